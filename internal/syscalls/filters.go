@@ -1,0 +1,177 @@
+package syscalls
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// maxLateRules keeps the late filter within the kernel's 4,096 instructions.
+const maxLateRules = 640
+
+// Filters are the two filters of a container. The kernel runs both and takes the stricter answer.
+type Filters struct {
+	// Early is installed before libcontainer builds the container. It has the absent and
+	// fatal tiers, and so is large, but it seldom depends on the request and can be cached.
+	Early *specs.LinuxSeccomp
+	// Late is compiled and installed by libcontainer just before the workload runs. It has the
+	// watched tier and the request's denials, either of which could get in libcontainer's way.
+	Late *specs.LinuxSeccomp
+}
+
+// Inputs are all that a container's filters depend on.
+type Inputs struct {
+	Arch Arch
+	// Permitted calls are allowed whole, whatever their tier, unless they never can be.
+	Permitted []string
+	// Request is the container's own filter, or nil.
+	Request *specs.LinuxSeccomp
+	// Unnamed calls are newer than libseccomp. libcontainer would silently drop
+	// late rules for them, so the early filter, which goes by number, decides them alone.
+	Unnamed []string
+}
+
+// Build intersects the table with the request's filter.
+func Build(in Inputs) (Filters, error) {
+	if in.Arch.names() == nil {
+		return Filters{}, fmt.Errorf("there is no system call table for %q", in.Arch)
+	}
+	request, err := parseRequest(in.Arch, in.Request)
+	if err != nil {
+		return Filters{}, err
+	}
+	early, late := newFilter(absent), newFilter(allow)
+	for number, name := range in.Arch.All() {
+		floor, err := floorRules(name, in.Permitted).partition(region{})
+		if err != nil {
+			return Filters{}, err
+		}
+		both, err := intersect(floor, request.rules(number, name))
+		if err != nil {
+			return Filters{}, fmt.Errorf("%s: %w", name, err)
+		}
+		if slices.Contains(in.Unnamed, name) {
+			early.add(name, both, func(p outcome) action { return unwatched(p.final) })
+			continue
+		}
+		early.add(name, alone(floor), func(p outcome) action { return earlyShare(name, p.floor) })
+		late.add(name, both, func(p outcome) action {
+			if p.final == earlyShare(name, p.floor) {
+				return allow
+			}
+			return p.final
+		})
+		if len(late.Syscalls) > maxLateRules {
+			return Filters{}, fmt.Errorf("%s: %w", name, errTooComplex)
+		}
+	}
+	if in.Request != nil {
+		late.Flags = in.Request.Flags
+	}
+	return Filters{Early: &early.LinuxSeccomp, Late: &late.LinuxSeccomp}, nil
+}
+
+// outcome is a region with what the table says of it, and what happens once the request has spoken too.
+type outcome struct {
+	region       region
+	floor, final action
+}
+
+func alone(floor []piece) []outcome {
+	outcomes := make([]outcome, len(floor))
+	for i, p := range floor {
+		outcomes[i] = outcome{p.region, p.action, p.action}
+	}
+	return outcomes
+}
+
+func intersect(floor []piece, request ruleSet) ([]outcome, error) {
+	var outcomes []outcome
+	for _, f := range floor {
+		pieces, err := request.partition(f.region)
+		if err != nil {
+			return nil, err
+		}
+		parts := make([]outcome, len(pieces))
+		for i, p := range pieces {
+			parts[i] = outcome{p.region, f.action, stricter(f.action, p.action)}
+		}
+		if !slices.ContainsFunc(parts, func(p outcome) bool { return p.final != parts[0].final }) {
+			parts = []outcome{{f.region, f.action, parts[0].final}}
+		}
+		outcomes = append(outcomes, parts...)
+	}
+	return outcomes, nil
+}
+
+// stricter combines the table's action with the request's. Where both only fail a call the
+// table's way stands: a request's EPERM would hide a watched call and stop fallbacks from an absent one.
+func stricter(floor, request action) action {
+	if floor == allow || floor != kill && strictness[request.kind] > strictness[specs.ActErrno] {
+		return request
+	}
+	return floor
+}
+
+// earlyShare is the part of the table's action that cannot get in libcontainer's way.
+func earlyShare(name string, floor action) action {
+	if floor == watch || floor == absent && slices.Contains(setupOnly, name) {
+		return allow
+	}
+	return floor
+}
+
+// unwatched makes an action fit for a filter that has no listener.
+func unwatched(act action) action {
+	if act == watch {
+		return absent
+	}
+	return act
+}
+
+// filter collects disjoint rules in the OCI format.
+type filter struct {
+	specs.LinuxSeccomp
+	otherwise action
+}
+
+func newFilter(otherwise action) *filter {
+	return &filter{
+		LinuxSeccomp: specs.LinuxSeccomp{DefaultAction: otherwise.kind, DefaultErrnoRet: otherwise.errnoRet()},
+		otherwise:    otherwise,
+	}
+}
+
+func (f *filter) add(name string, outcomes []outcome, decide func(outcome) action) {
+	first := decide(outcomes[0])
+	if !slices.ContainsFunc(outcomes, func(p outcome) bool { return decide(p) != first }) {
+		f.addRule(name, region{}, first)
+		return
+	}
+	for _, p := range outcomes {
+		f.addRule(name, p.region, decide(p))
+	}
+}
+
+func (f *filter) addRule(name string, where region, act action) {
+	if act == f.otherwise {
+		return
+	}
+	entry := specs.LinuxSyscall{Names: []string{name}, Action: act.kind, ErrnoRet: act.errnoRet()}
+	for index, p := range where {
+		if p.mask != 0 {
+			entry.Args = append(entry.Args, specs.LinuxSeccompArg{
+				Index: uint(index), Op: specs.OpMaskedEqual, Value: p.mask, ValueTwo: p.value,
+			})
+		}
+	}
+	f.Syscalls = append(f.Syscalls, entry)
+}
+
+func (a action) errnoRet() *uint {
+	if a.kind == specs.ActErrno || a.kind == specs.ActTrace {
+		return &a.errno
+	}
+	return nil
+}
