@@ -16,7 +16,6 @@ const (
 	MonitorLock   = StateDir + "/monitor.lock"
 
 	RecordsDir = "/var/lib/hardened"
-	AuditDir   = RecordsDir + "/audit"
 	MonitorLog = RecordsDir + "/monitor.log"
 )
 

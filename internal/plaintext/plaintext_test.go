@@ -4,10 +4,10 @@ import "testing"
 
 func TestLineLeavesNothingForATerminalToActOn(t *testing.T) {
 	for text, want := range map[string]string{
-		"plain 'é' \"日本\"":  "plain 'é' \"日本\"",
-		"a\nb\r\x1b[2J\x07": `a\nb\r\x1b[2J\a`,
+		"plain 'é' \"日本\"":   "plain 'é' \"日本\"",
+		"a\nb\r\x1b[2J\x07":  `a\nb\r\x1b[2J\a`,
 		"\u009b31m\u202eexe": `\u009b31m\u202eexe`,
-		"\xff":              "\ufffd",
+		"\xff":               "\ufffd",
 	} {
 		if got := Line(text); got != want {
 			t.Errorf("Line(%q) = %q, want %q", text, got, want)

@@ -88,7 +88,13 @@ func alone(floor []piece) []outcome {
 
 func intersect(floor []piece, request ruleSet) ([]outcome, error) {
 	var outcomes []outcome
+	stops := func(r rule) bool { return strictness[r.action.kind] > strictness[specs.ActErrno] }
+	onlyFails := !stops(when(request.otherwise)) && !slices.ContainsFunc(request.rules, stops)
 	for _, f := range floor {
+		if f.action != allow && onlyFails { // the usual case, and nothing to work out
+			outcomes = append(outcomes, outcome{f.region, f.action, f.action})
+			continue
+		}
 		pieces, err := request.partition(f.region)
 		if err != nil {
 			return nil, err

@@ -37,8 +37,10 @@ func tableSays(name string, args [6]uint64, permitted []string) model.Result {
 		return either(family == unix.AF_UNIX, model.Allow, noFamily)
 	case name == "socket" && family == unix.AF_NETLINK:
 		return either(uint32(args[2]) == unix.NETLINK_ROUTE, model.Allow, model.Errno|model.Result(unix.EPROTONOSUPPORT))
+	case name == "socket" && (family == unix.AF_INET || family == unix.AF_INET6):
+		return either(second&0xf <= unix.SOCK_RAW && slices.Contains([]uint32{0, 1, 6, 17, 58}, uint32(args[2])), model.Allow, model.Absent)
 	case name == "socket":
-		return either(family == unix.AF_UNIX || family == unix.AF_INET6 || family == unix.AF_INET && second&0xf != unix.SOCK_PACKET, model.Allow, noFamily)
+		return either(family == unix.AF_UNIX, model.Allow, noFamily)
 	case slices.Contains(allowed, name), slices.Contains(permitted, name):
 		return model.Allow
 	case name == "clone":
@@ -180,7 +182,9 @@ func TestRequestIsReadAsRuncReadsIt(t *testing.T) {
 }
 
 func TestUnusableRequestsAreNamed(t *testing.T) {
-	differs := func(index uint) specs.LinuxSeccompArg { return specs.LinuxSeccompArg{Index: index, Op: specs.OpNotEqual} }
+	differs := func(index uint) specs.LinuxSeccompArg {
+		return specs.LinuxSeccompArg{Index: index, Op: specs.OpNotEqual}
+	}
 	for want, rule := range map[string]specs.LinuxSyscall{
 		"listener":           {Action: specs.ActNotify},
 		"unknown action":     {Action: "SCMP_ACT_MAYBE"},

@@ -1,12 +1,16 @@
 package syscalls
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
 
 const (
 	namespaceFlags = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC |
 		unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
 
-	socketTypeMask = 0xf // the rest of the type is flags
+	rareSocketTypes = 0xc // clear in SOCK_STREAM, SOCK_DGRAM and SOCK_RAW alone
 
 	personaLinux32  = 0x8
 	personaUname26  = 0x20000
@@ -43,23 +47,29 @@ var narrowed = map[string]ruleSet{
 		otherwise: allow,
 	},
 	"socket": {
-		rules: []rule{
-			// The kernel turns this type into AF_PACKET, which the egress programs do not see.
-			when(fail(unix.EAFNOSUPPORT), is(0, unix.AF_INET), hasBits(1, socketTypeMask, unix.SOCK_PACKET)),
+		rules: slices.Concat(internetSockets(unix.AF_INET), internetSockets(unix.AF_INET6), []rule{
 			when(allow, is(0, unix.AF_UNIX)),
-			when(allow, is(0, unix.AF_INET)),
-			when(allow, is(0, unix.AF_INET6)),
 			// C libraries list the interfaces this way.
 			when(allow, is(0, unix.AF_NETLINK), intIs(2, unix.NETLINK_ROUTE)),
 			// PAM takes this error to mean a kernel without auditing, and any other as a failure.
 			when(fail(unix.EPROTONOSUPPORT), is(0, unix.AF_NETLINK)),
-		},
+		}),
 		otherwise: fail(unix.EAFNOSUPPORT),
 	},
 	"socketpair": {
 		rules:     []rule{when(allow, is(0, unix.AF_UNIX))},
 		otherwise: fail(unix.EAFNOSUPPORT),
 	},
+}
+
+// internetSockets allows the protocols that the egress programs understand. Asking for another,
+// such as SCTP, makes the kernel load its module, and the type SOCK_PACKET bypasses those programs.
+func internetSockets(family uint64) []rule {
+	var rules []rule
+	for _, protocol := range []uint32{0, unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_ICMP, unix.IPPROTO_ICMPV6} {
+		rules = append(rules, when(allow, is(0, family), hasBits(1, rareSocketTypes, 0), intIs(2, protocol)))
+	}
+	return append(rules, when(absent, is(0, family)))
 }
 
 // neverWidened says why a narrowed call cannot be permitted whole.

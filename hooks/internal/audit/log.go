@@ -1,0 +1,147 @@
+package audit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"hardened/hooks/record"
+)
+
+const (
+	defaultFileSize = 16 << 20
+	// syncDelay is how much a power cut can lose. Waiting for the disk would double a container's start.
+	syncDelay = time.Second
+)
+
+// Log appends to the audit log. A node has one writer, the monitor.
+type Log struct {
+	dir      string
+	fileSize int64
+
+	mu       sync.Mutex
+	file     *os.File
+	size     int64
+	head     Head
+	unsynced bool
+}
+
+// Open continues the log in a folder, or begins one.
+func Open(dir string) (*Log, error) {
+	log := &Log{dir: dir, fileSize: defaultFileSize}
+	if err := errors.Join(os.MkdirAll(dir, 0o700), log.findHead()); err != nil {
+		return nil, err
+	}
+	if err := log.openCurrent(); err != nil {
+		return nil, err
+	}
+	if err := log.dropTornTail(); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	return log, nil
+}
+
+// findHead passes over damaged lines. They stay where they are, for Verify to report.
+func (l *Log) findHead() error {
+	for line, err := range Backward(l.dir) {
+		if err != nil {
+			return err
+		}
+		if entry, err := unseal(line); err == nil {
+			l.head = Head{entry.Sequence, entry.Hash}
+			break
+		}
+	}
+	return nil
+}
+
+func (l *Log) openCurrent() error {
+	file, err := os.OpenFile(filepath.Join(l.dir, currentName), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	l.file, l.size = file, size
+	return nil
+}
+
+// dropTornTail moves what a crash left of the last line into an entry of its own.
+func (l *Log) dropTornTail() error {
+	content, err := io.ReadAll(io.NewSectionReader(l.file, 0, l.size))
+	whole := bytes.LastIndexByte(content, '\n') + 1
+	if err != nil || whole == len(content) {
+		return err
+	}
+	if err := l.file.Truncate(int64(whole)); err != nil {
+		return err
+	}
+	l.size = int64(whole)
+	return l.Append(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf("the last entry was cut short; it began %.4096q", content[whole:])})
+}
+
+// Append numbers, dates and chains an entry, and writes it whole or not at all.
+func (l *Log) Append(entry record.Entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.rotateIfFull(); err != nil {
+		return fmt.Errorf("rotate the audit log: %w", err)
+	}
+	entry.Version, entry.Time = record.Version, time.Now().UTC()
+	entry.Sequence, entry.Previous = l.head.Sequence+1, l.head.Hash
+	line, hash, err := seal(entry)
+	if err != nil {
+		return err
+	}
+	if _, err := l.file.Write(line); err != nil {
+		return errors.Join(fmt.Errorf("write the audit log: %w", err), l.file.Truncate(l.size))
+	}
+	l.size, l.head = l.size+int64(len(line)), Head{entry.Sequence, hash}
+	if !l.unsynced {
+		l.unsynced = true
+		time.AfterFunc(syncDelay, l.sync)
+	}
+	return nil
+}
+
+func (l *Log) sync() {
+	l.mu.Lock()
+	file := l.file
+	l.unsynced = false
+	l.mu.Unlock()
+	_ = file.Sync() // without the lock, so that no container waits for the disk
+}
+
+func (l *Log) rotateIfFull() error {
+	if l.size < l.fileSize {
+		return nil
+	}
+	full, rotated := l.file, filepath.Join(l.dir, rotatedName(l.head.Sequence))
+	// The file is gone already if an earlier attempt got no further than this.
+	if err := os.Rename(full.Name(), rotated); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if err := l.openCurrent(); err != nil {
+		return err
+	}
+	go func() { _, _ = full.Sync(), full.Close() }()
+	old, err := rotatedFiles(l.dir)
+	for ; err == nil && len(old) >= keptFiles; old = old[1:] {
+		err = os.Remove(old[0])
+	}
+	return err
+}
+
+// Close waits for the disk.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return errors.Join(l.file.Sync(), l.file.Close())
+}

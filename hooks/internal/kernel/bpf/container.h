@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// What the kernel has seen of each container. This state is the truth, and the ring buffer only
+// a doorbell: each container can ring it a fixed number of times, so none can drown out another.
+#pragma once
+
+#include "kernel.h"
+
+#define MAX_CONTAINERS 16384
+#define MAX_DENIALS 64
+
+// An IPv6 address. IPv4 is in its mapped form.
+struct address { __be32 words[4]; };
+
+struct peer {
+	struct address address;
+	__u16 port;
+	__u16 protocol;
+};
+
+struct denial {
+	struct peer peer;
+	__u32 count; // zero until the peer is written
+};
+
+struct container {
+	__u32 init_pid; // in the monitor's pid namespace
+	__u32 made_fatal_call;
+	__u32 fatal_call;
+	__u32 foreign_calls; // through another ABI
+	__u32 wait_status;
+	__u32 denials_claimed;
+	__u64 denials_unlisted;
+	__u64 exited_at; // CLOCK_MONOTONIC, or zero
+	__u64 oom_killed_at;
+	__u64 cpu_ns; // of the threads that have ended
+	__u64 bytes_written;
+	__u64 peak_pages;
+	struct denial denials[MAX_DENIALS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_CONTAINERS);
+	__type(key, __u64); // cgroup id
+	__type(value, struct container);
+} containers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 20);
+} doorbell SEC(".maps");
+
+static __always_inline void ring(__u64 cgroup_id)
+{
+	bpf_ringbuf_output(&doorbell, &cgroup_id, sizeof(cgroup_id), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline int same_address(const struct address *a, const struct address *b)
+{
+	return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) |
+		 (a->words[2] ^ b->words[2]) | (a->words[3] ^ b->words[3]));
+}
+
+static __always_inline int is_ipv4(const struct address *a)
+{
+	return !a->words[0] && !a->words[1] && a->words[2] == bpf_htonl(0xffff);
+}
+
+static __always_inline struct address ipv4(__be32 address)
+{
+	return (struct address){{0, 0, bpf_htonl(0xffff), address}};
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// Whether a connection would stay inside the caller's network namespace. Programs connect to
+// their own host name, and engines add interfaces at any time, so this asks the kernel's lists.
+// A wrong "yes" costs only the quick error: the packet program checks the real route.
+#pragma once
+
+#include "container.h"
+
+#define MAX_INTERFACES 16
+#define MAX_ADDRESSES 8 // of one family on one interface
+
+static __always_inline int has_ipv4(struct net_device *device, __be32 wanted)
+{
+	struct in_ifaddr *entry = BPF_CORE_READ(device, ip_ptr, ifa_list);
+	for (int i = 0; i < MAX_ADDRESSES && entry; i++) {
+		if (BPF_CORE_READ(entry, ifa_local) == wanted)
+			return 1;
+		entry = BPF_CORE_READ(entry, ifa_next);
+	}
+	return 0;
+}
+
+static __always_inline int has_ipv6(struct net_device *device, const struct address *wanted)
+{
+	if (!bpf_core_field_exists(device->ip6_ptr) || !bpf_core_type_exists(struct inet6_ifaddr))
+		return 0;
+	struct inet6_dev *ipv6 = BPF_CORE_READ(device, ip6_ptr);
+	struct list_head *head = __builtin_preserve_access_index(&ipv6->addr_list), *node = BPF_CORE_READ(head, next);
+	for (int i = 0; i < MAX_ADDRESSES && node && node != head; i++) {
+		struct inet6_ifaddr *entry = entry_of(node, struct inet6_ifaddr, if_list);
+		struct address address;
+		bpf_core_read(&address, sizeof(address), &entry->addr);
+		if (same_address(&address, wanted))
+			return 1;
+		node = BPF_CORE_READ(node, next);
+	}
+	return 0;
+}
+
+static __always_inline int is_own_address(const struct address *address)
+{
+	__be32 last = address->words[3];
+	if (is_ipv4(address) && (!last || bpf_ntohl(last) >> 24 == 127))
+		return 1;
+	if (!address->words[0] && !address->words[1] && !address->words[2] && bpf_ntohl(last) <= 1)
+		return 1;
+
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct net *net = BPF_CORE_READ(task, nsproxy, net_ns);
+	struct list_head *head = __builtin_preserve_access_index(&net->dev_base_head), *node = BPF_CORE_READ(head, next);
+	for (int i = 0; i < MAX_INTERFACES && node && node != head; i++) {
+		struct net_device *device = entry_of(node, struct net_device, dev_list);
+		if (is_ipv4(address) ? has_ipv4(device, last) : has_ipv6(device, address))
+			return 1;
+		node = BPF_CORE_READ(node, next);
+	}
+	return 0;
+}

@@ -1,0 +1,114 @@
+// Package kernel loads the node's BPF programs, attaches them to containers, and reads what they saw.
+package kernel
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf/ringbuf"
+	"golang.org/x/sys/unix"
+
+	"hardened/internal/syscalls"
+	"hardened/policy"
+)
+
+//go:generate go tool bpf2go -target bpfel -output-stem programs -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
+
+// Arch is the architecture whose call numbers the kernel reports.
+const Arch = syscalls.Arch(runtime.GOARCH)
+
+var nativeABIs = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64, syscalls.ARM64: unix.AUDIT_ARCH_AARCH64}
+
+// Programs are the loaded programs with their maps.
+type Programs struct {
+	objects  bpfObjects
+	doorbell *ringbuf.Reader
+	closers  []io.Closer
+}
+
+// Load loads the programs and starts the tracepoints.
+func Load() (_ *Programs, err error) {
+	spec, err := configuredSpec()
+	if err != nil {
+		return nil, err
+	}
+	p := &Programs{}
+	if err := spec.LoadAndAssign(&p.objects, nil); err != nil {
+		if errors.Is(err, btf.ErrNotSupported) {
+			err = fmt.Errorf("%w (the kernel needs CONFIG_DEBUG_INFO_BTF)", err)
+		}
+		return nil, fmt.Errorf("load the BPF programs: %w", err)
+	}
+	p.closers = append(p.closers, &p.objects)
+	defer func() {
+		if err != nil {
+			p.Close()
+		}
+	}()
+
+	for _, address := range policy.ForbiddenAddresses() {
+		if err := p.objects.Forbidden.Put(address.As16(), uint8(1)); err != nil {
+			return nil, err
+		}
+	}
+	if p.doorbell, err = ringbuf.NewReader(p.objects.Doorbell); err != nil {
+		return nil, err
+	}
+	p.closers = append(p.closers, p.doorbell)
+	for name, program := range map[string]*ebpf.Program{
+		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
+	} {
+		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
+		if err != nil {
+			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
+		}
+		p.closers = append(p.closers, attached)
+	}
+	return p, nil
+}
+
+func configuredSpec() (*ebpf.CollectionSpec, error) {
+	spec, err := loadBpf()
+	if err != nil {
+		return nil, err
+	}
+	var (
+		variables bpfVariableSpecs
+		pidNS     unix.Stat_t
+	)
+	if err := errors.Join(spec.Assign(&variables), unix.Stat("/proc/self/ns/pid", &pidNS)); err != nil {
+		return nil, err
+	}
+	isFatal := make([]bool, variables.IsFatal.Size())
+	for number, name := range Arch.All() {
+		isFatal[number] = syscalls.IsFatal(name)
+	}
+	return spec, errors.Join(
+		variables.IsFatal.Set(isFatal),
+		variables.NativeAbi.Set(nativeABIs[Arch]),
+		variables.MonitorPidNamespace.Set(uint32(pidNS.Ino)),
+	)
+}
+
+// NextChange waits until there is news of a container, and returns its cgroup id.
+// After Close, the error is [os.ErrClosed].
+func (p *Programs) NextChange() (uint64, error) {
+	news, err := p.doorbell.Read()
+	if err != nil {
+		return 0, err
+	}
+	return binary.NativeEndian.Uint64(news.RawSample), nil
+}
+
+// Close stops the tracepoints. The egress programs stay on their cgroups.
+func (p *Programs) Close() {
+	for _, closer := range p.closers {
+		_ = closer.Close()
+	}
+}

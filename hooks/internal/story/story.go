@@ -1,0 +1,157 @@
+// Package story turns what was observed of a container into its report, and decides
+// whether it must die. It makes no system call and reads no clock.
+package story
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"syscall"
+	"time"
+
+	"hardened/hooks/record"
+	"hardened/policy"
+)
+
+// Observation is all that the kernel has seen of a container. Moments are
+// durations on the monotonic clock, and zero if the thing has not happened.
+type Observation struct {
+	FatalCall       string
+	ForeignCalls    uint64
+	Denials         []DeniedPeer
+	UnlistedDenials uint64
+	OOMKilledAt     time.Duration
+	ExitedAt        time.Duration
+	Status          syscall.WaitStatus
+	CPU             time.Duration
+	BytesWritten    int64
+	MemoryPeak      int64
+}
+
+// DeniedPeer is somewhere that a container tried to reach.
+type DeniedPeer struct {
+	Peer     netip.AddrPort
+	Protocol int
+	Count    uint64
+}
+
+// maxExecDenials bounds a report. The other kinds are bounded where they are seen.
+const maxExecDenials = 16
+
+// Story is one container's history. Methods that return entries return those that are news for the audit log.
+type Story struct {
+	Container record.Container
+	Profile   *policy.Profile
+	Limits    policy.Limits
+	Changes   []policy.Change
+
+	startedAt time.Duration
+	setupCPU  time.Duration
+	seen      Observation
+	denials   []record.Denial
+}
+
+// Start notes the moment at which the workload began, and the CPU time that building the container took.
+func (s *Story) Start(now, cpu time.Duration) { s.startedAt, s.setupCPU = now, cpu }
+
+// WatchedCall counts a call of the watched tier.
+func (s *Story) WatchedCall(name string) []record.Entry {
+	denial, news := s.denial(record.SyscallDenial, name, func() string { return s.Profile.SyscallHint(name) })
+	denial.Count++
+	return news
+}
+
+// RefusedExec counts a command that was not let in.
+func (s *Story) RefusedExec(refusal policy.Refusal) {
+	known := 0
+	for _, d := range s.denials {
+		if d.Kind == record.ExecDenial && d.What != refusal.What {
+			known++
+		}
+	}
+	if known < maxExecDenials {
+		denial, _ := s.denial(record.ExecDenial, refusal.What, func() string { return refusal.Hint })
+		denial.Count++
+	}
+}
+
+// Observe takes in the kernel's newest view.
+func (s *Story) Observe(seen Observation) []record.Entry {
+	var news []record.Entry
+	total := func(kind record.DenialKind, what string, count uint64, hint func() string) {
+		if count > 0 {
+			denial, first := s.denial(kind, what, hint)
+			denial.Count, news = count, append(news, first...)
+		}
+	}
+	counts := map[string]uint64{} // two CPUs may each have listed the same peer
+	for _, d := range seen.Denials {
+		kind, what := d.describe()
+		counts[what] += d.Count
+		total(kind, what, counts[what], func() string { return d.hint(s.Profile) })
+	}
+	total(record.NetworkDenial, "further destinations", seen.UnlistedDenials, func() string { return "too many to list" })
+	total(record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, func() string {
+		return "no profile can permit it: only 64-bit programs run"
+	})
+	isNewlyFatal := s.seen.FatalCall == "" && seen.FatalCall != ""
+	s.seen = seen
+	if isNewlyFatal {
+		total(record.SyscallDenial, seen.FatalCall, 1, func() string { return s.Profile.SyscallHint(seen.FatalCall) })
+		news = append(news, record.Entry{Event: record.EventIndicator, Indicator: &s.indicators()[0]})
+	}
+	return news
+}
+
+// KillReason says why the container must not run on, or returns "" if it may.
+func (s *Story) KillReason() string {
+	if s.seen.FatalCall == "" {
+		return ""
+	}
+	return fmt.Sprintf("called %s, a system call that only an escape attempt needs", s.seen.FatalCall)
+}
+
+func (s *Story) indicators() []record.Indicator {
+	if s.seen.FatalCall == "" {
+		return []record.Indicator{}
+	}
+	return []record.Indicator{{Pattern: "privilege_escalation", Severity: "critical", Evidence: "called " + s.seen.FatalCall}}
+}
+
+// denial finds or adds a denial. A new one is also returned as an entry.
+func (s *Story) denial(kind record.DenialKind, what string, hint func() string) (*record.Denial, []record.Entry) {
+	if i := slices.IndexFunc(s.denials, func(d record.Denial) bool { return d.Kind == kind && d.What == what }); i >= 0 {
+		return &s.denials[i], nil
+	}
+	first := record.Denial{Kind: kind, What: what, Hint: hint()}
+	s.denials = append(s.denials, first)
+	first.Count = 1
+	return &s.denials[len(s.denials)-1], []record.Entry{{Event: record.EventDenial, Denial: &first}}
+}
+
+const dnsPort = 53
+
+var protocolNames = map[int]string{
+	syscall.IPPROTO_TCP: "tcp", syscall.IPPROTO_UDP: "udp", syscall.IPPROTO_ICMP: "icmp", syscall.IPPROTO_ICMPV6: "icmp",
+}
+
+func (d DeniedPeer) describe() (record.DenialKind, string) {
+	protocol, ok := protocolNames[d.Protocol]
+	if !ok {
+		protocol = fmt.Sprintf("protocol %d", d.Protocol)
+	}
+	switch d.Peer.Port() {
+	case 0:
+		return record.NetworkDenial, fmt.Sprintf("%s (%s)", d.Peer.Addr(), protocol)
+	case dnsPort:
+		return record.DNSDenial, fmt.Sprintf("%s (%s)", d.Peer, protocol)
+	}
+	return record.NetworkDenial, fmt.Sprintf("%s (%s)", d.Peer, protocol)
+}
+
+func (d DeniedPeer) hint(profile *policy.Profile) string {
+	if d.Peer.Port() == 0 {
+		return "no profile can permit it: only TCP and UDP can be allowed"
+	}
+	return profile.ConnectionHint(d.Peer)
+}

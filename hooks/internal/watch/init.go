@@ -1,0 +1,82 @@
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Init is a container's first process.
+type Init struct {
+	// PID is in the monitor's pid namespace.
+	PID int
+
+	pidfd  *os.File
+	raw    syscall.RawConn
+	stderr *os.File
+}
+
+// NewInit takes over a pidfd. It also takes a copy of the process's stderr: until Close,
+// the engine sees no end of output, so a last word cannot come too late.
+func NewInit(pidfd int) (*Init, error) {
+	file, raw, err := pollable(pidfd, "pidfd")
+	if err != nil {
+		return nil, err
+	}
+	process := &Init{pidfd: file, raw: raw}
+	pid, err := readNumber(fmt.Sprintf("/proc/self/fdinfo/%d", pidfd), "Pid:")
+	if err == nil && pid <= 0 {
+		err = errors.New("it has ended, or is outside the monitor's pid namespace")
+	}
+	if err != nil {
+		process.Close()
+		return nil, fmt.Errorf("find the container's init: %w", err)
+	}
+	process.PID = int(pid)
+	if stderr, err := unix.PidfdGetfd(pidfd, unix.Stderr, 0); err == nil {
+		process.stderr = os.NewFile(uintptr(stderr), "stderr")
+	}
+	return process, nil
+}
+
+// Wait returns once the process has ended, and with it every process of a pid namespace of its own.
+func (p *Init) Wait() error {
+	return p.raw.Read(func(fd uintptr) bool { return pendingEvents(fd) != 0 })
+}
+
+// Say writes a line to the container's stderr, unless nobody is reading it.
+func (p *Init) Say(line string) {
+	if p.stderr == nil {
+		return
+	}
+	// The file's blocking mode is shared with the container, and so not ours to set.
+	raw, err := p.stderr.SyscallConn()
+	if err != nil {
+		return
+	}
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		_ = raw.Control(func(fd uintptr) {
+			if poll(fd, unix.POLLOUT, time.Second) == unix.POLLOUT {
+				_, _ = unix.Write(int(fd), []byte(line+"\n"))
+			}
+		})
+	}()
+	select {
+	case <-written:
+	case <-time.After(2 * time.Second):
+	}
+}
+
+// Close lets go of the process and of its stderr.
+func (p *Init) Close() {
+	_ = p.pidfd.Close()
+	if p.stderr != nil {
+		go p.stderr.Close() //nolint:errcheck // it may have to wait for a stuck Say
+	}
+}

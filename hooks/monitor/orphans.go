@@ -1,0 +1,90 @@
+package monitor
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"hardened/hooks/internal/watch"
+	"hardened/hooks/record"
+	"hardened/internal/atomicfile"
+	"hardened/internal/layout"
+)
+
+const registrationVersion = 1
+
+// registration is what a monitor leaves for its successor, in case it dies with a container in its care.
+type registration struct {
+	Version   int              `json:"version"`
+	Container record.Container `json:"container"`
+	Cgroup    string           `json:"cgroup"`
+	CgroupID  uint64           `json:"cgroup_id"`
+	InitPID   int              `json:"init_pid"`
+}
+
+func (c *container) saveRegistration() error {
+	content, err := json.Marshal(registration{registrationVersion, c.story.Container, c.cgroup.Dir.Name(), c.cgroup.ID, c.init.PID})
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(layout.Registrations, c.token+".json"), content, 0o600)
+}
+
+func (c *container) dropRegistration() {
+	_ = os.Remove(filepath.Join(layout.Registrations, c.token+".json"))
+}
+
+func readRegistration(path string) (registration, error) {
+	var r registration
+	content, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(content, &r)
+	}
+	return r, err
+}
+
+// endOrphans kills the containers of a monitor that died. Their seccomp
+// listeners died with it, and a container that nobody can watch must not run on.
+func (m *monitor) endOrphans() {
+	paths, _ := filepath.Glob(filepath.Join(layout.Registrations, "*.json"))
+	for _, path := range paths {
+		r, err := readRegistration(path)
+		if err != nil {
+			m.note(record.Entry{Event: record.EventMonitor, Note: "cannot read the registration " + path + ": " + err.Error()})
+		} else {
+			report := record.NewReport(r.Container, record.MonitorLost, "the monitor died, and no container runs on without one")
+			if err := r.kill(lastWord(report)); err != nil {
+				logrus.Errorf("kill the orphan %s: %v", r.Container.ID, err)
+				continue
+			}
+			m.note(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
+		}
+		_ = os.Remove(path)
+	}
+}
+
+func (r registration) kill(lastWord string) error {
+	cgroup, err := watch.OpenCgroup(r.Cgroup)
+	if os.IsNotExist(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer cgroup.Close()
+	if cgroup.ID != r.CgroupID {
+		return nil // a later cgroup of the same name
+	}
+	if members, _ := cgroup.Members(); slices.Contains(members, r.InitPID) {
+		if pidfd, err := unix.PidfdOpen(r.InitPID, 0); err == nil {
+			if process, err := watch.NewInit(pidfd); err == nil {
+				defer process.Close()
+				defer process.Say(lastWord)
+			}
+		}
+	}
+	return cgroup.Kill()
+}

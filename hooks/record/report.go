@@ -1,0 +1,103 @@
+// Package record defines what hardened stores and reports about containers.
+package record
+
+import (
+	"time"
+
+	"hardened/policy"
+)
+
+// Container identifies one life of a container. An engine may reuse an id, as on a restart.
+type Container struct {
+	ID      string    `json:"id"`
+	Created time.Time `json:"created,omitzero"`
+	Profile string    `json:"profile"`
+	// Name is Docker's name for the container, or its name within its pod.
+	Name string `json:"name,omitempty"`
+	// Pod is "namespace/name".
+	Pod string `json:"pod,omitempty"`
+}
+
+// Verdict says how a container ended.
+type Verdict string
+
+// The verdicts. Later releases may add more.
+const (
+	Running         Verdict = "running"
+	Exited          Verdict = "exited"
+	Signaled        Verdict = "signaled"
+	MemoryExceeded  Verdict = "memory_exceeded"
+	PolicyViolation Verdict = "policy_violation"
+	// Refused is for a container that was never created.
+	Refused Verdict = "refused"
+	// MonitorLost is for a container whose monitor ended before it did.
+	MonitorLost Verdict = "monitor_lost"
+)
+
+// Risk sums up a container's indicators.
+type Risk string
+
+// The risk levels. Later releases may add more.
+const (
+	LowRisk  Risk = "low"
+	HighRisk Risk = "high"
+)
+
+// Report is a container's story so far.
+type Report struct {
+	Container
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason"`
+	// Hint is the line of config that would have prevented this end, if there is one.
+	Hint string `json:"hint,omitempty"`
+	// ExitCode is as a shell gives it, 128 more than the signal if there was one. It is nil if unknown.
+	ExitCode   *int           `json:"exit_code"`
+	Risk       Risk           `json:"risk"`
+	Indicators []Indicator    `json:"indicators"`
+	Denials    []Denial       `json:"denials"`
+	Usage      Usage          `json:"usage"`
+	Limits     *policy.Limits `json:"limits,omitempty"`
+	// Changes are those that policy made to the request.
+	Changes []policy.Change `json:"changes,omitempty"`
+}
+
+// NewReport returns a report with nothing to tell but its verdict.
+func NewReport(container Container, verdict Verdict, reason string) Report {
+	return Report{Container: container, Verdict: verdict, Reason: reason, Risk: LowRisk, Indicators: []Indicator{}, Denials: []Denial{}}
+}
+
+// Indicator is a sign of an attack.
+type Indicator struct {
+	Pattern  string `json:"pattern"`
+	Severity string `json:"severity"`
+	Evidence string `json:"evidence"`
+}
+
+// DenialKind says which layer denied something.
+type DenialKind string
+
+// The kinds of denial. Later releases may add more.
+const (
+	SyscallDenial DenialKind = "syscall"
+	NetworkDenial DenialKind = "network"
+	DNSDenial     DenialKind = "dns"
+	ExecDenial    DenialKind = "exec"
+)
+
+// Denial is something that a container tried and was not given.
+type Denial struct {
+	Kind  DenialKind `json:"kind"`
+	What  string     `json:"what"`
+	Count uint64     `json:"count"`
+	// Hint is the line of config that would permit it, or says why none can.
+	Hint string `json:"hint"`
+}
+
+// Usage is what a container has consumed since it was started.
+type Usage struct {
+	WallMS          int64 `json:"wall_ms"`
+	CPUMS           int64 `json:"cpu_ms"`
+	MemoryPeakBytes int64 `json:"memory_peak_bytes"`
+	// DiskWrittenBytes counts the writes of each thread once it has ended.
+	DiskWrittenBytes int64 `json:"disk_written_bytes"`
+}

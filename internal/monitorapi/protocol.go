@@ -1,0 +1,94 @@
+// Package monitorapi is the protocol between the runtime and the monitor, and its client.
+// A connection carries one JSON request and one JSON response.
+package monitorapi
+
+import (
+	"strings"
+
+	"hardened/hooks/record"
+	"hardened/policy"
+)
+
+// Version changes when a monitor would misread a newer runtime's requests.
+const Version = 1
+
+// MaxMessageSize bounds a message to the monitor, in bytes.
+const MaxMessageSize = 8 << 20
+
+// Operation is what a request asks for.
+type Operation string
+
+// The operations. Each is recorded before it is acknowledged.
+const (
+	// Register carries a pidfd of init and then, if the container has one, its termination log.
+	Register Operation = "register"
+	Start    Operation = "start"
+	Exec     Operation = "exec"
+	Update   Operation = "update"
+	Delete   Operation = "delete"
+
+	RefuseCreate Operation = "refuse-create"
+	RefuseExec   Operation = "refuse-exec"
+	RefuseUpdate Operation = "refuse-update"
+
+	// List asks for the reports of the running containers that match a query.
+	List Operation = "list"
+)
+
+// Request is a message to the monitor.
+type Request struct {
+	Version   int       `json:"version"`
+	Operation Operation `json:"operation"`
+	// Token names one life of a container. It is also the metadata of its seccomp listeners.
+	Token     string           `json:"token,omitempty"`
+	Container record.Container `json:"container"`
+
+	Registration *Registration   `json:"registration,omitempty"`
+	Program      string          `json:"program,omitempty"`
+	Limits       *policy.Limits  `json:"limits,omitempty"`
+	Changes      []policy.Change `json:"changes,omitempty"`
+	Refusal      *policy.Refusal `json:"refusal,omitempty"`
+	Query        string          `json:"query,omitempty"`
+}
+
+// Registration is what the monitor needs to take charge of a container.
+type Registration struct {
+	Profile *policy.Profile `json:"profile"`
+	Egress  policy.Egress   `json:"egress"`
+	// Cgroup is the container's folder in the cgroup v2 hierarchy.
+	Cgroup string `json:"cgroup"`
+	// MemoryCgroup differs from Cgroup on a hybrid node.
+	MemoryCgroup string `json:"memory_cgroup"`
+}
+
+// Response is the monitor's answer.
+type Response struct {
+	Error   string          `json:"error,omitempty"`
+	Reports []record.Report `json:"reports,omitempty"`
+}
+
+// Match says how a query names a container.
+type Match int
+
+// The ways to match, the weakest first.
+const (
+	NoMatch Match = iota
+	ByPrefix
+	// ByPod matches any container of the pod.
+	ByPod
+	Exactly
+)
+
+// Matches compares a container with an id, a prefix of one, a Docker name,
+// "namespace/pod" or "namespace/pod/container".
+func Matches(c record.Container, query string) Match {
+	switch {
+	case query == c.ID, c.Name != "" && strings.TrimPrefix(query, "/") == strings.TrimPrefix(c.Pod+"/"+c.Name, "/"):
+		return Exactly
+	case c.Pod != "" && query == c.Pod:
+		return ByPod
+	case strings.HasPrefix(c.ID, query):
+		return ByPrefix
+	}
+	return NoMatch
+}

@@ -1,0 +1,25 @@
+// Package undo rolls back a job that fails halfway.
+package undo
+
+import "slices"
+
+// Stack holds the steps that undo what has been done so far. The zero value is ready.
+type Stack []func()
+
+// Push adds a step. Call it on the line after the thing is made.
+func (s *Stack) Push(step func()) { *s = append(*s, step) }
+
+// Run takes the steps, the newest first, and forgets them.
+func (s *Stack) Run() {
+	for _, step := range slices.Backward(*s) {
+		step()
+	}
+	*s = nil
+}
+
+// RunIfFailed is for a defer, with the address of the function's error.
+func (s *Stack) RunIfFailed(err *error) {
+	if *err != nil {
+		s.Run()
+	}
+}

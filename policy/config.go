@@ -1,0 +1,99 @@
+package policy
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"hardened/internal/plaintext"
+	"hardened/policy/internal/tomltree"
+)
+
+// MaxConfigSize is the size of the largest config file that is read, in bytes.
+const MaxConfigSize = 1 << 20
+
+// Annotations by which a container chooses. Its environment and labels
+// choose nothing, since an image can set them.
+const (
+	profileAnnotation   = "hardened.profile"
+	namespaceAnnotation = "io.kubernetes.cri.sandbox-namespace"
+)
+
+//go:embed builtin.toml
+var builtinConfig []byte
+
+// Config is a node's profiles, and who may choose which.
+type Config struct {
+	profiles   map[string]*Profile
+	menu       menu
+	namespaces map[string]menu
+}
+
+// menu is the choice that a container has.
+type menu struct {
+	standard   string
+	selectable []string
+}
+
+// ParseConfig lays a config file over the built-in profiles. The name is for error messages,
+// and empty content gives the built-in profiles alone. One mistake rejects the whole file.
+func ParseConfig(name string, content []byte, node Node) (*Config, error) {
+	if len(content) > MaxConfigSize {
+		return nil, fmt.Errorf("%s: larger than %d bytes", name, MaxConfigSize)
+	}
+	draft := newDraft(node)
+	if err := draft.read("built-in profiles", builtinConfig); err != nil {
+		return nil, err
+	}
+	if err := draft.read(name, plaintext.Decode(content)); err != nil {
+		return nil, err
+	}
+	return draft.resolve()
+}
+
+// Profile returns the profile of that name, if there is one.
+func (c *Config) Profile(name string) (*Profile, bool) {
+	profile, ok := c.profiles[strings.ToLower(name)]
+	return profile, ok
+}
+
+// Selectable lists the profiles that some container may choose.
+func (c *Config) Selectable() []string {
+	names := slices.Clone(c.menu.selectable)
+	for _, m := range c.namespaces {
+		names = append(names, m.selectable...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Choose returns a container's profile: the one that its runtime name pins, if any,
+// or else the one that its annotation names, or else the default. The error is a [Refusal].
+func (c *Config) Choose(pinned string, annotations map[string]string) (*Profile, error) {
+	choice, where := c.menu, "at the top of the config"
+	if namespace, ok := annotations[namespaceAnnotation]; ok {
+		if own, ok := c.namespaces[namespace]; ok {
+			choice, where = own, fmt.Sprintf("under [namespaces.%s]", namespace)
+		}
+	}
+	name := strings.ToLower(cmp.Or(pinned, strings.TrimSpace(annotations[profileAnnotation]), choice.standard))
+	if name == choice.standard || slices.Contains(choice.selectable, name) {
+		return c.profiles[name], nil
+	}
+	refusal := &Refusal{What: fmt.Sprintf("the profile %.64q", name)}
+	if c.profiles[name] == nil {
+		offered := append([]string{choice.standard}, choice.selectable...)
+		refusal.Why = "there is none of that name; this container may choose " + strings.Join(offered, ", ")
+	} else {
+		refusal.Why = "it is not selectable"
+		refusal.Hint = fmt.Sprintf(`to permit it, set selectable = ["%s"] %s`, strings.Join(slices.Concat(choice.selectable, []string{name}), `", "`), where)
+	}
+	return nil, refusal
+}
+
+func noSuchProfile(key *tomltree.Key, name string, profiles map[string][]layer) error {
+	return key.Errorf("there is no profile %q; the nearest is %q", name, tomltree.Nearest(name, slices.Sorted(maps.Keys(profiles))))
+}

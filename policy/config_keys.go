@@ -1,0 +1,218 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hardened/internal/syscalls"
+	"hardened/policy/internal/tomltree"
+)
+
+// configVersion is the newest format of the config file. A file without a version is version 1.
+const configVersion = 1
+
+// draft is a config whose keys are each valid, but whose references are not yet followed.
+type draft struct {
+	node       Node
+	profiles   map[string][]layer
+	menu       menu
+	namespaces map[string]menu
+	references []reference
+}
+
+// layer is one [profiles.NAME] table. A built-in profile that the file changes has two.
+type layer struct {
+	extends          *reference
+	limits, ceilings map[string]setting
+	edits            []func(*Profile)
+}
+
+type setting struct {
+	key   *tomltree.Key
+	value int64
+}
+
+// reference is a place where the config names a profile.
+type reference struct {
+	key  *tomltree.Key
+	name string
+}
+
+func newDraft(node Node) *draft {
+	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}}
+}
+
+func (d *draft) read(file string, content []byte) error {
+	root, err := tomltree.Parse(file, content)
+	if err != nil {
+		return err
+	}
+	readers := d.menuReaders(&d.menu)
+	readers["version"] = func(key *tomltree.Key) error {
+		if key.Value != int64(configVersion) {
+			return key.Errorf("this release reads version %d", configVersion)
+		}
+		return nil
+	}
+	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
+	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
+	return root.Read(readers)
+}
+
+func (d *draft) readNamespace(key *tomltree.Key) error {
+	var own menu
+	err := key.Read(d.menuReaders(&own))
+	d.namespaces[key.Name] = own
+	return err
+}
+
+func (d *draft) menuReaders(into *menu) tomltree.Readers {
+	return tomltree.Readers{
+		"default_profile": func(key *tomltree.Key) error {
+			name, err := key.Text()
+			into.standard = d.refer(key, name).name
+			return err
+		},
+		"selectable": func(key *tomltree.Key) (err error) {
+			into.selectable, err = tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
+			return err
+		},
+	}
+}
+
+func (d *draft) refer(key *tomltree.Key, name string) *reference {
+	r := reference{key, strings.ToLower(name)}
+	d.references = append(d.references, r)
+	return &r
+}
+
+func (d *draft) readProfile(key *tomltree.Key) error {
+	// The name becomes part of a runtime's name, and of a RuntimeClass.
+	if key.Name == "" || len(key.Name) > 48 || strings.Trim(key.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return key.Errorf("a profile's name is 1 to 48 letters, digits, - and _")
+	}
+	l := layer{limits: map[string]setting{}, ceilings: map[string]setting{}}
+	err := key.Read(tomltree.Readers{
+		"extends": func(key *tomltree.Key) error {
+			name, err := key.Text()
+			l.extends = d.refer(key, name)
+			return err
+		},
+		"limits":   func(key *tomltree.Key) error { return d.readLimits(key, l.limits) },
+		"ceilings": func(key *tomltree.Key) error { return d.readLimits(key, l.ceilings) },
+		"network":  l.readNetwork,
+		"permit":   l.readPermit,
+	})
+	d.profiles[key.Name] = append(d.profiles[key.Name], l)
+	return err
+}
+
+func (d *draft) readLimits(table *tomltree.Key, into map[string]setting) error {
+	readers := tomltree.Readers{}
+	for _, l := range allLimits {
+		readers[l.key] = func(key *tomltree.Key) error {
+			text := fmt.Sprint(key.Value)
+			if number, ok := key.Value.(float64); ok {
+				text = strconv.FormatFloat(number, 'f', -1, 64)
+			}
+			value, err := l.parse(text, d.node)
+			if err != nil {
+				return key.Errorf("%v", err)
+			}
+			into[l.key] = setting{key, value}
+			return nil
+		}
+	}
+	return table.Read(readers)
+}
+
+func (l *layer) readNetwork(table *tomltree.Key) error {
+	return table.Read(tomltree.Readers{
+		"mode": func(key *tomltree.Key) error {
+			text, err := key.Text()
+			if err != nil {
+				return err
+			}
+			mode, err := oneOf(strings.ToLower(text), "mode", []string{string(NetworkAllowlist), string(NetworkLocalhostOnly), string(NetworkBlocked)})
+			if err != nil {
+				return key.Errorf("%v", err)
+			}
+			l.edits = append(l.edits, func(p *Profile) { p.Network.Mode = NetworkMode(mode) })
+			return nil
+		},
+		"allow": func(key *tomltree.Key) error {
+			lists, err := tomltree.List(key, parseDestinations)
+			allow := slices.Concat(lists...)
+			if len(allow) > maxDestinations {
+				return key.Errorf("more than %d destinations", maxDestinations)
+			}
+			l.edits = append(l.edits, func(p *Profile) { p.Network.Allow = allow })
+			return err
+		},
+	})
+}
+
+func (l *layer) readPermit(table *tomltree.Key) error {
+	list := func(parse func(string) (string, error), in func(*Permit) *[]string) func(*tomltree.Key) error {
+		return func(key *tomltree.Key) error {
+			items, err := tomltree.List(key, parse)
+			l.edits = append(l.edits, func(p *Profile) { *in(&p.Permit) = items })
+			return err
+		}
+	}
+	return table.Read(tomltree.Readers{
+		"capabilities":    list(parseCapability, func(p *Permit) *[]string { return &p.Capabilities }),
+		"syscalls":        list(parseSyscall, func(p *Permit) *[]string { return &p.Syscalls }),
+		"devices":         list(parseHostPath, func(p *Permit) *[]string { return &p.Devices }),
+		"mounts":          list(parseHostPath, func(p *Permit) *[]string { return &p.Mounts }),
+		"host_namespaces": list(parseHostNamespace, func(p *Permit) *[]string { return &p.HostNamespaces }),
+	})
+}
+
+func oneOf(word, kind string, valid []string) (string, error) {
+	if !slices.Contains(valid, word) {
+		return "", fmt.Errorf("unknown %s %.64q; the nearest is %q", kind, word, tomltree.Nearest(word, valid))
+	}
+	return word, nil
+}
+
+func parseCapability(text string) (string, error) {
+	name := "CAP_" + strings.TrimPrefix(strings.ToUpper(text), "CAP_")
+	if slices.Contains(forbiddenCapabilities, name) {
+		return "", fmt.Errorf("%s can never be permitted: %s", name, whyCapabilityForbidden)
+	}
+	return oneOf(name, "capability", slices.Concat(ordinaryCapabilities, trimmedCapabilities, dangerousCapabilities))
+}
+
+func parseSyscall(text string) (string, error) {
+	name := strings.ToLower(text)
+	if why := syscalls.WhyNeverPermitted(name); why != "" {
+		return "", fmt.Errorf("%s can never be permitted: %s", name, why)
+	}
+	if _, ok := syscalls.AMD64.Number(name); ok {
+		return name, nil // the usual case, without sorting every name
+	}
+	return oneOf(name, "system call", syscalls.Names())
+}
+
+func parseHostPath(text string) (string, error) {
+	switch {
+	case !path.IsAbs(text):
+		return "", fmt.Errorf("%q is not an absolute path", text)
+	case path.Clean(text) == "/":
+		return "", errors.New("/ can never be permitted; name what is needed")
+	}
+	return path.Clean(text), nil
+}
+
+func parseHostNamespace(text string) (string, error) {
+	name := strings.ToLower(text)
+	if name == "mount" {
+		return "", errors.New("the host's mount namespace can never be permitted")
+	}
+	return oneOf(name, "namespace", []string{"network", "pid", "ipc", "uts"})
+}

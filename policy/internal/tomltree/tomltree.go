@@ -1,0 +1,194 @@
+// Package tomltree reads TOML into a tree whose every key knows its line,
+// so that a mistake can be reported where it was made.
+package tomltree
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// maxKeys keeps parsing quick: the decoder's check for duplicates is quadratic.
+const maxKeys = 10_000
+
+// Key is a key with its value. Names are folded to lower case.
+type Key struct {
+	Name  string
+	Path  string // dotted, from the root
+	Line  int
+	Value any
+
+	file     string
+	children map[string]*Key // by name as written
+}
+
+// Error is a mistake at a line of a file.
+type Error struct {
+	File    string
+	Line    int
+	Problem string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Problem) }
+
+// Parse returns the root table of a document.
+func Parse(file string, document []byte) (*Key, error) {
+	root := &Key{file: file, Line: 1}
+	if err := root.locate(document); err != nil {
+		return nil, err
+	}
+	table := map[string]any{}
+	if err := toml.Unmarshal(document, &table); err != nil {
+		problem := &Error{File: file, Line: 1, Problem: strings.TrimPrefix(err.Error(), "toml: ")}
+		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+			problem.Line, _ = located.Position()
+			if bytes.Count(document, []byte("\n"))+1 >= problem.Line {
+				text := bytes.TrimSpace(bytes.Split(document, []byte("\n"))[problem.Line-1])
+				problem.Problem += fmt.Sprintf(", in %.80q", text)
+			}
+		}
+		return nil, problem
+	}
+	root.Value = table
+	return root, nil
+}
+
+// locate notes the line on which each key first appears. Syntax errors are left to the decoder.
+func (k *Key) locate(document []byte) error {
+	var (
+		parser             unstable.Parser
+		keys, line, offset = 0, 1, 0
+		visit              func(table *Key, node *unstable.Node) *Key
+	)
+	visit = func(table *Key, node *unstable.Node) *Key {
+		for parts := node.Key(); parts.Next(); keys++ {
+			start := int(parts.Node().Raw.Offset)
+			line, offset = line+bytes.Count(document[offset:max(start, offset)], []byte("\n")), max(start, offset)
+			if keys < maxKeys {
+				table = table.child(string(parts.Node().Data), line)
+			}
+		}
+		if node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable {
+			for entries := node.Value().Children(); entries.Next(); {
+				visit(table, entries.Node())
+			}
+		}
+		return table
+	}
+	parser.Reset(document)
+	for table := k; parser.NextExpression(); {
+		if node := parser.Expression(); node.Kind == unstable.KeyValue {
+			visit(table, node)
+		} else {
+			table = visit(k, node)
+		}
+		if keys > maxKeys {
+			return &Error{k.file, line, fmt.Sprintf("more than %d keys", maxKeys)}
+		}
+	}
+	return nil
+}
+
+func (k *Key) child(written string, line int) *Key {
+	if k.children[written] == nil {
+		if k.children == nil {
+			k.children = map[string]*Key{}
+		}
+		k.children[written] = &Key{Name: strings.ToLower(written), Line: line, file: k.file}
+	}
+	return k.children[written]
+}
+
+// Errorf reports a problem with the key's value.
+func (k *Key) Errorf(format string, args ...any) error {
+	return &Error{k.file, k.Line, k.Path + ": " + fmt.Sprintf(format, args...)}
+}
+
+// Each calls read for the keys of a table, in the order of the file.
+func (k *Key) Each(read func(*Key) error) error {
+	table, ok := k.Value.(map[string]any)
+	if !ok {
+		return k.Errorf("must be a table, such as [%s]", k.Path)
+	}
+	var keys []*Key
+	for written, value := range table {
+		key := k.child(written, k.Line)
+		key.Path, key.Value = strings.TrimPrefix(k.Path+"."+key.Name, "."), value
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, func(a, b *Key) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Name, b.Name)) })
+	firstAt := map[string]int{}
+	for _, key := range keys {
+		if line, seen := firstAt[key.Name]; seen {
+			return key.Errorf("already given on line %d", line)
+		}
+		firstAt[key.Name] = key.Line
+		if err := read(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Readers says how to read each key that a table may have.
+type Readers map[string]func(*Key) error
+
+// Read reads a table's keys. Any other key is an error that names the nearest valid one.
+func (k *Key) Read(readers Readers) error {
+	return k.Each(func(key *Key) error {
+		if read, ok := readers[key.Name]; ok {
+			return read(key)
+		}
+		valid := slices.Sorted(maps.Keys(readers))
+		return key.Errorf("unknown key; the nearest valid key is %q (valid here: %s)", Nearest(key.Name, valid), strings.Join(valid, ", "))
+	})
+}
+
+// Text returns a string value.
+func (k *Key) Text() (string, error) {
+	text, ok := k.Value.(string)
+	if !ok {
+		return "", k.Errorf("must be a string in quotes")
+	}
+	return strings.TrimSpace(text), nil
+}
+
+// List returns a list of strings, each passed through parse.
+func List[T any](k *Key, parse func(string) (T, error)) ([]T, error) {
+	items, ok := k.Value.([]any)
+	if !ok {
+		return nil, k.Errorf(`must be a list, such as ["a", "b"]`)
+	}
+	list := make([]T, len(items))
+	for i, item := range items {
+		text, ok := item.(string)
+		if !ok {
+			return nil, k.Errorf("item %d must be a string in quotes", i+1)
+		}
+		var err error
+		if list[i], err = parse(strings.TrimSpace(text)); err != nil {
+			return nil, k.Errorf("%v", err)
+		}
+	}
+	return list, nil
+}
+
+// Nearest returns the candidate that a mistyped word most likely meant.
+func Nearest(word string, candidates []string) string {
+	word = word[:min(len(word), 64)]
+	distance := func(candidate string) int {
+		if len(word) > 2 && (strings.Contains(candidate, word) || strings.Contains(word, candidate)) {
+			return 1 // "mem" is nearer to "memory" than to "cpus"
+		}
+		return levenshtein.ComputeDistance(word, candidate)
+	}
+	return slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+}

@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"fmt"
+	"strconv"
+
+	"hardened/policy/internal/quantity"
+)
+
+// Limits are the caps on a container as a whole.
+type Limits struct {
+	Memory int64 `json:"memory_bytes"`
+	// Swap is allowed on top of Memory.
+	Swap      int64 `json:"swap_bytes"`
+	MilliCPUs int64 `json:"millicpus"`
+	// Tasks counts processes and threads.
+	Tasks int64 `json:"tasks"`
+	// OpenFiles counts the descriptors of each process.
+	OpenFiles int64 `json:"open_files"`
+}
+
+// limit describes one of the Limits, for the config file, annotations and messages.
+type limit struct {
+	key   string
+	unit  quantity.Unit
+	least int64 // below this a container cannot start
+	in    func(*Limits) *int64
+}
+
+var (
+	memoryLimit = limit{"memory", quantity.Bytes, 6 << 20, func(l *Limits) *int64 { return &l.Memory }}
+	swapLimit   = limit{"swap", quantity.Bytes, 0, func(l *Limits) *int64 { return &l.Swap }}
+	cpuLimit    = limit{"cpus", quantity.MilliCPUs, 10, func(l *Limits) *int64 { return &l.MilliCPUs }}
+	// Until the workload replaces it, the runtime's init has about five threads in the container.
+	taskLimit = limit{"tasks", quantity.Count, 16, func(l *Limits) *int64 { return &l.Tasks }}
+	fileLimit = limit{"open_files", quantity.Count, 32, func(l *Limits) *int64 { return &l.OpenFiles }}
+
+	allLimits = []limit{memoryLimit, swapLimit, cpuLimit, taskLimit, fileLimit}
+)
+
+// parse reads a value of the limit. A percentage is a share of the node.
+func (l limit) parse(text string, node Node) (int64, error) {
+	value, err := l.unit.Parse(text, *l.in(&node.Size))
+	if err == nil && value < l.least {
+		err = fmt.Errorf("%s is too little to start a container; the least is %s", l.unit.Format(value), l.unit.Format(l.least))
+	}
+	return value, err
+}
+
+// literal writes a value for the config file, so that it reads back as no less.
+func (l limit) literal(value int64) string {
+	text := l.unit.Format(value)
+	if back, err := l.unit.Parse(text, 0); err != nil || back < value {
+		return strconv.FormatInt(value, 10)
+	}
+	if _, err := strconv.ParseFloat(text, 64); err != nil {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// checkCeiling refuses a value that is above the profile's ceiling.
+func (p *Profile) checkCeiling(l limit, asked int64) error {
+	ceiling := *l.in(&p.Ceilings)
+	if asked <= ceiling {
+		return nil
+	}
+	return &Refusal{
+		What: fmt.Sprintf("%s of %s", l.key, l.unit.Format(asked)),
+		Why:  fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(ceiling)),
+		Hint: p.hint("ceilings", l.key, l.literal(asked)),
+	}
+}
+
+// MemoryHint says how a container would get that many bytes of memory.
+func (p *Profile) MemoryHint(bytes int64) string {
+	if bytes > p.Ceilings.Memory {
+		return fmt.Sprintf("for more, set memory = %s under [profiles.%s.ceilings], and ask for it (--memory)", memoryLimit.literal(bytes), p.Name)
+	}
+	return fmt.Sprintf("for more, ask for it (--memory), or set memory = %s under [profiles.%s.limits]", memoryLimit.literal(max(bytes, p.Limits.Memory)), p.Name)
+}

@@ -1,0 +1,137 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"hardened/internal/syscalls"
+	"hardened/policy/internal/tomltree"
+)
+
+// Plan is a container as it will run.
+type Plan struct {
+	Terms
+	// Spec is the request with the floor applied. Its seccomp section is the late filter,
+	// which lacks only a listener. It shares unchanged parts with the request.
+	Spec *specs.Spec
+	// EarlyFilter must be installed before the container is built. Spec alone is not the floor.
+	EarlyFilter *specs.LinuxSeccomp
+	Egress      Egress
+	Changes     []Change
+}
+
+// Terms are the part of a plan that governs the container for the rest of its life.
+type Terms struct {
+	Profile *Profile `json:"profile"`
+	// Limits are the caps in force.
+	Limits Limits `json:"limits"`
+	// Resources are the cgroup settings that enforce them, with those that the request added.
+	Resources *specs.LinuxResources `json:"resources"`
+}
+
+// planner carries one decision.
+type planner struct {
+	profile *Profile
+	node    Node
+	limits  Limits // what applies unless the request says otherwise, and then what was granted
+	changes []Change
+}
+
+func (pl *planner) changed(reason, format string, args ...any) {
+	pl.changes = append(pl.changes, Change{What: fmt.Sprintf(format, args...), Reason: reason})
+}
+
+func (pl *planner) fellShort(reason, format string, args ...any) {
+	pl.changed(reason, format, args...)
+	pl.changes[len(pl.changes)-1].Shortfall = true
+}
+
+// Plan applies the profile to a request. What engines send unasked is trimmed. What a person
+// asked for and may not have is refused, and the error is then a [Refusal]. The request is not modified.
+func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
+	if request.Spec == nil || request.Spec.Process == nil || request.Spec.Root == nil || request.Spec.Linux == nil {
+		return nil, &Refusal{What: "an incomplete request", Why: "it needs process, root and linux sections"}
+	}
+	spec, root, linux := *request.Spec, *request.Spec.Root, *request.Spec.Linux
+	spec.Root, spec.Linux = &root, &linux
+	plan := &Plan{Terms: Terms{Profile: p}, Spec: &spec}
+	pl := &planner{profile: p, node: node, limits: p.Limits}
+	for _, step := range []func(*Plan, *Request) error{
+		pl.refusePrivileged, pl.readAnnotations, pl.planNamespaces, pl.planFirstProcess,
+		pl.planMounts, pl.planMasks, pl.planResources, pl.planDevices, pl.planSyscalls,
+	} {
+		if err := step(plan, &request); err != nil {
+			return nil, err
+		}
+	}
+	plan.Limits, plan.Resources, plan.Changes = pl.limits, linux.Resources, pl.changes
+	return plan, nil
+}
+
+// refusePrivileged comes first, so that --privileged is refused by its name and not by one of its parts.
+func (pl *planner) refusePrivileged(plan *Plan, _ *Request) error {
+	if hasEveryCapability(plan.Spec.Process) {
+		return refuseAlways("a privileged container (--privileged, or every capability)", "it would be root on the host")
+	}
+	return nil
+}
+
+func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
+	for _, name := range slices.Sorted(maps.Keys(plan.Spec.Annotations)) {
+		value, what := plan.Spec.Annotations[name], fmt.Sprintf("the annotation %.80q", name)
+		switch key, isLimit := strings.CutPrefix(name, "hardened.limits."); {
+		case isLimit:
+			if err := pl.readLimitAnnotation(what, key, value); err != nil {
+				return err
+			}
+		case strings.HasPrefix(name, "org.systemd.property."):
+			return refuseAlways(what, "a systemd property can lift the caps")
+		case name == profileAnnotation:
+			if value = strings.TrimSpace(value); value != "" && !strings.EqualFold(value, pl.profile.Name) {
+				pl.changed("the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)
+			}
+		case name == "hardened.tool":
+			return &Refusal{What: what, Why: "tool scopes are not supported, and the container would run without one"}
+		case strings.HasPrefix(name, "hardened.") && len(pl.changes) < 16:
+			pl.changed("it means nothing to this release", "ignored %s", what)
+		}
+	}
+	return nil
+}
+
+func (pl *planner) readLimitAnnotation(what, key, text string) error {
+	var keys []string
+	for _, l := range allLimits {
+		if keys = append(keys, l.key); !strings.EqualFold(l.key, key) {
+			continue
+		}
+		value, err := l.parse(text, pl.node)
+		if err != nil {
+			return &Refusal{What: what, Why: err.Error()}
+		}
+		*l.in(&pl.limits) = value
+		return pl.profile.checkCeiling(l, value)
+	}
+	return &Refusal{What: what, Why: fmt.Sprintf("there is no such limit; the nearest is %q", tomltree.Nearest(key, keys))}
+}
+
+func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
+	own := plan.Spec.Linux.Seccomp
+	filters, err := syscalls.Build(syscalls.Inputs{
+		Arch: syscalls.Arch(pl.node.Arch), Permitted: pl.profile.Permit.Syscalls, Request: own, Unnamed: pl.node.UnnamedSyscalls,
+	})
+	if err != nil {
+		return &Refusal{What: "the request's seccomp filter", Why: err.Error()}
+	}
+	plan.EarlyFilter, plan.Spec.Linux.Seccomp = filters.Early, filters.Late
+	if own == nil {
+		pl.changed("the request has none", "added the system call filter")
+	} else {
+		pl.changed("a request's filter can only tighten the floor", "intersected the request's system call filter with the floor's")
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+var (
+	// ordinaryCapabilities act only on the container's own files and processes. A request keeps those it has.
+	ordinaryCapabilities = []string{
+		"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_KILL", "CAP_SETGID", "CAP_SETUID",
+		"CAP_SETPCAP", "CAP_SETFCAP", "CAP_NET_BIND_SERVICE", "CAP_SYS_CHROOT", "CAP_AUDIT_WRITE",
+		"CAP_IPC_LOCK", "CAP_NET_BROADCAST",
+	}
+	// trimmedCapabilities come with every engine's defaults, so they are dropped and not refused.
+	trimmedCapabilities = []string{"CAP_NET_RAW", "CAP_MKNOD"}
+	// dangerousCapabilities must be permitted.
+	dangerousCapabilities = []string{
+		"CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH", "CAP_SYS_NICE", "CAP_SYS_RESOURCE",
+		"CAP_SYS_TIME", "CAP_SYS_PACCT", "CAP_SYS_TTY_CONFIG", "CAP_SYSLOG", "CAP_LINUX_IMMUTABLE", "CAP_LEASE",
+		"CAP_IPC_OWNER", "CAP_AUDIT_CONTROL", "CAP_AUDIT_READ", "CAP_MAC_ADMIN", "CAP_MAC_OVERRIDE", "CAP_WAKE_ALARM",
+		"CAP_BLOCK_SUSPEND", "CAP_PERFMON", "CAP_BPF", "CAP_CHECKPOINT_RESTORE",
+	}
+	forbiddenCapabilities = []string{"CAP_SYS_MODULE", "CAP_SYS_RAWIO", "CAP_SYS_BOOT"}
+)
+
+const whyCapabilityForbidden = "it gives control of the kernel or the hardware"
+
+// hasEveryCapability recognises a privileged process. The full set differs
+// from host to host, so it looks for those that nobody asks for together.
+func hasEveryCapability(process *specs.Process) bool {
+	if process.Capabilities == nil {
+		return false
+	}
+	lacks := func(name string) bool { return !slices.Contains(process.Capabilities.Bounding, name) }
+	return !lacks("CAP_SYS_ADMIN") && !slices.ContainsFunc(forbiddenCapabilities, lacks)
+}
+
+// planCapabilities never returns nil, which would leave the choice to libcontainer.
+func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.LinuxCapabilities, error) {
+	var granted specs.LinuxCapabilities
+	if asked != nil {
+		granted = *asked
+	}
+	permitted := pl.profile.Permit.Capabilities
+	var dropped []string
+	for _, set := range []*[]string{&granted.Bounding, &granted.Effective, &granted.Permitted, &granted.Inheritable, &granted.Ambient} {
+		var kept []string
+		for _, name := range *set {
+			switch what := "the capability " + name; {
+			case slices.Contains(forbiddenCapabilities, name):
+				return nil, refuseAlways(what, whyCapabilityForbidden)
+			case slices.Contains(ordinaryCapabilities, name), slices.Contains(permitted, name):
+				kept = append(kept, name)
+			case slices.Contains(trimmedCapabilities, name):
+				dropped = append(dropped, name)
+			case slices.Contains(dangerousCapabilities, name):
+				return nil, &Refusal{what, "it reaches beyond the container", pl.profile.listHint("permit", "capabilities", permitted, name)}
+			default:
+				return nil, &Refusal{What: what, Why: "there is none of that name"}
+			}
+		}
+		*set = kept
+	}
+	for _, name := range trimmedCapabilities {
+		if slices.Contains(dropped, name) {
+			pl.changed("engines add it unasked; "+pl.profile.listHint("permit", "capabilities", permitted, name), "dropped %s", name)
+		}
+	}
+	return &granted, nil
+}

@@ -1,0 +1,148 @@
+package policy
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// maxMounts bounds the inspection of a request.
+const maxMounts = 4096
+
+// IsBind reports whether a mount shows the container a path of the host.
+func IsBind(mount specs.Mount) bool {
+	return mount.Type == "bind" || slices.Contains(mount.Options, "bind") || slices.Contains(mount.Options, "rbind")
+}
+
+// isReadOnly goes by the last word, as mount(8) does.
+func isReadOnly(mount specs.Mount) bool {
+	readOnly := false
+	for _, option := range mount.Options {
+		if option == "ro" || option == "rw" {
+			readOnly = option == "ro"
+		}
+	}
+	return (readOnly || slices.Contains(mount.Options, "rro")) && !slices.Contains(mount.Options, "rrw")
+}
+
+func (pl *planner) planMounts(plan *Plan, request *Request) error {
+	if len(plan.Spec.Mounts) > maxMounts {
+		return &Refusal{What: fmt.Sprintf("%d mounts", len(plan.Spec.Mounts)), Why: fmt.Sprintf("the most is %d", maxMounts)}
+	}
+	root := specs.Mount{Source: plan.Spec.Root.Path, Destination: "/"}
+	if plan.Spec.Root.Readonly {
+		root.Options = []string{"ro"}
+	}
+	if err := pl.planBind(&root, request); err != nil {
+		return err
+	}
+	plan.Spec.Root.Path = root.Source
+
+	plan.Spec.Mounts = slices.Clone(plan.Spec.Mounts)
+	for i := range plan.Spec.Mounts {
+		var err error
+		switch mount := &plan.Spec.Mounts[i]; {
+		case slices.Contains(mount.Options, "remount"):
+			err = refuseAlways("a remount of "+mount.Destination, "it could undo what protects an earlier mount")
+		case IsBind(*mount):
+			err = pl.planBind(mount, request)
+		default:
+			err = checkFilesystem(*mount)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkFilesystem decides on a mount that makes a new filesystem.
+func checkFilesystem(mount specs.Mount) error {
+	what := fmt.Sprintf("a mount of type %q at %s", mount.Type, mount.Destination)
+	switch destination := path.Join("/", mount.Destination); {
+	case mount.Type == "tmpfs", mount.Type == "devpts", mount.Type == "mqueue":
+		return nil
+	case mount.Type == "proc" && destination != "/proc", mount.Type == "sysfs" && destination != "/sys":
+		return refuseAlways(what, "the masks cover it only in its usual place")
+	case mount.Type == "proc":
+		return nil
+	case mount.Type != "sysfs" && mount.Type != "cgroup" && mount.Type != "cgroup2":
+		return refuseAlways(what, "only the host's folders, tmpfs and the standard filesystems can be mounted; mount it on the host, and bind that")
+	case !isReadOnly(mount):
+		return refuseAlways(fmt.Sprintf("a writable %s mount at %s", mount.Type, mount.Destination), "the container could lift its own caps or change the host's settings")
+	}
+	return nil
+}
+
+func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
+	source, ok := request.Paths[mount.Source]
+	what := "a mount of " + mount.Source
+	if !ok || !path.IsAbs(source.Resolved) {
+		return &Refusal{What: what, Why: "it is not known where that path leads"}
+	}
+	if source.Resolved != path.Clean(mount.Source) {
+		what += " (which is " + source.Resolved + ")"
+	}
+	if why := whyNeverMounted(source, request); why != "" {
+		return refuseAlways(what, why)
+	}
+	readOnly := isReadOnly(*mount)
+	if source.KernelFS != "" && !readOnly {
+		return &Refusal{what, fmt.Sprintf("it would let the container write to the host's %s filesystem", source.KernelFS), "mount it read-only (:ro)"}
+	}
+	permitted := pl.profile.Permit.Mounts
+	isPermitted := slices.Contains(permitted, path.Clean(mount.Source)) ||
+		slices.ContainsFunc(permitted, func(folder string) bool { return isAtOrBelow(source.Resolved, folder) })
+	if why := whyMountNeedsPermit(source, readOnly); why != "" && !isPermitted {
+		return &Refusal{what, why, pl.profile.listHint("permit", "mounts", permitted, source.Resolved)}
+	}
+
+	// "ro" alone leaves the mounts below a folder writable.
+	if readOnly && (source.KernelFS != "" || whyMountNeedsPermit(source, false) != "") && !slices.Contains(mount.Options, "rro") {
+		mount.Options = append(slices.Clone(mount.Options), "rro")
+		pl.changed("it is acceptable only if nothing in it can be written", "made the mounts below %s read-only too", mount.Destination)
+	}
+	if source.Resolved != path.Clean(mount.Source) {
+		pl.changed("that is the path that was checked", "mounted %s in place of %s", source.Resolved, mount.Source)
+	}
+	mount.Source = source.Resolved
+	return nil
+}
+
+func whyNeverMounted(source HostPath, request *Request) string {
+	if _, ok := source.holding([]string{"/"}); ok {
+		return "it is the host's root"
+	}
+	socket, ok := source.touching(slices.Concat(request.EngineSockets, engineSockets))
+	if !ok && source.IsSocket && IsEngineSocket(source.Resolved) {
+		socket, ok = source.Resolved, true
+	}
+	if ok {
+		return fmt.Sprintf("it exposes the engine's socket %s, which gives root on the host", socket)
+	}
+	if file, ok := source.touching(request.OwnFiles); ok {
+		return fmt.Sprintf("it exposes %s, one of hardened's own files", file)
+	}
+	return ""
+}
+
+func whyMountNeedsPermit(source HostPath, readOnly bool) string {
+	if source.KernelFS != "" {
+		return fmt.Sprintf("it exposes the host's %s filesystem", source.KernelFS)
+	}
+	if source.IsSocket {
+		return "it is the socket of a service outside the container"
+	}
+	if store, ok := source.holding(sharedStores); ok {
+		return "it exposes all of " + store
+	}
+	if secret, ok := source.touching(credentials); ok {
+		return "it exposes the host's credentials in " + secret
+	}
+	if folder, ok := source.touching(systemFolders); ok && !readOnly {
+		return fmt.Sprintf("it would let the container change the host's %s, which a read-only mount (:ro) would not", folder)
+	}
+	return ""
+}

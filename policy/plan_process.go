@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+const (
+	openFilesRlimit = "RLIMIT_NOFILE"
+	realTimeRlimit  = "RLIMIT_RTPRIO"
+	// engineOpenFiles, or more, is what engines send when nobody has asked.
+	engineOpenFiles = 1 << 20
+	// leastOOMScore still lets the kernel kill a process at the memory cap. -1000 would not.
+	leastOOMScore = -999
+)
+
+// Exec applies the terms to a further process. The error is a [Refusal]. The process is not modified.
+func (t Terms) Exec(process *specs.Process, inherited []Descriptor, node Node) (*specs.Process, []Change, error) {
+	if hasEveryCapability(process) {
+		return nil, nil, refuseAlways("a privileged exec (--privileged, or every capability)", "it would be root on the host")
+	}
+	pl := &planner{profile: t.Profile, node: node, limits: t.Limits}
+	planned, err := pl.planProcess(*process, inherited)
+	if err != nil {
+		return nil, nil, err
+	}
+	return planned, pl.changes, nil
+}
+
+func (pl *planner) planFirstProcess(plan *Plan, request *Request) (err error) {
+	plan.Spec.Process, err = pl.planProcess(*plan.Spec.Process, request.Descriptors)
+	return err
+}
+
+func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_ *specs.Process, err error) {
+	for _, d := range inherited {
+		switch {
+		case d.IsNetworkSocket:
+			return nil, refuseAlways(fmt.Sprintf("a network socket as descriptor %d", d.Number), "a socket made outside the container is not under its egress filter")
+		case d.IsDirectory:
+			return nil, refuseAlways(fmt.Sprintf("a folder as descriptor %d", d.Number), "it leads out of the container's root")
+		}
+	}
+	if s := process.Scheduler; s != nil && !slices.Contains([]specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}, s.Policy) {
+		return nil, refuseAlways("the scheduling policy "+string(s.Policy), whyNoRealTime)
+	}
+	if process.Capabilities, err = pl.planCapabilities(process.Capabilities); err != nil {
+		return nil, err
+	}
+	if process.Rlimits, err = pl.planRlimits(process.Rlimits); err != nil {
+		return nil, err
+	}
+	if !process.NoNewPrivileges {
+		process.NoNewPrivileges = true
+		pl.changed("no program may gain privileges; in place of sudo, use exec --user", "set no_new_privs")
+	}
+	if score := process.OOMScoreAdj; score != nil {
+		if *score < pl.node.MinOOMScore && pl.node.MinOOMScore > leastOOMScore {
+			process.OOMScoreAdj = new(pl.node.MinOOMScore)
+			pl.fellShort("the runtime lacks CAP_SYS_RESOURCE", "raised oom_score_adj from %d to %d", *score, pl.node.MinOOMScore)
+		} else if *score < leastOOMScore {
+			process.OOMScoreAdj = new(leastOOMScore)
+			pl.changed("the kernel must be able to enforce the memory cap", "raised oom_score_adj from %d to %d", *score, leastOOMScore)
+		}
+	}
+	return &process, nil
+}
+
+const whyNoRealTime = "real-time scheduling ignores the CPU cap"
+
+func (pl *planner) planRlimits(asked []specs.POSIXRlimit) ([]specs.POSIXRlimit, error) {
+	var (
+		granted []specs.POSIXRlimit
+		files   *specs.POSIXRlimit
+	)
+	for _, rlimit := range asked {
+		switch {
+		case rlimit.Type == openFilesRlimit:
+			files = &rlimit
+		case rlimit.Type != realTimeRlimit:
+			granted = append(granted, rlimit)
+		case rlimit.Hard > 0:
+			return nil, refuseAlways("a real-time priority limit (--ulimit rtprio)", whyNoRealTime)
+		}
+	}
+
+	limit := uint64(pl.limits.OpenFiles)
+	switch {
+	case files == nil:
+		files = &specs.POSIXRlimit{Type: openFilesRlimit, Soft: limit, Hard: limit}
+		pl.changed("the request sets no limit", "limited open_files to %d", limit)
+	case files.Hard >= engineOpenFiles && files.Hard > uint64(pl.profile.Ceilings.OpenFiles):
+		pl.changed("engines ask for that many unasked", "lowered open_files from %d to %d", files.Hard, limit)
+		files.Hard = limit
+	default:
+		if err := pl.profile.checkCeiling(fileLimit, int64(files.Hard)); err != nil {
+			return nil, err
+		}
+	}
+	if most := uint64(pl.node.MaxOpenFiles); files.Hard > most {
+		pl.fellShort("the runtime cannot set a higher limit on this node", "lowered open_files from %d to %d", files.Hard, most)
+		files.Hard = most
+	}
+	files.Soft = min(files.Soft, files.Hard)
+	pl.limits.OpenFiles = int64(files.Hard)
+	// Left unset, the real-time limit would be the engine's.
+	return append(granted, *files, specs.POSIXRlimit{Type: realTimeRlimit}), nil
+}

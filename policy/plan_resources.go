@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// The kernel's default and bounds for the period over which CPU time is capped, in microseconds.
+const (
+	defaultPeriod  = 100_000
+	shortestPeriod = 1_000
+	longestPeriod  = 1_000_000
+)
+
+// harmlessCgroupFiles are the prefixes of the cgroup v2 files that cannot lift a cap.
+var harmlessCgroupFiles = []string{
+	"memory.oom.group", "memory.min", "memory.low", "memory.high", "memory.swap.high",
+	"cpu.weight", "cpu.idle", "cpuset.cpus", "cpuset.mems", "io.", "hugetlb.",
+}
+
+func (pl *planner) planResources(plan *Plan, _ *Request) error {
+	resources := copyOf(plan.Spec.Linux.Resources)
+	plan.Spec.Linux.Resources = resources
+	return pl.capResources(resources, defaultPeriod, false)
+}
+
+// copyOf returns a shallow copy of *p, or a zero value if p is nil.
+func copyOf[T any](p *T) *T {
+	if p == nil {
+		return new(T)
+	}
+	return new(*p)
+}
+
+// valueOf reads an optional number. Engines send zero and nothing alike for "not set".
+func valueOf[T any](p *T) T { return *copyOf(p) }
+
+// capResources gives r every cap, within the ceilings. It replaces the sections that it changes.
+func (pl *planner) capResources(r *specs.LinuxResources, period uint64, updating bool) (err error) {
+	r.Memory, r.CPU, r.Pids = copyOf(r.Memory), copyOf(r.CPU), copyOf(r.Pids)
+	if err := pl.capMemory(r.Memory, updating); err != nil {
+		return err
+	}
+	if err := pl.capCPU(r.CPU, period, updating); err != nil {
+		return err
+	}
+	if r.Pids.Limit, err = pl.grant(taskLimit, valueOf(r.Pids.Limit), updating); err != nil {
+		return err
+	}
+	r.Unified = maps.Clone(r.Unified)
+	for _, file := range slices.Sorted(maps.Keys(r.Unified)) {
+		harmless := slices.ContainsFunc(harmlessCgroupFiles, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
+		switch {
+		case file == "memory.swap.max" && r.Unified[file] != "0":
+			delete(r.Unified, file)
+			pl.changed("limits.swap decides", "ignored the cgroup file %s", file)
+		case file != "memory.swap.max" && (!harmless || strings.Contains(file, "/") || strings.HasSuffix(file, ".partition")):
+			return refuseAlways(fmt.Sprintf("the cgroup file %.64q", file), "it could lift a cap; use the request's memory, cpu and pids fields")
+		}
+	}
+	return nil
+}
+
+// grant returns what was asked for, if it is within the ceiling, or else what applies unasked.
+func (pl *planner) grant(l limit, asked int64, updating bool) (*int64, error) {
+	granted := l.in(&pl.limits)
+	switch {
+	case asked > 0:
+		if err := pl.profile.checkCeiling(l, asked); err != nil {
+			return nil, err
+		}
+		*granted = asked
+	case asked < 0 && updating:
+		return nil, refuseAlways("unlimited "+l.key, fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(*l.in(&pl.profile.Ceilings))))
+	case !updating:
+		pl.changed("the request sets no limit", "limited %s to %s", l.key, l.unit.Format(*granted))
+	}
+	return new(*granted), nil
+}
+
+func (pl *planner) capMemory(memory *specs.LinuxMemory, updating bool) (err error) {
+	if valueOf(memory.DisableOOMKiller) {
+		return refuseAlways("--oom-kill-disable", "a container at its memory cap would hang instead of ending")
+	}
+	if memory.Limit, err = pl.grant(memoryLimit, valueOf(memory.Limit), updating); err != nil {
+		return err
+	}
+
+	// The request counts memory and swap together. Docker asks for as much swap as memory
+	// whenever it is given a memory limit, so too much is trimmed and not refused.
+	switch total, most := valueOf(memory.Swap), pl.profile.Ceilings.Swap; {
+	case total > 0 && total < pl.limits.Memory:
+		return &Refusal{What: "a memory-and-swap limit of " + swapLimit.unit.Format(total), Why: "it is below the memory limit, which it includes"}
+	case total < 0 || total-pl.limits.Memory > most:
+		pl.limits.Swap = most
+		pl.changed("ceilings.swap allows no more", "limited swap to %s", swapLimit.unit.Format(most))
+	case total > 0:
+		pl.limits.Swap = total - pl.limits.Memory
+	case !updating:
+		pl.changed("the request sets no limit", "limited swap to %s", swapLimit.unit.Format(pl.limits.Swap))
+	}
+	memory.Swap = new(pl.limits.Memory + pl.limits.Swap)
+	if pl.node.NoSwapAccounting {
+		if pl.node.Size.Swap > 0 {
+			return &Refusal{What: "a container on this node", Why: "the node has swap, and its kernel cannot cap it; boot with swapaccount=1, or turn swap off"}
+		}
+		memory.Swap = nil
+	}
+	return nil
+}
+
+func (pl *planner) capCPU(cpu *specs.LinuxCPU, period uint64, updating bool) error {
+	if valueOf(cpu.RealtimeRuntime) != 0 {
+		return refuseAlways("real-time CPU (--cpu-rt-runtime)", whyNoRealTime)
+	}
+	period = cmp.Or(valueOf(cpu.Period), period)
+	if period < shortestPeriod || period > longestPeriod {
+		return &Refusal{What: fmt.Sprintf("a CPU period of %d µs", period), Why: "the kernel takes 1 ms to 1 s"}
+	}
+	// A quota of -1 is not a person's wish: the kubelet sends it for a container with no CPU limit.
+	quota := max(valueOf(cpu.Quota), 0)
+	asked := int64(min(math.Ceil(float64(quota)*1000/float64(period)), 1<<52))
+	granted, err := pl.grant(cpuLimit, asked, updating)
+	if err != nil {
+		return err
+	}
+	cpu.Period, cpu.Quota = &period, new(cmp.Or(quota, max(*granted*int64(period)/1000, 1)))
+	return nil
+}

@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"hardened/internal/syscalls"
+)
+
+// Profile is a named floor, with all that it inherits filled in.
+type Profile struct {
+	Name string `json:"name"`
+	// Limits apply to a container that asks for nothing.
+	Limits Limits `json:"limits"`
+	// Ceilings are the most that a container may ask for. None is below its limit.
+	Ceilings Limits  `json:"ceilings"`
+	Network  Network `json:"network"`
+	Permit   Permit  `json:"permit"`
+}
+
+// Permit holds a profile's named exceptions to the floor.
+type Permit struct {
+	Capabilities []string `json:"capabilities,omitempty"`
+	Syscalls     []string `json:"syscalls,omitempty"`
+	// Devices are device nodes, by their path on the host.
+	Devices []string `json:"devices,omitempty"`
+	// Mounts are sensitive paths of the host. Each covers what is below it.
+	Mounts         []string `json:"mounts,omitempty"`
+	HostNamespaces []string `json:"host_namespaces,omitempty"`
+}
+
+// SyscallHint says which line would permit a system call, or why none can.
+func (p *Profile) SyscallHint(name string) string {
+	if why := syscalls.WhyNeverPermitted(name); why != "" {
+		return neverPermitted + ": " + why
+	}
+	return p.listHint("permit", "syscalls", p.Permit.Syscalls, name)
+}
+
+const neverPermitted = "no profile can permit it"
+
+// listHint gives the line that adds an item to a list. A list replaces the one
+// that it inherits, so the line repeats what is there.
+func (p *Profile) listHint(table, key string, have []string, add string) string {
+	const longest = 8
+	if len(have) > longest {
+		return fmt.Sprintf("to permit it, add %q to %s under [profiles.%s.%s]", add, key, p.Name, table)
+	}
+	var quoted []string
+	for _, item := range have {
+		quoted = append(quoted, strconv.Quote(item))
+	}
+	return p.hint(table, key, "["+strings.Join(append(quoted, strconv.Quote(add)), ", ")+"]")
+}
+
+func (p *Profile) hint(table, key, value string) string {
+	return fmt.Sprintf("to permit it, set %s = %s under [profiles.%s.%s]", key, value, p.Name, table)
+}

@@ -1,0 +1,59 @@
+package policy
+
+import "github.com/opencontainers/runtime-spec/specs-go"
+
+// Node is what policy knows of the machine.
+type Node struct {
+	// Arch is Go's name for the architecture.
+	Arch string
+	// Size is how much the node has of each resource. Percentages are shares of it.
+	Size Limits
+	// MaxOpenFiles is the highest descriptor limit that the runtime is able to set.
+	MaxOpenFiles int64
+	// MinOOMScore is the lowest oom_score_adj that the runtime is able to set.
+	MinOOMScore int
+	// NoSwapAccounting means that cgroups cannot cap swap here.
+	NoSwapAccounting bool
+	// UnnamedSyscalls are the calls that the node's libseccomp does not know by name.
+	UnnamedSyscalls []string
+}
+
+// Request is a container's configuration, with what its references to the host turn out to mean.
+type Request struct {
+	Spec *specs.Spec
+	// NoPivot asks for chroot in place of pivot_root.
+	NoPivot bool
+	// HostNamespaces are those that Spec joins by a path which leads to the host's own.
+	HostNamespaces []specs.LinuxNamespaceType
+	// Paths describes the root and each bind mount's source, by its path in Spec.
+	Paths map[string]HostPath
+	// OwnFiles are the runtime's programs, config and state.
+	OwnFiles []string
+	// EngineSockets are those found listening, besides the ones in the usual places.
+	EngineSockets []string
+	// Devices describes each device that the profile permits, if the host has it.
+	Devices []specs.LinuxDevice
+	// Descriptors are those that the process would inherit.
+	Descriptors []Descriptor
+}
+
+// HostPath is what a path on the host leads to.
+type HostPath struct {
+	// Resolved is the path with no symlink in it.
+	Resolved string
+	IsSocket bool
+	// KernelFS is the type of the kernel's own filesystem, such as "proc",
+	// that the path is in or has mounted below it.
+	KernelFS string
+	// Holds are the [Request.Landmarks] that are, by inode, at or below the path.
+	Holds []string
+	// Inside are those that are, by inode, at or above the path.
+	Inside []string
+}
+
+// Descriptor is an open file that a process would inherit.
+type Descriptor struct {
+	Number          int
+	IsDirectory     bool
+	IsNetworkSocket bool
+}
