@@ -72,10 +72,13 @@ func (p *Profile) checkCeiling(l limit, asked int64) error {
 	}
 }
 
-// MemoryHint says how a container would get that many bytes of memory.
-func (p *Profile) MemoryHint(bytes int64) string {
-	if bytes > p.Ceilings.Memory {
-		return fmt.Sprintf("for more, set memory = %s under [profiles.%s.ceilings], and ask for it (--memory)", memoryLimit.literal(bytes), p.Name)
+// MemoryHint says how a container that has outgrown a memory limit would get twice as much.
+func (p *Profile) MemoryHint(limit int64) string {
+	switch more := memoryLimit.literal(2 * limit); {
+	case 2*limit > p.Ceilings.Memory:
+		return fmt.Sprintf("for more, set memory = %s under [profiles.%s.ceilings], and ask for it (--memory)", more, p.Name)
+	case limit == p.Limits.Memory:
+		return fmt.Sprintf("for more, ask for it (--memory), or set memory = %s under [profiles.%s.limits]", more, p.Name)
 	}
-	return fmt.Sprintf("for more, ask for it (--memory), or set memory = %s under [profiles.%s.limits]", memoryLimit.literal(max(bytes, p.Limits.Memory)), p.Name)
+	return fmt.Sprintf("for more, ask for it (--memory); ceilings.memory is %s", memoryLimit.unit.Format(p.Ceilings.Memory))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -153,5 +154,9 @@ func (d DeniedPeer) hint(profile *policy.Profile) string {
 	if d.Peer.Port() == 0 {
 		return "no profile can permit it: only TCP and UDP can be allowed"
 	}
-	return profile.ConnectionHint(d.Peer)
+	hint := profile.ConnectionHint(d.Peer)
+	if d.Peer.Port() == dnsPort && strings.HasPrefix(hint, "to permit") {
+		hint += "; but a resolver carries any data out, so prefer --add-host"
+	}
+	return hint
 }

@@ -41,7 +41,7 @@ func (s *Story) Ending(now time.Duration) record.Report {
 		report = s.report(record.Exited, "ended, with a status that the monitor did not see", endedAt)
 	case status != 0 && s.seen.OOMKilledAt != 0 && endedAt-s.seen.OOMKilledAt < oomBlame:
 		report = s.report(record.MemoryExceeded, "ran out of memory; limits.memory is "+units.BytesSize(float64(s.Limits.Memory)), endedAt)
-		report.Hint = s.Profile.MemoryHint(2 * s.Limits.Memory)
+		report.Hint = s.Profile.MemoryHint(s.Limits.Memory)
 	case status.Signaled():
 		report = s.report(record.Signaled, "was ended by "+describeSignal(status.Signal())+s.oomRemark(), endedAt)
 	default:

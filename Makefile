@@ -1,0 +1,68 @@
+# Targets: build, install, uninstall, demo, test, lint, bench, generate, clean.
+
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0-dev)
+COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)
+
+# sudo resets PATH, and Go is often not in what is left.
+GO ?= $(shell scripts/find-go)
+export PATH := $(dir $(GO)):$(PATH):/usr/sbin:/sbin
+export GOFLAGS += -buildvcs=false
+
+TAGS := seccomp,runc_nocriu,netgo,osusergo
+STATIC := -s -w -linkmode external -extldflags -static
+STAMP := -X hardened/internal/version.Number=$(VERSION) -X hardened/internal/version.Commit=$(COMMIT)
+BIN ?= bin
+
+.PHONY: build install uninstall demo test lint bench generate clean rig
+
+build:
+	@scripts/need build
+	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o $(BIN)/ ./cmd/hardened
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o $(BIN)/ ./cmd/hardenedd
+
+install: build
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(BIN)/hardened $(BIN)/hardenedd
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/bin/hardened $(DESTDIR)$(PREFIX)/bin/hardenedd
+
+build/probe: $(wildcard integration/probe/*)
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o $@ ./integration/probe
+
+# The control in tests and the peer in benchmarks: the runc whose libcontainer we use, linked as we are.
+build/runc: go.mod
+	GOBIN=$(CURDIR)/build CGO_ENABLED=1 $(GO) install -trimpath -tags seccomp,netgo,osusergo -ldflags '$(STATIC)' \
+		github.com/opencontainers/runc@$$($(GO) list -m -f '{{.Version}}' github.com/opencontainers/runc)
+	@touch $@
+
+# All that the integration tests run.
+rig: build build/probe build/runc
+
+demo: build build/probe
+	$(GO) run ./integration/demo
+
+test:
+	@scripts/need build test
+	$(GO) test -tags $(TAGS) -count=1 -timeout 15m $(TESTFLAGS) ./...
+
+bench: rig
+	@scripts/need test
+	$(GO) run ./integration/bench $(BENCHFLAGS)
+
+build/golangci-lint:
+	GOBIN=$(CURDIR)/build $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+lint: build/golangci-lint
+	@scripts/need build lint
+	$(GO) vet -tags $(TAGS) ./...
+	build/golangci-lint run --build-tags $(TAGS)
+	shellcheck .ci/run scripts/*
+
+# The results are committed, so that building needs no clang.
+generate:
+	@scripts/need bpf
+	$(GO) generate ./...
+
+clean:
+	rm -rf bin build

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	goruntime "runtime"
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/sirupsen/logrus"
+	"github.com/urfave/cli/v2"
+
+	"hardened/internal/layout"
+	"hardened/internal/version"
+	"hardened/runtime"
+)
+
+func newApp() *cli.App {
+	commands := slices.Concat(
+		inCategory("containers, as with runc", createCommand(), startCommand(), runCommand(), stateCommand(), killCommand(),
+			deleteCommand(), execCommand(), psCommand(), pauseCommand(), resumeCommand(), updateCommand(), eventsCommand(),
+			listCommand(), specCommand(), featuresCommand(), unsupportedCommand("checkpoint"), unsupportedCommand("restore")),
+		inCategory("operators", whyCommand(), auditCommand(), installCommand(), uninstallCommand()),
+	)
+	return &cli.App{
+		Name:  "hardened",
+		Usage: "an OCI runtime that puts a floor under every container",
+		Version: fmt.Sprintf("%s\ncommit: %s\nspec: %s\ngo: %s",
+			version.Number, version.Commit, specs.Version, goruntime.Version()),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "config", Usage: "read profiles from `FILE`", DefaultText: layout.ConfigFile},
+			&cli.StringFlag{Name: "profile", Usage: "give new containers the profile `NAME`, which must be selectable"},
+			&cli.StringFlag{Name: "root", Usage: "keep container state in `DIR`", DefaultText: layout.Containers},
+			&cli.StringFlag{Name: "log", Usage: "log to `FILE`", DefaultText: "stderr"},
+			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "text or json"},
+			&cli.BoolFlag{Name: "debug", Usage: "log more, including each change that policy makes"},
+			&cli.StringFlag{Name: "cgroup-manager", Value: "cgroupfs", Usage: "cgroupfs or systemd"},
+			&cli.BoolFlag{Name: "systemd-cgroup", Usage: "the same as --cgroup-manager systemd"},
+			&cli.StringFlag{Name: "rootless", Value: "auto", Usage: "auto or false; rootless containers are not supported"},
+			&cli.StringFlag{Name: "criu", Hidden: true},
+		},
+		Before:   func(c *cli.Context) error { return errors.Join(configureLog(c), checkGlobalFlags(c)) },
+		Commands: commands,
+		Action: func(c *cli.Context) error {
+			if c.Args().Present() {
+				return fmt.Errorf("unknown command %q; the nearest is %q", c.Args().First(), nearestCommand(commands, c.Args().First()))
+			}
+			return cli.ShowAppHelp(c)
+		},
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {}, // only main exits
+		DisableSliceFlagSeparator: true,
+		EnableBashCompletion:      true,
+	}
+}
+
+func inCategory(category string, commands ...*cli.Command) []*cli.Command {
+	for _, command := range commands {
+		// Without this, a container with the id "h" or "help" would only get help.
+		command.Category, command.HideHelpCommand, command.OnUsageError = category, true, usageError
+	}
+	return commands
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
+}
+
+func configureLog(c *cli.Context) error {
+	if c.Bool("debug") {
+		logrus.SetLevel(logrus.DebugLevel)
+	}
+	switch format := c.String("log-format"); format {
+	case "json":
+		logrus.SetFormatter(&logrus.JSONFormatter{})
+	case "text", "":
+	default:
+		return errors.New("invalid log-format: " + format)
+	}
+	if path := c.String("log"); path != "" {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+		if err != nil {
+			return err
+		}
+		logrus.SetOutput(file)
+	}
+	return nil
+}
+
+func checkGlobalFlags(c *cli.Context) error {
+	if manager := c.String("cgroup-manager"); manager != "cgroupfs" && manager != "systemd" {
+		return fmt.Errorf("invalid --cgroup-manager %q: it is cgroupfs or systemd", manager)
+	}
+	if rootless := c.String("rootless"); rootless != "auto" && rootless != "false" {
+		return runtime.ErrRootless
+	}
+	return nil
+}
+
+func runtimeOf(c *cli.Context) *runtime.Runtime {
+	return &runtime.Runtime{
+		Root: c.String("root"), ConfigFile: c.String("config"), Profile: c.String("profile"),
+		Systemd: c.Bool("systemd-cgroup") || c.String("cgroup-manager") == "systemd",
+	}
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func unsupportedCommand(name string) *cli.Command {
+	return &cli.Command{
+		Name: name, Hidden: true, SkipFlagParsing: true,
+		Action: func(*cli.Context) error {
+			return fmt.Errorf("%s is not supported: a restored container would not be under the monitor", name)
+		},
+	}
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/urfave/cli/v2"
+
+	"hardened/runtime"
+)
+
+const (
+	idUsage   = "ID"
+	unlimited = -1
+)
+
+// withArguments checks the number of a command's arguments before it acts.
+func withArguments(least, most int, action cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if c.NArg() < least || most != unlimited && c.NArg() > most {
+			return fmt.Errorf("usage: %s", strings.TrimSpace(c.Command.HelpName+" [options] "+c.Command.ArgsUsage))
+		}
+		return action(c)
+	}
+}
+
+// withContainer loads the container that the first of at most so many arguments names.
+func withContainer(most int, action func(*cli.Context, *runtime.Container) error) cli.ActionFunc {
+	return withArguments(1, most, func(c *cli.Context) error {
+		container, err := runtimeOf(c).Load(c.Args().First())
+		if err != nil {
+			return err
+		}
+		return action(c, container)
+	})
+}
+
+// hoistFlags moves a command's flags in front of its arguments, as in "why ID --json".
+// runc accepts them anywhere, and the flag parser only at the front.
+func hoistFlags(app *cli.App, args []string) []string {
+	at, flags, commands := 1, app.Flags, app.Commands
+	for len(commands) > 0 {
+		for at < len(args) && isFlag(args[at]) {
+			at += wordsOf(args[at], flags)
+		}
+		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return at < len(args) && c.HasName(args[at]) })
+		// What follows the id of these two is another program's.
+		if i < 0 || commands[i].Name == "exec" || commands[i].Name == "ps" || commands[i].SkipFlagParsing {
+			return args
+		}
+		at, flags, commands = at+1, commands[i].Flags, commands[i].Subcommands
+	}
+	hoisted := slices.Clone(args[:at])
+	var rest []string
+	for at < len(args) && args[at] != "--" {
+		words := 1
+		if !isFlag(args[at]) {
+			rest = append(rest, args[at])
+		} else if words = wordsOf(args[at], flags); at+words <= len(args) {
+			hoisted = append(hoisted, args[at:at+words]...)
+		} else {
+			return append(hoisted, args[at]) // for the parser to say that it lacks its value
+		}
+		at += words
+	}
+	if at < len(args) {
+		return slices.Concat(hoisted, args[at:at+1], rest, args[at+1:])
+	}
+	return append(hoisted, rest...)
+}
+
+func isFlag(word string) bool { return len(word) > 1 && word[0] == '-' && word != "--" }
+
+// wordsOf returns 2 for a flag whose value is the next word, and otherwise 1.
+func wordsOf(word string, flags []cli.Flag) int {
+	for _, flag := range flags {
+		if _, isSwitch := flag.(*cli.BoolFlag); !isSwitch && slices.Contains(flag.Names(), strings.TrimLeft(word, "-")) {
+			return 2
+		}
+	}
+	return 1
+}
+
+func nearestCommand(commands []*cli.Command, word string) string {
+	return slices.MinFunc(commands, func(a, b *cli.Command) int {
+		return levenshtein.ComputeDistance(word, a.Name) - levenshtein.ComputeDistance(word, b.Name)
+	}).Name
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"hardened/runtime"
+)
+
+func processFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "console-socket", Usage: "send the process's terminal to the Unix socket at `PATH`"},
+		&cli.StringFlag{Name: "pidfd-socket", Usage: "send a pidfd of the process to the Unix socket at `PATH`"},
+		&cli.StringFlag{Name: "pid-file", Usage: "write the process's id to `FILE`"},
+		&cli.IntFlag{Name: "preserve-fds", Usage: "pass on `N` more descriptors, after stdio and $LISTEN_FDS"},
+	}
+}
+
+func createFlags() []cli.Flag {
+	return append(processFlags(), bundleFlag(),
+		&cli.BoolFlag{Name: "no-pivot", Usage: "always refused: a process can leave a chroot"},
+		&cli.BoolFlag{Name: "no-new-keyring", Usage: "make no session keyring for the container"},
+	)
+}
+
+func bundleFlag() cli.Flag {
+	return &cli.StringFlag{Name: "bundle", Aliases: []string{"b"}, Value: ".", Usage: "the bundle is in `DIR`"}
+}
+
+func detachFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "detach", Aliases: []string{"d"}, Usage: "return once the process runs"}
+}
+
+func createCommand() *cli.Command {
+	return &cli.Command{
+		Name: "create", Usage: "create a container, and leave it waiting for start", ArgsUsage: idUsage,
+		Flags: createFlags(),
+		Action: withArguments(1, 1, func(c *cli.Context) error {
+			options, err := createOptions(c)
+			if err == nil {
+				_, err = runtimeOf(c).Create(c.Args().First(), options)
+			}
+			if err != nil {
+				return fmt.Errorf("hardened create failed: %w", err)
+			}
+			return nil
+		}),
+	}
+}
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name: "run", Usage: "create and start a container", ArgsUsage: idUsage,
+		Flags: append(createFlags(), detachFlag(),
+			&cli.BoolFlag{Name: "keep", Usage: "do not delete the container when it has ended"},
+			&cli.BoolFlag{Name: "no-subreaper", Usage: "do not adopt the container's orphans"},
+		),
+		Action: withArguments(1, 1, func(c *cli.Context) error {
+			code := 0
+			options, err := createOptions(c)
+			if err == nil {
+				options.Keep, options.Subreaper = c.Bool("keep"), !c.Bool("no-subreaper")
+				code, err = runtimeOf(c).Run(c.Args().First(), options)
+			}
+			if err != nil {
+				return fmt.Errorf("hardened run failed: %w", err)
+			}
+			return &exit{code: code}
+		}),
+	}
+}
+
+func createOptions(c *cli.Context) (runtime.CreateOptions, error) {
+	options := runtime.CreateOptions{Bundle: c.String("bundle"), NoPivot: c.Bool("no-pivot"), NoNewKeyring: c.Bool("no-new-keyring")}
+	activated := 0
+	if os.Getenv("LISTEN_PID") == strconv.Itoa(os.Getpid()) {
+		if activated, _ = strconv.Atoi(os.Getenv("LISTEN_FDS")); activated > 0 {
+			options.Env = []string{"LISTEN_FDS=" + strconv.Itoa(activated), "LISTEN_PID=1"}
+		}
+	}
+	var err error
+	options.ProcessOptions, err = processOptions(c, max(activated, 0))
+	return options, err
+}
+
+// processOptions reads processFlags. So many descriptors are passed on before the preserved ones.
+func processOptions(c *cli.Context, activated int) (runtime.ProcessOptions, error) {
+	options := runtime.ProcessOptions{
+		Detach: c.Bool("detach"), PidFile: c.String("pid-file"),
+		ConsoleSocket: c.String("console-socket"), PidfdSocket: c.String("pidfd-socket"),
+	}
+	for i := range activated + c.Int("preserve-fds") {
+		// What we inherited has survived an exec. Anything else with that number is our own, such as the log.
+		if flags, err := unix.FcntlInt(uintptr(3+i), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+			return options, fmt.Errorf("cannot preserve descriptor %d: the runtime was not given one", 3+i)
+		}
+		options.ExtraFiles = append(options.ExtraFiles, os.NewFile(uintptr(3+i), "preserved descriptor"))
+	}
+	return options, nil
+}

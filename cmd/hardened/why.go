@@ -1,0 +1,141 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+	"github.com/urfave/cli/v2"
+
+	"hardened/hooks"
+	"hardened/hooks/record"
+	"hardened/internal/plaintext"
+)
+
+func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
+
+// suggestRoot explains the error of an operator who forgot sudo.
+func suggestRoot(err error) error {
+	if errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
+		return fmt.Errorf("%w; run this as root", err)
+	}
+	return err
+}
+
+func whyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "why", Usage: "say how a container ended, what it was denied, and what would permit it",
+		ArgsUsage:   "[CONTAINER]",
+		Description: "CONTAINER is an id, a prefix of one, a Docker name, namespace/pod or namespace/pod/container.\nWithout it, the container that was last created or ended is meant.",
+		Flags: []cli.Flag{
+			jsonFlag(),
+			&cli.BoolFlag{Name: "changes", Usage: "also list each change that policy made to the request"},
+		},
+		Action: withArguments(0, 1, func(c *cli.Context) error {
+			report, err := hooks.Why(c.Args().First())
+			switch {
+			case err != nil:
+				return suggestRoot(err)
+			case c.Bool("json"):
+				return printJSON(report)
+			}
+			tell(os.Stdout, report, c.Bool("changes"))
+			return nil
+		}),
+	}
+}
+
+// tell writes a report in plain words.
+func tell(out io.Writer, r record.Report, withChanges bool) {
+	line := func(format string, args ...any) {
+		_, _ = fmt.Fprintln(out, plaintext.Line(fmt.Sprintf(format, args...)))
+	}
+	section := func(title string, items int) {
+		if items > 0 {
+			line("")
+			line("%s", title)
+		}
+	}
+	line("Container  %s", title(r.Container))
+	if r.Profile != "" {
+		line("Profile    %s", r.Profile)
+	}
+	// "exited: exited with code 0" would stammer.
+	if strings.HasPrefix(r.Reason, string(r.Verdict)+" ") {
+		line("Verdict    %s", r.Reason)
+	} else {
+		line("Verdict    %s: %s", r.Verdict, r.Reason)
+	}
+	if r.Hint != "" {
+		line("           %s", r.Hint)
+	}
+	if r.ExitCode != nil {
+		line("Exit code  %d", *r.ExitCode)
+	}
+	if r.Verdict == record.Refused {
+		return
+	}
+	line("Risk       %s", r.Risk)
+	if u := r.Usage; u != (record.Usage{}) {
+		line("Usage      %v, %v of CPU, %s of memory at most, %s written", time.Duration(u.WallMS)*time.Millisecond,
+			time.Duration(u.CPUMS)*time.Millisecond, units.BytesSize(float64(u.MemoryPeakBytes)), units.BytesSize(float64(u.DiskWrittenBytes)))
+	}
+	section("Indicators", len(r.Indicators))
+	for _, i := range r.Indicators {
+		line("  %s (%s): %s", i.Pattern, i.Severity, i.Evidence)
+	}
+	section("Denied", len(r.Denials))
+	for _, d := range r.Denials {
+		line("  %s: %s, %s", d.Kind, d.What, times(d.Count))
+		line("    %s", d.Hint)
+	}
+	if withChanges {
+		section("Changed in the request", len(r.Changes))
+		for _, change := range r.Changes {
+			line("  %s", change.What)
+			line("    %s", change.Reason)
+		}
+	}
+}
+
+func title(c record.Container) string {
+	if name := strings.Trim(c.Pod+"/"+c.Name, "/"); name != "" {
+		return fmt.Sprintf("%s (%.12s)", name, c.ID)
+	}
+	return c.ID
+}
+
+func times(count uint64) string {
+	if count == 1 {
+		return "once"
+	}
+	return fmt.Sprintf("%d times", count)
+}
+
+func auditCommand() *cli.Command {
+	return &cli.Command{
+		Name: "audit", Usage: "check the audit log",
+		Subcommands: []*cli.Command{{
+			Name: "verify", Usage: "check that no entry has been edited, removed or moved", Flags: []cli.Flag{jsonFlag()},
+			Action: withArguments(0, 0, func(c *cli.Context) error {
+				chain, err := hooks.VerifyAudit()
+				switch {
+				case err != nil:
+					return suggestRoot(err)
+				case c.Bool("json"):
+					return printJSON(chain)
+				case chain.Entries == 0:
+					fmt.Println("The audit log is empty.")
+				default:
+					fmt.Printf("All %d entries are intact. The newest has the hash %s.\n", chain.Entries, chain.Head)
+				}
+				return nil
+			}),
+		}},
+	}
+}

@@ -1,0 +1,130 @@
+// Package install registers the runtime with container engines.
+package install
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hardened"
+	"hardened/internal/layout"
+)
+
+const (
+	runtimeName  = "hardened"
+	backupSuffix = ".before-hardened"
+)
+
+// Options say what to register, and with whom.
+type Options struct {
+	// Engine is one of Engines. To uninstall, it may be empty for all of them.
+	Engine string
+	// EngineConfig is the engine's config file, if it is not in its usual place.
+	EngineConfig string
+	// Program is the runtime's absolute path.
+	Program string
+	// Config is the runtime's config file, if it is not in its usual place.
+	Config string
+	// Profiles each get a runtime name of their own.
+	Profiles []string
+	DryRun   bool
+
+	root string // of the usual places; for tests
+}
+
+// Edit is a change to one file.
+type Edit struct {
+	Path    string `json:"path"`
+	Remove  bool   `json:"remove,omitempty"`
+	Content string `json:"content,omitempty"`
+
+	mode fs.FileMode
+}
+
+// Outcome is what was done, or in a dry run would be.
+type Outcome struct {
+	DryRun   bool     `json:"dry_run"`
+	Runtimes []string `json:"runtimes"`
+	Edits    []Edit   `json:"edits"`
+	// Next is what the operator has still to do.
+	Next []string `json:"next"`
+}
+
+// handler is one runtime name, with the command line that it stands for.
+type handler struct {
+	name, program string
+	flags         []string
+}
+
+type engine struct {
+	configFile string
+	reload     string
+	// register returns a config, which may be empty, with just these handlers of ours in it.
+	// It returns nil if nothing at all is left.
+	register func(config []byte, handlers []handler) ([]byte, error)
+}
+
+var engines = map[string]engine{
+	"docker": {"/etc/docker/daemon.json", "systemctl reload docker", registerWithDocker},
+}
+
+// Engines names the engines that the runtime can be registered with.
+func Engines() []string { return slices.Sorted(maps.Keys(engines)) }
+
+// isOurs reports whether install would have chosen a runtime name.
+func isOurs(name string) bool { return name == runtimeName || strings.HasPrefix(name, runtimeName+"-") }
+
+// Install can be repeated. It also removes the names of profiles that are no longer selectable.
+func Install(o Options) (Outcome, error) {
+	if _, err := os.Stat(filepath.Join(filepath.Dir(o.Program), layout.MonitorProgram)); err != nil {
+		return Outcome{}, fmt.Errorf("the monitor belongs beside the runtime: %w", err)
+	}
+	outcome := newOutcome(o)
+	var shared []string
+	if o.Config != "" {
+		shared = []string{"--config", o.Config}
+	} else if _, err := os.Lstat(o.root + layout.ConfigFile); errors.Is(err, fs.ErrNotExist) {
+		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644})
+	}
+	handlers := []handler{{runtimeName, o.Program, shared}}
+	for _, profile := range o.Profiles {
+		handlers = append(handlers, handler{runtimeName + "-" + profile, o.Program, slices.Concat(shared, []string{"--profile", profile})})
+	}
+	for _, h := range handlers {
+		outcome.Runtimes = append(outcome.Runtimes, h.name)
+	}
+	if err := outcome.register(o, o.Engine, handlers); err != nil {
+		return Outcome{}, err
+	}
+	return outcome, outcome.apply()
+}
+
+// Uninstall leaves the records, and a config that has been changed.
+func Uninstall(o Options) (Outcome, error) {
+	if o.Engine == "" && o.EngineConfig != "" {
+		return Outcome{}, errors.New("name the engine whose config that is")
+	}
+	outcome, isStillUsed := newOutcome(o), false
+	for _, name := range Engines() {
+		if o.Engine != "" && o.Engine != name {
+			content, _ := os.ReadFile(o.root + engines[name].configFile)
+			isStillUsed = isStillUsed || bytes.Contains(content, []byte(runtimeName))
+		} else if err := outcome.register(o, name, nil); err != nil {
+			return Outcome{}, err
+		}
+	}
+	if content, _ := os.ReadFile(o.root + layout.ConfigFile); !isStillUsed && string(content) == hardened.ExampleConfig() {
+		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Remove: true})
+	}
+	return outcome, outcome.apply()
+}
+
+func newOutcome(o Options) Outcome {
+	return Outcome{DryRun: o.DryRun, Runtimes: []string{}, Edits: []Edit{}, Next: []string{}}
+}

@@ -1,0 +1,48 @@
+// Package jsonfile reads JSON documents of bounded size, and says where they are wrong.
+package jsonfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"hardened/internal/plaintext"
+)
+
+// MaxSize is the size of the largest document, in bytes.
+const MaxSize = 4 << 20
+
+// Read decodes a file.
+func Read(path string, into any) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return Decode(path, file, into)
+}
+
+// Decode decodes all that a reader gives. The name is for error messages.
+func Decode(name string, reader io.Reader, into any) error {
+	content, err := io.ReadAll(io.LimitReader(reader, MaxSize+1))
+	if err != nil {
+		return err
+	}
+	if len(content) > MaxSize {
+		return fmt.Errorf("%s: larger than %d bytes", name, MaxSize)
+	}
+	content = plaintext.Decode(content)
+	if err = json.Unmarshal(content, into); err == nil {
+		return nil
+	}
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset = mismatch.Offset
+	}
+	return fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(content[:min(offset, int64(len(content)))], []byte("\n")), err)
+}

@@ -1,0 +1,63 @@
+// Package bundle reads what an engine hands to the runtime.
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/opencontainers/selinux/go-selinux"
+
+	"hardened/internal/jsonfile"
+	"hardened/policy"
+)
+
+// Load reads a bundle's config.json, and makes its paths absolute. The folder must be absolute.
+func Load(dir string) (*specs.Spec, error) {
+	var spec specs.Spec
+	path := filepath.Join(dir, "config.json")
+	if err := jsonfile.Read(path, &spec); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("JSON specification file %s not found", path)
+	} else if err != nil {
+		return nil, err
+	}
+	if spec.Root == nil {
+		return nil, errors.New("root must be specified")
+	}
+	if spec.Linux == nil {
+		spec.Linux = &specs.Linux{}
+	}
+	// Not filepath.Join, which would take ".." after a symlink to mean what the kernel does not.
+	absolute := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return dir + "/" + path
+	}
+	spec.Root.Path = absolute(spec.Root.Path)
+	for i, mount := range spec.Mounts {
+		if policy.IsBind(mount) {
+			spec.Mounts[i].Source = absolute(mount.Source)
+		}
+	}
+	return &spec, CheckProcess(spec.Process)
+}
+
+// CheckProcess rejects a process that cannot run, in runc's words.
+func CheckProcess(process *specs.Process) error {
+	switch {
+	case process == nil:
+		return errors.New("process property must not be empty")
+	case process.Cwd == "":
+		return errors.New("Cwd property must not be empty") //nolint:staticcheck // runc's text
+	case !filepath.IsAbs(process.Cwd):
+		return errors.New("Cwd must be an absolute path") //nolint:staticcheck // runc's text
+	case len(process.Args) == 0:
+		return errors.New("args must not be empty")
+	case process.SelinuxLabel != "" && !selinux.GetEnabled():
+		return errors.New("selinux label is specified in config, but selinux is disabled or not supported")
+	}
+	return nil
+}

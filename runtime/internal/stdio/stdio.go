@@ -1,0 +1,142 @@
+// Package stdio connects a container's process to the runtime's caller.
+package stdio
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/opencontainers/runc/libcontainer"
+
+	"hardened/internal/undo"
+)
+
+// Options say how a process is to be connected.
+type Options struct {
+	Terminal bool
+	// Detach means that the runtime will not stay to relay anything.
+	Detach bool
+	// ConsoleSocket receives the terminal of a detached process, and PidfdSocket a pidfd of any.
+	ConsoleSocket, PidfdSocket string
+}
+
+// Check rejects options that contradict each other.
+func (o Options) Check() error {
+	switch handsOver := o.Terminal && o.Detach; {
+	case handsOver && o.ConsoleSocket == "":
+		return errors.New("cannot allocate tty if hardened will detach without setting console socket")
+	case !handsOver && o.ConsoleSocket != "":
+		return errors.New("cannot use console socket if hardened will not detach or allocate tty")
+	}
+	return nil
+}
+
+// Inherited returns the caller's own files that the process would get as its descriptors 0 to 2, or nil for each that it would not.
+func (o Options) Inherited() []*os.File {
+	if o.Detach && !o.Terminal {
+		return []*os.File{os.Stdin, os.Stdout, os.Stderr}
+	}
+	return make([]*os.File, 3)
+}
+
+// Connection is the runtime's side of a process's stdio.
+type Connection struct {
+	childEnds undo.Stack
+	ownEnds   undo.Stack
+	output    sync.WaitGroup
+	terminal  *terminal
+}
+
+// Connect attaches files to a process that has not started. Pipes are given to the container's root, uid and gid on the host.
+func Connect(process *libcontainer.Process, options Options, uid, gid int) (_ *Connection, err error) {
+	c := &Connection{}
+	defer func() {
+		if err != nil {
+			c.Close()
+		}
+	}()
+	if options.PidfdSocket != "" {
+		if process.PidfdSocket, err = c.dial(options.PidfdSocket); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case options.Terminal && options.Detach:
+		process.ConsoleSocket, err = c.dial(options.ConsoleSocket)
+	case options.Terminal:
+		err = c.prepareTerminal(process)
+	case options.Detach:
+		process.Stdin, process.Stdout, process.Stderr = os.Stdin, os.Stdout, os.Stderr
+	default:
+		err = c.relayPipes(process, uid, gid)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func closing(file any) func() {
+	return func() {
+		if closer, ok := file.(io.Closer); ok {
+			_ = closer.Close()
+		}
+	}
+}
+
+func (c *Connection) dial(path string) (*os.File, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	file, err := conn.File()
+	if err == nil {
+		c.childEnds.Push(closing(file))
+	}
+	return file, err
+}
+
+// relayPipes keeps the caller's own files, which may be a terminal, out of the container.
+func (c *Connection) relayPipes(process *libcontainer.Process, uid, gid int) error {
+	pipes, err := process.InitializeIO(uid, gid)
+	if err != nil {
+		return err
+	}
+	for _, end := range []any{process.Stdin, process.Stdout, process.Stderr} {
+		c.childEnds.Push(closing(end))
+	}
+	c.ownEnds.Push(closing(pipes.Stdin))
+	go func() {
+		_, _ = io.Copy(pipes.Stdin, os.Stdin)
+		_ = pipes.Stdin.Close()
+	}()
+	for to, from := range map[*os.File]io.ReadCloser{os.Stdout: pipes.Stdout, os.Stderr: pipes.Stderr} {
+		c.output.Go(func() {
+			_, _ = io.Copy(to, from)
+			_ = from.Close()
+		})
+	}
+	return nil
+}
+
+// Started is called once the process has its files.
+func (c *Connection) Started() error {
+	c.childEnds.Run()
+	if c.terminal == nil {
+		return nil
+	}
+	return c.relayTerminal()
+}
+
+// Close waits for the rest of the output, and restores the caller's terminal.
+func (c *Connection) Close() {
+	c.childEnds.Run()
+	if c.terminal != nil {
+		c.terminal.finish()
+	}
+	c.output.Wait()
+	c.ownEnds.Run()
+}

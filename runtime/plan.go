@@ -1,0 +1,71 @@
+package runtime
+
+import (
+	"errors"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/sirupsen/logrus"
+
+	"hardened/hooks/record"
+	"hardened/internal/monitorapi"
+	"hardened/policy"
+	"hardened/runtime/internal/host"
+)
+
+// plan gathers the facts about a request, and has policy decide. It notes the profile in who as soon as that is known.
+func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOptions) (*policy.Plan, *host.Survey, error) {
+	node, err := host.Node()
+	if err = errors.Join(err, host.RequireCgroup2()); err != nil {
+		return nil, nil, err
+	}
+	config, err := r.config(node)
+	if err != nil {
+		return nil, nil, err
+	}
+	profile, err := config.Choose(r.Profile, spec.Annotations)
+	if err != nil {
+		return nil, nil, err
+	}
+	who.Profile = profile.Name
+
+	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, OwnFiles: r.ownFiles(), Devices: host.Devices(profile.Permit.Devices)}
+	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
+		return nil, nil, err
+	}
+	if request.HostNamespaces, err = host.Namespaces(spec.Linux.Namespaces); err != nil {
+		return nil, nil, err
+	}
+	survey, err := host.SurveyPaths(&request)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := profile.Plan(request, node)
+	if err != nil {
+		return nil, nil, err
+	}
+	logChanges(plan.Changes)
+	return plan, survey, nil
+}
+
+func logChanges(changes []policy.Change) {
+	for _, change := range changes {
+		level := logrus.DebugLevel
+		if change.Shortfall {
+			level = logrus.WarnLevel
+		}
+		logrus.StandardLogger().Logf(level, "%s: %s", change.What, change.Reason)
+	}
+}
+
+// recordRefusal tells the monitor why something did not happen. An error
+// that is not a refusal is recorded as the reason for refusing what.
+func recordRefusal(request monitorapi.Request, what string, cause error) {
+	refusal, ok := errors.AsType[*policy.Refusal](cause)
+	if !ok {
+		refusal = &policy.Refusal{What: what, Why: cause.Error()}
+	}
+	request.Refusal = refusal
+	if _, err := monitorapi.Call(request); err != nil {
+		logrus.Warnf("the refusal is not on record: %v", err)
+	}
+}

@@ -1,0 +1,131 @@
+package runtime
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+
+	"hardened/internal/atomicfile"
+	"hardened/policy"
+	"hardened/runtime/internal/convert"
+	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/stdio"
+)
+
+// ProcessOptions say how a container's process is connected to its caller.
+type ProcessOptions struct {
+	// Detach returns once the process runs, and leaves it our own stdio. Otherwise
+	// stdio and signals are relayed until it ends.
+	Detach bool
+	// ConsoleSocket is a Unix socket that receives the terminal of a detached process.
+	ConsoleSocket string
+	// PidfdSocket is a Unix socket that receives a pidfd of the process.
+	PidfdSocket string
+	// PidFile receives the process's id.
+	PidFile string
+	// ExtraFiles become its descriptors from 3 on.
+	ExtraFiles []*os.File
+	// Subreaper adopts the orphans of a process that is not detached. All our children are then reaped.
+	Subreaper bool
+}
+
+func (o ProcessOptions) stdio(process *specs.Process) stdio.Options {
+	return stdio.Options{Terminal: process.Terminal, Detach: o.Detach, ConsoleSocket: o.ConsoleSocket, PidfdSocket: o.PidfdSocket}
+}
+
+// inherited checks the options, and describes the descriptors that the process would be given.
+func (o ProcessOptions) inherited(process *specs.Process) ([]policy.Descriptor, error) {
+	if err := o.stdio(process).Check(); err != nil {
+		return nil, err
+	}
+	return host.Descriptors(slices.Concat(o.stdio(process).Inherited(), o.ExtraFiles))
+}
+
+// child is a process that we have put into a container.
+type child struct {
+	process    *libcontainer.Process
+	pid        int
+	connection *stdio.Connection
+	foreground *stdio.Foreground // nil if detached
+}
+
+// spawn starts a planned process under both filters. A first process then waits for start; any other runs.
+func (c *Container) spawn(planned *specs.Process, options ProcessOptions, adjust func(*libcontainer.Process)) (_ *child, err error) {
+	process, err := convert.Process(planned)
+	if err != nil {
+		return nil, err
+	}
+	filter, err := c.saved.EarlyFilter.Seal()
+	if err != nil {
+		return nil, err
+	}
+	defer filter.Close()
+	process.ExtraFiles = append(slices.Clone(options.ExtraFiles), filter)
+	adjust(process)
+
+	config := c.inner.Config()
+	uid, uidErr := config.HostRootUID()
+	gid, gidErr := config.HostRootGID()
+	if err := errors.Join(uidErr, gidErr); err != nil {
+		return nil, err
+	}
+	ch := &child{process: process}
+	if ch.connection, err = stdio.Connect(process, options.stdio(planned), uid, gid); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			ch.abort()
+		}
+	}()
+	if !options.Detach {
+		if ch.foreground, err = stdio.NewForeground(options.Subreaper); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.inner.Start(process); err != nil {
+		return nil, err
+	}
+	if ch.pid, err = process.Pid(); err != nil {
+		return nil, err
+	}
+	if err := ch.connection.Started(); err != nil {
+		return nil, err
+	}
+	return ch, nil
+}
+
+func (ch *child) writePidFile(path string) error {
+	if path == "" {
+		return nil
+	}
+	return atomicfile.Write(path, []byte(strconv.Itoa(ch.pid)), 0o644)
+}
+
+// wait returns the exit code, or at once if the process is detached.
+func (ch *child) wait() (int, error) {
+	if ch.foreground == nil {
+		return 0, nil
+	}
+	return ch.foreground.Wait(ch.process, ch.connection)
+}
+
+func (ch *child) abort() {
+	if ch.pid != 0 {
+		_ = ch.process.Signal(unix.SIGKILL)
+		_, _ = ch.process.Wait()
+	}
+	ch.close()
+}
+
+func (ch *child) close() {
+	ch.connection.Close()
+	if ch.foreground != nil {
+		ch.foreground.Close()
+	}
+}

@@ -1,0 +1,89 @@
+// Package runtime makes a [policy.Plan] real on libcontainer, and drives a container through its life.
+//
+// A program that uses it must call [Init] first thing, must be built with the tag "seccomp",
+// and needs the monitor, hardenedd, beside it or already running.
+package runtime
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+
+	_ "github.com/opencontainers/cgroups/devices" // lets the cgroup managers restrict devices
+	"github.com/opencontainers/runc/libcontainer"
+	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts its threads
+
+	"hardened/internal/layout"
+	"hardened/internal/monitorapi"
+	"hardened/policy"
+	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/seccomp"
+)
+
+// Init returns at once, unless this process is the copy that libcontainer starts inside
+// a container. That one goes on to become the workload. Call it from an init function.
+func Init() {
+	if len(os.Args) < 2 || os.Args[1] != "init" {
+		return
+	}
+	goruntime.LockOSThread() // a filter binds one thread: the one that will call execve
+	if err := seccomp.InstallInherited(); err != nil {
+		fmt.Fprintln(os.Stderr, "hardened:", err)
+		os.Exit(255)
+	}
+	libcontainer.Init()
+}
+
+// Runtime manages the containers of one state folder. The zero value uses the node's defaults.
+type Runtime struct {
+	// Root is the state folder.
+	Root string
+	// ConfigFile must exist if it is set. Without it the node's config applies, if there is one.
+	ConfigFile string
+	// Profile, if set, is the profile of every new container, whatever its annotations say.
+	Profile string
+	// Systemd has systemd make the cgroups of new containers.
+	Systemd bool
+}
+
+// ErrRootless is the error of an attempt to manage containers without being root.
+var ErrRootless = errors.New("rootless containers are not supported: the floor needs root for its cgroups and BPF programs")
+
+func (r *Runtime) root() string {
+	root, _ := filepath.Abs(cmp.Or(r.Root, layout.Containers))
+	return root
+}
+
+// Config reads the config as the next container would.
+func (r *Runtime) Config() (*policy.Config, error) {
+	node, err := host.Node()
+	if err != nil {
+		return nil, err
+	}
+	return r.config(node)
+}
+
+func (r *Runtime) config(node policy.Node) (*policy.Config, error) {
+	return host.ReadConfig(cmp.Or(r.ConfigFile, layout.ConfigFile), r.ConfigFile == "", node)
+}
+
+func ownProgram() string {
+	program, _ := os.Executable()
+	return program
+}
+
+func monitorProgram() string { return filepath.Join(filepath.Dir(ownProgram()), layout.MonitorProgram) }
+
+func ensureMonitor() error { return monitorapi.EnsureRunning(monitorProgram()) }
+
+// ownFiles are what a container must never be able to reach.
+func (r *Runtime) ownFiles() []string {
+	files := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, r.root(), ownProgram(), monitorProgram()}
+	if config, err := filepath.Abs(cmp.Or(r.ConfigFile, layout.ConfigFile)); err == nil {
+		files = append(files, config)
+	}
+	return files
+}

@@ -1,0 +1,57 @@
+package runtime
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"hardened/hooks/record"
+	"hardened/internal/atomicfile"
+	"hardened/internal/jsonfile"
+	"hardened/policy"
+	"hardened/runtime/internal/seccomp"
+)
+
+const (
+	savedVersion = 1
+	savedName    = "hardened.json"
+)
+
+// saved is what we keep of a container, beside libcontainer's own state. A container
+// keeps the terms that it was created under, whatever becomes of the config.
+type saved struct {
+	Version     int              `json:"version"`
+	Token       string           `json:"token"`
+	Container   record.Container `json:"container"`
+	Terms       policy.Terms     `json:"terms"`
+	EarlyFilter seccomp.Program  `json:"early_filter"`
+}
+
+func (s *saved) write(stateDir string) error {
+	content, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(stateDir, savedName), content, 0o600)
+}
+
+// errForeign can happen because Docker gives all its runtimes the same state folder.
+var errForeign = errors.New("the container was not created by hardened")
+
+func readSaved(stateDir string) (*saved, error) {
+	var s saved
+	path := filepath.Join(stateDir, savedName)
+	switch err := jsonfile.Read(path, &s); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errForeign
+	case err != nil:
+		return nil, err
+	case s.Version != savedVersion:
+		return nil, fmt.Errorf("%s has version %d, and this release reads version %d", path, s.Version, savedVersion)
+	case s.Token == "" || s.Terms.Profile == nil || len(s.EarlyFilter) == 0:
+		return nil, fmt.Errorf("%s is damaged", path)
+	}
+	return &s, nil
+}
