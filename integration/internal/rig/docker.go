@@ -1,0 +1,49 @@
+package rig
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// Image is the name of the image that has busybox and the probe.
+const Image = "probe"
+
+// StartDocker registers the runtime as a user would, and starts a dockerd. The dockerd is the
+// one on PATH, or the one that is unpacked in the folder that HARDENED_TEST_DOCKER names.
+func StartDocker() (*Daemon, error) {
+	if root := os.Getenv("HARDENED_TEST_DOCKER"); root != "" {
+		if err := linkPrograms(root, "docker", "dockerd", "docker-init", "docker-proxy", "containerd", "containerd-shim-runc-v2"); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(os.Setenv("DOCKER_CONFIG", "/run/docker-client"), Run(Hardened, "install", "docker").Err()); err != nil {
+		return nil, err
+	}
+	return StartDaemon(exec.Command("dockerd"), func() error { return Run("docker", "version").Err() })
+}
+
+// linkPrograms puts some of the programs of an unpacked system on PATH.
+func linkPrograms(root string, names ...string) error {
+	dir, err := os.MkdirTemp("", "bin")
+	if err != nil {
+		return err
+	}
+	PrependPath(dir)
+	for _, name := range names {
+		found, _ := filepath.Glob(filepath.Join(root, "usr/*bin", name))
+		if len(found) == 0 {
+			return errors.New(root + " has no " + name)
+		}
+		if err := os.Symlink(found[0], filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ImportImage makes a Docker image of a folder.
+func ImportImage(root, name string) error {
+	return Run("sh", "-c", `tar --xattrs --xattrs-include='*' -C "$0" -c . | docker import - "$1"`, root, name).Err()
+}
