@@ -9,7 +9,7 @@ GO ?= $(shell scripts/find-go)
 export PATH := $(dir $(GO)):$(PATH):/usr/sbin:/sbin
 export GOFLAGS += -buildvcs=false
 
-TAGS := seccomp,runc_nocriu,netgo,osusergo
+TAGS := seccomp,runc_nocriu,urfave_cli_no_docs,netgo,osusergo
 STATIC := -s -w -linkmode external -extldflags -static
 STAMP := -X hardened/internal/version.Number=$(VERSION) -X hardened/internal/version.Commit=$(COMMIT)
 BIN ?= bin

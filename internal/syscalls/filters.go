@@ -43,11 +43,7 @@ func Build(in Inputs) (Filters, error) {
 	}
 	early, late := newFilter(absent), newFilter(allow)
 	for number, name := range in.Arch.All() {
-		floor, err := floorRules(name, in.Permitted).partition(region{})
-		if err != nil {
-			return Filters{}, err
-		}
-		both, err := intersect(floor, request.rules(number, name))
+		floor, both, err := decideCall(floorRules(name, in.Permitted), request.rules(number, name))
 		if err != nil {
 			return Filters{}, fmt.Errorf("%s: %w", name, err)
 		}
@@ -55,7 +51,7 @@ func Build(in Inputs) (Filters, error) {
 			early.add(name, both, func(p outcome) action { return unwatched(p.final) })
 			continue
 		}
-		early.add(name, alone(floor), func(p outcome) action { return earlyShare(name, p.floor) })
+		early.add(name, floor, func(p outcome) action { return earlyShare(name, p.floor) })
 		late.add(name, both, func(p outcome) action {
 			if p.final == earlyShare(name, p.floor) {
 				return allow
@@ -78,37 +74,42 @@ type outcome struct {
 	floor, final action
 }
 
-func alone(floor []piece) []outcome {
-	outcomes := make([]outcome, len(floor))
-	for i, p := range floor {
-		outcomes[i] = outcome{p.region, p.action, p.action}
+// decideCall returns a call's outcomes under the table alone, and under both the table and the request.
+func decideCall(table, request ruleSet) (alone, both []outcome, err error) {
+	if len(table.rules) == 0 && len(request.rules) == 0 { // nearly every call
+		both = []outcome{{floor: table.otherwise, final: stricter(table.otherwise, request.otherwise)}}
+		return both, both, nil
 	}
-	return outcomes
-}
-
-func intersect(floor []piece, request ruleSet) ([]outcome, error) {
-	var outcomes []outcome
+	floor, err := table.partition(region{})
+	if err != nil {
+		return nil, nil, err
+	}
 	stops := func(r rule) bool { return strictness[r.action.kind] > strictness[specs.ActErrno] }
 	onlyFails := !stops(when(request.otherwise)) && !slices.ContainsFunc(request.rules, stops)
+	alone, both = make([]outcome, 0, len(floor)), make([]outcome, 0, len(floor))
 	for _, f := range floor {
-		if f.action != allow && onlyFails { // the usual case, and nothing to work out
-			outcomes = append(outcomes, outcome{f.region, f.action, f.action})
+		whole := outcome{f.region, f.action, f.action}
+		if alone = append(alone, whole); f.action != allow && onlyFails {
+			both = append(both, whole)
 			continue
 		}
 		pieces, err := request.partition(f.region)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		parts := make([]outcome, len(pieces))
-		for i, p := range pieces {
-			parts[i] = outcome{p.region, f.action, stricter(f.action, p.action)}
+		whole.final = stricter(f.action, pieces[0].action)
+		if !slices.ContainsFunc(pieces, func(p piece) bool { return stricter(f.action, p.action) != whole.final }) {
+			both = append(both, whole)
+			continue
 		}
-		if !slices.ContainsFunc(parts, func(p outcome) bool { return p.final != parts[0].final }) {
-			parts = []outcome{{f.region, f.action, parts[0].final}}
+		for _, p := range pieces {
+			both = append(both, outcome{p.region, f.action, stricter(f.action, p.action)})
 		}
-		outcomes = append(outcomes, parts...)
+		if len(both) > maxRegions {
+			return nil, nil, errTooComplex
+		}
 	}
-	return outcomes, nil
+	return alone, both, nil
 }
 
 // stricter combines the table's action with the request's. Where both only fail a call the
@@ -139,13 +140,15 @@ func unwatched(act action) action {
 // filter collects disjoint rules in the OCI format.
 type filter struct {
 	specs.LinuxSeccomp
-	otherwise action
+	otherwise     action
+	unconditional map[action]int // the index of the one rule for each action that has no conditions
 }
 
 func newFilter(otherwise action) *filter {
 	return &filter{
-		LinuxSeccomp: specs.LinuxSeccomp{DefaultAction: otherwise.kind, DefaultErrnoRet: otherwise.errnoRet()},
-		otherwise:    otherwise,
+		LinuxSeccomp:  specs.LinuxSeccomp{DefaultAction: otherwise.kind, DefaultErrnoRet: otherwise.errnoRet()},
+		otherwise:     otherwise,
+		unconditional: map[action]int{},
 	}
 }
 
@@ -164,6 +167,13 @@ func (f *filter) addRule(name string, where region, act action) {
 	if act == f.otherwise {
 		return
 	}
+	if where == (region{}) {
+		if i, ok := f.unconditional[act]; ok {
+			f.Syscalls[i].Names = append(f.Syscalls[i].Names, name)
+			return
+		}
+		f.unconditional[act] = len(f.Syscalls)
+	}
 	entry := specs.LinuxSyscall{Names: []string{name}, Action: act.kind, ErrnoRet: act.errnoRet()}
 	for index, p := range where {
 		if p.mask != 0 {
@@ -177,7 +187,7 @@ func (f *filter) addRule(name string, where region, act action) {
 
 func (a action) errnoRet() *uint {
 	if a.kind == specs.ActErrno || a.kind == specs.ActTrace {
-		return &a.errno
+		return new(a.errno)
 	}
 	return nil
 }

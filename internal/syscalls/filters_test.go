@@ -101,8 +101,8 @@ func TestRequestOnlyTightensTheTable(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, rule := range filters.Late.Syscalls {
-			if slices.Contains(unnamed, rule.Names[0]) {
-				t.Fatalf("libcontainer would drop the late rule for %s", rule.Names[0])
+			if slices.ContainsFunc(rule.Names, func(name string) bool { return slices.Contains(unnamed, name) }) {
+				t.Fatalf("libcontainer would drop a late rule among %v", rule.Names)
 			}
 		}
 		for range 20 {
@@ -137,7 +137,11 @@ func TestDockersProfileHidesNothingAndCostsLittle(t *testing.T) {
 			t.Errorf("%s gives %#x, want %#x", name, got, want)
 		}
 	}
-	if count := len(filters.Late.Syscalls); count > 64 {
+	count := 0
+	for _, rule := range filters.Late.Syscalls {
+		count += len(rule.Names)
+	}
+	if count > 64 {
 		t.Errorf("libcontainer has %d rules to compile at every start", count)
 	}
 }

@@ -74,54 +74,56 @@ var errTooComplex = errors.New("its argument conditions are too complex")
 // partition cuts a region into disjoint pieces by outcome. libseccomp has no order among
 // rules and no "otherwise" for one call, so only disjoint rules mean the same to it as to us.
 func (s ruleSet) partition(whole region) ([]piece, error) {
-	var pieces []piece
-	undecided := []region{whole}
-	for _, r := range s.rules {
-		matched := undecided
-		undecided = nil
-		for _, c := range r.conditions {
-			var missed []region
-			matched, missed = c.split(matched)
-			undecided = append(undecided, missed...)
-			if len(pieces)+len(matched)+len(undecided) > maxRegions {
-				return nil, errTooComplex
-			}
-		}
-		for _, part := range matched {
-			pieces = append(pieces, piece{part, r.action})
+	var (
+		pieces []piece
+		decide func(part region, rules []rule)
+		test   func(part region, conditions []condition, rules []rule)
+	)
+	decide = func(part region, rules []rule) {
+		if len(rules) == 0 {
+			pieces = append(pieces, piece{part, s.otherwise})
+		} else if len(pieces) <= maxRegions {
+			test(part, rules[0].conditions, rules)
 		}
 	}
-	for _, part := range undecided {
-		pieces = append(pieces, piece{part, s.otherwise})
+	// test checks what is left of the first rule's conditions.
+	test = func(part region, conditions []condition, rules []rule) {
+		if len(conditions) == 0 {
+			pieces = append(pieces, piece{part, rules[0].action})
+			return
+		}
+		c := conditions[0]
+		part.split(c.arg, c.anyOf, func(smaller region, matches bool) {
+			if matches == c.negated {
+				decide(smaller, rules[1:])
+			} else if len(pieces) <= maxRegions {
+				test(smaller, conditions[1:], rules)
+			}
+		})
+	}
+	if decide(whole, s.rules); len(pieces) > maxRegions {
+		return nil, errTooComplex
 	}
 	return pieces, nil
 }
 
-// split divides regions into the parts where the condition holds and the parts where it fails.
-func (c condition) split(regions []region) (holds, fails []region) {
-	fails = regions
-	for _, p := range c.anyOf {
-		var rest []region
-		for _, r := range fails {
-			have := &r[c.arg]
-			if (have.value^p.value)&have.mask&p.mask != 0 {
-				rest = append(rest, r)
-				continue
-			}
-			// Fix the pattern's bits one by one. The other value of each is a part that fails.
-			for free := p.mask &^ have.mask; free != 0; free = p.mask &^ have.mask {
-				bit := uint64(1) << (bits.Len64(free) - 1)
-				have.mask |= bit
-				have.value |= ^p.value & bit
-				rest = append(rest, r)
-				have.value ^= bit
-			}
-			holds = append(holds, r)
+// split visits disjoint parts of the region, in each of which an argument either matches one of the patterns or none.
+func (r region) split(arg uint, patterns []pattern, visit func(part region, matches bool)) {
+	have := &r[arg]
+	for i, p := range patterns {
+		if (have.value^p.value)&have.mask&p.mask != 0 {
+			continue
 		}
-		fails = rest
+		// Fix the pattern's bits one by one. The other value of each is a part that does not match it.
+		for free := p.mask &^ have.mask; free != 0; free = p.mask &^ have.mask {
+			bit := uint64(1) << (bits.Len64(free) - 1)
+			have.mask |= bit
+			have.value |= ^p.value & bit
+			r.split(arg, patterns[i+1:], visit)
+			have.value ^= bit
+		}
+		visit(r, true)
+		return
 	}
-	if c.negated {
-		return fails, holds
-	}
-	return holds, fails
+	visit(r, false)
 }

@@ -23,14 +23,15 @@ var kernelFilesystems = map[int64]string{
 
 // Survey is what was found at the host paths that a request names.
 type Survey struct {
-	found  map[string]fileInfo // by resolved path; the zero value if there is nothing
-	mounts []*mountinfo.Info   // read at the first need
+	found    map[string]fileInfo // by resolved path; the zero value if there is nothing
+	resolved map[string]string
+	mounts   []*mountinfo.Info // read at the first need
 }
 
 // SurveyPaths fills in the request's Paths and EngineSockets. It compares inodes, so
 // that a link, or a bind mount on the host, does not disguise what a path leads to.
 func SurveyPaths(request *policy.Request) (*Survey, error) {
-	s := &Survey{found: map[string]fileInfo{}}
+	s := &Survey{found: map[string]fileInfo{}, resolved: map[string]string{"/": "/"}}
 	request.Paths = map[string]policy.HostPath{}
 	reaches := map[string][]fileID{} // each source, and the mounts below it
 	add := func(source string, withMountsBelow bool) error {
@@ -54,7 +55,7 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 	}
 
 	for _, landmark := range request.Landmarks() {
-		place, exists := resolveExisting(landmark)
+		place, exists := s.resolve(landmark)
 		leadingThere := s.ancestry(place)
 		for source, path := range request.Paths {
 			if slices.ContainsFunc(reaches[source], func(id fileID) bool { return slices.Contains(leadingThere, id) }) {
@@ -125,14 +126,23 @@ func (s *Survey) ancestry(resolved string) []fileID {
 	}
 }
 
-// resolveExisting follows the links in as much of an absolute path as exists.
+// resolve follows the links in as much of an absolute path as exists.
 // What is not there yet matters too: a container could create it, or wait for it.
-func resolveExisting(path string) (resolved string, exists bool) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
-		return resolved, true
+func (s *Survey) resolve(path string) (resolved string, exists bool) {
+	if resolved, known := s.resolved[path]; known {
+		return resolved, s.lookup(resolved).kind != 0
 	}
-	parent, _ := resolveExisting(filepath.Dir(path))
-	return filepath.Join(parent, filepath.Base(path)), false
+	parent, parentExists := s.resolve(filepath.Dir(path))
+	resolved = filepath.Join(parent, filepath.Base(path))
+	if !parentExists {
+		s.found[resolved] = fileInfo{}
+	} else if _, err := os.Readlink(resolved); err == nil {
+		if target, err := filepath.EvalSymlinks(resolved); err == nil {
+			resolved = target
+		}
+	}
+	s.resolved[path] = resolved
+	return s.resolve(path)
 }
 
 // listeningEngines finds engines' sockets that are not in their usual places.
