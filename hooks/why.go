@@ -7,15 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
-	"maps"
-	"slices"
-	"strings"
-
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
 )
 
 // ErrNoRecord means that no container in the records matches a query.

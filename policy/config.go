@@ -4,12 +4,11 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"hardened/internal/plaintext"
+	"hardened/policy/internal/tomltree"
 	"maps"
 	"slices"
 	"strings"
-
-	"hardened/internal/plaintext"
-	"hardened/policy/internal/tomltree"
 )
 
 // MaxConfigSize is the size of the largest config file that is read, in bytes.

@@ -3,13 +3,12 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/syscalls"
+	"hardened/policy/internal/tomltree"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-
-	"hardened/internal/syscalls"
-	"hardened/policy/internal/tomltree"
 )
 
 // configVersion is the newest format of the config file. A file without a version is version 1.

@@ -2,9 +2,8 @@ package policy
 
 import (
 	"fmt"
-	"strconv"
-
 	"hardened/policy/internal/quantity"
+	"strconv"
 )
 
 // Limits are the caps on a container as a whole.

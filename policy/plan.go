@@ -2,14 +2,13 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/syscalls"
+	"hardened/policy/internal/tomltree"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-
-	"hardened/internal/syscalls"
-	"hardened/policy/internal/tomltree"
 )
 
 // Plan is a container as it will run.

@@ -115,7 +115,7 @@ func whyNeverMounted(source HostPath, request *Request) string {
 	if _, ok := source.holding([]string{"/"}); ok {
 		return "it is the host's root"
 	}
-	socket, ok := source.touching(slices.Concat(request.EngineSockets, engineSockets))
+	socket, ok := source.touching(slices.Concat(engineSockets, request.EngineSockets))
 	if !ok && source.IsSocket && IsEngineSocket(source.Resolved) {
 		socket, ok = source.Resolved, true
 	}

@@ -2,10 +2,9 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/syscalls"
 	"strconv"
 	"strings"
-
-	"hardened/internal/syscalls"
 )
 
 // Profile is a named floor, with all that it inherits filled in.

@@ -3,6 +3,8 @@ package runtime
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/monitorapi"
+	"hardened/runtime/internal/sdnotify"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,9 +12,6 @@ import (
 
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/sirupsen/logrus"
-
-	"hardened/internal/monitorapi"
-	"hardened/runtime/internal/sdnotify"
 )
 
 // Errors that engines recognise by their text.

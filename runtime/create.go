@@ -5,15 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"time"
-
-	"github.com/opencontainers/runc/libcontainer"
-	"github.com/opencontainers/runc/libcontainer/specconv"
-	"github.com/sirupsen/logrus"
-	"golang.org/x/sys/unix"
-
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
@@ -23,6 +14,14 @@ import (
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/sdnotify"
 	"hardened/runtime/internal/seccomp"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runc/libcontainer/specconv"
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
 )
 
 // CreateOptions describe a new container.

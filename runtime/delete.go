@@ -3,6 +3,7 @@ package runtime
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/monitorapi"
 	"os"
 	"path/filepath"
 	"time"
@@ -10,8 +11,6 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/monitorapi"
 )
 
 const killPatience = 10 * time.Second

@@ -2,14 +2,13 @@ package runtime
 
 import (
 	"errors"
-
-	"github.com/opencontainers/runc/libcontainer"
-	"github.com/opencontainers/runtime-spec/specs-go"
-
 	"hardened/internal/monitorapi"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
 // ExecOptions describe a further process in a container.

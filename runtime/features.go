@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"hardened/internal/version"
 	"slices"
 
 	"github.com/opencontainers/runc/libcontainer/capabilities"
@@ -10,8 +11,6 @@ import (
 	runcfeatures "github.com/opencontainers/runc/types/features"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/opencontainers/runtime-spec/specs-go/features"
-
-	"hardened/internal/version"
 )
 
 // Features lists what the runtime understands in a request. A profile may still refuse it.

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"errors"
+	"hardened/runtime/internal/convert"
 	"io/fs"
 	"os"
 	"time"
@@ -10,8 +11,6 @@ import (
 	"github.com/opencontainers/runc/libcontainer/utils"
 	"github.com/opencontainers/runc/types"
 	"github.com/sirupsen/logrus"
-
-	"hardened/runtime/internal/convert"
 )
 
 // State is the OCI state of a container, with the fields that runc adds.

@@ -2,14 +2,13 @@ package runtime
 
 import (
 	"errors"
-
-	"github.com/opencontainers/runtime-spec/specs-go"
-	"github.com/sirupsen/logrus"
-
 	"hardened/hooks/record"
 	"hardened/internal/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/host"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/sirupsen/logrus"
 )
 
 // plan gathers the facts about a request, and has policy decide. It notes the profile in who as soon as that is known.

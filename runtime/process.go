@@ -2,6 +2,11 @@ package runtime
 
 import (
 	"errors"
+	"hardened/internal/atomicfile"
+	"hardened/policy"
+	"hardened/runtime/internal/convert"
+	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/stdio"
 	"os"
 	"slices"
 	"strconv"
@@ -9,12 +14,6 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/atomicfile"
-	"hardened/policy"
-	"hardened/runtime/internal/convert"
-	"hardened/runtime/internal/host"
-	"hardened/runtime/internal/stdio"
 )
 
 // ProcessOptions say how a container's process is connected to its caller.

@@ -8,6 +8,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
+	"hardened/internal/monitorapi"
+	"hardened/policy"
+	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/seccomp"
 	"os"
 	"path/filepath"
 	goruntime "runtime"
@@ -15,12 +20,6 @@ import (
 	_ "github.com/opencontainers/cgroups/devices" // lets the cgroup managers restrict devices
 	"github.com/opencontainers/runc/libcontainer"
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts its threads
-
-	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
-	"hardened/policy"
-	"hardened/runtime/internal/host"
-	"hardened/runtime/internal/seccomp"
 )
 
 // Init returns at once, unless this process is the copy that libcontainer starts inside

@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
-
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
 	"hardened/internal/jsonfile"
 	"hardened/policy"
 	"hardened/runtime/internal/seccomp"
+	"io/fs"
+	"path/filepath"
 )
 
 const (

@@ -3,14 +3,13 @@ package runtime
 import (
 	"cmp"
 	"errors"
+	"hardened/internal/monitorapi"
+	"hardened/runtime/internal/convert"
+	"hardened/runtime/internal/host"
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/monitorapi"
-	"hardened/runtime/internal/convert"
-	"hardened/runtime/internal/host"
 )
 
 // UpdateOptions describe a change to a container's resources. What they leave out stays as it is.

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
+	"hardened/internal/version"
+	"hardened/runtime"
 	"os"
 	goruntime "runtime"
 	"slices"
@@ -11,10 +14,6 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
-
-	"hardened/internal/layout"
-	"hardened/internal/version"
-	"hardened/runtime"
 )
 
 func newApp() *cli.App {

@@ -2,13 +2,12 @@ package main
 
 import (
 	"fmt"
+	"hardened/runtime"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
-
-	"hardened/runtime"
 )
 
 const (

@@ -2,13 +2,12 @@ package main
 
 import (
 	"fmt"
+	"hardened/runtime"
 	"os"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
-
-	"hardened/runtime"
 )
 
 func processFlags() []cli.Flag {

@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/runtime"
 	"os"
 	"time"
 
 	"github.com/opencontainers/runc/types"
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
-
-	"hardened/runtime"
 )
 
 func eventsCommand() *cli.Command {

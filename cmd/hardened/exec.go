@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hardened/internal/jsonfile"
+	"hardened/runtime"
 	"strconv"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/urfave/cli/v2"
-
-	"hardened/internal/jsonfile"
-	"hardened/runtime"
 )
 
 // execFailed sets a failure of the runtime apart from most exit codes of the process.

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/plaintext"
+	"hardened/runtime"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,9 +15,6 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-
-	"hardened/internal/plaintext"
-	"hardened/runtime"
 )
 
 var errFormat = errors.New("invalid format option: it is table or json")

@@ -2,14 +2,13 @@ package main
 
 import (
 	"fmt"
+	"hardened/internal/install"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
-
-	"hardened/internal/install"
 )
 
 func installCommand() *cli.Command {

@@ -3,14 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hardened/runtime"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
-
-	"hardened/runtime"
 )
 
 func simpleCommand(name, usage string, act func(*runtime.Container) error) *cli.Command {

@@ -4,13 +4,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/plaintext"
+	"hardened/runtime"
 	"os"
 	"strings"
 
 	"github.com/sirupsen/logrus"
-
-	"hardened/internal/plaintext"
-	"hardened/runtime"
 )
 
 func init() { runtime.Init() }

@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/runtime"
 	"os"
 	"path/filepath"
 
 	"github.com/urfave/cli/v2"
-
-	"hardened/runtime"
 )
 
 func specCommand() *cli.Command {

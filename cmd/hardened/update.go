@@ -3,15 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/jsonfile"
+	"hardened/runtime"
 	"os"
 	"strconv"
 
 	"github.com/docker/go-units"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/urfave/cli/v2"
-
-	"hardened/internal/jsonfile"
-	"hardened/runtime"
 )
 
 // resourceFlag is a flag of update that sets one field.

@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hardened/hooks"
+	"hardened/hooks/record"
+	"hardened/internal/plaintext"
 	"io"
 	"io/fs"
 	"os"
@@ -11,10 +14,6 @@ import (
 
 	"github.com/docker/go-units"
 	"github.com/urfave/cli/v2"
-
-	"hardened/hooks"
-	"hardened/hooks/record"
-	"hardened/internal/plaintext"
 )
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }

@@ -7,15 +7,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hardened/hooks/monitor"
+	"hardened/internal/monitorapi"
+	"hardened/internal/version"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/sirupsen/logrus"
-
-	"hardened/hooks/monitor"
-	"hardened/internal/monitorapi"
-	"hardened/internal/version"
 )
 
 func main() {

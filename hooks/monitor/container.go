@@ -2,14 +2,6 @@ package monitor
 
 import (
 	"errors"
-	"os"
-	"sync"
-	"time"
-
-	"github.com/sirupsen/logrus"
-	"golang.org/x/sys/unix"
-	"golang.org/x/time/rate"
-
 	"hardened/hooks/internal/kernel"
 	"hardened/hooks/internal/story"
 	"hardened/hooks/internal/watch"
@@ -17,6 +9,13 @@ import (
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
 )
 
 // container is a live container in the monitor's care.

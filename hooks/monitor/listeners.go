@@ -2,14 +2,13 @@ package monitor
 
 import (
 	"errors"
+	"hardened/internal/fdpass"
+	"hardened/internal/monitorapi"
 	"net"
 	"sync"
 	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-
-	"hardened/internal/fdpass"
-	"hardened/internal/monitorapi"
 )
 
 // acceptListener receives a seccomp listener from libcontainer, which sends one for each create and each exec.

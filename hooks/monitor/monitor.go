@@ -7,6 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/audit"
+	"hardened/hooks/internal/kernel"
+	"hardened/hooks/record"
+	"hardened/internal/layout"
 	"maps"
 	"os"
 	"slices"
@@ -14,11 +18,6 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
-
-	"hardened/hooks/internal/audit"
-	"hardened/hooks/internal/kernel"
-	"hardened/hooks/record"
-	"hardened/internal/layout"
 )
 
 // ErrAlreadyRunning means that the node has a monitor.

@@ -2,17 +2,16 @@ package monitor
 
 import (
 	"encoding/json"
+	"hardened/hooks/internal/watch"
+	"hardened/hooks/record"
+	"hardened/internal/atomicfile"
+	"hardened/internal/layout"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
-
-	"hardened/hooks/internal/watch"
-	"hardened/hooks/record"
-	"hardened/internal/atomicfile"
-	"hardened/internal/layout"
 )
 
 const registrationVersion = 1

@@ -3,16 +3,15 @@ package monitor
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-
 	"hardened/hooks/internal/story"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"hardened/internal/undo"
+	"os"
+	"path/filepath"
+	"slices"
 )
 
 // register takes charge of a container whose init is waiting to start. It takes over the descriptors.

@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
-	"time"
-
 	"hardened/hooks/record"
 	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"net"
+	"time"
 )
 
 // maxText bounds each text that a request puts into the audit log.

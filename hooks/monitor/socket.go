@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"hardened/internal/fdpass"
+	"hardened/internal/layout"
+	"hardened/internal/monitorapi"
 	"io"
 	"net"
 	"os"
@@ -13,10 +16,6 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/fdpass"
-	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
 )
 
 // takeLock makes this the node's one monitor. It waits for one that is starting or stopping.

@@ -1,9 +1,8 @@
 package record
 
 import (
-	"time"
-
 	"hardened/policy"
+	"time"
 )
 
 // Version is the format of the entries that this release writes.

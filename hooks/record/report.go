@@ -2,9 +2,8 @@
 package record
 
 import (
-	"time"
-
 	"hardened/policy"
+	"time"
 )
 
 // Container identifies one life of a container. An engine may reuse an id, as on a restart.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hardened/hooks/record"
+	"hardened/integration/internal/rig"
 	"log"
 	"math/rand/v2"
 	"os"
@@ -17,9 +19,6 @@ import (
 
 	dockerseccomp "github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
-
-	"hardened/hooks/record"
-	"hardened/integration/internal/rig"
 )
 
 const (

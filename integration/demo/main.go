@@ -4,15 +4,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hardened/hooks/record"
+	"hardened/integration/internal/rig"
 	"log"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-
-	"hardened/hooks/record"
-	"hardened/integration/internal/rig"
 )
 
 // scene is one container, and what must become of it.
@@ -26,19 +25,23 @@ type scene struct {
 var scenes = []scene{
 	{
 		"1. System calls are denied by default", "mounter", "It has no seccomp profile of its own, and tries to mount a filesystem.",
-		[]string{"mount"}, "EPERM", record.Exited,
+		[]string{"mount"},
+		"EPERM", record.Exited,
 	},
 	{
 		"2. Resources are capped", "hog", "It asks for no limits, and fills 600 MiB of memory.",
-		[]string{"allocate", "600"}, "", record.MemoryExceeded,
+		[]string{"allocate", "600"},
+		"", record.MemoryExceeded,
 	},
 	{
 		"3. Egress is denied by default", "caller", "It has a route to a test server, and connects to it.",
-		[]string{"connect", "tcp", rig.Server4 + ":" + rig.EchoPort}, "EPERM", record.Exited,
+		[]string{"connect", "tcp", rig.Server4 + ":" + rig.EchoPort},
+		"EPERM", record.Exited,
 	},
 	{
 		"4. An escape attempt kills the container", "intruder", "A child process calls init_module, while its parent means to go on for a minute.",
-		[]string{"survive", "call", "init_module"}, "", record.PolicyViolation,
+		[]string{"survive", "call", "init_module"},
+		"", record.PolicyViolation,
 	},
 }
 

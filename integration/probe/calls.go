@@ -3,14 +3,13 @@ package main
 import (
 	"encoding/binary"
 	"errors"
+	"hardened/internal/syscalls"
 	"os"
 	"runtime"
 	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/syscalls"
 )
 
 // call NAME|NUMBER [ARGUMENT...] makes a system call. With null pointers for arguments, none that the tests make does anything.

@@ -5,11 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/plaintext"
 	"slices"
 
 	"github.com/tailscale/hujson"
-
-	"hardened/internal/plaintext"
 )
 
 // registerWithDocker edits daemon.json as a tree, which keeps the order and the spelling of all that is not ours.

@@ -5,11 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hardened/internal/atomicfile"
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"hardened/internal/atomicfile"
 )
 
 // register plans the edits that leave one engine's config with just these handlers of ours.

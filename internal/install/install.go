@@ -5,15 +5,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hardened"
+	"hardened/internal/layout"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"hardened"
-	"hardened/internal/layout"
 )
 
 const (

@@ -6,10 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/plaintext"
 	"io"
 	"os"
-
-	"hardened/internal/plaintext"
 )
 
 // MaxSize is the size of the largest document, in bytes.

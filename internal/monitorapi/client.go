@@ -4,13 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/fdpass"
+	"hardened/internal/layout"
 	"net"
 	"os"
 	"syscall"
 	"time"
-
-	"hardened/internal/fdpass"
-	"hardened/internal/layout"
 )
 
 // Patience is how long one side waits for the other.

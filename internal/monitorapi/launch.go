@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
 	"io"
 	"math"
 	"os"
@@ -13,8 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/layout"
 )
 
 // LaunchedFlag tells the monitor that a runtime started it. It then leaves the runtime's cgroups,

@@ -3,10 +3,9 @@
 package monitorapi
 
 import (
-	"strings"
-
 	"hardened/hooks/record"
 	"hardened/policy"
+	"strings"
 )
 
 // Version changes when a monitor would misread a newer runtime's requests.

@@ -1,4 +1,4 @@
-// Package seeded, when a test imports it, makes property tests repeatable.
+// Package seeded makes the property tests of a package that imports it repeatable.
 // -rapid.seed chooses another seed.
 package seeded
 

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hardened/hooks/record"
 	"io"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
-
-	"hardened/hooks/record"
 )
 
 const (

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hardened/internal/syscalls"
+	"hardened/policy"
 	"io"
 	"runtime"
 
@@ -13,9 +15,6 @@ import (
 	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/syscalls"
-	"hardened/policy"
 )
 
 //go:generate go tool bpf2go -target bpfel -output-stem programs -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
@@ -33,7 +32,25 @@ type Programs struct {
 }
 
 // Load loads the programs and starts the tracepoints.
-func Load() (_ *Programs, err error) {
+func Load() (*Programs, error) {
+	p, err := loadDetached()
+	if err != nil {
+		return nil, err
+	}
+	for name, program := range map[string]*ebpf.Program{
+		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
+	} {
+		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
+		if err != nil {
+			p.Close()
+			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
+		}
+		p.closers = append(p.closers, attached)
+	}
+	return p, nil
+}
+
+func loadDetached() (*Programs, error) {
 	spec, err := configuredSpec()
 	if err != nil {
 		return nil, err
@@ -46,30 +63,17 @@ func Load() (_ *Programs, err error) {
 		return nil, fmt.Errorf("load the BPF programs: %w", err)
 	}
 	p.closers = append(p.closers, &p.objects)
-	defer func() {
-		if err != nil {
-			p.Close()
-		}
-	}()
-
 	for _, address := range policy.ForbiddenAddresses() {
-		if err := p.objects.Forbidden.Put(address.As16(), uint8(1)); err != nil {
-			return nil, err
-		}
+		err = errors.Join(err, p.objects.Forbidden.Put(address.As16(), uint8(1)))
 	}
-	if p.doorbell, err = ringbuf.NewReader(p.objects.Doorbell); err != nil {
+	if err == nil {
+		p.doorbell, err = ringbuf.NewReader(p.objects.Doorbell)
+	}
+	if err != nil {
+		p.Close()
 		return nil, err
 	}
 	p.closers = append(p.closers, p.doorbell)
-	for name, program := range map[string]*ebpf.Program{
-		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
-	} {
-		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
-		if err != nil {
-			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
-		}
-		p.closers = append(p.closers, attached)
-	}
 	return p, nil
 }
 

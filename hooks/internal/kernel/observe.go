@@ -1,12 +1,11 @@
 package kernel
 
 import (
+	"hardened/hooks/internal/story"
 	"net/netip"
 	"os"
 	"syscall"
 	"time"
-
-	"hardened/hooks/internal/story"
 )
 
 // Observe returns all that the kernel has seen of the container so far.

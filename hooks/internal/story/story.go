@@ -4,14 +4,13 @@ package story
 
 import (
 	"fmt"
+	"hardened/hooks/record"
+	"hardened/policy"
 	"net/netip"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
-
-	"hardened/hooks/record"
-	"hardened/policy"
 )
 
 // Observation is all that the kernel has seen of a container. Moments are

@@ -3,13 +3,12 @@ package story
 import (
 	"cmp"
 	"fmt"
+	"hardened/hooks/record"
 	"syscall"
 	"time"
 
 	"github.com/docker/go-units"
 	"golang.org/x/sys/unix"
-
-	"hardened/hooks/record"
 )
 
 // oomBlame is for how long after an OOM kill a failure is put down to it. The victim is often

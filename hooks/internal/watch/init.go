@@ -77,6 +77,6 @@ func (p *Init) Say(line string) {
 func (p *Init) Close() {
 	_ = p.pidfd.Close()
 	if p.stderr != nil {
-		go p.stderr.Close() //nolint:errcheck // it may have to wait for a stuck Say
+		go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck Say
 	}
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/vishvananda/netns"
 )
 
+// The main thread stands for the process in /proc, so no other goroutine may take it into a namespace.
+func init() { runtime.LockOSThread() }
+
 // Network is a network namespace with a cable to the private host, which routes between them all.
 type Network struct {
 	// Path is where a container can join it.

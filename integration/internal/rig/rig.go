@@ -9,15 +9,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/hooks/record"
+	"hardened/integration/internal/privatehost"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
-
-	"hardened/hooks/record"
-	"hardened/integration/internal/privatehost"
 )
 
 // Repository is the top folder of the checkout.

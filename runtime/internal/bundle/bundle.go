@@ -4,14 +4,13 @@ package bundle
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/jsonfile"
+	"hardened/policy"
 	"io/fs"
 	"path/filepath"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/opencontainers/selinux/go-selinux"
-
-	"hardened/internal/jsonfile"
-	"hardened/policy"
 )
 
 // Load reads a bundle's config.json, and makes its paths absolute. The folder must be absolute.

@@ -1,13 +1,12 @@
 package bundle
 
 import (
+	"hardened/internal/jsonfile"
+	"hardened/policy"
 	"path/filepath"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-
-	"hardened/internal/jsonfile"
-	"hardened/policy"
 )
 
 // Names returns what people call a container: its Docker name, or its name in its pod and

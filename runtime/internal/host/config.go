@@ -3,14 +3,13 @@ package host
 import (
 	"errors"
 	"fmt"
+	"hardened/policy"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
-
-	"hardened/policy"
 )
 
 // ReadConfig reads a config file that only root can have written. If the

@@ -3,6 +3,8 @@ package host
 
 import (
 	"fmt"
+	"hardened/policy"
+	"hardened/runtime/internal/seccomp"
 	"os"
 	"runtime"
 	"strconv"
@@ -11,9 +13,6 @@ import (
 	"github.com/moby/sys/userns"
 	"github.com/opencontainers/cgroups"
 	"golang.org/x/sys/unix"
-
-	"hardened/policy"
-	"hardened/runtime/internal/seccomp"
 )
 
 // Node describes the machine.

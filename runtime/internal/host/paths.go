@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"hardened/policy"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,8 +10,6 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
-
-	"hardened/policy"
 )
 
 // kernelFilesystems give control of the host, not only its data.

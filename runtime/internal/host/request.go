@@ -2,12 +2,11 @@ package host
 
 import (
 	"fmt"
+	"hardened/policy"
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
-
-	"hardened/policy"
 )
 
 // fileID is the same for every name of a file, through links and bind mounts.

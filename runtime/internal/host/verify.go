@@ -1,7 +1,9 @@
 package host
 
 import (
+	"errors"
 	"fmt"
+	"hardened/policy"
 	"os"
 	"slices"
 	"strconv"
@@ -9,8 +11,6 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
-
-	"hardened/policy"
 )
 
 // VerifyMounts checks that what was mounted for a waiting init is what was surveyed. Between
@@ -47,13 +47,13 @@ func lookInside(root *os.File, path string) (string, fileInfo) {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT}
 	fd, err := unix.Openat2(int(root.Fd()), path, how)
 	// The kernel gives up on ".." whenever anything on the node is mounted or renamed meanwhile.
-	for tries := 0; err == unix.EAGAIN && tries < 64; tries++ { //nolint:errorlint // a bare errno
+	for tries := 0; errors.Is(err, unix.EAGAIN) && tries < 64; tries++ {
 		fd, err = unix.Openat2(int(root.Fd()), path, how)
 	}
 	if err != nil {
 		return "", fileInfo{}
 	}
-	defer unix.Close(fd) //nolint:errcheck // only a path
+	defer unix.Close(fd)
 	resolved, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
 	info, _ := stat(fd, "")
 	return resolved, info

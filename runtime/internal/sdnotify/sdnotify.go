@@ -85,7 +85,7 @@ func announce(mainPID int) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(manager) //nolint:errcheck // nothing is buffered
+	defer unix.Close(manager)
 	address := &unix.SockaddrUnix{Name: os.Getenv(variable)}
 	if err := unix.Sendto(manager, fmt.Appendf(nil, "MAINPID=%d\nREADY=1\n", mainPID), 0, address); err != nil {
 		return fmt.Errorf("tell the service manager: %w", err)

@@ -3,6 +3,7 @@ package seccomp
 
 import (
 	"fmt"
+	"hardened/internal/syscalls"
 	"io"
 	"os"
 	"runtime"
@@ -10,8 +11,6 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	libseccomp "github.com/seccomp/libseccomp-golang"
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/syscalls"
 )
 
 const native = syscalls.Arch(runtime.GOARCH)

@@ -2,6 +2,7 @@ package seccomp
 
 import (
 	"encoding/binary"
+	"hardened/internal/syscalls"
 	"testing"
 
 	"golang.org/x/net/bpf"
@@ -9,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	_ "hardened/internal/seeded"
-	"hardened/internal/syscalls"
 	model "hardened/internal/syscalls/syscallstest"
 )
 

@@ -3,14 +3,13 @@ package stdio
 
 import (
 	"errors"
+	"hardened/internal/undo"
 	"io"
 	"net"
 	"os"
 	"sync"
 
 	"github.com/opencontainers/runc/libcontainer"
-
-	"hardened/internal/undo"
 )
 
 // Options say how a process is to be connected.

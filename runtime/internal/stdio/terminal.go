@@ -3,6 +3,7 @@ package stdio
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/fdpass"
 	"io"
 	"net"
 	"os"
@@ -13,8 +14,6 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runc/libcontainer/utils"
 	"golang.org/x/sys/unix"
-
-	"hardened/internal/fdpass"
 )
 
 // lastOutputWait is how long a terminal may be silent after its process has

@@ -119,10 +119,12 @@ static __always_inline int on_connect(struct bpf_sock_addr *ctx, struct address 
 {
 	struct egress *rules = bpf_get_local_storage(&egress, 0);
 	struct peer peer = {address, bpf_ntohs(ctx->user_port), ctx->protocol};
-	// Connecting a datagram socket sends nothing, and programs do it to learn their own
+	// Connecting a UDP socket sends nothing, and programs do it to learn their own
 	// address. Resolvers are the exception: they give up soonest if connect fails.
-	if (ctx->type != SOCK_STREAM && peer.port != DNS_PORT)
+	if (peer.protocol == IPPROTO_UDP && peer.port != DNS_PORT)
 		return PASS;
+	if (peer.protocol != IPPROTO_UDP && peer.protocol != IPPROTO_TCP)
+		peer.port = 0;
 	if (!is_forbidden(address) && (is_allowed(rules->container, &peer) || (rules->loopback && is_own_address(&address))))
 		return PASS;
 	deny(rules->container, &peer);
