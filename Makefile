@@ -1,4 +1,4 @@
-# Targets: build, install, uninstall, demo, test, lint, bench, generate, clean.
+# docs/development.md lists the targets. Those of the slower lanes are in mk/.
 
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0-dev)
@@ -55,14 +55,16 @@ build/golangci-lint:
 
 lint: build/golangci-lint
 	@scripts/need build lint
-	$(GO) vet -tags $(TAGS) ./...
-	build/golangci-lint run --build-tags $(TAGS)
+	$(GO) vet -tags $(TAGS),lane ./...
+	build/golangci-lint run --build-tags $(TAGS),lane
 	shellcheck .ci/run scripts/*
 
 # The results are committed, so that building needs no clang.
 generate:
 	@scripts/need bpf
 	$(GO) generate ./...
+
+include mk/*.mk
 
 clean:
 	rm -rf bin build

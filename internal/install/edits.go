@@ -14,6 +14,9 @@ import (
 // register plans the edits that leave one engine's config with just these handlers of ours.
 func (outcome *Outcome) register(o Options, name string, handlers []handler) error {
 	engine := engines[name]
+	if !engine.takesFlags {
+		handlers = outcome.wrap(o, handlers)
+	}
 	path, mode := cmp.Or(o.EngineConfig, o.root+engine.configFile), fs.FileMode(0o644)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target // a link stays a link

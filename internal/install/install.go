@@ -64,13 +64,15 @@ type handler struct {
 type engine struct {
 	configFile string
 	reload     string
+	takesFlags bool
 	// register returns a config, which may be empty, with just these handlers of ours in it.
 	// It returns nil if nothing at all is left.
 	register func(config []byte, handlers []handler) ([]byte, error)
 }
 
 var engines = map[string]engine{
-	"docker": {"/etc/docker/daemon.json", "systemctl reload docker", registerWithDocker},
+	"docker":     {"/etc/docker/daemon.json", "systemctl reload docker", true, registerWithDocker},
+	"containerd": {"/etc/containerd/config.toml", "systemctl restart containerd", false, registerWithContainerd},
 }
 
 // Engines names the engines that the runtime can be registered with.

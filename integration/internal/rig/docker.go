@@ -14,7 +14,7 @@ const Image = "probe"
 // one on PATH, or the one that is unpacked in the folder that HARDENED_TEST_DOCKER names.
 func StartDocker() (*Daemon, error) {
 	if root := os.Getenv("HARDENED_TEST_DOCKER"); root != "" {
-		if err := linkPrograms(root, "docker", "dockerd", "docker-init", "docker-proxy", "containerd", "containerd-shim-runc-v2"); err != nil {
+		if err := linkPrograms(filepath.Join(root, "usr"), "docker", "dockerd", "docker-init", "docker-proxy", "containerd", "containerd-shim-runc-v2"); err != nil {
 			return nil, err
 		}
 	}
@@ -24,7 +24,7 @@ func StartDocker() (*Daemon, error) {
 	return StartDaemon(exec.Command("dockerd"), func() error { return Run("docker", "version").Err() })
 }
 
-// linkPrograms puts some of the programs of an unpacked system on PATH.
+// linkPrograms puts some of the programs in a folder's bin and sbin on PATH.
 func linkPrograms(root string, names ...string) error {
 	dir, err := os.MkdirTemp("", "bin")
 	if err != nil {
@@ -32,7 +32,7 @@ func linkPrograms(root string, names ...string) error {
 	}
 	PrependPath(dir)
 	for _, name := range names {
-		found, _ := filepath.Glob(filepath.Join(root, "usr/*bin", name))
+		found, _ := filepath.Glob(filepath.Join(root, "*bin", name))
 		if len(found) == 0 {
 			return errors.New(root + " has no " + name)
 		}

@@ -1,0 +1,39 @@
+package install
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hardened/internal/layout"
+)
+
+// wrapperDir has the scripts that add flags for an engine which can only be given a program.
+const wrapperDir = layout.ConfigDir + "/runtimes"
+
+// wrap plans a script for each handler that has flags, and the removal of any other. It returns handlers without flags.
+func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
+	handlers = slices.Clone(handlers)
+	stale, _ := filepath.Glob(filepath.Join(o.root+wrapperDir, runtimeName+"*"))
+	for i, h := range handlers {
+		if len(h.flags) == 0 {
+			continue
+		}
+		script := "#!/bin/sh\nexec"
+		for _, word := range append([]string{h.program}, h.flags...) {
+			script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		script += ` "$@"` + "\n"
+		path := filepath.Join(o.root+wrapperDir, h.name)
+		if old, _ := os.ReadFile(path); string(old) != script {
+			outcome.Edits = append(outcome.Edits, Edit{Path: path, Content: script, mode: 0o755})
+		}
+		handlers[i] = handler{name: h.name, program: path}
+		stale = slices.DeleteFunc(stale, func(other string) bool { return other == path })
+	}
+	for _, path := range stale {
+		outcome.Edits = append(outcome.Edits, Edit{Path: path, Remove: true})
+	}
+	return handlers
+}

@@ -1,0 +1,45 @@
+# Other engines than the machine's Docker. They are unpacked under build/, and never installed.
+
+CONTAINERD_VERSION := v2.4.2
+KUBERNETES_VERSION := 1.34.3
+
+.PHONY: test-engines test-docker26 test-containerd test-kubernetes test-podman containerd kubernetes
+
+test-engines: test-docker26 test-containerd test-kubernetes test-podman
+
+LANE = $(GO) test -count=1 -timeout 60m $(TESTFLAGS)
+
+# Debian 13 has Docker 26.
+build/docker26:
+	@scripts/need deb:mmdebstrap
+	rm -rf $@.part
+	mmdebstrap --quiet --variant=extract --include=docker.io,docker-cli,containerd trixie $@.part $$(scripts/debian-mirror)
+	mv $@.part $@
+
+test-docker26: build/docker26
+	@scripts/need test
+	HARDENED_TEST_DOCKER=$(CURDIR)/$< $(LANE) -run Docker ./integration
+
+build/containerd/containerd:
+	GOBIN=$(CURDIR)/$(@D) CGO_ENABLED=0 $(GO) install -tags no_btrfs,no_devmapper,no_zfs \
+		$(foreach name,containerd-shim-runc-v2 ctr containerd,github.com/containerd/containerd/v2/cmd/$(name)@$(CONTAINERD_VERSION))
+
+containerd: build/containerd/containerd
+	@scripts/need test deb:containernetworking-plugins
+
+test-containerd:
+	$(LANE) -tags lane ./integration/containerd
+
+build/kubernetes/bin/kubelet:
+	@command -v micromamba >/dev/null || { echo "Kubernetes comes from conda-forge: install micromamba first." >&2; exit 1; }
+	micromamba create -qy -p $(CURDIR)/build/kubernetes -c conda-forge \
+		$(foreach part,server node client,kubernetes-$(part)=$(KUBERNETES_VERSION)) etcd kubernetes-helm
+
+kubernetes: containerd build/kubernetes/bin/kubelet
+
+test-kubernetes:
+	$(LANE) -tags lane ./integration/kubernetes
+
+test-podman:
+	@scripts/need test deb:podman deb:containernetworking-plugins
+	$(LANE) -tags lane ./integration/podman
