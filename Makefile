@@ -55,8 +55,8 @@ build/golangci-lint:
 
 lint: build/golangci-lint
 	@scripts/need build lint
-	$(GO) vet -tags $(TAGS),lane ./...
-	build/golangci-lint run --build-tags $(TAGS),lane
+	$(GO) vet -tags $(TAGS),lane,guest ./...
+	build/golangci-lint run --build-tags $(TAGS),lane,guest
 	shellcheck .ci/run scripts/*
 
 # The results are committed, so that building needs no clang.

@@ -206,3 +206,13 @@ func TestWhyFollowsADockerContainerThroughItsLife(t *testing.T) {
 	check.Equal(t, "exit code", *check.Verdict(t, name, record.Signaled).ExitCode, 137)
 	check.Contains(t, check.OK(t, hardened("why")), name, "SIGKILL")
 }
+
+func TestDockerRestartKeepsContainersAndTheirFloor(t *testing.T) {
+	name := dockerStart(t, "hardened", "", "probe", "wait")
+	before := check.OK(t, inspect(t, name, "{{.State.Pid}}"))
+	check.NoError(t, rig.RestartDocker(check.Must(dockerd())(t)))
+	check.Prints(t, inspect(t, name, "{{.State.Pid}}"), before)
+	check.Prints(t, docker(t, "exec", name, "sh", "-c", "probe mount; probe connect tcp "+server4), "EPERM\nEPERM")
+	docker(t, "exec", name, "probe", "call", "init_module")
+	check.Verdict(t, name, record.PolicyViolation)
+}

@@ -3,8 +3,6 @@
 package integration
 
 import (
-	"errors"
-	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
@@ -25,15 +23,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	rig.Enter("rig")
-	var rootErr, outsideErr, lanErr error
-	root, rootErr = os.MkdirTemp("", "root")
-	outside, outsideErr = rig.NewOutside()
-	lan, lanErr = rig.NewLAN()
-	if err := errors.Join(rootErr, outsideErr, lanErr, rig.MakeRoot(root, true)); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	fixture := rig.SetUp()
+	root, outside, lan = fixture.Root, fixture.Outside, fixture.LAN
 	os.Exit(m.Run())
 }
 

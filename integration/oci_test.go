@@ -209,14 +209,21 @@ func TestReadinessReachesTheServiceManager(t *testing.T) {
 	}
 }
 
-func TestUserNamespaceWorks(t *testing.T) {
+func TestUserNamespaceWorksAndCanBeRequired(t *testing.T) {
 	spec := shell("cat /proc/self/uid_map | xargs; probe mount; probe survive call init_module")
 	spec.Linux.Namespaces = append(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace})
 	spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: 100000, Size: 65536}}
 	spec.Linux.GIDMappings = spec.Linux.UIDMappings
-	result, id := run(t, spec)
+	required := config(t, "profiles.default.require.user_namespace = true")
+	result, id := run(t, spec, required...)
 	check.Equal(t, "output", result.Stdout, "0 100000 65536\nEPERM")
 	check.Verdict(t, id, record.PolicyViolation)
+
+	spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: 0, Size: 65536}}
+	for _, spec := range []*specs.Spec{spec, shell("true")} {
+		result, _ = run(t, spec, required...)
+		check.Fails(t, result, "requires a user namespace")
+	}
 }
 
 func TestUnsupportedUsesSaySo(t *testing.T) {

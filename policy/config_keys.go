@@ -105,6 +105,7 @@ func (d *draft) readProfile(key *tomltree.Key) error {
 		"ceilings": func(key *tomltree.Key) error { return d.readLimits(key, l.ceilings) },
 		"network":  l.readNetwork,
 		"permit":   l.readPermit,
+		"require":  l.readRequire,
 	})
 	d.profiles[key.Name] = append(d.profiles[key.Name], l)
 	return err
@@ -169,6 +170,19 @@ func (l *layer) readPermit(table *tomltree.Key) error {
 		"devices":         list(parseHostPath, func(p *Permit) *[]string { return &p.Devices }),
 		"mounts":          list(parseHostPath, func(p *Permit) *[]string { return &p.Mounts }),
 		"host_namespaces": list(parseHostNamespace, func(p *Permit) *[]string { return &p.HostNamespaces }),
+	})
+}
+
+func (l *layer) readRequire(table *tomltree.Key) error {
+	return table.Read(tomltree.Readers{
+		"user_namespace": func(key *tomltree.Key) error {
+			required, ok := key.Value.(bool)
+			if !ok {
+				return key.Errorf("must be true or false, without quotes")
+			}
+			l.edits = append(l.edits, func(p *Profile) { p.Require.UserNamespace = required })
+			return nil
+		},
 	})
 }
 

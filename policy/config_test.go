@@ -77,7 +77,8 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 		Network: Network{NetworkAllowlist, []Destination{
 			to("10.2.0.0/16", 6379), to("192.0.2.7/32", 80), to("192.0.2.7/32", 443), to("2001:db8::/32", 22),
 		}},
-		Permit: Permit{[]string{"CAP_NET_RAW"}, []string{"unshare"}, []string{"/dev/fuse"}, []string{"/sys/kernel"}, []string{"uts"}},
+		Permit:  Permit{[]string{"CAP_NET_RAW"}, []string{"unshare"}, []string{"/dev/fuse"}, []string{"/sys/kernel"}, []string{"uts"}},
+		Require: Require{UserNamespace: true},
 	}
 	if got := config.profiles["tests"]; !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

@@ -38,6 +38,8 @@ type planner struct {
 	node    Node
 	limits  Limits // what applies unless the request says otherwise, and then what was granted
 	changes []Change
+	// isCappedFromAbove means that a cgroup above the container holds it to its CPU limit.
+	isCappedFromAbove bool
 }
 
 func (pl *planner) changed(reason, format string, args ...any) {

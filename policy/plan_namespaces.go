@@ -30,6 +30,14 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 		return refuseAlways("moving a network device of the host into the container", "the host would lose it to the workload")
 	}
 
+	if pl.profile.Require.UserNamespace && !hasOwnUsers(linux) {
+		return &Refusal{
+			What: "a container whose users include the host's root",
+			Why:  "the profile requires a user namespace; ask the engine for one (hostUsers: false in a pod, userns-remap in Docker)",
+			Hint: pl.profile.hint("require", "user_namespace", "false"),
+		}
+	}
+
 	network := pl.profile.Network
 	plan.Egress.Loopback = network.Mode == NetworkAllowlist || network.Mode == NetworkLocalhostOnly
 	if network.Mode == NetworkAllowlist {
@@ -53,4 +61,12 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 		}
 	}
 	return nil
+}
+
+// hasOwnUsers trusts the mappings even if the namespace is joined by path: libcontainer checks that they are that namespace's.
+func hasOwnUsers(linux *specs.Linux) bool {
+	isUser := func(n specs.LinuxNamespace) bool { return n.Type == specs.UserNamespace }
+	mapsRoot := func(m specs.LinuxIDMapping) bool { return m.HostID == 0 }
+	return slices.ContainsFunc(linux.Namespaces, isUser) && len(linux.UIDMappings) > 0 && len(linux.GIDMappings) > 0 &&
+		!slices.ContainsFunc(slices.Concat(linux.UIDMappings, linux.GIDMappings), mapsRoot)
 }

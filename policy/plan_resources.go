@@ -24,9 +24,13 @@ var harmlessCgroupFiles = []string{
 	"cpu.weight", "cpu.idle", "cpuset.cpus", "cpuset.mems", "io.", "hugetlb.",
 }
 
-func (pl *planner) planResources(plan *Plan, _ *Request) error {
+func (pl *planner) planResources(plan *Plan, request *Request) error {
 	resources := copyOf(plan.Spec.Linux.Resources)
 	plan.Spec.Linux.Resources = resources
+	// This is the lot of a pause container, which has no limit of its own, in a pod that has one.
+	if enclosing := request.EnclosingMilliCPUs; enclosing > 0 && enclosing <= pl.limits.MilliCPUs {
+		pl.limits.MilliCPUs, pl.isCappedFromAbove = enclosing, true
+	}
 	return pl.capResources(resources, defaultPeriod, false)
 }
 
@@ -131,5 +135,8 @@ func (pl *planner) capCPU(cpu *specs.LinuxCPU, period uint64, updating bool) err
 		return err
 	}
 	cpu.Period, cpu.Quota = &period, new(cmp.Or(quota, max(*granted*int64(period)/1000, 1)))
+	if quota == 0 && pl.isCappedFromAbove {
+		cpu.Quota = nil // the kernel would not let the cap above be lowered past one of its own
+	}
 	return nil
 }

@@ -98,3 +98,18 @@ func TestHintsRepeatTheListThatTheyWouldReplace(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyATighterCapAboveStandsInForTheCPULimit(t *testing.T) {
+	for enclosing, want := range map[int64]string{0: "200000", 500: "null", 2000: "null", 2001: "200000"} {
+		request := ordinaryRequest()
+		request.EnclosingMilliCPUs = enclosing
+		plan, err := parse(t, "").profiles["default"].Plan(request, testNode)
+		if err != nil {
+			t.Fatal(err)
+		}
+		updated, _, err := plan.Update(nil, testNode)
+		if err != nil || asJSON(plan.Resources.CPU.Quota) != want || asJSON(updated.Resources.CPU.Quota) != want {
+			t.Errorf("under a cap of %d: %s, then %s, %v", enclosing, asJSON(plan.Resources.CPU), asJSON(updated.Resources), err)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change, error) {
 	pl := &planner{profile: t.Profile, node: node, limits: t.Limits}
 	next, now := copyOf(change), copyOf(t.Resources)
+	pl.isCappedFromAbove = valueOf(now.CPU).Quota == nil
 	if err := pl.capResources(next, cmp.Or(valueOf(valueOf(now.CPU).Period), defaultPeriod), true); err != nil {
 		return Terms{}, nil, err
 	}

@@ -16,6 +16,13 @@ type Profile struct {
 	Ceilings Limits  `json:"ceilings"`
 	Network  Network `json:"network"`
 	Permit   Permit  `json:"permit"`
+	Require  Require `json:"require,omitzero"`
+}
+
+// Require holds what a profile demands of a request, beyond the floor.
+type Require struct {
+	// UserNamespace refuses a container in which any user or group is the host's root.
+	UserNamespace bool `json:"user_namespace,omitempty"`
 }
 
 // Permit holds a profile's named exceptions to the floor.

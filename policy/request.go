@@ -33,6 +33,9 @@ type Request struct {
 	EngineSockets []string
 	// Devices describes each device that the profile permits, if the host has it.
 	Devices []specs.LinuxDevice
+	// EnclosingMilliCPUs is the tightest CPU cap on the cgroups above the container's, if the
+	// node has cgroup v1, where a cgroup cannot have a looser one than its parent. Otherwise it is zero.
+	EnclosingMilliCPUs int64
 	// Descriptors are those that the process would inherit.
 	Descriptors []Descriptor
 }

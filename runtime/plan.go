@@ -28,6 +28,7 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	who.Profile = profile.Name
 
 	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, OwnFiles: r.ownFiles(), Devices: host.Devices(profile.Permit.Devices)}
+	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
 		return nil, nil, err
 	}

@@ -36,7 +36,7 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if bytes.Equal(before, after) {
+	if sameButForSpace(before, after) {
 		return nil
 	}
 

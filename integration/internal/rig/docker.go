@@ -21,7 +21,20 @@ func StartDocker() (*Daemon, error) {
 	if err := errors.Join(os.Setenv("DOCKER_CONFIG", "/run/docker-client"), Run(Hardened, "install", "docker").Err()); err != nil {
 		return nil, err
 	}
-	return StartDaemon(exec.Command("dockerd"), func() error { return Run("docker", "version").Err() })
+	daemon := &Daemon{}
+	return daemon, RestartDocker(daemon)
+}
+
+// RestartDocker starts a new dockerd, after stopping the old one if there is one. Containers go on.
+func RestartDocker(daemon *Daemon) error {
+	if daemon.cmd != nil {
+		daemon.Stop()
+	}
+	started, err := StartDaemon(exec.Command("dockerd", "--live-restore"), func() error { return Run("docker", "version").Err() })
+	if err == nil {
+		*daemon = *started
+	}
+	return err
 }
 
 // linkPrograms puts some of the programs in a folder's bin and sbin on PATH.

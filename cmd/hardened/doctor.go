@@ -1,0 +1,49 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"hardened/internal/doctor"
+	"hardened/internal/plaintext"
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name: "doctor", Usage: "check the kernel, the config and the engines, and run a container to prove each layer",
+		Flags: []cli.Flag{jsonFlag()},
+		Action: withArguments(0, 0, func(c *cli.Context) error {
+			checks, err := doctor.Examine(runtimeOf(c))
+			if err != nil {
+				return err
+			}
+			if c.Bool("json") {
+				err = printJSON(map[string]any{"healthy": doctor.Healthy(checks), "checks": checks})
+			} else {
+				printChecks(checks)
+			}
+			if !doctor.Healthy(checks) {
+				return errors.Join(err, errors.New("this node is not ready for hardened containers"))
+			}
+			return err
+		}),
+	}
+}
+
+func printChecks(checks []doctor.Check) {
+	for _, check := range checks {
+		fmt.Printf("%-8s %-17s %s\n", check.Status, check.Name, plaintext.Line(check.Detail))
+		if check.Remedy != "" {
+			fmt.Printf("%-26s %s\n", "", check.Remedy)
+		}
+	}
+}
+
+func doctorProbeCommand() *cli.Command {
+	return &cli.Command{
+		Name: doctor.ProbeCommand, Hidden: true,
+		Action: withArguments(1, 1, func(c *cli.Context) error { return doctor.Probe(c.Args().First()) }),
+	}
+}

@@ -1,0 +1,62 @@
+// Package doctor checks that a node can run hardened containers, and says how to mend what it cannot.
+package doctor
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"hardened/runtime"
+)
+
+// Status is how a check went.
+type Status string
+
+// The statuses. Only a failure means that containers cannot run, or lack a layer.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failed  Status = "failed"
+)
+
+// Check is one finding.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	// Remedy is empty if all is well.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+func passed(name, detail string) Check { return Check{name, OK, detail, ""} }
+
+func failed(name, detail, remedy string) Check { return Check{name, Failed, detail, remedy} }
+
+// Healthy reports whether no check failed.
+func Healthy(checks []Check) bool {
+	return !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed })
+}
+
+// Examine checks the kernel, the config and the engines, and then runs a container to prove each layer.
+func Examine(rt *runtime.Runtime) ([]Check, error) {
+	if os.Geteuid() != 0 {
+		return nil, errors.New("doctor runs containers, so run it as root")
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	checks := kernelChecks()
+	canRun := Healthy(checks)
+	if config, err := rt.Config(); err != nil {
+		checks = append(checks, failed("config", err.Error(), "no container can be created until that is mended"))
+	} else {
+		checks = append(checks, passed("config", "valid"))
+		checks = append(checks, engineChecks(program, rt.ConfigFile, config.Selectable())...)
+	}
+	if !canRun {
+		return checks, nil
+	}
+	layers, err := layerChecks(program)
+	return append(checks, layers...), err
+}

@@ -1,0 +1,127 @@
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"hardened/hooks"
+	"hardened/hooks/record"
+	"hardened/internal/layout"
+	"hardened/runtime"
+)
+
+// ProbeCommand is the hidden command by which a copy of the runtime runs a probe inside a container.
+const ProbeCommand = "doctor-probe"
+
+// layer is a protection, a harmless probe of it, and what must come of that.
+type layer struct {
+	name, proof string
+	probe       func() error
+	output      string
+	verdict     record.Verdict
+}
+
+var layers = []layer{
+	{
+		"system calls", "unshare was denied and recorded",
+		func() error { return unix.Unshare(0) }, // needs no privilege, and does nothing
+		unix.EPERM.Error(), record.Exited,
+	},
+	{
+		"resource caps", "a container was killed at its memory cap",
+		func() error { return outgrow(128 << 20) },
+		"", record.MemoryExceeded,
+	},
+	{
+		"egress", "a connection was denied and recorded",
+		connectNowhere, unix.EPERM.Error(), record.Exited,
+	},
+	{
+		"escape detection", "a fatal call killed the container",
+		func() error { return unix.InitModule(nil, "") },
+		"", record.PolicyViolation,
+	},
+}
+
+func outgrow(bytes int) error {
+	_, err := unix.Mmap(-1, 0, bytes, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+	return err
+}
+
+// connectNowhere can send nothing: the container has no interface but loopback. Without the filter it gets ENETUNREACH.
+func connectNowhere() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	return unix.Connect(socket, &unix.SockaddrInet4{Addr: [4]byte{192, 0, 2, 1}, Port: 9})
+}
+
+// Probe runs the probe of a layer, and prints its error.
+func Probe(name string) error {
+	for _, l := range layers {
+		if l.name == name && os.Getpid() == 1 {
+			_, err := fmt.Print(l.probe())
+			return err
+		}
+	}
+	return errors.New("this command is for doctor's own containers")
+}
+
+func layerChecks(program string) ([]Check, error) {
+	// Not in /tmp, which may forbid running programs.
+	bundle, err := os.MkdirTemp(filepath.Dir(layout.RecordsDir), "hardened-doctor-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(bundle)
+	copied, err := os.ReadFile(program)
+	// A config of its own, so that the node's permits do not get in the way.
+	if err = errors.Join(err, os.Mkdir(bundle+"/rootfs", 0o755), os.WriteFile(bundle+"/rootfs/probe", copied, 0o755),
+		os.WriteFile(bundle+"/config.toml", []byte(`profiles.default.limits.memory = "64MiB"`), 0o644)); err != nil {
+		return nil, err
+	}
+	var checks []Check
+	for _, l := range layers {
+		if problem := l.try(program, bundle); problem != nil {
+			checks = append(checks, failed(l.name, problem.Error(), "see "+layout.MonitorLog+", and run no untrusted code until this passes"))
+		} else {
+			checks = append(checks, passed(l.name, l.proof))
+		}
+	}
+	return checks, nil
+}
+
+func (l layer) try(program, bundle string) error {
+	spec := runtime.ExampleSpec()
+	spec.Process.Terminal, spec.Process.Args = false, []string{"/probe", ProbeCommand, l.name}
+	content, err := json.Marshal(spec)
+	if err = errors.Join(err, os.WriteFile(bundle+"/config.json", content, 0o644)); err != nil {
+		return err
+	}
+	id := "doctor-" + strings.ToLower(rand.Text()[:8])
+	var stdout, stderr bytes.Buffer
+	run := exec.Command(program, "--config", bundle+"/config.toml", "run", "--bundle", bundle, id)
+	run.Stdout, run.Stderr = &stdout, &stderr
+	_ = run.Run()
+	report, err := hooks.Why(id)
+	switch {
+	case err != nil || report.Verdict == record.Refused:
+		return fmt.Errorf("its container did not run: %s", cmp.Or(strings.TrimSpace(stderr.String()), fmt.Sprint(err)))
+	case stdout.String() != l.output || report.Verdict != l.verdict:
+		return fmt.Errorf("the probe printed %q and ended as %s, not %q and %s", stdout.String(), report.Verdict, l.output, l.verdict)
+	case l.output != "" && len(report.Denials) == 0:
+		return errors.New("the probe was denied, but that was not recorded")
+	}
+	return nil
+}

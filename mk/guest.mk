@@ -1,0 +1,27 @@
+# The integration tests on Debian's own kernels, with systemd, cgroup v2 and AppArmor: 6.1 in bookworm, 6.12 in trixie.
+
+GUESTS ?= bookworm trixie
+# For the test program, such as -test.run=Docker.
+GUESTFLAGS ?=
+
+.PHONY: test-guest guest-job
+.PRECIOUS: build/guest-%/disk
+
+test-guest: $(addprefix test-guest-,$(GUESTS))
+
+build/guest-%/disk:
+	@scripts/need deb:mmdebstrap deb:e2fsprogs
+	scripts/guest-image $* $(@D)
+
+# A guest is disposable, so the tests use it as it is, with no private host.
+guest-job: rig
+	rm -rf build/job
+	install -D -t build/job/bin $(BIN)/*
+	install -D -t build/job/build build/runc build/probe
+	cp go.mod build/job
+	$(GO) test -c -tags guest -o build/job/tests ./integration
+	echo 'uname -sr; dockerd --version; HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4 ./tests -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >build/job/job
+
+test-guest-%: build/guest-%/disk guest-job
+	@scripts/need deb:qemu-system-x86
+	scripts/guest-run $(<D) build/job
