@@ -51,6 +51,9 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 		return options, fmt.Errorf("name an engine: %s", strings.Join(engines, " or "))
 	}
 	var err error
+	if options.Program, err = os.Executable(); err != nil {
+		return options, err
+	}
 	if c.IsSet("config") {
 		if options.Config, err = filepath.Abs(c.String("config")); err != nil {
 			return options, err
@@ -64,8 +67,7 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 		return options, err
 	}
 	options.Profiles = config.Selectable()
-	options.Program, err = os.Executable()
-	return options, err
+	return options, nil
 }
 
 func printOutcome(outcome install.Outcome) {

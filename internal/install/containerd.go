@@ -27,12 +27,15 @@ var ourBlock = regexp.MustCompile(`(?s)\r?\n?` + blockStart + `.*?` + regexp.Quo
 type criRuntimes struct {
 	DefaultName string `toml:"default_runtime_name"`
 	Runtimes    map[string]struct {
-		Options struct{ SystemdCgroup bool }
+		Options struct {
+			BinaryName    string
+			SystemdCgroup bool
+		}
 	}
 }
 
 // registerWithContainerd keeps our handlers in one marked block at the end, so that the rest keeps its comments.
-func registerWithContainerd(config []byte, handlers []handler) ([]byte, error) {
+func registerWithContainerd(o Options, config []byte, handlers []handler) ([]byte, error) {
 	rest := ourBlock.ReplaceAll(plaintext.Decode(config), nil)
 	isNew := len(bytes.TrimSpace(rest)) == 0 || string(rest) == newConfig
 	if isNew {
@@ -43,11 +46,14 @@ func registerWithContainerd(config []byte, handlers []handler) ([]byte, error) {
 		return nil, err
 	}
 	standard := cmp.Or(cri.DefaultName, "runc")
-	if isOurs(standard) && !slices.ContainsFunc(handlers, func(h handler) bool { return h.name == standard }) {
+	_, isDefined := cri.Runtimes[standard]
+	if hasOurName(standard) && !isDefined && !hasHandler(handlers, standard) {
 		return nil, fmt.Errorf("%q is the default_runtime_name; choose another first, knowing that containers then get no floor", standard)
 	}
-	for name := range cri.Runtimes {
-		if isOurs(name) {
+	for name, runtime := range cri.Runtimes {
+		// A tool that rewrites the config drops the comments that mark the block.
+		program := runtime.Options.BinaryName
+		if hasHandler(handlers, name) || name == runtimeName && o.isOurProgram(program) || isOurWrapper(o, program) {
 			return nil, fmt.Errorf("the runtime %q is defined outside the block that install writes; remove it first", name)
 		}
 	}
@@ -59,7 +65,7 @@ func registerWithContainerd(config []byte, handlers []handler) ([]byte, error) {
 
 	table := fmt.Sprintf("plugins.%q.containerd.runtimes", plugin)
 	block := []string{"", blockStart}
-	if _, isDefined := cri.Runtimes[standard]; !isDefined && standard == "runc" {
+	if !isDefined && standard == "runc" {
 		// containerd 1 forgets its built-in runtime once the config lists any.
 		block = append(block, "["+table+".runc]", `  runtime_type = "io.containerd.runc.v2"`)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // registerWithDocker edits daemon.json as a tree, which keeps the order and the spelling of all that is not ours.
-func registerWithDocker(config []byte, handlers []handler) ([]byte, error) {
+func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, error) {
 	if config = bytes.TrimSpace(plaintext.Decode(config)); len(config) == 0 {
 		config = []byte("{}")
 	}
@@ -25,25 +25,20 @@ func registerWithDocker(config []byte, handlers []handler) ([]byte, error) {
 		return nil, errors.New("not a plain JSON object, which is all that Docker reads")
 	}
 	if tree.Find("/runtimes") == nil {
-		top.Members = append(top.Members, member("runtimes", &hujson.Object{}))
+		set(top, "runtimes", &hujson.Object{})
 	}
 	runtimes, ok := tree.Find("/runtimes").Value.(*hujson.Object)
 	if !ok {
 		return nil, errors.New(`"runtimes" is not an object`)
 	}
 
-	runtimes.Members = slices.DeleteFunc(runtimes.Members, func(m hujson.ObjectMember) bool { return isOurs(textOf(&m.Name)) })
+	runtimes.Members = slices.DeleteFunc(runtimes.Members, func(m hujson.ObjectMember) bool { return isStale(o, m, handlers) })
 	for _, h := range handlers {
-		entry, err := json.Marshal(struct {
-			Path  string   `json:"path"`
-			Flags []string `json:"runtimeArgs,omitempty"`
-		}{h.program, h.flags})
-		if err != nil {
+		if err := setRuntime(o, runtimes, h); err != nil {
 			return nil, err
 		}
-		runtimes.Members = append(runtimes.Members, member(h.name, hujson.Literal(entry)))
 	}
-	if name := textOf(tree.Find("/default-runtime")); isOurs(name) && !slices.ContainsFunc(handlers, func(h handler) bool { return h.name == name }) {
+	if name := textOf(tree.Find("/default-runtime")); hasOurName(name) && find(runtimes, name) == nil {
 		return nil, fmt.Errorf("%q is the default-runtime; choose another first, knowing that containers then get no floor", name)
 	}
 	if len(runtimes.Members) == 0 {
@@ -64,8 +59,62 @@ func registerWithDocker(config []byte, handlers []handler) ([]byte, error) {
 	return append(indented.Bytes(), '\n'), nil
 }
 
-func member(name string, value hujson.ValueTrimmed) hujson.ObjectMember {
-	return hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: value}}
+// isStale reports whether install wrote an entry, and has no more use for it.
+func isStale(o Options, entry hujson.ObjectMember, handlers []handler) bool {
+	name, flags := textOf(&entry.Name), flagsOf(&entry.Value)
+	switch {
+	case !o.isOurProgram(textOf(entry.Value.Find("/path"))), hasHandler(handlers, name):
+		return false
+	case len(handlers) > 0 && o.Config == "" && flagValue(flags, "--config") != "":
+		return false // its profile is in a config that we have not read
+	}
+	return name == runtimeName || name == runtimeName+"-"+flagValue(flags, "--profile")
+}
+
+// setRuntime adds an entry, or updates one and keeps what the operator has added to it.
+func setRuntime(o Options, runtimes *hujson.Object, h handler) error {
+	entry := find(runtimes, h.name)
+	if entry == nil {
+		entry = set(runtimes, h.name, &hujson.Object{})
+	} else if !o.isOurProgram(textOf(entry.Find("/path"))) {
+		return fmt.Errorf("the runtime %q is there already, and its path is not %s; rename or remove it first", h.name, o.Program)
+	}
+	fields := entry.Value.(*hujson.Object) // it has a path, or is new
+	set(fields, "path", hujson.String(h.program))
+	if len(h.flags) > 0 {
+		list := &hujson.Array{}
+		for _, word := range withFlags(flagsOf(entry), h.flags) {
+			list.Elements = append(list.Elements, hujson.Value{Value: hujson.String(word)})
+		}
+		set(fields, "runtimeArgs", list)
+	}
+	return nil
+}
+
+func flagsOf(entry *hujson.Value) (flags []string) {
+	if list := entry.Find("/runtimeArgs"); list != nil {
+		_ = json.Unmarshal(list.Pack(), &flags) // Docker takes nothing but a list of strings either
+	}
+	return flags
+}
+
+func find(object *hujson.Object, name string) *hujson.Value {
+	for i := range object.Members {
+		if textOf(&object.Members[i].Name) == name {
+			return &object.Members[i].Value
+		}
+	}
+	return nil
+}
+
+// set replaces a member in its place, or adds it at the end.
+func set(object *hujson.Object, name string, value hujson.ValueTrimmed) *hujson.Value {
+	if find(object, name) == nil {
+		object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}})
+	}
+	member := find(object, name)
+	member.Value = value
+	return member
 }
 
 func textOf(value *hujson.Value) string {

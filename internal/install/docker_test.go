@@ -53,7 +53,7 @@ func do(t *testing.T, act func(Options) (Outcome, error), o Options) Outcome {
 }
 
 func TestInstallKeepsTheRestOfDaemonJSON(t *testing.T) {
-	o := machine(t, "docker", map[string]string{daemonJSON: `{"z": 12345678901234567890, "runtimes": {"crun": {"path": "c"}, "hardened-old": {}}, "a": "<\u00e9>"}`})
+	o := machine(t, "docker", map[string]string{daemonJSON: `{"z": 12345678901234567890, "runtimes": {"crun": {"path": "c"}, "hardened-old": {"path": "/old/hardened", "runtimeArgs": ["--profile", "old"]}}, "a": "<\u00e9>"}`})
 	do(t, Install, o)
 	want := `{"z":12345678901234567890,"runtimes":{"crun":{"path":"c"},"hardened":{"path":"PROGRAM"},` +
 		`"hardened-debug":{"path":"PROGRAM","runtimeArgs":["--profile","debug"]}},"a":"<\u00e9>"}`
@@ -95,7 +95,7 @@ func TestUninstallUndoesInstall(t *testing.T) {
 func TestUninstallKeepsLaterChanges(t *testing.T) {
 	o := machine(t, "docker", map[string]string{daemonJSON: `{"a": 1}`})
 	do(t, Install, o)
-	put(t, o.root+daemonJSON, strings.Replace(filesOf(o)[daemonJSON], `"a": 1`, `"a": 2`, 1))
+	put(t, o.root+daemonJSON, strings.NewReplacer(`"a": 1`, `"a": 2`, "PROGRAM", o.Program).Replace(filesOf(o)[daemonJSON]))
 	do(t, Uninstall, o)
 	if got := filesOf(o)[daemonJSON]; !sameButForSpace([]byte(got), []byte(`{"a":2}`)) {
 		t.Errorf("got %s", got)
@@ -105,7 +105,8 @@ func TestUninstallKeepsLaterChanges(t *testing.T) {
 func TestAConfigThatCannotBeEditedIsLeftAlone(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"a": `: "not valid JSON", `[]`: "not a plain JSON object", `{"a": 1,}`: "not a plain JSON object", `{"runtimes": 1}`: "not an object",
-		`{"default-runtime": "hardened-gone"}`: "default-runtime",
+		`{"default-runtime": "hardened-gone"}`:                     "default-runtime",
+		`{"runtimes": {"hardened-debug": {"path": "/bin/runsc"}}}`: "rename or remove it",
 	} {
 		before := map[string]string{daemonJSON: content}
 		o := machine(t, "docker", before)

@@ -28,11 +28,11 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	existed, wasRegistered := err == nil, bytes.Contains(before, []byte(runtimeName))
-	if len(handlers) == 0 && !wasRegistered {
+	existed := err == nil
+	if len(handlers) == 0 && !o.isUsedBy(before) {
 		return nil
 	}
-	after, err := engine.register(before, handlers)
+	after, err := engine.register(o, before, handlers)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -40,24 +40,31 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 		return nil
 	}
 
-	edits := []Edit{{Path: path, Content: string(after), Remove: after == nil, mode: mode}}
-	if backup, err := os.ReadFile(path + backupSuffix); len(handlers) == 0 && err == nil {
-		// If nothing else has changed since, the file comes back byte for byte.
-		if original, err := engine.register(backup, nil); err == nil && sameButForSpace(original, after) {
-			edits = []Edit{{Path: path, Content: string(backup), mode: mode}, {Path: path + backupSuffix, Remove: true}}
-		}
-	} else if existed && len(handlers) > 0 && (err != nil || !wasRegistered) && !isAllOurs(engine, before) {
-		edits = append([]Edit{{Path: path + backupSuffix, Content: string(before), mode: mode}}, edits...)
+	edit := Edit{Path: path, Content: string(after), Remove: after == nil, mode: mode}
+	backup := Edit{Path: path + originalSuffix, Content: string(before), mode: mode}
+	if o.isUsedBy(before) {
+		backup.Path = path + previousSuffix
 	}
-	outcome.Edits = append(outcome.Edits, edits...)
+	original, err := os.ReadFile(path + originalSuffix)
+	isUndone := after == nil
+	if len(handlers) == 0 && err == nil {
+		// If nothing else has changed since, the file comes back byte for byte.
+		rest, err := engine.register(o, original, nil)
+		if isUndone = err == nil && sameButForSpace(rest, after); isUndone {
+			edit.Content, edit.Remove = string(original), false
+		}
+	}
+	if existed && !isUndone {
+		outcome.Edits = append(outcome.Edits, backup)
+	}
+	outcome.Edits = append(outcome.Edits, edit)
+	for _, suffix := range []string{originalSuffix, previousSuffix} {
+		if _, err := os.Lstat(path + suffix); isUndone && err == nil {
+			outcome.Edits = append(outcome.Edits, Edit{Path: path + suffix, Remove: true})
+		}
+	}
 	outcome.Next = append(outcome.Next, "To apply it, run: "+engine.reload)
 	return nil
-}
-
-// isAllOurs reports whether an earlier install wrote the whole of a config.
-func isAllOurs(engine engine, config []byte) bool {
-	rest, _ := engine.register(config, nil)
-	return rest == nil && bytes.Contains(config, []byte(runtimeName))
 }
 
 func sameButForSpace(a, b []byte) bool {

@@ -2,7 +2,6 @@
 package install
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"hardened"
@@ -12,12 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 const (
-	runtimeName  = "hardened"
-	backupSuffix = ".before-hardened"
+	runtimeName = "hardened"
+	// originalSuffix marks an engine's config as it was before it named us, and previousSuffix as it was before a later edit.
+	originalSuffix = ".before-hardened"
+	previousSuffix = ".hardened-previous"
 )
 
 // Options say what to register, and with whom.
@@ -61,13 +61,17 @@ type handler struct {
 	flags         []string
 }
 
+func hasHandler(handlers []handler, name string) bool {
+	return slices.ContainsFunc(handlers, func(h handler) bool { return h.name == name })
+}
+
 type engine struct {
 	configFile string
 	reload     string
 	takesFlags bool
 	// register returns a config, which may be empty, with just these handlers of ours in it.
 	// It returns nil if nothing at all is left.
-	register func(config []byte, handlers []handler) ([]byte, error)
+	register func(o Options, config []byte, handlers []handler) ([]byte, error)
 }
 
 var engines = map[string]engine{
@@ -77,9 +81,6 @@ var engines = map[string]engine{
 
 // Engines names the engines that the runtime can be registered with.
 func Engines() []string { return slices.Sorted(maps.Keys(engines)) }
-
-// isOurs reports whether install would have chosen a runtime name.
-func isOurs(name string) bool { return name == runtimeName || strings.HasPrefix(name, runtimeName+"-") }
 
 // Install can be repeated. It also removes the names of profiles that are no longer selectable.
 func Install(o Options) (Outcome, error) {
@@ -115,7 +116,7 @@ func Uninstall(o Options) (Outcome, error) {
 	for _, name := range Engines() {
 		if o.Engine != "" && o.Engine != name {
 			content, _ := os.ReadFile(o.root + engines[name].configFile)
-			isStillUsed = isStillUsed || bytes.Contains(content, []byte(runtimeName))
+			isStillUsed = isStillUsed || o.isUsedBy(content)
 		} else if err := outcome.register(o, name, nil); err != nil {
 			return Outcome{}, err
 		}

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,8 @@ import (
 // wrapperDir has the scripts that add flags for an engine which can only be given a program.
 const wrapperDir = layout.ConfigDir + "/runtimes"
 
+const wrapperStart, wrapperEnd = "#!/bin/sh\nexec", ` "$@"` + "\n"
+
 // wrap plans a script for each handler that has flags, and the removal of any other. It returns handlers without flags.
 func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 	handlers = slices.Clone(handlers)
@@ -20,11 +23,11 @@ func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 		if len(h.flags) == 0 {
 			continue
 		}
-		script := "#!/bin/sh\nexec"
+		script := wrapperStart
 		for _, word := range append([]string{h.program}, h.flags...) {
 			script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
-		script += ` "$@"` + "\n"
+		script += wrapperEnd
 		path := filepath.Join(o.root+wrapperDir, h.name)
 		if old, _ := os.ReadFile(path); string(old) != script {
 			outcome.Edits = append(outcome.Edits, Edit{Path: path, Content: script, mode: 0o755})
@@ -33,7 +36,22 @@ func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 		stale = slices.DeleteFunc(stale, func(other string) bool { return other == path })
 	}
 	for _, path := range stale {
-		outcome.Edits = append(outcome.Edits, Edit{Path: path, Remove: true})
+		if isOurWrapper(o, path) {
+			outcome.Edits = append(outcome.Edits, Edit{Path: path, Remove: true})
+		}
 	}
 	return handlers
+}
+
+// isOurWrapper tells a script that wrap wrote from one that the operator keeps beside it.
+func isOurWrapper(o Options, path string) bool {
+	if filepath.Dir(path) != o.root+wrapperDir {
+		return false
+	}
+	script, _ := os.ReadFile(path)
+	end := "'" + wrapperEnd
+	if profile, ok := strings.CutPrefix(filepath.Base(path), runtimeName+"-"); ok {
+		end = "'--profile' '" + profile + end
+	}
+	return bytes.HasPrefix(script, []byte(wrapperStart+" '")) && bytes.HasSuffix(script, []byte(end))
 }
