@@ -13,18 +13,21 @@ import (
 
 // registerWithDocker edits daemon.json as a tree, which keeps the order and the spelling of all that is not ours.
 func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, error) {
-	if config = bytes.TrimSpace(plaintext.Decode(config)); len(config) == 0 {
+	if config = plaintext.Decode(config); len(bytes.TrimSpace(config)) == 0 {
 		config = []byte("{}")
 	}
-	tree, err := hujson.Parse(config)
+	if err := checkJSON(config); err != nil {
+		return nil, err
+	}
+	tree, err := hujson.Parse(bytes.TrimSpace(config))
 	if err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
 	top, ok := tree.Value.(*hujson.Object)
-	if !ok || !tree.IsStandard() {
+	if !ok {
 		return nil, errors.New("not a plain JSON object, which is all that Docker reads")
 	}
-	if tree.Find("/runtimes") == nil {
+	if old := find(top, "runtimes"); old == nil || old.Value.Kind() == 'n' {
 		set(top, "runtimes", &hujson.Object{})
 	}
 	runtimes, ok := tree.Find("/runtimes").Value.(*hujson.Object)
@@ -57,6 +60,23 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 		return nil, err
 	}
 	return append(indented.Bytes(), '\n'), nil
+}
+
+// checkJSON is as strict as Docker, and names the line.
+func checkJSON(config []byte) error {
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(config, new(json.RawMessage)))
+	if !ok {
+		return nil
+	}
+	at, problem := max(syntax.Offset-1, 0), syntax.Error()
+	read := config[:at]
+	switch trimmed := bytes.TrimSpace(read); {
+	case bytes.HasPrefix(config[at:], []byte("//")), bytes.HasPrefix(config[at:], []byte("/*")), config[at] == '#':
+		problem = "Docker allows no comments"
+	case bytes.HasSuffix(trimmed, []byte(",")) && (config[at] == '}' || config[at] == ']'):
+		read, problem = read[:bytes.LastIndexByte(read, ',')], "Docker allows no comma after the last item"
+	}
+	return fmt.Errorf("line %d: not valid JSON: %s", 1+bytes.Count(read, []byte("\n")), problem)
 }
 
 // isStale reports whether install wrote an entry, and has no more use for it.

@@ -87,7 +87,7 @@ func roundTrip(t *testing.T, engine string, before map[string]string) {
 
 func TestUninstallUndoesInstall(t *testing.T) {
 	roundTrip(t, "docker", nil)
-	for _, content := range []string{"", "{}", "\ufeff{\r\n\t\"debug\": true\r\n}\r\n", `{"runtimes":{}}`, `{"runtimes": {"crun": {"path": "c"} } }`} {
+	for _, content := range []string{"", "{}", "\ufeff{\r\n\t\"debug\": true\r\n}\r\n", `{"runtimes":{}}`, `{"runtimes": null}`, `{"runtimes": {"crun": {"path": "c"} } }`} {
 		roundTrip(t, "docker", map[string]string{daemonJSON: content, "/etc/hardened/config.toml": "# mine"})
 	}
 }
@@ -104,8 +104,11 @@ func TestUninstallKeepsLaterChanges(t *testing.T) {
 
 func TestAConfigThatCannotBeEditedIsLeftAlone(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"a": `: "not valid JSON", `[]`: "not a plain JSON object", `{"a": 1,}`: "not a plain JSON object", `{"runtimes": 1}`: "not an object",
-		`{"default-runtime": "hardened-gone"}`:                     "default-runtime",
+		`{"a": `: "not valid JSON", `[]`: "not a plain JSON object", `{"runtimes": 1}`: "not an object",
+		`{"default-runtime": "hardened-gone"}`: "default-runtime",
+		"\n{\n\"a\": 1,\n}":                    "line 3: not valid JSON: Docker allows no comma",
+		"{\n// a\n}":                           "line 2: not valid JSON: Docker allows no comments",
+		"{\n\"a\": 1\n\"b\": 2}":               "line 3: not valid JSON",
 		`{"runtimes": {"hardened-debug": {"path": "/bin/runsc"}}}`: "rename or remove it",
 	} {
 		before := map[string]string{daemonJSON: content}
