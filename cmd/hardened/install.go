@@ -12,16 +12,20 @@ import (
 )
 
 func installCommand() *cli.Command {
-	return engineCommand("install", "register the runtime with an engine, and write a starter config if there is none", install.Install)
+	return engineCommand("install", strings.Join(install.Engines(), "|"), install.Install,
+		"register the runtime with "+engineNames()+", and write a starter config if there is none")
 }
 
 func uninstallCommand() *cli.Command {
-	return engineCommand("uninstall", "undo install; records and a changed config are kept", install.Uninstall)
+	return engineCommand("uninstall", "["+strings.Join(install.Engines(), "|")+"]", install.Uninstall,
+		"undo install for "+engineNames()+", or for all if none is named; records and a changed config are kept")
 }
 
-func engineCommand(name, usage string, act func(install.Options) (install.Outcome, error)) *cli.Command {
+func engineNames() string { return strings.Join(install.Engines(), " or ") }
+
+func engineCommand(name, arguments string, act func(install.Options) (install.Outcome, error), usage string) *cli.Command {
 	return &cli.Command{
-		Name: name, Usage: usage, ArgsUsage: strings.Join(install.Engines(), "|"),
+		Name: name, Usage: usage, ArgsUsage: arguments,
 		Flags: []cli.Flag{
 			jsonFlag(),
 			&cli.BoolFlag{Name: "dry-run", Usage: "print what would be written, and change nothing"},
@@ -47,8 +51,8 @@ func engineCommand(name, usage string, act func(install.Options) (install.Outcom
 
 func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	options := install.Options{Engine: c.Args().First(), EngineConfig: c.String("engine-config"), DryRun: c.Bool("dry-run")}
-	if engines := install.Engines(); (installing || options.Engine != "") && !slices.Contains(engines, options.Engine) {
-		return options, fmt.Errorf("name an engine: %s", strings.Join(engines, " or "))
+	if (installing || c.Args().Present()) && !slices.Contains(install.Engines(), options.Engine) {
+		return options, fmt.Errorf("name an engine, %s, as in: %s docker", engineNames(), c.Command.HelpName)
 	}
 	var err error
 	if options.Program, err = os.Executable(); err != nil {

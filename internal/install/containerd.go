@@ -82,6 +82,8 @@ func registerWithContainerd(o Options, config []byte, handlers []handler) ([]byt
 	return registered, nil
 }
 
+func applyToContainerd([]byte) string { return "To apply it, run: systemctl restart containerd" }
+
 // readContainerdConfig also returns the name that the config's version gives to the CRI plugin.
 func readContainerdConfig(content []byte) (plugin string, cri criRuntimes, err error) {
 	var config struct {

@@ -62,6 +62,14 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 	return append(indented.Bytes(), '\n'), nil
 }
 
+func applyToDocker(config []byte) string {
+	var keys struct{ Runtimes map[string]any }
+	if _ = json.Unmarshal(plaintext.Decode(config), &keys); keys.Runtimes == nil {
+		return `To apply it, run: systemctl restart docker (a reload keeps the old runtimes when the config has no "runtimes")`
+	}
+	return "To apply it, run: systemctl reload docker"
+}
+
 // checkJSON is as strict as Docker, and names the line.
 func checkJSON(config []byte) error {
 	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(config, new(json.RawMessage)))

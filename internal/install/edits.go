@@ -63,7 +63,7 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 			outcome.Edits = append(outcome.Edits, Edit{Path: path + suffix, Remove: true})
 		}
 	}
-	outcome.Next = append(outcome.Next, "To apply it, run: "+engine.reload)
+	outcome.Next = append(outcome.Next, engine.apply([]byte(edit.Content)))
 	return nil
 }
 

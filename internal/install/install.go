@@ -67,7 +67,8 @@ func hasHandler(handlers []handler, name string) bool {
 
 type engine struct {
 	configFile string
-	reload     string
+	// apply says how to make the engine take up an edit that leaves this config.
+	apply      func(config []byte) string
 	takesFlags bool
 	// register returns a config, which may be empty, with just these handlers of ours in it.
 	// It returns nil if nothing at all is left.
@@ -75,8 +76,8 @@ type engine struct {
 }
 
 var engines = map[string]engine{
-	"docker":     {"/etc/docker/daemon.json", "systemctl reload docker", true, registerWithDocker},
-	"containerd": {"/etc/containerd/config.toml", "systemctl restart containerd", false, registerWithContainerd},
+	"docker":     {"/etc/docker/daemon.json", applyToDocker, true, registerWithDocker},
+	"containerd": {"/etc/containerd/config.toml", applyToContainerd, false, registerWithContainerd},
 }
 
 // Engines names the engines that the runtime can be registered with.
@@ -103,26 +104,6 @@ func Install(o Options) (Outcome, error) {
 	}
 	if err := outcome.register(o, o.Engine, handlers); err != nil {
 		return Outcome{}, err
-	}
-	return outcome, outcome.apply()
-}
-
-// Uninstall leaves the records, and a config that has been changed.
-func Uninstall(o Options) (Outcome, error) {
-	if o.Engine == "" && o.EngineConfig != "" {
-		return Outcome{}, errors.New("name the engine whose config that is")
-	}
-	outcome, isStillUsed := newOutcome(o), false
-	for _, name := range Engines() {
-		if o.Engine != "" && o.Engine != name {
-			content, _ := os.ReadFile(o.root + engines[name].configFile)
-			isStillUsed = isStillUsed || o.isUsedBy(content)
-		} else if err := outcome.register(o, name, nil); err != nil {
-			return Outcome{}, err
-		}
-	}
-	if content, _ := os.ReadFile(o.root + layout.ConfigFile); !isStillUsed && string(content) == hardened.ExampleConfig() {
-		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Remove: true})
 	}
 	return outcome, outcome.apply()
 }
