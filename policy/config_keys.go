@@ -50,6 +50,14 @@ func (d *draft) read(file string, content []byte) error {
 	if err != nil {
 		return err
 	}
+	err = root.Read(d.topReaders())
+	if unknown, ok := errors.AsType[*tomltree.UnknownKeyError](err); ok {
+		return d.explain(unknown.Key, unknown.Valid)
+	}
+	return err
+}
+
+func (d *draft) topReaders() tomltree.Readers {
 	readers := d.menuReaders(&d.menu)
 	readers["version"] = func(key *tomltree.Key) error {
 		if key.Value != int64(configVersion) {
@@ -59,7 +67,7 @@ func (d *draft) read(file string, content []byte) error {
 	}
 	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
 	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
-	return root.Read(readers)
+	return readers
 }
 
 func (d *draft) readNamespace(key *tomltree.Key) error {
@@ -95,23 +103,36 @@ func (d *draft) readProfile(key *tomltree.Key) error {
 		return key.Errorf("a profile's name is 1 to 48 letters, digits, - and _")
 	}
 	l := layer{limits: map[string]setting{}, ceilings: map[string]setting{}}
-	err := key.Read(tomltree.Readers{
+	err := key.Read(d.profileReaders(&l))
+	d.profiles[key.Name] = append(d.profiles[key.Name], l)
+	return err
+}
+
+func (d *draft) profileReaders(l *layer) tomltree.Readers {
+	readers := tomltree.Readers{
 		"extends": func(key *tomltree.Key) error {
 			name, err := key.Text()
 			l.extends = d.refer(key, name)
 			return err
 		},
-		"limits":   func(key *tomltree.Key) error { return d.readLimits(key, l.limits) },
-		"ceilings": func(key *tomltree.Key) error { return d.readLimits(key, l.ceilings) },
-		"network":  l.readNetwork,
-		"permit":   l.readPermit,
-		"require":  l.readRequire,
-	})
-	d.profiles[key.Name] = append(d.profiles[key.Name], l)
-	return err
+	}
+	for name, table := range d.profileTables(l) {
+		readers[name] = func(key *tomltree.Key) error { return key.Read(table) }
+	}
+	return readers
 }
 
-func (d *draft) readLimits(table *tomltree.Key, into map[string]setting) error {
+func (d *draft) profileTables(l *layer) map[string]tomltree.Readers {
+	return map[string]tomltree.Readers{
+		"limits":   d.limitReaders(l.limits),
+		"ceilings": d.limitReaders(l.ceilings),
+		"network":  l.networkReaders(),
+		"permit":   l.permitReaders(),
+		"require":  l.requireReaders(),
+	}
+}
+
+func (d *draft) limitReaders(into map[string]setting) tomltree.Readers {
 	readers := tomltree.Readers{}
 	for _, l := range allLimits {
 		readers[l.key] = func(key *tomltree.Key) error {
@@ -127,11 +148,11 @@ func (d *draft) readLimits(table *tomltree.Key, into map[string]setting) error {
 			return nil
 		}
 	}
-	return table.Read(readers)
+	return readers
 }
 
-func (l *layer) readNetwork(table *tomltree.Key) error {
-	return table.Read(tomltree.Readers{
+func (l *layer) networkReaders() tomltree.Readers {
+	return tomltree.Readers{
 		"mode": func(key *tomltree.Key) error {
 			text, err := key.Text()
 			if err != nil {
@@ -153,10 +174,10 @@ func (l *layer) readNetwork(table *tomltree.Key) error {
 			l.edits = append(l.edits, func(p *Profile) { p.Network.Allow = allow })
 			return err
 		},
-	})
+	}
 }
 
-func (l *layer) readPermit(table *tomltree.Key) error {
+func (l *layer) permitReaders() tomltree.Readers {
 	list := func(parse func(string) (string, error), in func(*Permit) *[]string) func(*tomltree.Key) error {
 		return func(key *tomltree.Key) error {
 			items, err := tomltree.List(key, parse)
@@ -164,17 +185,17 @@ func (l *layer) readPermit(table *tomltree.Key) error {
 			return err
 		}
 	}
-	return table.Read(tomltree.Readers{
+	return tomltree.Readers{
 		"capabilities":    list(parseCapability, func(p *Permit) *[]string { return &p.Capabilities }),
 		"syscalls":        list(parseSyscall, func(p *Permit) *[]string { return &p.Syscalls }),
 		"devices":         list(parseHostPath, func(p *Permit) *[]string { return &p.Devices }),
 		"mounts":          list(parseHostPath, func(p *Permit) *[]string { return &p.Mounts }),
 		"host_namespaces": list(parseHostNamespace, func(p *Permit) *[]string { return &p.HostNamespaces }),
-	})
+	}
 }
 
-func (l *layer) readRequire(table *tomltree.Key) error {
-	return table.Read(tomltree.Readers{
+func (l *layer) requireReaders() tomltree.Readers {
+	return tomltree.Readers{
 		"user_namespace": func(key *tomltree.Key) error {
 			required, ok := key.Value.(bool)
 			if !ok {
@@ -183,7 +204,7 @@ func (l *layer) readRequire(table *tomltree.Key) error {
 			l.edits = append(l.edits, func(p *Profile) { p.Require.UserNamespace = required })
 			return nil
 		},
-	})
+	}
 }
 
 func oneOf(word, kind string, valid []string) (string, error) {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
@@ -141,14 +140,24 @@ func (k *Key) Each(read func(*Key) error) error {
 // Readers says how to read each key that a table may have.
 type Readers map[string]func(*Key) error
 
-// Read reads a table's keys. Any other key is an error that names the nearest valid one.
+// Names lists the keys in order.
+func (r Readers) Names() []string { return slices.Sorted(maps.Keys(r)) }
+
+// UnknownKeyError is for a key that its table may not have.
+type UnknownKeyError struct {
+	Key   *Key
+	Valid []string
+}
+
+func (e *UnknownKeyError) Error() string { return e.Key.Errorf("unknown key").Error() }
+
+// Read reads a table's keys. Any other key is an [UnknownKeyError].
 func (k *Key) Read(readers Readers) error {
 	return k.Each(func(key *Key) error {
 		if read, ok := readers[key.Name]; ok {
 			return read(key)
 		}
-		valid := slices.Sorted(maps.Keys(readers))
-		return key.Errorf("unknown key; the nearest valid key is %q (valid here: %s)", Nearest(key.Name, valid), strings.Join(valid, ", "))
+		return &UnknownKeyError{key, readers.Names()}
 	})
 }
 
@@ -179,16 +188,4 @@ func List[T any](k *Key, parse func(string) (T, error)) ([]T, error) {
 		}
 	}
 	return list, nil
-}
-
-// Nearest returns the candidate that a mistyped word most likely meant.
-func Nearest(word string, candidates []string) string {
-	word = word[:min(len(word), 64)]
-	distance := func(candidate string) int {
-		if len(word) > 2 && (strings.Contains(candidate, word) || strings.Contains(word, candidate)) {
-			return 1 // "mem" is nearer to "memory" than to "cpus"
-		}
-		return levenshtein.ComputeDistance(word, candidate)
-	}
-	return slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
 }

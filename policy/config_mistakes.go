@@ -1,0 +1,50 @@
+package policy
+
+import (
+	"hardened/policy/internal/tomltree"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// explain says what an unknown key most likely meant: a key of its own table, or one that belongs elsewhere.
+func (d *draft) explain(key *tomltree.Key, valid []string) error {
+	top, homes := d.topReaders().Names(), d.profileKeys()
+	meant := tomltree.Suggest(key.Name, valid)
+	// A resemblance here counts for more than one elsewhere, but for less than the very name.
+	if meant == "" || homes[key.Name] != "" || slices.Contains(top, key.Name) {
+		meant = tomltree.Suggest(key.Name, slices.Concat(top, slices.Sorted(maps.Keys(homes))))
+	}
+	if _, isText := key.Value.(string); isText && key.Name == "profile" {
+		meant = "default_profile"
+	}
+	switch {
+	case meant == "":
+		return key.Errorf("unknown key (valid here: %s)", strings.Join(valid, ", "))
+	case slices.Contains(valid, meant):
+		return key.Errorf("unknown key; the nearest valid key is %q (valid here: %s)", meant, strings.Join(valid, ", "))
+	case slices.Contains(top, meant):
+		return key.Errorf("unknown key here; %q is a top-level key, so write it above the first [table]", meant)
+	}
+	profile := baseProfile
+	if parts := strings.Split(key.Path, "."); len(parts) > 2 && parts[0] == "profiles" {
+		profile = parts[1]
+	}
+	return key.Errorf("unknown key here; the nearest valid key is %q, under [profiles.%s]", homes[meant], profile)
+}
+
+// profileKeys gives the path within a profile of each key that one may have, such as "limits.memory" for "memory".
+func (d *draft) profileKeys() map[string]string {
+	homes := map[string]string{}
+	for table, readers := range d.profileTables(&layer{}) {
+		for name := range readers {
+			if table != "ceilings" { // it has the keys of limits, which is likelier
+				homes[name] = table + "." + name
+			}
+		}
+	}
+	for name := range d.profileReaders(&layer{}) {
+		homes[name] = name
+	}
+	return homes
+}

@@ -1,0 +1,33 @@
+package policy
+
+import (
+	"strings"
+	"testing"
+)
+
+func expectMistakes(t *testing.T, mistakes map[string]string) {
+	t.Helper()
+	for text, want := range mistakes {
+		if _, err := ParseConfig("config.toml", []byte(text), testNode); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAnUnknownKeyLeadsToWhatWasMeant(t *testing.T) {
+	expectMistakes(t, map[string]string{
+		"profiles.a.limits.pids = 64":            `the nearest valid key is "tasks"`,
+		"profiles.a.ceilings.nofile = 64":        `the nearest valid key is "open_files"`,
+		"profiles.a.limits.memory-swap = 0":      `the nearest valid key is "swap"`,
+		"[profiles.a]\nmemory = '1g'":            `:2: profiles.a.memory: unknown key here; the nearest valid key is "limits.memory", under [profiles.a]`,
+		"[profiles.a]\npids = 64":                `"limits.tasks"`,
+		"[profiles.a.limits]\nallow = []":        `"network.allow"`,
+		"[profiles.a.limits]\nextends = 'debug'": `"extends", under [profiles.a]`,
+		"[limits]":                               `"limits", under [profiles.default]`,
+		"[profile.a]":                            `the nearest valid key is "profiles"`,
+		"profile = 'debug'":                      `the nearest valid key is "default_profile"`,
+		"[profiles.a.limits]\nselectable = []":   `"selectable" is a top-level key, so write it above the first [table]`,
+		"[namespaces.n]\nversion = 1":            `"version" is a top-level key`,
+		"profiles.a.limits.colour = 1":           `colour: unknown key (valid here: cpus,`,
+	})
+}
