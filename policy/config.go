@@ -47,7 +47,11 @@ func ParseConfig(name string, content []byte, node Node) (*Config, error) {
 	if err := draft.read("built-in profiles", builtinConfig); err != nil {
 		return nil, err
 	}
+	builtins := slices.Sorted(maps.Keys(draft.profiles))
 	if err := draft.read(name, plaintext.Decode(content)); err != nil {
+		return nil, err
+	}
+	if err := draft.checkMisspelt(builtins); err != nil {
 		return nil, err
 	}
 	return draft.resolve()

@@ -25,6 +25,7 @@ type draft struct {
 
 // layer is one [profiles.NAME] table. A built-in profile that the file changes has two.
 type layer struct {
+	key              *tomltree.Key
 	extends          *reference
 	limits, ceilings map[string]setting
 	edits            []func(*Profile)
@@ -102,7 +103,7 @@ func (d *draft) readProfile(key *tomltree.Key) error {
 	if key.Name == "" || len(key.Name) > 48 || strings.Trim(key.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 		return key.Errorf("a profile's name is 1 to 48 letters, digits, - and _")
 	}
-	l := layer{limits: map[string]setting{}, ceilings: map[string]setting{}}
+	l := layer{key: key, limits: map[string]setting{}, ceilings: map[string]setting{}}
 	err := key.Read(d.profileReaders(&l))
 	d.profiles[key.Name] = append(d.profiles[key.Name], l)
 	return err

@@ -48,3 +48,20 @@ func (d *draft) profileKeys() map[string]string {
 	}
 	return homes
 }
+
+// checkMisspelt finds a table that was meant to change a built-in profile, and would change nothing.
+func (d *draft) checkMisspelt(builtins []string) error {
+	known := map[string]bool{}
+	for _, r := range d.references {
+		known[r.name] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.profiles)) {
+		if known[name] || slices.Contains(builtins, name) {
+			continue
+		}
+		if meant := tomltree.Nearest(name, builtins); tomltree.IsSlip(name, meant) {
+			return d.profiles[name][0].key.Errorf("nothing selects or extends this profile; if it is meant to change %q, write [profiles.%[1]s], or else add it to selectable", meant)
+		}
+	}
+	return nil
+}

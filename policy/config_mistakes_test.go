@@ -31,3 +31,13 @@ func TestAnUnknownKeyLeadsToWhatWasMeant(t *testing.T) {
 		"profiles.a.limits.colour = 1":           `colour: unknown key (valid here: cpus,`,
 	})
 }
+
+func TestAMisspeltBuiltInProfileIsNotLeftUnused(t *testing.T) {
+	expectMistakes(t, map[string]string{
+		"\n[profiles.defualt.limits]": `:2: profiles.defualt: nothing selects or extends this profile; if it is meant to change "default"`,
+		"[profiles.defaults]":         "[profiles.default]",
+		"[profiles.debgu]":            "[profiles.debug]",
+	})
+	parse(t, "profiles = { dev = {}, dedup = {}, default-old = {}, debug = {} }")
+	parse(t, "selectable = ['debug2']\nprofiles = { debug2.extends = 'defaults', defaults = {} }")
+}
