@@ -61,6 +61,9 @@ func (d *draft) read(file string, content []byte) error {
 func (d *draft) topReaders() tomltree.Readers {
 	readers := d.menuReaders(&d.menu)
 	readers["version"] = func(key *tomltree.Key) error {
+		if _, isWhole := key.Value.(int64); !isWhole {
+			return key.Errorf("must be a whole number, without quotes: version = %d", configVersion)
+		}
 		if key.Value != int64(configVersion) {
 			return key.Errorf("this release reads version %d", configVersion)
 		}
@@ -209,10 +212,18 @@ func (l *layer) requireReaders() tomltree.Readers {
 }
 
 func oneOf(word, kind string, valid []string) (string, error) {
-	if !slices.Contains(valid, word) {
-		return "", fmt.Errorf("unknown %s %.64q; the nearest is %q", kind, word, tomltree.Nearest(word, valid))
+	const fewEnoughToList = 8
+	if slices.Contains(valid, word) {
+		return word, nil
 	}
-	return word, nil
+	problem := fmt.Sprintf("unknown %s %.64q", kind, word)
+	if len(valid) > fewEnoughToList || tomltree.Suggest(word, valid) != "" {
+		problem += fmt.Sprintf("; the nearest is %q", tomltree.Nearest(word, valid))
+	}
+	if len(valid) <= fewEnoughToList {
+		problem += " (valid: " + strings.Join(valid, ", ") + ")"
+	}
+	return "", errors.New(problem)
 }
 
 func parseCapability(text string) (string, error) {

@@ -41,3 +41,15 @@ func TestAMisspeltBuiltInProfileIsNotLeftUnused(t *testing.T) {
 	parse(t, "profiles = { dev = {}, dedup = {}, default-old = {}, debug = {} }")
 	parse(t, "selectable = ['debug2']\nprofiles = { debug2.extends = 'defaults', defaults = {} }")
 }
+
+func TestABadValueSaysWhatToWrite(t *testing.T) {
+	expectMistakes(t, map[string]string{
+		`version = "1"`:                     "without quotes: version = 1",
+		"\nversion\u00a0= 1":                ":2: a no-break space",
+		"\u00a0version = 1":                 ":1: a no-break space",
+		"version = 1\u200b":                 "invisible character (U+200B)",
+		"default_profile = “debug”":         "curly quote",
+		"profiles.a.network.mode = 'none'":  `unknown mode "none" (valid: allowlist, localhost_only, blocked)`,
+		"profiles.a.network.mode = 'block'": `the nearest is "blocked" (valid: allowlist,`,
+	})
+}

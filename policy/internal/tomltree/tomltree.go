@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -50,14 +51,30 @@ func Parse(file string, document []byte) (*Key, error) {
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 			problem.Line, _ = located.Position()
 			if bytes.Count(document, []byte("\n"))+1 >= problem.Line {
-				text := bytes.TrimSpace(bytes.Split(document, []byte("\n"))[problem.Line-1])
-				problem.Problem += fmt.Sprintf(", in %.80q", text)
+				text := bytes.Trim(bytes.Split(document, []byte("\n"))[problem.Line-1], " \t\r")
+				problem.Problem = fmt.Sprintf("%s, in %.80q", cmp.Or(lookalike(string(text)), problem.Problem), text)
 			}
 		}
 		return nil, problem
 	}
 	root.Value = table
 	return root, nil
+}
+
+// lookalike names a character that comes with text pasted from a web page, and that the eye cannot tell from the right one.
+func lookalike(line string) string {
+	code, _, _ := strings.Cut(line, "#")
+	for _, r := range code {
+		switch {
+		case r == '\u00a0':
+			return "a no-break space (U+00A0) must be a plain space"
+		case r > unicode.MaxASCII && unicode.In(r, unicode.Z, unicode.Cf):
+			return fmt.Sprintf("an invisible character (%U) must be removed", r)
+		case unicode.In(r, unicode.Pi, unicode.Pf):
+			return fmt.Sprintf(`a curly quote (%c) must be a straight one (")`, r)
+		}
+	}
+	return ""
 }
 
 // locate notes the line on which each key first appears. Syntax errors are left to the decoder.
