@@ -53,3 +53,10 @@ func TestABadValueSaysWhatToWrite(t *testing.T) {
 		"profiles.a.network.mode = 'block'": `the nearest is "blocked" (valid: allowlist,`,
 	})
 }
+
+func TestAShareOfNoSwapIsNone(t *testing.T) {
+	if p := parse(t, "[profiles.a]\nlimits.swap = '50%'\nceilings.swap = '100%'").profiles["a"]; p.Limits.Swap != 0 || p.Ceilings.Swap != 0 {
+		t.Errorf("got %+v", p)
+	}
+	expectMistakes(t, map[string]string{"profiles.a.limits.swap = '-5%'": "is not a size", "profiles.a.limits.swap = 'x%'": "is not a size"})
+}

@@ -29,15 +29,16 @@ var (
 	Count = Unit{parseCount, func(n int64) string { return strconv.FormatInt(n, 10) }, "a whole number such as 1024"}
 )
 
-// Parse reads a quantity. A percentage is a share of whole, and is accepted only if whole is positive.
+// Parse reads a quantity. A percentage is a share of whole, which may be nothing.
 func (u Unit) Parse(text string, whole int64) (int64, error) {
 	compact := strings.ToLower(strings.Join(strings.Fields(text), ""))
 	value, err := u.parse(compact)
-	if number, ok := strings.CutSuffix(compact, "%"); ok && whole > 0 {
+	if number, ok := strings.CutSuffix(compact, "%"); ok {
 		if value, err = strconv.ParseFloat(number, 64); value > 100 {
 			return 0, fmt.Errorf("%q is more than the whole node", text)
+		} else if value > 0 {
+			value *= float64(whole) / 100
 		}
-		value *= float64(whole) / 100
 	}
 	if err != nil || !(value >= 0 && value <= largest) {
 		return 0, fmt.Errorf("%.40q is not %s", text, u.example)
