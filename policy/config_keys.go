@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
 	"path"
@@ -193,7 +194,7 @@ func (l *layer) permitReaders() tomltree.Readers {
 		"capabilities":    list(parseCapability, func(p *Permit) *[]string { return &p.Capabilities }),
 		"syscalls":        list(parseSyscall, func(p *Permit) *[]string { return &p.Syscalls }),
 		"devices":         list(parseHostPath, func(p *Permit) *[]string { return &p.Devices }),
-		"mounts":          list(parseHostPath, func(p *Permit) *[]string { return &p.Mounts }),
+		"mounts":          list(parseMount, func(p *Permit) *[]string { return &p.Mounts }),
 		"host_namespaces": list(parseHostNamespace, func(p *Permit) *[]string { return &p.HostNamespaces }),
 	}
 }
@@ -246,13 +247,38 @@ func parseSyscall(text string) (string, error) {
 }
 
 func parseHostPath(text string) (string, error) {
-	switch {
+	// A colon alone proves nothing: PCI addresses in /sys and /dev have them.
+	switch host, rest, _ := strings.Cut(text, ":"); {
+	case strings.Contains(text, ":/"), slices.Contains([]string{"ro", "rw", "rwm", "r", "z", "Z"}, rest):
+		return "", fmt.Errorf("%q is written as for docker run; give only the path on the host, %q", text, host)
+	case strings.Contains(text, "*"):
+		return "", fmt.Errorf("%q is a pattern; give each path in full", text)
 	case !path.IsAbs(text):
 		return "", fmt.Errorf("%q is not an absolute path", text)
 	case path.Clean(text) == "/":
 		return "", errors.New("/ can never be permitted; name what is needed")
 	}
 	return path.Clean(text), nil
+}
+
+// parseMount rejects a permit that could cover no mount. One for a folder such as /run still covers the rest of it.
+func parseMount(text string) (string, error) {
+	clean, err := parseHostPath(text)
+	if err != nil {
+		return "", err
+	}
+	resolved := clean
+	if isAtOrBelow(clean, "/var/run") {
+		resolved = strings.TrimPrefix(clean, "/var")
+	}
+	isIn := func(place string) bool { return isAtOrBelow(resolved, place) }
+	switch {
+	case IsEngineSocket(clean), slices.ContainsFunc(engineSockets, isIn):
+		return "", fmt.Errorf("%s can never be permitted: an engine's socket gives root on the host", clean)
+	case isIn(layout.ConfigDir), isIn(layout.StateDir), isIn(layout.RecordsDir):
+		return "", fmt.Errorf("%s can never be permitted: it is among hardened's own files", clean)
+	}
+	return clean, nil
 }
 
 func parseHostNamespace(text string) (string, error) {

@@ -60,3 +60,17 @@ func TestAShareOfNoSwapIsNone(t *testing.T) {
 	}
 	expectMistakes(t, map[string]string{"profiles.a.limits.swap = '-5%'": "is not a size", "profiles.a.limits.swap = 'x%'": "is not a size"})
 }
+
+func TestAPermitThatCoversNothingIsRejected(t *testing.T) {
+	expectMistakes(t, map[string]string{
+		"profiles.a.permit.mounts = ['/var/run/docker.sock']":      "can never be permitted: an engine's socket",
+		"profiles.a.permit.mounts = ['/run/containerd/s/a']":       "can never be permitted: an engine's socket",
+		"profiles.a.permit.mounts = ['/etc/hardened/config.toml']": "hardened's own files",
+		"profiles.a.permit.mounts = ['/var/run/hardened']":         "hardened's own files",
+		"profiles.a.permit.mounts = ['/usr/share:/u']":             `only the path on the host, "/usr/share"`,
+		"profiles.a.permit.mounts = ['/sys:ro']":                   `only the path on the host, "/sys"`,
+		"profiles.a.permit.devices = ['/dev/fuse:/dev/fuse:rwm']":  `only the path on the host, "/dev/fuse"`,
+		"profiles.a.permit.devices = ['/dev/nvidia*']":             "is a pattern",
+	})
+	parse(t, "profiles.a.permit.mounts = ['/etc', '/run', '/etc/hardened-x', '/sys/devices/pci0000:00/0000:00:01.0']")
+}
