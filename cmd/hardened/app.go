@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"os"
 	goruntime "runtime"
 	"slices"
+	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
@@ -44,7 +47,7 @@ func newApp() *cli.App {
 		Commands: commands,
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
-				return fmt.Errorf("unknown command %q; the nearest is %q", c.Args().First(), nearestCommand(commands, c.Args().First()))
+				return unknownCommand(c.App, c.Args().First())
 			}
 			return cli.ShowAppHelp(c)
 		},
@@ -53,6 +56,22 @@ func newApp() *cli.App {
 		DisableSliceFlagSeparator: true,
 		EnableBashCompletion:      true,
 	}
+}
+
+// commandSynonyms are words from other tools, which no spelling leads from.
+var commandSynonyms = map[string]string{
+	"version": "--version", "check": "doctor", "validate": "doctor", "info": "doctor", "verify": "audit verify",
+	"explain": "why", "logs": "why", "ls": "list", "rm": "delete", "stop": "kill", "inspect": "state",
+}
+
+func unknownCommand(app *cli.App, word string) error {
+	distance := func(c *cli.Command) int { return levenshtein.ComputeDistance(strings.ToLower(word), c.Name) }
+	nearest := slices.MinFunc(app.VisibleCommands(), func(a, b *cli.Command) int { return distance(a) - distance(b) })
+	try := "--help"
+	if distance(nearest) <= min(2, len(word)/2) {
+		try = nearest.Name
+	}
+	return fmt.Errorf("unknown command %q; try: %s %s", word, app.Name, cmp.Or(commandSynonyms[word], try))
 }
 
 func inCategory(category string, commands ...*cli.Command) []*cli.Command {

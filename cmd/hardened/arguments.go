@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 )
 
@@ -64,6 +63,9 @@ func hoistFlags(app *cli.App, args []string) []string {
 		}
 		at += words
 	}
+	if slices.Contains(hoisted, "--help") || slices.Contains(hoisted, "-h") {
+		return hoisted // the parser would take an argument for a topic of help
+	}
 	if at < len(args) {
 		return slices.Concat(hoisted, args[at:at+1], rest, args[at+1:])
 	}
@@ -80,10 +82,4 @@ func wordsOf(word string, flags []cli.Flag) int {
 		}
 	}
 	return 1
-}
-
-func nearestCommand(commands []*cli.Command, word string) string {
-	return slices.MinFunc(commands, func(a, b *cli.Command) int {
-		return levenshtein.ComputeDistance(word, a.Name) - levenshtein.ComputeDistance(word, b.Name)
-	}).Name
 }

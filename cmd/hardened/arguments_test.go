@@ -13,7 +13,7 @@ func TestFlagsMayFollowArguments(t *testing.T) {
 		"run c -b dir -d":                   "run -b dir -d c",
 		"run c -b":                          "run -b",
 		"kill c -- -a":                      "kill -- c -a",
-		"audit verify --json":               "audit verify --json",
+		"audit verify --json":               "audit --json verify",
 		"exec -t c ls -l":                   "exec -t c ls -l",
 		"ps c -ef":                          "ps c -ef",
 		"nonsense c --json":                 "nonsense c --json",

@@ -115,26 +115,3 @@ func times(count uint64) string {
 	}
 	return fmt.Sprintf("%d times", count)
 }
-
-func auditCommand() *cli.Command {
-	return &cli.Command{
-		Name: "audit", Usage: "check the audit log",
-		Subcommands: []*cli.Command{{
-			Name: "verify", Usage: "check that no entry has been edited, removed or moved", Flags: []cli.Flag{jsonFlag()},
-			Action: withArguments(0, 0, func(c *cli.Context) error {
-				chain, err := hooks.VerifyAudit()
-				switch {
-				case err != nil:
-					return suggestRoot(err)
-				case c.Bool("json"):
-					return printJSON(chain)
-				case chain.Entries == 0:
-					fmt.Println("The audit log is empty.")
-				default:
-					fmt.Printf("All %d entries are intact. The newest has the hash %s.\n", chain.Entries, chain.Head)
-				}
-				return nil
-			}),
-		}},
-	}
-}
