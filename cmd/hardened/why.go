@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,10 @@ func whyCommand() *cli.Command {
 			&cli.BoolFlag{Name: "changes", Usage: "also list each change that policy made to the request"},
 		},
 		Action: withArguments(0, 1, func(c *cli.Context) error {
+			// An unset shell variable must not get the report on some other container.
+			if c.Args().Present() && c.Args().First() == "" {
+				return errors.New("the container's name is empty; leave it out to mean the latest container")
+			}
 			report, err := hooks.Why(c.Args().First())
 			switch {
 			case err != nil:
@@ -64,8 +69,8 @@ func tell(out io.Writer, r record.Report, withChanges bool) {
 	if r.Profile != "" {
 		line("Profile    %s", r.Profile)
 	}
-	// "exited: exited with code 0" would stammer.
-	if strings.HasPrefix(r.Reason, string(r.Verdict)+" ") {
+	// "exited: exited with code 0" and "running: still running" would stammer.
+	if r.Verdict == record.Running || strings.HasPrefix(r.Reason, string(r.Verdict)+" ") {
 		line("Verdict    %s", r.Reason)
 	} else {
 		line("Verdict    %s: %s", r.Verdict, r.Reason)
@@ -84,22 +89,47 @@ func tell(out io.Writer, r record.Report, withChanges bool) {
 		line("Usage      %v, %v of CPU, %s of memory at most, %s written", time.Duration(u.WallMS)*time.Millisecond,
 			time.Duration(u.CPUMS)*time.Millisecond, units.BytesSize(float64(u.MemoryPeakBytes)), units.BytesSize(float64(u.DiskWrittenBytes)))
 	}
+	// The request does not tell a capability that a person added from the same one in the engine's defaults.
+	if dropped := droppedCapabilities(r); len(dropped) > 0 && !withChanges {
+		line("Dropped    %s, even if added with --cap-add; --changes says what would permit them", strings.Join(dropped, ", "))
+	}
 	section("Indicators", len(r.Indicators))
 	for _, i := range r.Indicators {
 		line("  %s (%s): %s", i.Pattern, i.Severity, i.Evidence)
 	}
-	section("Denied", len(r.Denials))
-	for _, d := range r.Denials {
-		line("  %s: %s, %s", d.Kind, d.What, times(d.Count))
-		line("    %s", d.Hint)
-	}
-	if withChanges {
-		section("Changed in the request", len(r.Changes))
-		for _, change := range r.Changes {
-			line("  %s", change.What)
-			line("    %s", change.Reason)
+	explain := func(title string, items []explained) {
+		section(title, len(items))
+		combined := combineHints(items)
+		for _, item := range items {
+			line("  %s", item.what)
+			if item.hint != "" {
+				line("    %s", item.hint)
+			}
+		}
+		for _, hint := range combined {
+			line("  %s", hint)
 		}
 	}
+	var denials, changes []explained
+	for _, d := range r.Denials {
+		denials = append(denials, explained{fmt.Sprintf("%s: %s, %s", d.Kind, d.What, times(d.Count)), d.Hint})
+	}
+	for _, change := range r.Changes {
+		changes = append(changes, explained{change.What, change.Reason})
+	}
+	explain("Denied", denials)
+	if withChanges {
+		explain("Changed in the request", changes)
+	}
+}
+
+func droppedCapabilities(r record.Report) (names []string) {
+	for _, change := range r.Changes {
+		if name, ok := strings.CutPrefix(change.What, "dropped CAP_"); ok && !slices.Contains(names, "CAP_"+name) {
+			names = append(names, "CAP_"+name)
+		}
+	}
+	return names
 }
 
 func title(c record.Container) string {
