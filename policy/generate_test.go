@@ -15,7 +15,7 @@ import (
 // hostPath is a place on an imaginary host, and what it would take to mount it.
 type hostPath struct {
 	HostPath
-	never, needsPermit, needsReadOnly, needsEither bool
+	never, neverAsVolume, needsPermit, needsReadOnly, needsEither bool
 }
 
 var hostPaths = map[string]hostPath{
@@ -34,6 +34,8 @@ var hostPaths = map[string]hostPath{
 	"/srv/agent.sock":           {HostPath: HostPath{Resolved: "/srv/agent.sock", IsSocket: true}, needsPermit: true},
 	"/srv/to-secrets":           {HostPath: HostPath{Resolved: "/root/.ssh"}, needsPermit: true},
 	"/dev":                      {HostPath: HostPath{Resolved: "/dev"}, needsPermit: true},
+	"/dev/pts/3":                {HostPath: HostPath{Resolved: "/dev/pts/3"}, needsPermit: true},
+	"/dev/console":              {HostPath: HostPath{Resolved: "/dev/console", Device: &specs.LinuxDevice{Type: "c", Major: 5, Minor: 1}}, neverAsVolume: true},
 	"/sys/fs/cgroup":            {HostPath: HostPath{Resolved: "/sys/fs/cgroup", KernelFS: "cgroup2"}, needsPermit: true, needsReadOnly: true},
 	"/usr/share":                {HostPath: HostPath{Resolved: "/usr/share"}, needsEither: true},
 }
@@ -132,7 +134,7 @@ func drawRequest(t *rapid.T) Request {
 			linux.Resources = copyOf(linux.Resources)
 			linux.Resources.Devices = append(linux.Resources.Devices, specs.LinuxDeviceCgroup{
 				Allow: pick(t, true, false), Type: pick(t, "", "a", "b", "c"), Access: pick(t, "rwm", "m", "r"),
-				Major: maybe(t, pick[int64](t, 1, 10, -1)), Minor: maybe(t, pick[int64](t, 1, 3, 229)),
+				Major: maybe(t, pick[int64](t, 1, 5, 10, -1)), Minor: maybe(t, pick[int64](t, 1, 3, 200, 229)),
 			})
 		},
 		func() {
@@ -168,6 +170,7 @@ func mutateProcess(t *rapid.T, p *specs.Process) {
 			p.OOMScoreAdj = maybe(t, pick(t, -1000, -998, 0, 1000))
 		case 3:
 			p.Scheduler = &specs.Scheduler{Policy: pick(t, specs.SchedBatch, specs.SchedFIFO, specs.SchedDeadline)}
+			p.IOPriority = maybe(t, specs.LinuxIOPriority{Class: pick(t, specs.IOPRIO_CLASS_RT, specs.IOPRIO_CLASS_BE)})
 		}
 	}
 }

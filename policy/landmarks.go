@@ -19,6 +19,8 @@ var (
 		"/dev", "/var/lib/docker/containers", "/var/lib/docker/volumes", "/var/lib/docker/overlay2",
 		"/var/lib/containerd", "/var/lib/containers", "/var/lib/kubelet/pods",
 	}
+	// hostChannels are the host's terminals and message queues. No device rule keeps a container from them.
+	hostChannels = []string{"/dev/pts", "/dev/mqueue"}
 	// credentials are dangerous even to read.
 	credentials = []string{"/etc/shadow", "/etc/kubernetes", "/var/lib/kubelet/pki", "/root/.ssh"}
 	// systemFolders hold what the host runs as root.
@@ -28,13 +30,18 @@ var (
 // Landmarks lists the places on the host that matter to the decision on a mount.
 // The caller says how each of [Request.Paths] relates to them.
 func (r *Request) Landmarks() []string {
-	return slices.Concat([]string{"/"}, engineSockets, r.EngineSockets, r.OwnFiles, sharedStores, credentials, systemFolders)
+	return slices.Concat([]string{"/"}, engineSockets, r.EngineSockets, r.OwnFiles, sharedStores, hostChannels, credentials, systemFolders)
 }
 
-// IsEngineSocket reports whether a socket has the file name of a container engine's.
-func IsEngineSocket(socket string) bool {
-	name := path.Base(socket)
-	return strings.HasSuffix(name, ".sock") && slices.ContainsFunc(engineSockets, func(known string) bool { return path.Base(known) == name })
+// EngineSocketNames are the file names by which a container engine's socket is known in any folder.
+func EngineSocketNames() []string {
+	var names []string
+	for _, socket := range engineSockets {
+		if name := path.Base(socket); strings.HasSuffix(name, ".sock") && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // isAtOrBelow reports whether a clean path is the folder or lies in it.

@@ -16,8 +16,11 @@ const (
 // standardDevices are the character devices that every container has.
 var standardDevices = [][2]int64{
 	{1, 3}, {1, 5}, {1, 7}, {1, 8}, {1, 9}, // null, zero, full, random, urandom
-	{5, 0}, {5, 1}, {5, 2}, // tty, console, ptmx
+	{5, 0}, {5, 2}, // tty, ptmx
 }
+
+// trimmedDevices are in engines' default rules, and an image can bring a node for them: the host's console, and tun.
+var trimmedDevices = [][2]int64{{5, 1}, {10, 200}}
 
 // planDevices goes by device numbers: the request chooses the name that a device has in the container.
 func (pl *planner) planDevices(plan *Plan, request *Request) error {
@@ -45,15 +48,27 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 			return err
 		}
 	}
-	resources := plan.Spec.Linux.Resources
-	for _, rule := range resources.Devices {
-		// Making a node is harmless while it cannot be opened.
-		if !rule.Allow || rule.Access == "m" && (rule.Type == "b" || rule.Type == "c") {
-			continue
+	for _, mount := range request.Spec.Mounts {
+		if d := request.Paths[mount.Source].Device; d != nil && IsBind(mount) {
+			if err := check(fmt.Sprintf("a mount of the device %s (%s %d:%d)", d.Path, d.Type, d.Major, d.Minor), d.Path, d.Type, d.Major, d.Minor); err != nil {
+				return err
+			}
 		}
+	}
+	resources := plan.Spec.Linux.Resources
+	asked := resources.Devices
+	resources.Devices = nil
+	for _, rule := range asked {
 		major, minor := numberOrAny(rule.Major), numberOrAny(rule.Minor)
 		what := strings.ReplaceAll(fmt.Sprintf("the device rule \"%s %d:%d %s\"", rule.Type, major, minor, rule.Access), "-1", "*")
-		if err := check(what, "", rule.Type, major, minor); err != nil {
+		// Making a node is harmless while it cannot be opened.
+		isHarmless := !rule.Allow || rule.Access == "m" && (rule.Type == "b" || rule.Type == "c")
+		switch err := check(what, "", rule.Type, major, minor); {
+		case isHarmless || err == nil:
+			resources.Devices = append(resources.Devices, rule)
+		case rule.Type == "c" && slices.Contains(trimmedDevices, [2]int64{major, minor}):
+			pl.changed("engines add it unasked", "dropped %s", what)
+		default:
 			return err
 		}
 	}

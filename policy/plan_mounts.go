@@ -24,14 +24,15 @@ func isReadOnly(mount specs.Mount) bool {
 			readOnly = option == "ro"
 		}
 	}
-	return (readOnly || slices.Contains(mount.Options, "rro")) && !slices.Contains(mount.Options, "rrw")
+	// libcontainer applies "rro" to bind mounts alone.
+	return (readOnly || IsBind(mount) && slices.Contains(mount.Options, "rro")) && !slices.Contains(mount.Options, "rrw")
 }
 
 func (pl *planner) planMounts(plan *Plan, request *Request) error {
 	if len(plan.Spec.Mounts) > maxMounts {
 		return &Refusal{What: fmt.Sprintf("%d mounts", len(plan.Spec.Mounts)), Why: fmt.Sprintf("the most is %d", maxMounts)}
 	}
-	root := specs.Mount{Source: plan.Spec.Root.Path, Destination: "/"}
+	root := specs.Mount{Type: "bind", Source: plan.Spec.Root.Path, Destination: "/"}
 	if plan.Spec.Root.Readonly {
 		root.Options = []string{"ro"}
 	}
@@ -71,7 +72,9 @@ func checkFilesystem(mount specs.Mount) error {
 	case mount.Type != "sysfs" && mount.Type != "cgroup" && mount.Type != "cgroup2":
 		return refuseAlways(what, "only the host's folders, tmpfs and the standard filesystems can be mounted; mount it on the host, and bind that")
 	case !isReadOnly(mount):
-		return refuseAlways(fmt.Sprintf("a writable %s mount at %s", mount.Type, mount.Destination), "the container could lift its own caps or change the host's settings")
+		// It is all that gives away a privileged pod's first container.
+		what = fmt.Sprintf("a writable %s mount at %s, as a privileged container or pod has", mount.Type, mount.Destination)
+		return refuseAlways(what, "the container could lift its own caps or change the host's settings")
 	}
 	return nil
 }
@@ -116,7 +119,7 @@ func whyNeverMounted(source HostPath, request *Request) string {
 		return "it is the host's root"
 	}
 	socket, ok := source.touching(slices.Concat(engineSockets, request.EngineSockets))
-	if !ok && source.IsSocket && IsEngineSocket(source.Resolved) {
+	if !ok && source.IsSocket && slices.Contains(EngineSocketNames(), path.Base(source.Resolved)) {
 		socket, ok = source.Resolved, true
 	}
 	if ok {
@@ -137,6 +140,9 @@ func whyMountNeedsPermit(source HostPath, readOnly bool) string {
 	}
 	if store, ok := source.holding(sharedStores); ok {
 		return "it exposes all of " + store
+	}
+	if channel, ok := source.touching(hostChannels); ok {
+		return "it reaches the host's processes through " + channel
 	}
 	if secret, ok := source.touching(credentials); ok {
 		return "it exposes the host's credentials in " + secret

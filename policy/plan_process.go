@@ -46,6 +46,9 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	if s := process.Scheduler; s != nil && !slices.Contains([]specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}, s.Policy) {
 		return nil, refuseAlways("the scheduling policy "+string(s.Policy), whyNoRealTime)
 	}
+	if io := process.IOPriority; io != nil && io.Class == specs.IOPRIO_CLASS_RT {
+		return nil, refuseAlways("the real-time I/O class", "it can starve the node's other users of the disk")
+	}
 	if process.Capabilities, err = pl.planCapabilities(process.Capabilities); err != nil {
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func (pl *planner) planRlimits(asked []specs.POSIXRlimit) ([]specs.POSIXRlimit, 
 	case files == nil:
 		files = &specs.POSIXRlimit{Type: openFilesRlimit, Soft: limit, Hard: limit}
 		pl.changed("the request sets no limit", "limited open_files to %d", limit)
-	case files.Hard >= engineOpenFiles && files.Hard > uint64(pl.profile.Ceilings.OpenFiles):
+	case files.Hard >= engineOpenFiles && files.Hard > limit:
 		pl.changed("engines ask for that many unasked", "lowered open_files from %d to %d", files.Hard, limit)
 		files.Hard = limit
 	default:

@@ -109,6 +109,7 @@ func requireProcess(t *rapid.T, profile *Profile, p *specs.Process, inherited []
 	}
 	require(t, valueOf(p.OOMScoreAdj) > -1000, "immune to the OOM killer", p)
 	require(t, p.Scheduler == nil || p.Scheduler.Policy == specs.SchedBatch, "real time", p)
+	require(t, p.IOPriority == nil || p.IOPriority.Class != specs.IOPRIO_CLASS_RT, "real-time I/O", p)
 	require(t, !slices.ContainsFunc(inherited, func(d Descriptor) bool { return d.IsDirectory || d.IsNetworkSocket }), "descriptors", inherited)
 }
 
@@ -147,14 +148,14 @@ func requireMounts(t *rapid.T, profile *Profile, plan *Plan, request Request) {
 		require(t, !has("remount"), "remount", mount)
 		if mount.Type != "bind" && !has("bind") && !has("rbind") {
 			last := slices.DeleteFunc(slices.Clone(mount.Options), func(o string) bool { return o != "ro" && o != "rw" })
-			readOnly := !has("rrw") && (has("rro") || len(last) > 0 && last[len(last)-1] == "ro")
+			readOnly := !has("rrw") && len(last) > 0 && last[len(last)-1] == "ro"
 			require(t, mount.Type == "tmpfs" || mount.Type == "proc" && mount.Destination == "/proc" ||
 				readOnly && (strings.HasPrefix(mount.Type, "cgroup") || mount.Type == "sysfs" && mount.Destination == "/sys"), "filesystem", mount)
 			continue
 		}
 		source, readOnly := hostPaths[asked[i].Source], has("rro") && !has("rrw")
 		permitted := slices.ContainsFunc(profile.Permit.Mounts, func(p string) bool { return strings.HasPrefix(source.Resolved, p) })
-		require(t, mount.Source == source.Resolved && !source.never && (permitted || !source.needsPermit) &&
+		require(t, mount.Source == source.Resolved && !source.never && (!source.neverAsVolume || i == len(plan.Spec.Mounts)) && (permitted || !source.needsPermit) &&
 			(readOnly || !source.needsReadOnly) && (permitted || readOnly || !source.needsEither), "bind", mount)
 	}
 }

@@ -45,12 +45,14 @@ type HostPath struct {
 	// Resolved is the path with no symlink in it.
 	Resolved string
 	IsSocket bool
+	// Device is set if the path is a device node.
+	Device *specs.LinuxDevice
 	// KernelFS is the type of the kernel's own filesystem, such as "proc",
 	// that the path is in or has mounted below it.
 	KernelFS string
 	// Holds are the [Request.Landmarks] that are, by inode, at or below the path.
 	Holds []string
-	// Inside are those that are, by inode, at or above the path.
+	// Inside are those that are, by inode, at or above the path or a mount below it, under any of its names.
 	Inside []string
 }
 

@@ -3,9 +3,11 @@ package convert
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/opencontainers/cgroups"
+	devices "github.com/opencontainers/cgroups/devices/config"
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runc/libcontainer/specconv"
@@ -13,6 +15,11 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
+
+// libcontainer lets every container open tun, for which an image can bring a node. Ours need a permit.
+func init() {
+	specconv.AllowedDevices = slices.DeleteFunc(specconv.AllowedDevices, func(d *devices.Device) bool { return d.Major == 10 && d.Minor == 200 })
+}
 
 // Config returns libcontainer's form of a spec whose paths are all absolute.
 func Config(options specconv.CreateOpts, bundle string) (*configs.Config, error) {

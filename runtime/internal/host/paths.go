@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"hardened/policy"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +25,7 @@ var kernelFilesystems = map[int64]string{
 type Survey struct {
 	found    map[string]fileInfo // by resolved path; the zero value if there is nothing
 	resolved map[string]string
-	mounts   []*mountinfo.Info // read at the first need
+	mounts   mountTable // read at the first need
 }
 
 // SurveyPaths fills in the request's Paths and EngineSockets. It compares inodes, so
@@ -32,75 +33,110 @@ type Survey struct {
 func SurveyPaths(request *policy.Request) (*Survey, error) {
 	s := &Survey{found: map[string]fileInfo{}, resolved: map[string]string{"/": "/"}}
 	request.Paths = map[string]policy.HostPath{}
-	reaches := map[string][]fileID{} // each source, and the mounts below it
-	add := func(source string, withMountsBelow bool) error {
-		path, ids, err := s.inspect(source, withMountsBelow)
-		request.Paths[source], reaches[source] = path, ids
-		return err
-	}
-	// Reading the mount table is slow on a busy node. What is mounted in a root was put there by the engine.
-	if err := add(request.Spec.Root.Path, false); err != nil {
+	// A root is the engine's own work, and reading the mount table for it would slow every start.
+	root, err := s.inspect(request.Spec.Root.Path)
+	if err != nil {
 		return nil, fmt.Errorf("invalid rootfs: %w", err)
 	}
+	request.Paths[request.Spec.Root.Path] = root
+	reaches := map[string][]string{request.Spec.Root.Path: {root.Resolved}} // all that a source shows, by every name
+	hasFolders := false
 	for _, mount := range request.Spec.Mounts {
-		if policy.IsBind(mount) {
-			if err := add(mount.Source, true); err != nil {
-				return nil, fmt.Errorf("error mounting %q to rootfs at %q: %w", mount.Source, mount.Destination, err)
-			}
+		if !policy.IsBind(mount) {
+			continue
+		}
+		path, err := s.inspect(mount.Source)
+		if err == nil {
+			reaches[mount.Source], err = s.follow(&path)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("error mounting %q to rootfs at %q: %w", mount.Source, mount.Destination, err)
+		}
+		request.Paths[mount.Source] = path
+		if s.lookup(path.Resolved).kind == unix.S_IFDIR { // only a folder can hold a socket unseen
+			hasFolders, request.EngineSockets = true, append(request.EngineSockets, s.enginesIn(path.Resolved)...)
 		}
 	}
-	if s.mounts != nil { // only a folder can hold a socket unseen
-		request.EngineSockets = listeningEngines()
+	if hasFolders {
+		request.EngineSockets = append(request.EngineSockets, listeningEngines()...)
 	}
-
-	for _, landmark := range request.Landmarks() {
-		place, exists := s.resolve(landmark)
-		leadingThere := s.ancestry(place)
-		for source, path := range request.Paths {
-			if slices.ContainsFunc(reaches[source], func(id fileID) bool { return slices.Contains(leadingThere, id) }) {
-				path.Holds = append(path.Holds, landmark)
-			}
-			if exists && slices.Contains(s.ancestry(path.Resolved), s.lookup(place).id) {
-				path.Inside = append(path.Inside, landmark)
-			}
-			request.Paths[source] = path
-		}
+	for source, names := range reaches {
+		request.Paths[source] = s.relate(request.Paths[source], names, request.Landmarks())
 	}
 	return s, nil
 }
 
-func (s *Survey) inspect(source string, withMountsBelow bool) (policy.HostPath, []fileID, error) {
+func (s *Survey) inspect(source string) (policy.HostPath, error) {
 	resolved, err := filepath.EvalSymlinks(source)
 	if err != nil {
-		return policy.HostPath{}, nil, err
+		return policy.HostPath{}, err
 	}
 	var filesystem unix.Statfs_t
 	if err := unix.Statfs(resolved, &filesystem); err != nil {
-		return policy.HostPath{}, nil, &os.PathError{Op: "statfs", Path: resolved, Err: err}
+		return policy.HostPath{}, &os.PathError{Op: "statfs", Path: resolved, Err: err}
 	}
-	info := s.lookup(resolved)
-	path := policy.HostPath{Resolved: resolved, IsSocket: info.kind == unix.S_IFSOCK, KernelFS: kernelFilesystems[filesystem.Type]}
-	ids := []fileID{info.id}
-	if info.kind != unix.S_IFDIR || !withMountsBelow {
-		return path, ids, nil
+	kind := s.lookup(resolved).kind
+	path := policy.HostPath{Resolved: resolved, IsSocket: kind == unix.S_IFSOCK, KernelFS: kernelFilesystems[filesystem.Type]}
+	if kind == unix.S_IFCHR || kind == unix.S_IFBLK {
+		for _, device := range Devices([]string{resolved}) {
+			path.Device = &device
+		}
 	}
+	return path, nil
+}
+
+// follow returns every name of a path and of the mounts below it, and notes a kernel filesystem among those.
+func (s *Survey) follow(path *policy.HostPath) (names []string, err error) {
 	if s.mounts == nil {
 		if s.mounts, err = mountinfo.GetMounts(nil); err != nil {
-			return policy.HostPath{}, nil, err
+			return nil, err
 		}
 	}
+	places := []string{path.Resolved}
 	for _, mount := range s.mounts {
-		if !strings.HasPrefix(mount.Mountpoint, resolved+"/") {
+		if !strings.HasPrefix(mount.Mountpoint, path.Resolved+"/") {
 			continue
 		}
-		ids = append(ids, s.lookup(mount.Mountpoint).id)
-		for _, name := range kernelFilesystems {
-			if name == mount.FSType && path.KernelFS == "" {
-				path.KernelFS = name
-			}
+		places = append(places, mount.Mountpoint)
+		if path.KernelFS == "" && slices.Contains(slices.Collect(maps.Values(kernelFilesystems)), mount.FSType) {
+			path.KernelFS = mount.FSType
 		}
 	}
-	return path, ids, nil
+	for _, place := range places {
+		info := s.lookup(place)
+		names = append(names, place)
+		for _, alias := range s.mounts.aliases(place, info.mount) {
+			if s.lookup(alias).id == info.id { // else another mount covers it
+				names = append(names, alias)
+			}
+		}
+		for _, layer := range s.mounts.layers(place, info.mount) {
+			resolved, _ := s.resolve(layer)
+			names = append(names, resolved)
+		}
+	}
+	return names, nil
+}
+
+// relate notes which landmarks are below, and which above, any of a path's names.
+func (s *Survey) relate(path policy.HostPath, names, landmarks []string) policy.HostPath {
+	at, above := map[fileID]bool{}, map[fileID]bool{}
+	for _, name := range names {
+		at[s.lookup(name).id] = true
+		for _, id := range s.ancestry(name) {
+			above[id] = true
+		}
+	}
+	for _, landmark := range landmarks {
+		place, exists := s.resolve(landmark)
+		if slices.ContainsFunc(s.ancestry(place), func(id fileID) bool { return at[id] }) {
+			path.Holds = append(path.Holds, landmark)
+		}
+		if exists && above[s.lookup(place).id] {
+			path.Inside = append(path.Inside, landmark)
+		}
+	}
+	return path
 }
 
 func (s *Survey) lookup(resolved string) fileInfo {
@@ -142,16 +178,4 @@ func (s *Survey) resolve(path string) (resolved string, exists bool) {
 	}
 	s.resolved[path] = resolved
 	return s.resolve(path)
-}
-
-// listeningEngines finds engines' sockets that are not in their usual places.
-func listeningEngines() []string {
-	table, _ := os.ReadFile("/proc/net/unix")
-	var sockets []string
-	for line := range strings.Lines(string(table)) {
-		if _, rest, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok && policy.IsEngineSocket(rest) && !slices.Contains(sockets, "/"+rest) {
-			sockets = append(sockets, "/"+rest)
-		}
-	}
-	return sockets
 }

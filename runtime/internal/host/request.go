@@ -13,17 +13,18 @@ import (
 type fileID struct{ device, inode uint64 }
 
 type fileInfo struct {
-	id   fileID
-	kind uint16 // S_IFDIR and so on
+	id    fileID
+	kind  uint16 // S_IFDIR and so on
+	mount int
 }
 
 // stat follows links. It does not wait for a network filesystem's server.
 func stat(dir int, path string) (fileInfo, error) {
 	var x unix.Statx_t
-	if err := unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC|unix.AT_NO_AUTOMOUNT, unix.STATX_TYPE|unix.STATX_INO, &x); err != nil {
+	if err := unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC|unix.AT_NO_AUTOMOUNT, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_MNT_ID, &x); err != nil {
 		return fileInfo{}, &os.PathError{Op: "stat", Path: path, Err: err}
 	}
-	return fileInfo{fileID{unix.Mkdev(x.Dev_major, x.Dev_minor), x.Ino}, x.Mode & unix.S_IFMT}, nil
+	return fileInfo{fileID{unix.Mkdev(x.Dev_major, x.Dev_minor), x.Ino}, x.Mode & unix.S_IFMT, int(x.Mnt_id)}, nil
 }
 
 var namespaceFiles = map[specs.LinuxNamespaceType]string{
@@ -46,7 +47,7 @@ func Namespaces(asked []specs.LinuxNamespace) ([]specs.LinuxNamespaceType, error
 		if err != nil {
 			return nil, err
 		}
-		if first, _ := stat(unix.AT_FDCWD, "/proc/1/ns/"+name); joined == ours || joined == first {
+		if first, _ := stat(unix.AT_FDCWD, "/proc/1/ns/"+name); joined.id == ours.id || joined.id == first.id {
 			hosts = append(hosts, namespace.Type)
 		}
 	}

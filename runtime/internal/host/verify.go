@@ -1,14 +1,11 @@
 package host
 
 import (
-	"errors"
 	"fmt"
 	"hardened/policy"
 	"os"
-	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -21,40 +18,45 @@ func (s *Survey) VerifyMounts(initPID int, spec *specs.Spec) error {
 		return err
 	}
 	defer root.Close()
-	for i, mount := range spec.Mounts {
+	for _, mount := range spec.Mounts {
+		if policy.IsBind(mount) && lookInside(root, mount.Destination).id != s.lookup(mount.Source).id {
+			return s.verifyCoveredMounts(initPID, spec)
+		}
+	}
+	return nil
+}
+
+// verifyCoveredMounts goes by init's mount table, which also has the mounts that later ones cover.
+func (s *Survey) verifyCoveredMounts(initPID int, spec *specs.Spec) error {
+	file, err := os.Open(fmt.Sprintf("/proc/%d/mountinfo", initPID))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	inside, err := mountinfo.GetMountsFromReader(file, nil)
+	if err != nil {
+		return err
+	}
+	expected := map[origin]int{}
+	for _, mount := range spec.Mounts {
 		if !policy.IsBind(mount) {
 			continue
 		}
-		place, found := lookInside(root, mount.Destination)
-		if found.id == s.lookup(mount.Source).id {
-			continue
-		}
-		covers := func(destination string) bool {
-			cover, _ := lookInside(root, destination)
-			return cover != "" && (place == cover || strings.HasPrefix(place, cover+"/") || strings.HasPrefix(mount.Destination, destination+"/"))
-		}
-		isHidden := slices.ContainsFunc(spec.Mounts[i+1:], func(later specs.Mount) bool { return covers(later.Destination) }) ||
-			slices.ContainsFunc(spec.Linux.MaskedPaths, covers) || spec.Process.Terminal && covers("/dev/console")
-		if !isHidden {
+		from, _ := s.mounts.originOf(mount.Source, s.lookup(mount.Source).mount)
+		if expected[from]++; mountTable(inside).count(from) < expected[from] {
 			return &policy.Refusal{What: "a mount of " + mount.Source, Why: "the path changed while the container was being created"}
 		}
 	}
 	return nil
 }
 
-// lookInside resolves a path as the container would. It returns zero values if there is nothing there.
-func lookInside(root *os.File, path string) (string, fileInfo) {
-	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT}
-	fd, err := unix.Openat2(int(root.Fd()), path, how)
-	// The kernel gives up on ".." whenever anything on the node is mounted or renamed meanwhile.
-	for tries := 0; errors.Is(err, unix.EAGAIN) && tries < 64; tries++ {
-		fd, err = unix.Openat2(int(root.Fd()), path, how)
-	}
+// lookInside resolves a path as the container would. It returns the zero value if there is nothing there.
+func lookInside(root *os.File, path string) fileInfo {
+	fd, err := unix.Openat2(int(root.Fd()), path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
 	if err != nil {
-		return "", fileInfo{}
+		return fileInfo{}
 	}
 	defer unix.Close(fd)
-	resolved, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
 	info, _ := stat(fd, "")
-	return resolved, info
+	return info
 }
