@@ -50,6 +50,31 @@ func TestNoPacketLeaves(t *testing.T) {
 	}
 }
 
+func TestNoPacketLeavesByADetour(t *testing.T) {
+	own := "[" + rig.LANAddress6 + "]:7"
+	withRawSockets := config(t, "profiles.default.permit.capabilities = ['NET_RAW']") // the newest kernels want it for a route
+	check.Prints(t, control(t, onLAN(probe("connect tcp "+server6))), "ok")           // so that no packet waits for neighbour discovery
+	check.OK(t, control(t, shell("sleep 0.2")))
+	for name, script := range map[string]string{
+		"a route on an open connection": "probe serve 7 >/tmp/log & until [ -s /tmp/log ]; do sleep 0.05; done; probe detour " + own + " " + rig.Server6,
+		"an answer to a forged source":  "probe impersonate " + own + " " + rig.Server6,
+	} {
+		t.Run(name, func(t *testing.T) {
+			outside.Packets()
+			check.Prints(t, control(t, onLAN(shell(script))), "ok")
+			if outside.Packets() == 0 {
+				t.Fatal("the control left no trace")
+			}
+			check.OK(t, control(t, shell("sleep 0.2")))
+			outside.Packets()
+			result, id := run(t, onLAN(shell(script)), withRawSockets...)
+			check.Prints(t, result, "ok")
+			check.Equal(t, "packets", outside.Packets(), 0)
+			check.Equal(t, "denials", len(check.Verdict(t, id, record.Exited).Denials), 1)
+		})
+	}
+}
+
 // The kernel drops the error for this one kind of socket, so its sender hears only silence.
 func TestAnUnprivilegedIPv6PingIsDroppedAndRecorded(t *testing.T) {
 	check.Prints(t, control(t, onLAN(probe("ping "+rig.Server6))), "ok")

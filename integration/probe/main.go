@@ -16,7 +16,7 @@ import (
 
 var probes = map[string]func(args []string) error{
 	"call": call, "mount": mount, "int80": int80, "type": typeIntoTerminal, "survive": survive, "race": race,
-	"connect": connect, "send": send, "fastopen": fastOpen, "ping": ping, "lookup": lookup, "serve": serve,
+	"connect": connect, "send": send, "fastopen": fastOpen, "ping": ping, "lookup": lookup, "serve": serve, "detour": detour, "impersonate": impersonate,
 	"allocate": allocate, "fork": fork, "open": open, "spin": spin,
 	"wait": wait, "notify": notify,
 }

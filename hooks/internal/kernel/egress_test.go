@@ -15,11 +15,11 @@ import (
 func datagram(to netip.Addr) []byte {
 	frame, udp := make([]byte, 12), []byte{0x10, 0, 0, 80, 0, 8, 0, 0}
 	if to.Is4() {
-		header := []byte{0x45, 0, 0, 28, 0, 0, 0, 0, 64, unix.IPPROTO_UDP, 0, 0, 192, 0, 2, 1}
+		header := []byte{0x45, 0, 0, 28, 0, 0, 0, 0, 64, unix.IPPROTO_UDP, 0, 0, 127, 0, 0, 1}
 		return slices.Concat(binary.BigEndian.AppendUint16(frame, unix.ETH_P_IP), header, to.AsSlice(), udp)
 	}
 	header := []byte{0x60, 0, 0, 0, 0, 8, unix.IPPROTO_UDP, 64}
-	return slices.Concat(binary.BigEndian.AppendUint16(frame, unix.ETH_P_IPV6), header, make([]byte, 16), to.AsSlice(), udp)
+	return slices.Concat(binary.BigEndian.AppendUint16(frame, unix.ETH_P_IPV6), header, netip.IPv6Loopback().AsSlice(), to.AsSlice(), udp)
 }
 
 // The kernel runs the program on a made-up packet. Nothing is attached, and nothing is sent.

@@ -9,9 +9,12 @@
 #define PASS 1
 
 #define ETH_P_IP 0x0800
+#define IPPROTO_HOPOPTS 0
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
+#define IPPROTO_ROUTING 43
 #define IPPROTO_ICMPV6 58
+#define IPPROTO_DSTOPTS 60
 #define SOCK_STREAM 1
 #define LOOPBACK_INTERFACE 1
 #define DNS_PORT 53
@@ -57,7 +60,7 @@ struct flow {
 	__u64 container;
 	struct peer peer;
 	__u16 own_port;
-	__u16 on_loopback; // where any source address can be forged, so it opens no way out
+	__u16 on_loopback; // where a neighbour can forge any source address, so it opens no way out
 };
 
 // When each UDP peer last wrote to a container, which may then answer.
@@ -125,7 +128,7 @@ static __always_inline int on_connect(struct bpf_sock_addr *ctx, struct address 
 		return PASS;
 	if (peer.protocol != IPPROTO_UDP && peer.protocol != IPPROTO_TCP)
 		peer.port = 0;
-	if (!is_forbidden(address) && (is_allowed(rules->container, &peer) || (rules->loopback && is_own_address(&address))))
+	if (!is_forbidden(address) && (is_allowed(rules->container, &peer) || (rules->loopback && is_own_address(kernel_socket(ctx->sk), &address))))
 		return PASS;
 	deny(rules->container, &peer);
 	return DENY;
@@ -173,11 +176,32 @@ static __always_inline int read_flow(struct __sk_buff *skb, int outbound, struct
 // Without their neighbour discovery, nothing could reach the container over IPv6.
 static __always_inline int is_neighbour_discovery(struct bpf_sock *socket)
 {
-	struct sock *inner = 0;
 	if (socket->protocol != IPPROTO_ICMPV6)
 		return 0;
-	bpf_probe_read_kernel(&inner, sizeof(inner), &socket); // the verifier allows no arithmetic on the original
+	struct sock *inner = (void *)kernel_socket(socket);
 	return BPF_CORE_READ_BITFIELD_PROBED(inner, sk_kern_sock);
+}
+
+// Any socket can name a route, and its packets then go to the first hop and not to its peer.
+static __always_inline int may_be_source_routed(struct __sk_buff *skb)
+{
+	__u8 header[8];
+	if (bpf_skb_load_bytes(skb, 0, header, sizeof(header)))
+		return 1;
+	if (skb->protocol == bpf_htons(ETH_P_IP))
+		return (header[0] & 0xf) != 5; // it has options
+	__u8 next = header[6];
+	// The kernel itself adds a hop-by-hop header to very large TCP segments.
+	if (next == IPPROTO_HOPOPTS && bpf_skb_load_bytes(skb, 40, &next, 1))
+		return 1;
+	return next == IPPROTO_ROUTING || next == IPPROTO_DSTOPTS;
+}
+
+// A socket can bind to anyone's address, and a listener's answer would then go out to that one.
+static __always_inline int is_from_own_address(struct __sk_buff *skb, struct bpf_sock *socket)
+{
+	struct flow from = {};
+	return read_flow(skb, 0, &from) && is_own_address(kernel_socket(socket), &from.peer.address);
 }
 
 SEC("cgroup_skb/egress")
@@ -187,8 +211,9 @@ int on_send(struct __sk_buff *skb)
 	if (!socket || !(socket = bpf_sk_fullsock(socket)))
 		return DENY;
 	int is_tcp = socket->type == SOCK_STREAM && socket->protocol == IPPROTO_TCP;
+	int is_routed = may_be_source_routed(skb);
 	// In any other state the connection was accepted, or its SYN has passed here.
-	if ((is_tcp && socket->state != BPF_TCP_SYN_SENT) || is_neighbour_discovery(socket))
+	if ((is_tcp && socket->state != BPF_TCP_SYN_SENT && !is_routed) || is_neighbour_discovery(socket))
 		return PASS;
 
 	struct egress *rules = bpf_get_local_storage(&egress, 0);
@@ -197,7 +222,7 @@ int on_send(struct __sk_buff *skb)
 		return DENY;
 	if (is_tcp)
 		flow.peer.port = bpf_ntohs(socket->dst_port);
-	if (!is_forbidden(flow.peer.address)) {
+	if (!is_routed && !is_forbidden(flow.peer.address) && (!flow.on_loopback || is_from_own_address(skb, socket))) {
 		if ((rules->loopback && flow.on_loopback) || is_allowed(flow.container, &flow.peer))
 			return PASS;
 		__u64 *heard_at = bpf_map_lookup_elem(&inbound, &flow);

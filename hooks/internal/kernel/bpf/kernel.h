@@ -28,13 +28,11 @@ typedef struct { int counter; } atomic_t;
 struct signal_struct { atomic_t live; int group_exit_code; unsigned int flags; struct mm_struct *oom_mm; };
 struct sched_entity { __u64 sum_exec_runtime; };
 struct task_io_accounting { __u64 write_bytes; };
-struct nsproxy { struct net *net_ns; };
 struct task_struct {
 	struct sched_entity se;
 	int exit_code;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
-	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
 	struct task_io_accounting ioac;
 	struct css_set *cgroups;
@@ -47,7 +45,9 @@ struct in_ifaddr { struct in_ifaddr *ifa_next; __be32 ifa_local; };
 struct in6_addr { __u8 bytes[16]; };
 struct inet6_dev { struct list_head addr_list; };
 struct inet6_ifaddr { struct in6_addr addr; struct list_head if_list; };
-struct sock { __u8 sk_kern_sock : 1; };
+typedef struct { struct net *net; } possible_net_t;
+struct sock_common { possible_net_t skc_net; };
+struct sock { struct sock_common __sk_common; __u8 sk_kern_sock : 1; };
 
 #pragma clang attribute pop
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// Whether a connection would stay inside the caller's network namespace. Programs connect to
-// their own host name, and engines add interfaces at any time, so this asks the kernel's lists.
-// A wrong "yes" costs only the quick error: the packet program checks the real route.
+// Whether an address belongs to a socket's network namespace. Programs connect to their own
+// host name, and engines add interfaces at any time, so this asks the kernel's lists.
 #pragma once
 
 #include "container.h"
@@ -37,16 +36,26 @@ static __always_inline int has_ipv6(struct net_device *device, const struct addr
 	return 0;
 }
 
-static __always_inline int is_own_address(const struct address *address)
+// The verifier allows no arithmetic on a program's socket, but does on a copy of the pointer.
+static __always_inline __u64 kernel_socket(struct bpf_sock *socket)
 {
+	__u64 copy = 0;
+	bpf_probe_read_kernel(&copy, sizeof(copy), &socket);
+	return copy;
+}
+
+// Not static, so that the verifier checks its loops once.
+__noinline int is_own_address(__u64 socket, const struct address *address)
+{
+	if (!address)
+		return 0;
 	__be32 last = address->words[3];
 	if (is_ipv4(address) && (!last || bpf_ntohl(last) >> 24 == 127))
 		return 1;
 	if (!address->words[0] && !address->words[1] && !address->words[2] && bpf_ntohl(last) <= 1)
 		return 1;
 
-	struct task_struct *task = (void *)bpf_get_current_task();
-	struct net *net = BPF_CORE_READ(task, nsproxy, net_ns);
+	struct net *net = BPF_CORE_READ((struct sock *)socket, __sk_common.skc_net.net);
 	struct list_head *head = __builtin_preserve_access_index(&net->dev_base_head), *node = BPF_CORE_READ(head, next);
 	for (int i = 0; i < MAX_INTERFACES && node && node != head; i++) {
 		struct net_device *device = entry_of(node, struct net_device, dev_list);
