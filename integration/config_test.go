@@ -103,3 +103,11 @@ func TestBadBundlesAreNamed(t *testing.T) {
 	result, _ := run(t, rig.NewSpec("/", "true"))
 	check.Fails(t, result, "the host's root")
 }
+
+func TestOnlyKubernetesPlacesAContainerInANamespace(t *testing.T) {
+	flags, spec := config(t, "namespaces.trusted.default_profile = 'debug'"), probe("call ptrace -1")
+	spec.Annotations = map[string]string{"io.kubernetes.cri.sandbox-namespace": "trusted"}
+	result, _ := run(t, spec, flags...)
+	check.Fails(t, result, "only Kubernetes")
+	check.Prints(t, rig.Run(rig.Hardened, append(flags, "--root", t.TempDir()+"/k8s.io", "run", "--bundle", bundleOf(t, spec), check.UniqueName("pod"))...), "ESRCH")
+}

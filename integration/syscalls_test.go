@@ -7,6 +7,7 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/internal/syscalls"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -113,6 +114,20 @@ func TestRequestsOwnFilterStillApplies(t *testing.T) {
 	report := check.Must(rig.Why(id))(t)
 	check.Equal(t, "risk", report.Risk, record.LowRisk)
 	denial(t, report, "mount")
+}
+
+func TestARequestsFilterMayLeaveNothingToWatch(t *testing.T) {
+	spec := shell("echo alive")
+	spec.Linux.Seccomp = &specs.LinuxSeccomp{DefaultAction: specs.ActKillProcess, Syscalls: []specs.LinuxSyscall{{
+		Action: specs.ActAllow, Names: strings.Fields(`execve exit exit_group write read close openat fcntl fstat fstatfs newfstatat statx brk mmap munmap mprotect madvise
+			futex getpid getppid gettid getuid geteuid getgid getegid setuid setgid getcwd getdents64 getrandom uname prctl arch_prctl prlimit64 readlink readlinkat
+			rseq rt_sigaction rt_sigprocmask rt_sigreturn set_robust_list set_tid_address epoll_ctl epoll_pwait nanosleep sched_yield tgkill close_range openat2
+			sendto recvfrom sendmsg recvmsg shutdown`),
+	}}}
+	spec.Process.NoNewPrivileges = true
+	check.Prints(t, control(t, spec), "alive")
+	result, _ := run(t, spec)
+	check.Prints(t, result, "alive")
 }
 
 func TestHintsPermitWhatWasDenied(t *testing.T) {

@@ -97,11 +97,20 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 			}
 		case name == "hardened.tool":
 			return &Refusal{What: what, Why: "tool scopes are not supported, and the container would run without one"}
-		case strings.HasPrefix(name, "hardened.") && len(pl.changes) < 16:
-			pl.changed("it means nothing to this release", "ignored %s", what)
+		case strings.HasPrefix(strings.ToLower(name), "hardened."):
+			// Ignoring a misspelt one could leave the container with less confinement than was meant.
+			return &Refusal{What: what, Why: fmt.Sprintf("there is no such annotation; the nearest is %q", tomltree.Nearest(name, knownAnnotations()))}
 		}
 	}
 	return nil
+}
+
+func knownAnnotations() []string {
+	names := []string{profileAnnotation}
+	for _, l := range allLimits {
+		names = append(names, "hardened.limits."+l.key)
+	}
+	return names
 }
 
 func (pl *planner) readLimitAnnotation(what, key, text string) error {

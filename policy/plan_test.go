@@ -113,3 +113,22 @@ func TestOnlyATighterCapAboveStandsInForTheCPULimit(t *testing.T) {
 		}
 	}
 }
+
+func TestAHighCeilingDoesNotGrantTheEnginesMillionDescriptors(t *testing.T) {
+	request := ordinaryRequest()
+	request.Spec.Process.Rlimits = []specs.POSIXRlimit{{Type: openFilesRlimit, Soft: 1 << 20, Hard: 1 << 20}}
+	plan, err := parse(t, "profiles.p.ceilings.open_files = 1048576").profiles["p"].Plan(request, testNode)
+	if err != nil || plan.Limits.OpenFiles != 65536 {
+		t.Errorf("got %v, %v", asJSON(plan), err)
+	}
+}
+
+func TestAMisspeltAnnotationIsRefused(t *testing.T) {
+	for name, nearest := range map[string]string{"hardened.profle": "hardened.profile", "Hardened.Profile": "hardened.profile", "hardened.limit.memory": "hardened.limits.memory"} {
+		request := ordinaryRequest()
+		request.Spec.Annotations[name] = "1"
+		if _, err := parse(t, "").profiles["default"].Plan(request, testNode); err == nil || !strings.Contains(err.Error(), `nearest is "`+nearest) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

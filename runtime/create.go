@@ -16,10 +16,12 @@ import (
 	"hardened/runtime/internal/seccomp"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runc/libcontainer/specconv"
+	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
@@ -181,6 +183,7 @@ func (c *Container) register(initPID int, plan *policy.Plan) error {
 	request.Program, request.Limits, request.Changes = plan.Spec.Process.Args[0], &plan.Limits, plan.Changes
 	request.Registration = &monitorapi.Registration{
 		Profile: plan.Profile, Egress: plan.Egress, Cgroup: unified, MemoryCgroup: cmp.Or(state.CgroupPaths["memory"], unified),
+		HasNoListener: !slices.ContainsFunc(plan.Spec.Linux.Seccomp.Syscalls, func(rule specs.LinuxSyscall) bool { return rule.Action == specs.ActNotify }),
 	}
 	_, err = monitorapi.Call(request, files...)
 	return err

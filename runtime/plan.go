@@ -6,6 +6,7 @@ import (
 	"hardened/internal/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/host"
+	"path/filepath"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/sirupsen/logrus"
@@ -20,6 +21,12 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	config, err := r.config(node)
 	if err != nil {
 		return nil, nil, err
+	}
+	// containerd ends the state folder with its own namespace, which no container's author chooses.
+	if filepath.Base(r.root()) != "k8s.io" {
+		if err := config.RefuseClaimedNamespace(spec.Annotations); err != nil {
+			return nil, nil, err
+		}
 	}
 	profile, err := config.Choose(r.Profile, spec.Annotations)
 	if err != nil {

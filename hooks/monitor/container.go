@@ -94,7 +94,13 @@ func (c *container) denyCalls(listener int) {
 	}
 }
 
-func (c *container) refresh() { c.ifLive(func() { c.observe(false) }) }
+func (c *container) refresh() {
+	// Whoever holds the lock may be waiting for the audit log's disk. The kill does not wait with it.
+	if seen, err := c.attachment.Observe(); err == nil && seen.FatalCall != "" {
+		_ = c.cgroup.Kill()
+	}
+	c.ifLive(func() { c.observe(false) })
+}
 
 // observe brings the story up to date, and kills the container if it must die. The caller holds the lock.
 func (c *container) observe(withUsage bool) {

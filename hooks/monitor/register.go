@@ -48,11 +48,15 @@ func (m *monitor) register(request monitorapi.Request, fds []int) (err error) {
 		return err
 	}
 	acquired.Push(c.attachment.Forget)
-	listener, err := m.listeners.collect(c.token)
-	if err != nil {
-		return err
+	var listeners []int
+	if !r.HasNoListener {
+		listener, err := m.listeners.collect(c.token)
+		if err != nil {
+			return err
+		}
+		listeners = append(listeners, listener)
 	}
-	acquired.Push(func() { fdpass.CloseAll([]int{listener}) })
+	acquired.Push(func() { fdpass.CloseAll(listeners) })
 	if err := c.saveRegistration(); err != nil {
 		return err
 	}
@@ -64,7 +68,9 @@ func (m *monitor) register(request monitorapi.Request, fds []int) (err error) {
 	}
 
 	m.add(c)
-	go c.denyCalls(listener)
+	for _, listener := range listeners {
+		go c.denyCalls(listener)
+	}
 	go c.followInit()
 	return nil
 }

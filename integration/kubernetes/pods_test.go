@@ -25,7 +25,7 @@ func TestKillReasonIsTheTerminationMessage(t *testing.T) {
 	hog := newPod(t, "default", "hardened", "", "containers: [{name: app, IMAGE, command: [probe, allocate, '200'], resources: {limits: {memory: 64Mi}}}]")
 	own := newPod(t, "default", "hardened", "", script("printf 'its own' >/dev/termination-log"))
 	fatal.await(message, "killed (policy_violation): called init_module")
-	hog.await(message, "limits.memory is 64MiB")
+	hog.await(message, "its limit is 64MiB")
 	own.await(message, "its own")
 }
 

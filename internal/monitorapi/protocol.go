@@ -58,6 +58,8 @@ type Registration struct {
 	Cgroup string `json:"cgroup"`
 	// MemoryCgroup differs from Cgroup on a hybrid node.
 	MemoryCgroup string `json:"memory_cgroup"`
+	// HasNoListener means that the request's own filter kills for every watched call.
+	HasNoListener bool `json:"has_no_listener,omitempty"`
 }
 
 // Response is the monitor's answer.

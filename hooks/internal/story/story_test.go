@@ -26,7 +26,8 @@ func TestEndings(t *testing.T) {
 	}{
 		{Observation{Status: 3 << 8}, record.Exited, 3, "exited with code 3"},
 		{Observation{Status: syscall.WaitStatus(syscall.SIGSEGV) | 0x80}, record.Signaled, 139, "SIGSEGV, an invalid memory access"},
-		{Observation{Status: killed, OOMKilledAt: end}, record.MemoryExceeded, 137, "limits.memory is 64MiB"},
+		{Observation{Status: killed, OOMKilledAt: end}, record.MemoryExceeded, 137, "its limit is 64MiB"},
+		{Observation{Status: killed, OOMKilledAt: end, MemoryPeak: 8 << 20}, record.MemoryExceeded, 137, "its pod or its node ran out of memory"},
 		{Observation{Status: 1 << 8, OOMKilledAt: end - time.Second}, record.MemoryExceeded, 1, "ran out of memory"},
 		{Observation{Status: 0, OOMKilledAt: end}, record.Exited, 0, "killed for lack of memory"},
 		{Observation{Status: killed, OOMKilledAt: end - oomBlame}, record.Signaled, 137, "earlier, one of its processes"},

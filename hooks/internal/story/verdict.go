@@ -39,8 +39,7 @@ func (s *Story) Ending(now time.Duration) record.Report {
 	case s.seen.ExitedAt == 0:
 		report = s.report(record.Exited, "ended, with a status that the monitor did not see", endedAt)
 	case status != 0 && s.seen.OOMKilledAt != 0 && endedAt-s.seen.OOMKilledAt < oomBlame:
-		report = s.report(record.MemoryExceeded, "ran out of memory; limits.memory is "+units.BytesSize(float64(s.Limits.Memory)), endedAt)
-		report.Hint = s.Profile.MemoryHint(s.Limits.Memory)
+		report = s.outOfMemory(endedAt)
 	case status.Signaled():
 		report = s.report(record.Signaled, "was ended by "+describeSignal(status.Signal())+s.oomRemark(), endedAt)
 	default:
@@ -52,6 +51,17 @@ func (s *Story) Ending(now time.Duration) record.Report {
 			report.ExitCode = new(128 + int(status.Signal()))
 		}
 	}
+	return report
+}
+
+func (s *Story) outOfMemory(endedAt time.Duration) record.Report {
+	limit, peak := units.BytesSize(float64(s.Limits.Memory)), s.seen.MemoryPeak
+	if peak > 0 && peak < s.Limits.Memory/10*9 {
+		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s", units.BytesSize(float64(peak)), limit)
+		return s.report(record.MemoryExceeded, reason, endedAt)
+	}
+	report := s.report(record.MemoryExceeded, "ran out of memory; its limit is "+limit, endedAt)
+	report.Hint = s.Profile.MemoryHint(s.Limits.Memory)
 	return report
 }
 
