@@ -273,7 +273,7 @@ func parseMount(text string) (string, error) {
 	}
 	isIn := func(place string) bool { return isAtOrBelow(resolved, place) }
 	switch {
-	case IsEngineSocket(clean), slices.ContainsFunc(engineSockets, isIn):
+	case slices.Contains(EngineSocketNames(), path.Base(clean)), slices.ContainsFunc(engineSockets, isIn):
 		return "", fmt.Errorf("%s can never be permitted: an engine's socket gives root on the host", clean)
 	case isIn(layout.ConfigDir), isIn(layout.StateDir), isIn(layout.RecordsDir):
 		return "", fmt.Errorf("%s can never be permitted: it is among hardened's own files", clean)
