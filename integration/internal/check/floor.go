@@ -1,11 +1,10 @@
 package check
 
 import (
-	"strings"
-	"testing"
-
 	"hardened/hooks/record"
 	"hardened/integration/internal/rig"
+	"strings"
+	"testing"
 )
 
 // Engine runs a shell script in a new container that can reach the outside, and returns
@@ -14,6 +13,17 @@ type Engine func(t *testing.T, runtime, script string) (name, output string)
 
 // FourProtections checks each layer of the floor through an engine, beside runc.
 func FourProtections(t *testing.T, outside *rig.Outside, run Engine) {
+	fourProtections(t, outside, run, func(t *testing.T, output string, verdict record.Verdict) {
+		Contains(t, output, "hardened: killed ("+string(verdict)+")")
+	})
+}
+
+// FourProtectionsWithoutLastWord is for an engine that stops reading a container's output as soon as its init ends.
+func FourProtectionsWithoutLastWord(t *testing.T, outside *rig.Outside, run Engine) {
+	fourProtections(t, outside, run, func(*testing.T, string, record.Verdict) {})
+}
+
+func fourProtections(t *testing.T, outside *rig.Outside, run Engine, lastWord func(t *testing.T, output string, verdict record.Verdict)) {
 	t.Run("system calls", func(t *testing.T) {
 		const script = "echo $(probe call personality 0) $(probe call unshare 0) $(probe call vmsplice)"
 		_, output := run(t, "runc", script)
@@ -29,7 +39,8 @@ func FourProtections(t *testing.T, outside *rig.Outside, run Engine) {
 		_, output := run(t, "runc", script)
 		Contains(t, output, "ok\nok")
 		name, output := run(t, "hardened", script)
-		Contains(t, output, "EAGAIN", "hardened: killed (memory_exceeded)")
+		Contains(t, output, "EAGAIN")
+		lastWord(t, output, record.MemoryExceeded)
 		Verdict(t, name, record.MemoryExceeded)
 	})
 	t.Run("egress", func(t *testing.T) {
@@ -47,7 +58,7 @@ func FourProtections(t *testing.T, outside *rig.Outside, run Engine) {
 		_, output := run(t, "runc", "probe call init_module; echo survived")
 		Contains(t, output, "survived")
 		name, output := run(t, "hardened", "probe call init_module; sleep 30; echo survived")
-		Contains(t, output, "hardened: killed (policy_violation)")
+		lastWord(t, output, record.PolicyViolation)
 		Equal(t, "exit code", *Verdict(t, name, record.PolicyViolation).ExitCode, 137)
 	})
 }
