@@ -6,12 +6,14 @@ import (
 	"hardened/policy"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/rlimits"
 	"hardened/runtime/internal/stdio"
 	"os"
 	"slices"
 	"strconv"
 
 	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -64,10 +66,19 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, adjust
 		return nil, err
 	}
 	defer filter.Close()
-	process.ExtraFiles = append(slices.Clone(options.ExtraFiles), filter)
+	config := c.inner.Config()
+	var initsOwn []configs.Rlimit
+	if config.Namespaces.PathOf(configs.NEWUSER) != "" && !host.MayRaiseLimits() {
+		initsOwn, process.Rlimits = process.Rlimits, nil
+	}
+	limits, err := rlimits.Seal(initsOwn)
+	if err != nil {
+		return nil, err
+	}
+	defer limits.Close()
+	process.ExtraFiles = append(slices.Clone(options.ExtraFiles), limits, filter)
 	adjust(process)
 
-	config := c.inner.Config()
 	uid, uidErr := config.HostRootUID()
 	gid, gidErr := config.HostRootGID()
 	if err := errors.Join(uidErr, gidErr); err != nil {

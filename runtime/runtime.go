@@ -12,6 +12,7 @@ import (
 	"hardened/internal/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/rlimits"
 	"hardened/runtime/internal/seccomp"
 	"os"
 	"path/filepath"
@@ -29,7 +30,11 @@ func Init() {
 		return
 	}
 	goruntime.LockOSThread() // a filter binds one thread: the one that will call execve
-	if err := seccomp.InstallInherited(); err != nil {
+	err := rlimits.SetInherited()
+	if err == nil {
+		err = seccomp.InstallInherited()
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "hardened:", err)
 		os.Exit(255)
 	}

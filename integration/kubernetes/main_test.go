@@ -6,13 +6,12 @@ package kubernetes
 import (
 	"errors"
 	"fmt"
-	"os"
-	"strings"
-	"testing"
-
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/internal/layout"
+	"os"
+	"strings"
+	"testing"
 )
 
 const nodeConfig = `selectable = ["debug", "mapped"]

@@ -3,13 +3,12 @@
 package kubernetes
 
 import (
-	"os"
-	"os/exec"
-	"testing"
-
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
+	"os"
+	"os/exec"
+	"testing"
 )
 
 func TestFourProtections(t *testing.T) {
@@ -120,7 +119,9 @@ func TestOneTenantCannotChooseAnothersProfile(t *testing.T) {
 
 func TestUserNamespaces(t *testing.T) {
 	show := script("awk '{ print $2 != 0 }' /proc/self/uid_map; probe mount")
+	control := newPod(t, "default", "runc", "", "hostUsers: false, "+show)
 	mapped, unmapped := newPod(t, "default", "hardened-mapped", "", "hostUsers: false, "+show), newPod(t, "default", "hardened-mapped", "", show)
+	check.Equal(t, "the control's output", control.output(), "1\nEPERM")
 	check.Equal(t, "output", mapped.output(), "1\nEPERM")
 	unmapped.awaitRefusal("requires a user namespace")
 }

@@ -41,7 +41,7 @@ func Node() (policy.Node, error) {
 		UnnamedSyscalls:  seccomp.Unnamed(),
 	}
 	node.MaxOpenFiles, node.MinOOMScore = node.Size.OpenFiles, -1000
-	if !mayRaiseLimits() {
+	if !MayRaiseLimits() {
 		node.MaxOpenFiles = int64(min(files.Max, uint64(node.Size.OpenFiles)))
 		node.MinOOMScore = int(min(procs.number("self/oom_score_adj"), 0))
 	}
@@ -76,7 +76,8 @@ func onlineCPUs() int64 {
 	return int64(max(count, runtime.NumCPU()))
 }
 
-func mayRaiseLimits() bool {
+// MayRaiseLimits reports whether we have CAP_SYS_RESOURCE on the node.
+func MayRaiseLimits() bool {
 	var sets [2]unix.CapUserData
 	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
 	return err == nil && sets[0].Effective&(1<<unix.CAP_SYS_RESOURCE) != 0 && !userns.RunningInUserNS()

@@ -117,14 +117,14 @@ func export(filter *libseccomp.ScmpFilter) (Program, error) {
 
 func memoryFile() (*os.File, error) {
 	const name = "hardened-filter"
-	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-func readProgram(file *os.File) (Program, error) {
+func readProgram(file io.ReaderAt) (Program, error) {
 	const longest = unix.BPF_MAXINSNS * unix.SizeofSockFilter
 	program, err := io.ReadAll(io.NewSectionReader(file, 0, longest+1))
 	if err != nil {

@@ -1,46 +1,22 @@
 package seccomp
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
+	"hardened/runtime/internal/sealed"
 	"os"
-	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const seals = unix.F_SEAL_SEAL | unix.F_SEAL_WRITE | unix.F_SEAL_GROW | unix.F_SEAL_SHRINK
-
-// Seal returns the program as a file that nothing can change, to be the last of init's ExtraFiles.
-// It cannot travel by path: on exec, init is already among the workload's files.
-func (p Program) Seal() (*os.File, error) {
-	file, err := memoryFile()
-	if err != nil {
-		return nil, err
-	}
-	if _, err = file.Write(p); err == nil {
-		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, seals)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("seal the filter: %w", err), file.Close())
-	}
-	return file, nil
-}
+// Seal returns the program as the file that init inherits.
+func (p Program) Seal() (*os.File, error) { return sealed.New(p) }
 
 // InstallInherited puts the calling thread of libcontainer's init under the program that
 // it inherited. The caller must have locked that thread, which will become the workload.
 func InstallInherited() error {
-	// libcontainer's own descriptors follow the extra files, the console's first if there is one.
-	next, err := strconv.Atoi(cmp.Or(os.Getenv("_LIBCONTAINER_CONSOLE"), os.Getenv("_LIBCONTAINER_INITPIPE")))
+	file, err := sealed.Inherited(sealed.Filter)
 	if err != nil {
-		return errors.New("init is for the runtime's own use")
-	}
-	file := os.NewFile(uintptr(next-1), "filter")
-	defer file.Close()
-	if found, err := unix.FcntlInt(file.Fd(), unix.F_GET_SEALS, 0); err != nil || found&seals != seals {
-		return errors.New("init was given no sealed filter")
+		return err
 	}
 	program, err := readProgram(file)
 	if err != nil {

@@ -1,0 +1,52 @@
+// Package rlimits has init set its own limits where libcontainer cannot set them from outside.
+//
+// That takes CAP_SYS_RESOURCE in init's user namespace. We have it in one that root made, but
+// containerd makes a pod's as another user. Without it limits can only fall, which init may do itself.
+package rlimits
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hardened/runtime/internal/sealed"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/opencontainers/runc/libcontainer/configs"
+)
+
+type entry struct{ Type, Soft, Hard uint64 }
+
+// Seal returns the file that init inherits. The limits may be none.
+func Seal(limits []configs.Rlimit) (*os.File, error) {
+	entries := make([]entry, len(limits))
+	for i, limit := range limits {
+		entries[i] = entry{uint64(limit.Type), limit.Soft, limit.Hard}
+	}
+	content, err := binary.Append(nil, binary.NativeEndian, entries)
+	if err != nil {
+		return nil, err
+	}
+	return sealed.New(content)
+}
+
+// SetInherited is for init.
+func SetInherited() error {
+	content, err := sealed.Inherited(sealed.Rlimits)
+	if err != nil {
+		return err
+	}
+	for {
+		var limit entry
+		if err := binary.Read(content, binary.NativeEndian, &limit); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		// Unlike the bare call, this stops Go from restoring the old limit of descriptors at execve.
+		if err := syscall.Setrlimit(int(limit.Type), &syscall.Rlimit{Cur: limit.Soft, Max: limit.Hard}); err != nil {
+			return fmt.Errorf("set the rlimit of type %d: %w", limit.Type, err)
+		}
+	}
+}
