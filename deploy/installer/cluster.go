@@ -1,0 +1,86 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+const accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+type object = map[string]any
+
+type metadata struct {
+	Name, Namespace, UID string
+	Labels               map[string]string
+}
+
+// cluster is a client of the API server. Its few calls are not worth client-go's dependencies.
+type cluster struct{ server string }
+
+func newCluster() cluster {
+	return cluster{"https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))}
+}
+
+func (c cluster) get(ctx context.Context, path string, answer any) error {
+	content, err := c.call(ctx, http.MethodGet, path, "", nil)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(content, answer)
+}
+
+func (c cluster) patch(ctx context.Context, path, kind string, patch object) error {
+	body, err := json.Marshal(patch)
+	if err == nil {
+		_, err = c.call(ctx, http.MethodPatch, path, kind, body)
+	}
+	return err
+}
+
+func (c cluster) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
+	// Read each time, because the kubelet rotates them.
+	token, tokenErr := os.ReadFile(accountDir + "/token")
+	authority, authorityErr := os.ReadFile(accountDir + "/ca.crt")
+	request, requestErr := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(body))
+	if err := errors.Join(tokenErr, authorityErr, requestErr); err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+string(token))
+	request.Header.Set("Content-Type", cmp.Or(contentType, "application/json"))
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(authority)
+	client := http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		var status struct{ Message string }
+		_ = json.Unmarshal(content, &status)
+		err = fmt.Errorf("%s %s: %s", method, path, cmp.Or(status.Message, response.Status))
+	}
+	return content, err
+}
+
+// pause reports whether the time passed before the context ended.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

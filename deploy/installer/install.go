@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hardened/internal/atomicfile"
+	"hardened/internal/install"
+	"hardened/internal/layout"
+	"io/fs"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	runtimeProgram = "hardened"
+	stagedConfig   = layout.ConfigFile + ".new"
+	// restartOwed outlasts an installer that fails between changing containerd's config and restarting it, but not a reboot.
+	restartOwed = "/run/hardened-restart-owed"
+)
+
+type node struct{ name, binDir, engineConfig, restart string }
+
+// payload is what the pod brings to the node.
+type payload struct{ runtime, monitor, config []byte }
+
+func readPayload(configFile string) (payload, error) {
+	runtime, runtimeErr := os.ReadFile("/" + runtimeProgram)
+	monitor, monitorErr := os.ReadFile("/" + layout.MonitorProgram)
+	config, configErr := os.ReadFile(configFile)
+	return payload{runtime, monitor, config}, errors.Join(runtimeErr, monitorErr, configErr)
+}
+
+// install returns the handlers that containerd then has. It leaves a running monitor alone, since that one's containers would die.
+func (n node) install(files payload) ([]string, error) {
+	if err := n.replaceFiles(files); err != nil {
+		return nil, err
+	}
+	planned, err := n.register(n.binDir, "", "--dry-run")
+	if err != nil {
+		return nil, err
+	}
+	// The scripts in our own folder are read for each container, and need no restart.
+	if slices.ContainsFunc(planned.Edits, func(e install.Edit) bool { return !strings.HasPrefix(e.Path, layout.ConfigDir+"/") }) {
+		if err := os.WriteFile(restartOwed, nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	outcome, err := n.register(n.binDir, "")
+	if err != nil {
+		return nil, err
+	}
+	log.Println("registered", strings.Join(outcome.Runtimes, ", "))
+	return outcome.Runtimes, n.restartIfOwed()
+}
+
+// replaceFiles replaces nothing until the new runtime has accepted both the new config and containerd's.
+func (n node) replaceFiles(files payload) error {
+	stage := filepath.Join(n.binDir, ".hardened.new")
+	defer os.RemoveAll(stage)
+	defer os.Remove(stagedConfig)
+	if err := errors.Join(os.MkdirAll(stage, 0o755), os.MkdirAll(layout.ConfigDir, 0o755)); err != nil {
+		return err
+	}
+	moves := []struct {
+		from, to string
+		content  []byte
+		mode     fs.FileMode
+	}{
+		// Programs first: a new runtime reads an old config, but an old one may not know the new keys.
+		{filepath.Join(stage, layout.MonitorProgram), filepath.Join(n.binDir, layout.MonitorProgram), files.monitor, 0o755},
+		{filepath.Join(stage, runtimeProgram), filepath.Join(n.binDir, runtimeProgram), files.runtime, 0o755},
+		{stagedConfig, layout.ConfigFile, files.config, 0o644},
+	}
+	for _, move := range moves {
+		if err := atomicfile.WriteDurably(move.from, move.content, move.mode); err != nil {
+			return err
+		}
+	}
+	if _, err := n.register(stage, stagedConfig, "--dry-run"); err != nil {
+		return fmt.Errorf("the node is unchanged: %w", err)
+	}
+	for _, move := range moves {
+		if err := os.Rename(move.from, move.to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// register runs `hardened install containerd` from a folder. An empty config is the node's.
+func (n node) register(dir, config string, flags ...string) (outcome install.Outcome, err error) {
+	args := slices.Concat([]string{"install", "--json", "--engine-config", n.engineConfig}, flags, []string{"containerd"})
+	if config != "" {
+		args = append([]string{"--config", config}, args...)
+	}
+	output, err := run(filepath.Join(dir, runtimeProgram), args...)
+	if err == nil {
+		err = json.Unmarshal(output, &outcome)
+	}
+	return outcome, err
+}
+
+func (n node) restartIfOwed() error {
+	if _, err := os.Stat(restartOwed); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	log.Println("restarting containerd:", n.restart)
+	if _, err := run("/bin/sh", "-c", n.restart); err != nil {
+		return fmt.Errorf("restart containerd: %w", err)
+	}
+	return os.Remove(restartOwed)
+}
+
+func run(program string, args ...string) ([]byte, error) {
+	cmd := exec.Command(program, args...)
+	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	output, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(exit.Stderr))
+	}
+	return output, err
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// handlerLabel, followed by a handler's name, is what that handler's RuntimeClass selects nodes by.
+	handlerLabel = "handler.hardened/"
+	patience     = 2 * time.Minute
+)
+
+type handlerStatus struct{ Name string }
+
+type nodeObject struct {
+	Metadata metadata
+	Status   struct{ RuntimeHandlers []handlerStatus }
+}
+
+// labelNode opens the node to the pods of just these handlers, once containerd has them.
+func labelNode(ctx context.Context, c cluster, name string, handlers []string) error {
+	path := "/api/v1/nodes/" + name
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		var current nodeObject
+		err := c.get(ctx, path, &current)
+		if err == nil {
+			err = current.offers(handlers)
+		}
+		if err == nil {
+			return c.patch(ctx, path, "application/merge-patch+json", object{"metadata": object{"labels": current.labelChanges(handlers)}})
+		}
+		if !pause(waiting, 2*time.Second) {
+			return err
+		}
+	}
+}
+
+func (n nodeObject) offers(handlers []string) error {
+	for _, name := range handlers {
+		// containerd 1 reports none at all, and has to be taken on trust.
+		if reported := n.Status.RuntimeHandlers; len(reported) > 0 && !slices.Contains(reported, handlerStatus{name}) {
+			return fmt.Errorf("the kubelet does not report the handler %s; check the chart's containerd.config and containerd.restart", name)
+		}
+	}
+	return nil
+}
+
+func (n nodeObject) labelChanges(handlers []string) object {
+	changes := object{}
+	for label := range n.Metadata.Labels {
+		if strings.HasPrefix(label, handlerLabel) {
+			changes[label] = nil
+		}
+	}
+	for _, name := range handlers {
+		changes[handlerLabel+name] = "true"
+	}
+	return changes
+}

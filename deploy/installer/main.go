@@ -1,0 +1,58 @@
+// Command installer is what the Helm chart runs. Its image has the runtime and the monitor beside it.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	log.SetFlags(0)
+	var n node
+	flag.StringVar(&n.name, "node", "", "the node's `NAME` in the cluster")
+	flag.StringVar(&n.binDir, "bin-dir", "/usr/local/bin", "put the programs in the node's `DIR`")
+	flag.StringVar(&n.engineConfig, "engine-config", "/etc/containerd/config.toml", "containerd's config is the node's `FILE`")
+	flag.StringVar(&n.restart, "restart", "systemctl restart containerd", "the shell `COMMAND` that restarts containerd on the node")
+	config := flag.String("config", "", "give the node the config in `FILE`")
+	memory := flag.String("memory", "", "the `QUANTITY` that a container without a memory limit gets")
+	owner := flag.String("owner", "", "the `NAME` of the admission policy, with which the default limits are deleted")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	var err error
+	switch flag.Arg(0) {
+	case "install":
+		err = setUpNode(ctx, newCluster(), n, *config)
+	case "limit":
+		keepDefaultLimits(ctx, newCluster(), *owner, *memory)
+	case "wait":
+		<-ctx.Done() // a DaemonSet's pod may not end
+	default:
+		err = errors.New("usage: installer [options] install|limit|wait")
+	}
+	stop()
+	if err != nil {
+		log.Print(err)
+		os.Exit(1)
+	}
+}
+
+func setUpNode(ctx context.Context, c cluster, n node, configFile string) error {
+	files, err := readPayload(configFile)
+	if err != nil {
+		return err
+	}
+	var handlers []string
+	if err := onNode(func() (err error) {
+		handlers, err = n.install(files)
+		return err
+	}); err != nil {
+		return err
+	}
+	return labelNode(ctx, c, n.name, handlers)
+}
