@@ -57,7 +57,7 @@ lint: build/golangci-lint
 	@scripts/need build lint
 	$(GO) vet -tags $(TAGS),lane,guest ./...
 	build/golangci-lint run --build-tags $(TAGS),lane,guest
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* deploy/package/debian/p* deploy/completions/*.bash
 
 # The results are committed, so that building needs no clang.
 generate:
