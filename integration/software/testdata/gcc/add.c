@@ -1,0 +1,6 @@
+void *add(void *sum)
+{
+	for (int i = 1; i <= 100; i++)
+		*(int *)sum += i;
+	return sum;
+}

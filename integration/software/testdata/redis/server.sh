@@ -1,0 +1,1 @@
+exec redis-server --appendonly yes --enable-debug-command local
