@@ -66,7 +66,10 @@ func TestAPathSwappedDuringCreateIsCaught(t *testing.T) {
 	// A hook stands in for the race, and has the same effect: another folder is where the checked one should be.
 	checked, other := t.TempDir(), t.TempDir()
 	spec := binding(shell("echo ran"), checked, "/root")
-	spec.Hooks = &specs.Hooks{CreateContainer: []specs.Hook{{Path: "/bin/busybox", Args: []string{"mount", "--bind", other, root + "/root"}}}}
+	spec.Hooks = &specs.Hooks{CreateContainer: []specs.Hook{
+		{Path: "/bin/busybox", Args: []string{"umount", root + "/root"}},
+		{Path: "/bin/busybox", Args: []string{"mount", "--bind", other, root + "/root"}},
+	}}
 	check.Prints(t, control(t, spec), "ran")
 	result, _ := run(t, spec)
 	check.Fails(t, result, "the path changed while the container was being created")

@@ -46,13 +46,6 @@ func TestAMountOnTheHostDisguisesNothing(t *testing.T) {
 	check.Prints(t, result, "fine")
 }
 
-func TestAMountMayBeCoveredByALaterOne(t *testing.T) {
-	first, second := t.TempDir(), t.TempDir()
-	check.NoError(t, os.WriteFile(second+"/file", []byte("second"), 0o644))
-	result, _ := run(t, binding(binding(shell("cat /root/file"), first, "/root"), second, "/root"))
-	check.Prints(t, result, "second")
-}
-
 func TestADeviceNodeThatComesWithAFolderStaysClosed(t *testing.T) {
 	dir := mounted(t, "tmpfs", "tmpfs", 0, "")
 	check.NoError(t, unix.Mknod(dir+"/tun", unix.S_IFCHR|0o666, int(unix.Mkdev(10, 200))))

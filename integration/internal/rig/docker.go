@@ -30,9 +30,14 @@ func RestartDocker(daemon *Daemon) error {
 	if daemon.cmd != nil {
 		daemon.Stop()
 	}
-	started, err := StartDaemon(exec.Command("dockerd", "--live-restore"), func() error { return Run("docker", "version").Err() })
-	if err == nil {
-		*daemon = *started
+	var err error
+	// dockerd gives its containerd 15 seconds, which an emulated machine may need twice.
+	for range 3 {
+		var started *Daemon
+		if started, err = StartDaemon(exec.Command("dockerd", "--live-restore"), func() error { return Run("docker", "version").Err() }); err == nil {
+			*daemon = *started
+			break
+		}
 	}
 	return err
 }
