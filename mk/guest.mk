@@ -13,14 +13,14 @@ build/guest-%/disk:
 	@scripts/need deb:mmdebstrap deb:e2fsprogs
 	scripts/guest-image $* $(@D)
 
-# A guest is disposable, so the tests use it as it is, with no private host.
+# A guest is disposable, so the tests use it as it is, with no private host. They need a disk, which /tmp may not be.
 guest-job: rig
 	rm -rf build/job
 	install -D -t build/job/bin $(BIN)/*
 	install -D -t build/job/build build/runc build/probe
 	cp go.mod build/job
 	$(GO) test -c -tags guest -o build/job/tests ./integration
-	echo 'uname -sr; dockerd --version; HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4 ./tests -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >build/job/job
+	echo 'uname -sr; dockerd --version; TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4 ./tests -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >build/job/job
 
 test-guest-%: build/guest-%/disk guest-job
 	@scripts/need deb:qemu-system-x86
