@@ -10,6 +10,8 @@ linters:
     presets: [std-error-handling]
 formatters:
   enable: [gofumpt]
+  exclusions:
+    paths: [^build/]
 issues:
   max-same-issues: 0
   max-issues-per-linter: 0
