@@ -30,6 +30,8 @@ type layer struct {
 	extends          *reference
 	limits, ceilings map[string]setting
 	edits            []func(*Profile)
+	// checks are for a whole profile, once every layer is applied.
+	checks []func(*Profile) error
 }
 
 type setting struct {
@@ -120,6 +122,7 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 			l.extends = d.refer(key, name)
 			return err
 		},
+		"credentials": assign(l, readCredentials, func(p *Profile) *[]Credential { return &p.Credentials }),
 	}
 	for name, table := range d.profileTables(l) {
 		readers[name] = func(key *tomltree.Key) error { return key.Read(table) }
@@ -156,59 +159,21 @@ func (d *draft) limitReaders(into map[string]setting) tomltree.Readers {
 	return readers
 }
 
-func (l *layer) networkReaders() tomltree.Readers {
-	return tomltree.Readers{
-		"mode": func(key *tomltree.Key) error {
-			text, err := key.Text()
-			if err != nil {
-				return err
-			}
-			mode, err := oneOf(strings.ToLower(text), "mode", []string{string(NetworkAllowlist), string(NetworkLocalhostOnly), string(NetworkBlocked)})
-			if err != nil {
-				return key.Errorf("%v", err)
-			}
-			l.edits = append(l.edits, func(p *Profile) { p.Network.Mode = NetworkMode(mode) })
-			return nil
-		},
-		"allow": func(key *tomltree.Key) error {
-			lists, err := tomltree.List(key, parseDestinations)
-			allow := slices.Concat(lists...)
-			if len(allow) > maxDestinations {
-				return key.Errorf("more than %d destinations", maxDestinations)
-			}
-			l.edits = append(l.edits, func(p *Profile) { p.Network.Allow = allow })
-			return err
-		},
-	}
-}
-
 func (l *layer) permitReaders() tomltree.Readers {
-	list := func(parse func(string) (string, error), in func(*Permit) *[]string) func(*tomltree.Key) error {
-		return func(key *tomltree.Key) error {
-			items, err := tomltree.List(key, parse)
-			l.edits = append(l.edits, func(p *Profile) { *in(&p.Permit) = items })
-			return err
-		}
-	}
 	return tomltree.Readers{
-		"capabilities":    list(parseCapability, func(p *Permit) *[]string { return &p.Capabilities }),
-		"syscalls":        list(parseSyscall, func(p *Permit) *[]string { return &p.Syscalls }),
-		"devices":         list(parseHostPath, func(p *Permit) *[]string { return &p.Devices }),
-		"mounts":          list(parseMount, func(p *Permit) *[]string { return &p.Mounts }),
-		"host_namespaces": list(parseHostNamespace, func(p *Permit) *[]string { return &p.HostNamespaces }),
+		"capabilities":    assign(l, list(parseCapability), func(p *Profile) *[]string { return &p.Permit.Capabilities }),
+		"syscalls":        assign(l, list(parseSyscall), func(p *Profile) *[]string { return &p.Permit.Syscalls }),
+		"devices":         assign(l, list(parseHostPath), func(p *Profile) *[]string { return &p.Permit.Devices }),
+		"mounts":          assign(l, list(parseMount), func(p *Profile) *[]string { return &p.Permit.Mounts }),
+		"host_namespaces": assign(l, list(parseHostNamespace), func(p *Profile) *[]string { return &p.Permit.HostNamespaces }),
+		"variables":       assign(l, list(parseVariable), func(p *Profile) *[]string { return &p.Permit.Variables }),
 	}
 }
 
 func (l *layer) requireReaders() tomltree.Readers {
 	return tomltree.Readers{
-		"user_namespace": func(key *tomltree.Key) error {
-			required, ok := key.Value.(bool)
-			if !ok {
-				return key.Errorf("must be true or false, without quotes")
-			}
-			l.edits = append(l.edits, func(p *Profile) { p.Require.UserNamespace = required })
-			return nil
-		},
+		"user_namespace":   assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.UserNamespace }),
+		"no_plain_secrets": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoPlainSecrets }),
 	}
 }
 

@@ -36,6 +36,13 @@ func (d *draft) resolve() (*Config, error) {
 				return nil, err
 			}
 		}
+		for _, l := range layers {
+			for _, check := range l.checks {
+				if err := check(profile); err != nil {
+					return nil, err
+				}
+			}
+		}
 		config.profiles[name] = profile
 	}
 	return config, nil

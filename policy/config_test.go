@@ -69,15 +69,17 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 		t.Fatal(err)
 	}
 	config := parse(t, string(content))
-	to := func(prefix string, port uint16) Destination { return Destination{netip.MustParsePrefix(prefix), port} }
+	to := func(prefix string, port uint16) Destination {
+		return Destination{Addresses: netip.MustParsePrefix(prefix), Port: port}
+	}
 	want := &Profile{
 		Name:     "tests",
 		Limits:   Limits{Memory: 2 << 30, Swap: 64 << 20, MilliCPUs: 500, Tasks: 256, OpenFiles: 4096},
 		Ceilings: Limits{Memory: 8 << 30, Swap: 64 << 20, MilliCPUs: 4000, Tasks: 24576, OpenFiles: 524288},
-		Network: Network{NetworkAllowlist, []Destination{
+		Network: Network{Mode: NetworkAllowlist, Allow: []Destination{
 			to("10.2.0.0/16", 6379), to("192.0.2.7/32", 80), to("192.0.2.7/32", 443), to("2001:db8::/32", 22),
 		}},
-		Permit:  Permit{[]string{"CAP_NET_RAW"}, []string{"unshare"}, []string{"/dev/fuse"}, []string{"/sys/kernel"}, []string{"uts"}},
+		Permit:  Permit{[]string{"CAP_NET_RAW"}, []string{"unshare"}, []string{"/dev/fuse"}, []string{"/sys/kernel"}, []string{"uts"}, nil},
 		Require: Require{UserNamespace: true},
 	}
 	if got := config.profiles["tests"]; !reflect.DeepEqual(got, want) {
@@ -156,7 +158,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"profiles.a.permit.host_namespaces = ['mount']":         `can never be permitted`,
 		"profiles.a.permit.host_namespaces = ['net']":           `the nearest is "network"`,
 		"profiles.a.network.mode = 'open'":                      `unknown mode "open"`,
-		"profiles.a.network.allow = ['example.com']":            `host names are not supported`,
+		"profiles.a.network.allow = ['https://example.com/v1']": `not a URL: "example.com"`,
 		"profiles.a.network.allow = ['10.0.0.1/8']":             `host bits set; write 10.0.0.0/8 or 10.0.0.1`,
 		"profiles.a.network.allow = ['10.0.0.1:0']":             `from 1 to 65535`,
 		"profiles.a.network.allow = ['169.254.169.254']":        `no rule can allow a metadata address`,

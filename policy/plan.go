@@ -30,14 +30,16 @@ type Terms struct {
 	Limits Limits `json:"limits"`
 	// Resources are the cgroup settings that enforce them, with those that the request added.
 	Resources *specs.LinuxResources `json:"resources"`
+	Variables []Variable            `json:"variables,omitempty"`
 }
 
 // planner carries one decision.
 type planner struct {
-	profile *Profile
-	node    Node
-	limits  Limits // what applies unless the request says otherwise, and then what was granted
-	changes []Change
+	profile   *Profile
+	node      Node
+	limits    Limits // what applies unless the request says otherwise, and then what was granted
+	changes   []Change
+	variables []Variable
 	// isCappedFromAbove means that a cgroup above the container holds it to its CPU limit.
 	isCappedFromAbove bool
 }
@@ -62,14 +64,14 @@ func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 	plan := &Plan{Terms: Terms{Profile: p}, Spec: &spec}
 	pl := &planner{profile: p, node: node, limits: p.Limits}
 	for _, step := range []func(*Plan, *Request) error{
-		pl.refusePrivileged, pl.readAnnotations, pl.planNamespaces, pl.planFirstProcess,
-		pl.planMounts, pl.planMasks, pl.planResources, pl.planDevices, pl.planSyscalls,
+		pl.refusePrivileged, pl.readAnnotations, pl.planEgress, pl.planNamespaces, pl.planMounts, pl.planVariables, pl.planTrust,
+		pl.planFirstProcess, pl.planMasks, pl.planResources, pl.planDevices, pl.planSyscalls,
 	} {
 		if err := step(plan, &request); err != nil {
 			return nil, err
 		}
 	}
-	plan.Limits, plan.Resources, plan.Changes = pl.limits, linux.Resources, pl.changes
+	plan.Limits, plan.Resources, plan.Variables, plan.Changes = pl.limits, linux.Resources, pl.variables, pl.changes
 	return plan, nil
 }
 
@@ -95,6 +97,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 			if value = strings.TrimSpace(value); value != "" && !strings.EqualFold(value, pl.profile.Name) {
 				pl.changed("the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)
 			}
+		case name == allowAnnotation: // read with the rest of the egress
 		case name == "hardened.tool":
 			return &Refusal{What: what, Why: "tool scopes are not supported, and the container would run without one"}
 		case strings.HasPrefix(strings.ToLower(name), "hardened."):
@@ -106,7 +109,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 }
 
 func knownAnnotations() []string {
-	names := []string{profileAnnotation}
+	names := []string{profileAnnotation, allowAnnotation}
 	for _, l := range allLimits {
 		names = append(names, "hardened.limits."+l.key)
 	}

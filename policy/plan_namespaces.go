@@ -38,11 +38,6 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 		}
 	}
 
-	network := pl.profile.Network
-	plan.Egress.Loopback = network.Mode == NetworkAllowlist || network.Mode == NetworkLocalhostOnly
-	if network.Mode == NetworkAllowlist {
-		plan.Egress.Allow = network.Allow
-	}
 	for _, namespace := range isolating {
 		listed := slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == namespace.kind })
 		if listed && !slices.Contains(request.HostNamespaces, namespace.kind) {

@@ -21,7 +21,7 @@ func (t Terms) Exec(process *specs.Process, inherited []Descriptor, node Node) (
 	if hasEveryCapability(process) {
 		return nil, nil, refuseAlways("a privileged exec (--privileged, or every capability)", "it would be root on the host")
 	}
-	pl := &planner{profile: t.Profile, node: node, limits: t.Limits}
+	pl := &planner{profile: t.Profile, node: node, limits: t.Limits, variables: t.Variables}
 	planned, err := pl.planProcess(*process, inherited)
 	if err != nil {
 		return nil, nil, err
@@ -50,6 +50,9 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 		return nil, refuseAlways("the real-time I/O class", "it can starve the node's other users of the disk")
 	}
 	if process.Capabilities, err = pl.planCapabilities(process.Capabilities); err != nil {
+		return nil, err
+	}
+	if process.Env, err = pl.planEnvironment(process.Env); err != nil {
 		return nil, err
 	}
 	if process.Rlimits, err = pl.planRlimits(process.Rlimits); err != nil {

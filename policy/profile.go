@@ -13,16 +13,19 @@ type Profile struct {
 	// Limits apply to a container that asks for nothing.
 	Limits Limits `json:"limits"`
 	// Ceilings are the most that a container may ask for. None is below its limit.
-	Ceilings Limits  `json:"ceilings"`
-	Network  Network `json:"network"`
-	Permit   Permit  `json:"permit"`
-	Require  Require `json:"require,omitzero"`
+	Ceilings    Limits       `json:"ceilings"`
+	Network     Network      `json:"network"`
+	Credentials []Credential `json:"credentials,omitempty"`
+	Permit      Permit       `json:"permit"`
+	Require     Require      `json:"require,omitzero"`
 }
 
 // Require holds what a profile demands of a request, beyond the floor.
 type Require struct {
 	// UserNamespace refuses a container in which any user or group is the host's root.
 	UserNamespace bool `json:"user_namespace,omitempty"`
+	// NoPlainSecrets refuses a variable that looks like a secret.
+	NoPlainSecrets bool `json:"no_plain_secrets,omitempty"`
 }
 
 // Permit holds a profile's named exceptions to the floor.
@@ -34,6 +37,8 @@ type Permit struct {
 	// Mounts are sensitive paths of the host. Each covers what is below it.
 	Mounts         []string `json:"mounts,omitempty"`
 	HostNamespaces []string `json:"host_namespaces,omitempty"`
+	// Variables may be passed in plain though they look like secrets.
+	Variables []string `json:"variables,omitempty"`
 }
 
 // SyscallHint says which line would permit a system call, or why none can.

@@ -26,4 +26,6 @@ type Change struct {
 	Reason string `json:"reason"`
 	// Shortfall marks a change that the node forces, and that the operator should hear of.
 	Shortfall bool `json:"shortfall,omitempty"`
+	// PlainSecret is the name of a variable that looks like a secret, and that the container was given all the same.
+	PlainSecret string `json:"plain_secret,omitempty"`
 }

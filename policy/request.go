@@ -36,6 +36,10 @@ type Request struct {
 	// EnclosingMilliCPUs is the tightest CPU cap on the cgroups above the container's, if the
 	// node has cgroup v1, where a cgroup cannot have a looser one than its parent. Otherwise it is zero.
 	EnclosingMilliCPUs int64
+	// Nonce is a random text from which the container's stand-ins are made.
+	Nonce string
+	// TrustStores are the folders of the image that match [Profile.TrustStorePatterns].
+	TrustStores []string
 	// Descriptors are those that the process would inherit.
 	Descriptors []Descriptor
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/policy"
+	"maps"
 	"net/netip"
 	"os"
 
@@ -17,11 +18,12 @@ import (
 type Attachment struct {
 	programs *Programs
 	id       uint64
-	allowed  []bpfAllowKey
+	routes map[bpfAllowKey]uint8
+	hasRevoked bool
 }
 
 // Attach starts observing a cgroup v2 folder with the given id, and puts it under the egress
-// programs. They are not attached by a link, so they last as long as the cgroup whatever becomes of us.
+// programs, with no more than its loopback allowed. They are not attached by a link, so they last as long as the cgroup whatever becomes of us.
 func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, egress policy.Egress) (_ *Attachment, err error) {
 	err = p.objects.Containers.Update(id, &bpfContainer{InitPid: uint32(initPID)}, ebpf.UpdateNoExist)
 	switch {
@@ -32,57 +34,51 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, egress policy
 	case err != nil:
 		return nil, err
 	}
-	a := &Attachment{programs: p, id: id}
+	a := &Attachment{programs: p, id: id, routes: map[bpfAllowKey]uint8{}}
 	defer func() {
 		if err != nil {
 			a.Forget()
 		}
 	}()
 
-	for hook, program := range map[ebpf.AttachType]*ebpf.Program{
+	hooks := map[ebpf.AttachType]*ebpf.Program{
 		ebpf.AttachCGroupInetEgress: p.objects.OnSend, ebpf.AttachCGroupInetIngress: p.objects.OnReceive,
 		ebpf.AttachCGroupInet4Connect: p.objects.OnConnect4, ebpf.AttachCGroupInet6Connect: p.objects.OnConnect6,
-	} {
-		options := link.RawAttachProgramOptions{Target: int(cgroup.Fd()), Program: program, Attach: hook, Flags: unix.BPF_F_ALLOW_MULTI}
-		if err := link.RawAttachProgram(options); err != nil {
-			return nil, fmt.Errorf("put %s under the egress filter: %w", cgroup.Name(), err)
+	}
+	if egress.HasGate() {
+		maps.Copy(hooks, map[ebpf.AttachType]*ebpf.Program{
+			ebpf.AttachCGroupUDP4Sendmsg: p.objects.OnSendmsg4, ebpf.AttachCGroupUDP6Sendmsg: p.objects.OnSendmsg6,
+			ebpf.AttachCGroupUDP4Recvmsg: p.objects.OnRecvmsg4, ebpf.AttachCGroupUDP6Recvmsg: p.objects.OnRecvmsg6,
+			ebpf.AttachCgroupInet4GetPeername: p.objects.OnGetpeername4, ebpf.AttachCgroupInet6GetPeername: p.objects.OnGetpeername6,
+		})
+	}
+	for hook, program := range hooks {
+		if err := attach(cgroup, hook, program); err != nil {
+			return nil, err
 		}
 	}
-	for _, destination := range egress.Allow {
-		key := allowKey(id, destination)
-		if err := p.objects.Allowed.Put(key, uint8(1)); err != nil {
-			return nil, fmt.Errorf("allow %s: %w", destination, err)
-		}
-		a.allowed = append(a.allowed, key)
+	return a, a.SetRules(Rules{Loopback: egress.Loopback})
+}
+
+// ConfineGate puts a gate's cgroup under the filter that keeps it from the metadata addresses.
+func (p *Programs) ConfineGate(cgroup *os.File) error {
+	return attach(cgroup, ebpf.AttachCGroupInetEgress, p.objects.OnGateSend)
+}
+
+func attach(cgroup *os.File, hook ebpf.AttachType, program *ebpf.Program) error {
+	options := link.RawAttachProgramOptions{Target: int(cgroup.Fd()), Program: program, Attach: hook, Flags: unix.BPF_F_ALLOW_MULTI}
+	if err := link.RawAttachProgram(options); err != nil {
+		return fmt.Errorf("put %s under the egress filter: %w", cgroup.Name(), err)
 	}
-	rules := bpfEgress{Container: id}
-	if egress.Loopback {
-		rules.Loopback = 1
-	}
-	if err := p.objects.Egress.Update(id, rules, ebpf.UpdateExist); err != nil {
-		return nil, err
-	}
-	return a, nil
+	return nil
 }
 
 // Forget frees the container's state. Whatever is left in its cgroup stays denied.
 func (a *Attachment) Forget() {
-	for _, key := range a.allowed {
+	for key := range a.routes {
 		_ = a.programs.objects.Allowed.Delete(key)
 	}
 	_ = a.programs.objects.Containers.Delete(a.id)
-}
-
-func allowKey(id uint64, destination policy.Destination) bpfAllowKey {
-	address := destination.Addresses.Addr()
-	key := bpfAllowKey{Container: [2]uint32{uint32(id), uint32(id >> 32)}, Port: destination.Port}
-	key.Address.Words = wordsOf(address)
-	if address.Is4() {
-		key.IsIpv4 = 1
-	}
-	const keyBits = 8 * (8 + 2 + 2 + 16)
-	key.PrefixBits = uint32(keyBits - (address.BitLen() - destination.Addresses.Bits()))
-	return key
 }
 
 func wordsOf(address netip.Addr) (words [4]uint32) {

@@ -29,13 +29,14 @@ func TestNoRuleAllowsAMetadataAddress(t *testing.T) {
 		t.Fatalf("%v (this test needs root)", err)
 	}
 	defer p.Close()
-	passes := func(to netip.Addr) bool {
-		verdict, err := p.objects.OnSend.Run(&ebpf.RunOptions{Data: datagram(to)})
+	passesThrough := func(program *ebpf.Program, to netip.Addr) bool {
+		verdict, err := program.Run(&ebpf.RunOptions{Data: datagram(to)})
 		if err != nil {
 			t.Fatal(err)
 		}
 		return verdict == 1
 	}
+	passes := func(to netip.Addr) bool { return passesThrough(p.objects.OnSend, to) }
 	ordinary := []string{"169.254.169.253", "2001:db8::1", "64:ff9b::cb00:710a"}
 	for _, text := range ordinary {
 		if passes(netip.MustParseAddr(text)) {
@@ -44,12 +45,12 @@ func TestNoRuleAllowsAMetadataAddress(t *testing.T) {
 	}
 
 	for _, everything := range []string{"0.0.0.0/0", "::/0"} {
-		if err := p.objects.Allowed.Put(allowKey(0, policy.Destination{Addresses: netip.MustParsePrefix(everything), Port: 80}), uint8(1)); err != nil {
+		if err := p.objects.Allowed.Put(allowKey(0, policy.Destination{Addresses: netip.MustParsePrefix(everything), Port: 80}), direct); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for _, text := range ordinary {
-		if !passes(netip.MustParseAddr(text)) {
+		if !passes(netip.MustParseAddr(text)) || !passesThrough(p.objects.OnGateSend, netip.MustParseAddr(text)) {
 			t.Errorf("the control %s does not pass", text)
 		}
 	}
@@ -57,6 +58,9 @@ func TestNoRuleAllowsAMetadataAddress(t *testing.T) {
 	for _, address := range append(policy.ForbiddenAddresses(), disguised...) {
 		if passes(address) {
 			t.Errorf("%s passes", address)
+		}
+		if !address.IsLoopback() && passesThrough(p.objects.OnGateSend, address) {
+			t.Errorf("%s passes the gate's own filter", address)
 		}
 	}
 }

@@ -18,6 +18,12 @@ type bpfAddress struct {
 	Words [4]uint32
 }
 
+type bpfAim struct {
+	_     structs.HostLayout
+	Peer  bpfPeer
+	Route uint32
+}
+
 type bpfAllowKey struct {
 	_          structs.HostLayout
 	PrefixBits uint32
@@ -25,6 +31,13 @@ type bpfAllowKey struct {
 	Port       uint16
 	IsIpv4     uint16
 	Address    bpfAddress
+}
+
+type bpfCaller struct {
+	_         structs.HostLayout
+	Container uint64
+	Port      uint32
+	IsIpv4    uint32
 }
 
 type bpfContainer struct {
@@ -42,52 +55,62 @@ type bpfContainer struct {
 	BytesWritten    uint64
 	PeakPages       uint64
 	Denials         [64]struct {
-		_    structs.HostLayout
-		Peer struct {
-			_        structs.HostLayout
-			Address  bpfAddress
-			Port     uint16
-			Protocol uint16
-		}
+		_     structs.HostLayout
+		Peer  bpfPeer
 		Count uint32
 	}
 }
 
 type bpfEgress struct {
-	_         structs.HostLayout
-	Container uint64
-	Loopback  uint64
+	_           structs.HostLayout
+	Container   uint64
+	GateMark    uint32
+	GatePort    uint16
+	GateHasIpv6 uint8
+	Loopback    uint8
+	HasRevoked  uint64
 }
 
 type bpfFlow struct {
-	_         structs.HostLayout
-	Container uint64
-	Peer      struct {
-		_        structs.HostLayout
-		Address  bpfAddress
-		Port     uint16
-		Protocol uint16
-	}
+	_          structs.HostLayout
+	Container  uint64
+	Peer       bpfPeer
 	OwnPort    uint16
 	OnLoopback uint16
+}
+
+type bpfPeer struct {
+	_        structs.HostLayout
+	Address  bpfAddress
+	Port     uint16
+	Protocol uint16
 }
 
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	bpfMapAims                = "aims"
 	bpfMapAllowed             = "allowed"
 	bpfMapContainers          = "containers"
 	bpfMapDoorbell            = "doorbell"
 	bpfMapEgress              = "egress"
 	bpfMapForbidden           = "forbidden"
 	bpfMapInbound             = "inbound"
+	bpfMapOrigins             = "origins"
 	bpfProgOnConnect4         = "on_connect4"
 	bpfProgOnConnect6         = "on_connect6"
 	bpfProgOnExit             = "on_exit"
+	bpfProgOnGateSend         = "on_gate_send"
+	bpfProgOnGetpeername4     = "on_getpeername4"
+	bpfProgOnGetpeername6     = "on_getpeername6"
 	bpfProgOnOomKill          = "on_oom_kill"
 	bpfProgOnReceive          = "on_receive"
+	bpfProgOnRecvmsg4         = "on_recvmsg4"
+	bpfProgOnRecvmsg6         = "on_recvmsg6"
 	bpfProgOnSend             = "on_send"
+	bpfProgOnSendmsg4         = "on_sendmsg4"
+	bpfProgOnSendmsg6         = "on_sendmsg6"
 	bpfProgOnSignal           = "on_signal"
 	bpfVarIsFatal             = "is_fatal"
 	bpfVarMonitorPidNamespace = "monitor_pid_namespace"
@@ -136,25 +159,34 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	OnConnect4 *ebpf.ProgramSpec `ebpf:"on_connect4"`
-	OnConnect6 *ebpf.ProgramSpec `ebpf:"on_connect6"`
-	OnExit     *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnOomKill  *ebpf.ProgramSpec `ebpf:"on_oom_kill"`
-	OnReceive  *ebpf.ProgramSpec `ebpf:"on_receive"`
-	OnSend     *ebpf.ProgramSpec `ebpf:"on_send"`
-	OnSignal   *ebpf.ProgramSpec `ebpf:"on_signal"`
+	OnConnect4     *ebpf.ProgramSpec `ebpf:"on_connect4"`
+	OnConnect6     *ebpf.ProgramSpec `ebpf:"on_connect6"`
+	OnExit         *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnGateSend     *ebpf.ProgramSpec `ebpf:"on_gate_send"`
+	OnGetpeername4 *ebpf.ProgramSpec `ebpf:"on_getpeername4"`
+	OnGetpeername6 *ebpf.ProgramSpec `ebpf:"on_getpeername6"`
+	OnOomKill      *ebpf.ProgramSpec `ebpf:"on_oom_kill"`
+	OnReceive      *ebpf.ProgramSpec `ebpf:"on_receive"`
+	OnRecvmsg4     *ebpf.ProgramSpec `ebpf:"on_recvmsg4"`
+	OnRecvmsg6     *ebpf.ProgramSpec `ebpf:"on_recvmsg6"`
+	OnSend         *ebpf.ProgramSpec `ebpf:"on_send"`
+	OnSendmsg4     *ebpf.ProgramSpec `ebpf:"on_sendmsg4"`
+	OnSendmsg6     *ebpf.ProgramSpec `ebpf:"on_sendmsg6"`
+	OnSignal       *ebpf.ProgramSpec `ebpf:"on_signal"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
+	Aims       *ebpf.MapSpec `ebpf:"aims"`
 	Allowed    *ebpf.MapSpec `ebpf:"allowed"`
 	Containers *ebpf.MapSpec `ebpf:"containers"`
 	Doorbell   *ebpf.MapSpec `ebpf:"doorbell"`
 	Egress     *ebpf.MapSpec `ebpf:"egress"`
 	Forbidden  *ebpf.MapSpec `ebpf:"forbidden"`
 	Inbound    *ebpf.MapSpec `ebpf:"inbound"`
+	Origins    *ebpf.MapSpec `ebpf:"origins"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -186,22 +218,26 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
+	Aims       *ebpf.Map `ebpf:"aims"`
 	Allowed    *ebpf.Map `ebpf:"allowed"`
 	Containers *ebpf.Map `ebpf:"containers"`
 	Doorbell   *ebpf.Map `ebpf:"doorbell"`
 	Egress     *ebpf.Map `ebpf:"egress"`
 	Forbidden  *ebpf.Map `ebpf:"forbidden"`
 	Inbound    *ebpf.Map `ebpf:"inbound"`
+	Origins    *ebpf.Map `ebpf:"origins"`
 }
 
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
+		m.Aims,
 		m.Allowed,
 		m.Containers,
 		m.Doorbell,
 		m.Egress,
 		m.Forbidden,
 		m.Inbound,
+		m.Origins,
 	)
 }
 
@@ -218,13 +254,20 @@ type bpfVariables struct {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	OnConnect4 *ebpf.Program `ebpf:"on_connect4"`
-	OnConnect6 *ebpf.Program `ebpf:"on_connect6"`
-	OnExit     *ebpf.Program `ebpf:"on_exit"`
-	OnOomKill  *ebpf.Program `ebpf:"on_oom_kill"`
-	OnReceive  *ebpf.Program `ebpf:"on_receive"`
-	OnSend     *ebpf.Program `ebpf:"on_send"`
-	OnSignal   *ebpf.Program `ebpf:"on_signal"`
+	OnConnect4     *ebpf.Program `ebpf:"on_connect4"`
+	OnConnect6     *ebpf.Program `ebpf:"on_connect6"`
+	OnExit         *ebpf.Program `ebpf:"on_exit"`
+	OnGateSend     *ebpf.Program `ebpf:"on_gate_send"`
+	OnGetpeername4 *ebpf.Program `ebpf:"on_getpeername4"`
+	OnGetpeername6 *ebpf.Program `ebpf:"on_getpeername6"`
+	OnOomKill      *ebpf.Program `ebpf:"on_oom_kill"`
+	OnReceive      *ebpf.Program `ebpf:"on_receive"`
+	OnRecvmsg4     *ebpf.Program `ebpf:"on_recvmsg4"`
+	OnRecvmsg6     *ebpf.Program `ebpf:"on_recvmsg6"`
+	OnSend         *ebpf.Program `ebpf:"on_send"`
+	OnSendmsg4     *ebpf.Program `ebpf:"on_sendmsg4"`
+	OnSendmsg6     *ebpf.Program `ebpf:"on_sendmsg6"`
+	OnSignal       *ebpf.Program `ebpf:"on_signal"`
 }
 
 func (p *bpfPrograms) Close() error {
@@ -232,9 +275,16 @@ func (p *bpfPrograms) Close() error {
 		p.OnConnect4,
 		p.OnConnect6,
 		p.OnExit,
+		p.OnGateSend,
+		p.OnGetpeername4,
+		p.OnGetpeername6,
 		p.OnOomKill,
 		p.OnReceive,
+		p.OnRecvmsg4,
+		p.OnRecvmsg6,
 		p.OnSend,
+		p.OnSendmsg4,
+		p.OnSendmsg6,
 		p.OnSignal,
 	)
 }

@@ -28,6 +28,7 @@ type Key struct {
 
 	file     string
 	children map[string]*Key // by name as written
+	items    []*Key          // of a list of [[tables]]
 }
 
 // Error is a mistake at a line of a file.
@@ -105,6 +106,10 @@ func (k *Key) locate(document []byte) error {
 			visit(table, node)
 		} else {
 			table = visit(k, node)
+			if node.Kind == unstable.ArrayTable {
+				table.items = append(table.items, &Key{Line: line, file: k.file})
+				table = table.items[len(table.items)-1]
+			}
 		}
 		if keys > maxKeys {
 			return &Error{k.file, line, fmt.Sprintf("more than %d keys", maxKeys)}
@@ -185,6 +190,39 @@ func (k *Key) Text() (string, error) {
 		return "", k.Errorf("must be a string in quotes")
 	}
 	return strings.TrimSpace(text), nil
+}
+
+// Switch returns a boolean value.
+func (k *Key) Switch() (bool, error) {
+	isOn, ok := k.Value.(bool)
+	if !ok {
+		return false, k.Errorf("must be true or false, without quotes")
+	}
+	return isOn, nil
+}
+
+// Tables returns a list of at most so many tables, each passed through read.
+func Tables[T any](k *Key, most int, read func(*Key) (T, error)) ([]T, error) {
+	items, ok := k.Value.([]any)
+	if !ok {
+		return nil, k.Errorf("must be a list of tables, each under [[%s]]", k.Path)
+	}
+	if len(items) > most {
+		return nil, k.Errorf("more than %d entries", most)
+	}
+	list := make([]T, len(items))
+	for i, item := range items {
+		table := &Key{Line: k.Line, file: k.file}
+		if i < len(k.items) {
+			table = k.items[i]
+		}
+		table.Path, table.Value = k.Path, item
+		var err error
+		if list[i], err = read(table); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
 }
 
 // List returns a list of strings, each passed through parse.

@@ -3,6 +3,7 @@
 
 #include "egress.h"
 #include "lifecycle.h"
+#include "steer.h"
 
 // The kernel lets only programs under its own licence read its memory.
 char licence[] SEC("license") = "GPL";

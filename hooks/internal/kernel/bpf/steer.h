@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The programs that see an address before any packet does. They make a denial immediate, where a dropped
+// SYN would time out. They also send DNS and connections by name to the gate, and hide that from the caller.
+#pragma once
+
+#include "own_address.h"
+#include "rules.h"
+
+#define TO_GATE 2 // beside DENY and PASS
+#define LOCALHOST bpf_htonl(0x7f000001)
+
+// The context can only be read and written field by field.
+#define address6_of(ctx) ((struct address){{ctx->user_ip6[0], ctx->user_ip6[1], ctx->user_ip6[2], ctx->user_ip6[3]}})
+
+static __always_inline void set_address6(struct bpf_sock_addr *ctx, struct address address)
+{
+	volatile __u32 *words = ctx->user_ip6;
+	words[0] = address.words[0], words[1] = address.words[1], words[2] = address.words[2], words[3] = address.words[3];
+}
+
+static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules, struct address address)
+{
+	struct peer peer = {address, bpf_ntohs(ctx->user_port), ctx->protocol};
+	// Connecting a UDP socket sends nothing, and programs do it to learn their own
+	// address. Resolvers are the exception: they give up soonest if connect fails.
+	if (peer.protocol == IPPROTO_UDP && peer.port != DNS_PORT)
+		return PASS;
+	if (peer.protocol != IPPROTO_UDP && peer.protocol != IPPROTO_TCP)
+		peer.port = 0;
+	int is_shut = is_forbidden(address), is_gate = peer.port && peer.port == rules->gate_port;
+	if (!is_shut && !is_gate && rules->loopback && is_own_address(kernel_socket(ctx->sk), &address))
+		return PASS;
+
+	__u8 routes = routes_to(rules->container, &peer);
+	if (is_shut) // a container's resolver is often at such an address
+		routes &= peer.port == DNS_PORT ? THROUGH_GATE : 0;
+	struct aim *aim = routes ? bpf_sk_storage_get(&aims, ctx->sk, 0, BPF_SK_STORAGE_GET_F_CREATE) : 0;
+	if (!aim) {
+		deny(rules->container, &peer);
+		return DENY;
+	}
+	*aim = (struct aim){peer, routes & THROUGH_GATE ? THROUGH_GATE : DIRECT};
+	if (!(routes & THROUGH_GATE))
+		return PASS;
+	ctx->user_port = bpf_htons(rules->gate_port);
+	return TO_GATE;
+}
+
+static __always_inline int steer4(struct bpf_sock_addr *ctx)
+{
+	int outcome = steer(ctx, bpf_get_local_storage(&egress, 0), ipv4(ctx->user_ip4));
+	if (outcome == TO_GATE)
+		ctx->user_ip4 = LOCALHOST;
+	return outcome == DENY ? DENY : PASS;
+}
+
+static __always_inline int steer6(struct bpf_sock_addr *ctx)
+{
+	struct egress *rules = bpf_get_local_storage(&egress, 0);
+	struct address address = address6_of(ctx), localhost6 = {{0, 0, 0, bpf_htonl(1)}};
+	int outcome = steer(ctx, rules, address);
+	if (outcome == TO_GATE)
+		set_address6(ctx, is_ipv4(&address) || !rules->gate_has_ipv6 ? ipv4(LOCALHOST) : localhost6);
+	return outcome == DENY ? DENY : PASS;
+}
+
+SEC("cgroup/connect4") int on_connect4(struct bpf_sock_addr *ctx) { return steer4(ctx); }
+SEC("cgroup/connect6") int on_connect6(struct bpf_sock_addr *ctx) { return steer6(ctx); }
+SEC("cgroup/sendmsg4") int on_sendmsg4(struct bpf_sock_addr *ctx) { return steer4(ctx); }
+SEC("cgroup/sendmsg6") int on_sendmsg6(struct bpf_sock_addr *ctx) { return steer6(ctx); }
+
+// believed_peer returns whom the caller thinks that it is talking to, if that is really the gate.
+static __always_inline struct peer *believed_peer(struct bpf_sock_addr *ctx)
+{
+	struct egress *rules = bpf_get_local_storage(&egress, 0);
+	if (bpf_ntohs(ctx->user_port) != rules->gate_port)
+		return 0;
+	struct aim *aim = bpf_sk_storage_get(&aims, ctx->sk, 0, 0);
+	if (!aim || aim->route != THROUGH_GATE)
+		return 0;
+	ctx->user_port = bpf_htons(aim->peer.port);
+	return &aim->peer;
+}
+
+static __always_inline int disguise4(struct bpf_sock_addr *ctx)
+{
+	struct peer *peer = believed_peer(ctx);
+	if (peer)
+		ctx->user_ip4 = peer->address.words[3];
+	return PASS;
+}
+
+static __always_inline int disguise6(struct bpf_sock_addr *ctx)
+{
+	struct peer *peer = believed_peer(ctx);
+	if (peer)
+		set_address6(ctx, peer->address);
+	return PASS;
+}
+
+SEC("cgroup/recvmsg4") int on_recvmsg4(struct bpf_sock_addr *ctx) { return disguise4(ctx); }
+SEC("cgroup/recvmsg6") int on_recvmsg6(struct bpf_sock_addr *ctx) { return disguise6(ctx); }
+SEC("cgroup/getpeername4") int on_getpeername4(struct bpf_sock_addr *ctx) { return disguise4(ctx); }
+SEC("cgroup/getpeername6") int on_getpeername6(struct bpf_sock_addr *ctx) { return disguise6(ctx); }

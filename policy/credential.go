@@ -1,0 +1,31 @@
+package policy
+
+import "slices"
+
+// Credential is a secret that the gate adds to a container's requests, and that the container never sees.
+type Credential struct {
+	// Env is the variable that holds the stand-in.
+	Env string `json:"env"`
+	// File holds the real value. It is read for each request.
+	File  string        `json:"file"`
+	Hosts []Destination `json:"hosts"`
+	// Header is the one header in which the stand-in is swapped, in lower case.
+	Header string `json:"header"`
+	// AllowOtherKeys lets the container send keys of its own to Hosts, and so use another account there.
+	AllowOtherKeys bool `json:"allow_other_keys,omitempty"`
+	// StandIn is empty in a profile. Each container has its own.
+	StandIn string `json:"stand_in,omitempty"`
+}
+
+// IsFor reports whether the credential may go to a host.
+func (c Credential) IsFor(host Host, port uint16) bool { return anyCovers(c.Hosts, named(host, port)) }
+
+// SecretFiles lists the secrets of every profile. No container may mount one.
+func (c *Config) SecretFiles() []string {
+	var files []string
+	for _, profile := range c.profiles {
+		files = append(files, secretFiles(profile.Network, profile.Credentials)...)
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const allowAnnotation = "hardened.network.allow"
+
+func (pl *planner) planEgress(plan *Plan, request *Request) error {
+	network, what := pl.profile.Network, fmt.Sprintf("the annotation %q", allowAnnotation)
+	asked := strings.FieldsFunc(plan.Spec.Annotations[allowAnnotation], func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) })
+	plan.Egress.Loopback = network.Mode == NetworkAllowlist || network.Mode == NetworkLocalhostOnly
+	switch {
+	case network.Mode != NetworkAllowlist && len(asked) > 0:
+		return &Refusal{What: what, Why: pl.profile.allowHint("")}
+	case network.Mode != NetworkAllowlist:
+		return nil
+	case len(asked) > MaxDestinations:
+		return &Refusal{What: what, Why: fmt.Sprintf("it has more than %d destinations", MaxDestinations)}
+	}
+
+	network.Allow = slices.Clone(network.Allow)
+	for _, mock := range network.Mocks {
+		network.Allow = append(network.Allow, mock.Host)
+	}
+	for _, entry := range asked {
+		destinations, err := ParseDestinations(entry)
+		if err != nil {
+			return &Refusal{What: what, Why: err.Error()}
+		}
+		for _, d := range destinations {
+			if !anyCovers(network.MayRequest, d) && !anyCovers(pl.profile.Network.Allow, d) {
+				return &Refusal{
+					What: fmt.Sprintf("%s in %s", d, what), Why: "network.may_request does not cover it",
+					Hint: pl.profile.listHint("network", "may_request", shortForms(network.MayRequest), shortForms(destinations)[0]),
+				}
+			}
+		}
+		network.Allow = append(network.Allow, destinations...)
+	}
+	if len(asked) > 0 {
+		pl.changed("network.may_request covers it", "allowed %s", strings.Join(asked, ", "))
+	}
+	plan.Egress.Network = network
+	for _, credential := range pl.profile.Credentials {
+		digest := sha256.Sum256([]byte(request.Nonce + "\x00" + credential.Env))
+		credential.StandIn = fmt.Sprintf("hardened-%x", digest[:16])
+		plan.Egress.Credentials = append(plan.Egress.Credentials, credential)
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// Trust says where, in a container's own files, the certificate of its gate goes.
+type Trust struct {
+	// Folders hold the image's trust stores. Each is covered by a copy in memory, so that the image stays as it is.
+	Folders []string `json:"folders,omitempty"`
+	// Extended maps each file to be made in [TrustFolder] to the user's own file of roots that it extends.
+	Extended map[string]string `json:"extended,omitempty"`
+}
+
+// Files that a container has if its gate ends TLS. They are in /dev, which is no part of any image or volume.
+const (
+	TrustFolder = "/dev/hardened"
+	// TrustedAuthority is the gate's certificate alone.
+	TrustedAuthority = TrustFolder + "/gate.pem"
+	// TrustedBundle is the image's roots, with the gate's.
+	TrustedBundle = TrustFolder + "/roots.pem"
+)
+
+// trustVariables are for the programs that bring roots of their own, with the file for each.
+var trustVariables = [][2]string{
+	{"SSL_CERT_FILE", TrustedBundle}, {"CURL_CA_BUNDLE", TrustedBundle}, {"GIT_SSL_CAINFO", TrustedBundle},
+	{"REQUESTS_CA_BUNDLE", TrustedBundle}, {"PIP_CERT", TrustedBundle}, {"AWS_CA_BUNDLE", TrustedBundle},
+	{"CARGO_HTTP_CAINFO", TrustedBundle}, {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", TrustedBundle},
+	{"NODE_EXTRA_CA_CERTS", TrustedAuthority}, {"DENO_CERT", TrustedAuthority},
+}
+
+// TrustStorePatterns are globs for the folders in which an image may keep its roots.
+// They are none if the profile's gate ends no TLS. The caller puts those that exist in [Request.TrustStores].
+func (p *Profile) TrustStorePatterns(process *specs.Process) []string {
+	if p.Network.Mode != NetworkAllowlist || len(p.Credentials)+len(p.Network.Rules) == 0 {
+		return nil
+	}
+	patterns := []string{"/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/var/lib/ca-certificates", "/usr/lib/jvm/*/lib/security", "/opt/java/*/lib/security"}
+	if home := lookUpVariable(process.Env, "JAVA_HOME"); path.IsAbs(home) {
+		patterns = append(patterns, path.Join(home, "lib/security"), path.Join(home, "jre/lib/security"))
+	}
+	return patterns
+}
+
+// planTrust comes after the decision on the request's own mounts.
+func (pl *planner) planTrust(plan *Plan, request *Request) error {
+	if len(plan.Egress.Inspected()) == 0 {
+		return nil
+	}
+	inMemory := func(folder string, options ...string) specs.Mount {
+		return specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: append(options, "nosuid", "nodev", "noexec", "size=32m")}
+	}
+	trust := &Trust{Folders: request.TrustStores, Extended: map[string]string{}}
+	plan.Spec.Mounts = append(slices.Clone(plan.Spec.Mounts), inMemory(TrustFolder, "mode=755"))
+	for _, folder := range trust.Folders {
+		plan.Spec.Mounts = append(plan.Spec.Mounts, inMemory(folder, "tmpcopyup"))
+	}
+	for _, known := range trustVariables {
+		variable := Variable{Name: known[0], Value: known[1], Yields: true, Original: lookUpVariable(plan.Spec.Process.Env, known[0])}
+		if own := variable.Original; own != "" {
+			if !path.IsAbs(own) {
+				own = path.Join(plan.Spec.Process.Cwd, own)
+			}
+			variable.Value = path.Join(TrustFolder, strings.ToLower(variable.Name)+".pem")
+			trust.Extended[variable.Value] = own
+		}
+		pl.variables = append(pl.variables, variable)
+	}
+	plan.Egress.Trust = trust
+	pl.changed("the gate ends TLS for some hosts", "added the gate's certificate to %s", strings.Join(append([]string{TrustFolder}, trust.Folders...), ", "))
+	return nil
+}

@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+// RequestRule narrows what may be asked of some hosts. Where a host has rules, a request must fit one of them.
+type RequestRule struct {
+	Hosts []Destination `json:"hosts"`
+	// Methods and Paths allow anything if they are empty.
+	Methods []string `json:"methods,omitempty"`
+	Paths   []string `json:"paths,omitempty"`
+	// Purpose, if there is one, is what the judge holds each request against.
+	Purpose string `json:"purpose,omitempty"`
+}
+
+// RuleFor returns the first rule that an HTTP request fits, or the zero rule if its host has none.
+// The path is as it was sent, with its escapes.
+func (e Egress) RuleFor(host Host, port uint16, method, escapedPath string) (rule RequestRule, fits bool) {
+	hasRules := false
+	for _, rule := range e.Rules {
+		if !anyCovers(rule.Hosts, named(host, port)) {
+			continue
+		}
+		hasRules = true
+		if (len(rule.Methods) == 0 || slices.Contains(rule.Methods, method)) && rule.allowsPath(escapedPath) {
+			return rule, true
+		}
+	}
+	return RequestRule{}, !hasRules
+}
+
+// allowsPath holds whether or not the server decodes the path before it splits or shortens it.
+func (r RequestRule) allowsPath(escaped string) bool {
+	if len(r.Paths) == 0 {
+		return true
+	}
+	decoded, err := url.PathUnescape(escaped)
+	if err != nil || mayClimb(decoded) {
+		return false
+	}
+	return slices.ContainsFunc(r.Paths, func(pattern string) bool {
+		return matchesPath(pattern, strings.Split(decoded, "/")) && matchesPath(pattern, decodedSegments(escaped))
+	})
+}
+
+func decodedSegments(escaped string) []string {
+	segments := strings.Split(escaped, "/")
+	for i, segment := range segments {
+		segments[i], _ = url.PathUnescape(segment)
+		segments[i] = strings.ReplaceAll(segments[i], "/", "%2F")
+	}
+	return segments
+}
+
+// mayClimb also knows the spellings of ".." that Windows and Java servers, and those that decode twice, accept.
+func mayClimb(decoded string) bool {
+	twice := strings.NewReplacer("%2e", ".", "%2f", "/", "%5c", "/", `\`, "/").Replace(strings.ToLower(decoded))
+	for segment := range strings.SplitSeq(twice, "/") {
+		if name, _, _ := strings.Cut(segment, ";"); strings.TrimSpace(name) == ".." {
+			return true
+		}
+	}
+	return strings.ContainsFunc(decoded, func(r rune) bool { return r < ' ' })
+}
+
+func matchesPath(pattern string, segments []string) bool {
+	pattern, isOpen := strings.CutSuffix(pattern, "/**")
+	wanted := strings.Split(pattern, "/")
+	if isOpen && len(segments) > len(wanted) {
+		segments = segments[:len(wanted)]
+	}
+	return slices.EqualFunc(wanted, segments, func(want, segment string) bool {
+		matches, _ := path.Match(want, segment)
+		return matches
+	})
+}
+
+func parsePathPattern(text string) (string, error) {
+	_, err := path.Match(text, "")
+	if err != nil || !strings.HasPrefix(text, "/") || strings.Contains(text, "?") || strings.Contains(strings.TrimSuffix(text, "/**"), "**") {
+		return "", fmt.Errorf(`%.200q: a path begins with /, has no query, and may have * for a part of one segment and /** at its end`, text)
+	}
+	return text, nil
+}
+
+func parseMethod(text string) (string, error) {
+	method := strings.ToUpper(text)
+	if method == "" || strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != "" {
+		return "", errors.New(`a method is one word, such as "GET"; leave the key out to allow all`)
+	}
+	return method, nil
+}
