@@ -14,6 +14,8 @@ const (
 	MonitorSocket = StateDir + "/monitor.sock"
 	SeccompSocket = StateDir + "/seccomp.sock"
 	MonitorLock   = StateDir + "/monitor.lock"
+	// EmptyDir is the root of every gate.
+	EmptyDir = StateDir + "/empty"
 
 	RecordsDir = "/var/lib/hardened"
 	MonitorLog = RecordsDir + "/monitor.log"

@@ -16,9 +16,9 @@ import (
 
 // Attachment is one container's share of the programs.
 type Attachment struct {
-	programs *Programs
-	id       uint64
-	routes map[bpfAllowKey]uint8
+	programs   *Programs
+	id         uint64
+	routes     map[bpfAllowKey]uint8
 	hasRevoked bool
 }
 

@@ -1,0 +1,94 @@
+// Package broker puts real credentials into a container's requests, and keeps them out of the responses.
+package broker
+
+import (
+	"encoding/base64"
+	"fmt"
+	"hardened/policy"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// keyHeaders are where services commonly take a key, besides the header that a credential names.
+var keyHeaders = []string{"authorization", "x-api-key", "api-key", "apikey", "x-goog-api-key", "x-auth-token", "private-token", "job-token", "x-access-token"}
+
+// OtherKeyError is for a request that brings a key of its own, with which it could store data in another account.
+type OtherKeyError struct{ Header string }
+
+func (e *OtherKeyError) Error() string {
+	return fmt.Sprintf("the %s header has a key that is not this container's stand-in", e.Header)
+}
+
+// field is a header's value, taken apart around the places where a key can be.
+type field struct {
+	scheme  string // with its space
+	isBasic bool
+	keys    []string // the user and the password, or one token
+}
+
+func parseField(value string) field {
+	scheme, token, hasScheme := strings.Cut(strings.TrimSpace(value), " ")
+	if !hasScheme {
+		return field{keys: []string{scheme}}
+	}
+	f := field{scheme: scheme + " ", keys: []string{strings.TrimSpace(token)}}
+	if !slices.Contains([]string{"basic", "bearer", "token", "apikey", "api-key", "key"}, strings.ToLower(scheme)) {
+		return field{keys: []string{value}} // a server could take the first word for the key
+	}
+	if login, err := base64.StdEncoding.DecodeString(f.keys[0]); err == nil && strings.EqualFold(scheme, "basic") {
+		f.isBasic, f.keys = true, strings.SplitN(string(login), ":", 2)
+	}
+	return f
+}
+
+func (f field) token() string {
+	if f.isBasic {
+		return base64.StdEncoding.EncodeToString([]byte(strings.Join(f.keys, ":")))
+	}
+	return f.keys[0]
+}
+
+// holdsOnly reports whether the field's key is the stand-in. Some services take
+// a Basic user name for the key, so the other half of a login may not look like one.
+func (f field) holdsOnly(standIn string) bool {
+	const shortestKey = 20
+	return slices.Contains(f.keys, standIn) && !slices.ContainsFunc(f.keys, func(other string) bool {
+		return other != standIn && len(other) >= shortestKey && !strings.Contains(other, "@") && strings.ContainsAny(other, "0123456789")
+	})
+}
+
+// CheckKeys refuses a request for the hosts of these credentials if it has any other key.
+func CheckKeys(header http.Header, credentials []policy.Credential) error {
+	if !slices.ContainsFunc(credentials, func(c policy.Credential) bool { return !c.AllowOtherKeys }) {
+		return nil
+	}
+	for name, values := range header {
+		name = strings.ReplaceAll(strings.ToLower(name), "_", "-") // CGI makes no difference between the two
+		isNamed := func(c policy.Credential) bool { return strings.ReplaceAll(c.Header, "_", "-") == name }
+		if !slices.Contains(keyHeaders, name) && !slices.ContainsFunc(credentials, isNamed) {
+			continue
+		}
+		for _, value := range values {
+			f := parseField(value)
+			if value != "" && !slices.ContainsFunc(credentials, func(c policy.Credential) bool { return f.holdsOnly(c.StandIn) }) {
+				return &OtherKeyError{name}
+			}
+		}
+	}
+	return nil
+}
+
+// Swap replaces a credential's stand-in where it is the whole key in the credential's own header.
+// It returns the tokens that it wrote, which for Basic are not the secret itself.
+func Swap(header http.Header, credential policy.Credential, secret string) (tokens []string) {
+	values := header[http.CanonicalHeaderKey(credential.Header)]
+	for i, value := range values {
+		f := parseField(value)
+		if at := slices.Index(f.keys, credential.StandIn); at >= 0 {
+			f.keys[at] = secret
+			values[i], tokens = f.scheme+f.token(), append(tokens, f.token())
+		}
+	}
+	return tokens
+}

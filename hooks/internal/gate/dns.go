@@ -1,0 +1,123 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hardened/hooks/internal/gateapi"
+	"hardened/policy"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/miekg/dns"
+)
+
+const (
+	dnsPort      = 53
+	maxQuerySize = 1232
+	standInTTL   = 30
+)
+
+func (g *gate) answerDatagrams(socket net.PacketConn) {
+	for {
+		query := make([]byte, maxQuerySize)
+		size, client, err := socket.ReadFrom(query)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			continue
+		}
+		// A query that must wait for a slot waits in the socket's own bounded queue.
+		g.queries <- struct{}{}
+		go func() {
+			defer g.queries.give()
+			if reply := g.reply(query[:size]); reply != nil {
+				_, _ = socket.WriteTo(reply, client)
+			}
+		}()
+	}
+}
+
+func (g *gate) answerStream(client net.Conn) {
+	defer client.Close()
+	conn, query := &dns.Conn{Conn: client}, make([]byte, maxQuerySize)
+	for client.SetDeadline(time.Now().Add(greetingTime)) == nil {
+		size, err := conn.Read(query)
+		if err != nil {
+			return
+		}
+		reply := g.reply(query[:size])
+		if _, err := conn.Write(reply); err != nil || reply == nil {
+			return
+		}
+	}
+}
+
+// reply returns nil for what is no query. Nothing of a query goes upstream but an allowed name.
+func (g *gate) reply(message []byte) []byte {
+	var query, reply dns.Msg
+	if query.Unpack(message) != nil || query.Response {
+		return nil
+	}
+	reply.SetReply(&query)
+	reply.RecursionAvailable, reply.Compress = true, true
+	switch {
+	case query.Opcode != dns.OpcodeQuery || len(query.Question) != 1 || query.Question[0].Qclass != dns.ClassINET:
+		reply.Rcode = dns.RcodeNotImplemented
+	case !g.queryRate.Allow():
+		reply.Rcode = dns.RcodeRefused
+		g.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d DNS queries a second", queriesPerSecond))
+	default:
+		reply.Answer, reply.Rcode = g.answer(query.Question[0])
+	}
+	packed, _ := reply.Pack()
+	return packed
+}
+
+func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
+	egress := g.egress.Load()
+	for _, credential := range egress.Credentials {
+		if strings.Contains(strings.ToLower(question.Name), credential.StandIn) {
+			g.record(gateapi.StrayStandIn, "", 0, credential.Env)
+		}
+	}
+	sent, err := policy.ParseHost(question.Name)
+	if err != nil || strings.HasSuffix(string(sent), ".arpa") { // no rule could allow it, and servers look up their clients unasked
+		return nil, dns.RcodeNameError
+	}
+	meanings := g.names.Meanings(sent)
+	i := slices.IndexFunc(meanings, egress.Resolves)
+	if i < 0 {
+		g.record(gateapi.NotAllowed, g.names.Plainest(sent), 0, "")
+		return nil, dns.RcodeNameError
+	}
+	if question.Qtype != dns.TypeA && question.Qtype != dns.TypeAAAA {
+		return nil, dns.RcodeSuccess // with no HTTPS record, clients try neither QUIC nor a hidden server name
+	}
+
+	host, hasIPv6 := meanings[i], false
+	if !egress.IsMocked(host) && !egress.IsProxied(host) {
+		addresses, err := g.addressesOf(context.Background(), host, 0)
+		if errors.Is(err, errNoAddress) {
+			return nil, dns.RcodeNameError
+		} else if err != nil {
+			return nil, dns.RcodeServerFailure
+		}
+		hasIPv6 = slices.ContainsFunc(addresses, netip.Addr.Is6)
+	}
+	standIns, err := g.monitor.Ask(gateapi.Question{StandInFor: host})
+	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET, Ttl: standInTTL}
+	switch {
+	case err != nil:
+		return nil, dns.RcodeServerFailure
+	case question.Qtype == dns.TypeA:
+		return []dns.RR{&dns.A{Hdr: header, A: standIns.IPv4.AsSlice()}}, dns.RcodeSuccess
+	case hasIPv6:
+		return []dns.RR{&dns.AAAA{Hdr: header, AAAA: standIns.IPv6.AsSlice()}}, dns.RcodeSuccess
+	}
+	return nil, dns.RcodeSuccess
+}

@@ -1,0 +1,178 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"hardened/hooks/internal/gateapi"
+	"hardened/policy"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+)
+
+// hesitation is how long a client on an ordinary port may pause in what could be a request's first line.
+const hesitation = 2 * time.Second
+
+// flow is one connection from the container.
+type flow struct {
+	gate   *gate
+	client *net.TCPConn
+	port   uint16
+	isIPv6 bool
+
+	mu sync.Mutex
+	// hosts has several names if the hosts file gives them one address, until the client says which it means.
+	hosts []policy.Host
+	// early was dialled for hosts[0], before the client spoke.
+	early socket
+}
+
+func (g *gate) serve(client *net.TCPConn) {
+	meant, err := g.monitor.Ask(gateapi.Question{Caller: client.RemoteAddr().(*net.TCPAddr).AddrPort()})
+	if err == nil && meant.Origin.Port() == dnsPort {
+		g.answerStream(client)
+		return
+	}
+	defer reset(client) // unless it has been closed in good order
+	if err != nil || len(meant.Hosts) == 0 {
+		return
+	}
+	f := &flow{gate: g, client: client, port: meant.Origin.Port(), isIPv6: meant.Origin.Addr().Is6(), hosts: meant.Hosts}
+	ctx, leave, ok := g.admit(f)
+	if !ok {
+		f.record(gateapi.NotAllowed, "")
+		return
+	}
+	defer leave()
+	defer f.dropEarly()
+	f.run(ctx)
+}
+
+func (f *flow) run(ctx context.Context) {
+	// The web's ports are where many sites share an address, so only what names its host passes there.
+	isStrict := slices.Contains(policy.WebPorts(), f.port) || slices.ContainsFunc(f.hosts, f.isInspected)
+	patience := greetingTime
+	if isStrict {
+		awaitData(f.client)
+	} else {
+		var err error
+		if f.early, err = f.dial(ctx); err != nil {
+			return
+		}
+		if patience = hesitation; serverSpeaksFirst(f.client, f.early) {
+			f.pass(ctx, nil, "")
+			return
+		}
+	}
+
+	hello := &greeting{Conn: f.client}
+	_ = f.client.SetReadDeadline(time.Now().Add(patience))
+	kind, err := hello.sniff(isStrict)
+	var name string
+	if kind == protocolTLS {
+		_ = f.client.SetReadDeadline(time.Now().Add(greetingTime))
+		name, err = hello.serverName()
+	}
+	_ = f.client.SetReadDeadline(time.Time{})
+	switch {
+	case kind == protocolHTTP1 || kind == protocolHTTP2:
+		f.serveHTTP(ctx, hello.head, kind)
+	case kind == protocolTLS && err == nil:
+		f.passTLS(ctx, hello.head, name, isStrict)
+	case kind == protocolSSH && isStrict && !f.isInspected(f.host()):
+		f.pass(ctx, hello.head, "SSH-")
+	case kind != protocolTLS && !isStrict && len(hello.head) < maxGreetingSize:
+		f.pass(ctx, hello.head, "")
+	case len(hello.head) > 0:
+		f.record(gateapi.OtherProtocol, "")
+	}
+}
+
+func (f *flow) passTLS(ctx context.Context, hello []byte, name string, isStrict bool) {
+	switch {
+	case name == "" && isStrict:
+		f.record(gateapi.OtherName, "no host")
+	case name != "" && !f.claim(name):
+		f.record(gateapi.OtherName, name)
+	case f.isInspected(f.host()):
+		f.serveHTTP(ctx, hello, protocolTLS)
+	default:
+		f.pass(ctx, hello, "")
+	}
+}
+
+// pass relays the flow as it is. If there is a banner, the server must open with it before it hears anything.
+func (f *flow) pass(ctx context.Context, head []byte, banner string) {
+	server, err := f.dial(ctx)
+	if err != nil {
+		return
+	}
+	defer reset(server)
+	if banner != "" {
+		opening := make([]byte, len(banner))
+		_ = server.SetReadDeadline(time.Now().Add(5 * hesitation))
+		if _, err := io.ReadFull(server, opening); err != nil || string(opening) != banner {
+			f.record(gateapi.OtherProtocol, "")
+			return
+		}
+		_, err = f.client.Write(opening)
+		err = errors.Join(err, server.SetReadDeadline(time.Time{}))
+	}
+	if err == nil && len(head) > 0 {
+		_, err = server.Write(head)
+	}
+	if err == nil {
+		relay(ctx, f.client, server)
+	}
+}
+
+func (f *flow) host() policy.Host {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.hosts[0]
+}
+
+func (f *flow) isInspected(host policy.Host) bool { return f.gate.egress.Load().Inspects(host, f.port) }
+
+// claim reports whether a name from the SNI or a Host header is the one that was resolved. The first claim settles the flow's host.
+func (f *flow) claim(text string) bool {
+	name, err := policy.ParseHost(text)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	i := slices.IndexFunc(f.hosts, func(host policy.Host) bool { return f.gate.names.Agree(host, name) })
+	if err != nil || i < 0 || !f.gate.egress.Load().AllowsHost(f.hosts[i], f.port) {
+		return false
+	}
+	if i > 0 && f.early != nil {
+		reset(f.early)
+		f.early = nil
+	}
+	f.hosts = f.hosts[i : i+1]
+	return true
+}
+
+func (f *flow) takeEarly() (server socket) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	server, f.early = f.early, nil
+	return server
+}
+
+func (f *flow) dropEarly() {
+	if server := f.takeEarly(); server != nil {
+		_ = server.Close()
+	}
+}
+
+func (f *flow) dial(ctx context.Context) (socket, error) {
+	if server := f.takeEarly(); server != nil {
+		return server, nil
+	}
+	return f.gate.dial(ctx, f.host(), f.port, f.isIPv6)
+}
+
+func (f *flow) record(cause gateapi.Cause, detail string) {
+	f.gate.record(cause, f.host(), f.port, detail)
+}

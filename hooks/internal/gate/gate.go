@@ -1,0 +1,132 @@
+// Package gate is the process that serves one container's DNS and its connections by name.
+// It is the only code that parses a container's traffic, and so it has no privilege.
+package gate
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"hardened/hooks/internal/authority"
+	"hardened/hooks/internal/broker"
+	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/judge"
+	"hardened/internal/plaintext"
+	"hardened/policy"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// The gate's limits. Those on its process are set by the monitor.
+const (
+	queriesPerSecond = 200
+	queryBurst       = 1000
+	maxOpenQueries   = 128
+	maxHeaderBytes   = 64 << 10
+	maxOpenRequests  = 512
+	// greetingTime is how long a client has to finish a ClientHello or a request's head.
+	greetingTime = 30 * time.Second
+)
+
+// monitor is what a gate cannot know or do by itself.
+type monitor interface {
+	Ask(gateapi.Question) (gateapi.Answer, error)
+	DialNode(address string) (*net.UnixConn, error)
+}
+
+type gate struct {
+	monitor monitor
+	names   gateapi.NameService
+	node    []netip.Addr
+	roots   *x509.CertPool
+	issuer  authority.Issuer
+	vault   broker.Vault
+	judge   judge.Judge
+	cache   cache
+	egress  atomic.Pointer[policy.Egress]
+
+	queryRate                    *rate.Limiter
+	queries, connections, asking slots
+
+	mu    sync.Mutex
+	flows map[*flow]context.CancelFunc
+}
+
+func newGate(orders gateapi.Orders, m monitor, roots *x509.CertPool) *gate {
+	g := &gate{
+		monitor: m, names: orders.Names, node: orders.NodeAddrs, roots: roots, issuer: authority.Issuer{Keys: orders.Authority},
+		queryRate: rate.NewLimiter(queriesPerSecond, queryBurst), flows: map[*flow]context.CancelFunc{},
+		queries: make(slots, maxOpenQueries), connections: make(slots, gateapi.MaxConnections), asking: make(slots, maxOpenRequests),
+	}
+	g.egress.Store(&orders.Egress)
+	g.vault.Read = g.secret
+	g.judge = judge.Judge{Judge: orders.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(orders.Egress.Judge.Address)}
+	return g
+}
+
+func (g *gate) secret(file string) (string, error) {
+	answer, err := g.monitor.Ask(gateapi.Question{Secret: file})
+	return answer.Secret, err
+}
+
+// record returns once the monitor has the refusal, so that it is on record before the container hears of it.
+func (g *gate) record(cause gateapi.Cause, host policy.Host, port uint16, detail string) {
+	const longest = 300
+	_, _ = g.monitor.Ask(gateapi.Question{Refusal: &gateapi.Refusal{Cause: cause, Host: host, Port: port, Detail: plaintext.Clip(detail, longest)}})
+}
+
+// obey changes what is allowed, and cuts the connections that no longer are.
+func (g *gate) obey(egress policy.Egress) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.egress.Store(&egress)
+	for f, cancel := range g.flows {
+		if !egress.AllowsHost(f.host(), f.port) {
+			reset(f.client)
+			cancel()
+		}
+	}
+}
+
+// admit keeps those of a flow's names that are allowed. Its context ends if the flow is revoked.
+func (g *gate) admit(f *flow) (ctx context.Context, leave func(), ok bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	allowed := slices.DeleteFunc(slices.Clone(f.hosts), func(host policy.Host) bool { return !g.egress.Load().AllowsHost(host, f.port) })
+	if len(allowed) == 0 {
+		return nil, nil, false
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	f.hosts, g.flows[f] = allowed, cancel
+	return ctx, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.flows, f)
+		cancel()
+	}, true
+}
+
+func (g *gate) acceptConnections(listener *net.TCPListener) {
+	for {
+		client, err := listener.AcceptTCP()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			time.Sleep(10 * time.Millisecond)
+		case !g.connections.take():
+			g.record(gateapi.OverLimit, "", 0, g.connections.limit("connections"))
+			reset(client)
+		default:
+			go func() {
+				defer g.connections.give()
+				g.serve(client)
+			}()
+		}
+	}
+}

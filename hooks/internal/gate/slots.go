@@ -1,0 +1,19 @@
+package gate
+
+import "fmt"
+
+// slots bounds how many of something there are at once.
+type slots chan struct{}
+
+func (s slots) take() bool {
+	select {
+	case s <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s slots) give() { <-s }
+
+func (s slots) limit(things string) string { return fmt.Sprintf("%d %s at once", cap(s), things) }

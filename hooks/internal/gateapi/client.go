@@ -1,0 +1,72 @@
+package gateapi
+
+import (
+	"encoding/json"
+	"errors"
+	"hardened/internal/fdpass"
+	"net"
+	"os"
+	"sync"
+)
+
+// Monitor is the gate's line to the monitor.
+type Monitor struct {
+	mu     sync.Mutex
+	conn   *net.UnixConn
+	buffer []byte
+}
+
+// NewMonitor takes a socket that keeps the bounds of messages.
+func NewMonitor(conn *net.UnixConn) *Monitor {
+	return &Monitor{conn: conn, buffer: make([]byte, MaxMessageSize)}
+}
+
+// Ask waits for the answer to a question.
+func (m *Monitor) Ask(question Question) (Answer, error) {
+	answer, fds, err := m.exchange(question)
+	fdpass.CloseAll(fds)
+	return answer, err
+}
+
+// DialNode returns a connection to one of the operator's servers. If that cannot be reached, the connection ends.
+func (m *Monitor) DialNode(address string) (*net.UnixConn, error) {
+	_, fds, err := m.exchange(Question{NodeServer: address})
+	if err != nil || len(fds) != 1 {
+		fdpass.CloseAll(fds)
+		return nil, errors.Join(errors.New("no way to "+address), err)
+	}
+	return UnixConn(fds[0])
+}
+
+func (m *Monitor) exchange(question Question) (answer Answer, fds []int, err error) {
+	message, err := json.Marshal(question)
+	if err != nil {
+		return answer, nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, err := m.conn.Write(message); err != nil {
+		return answer, nil, err
+	}
+	if message, fds, err = fdpass.Receive(m.conn, m.buffer); err == nil {
+		err = json.Unmarshal(message, &answer)
+	}
+	if answer.Error != "" {
+		err = errors.New(answer.Error)
+	}
+	return answer, fds, err
+}
+
+// UnixConn takes over a descriptor.
+func UnixConn(fd int) (*net.UnixConn, error) {
+	file := os.NewFile(uintptr(fd), "socket")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	if unixConn, ok := conn.(*net.UnixConn); ok {
+		return unixConn, nil
+	}
+	return nil, errors.Join(errors.New("not a Unix socket"), conn.Close())
+}

@@ -1,0 +1,49 @@
+package gateapi
+
+import (
+	"hardened/policy"
+	"slices"
+	"strings"
+)
+
+// Attempts lists the full names that the container's resolver would try for a host, in order.
+func (s NameService) Attempts(host policy.Host) []policy.Host {
+	var attempts []policy.Host
+	for _, domain := range s.Search {
+		attempts = append(attempts, host+"."+domain)
+	}
+	// Kubernetes wants five dots, but a public name must not end up at a service that happens to fit it.
+	if s.Dots == 0 || strings.Contains(string(host), ".") {
+		return append([]policy.Host{host}, attempts...)
+	}
+	return append(attempts, host)
+}
+
+// Meanings lists what a program may have asked for when its resolver sent a name: that name, or it without a search domain.
+func (s NameService) Meanings(sent policy.Host) []policy.Host {
+	meanings := []policy.Host{sent}
+	for _, domain := range s.Search {
+		if short, ok := strings.CutSuffix(string(sent), "."+string(domain)); ok {
+			meanings = append(meanings, policy.Host(short))
+		}
+	}
+	return meanings
+}
+
+// Agree reports whether two names are the same, or a local name and a short form of it.
+func (s NameService) Agree(a, b policy.Host) bool {
+	isShortFor := func(short, long policy.Host) bool { return long.IsLocal() && slices.Contains(s.Meanings(long), short) }
+	return a == b || isShortFor(a, b) || isShortFor(b, a)
+}
+
+// Plainest returns the one name under which to record all the forms that a search list makes of it.
+func (s NameService) Plainest(sent policy.Host) policy.Host {
+	plainest := sent
+	for _, short := range s.Meanings(sent)[1:] {
+		// "api.example.com" stays whole, though example.com may be on the list.
+		if short = s.Plainest(short); len(short) < len(plainest) && (sent.IsLocal() || strings.Contains(string(short), ".")) {
+			plainest = short
+		}
+	}
+	return plainest
+}
