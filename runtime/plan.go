@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"crypto/rand"
 	"errors"
 	"hardened/hooks/record"
 	"hardened/internal/monitorapi"
@@ -34,8 +35,9 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	}
 	who.Profile = profile.Name
 
-	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, OwnFiles: r.ownFiles(), Devices: host.Devices(profile.Permit.Devices)}
+	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, OwnFiles: append(r.ownFiles(), config.SecretFiles()...), Devices: host.Devices(profile.Permit.Devices)}
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
+	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
 	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
 		return nil, nil, err
 	}

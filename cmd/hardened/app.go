@@ -24,7 +24,7 @@ func newApp() *cli.App {
 		inCategory("containers, as with runc", createCommand(), startCommand(), runCommand(), stateCommand(), killCommand(),
 			deleteCommand(), execCommand(), psCommand(), pauseCommand(), resumeCommand(), updateCommand(), eventsCommand(),
 			listCommand(), specCommand(), featuresCommand(), unsupportedCommand("checkpoint"), unsupportedCommand("restore")),
-		inCategory("operators", whyCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
+		inCategory("operators", whyCommand(), allowCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
 	)
 	return &cli.App{
 		Name:  "hardened",

@@ -93,6 +93,15 @@ func tell(out io.Writer, r record.Report, withChanges bool) {
 	if dropped := droppedCapabilities(r); len(dropped) > 0 && !withChanges {
 		line("Dropped    %s, even if added with --cap-add; --changes says what would permit them", strings.Join(dropped, ", "))
 	}
+	var secrets []string
+	for _, change := range r.Changes {
+		if change.PlainSecret != "" {
+			secrets = append(secrets, change.PlainSecret)
+		}
+	}
+	if len(secrets) > 0 {
+		line("Secrets    %s, passed in plain; the container could not read one of the profile's credentials", strings.Join(secrets, ", "))
+	}
 	section("Indicators", len(r.Indicators))
 	for _, i := range r.Indicators {
 		line("  %s (%s): %s", i.Pattern, i.Severity, i.Evidence)

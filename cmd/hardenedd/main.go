@@ -1,4 +1,4 @@
-// Command hardenedd is the node monitor of the hardened container runtime.
+// Command hardenedd is the node monitor of the hardened container runtime, and the gates that it starts.
 // The first container to be created starts it, unless the init system has.
 package main
 
@@ -18,6 +18,7 @@ import (
 )
 
 func main() {
+	monitor.Init()
 	launched := flag.Bool(monitorapi.LaunchedFlag, false, "for the runtime's use: leave its cgroups, and report to it on descriptor 3")
 	showVersion := flag.Bool("version", false, "print the version")
 	flag.Parse()

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"errors"
+	"hardened/hooks/internal/gatehouse"
 	"hardened/hooks/internal/kernel"
 	"hardened/hooks/internal/story"
 	"hardened/hooks/internal/watch"
@@ -27,6 +28,7 @@ type container struct {
 	memoryCgroup   string
 	terminationLog *os.File // nil outside Kubernetes
 	attachment     *kernel.Attachment
+	gatehouse      *gatehouse.Gatehouse
 	throttle       *rate.Limiter
 	ended          chan struct{} // closed once the ending is recorded
 
@@ -63,6 +65,11 @@ func (c *container) note(entries ...record.Entry) {
 
 // admit records a start, an exec or an update. If it cannot, the runtime does not go ahead.
 func (c *container) admit(request monitorapi.Request) error {
+	if request.Operation == monitorapi.Start {
+		if err := c.gatehouse.Open(); err != nil {
+			return err
+		}
+	}
 	err := errUnknown
 	c.ifLive(func() {
 		if c.isKilled {
@@ -177,6 +184,7 @@ func (c *container) end(conclude func(now time.Duration) record.Report) {
 		_ = c.terminationLog.Close()
 	}
 	c.monitor.remove(c)
+	c.gatehouse.Close()
 	c.dropRegistration()
 	c.attachment.Forget()
 	c.cgroup.Close()

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"encoding/json"
+	"hardened/hooks/internal/gatehouse"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
@@ -62,6 +64,7 @@ func (m *monitor) endOrphans() {
 			}
 			m.note(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
 		}
+		gatehouse.RemoveOrphan(strings.TrimSuffix(filepath.Base(path), ".json"))
 		_ = os.Remove(path)
 	}
 }

@@ -48,6 +48,10 @@ func (m *monitor) register(request monitorapi.Request, fds []int) (err error) {
 		return err
 	}
 	acquired.Push(c.attachment.Forget)
+	if err := c.buildGatehouse(r.Egress); err != nil {
+		return err
+	}
+	acquired.Push(c.gatehouse.Close)
 	var listeners []int
 	if !r.HasNoListener {
 		listener, err := m.listeners.collect(c.token)

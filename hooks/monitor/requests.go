@@ -63,6 +63,8 @@ func (m *monitor) perform(request monitorapi.Request) ([]record.Report, error) {
 	switch request.Operation {
 	case monitorapi.List:
 		return m.list(request.Query), nil
+	case monitorapi.ChangeEgress:
+		return m.changeEgress(request.Query, request.EgressChange)
 	case monitorapi.RefuseCreate, monitorapi.RefuseExec, monitorapi.RefuseUpdate:
 		return nil, m.recordRefusal(request, c)
 	case monitorapi.Delete:

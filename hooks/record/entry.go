@@ -25,6 +25,8 @@ const (
 	EventKill      Event = "kill" // with a Note
 	EventEnd       Event = "end"  // with a Report
 	EventDelete    Event = "delete"
+	// EventEgress has a Note about a change to what a running container may reach, or about its gate.
+	EventEgress Event = "egress"
 	// EventMonitor has a Note about the monitor or the log, and no container.
 	EventMonitor Event = "monitor"
 )

@@ -81,6 +81,10 @@ const (
 	NetworkDenial DenialKind = "network"
 	DNSDenial     DenialKind = "dns"
 	ExecDenial    DenialKind = "exec"
+	// RequestDenial is an HTTP request to a host that is allowed.
+	RequestDenial DenialKind = "request"
+	// CredentialDenial is a stand-in that left without being swapped.
+	CredentialDenial DenialKind = "credential"
 )
 
 // Denial is something that a container tried and was not given.

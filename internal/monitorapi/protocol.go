@@ -6,6 +6,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/policy"
 	"strings"
+	"time"
 )
 
 // Version changes when a monitor would misread a newer runtime's requests.
@@ -32,6 +33,8 @@ const (
 
 	// List asks for the reports of the running containers that match a query.
 	List Operation = "list"
+	// ChangeEgress is for the one running container that a query means.
+	ChangeEgress Operation = "change-egress"
 )
 
 // Request is a message to the monitor.
@@ -48,6 +51,14 @@ type Request struct {
 	Changes      []policy.Change `json:"changes,omitempty"`
 	Refusal      *policy.Refusal `json:"refusal,omitempty"`
 	Query        string          `json:"query,omitempty"`
+	EgressChange *EgressChange   `json:"egress_change,omitempty"`
+}
+
+// EgressChange is an operator's allow or revoke.
+type EgressChange struct {
+	Destination string        `json:"destination"`
+	For         time.Duration `json:"for_ns,omitempty"`
+	IsRevoke    bool          `json:"revoke,omitempty"`
 }
 
 // Registration is what the monitor needs to take charge of a container.

@@ -3,12 +3,12 @@
 package story
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/policy"
 	"net/netip"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -28,13 +28,6 @@ type Observation struct {
 	MemoryPeak      int64
 }
 
-// DeniedPeer is somewhere that a container tried to reach.
-type DeniedPeer struct {
-	Peer     netip.AddrPort
-	Protocol int
-	Count    uint64
-}
-
 // maxExecDenials bounds a report. The other kinds are bounded where they are seen.
 const maxExecDenials = 16
 
@@ -44,11 +37,14 @@ type Story struct {
 	Profile   *policy.Profile
 	Limits    policy.Limits
 	Changes   []policy.Change
+	// HostsAt, if set, gives the names by which the container knows an address.
+	HostsAt func(netip.Addr) []policy.Host
 
-	startedAt time.Duration
-	setupCPU  time.Duration
-	seen      Observation
-	denials   []record.Denial
+	startedAt   time.Duration
+	setupCPU    time.Duration
+	seen        Observation
+	denials     []record.Denial
+	gateDenials int
 }
 
 // Start notes the moment at which the workload began, and the CPU time that building the container took.
@@ -86,9 +82,10 @@ func (s *Story) Observe(seen Observation) []record.Entry {
 	}
 	counts := map[string]uint64{} // two CPUs may each have listed the same peer
 	for _, d := range seen.Denials {
-		kind, what := d.describe()
+		host := s.hostAt(d)
+		kind, what := d.describe(host)
 		counts[what] += d.Count
-		total(kind, what, counts[what], func() string { return d.hint(s.Profile) })
+		total(kind, what, counts[what], func() string { return d.hint(s.Profile, host) })
 	}
 	total(record.NetworkDenial, "further destinations", seen.UnlistedDenials, func() string { return "too many to list" })
 	total(record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, func() string {
@@ -118,44 +115,27 @@ func (s *Story) indicators() []record.Indicator {
 	return []record.Indicator{{Pattern: "privilege_escalation", Severity: "critical", Evidence: "called " + s.seen.FatalCall}}
 }
 
+func (s *Story) hostAt(d DeniedPeer) policy.Host {
+	if s.HostsAt == nil || policy.IsForbidden(d.Peer.Addr()) || d.Peer.Addr().IsLoopback() {
+		return ""
+	}
+	return cmp.Or(s.HostsAt(d.Peer.Addr())...)
+}
+
+func (s *Story) find(kind record.DenialKind, what string) *record.Denial {
+	if i := slices.IndexFunc(s.denials, func(d record.Denial) bool { return d.Kind == kind && d.What == what }); i >= 0 {
+		return &s.denials[i]
+	}
+	return nil
+}
+
 // denial finds or adds a denial. A new one is also returned as an entry.
 func (s *Story) denial(kind record.DenialKind, what string, hint func() string) (*record.Denial, []record.Entry) {
-	if i := slices.IndexFunc(s.denials, func(d record.Denial) bool { return d.Kind == kind && d.What == what }); i >= 0 {
-		return &s.denials[i], nil
+	if known := s.find(kind, what); known != nil {
+		return known, nil
 	}
 	first := record.Denial{Kind: kind, What: what, Hint: hint()}
 	s.denials = append(s.denials, first)
 	first.Count = 1
 	return &s.denials[len(s.denials)-1], []record.Entry{{Event: record.EventDenial, Denial: &first}}
-}
-
-const dnsPort = 53
-
-var protocolNames = map[int]string{
-	syscall.IPPROTO_TCP: "tcp", syscall.IPPROTO_UDP: "udp", syscall.IPPROTO_ICMP: "icmp", syscall.IPPROTO_ICMPV6: "icmp",
-}
-
-func (d DeniedPeer) describe() (record.DenialKind, string) {
-	protocol, ok := protocolNames[d.Protocol]
-	if !ok {
-		protocol = fmt.Sprintf("protocol %d", d.Protocol)
-	}
-	switch d.Peer.Port() {
-	case 0:
-		return record.NetworkDenial, fmt.Sprintf("%s (%s)", d.Peer.Addr(), protocol)
-	case dnsPort:
-		return record.DNSDenial, fmt.Sprintf("%s (%s)", d.Peer, protocol)
-	}
-	return record.NetworkDenial, fmt.Sprintf("%s (%s)", d.Peer, protocol)
-}
-
-func (d DeniedPeer) hint(profile *policy.Profile) string {
-	if d.Peer.Port() == 0 {
-		return "no profile can permit it: only TCP and UDP can be allowed"
-	}
-	hint := profile.ConnectionHint(d.Peer)
-	if d.Peer.Port() == dnsPort && strings.HasPrefix(hint, "to permit") {
-		hint += "; but a resolver carries any data out, so prefer --add-host"
-	}
-	return hint
 }

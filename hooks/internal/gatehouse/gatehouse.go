@@ -1,0 +1,184 @@
+// Package gatehouse is the monitor's side of one container's egress: its rules in the kernel,
+// the sockets on its loopback, and the gate that is started to serve them.
+package gatehouse
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"hardened/hooks/internal/authority"
+	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/kernel"
+	"hardened/hooks/internal/trust"
+	"hardened/policy"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
+)
+
+const (
+	dnsPort = 53
+	// maxGated bounds what a hosts file can put into the kernel.
+	maxGated = 4096
+)
+
+// Container is what a gatehouse needs of its container and of the monitor.
+type Container struct {
+	ID, Token  string
+	InitPID    int
+	Egress     policy.Egress
+	Programs   *kernel.Programs
+	Attachment *kernel.Attachment
+	Members    func() ([]int, error)
+	Refused    func(gateapi.Refusal)
+	// Note records something that happened to the gate or to the rules.
+	Note func(string)
+}
+
+// Gatehouse keeps one container's egress.
+type Gatehouse struct {
+	container Container
+	ctx       context.Context
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+	standIns  standIns
+	// hostsFile is read without the lock, which an order to a stuck gate holds for long.
+	hostsFile  atomic.Pointer[map[netip.Addr][]policy.Host]
+	complaints rate.Sometimes
+
+	// These are set once, by Open.
+	network   *os.File
+	sockets   sockets
+	names     *nameService
+	authority authority.Keys
+
+	mu     sync.Mutex
+	grants []*grant
+	gate   *process // nil while none runs
+}
+
+// New puts the container's rules by address in force. It fails if a file that the gate will need is not fit for use.
+func New(c Container) (*Gatehouse, error) {
+	for _, file := range c.Egress.SecretFiles() {
+		if _, err := readSecret(file); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range c.Egress.Roots {
+		if content, _ := os.ReadFile(file); !x509.NewCertPool().AppendCertsFromPEM(content) {
+			return nil, fmt.Errorf("network.roots: %s is missing, or has no certificate in PEM", file)
+		}
+	}
+	g := &Gatehouse{container: c, names: &nameService{}, complaints: rate.Sometimes{Interval: time.Minute}}
+	g.ctx, g.stop = context.WithCancel(context.Background())
+	for _, d := range c.Egress.Allow {
+		g.grants = append(g.grants, &grant{Destination: d})
+	}
+	return g, g.setKernelRules()
+}
+
+// Open is for the moment before the workload starts, when the engine has built its network and its files are still as the engine left them.
+func (g *Gatehouse) Open() (err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	egress := g.container.Egress
+	if !egress.HasGate() || g.network != nil || g.ctx.Err() != nil {
+		return nil
+	}
+	init := fmt.Sprint("/proc/", g.container.InitPID)
+	root, err := os.OpenFile(init+"/root", unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if egress.Trust != nil {
+		if g.authority, err = authority.New(egress.Inspected()); err != nil {
+			return err
+		}
+		if err := trust.Install(root, *egress.Trust, g.authority.Certificate); err != nil {
+			return err
+		}
+	}
+	if g.network, err = os.Open(init + "/ns/net"); err != nil {
+		return err
+	}
+	if err := inNetwork(g.network, g.sockets.open); err != nil {
+		return fmt.Errorf("open the gate's sockets: %w", err)
+	}
+	g.names = readNameService(root, egress.Resolvers)
+	g.hostsFile.Store(&g.names.hostsAt)
+	g.running.Go(g.keepGate)
+	return g.setKernelRules()
+}
+
+// Close ends the gate, and frees all that was held for it.
+func (g *Gatehouse) Close() {
+	g.mu.Lock()
+	g.stop()
+	g.dropGrants(func(*grant) bool { return true })
+	g.mu.Unlock()
+	g.running.Wait()
+	g.names.release()
+	g.sockets.close()
+	if g.network != nil {
+		_ = g.network.Close()
+	}
+}
+
+// egress is what is allowed now. The caller holds the lock.
+func (g *Gatehouse) egress() policy.Egress {
+	egress := g.container.Egress
+	egress.Allow = nil
+	for _, granted := range g.grants {
+		egress.Allow = append(egress.Allow, granted.Destination)
+	}
+	return egress
+}
+
+func (g *Gatehouse) setKernelRules() error {
+	egress := g.egress()
+	rules := kernel.Rules{Loopback: egress.Loopback, Gate: g.sockets.entrance}
+	gate := func(addresses netip.Prefix, port uint16) {
+		if d := (policy.Destination{Addresses: addresses, Port: port}); rules.Gate.Port != 0 && len(rules.Gated) < maxGated && !slices.Contains(rules.Gated, d) {
+			rules.Gated = append(rules.Gated, d)
+		}
+	}
+	for _, all := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
+		if everywhere := netip.PrefixFrom(all, 0); !egress.Allows(policy.Destination{Addresses: everywhere, Port: dnsPort}) {
+			gate(everywhere, dnsPort)
+		}
+	}
+	for _, d := range egress.Allow {
+		if d.Name == "" {
+			rules.Direct = append(rules.Direct, d)
+			continue
+		}
+		gate(standInsIPv4, d.Port)
+		gate(standInsIPv6, d.Port)
+		for host, addresses := range g.names.Hosts {
+			for _, address := range addresses {
+				if d.Name.Matches(host) {
+					gate(netip.PrefixFrom(address, address.BitLen()), d.Port)
+				}
+			}
+		}
+	}
+	return g.container.Attachment.SetRules(rules)
+}
+
+// HostsAt returns the names by which the container knows an address.
+func (g *Gatehouse) HostsAt(address netip.Addr) []policy.Host {
+	if host, ok := g.standIns.hostAt(address); ok {
+		return []policy.Host{host}
+	}
+	if hosts := g.hostsFile.Load(); hosts != nil {
+		return (*hosts)[address]
+	}
+	return nil
+}

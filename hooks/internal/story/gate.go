@@ -1,0 +1,65 @@
+package story
+
+import (
+	"fmt"
+	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/record"
+	"hardened/internal/plaintext"
+)
+
+// maxGateDenials bounds a report, as a container can make up names without end.
+const maxGateDenials = 128
+
+// GateRefusal counts something that the container's gate did not let through.
+func (s *Story) GateRefusal(refusal gateapi.Refusal) []record.Entry {
+	kind, what, hint := s.describeRefusal(refusal)
+	const longest = 600
+	what = plaintext.Clip(what, longest)
+	// A stray stand-in has its place whatever else has filled the list. There are few credentials.
+	room := maxGateDenials
+	if kind == record.CredentialDenial {
+		room *= 2
+	}
+	if s.gateDenials >= room && s.find(kind, what) == nil {
+		kind, what, hint = record.NetworkDenial, "further names and requests", "too many to list"
+	}
+	denial, news := s.denial(kind, what, func() string { return plaintext.Clip(hint, 2*longest) })
+	denial.Count++
+	s.gateDenials += len(news)
+	return news
+}
+
+func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what, hint string) {
+	const never = "no profile can permit it"
+	kind, where := record.NetworkDenial, fmt.Sprintf("%s:%d", r.Host, r.Port)
+	if r.Port == 0 {
+		kind, where = record.DNSDenial, string(r.Host)
+	}
+	profile := "profiles." + s.Profile.Name
+	switch r.Cause {
+	case gateapi.NotAllowed:
+		return kind, where, s.Profile.NameHint(r.Host, r.Port)
+	case gateapi.PrivateAddress:
+		return kind, fmt.Sprintf("%s, which resolves to the private address %s", where, r.Detail), s.Profile.PrivateHint(r.Host)
+	case gateapi.ForbiddenAddress:
+		return kind, fmt.Sprintf("%s, which resolves to %s", where, r.Detail), never + ": it is a cloud metadata address, or Docker's resolver"
+	case gateapi.OtherName:
+		return kind, fmt.Sprintf("a connection to %s that named %s", where, r.Detail), "the name that was resolved, the SNI and each Host header must agree; only a rule by address does not check them"
+	case gateapi.OtherProtocol:
+		return kind, fmt.Sprintf("a connection to %s that was neither TLS nor a plain HTTP request", where), "only a rule by address lets other protocols use this port"
+	case gateapi.NoRule:
+		return record.RequestDenial, fmt.Sprintf("%s to %s", r.Detail, where), fmt.Sprintf("to permit it, add its method and path to a rule under [[%s.network.rules]]", profile)
+	case gateapi.Judged:
+		return record.RequestDenial, fmt.Sprintf("to %s, %s", where, r.Detail), fmt.Sprintf("a judge holds it against the purpose under [[%s.network.rules]]", profile)
+	case gateapi.OtherKey:
+		return record.RequestDenial, fmt.Sprintf("a key of its own in the %s header, to %s", r.Detail, where), fmt.Sprintf("to permit it, add allow_other_keys = true under [[%s.credentials]]", profile)
+	case gateapi.StrayStandIn:
+		if r.Host == "" {
+			where = "a resolver"
+		}
+		return record.CredentialDenial, fmt.Sprintf("the stand-in for %s was sent to %s, and not swapped", r.Detail, where), "it is swapped only over HTTPS, to the credential's hosts, as the whole key in its header"
+	case gateapi.Unverified:
+		return kind, fmt.Sprintf("%s, whose certificate failed: %s", where, r.Detail), fmt.Sprintf("if a private authority signed it, name that one's file in roots under [%s.network]", profile)
+	}
+	return record.NetworkDenial, "more than " + r.Detail, never + ": it is the gate's limit"
+}
