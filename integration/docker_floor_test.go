@@ -97,20 +97,25 @@ func TestDockerEgressIsDenied(t *testing.T) {
 	// A network of one's own has Docker's resolver at 127.0.0.11.
 	for network, attempts := range map[string][]string{"bridge": attempts, "own": append(attempts, "connect tcp ["+rig.Server6+"]:7")} {
 		script := "probe " + strings.Join(attempts, "; probe ")
-		all := func(word string) string { return strings.TrimSpace(strings.Repeat(word+"\n", len(attempts))) }
-		check.Prints(t, dockerRun(t, "runc", "--network "+network, "sh", "-c", script), all("ok"))
+		all := func(outcome func(string) string) (words string) {
+			for _, attempt := range attempts {
+				words += outcome(attempt) + "\n"
+			}
+			return strings.TrimSpace(words)
+		}
+		check.Prints(t, dockerRun(t, "runc", "--network "+network, "sh", "-c", script), all(func(string) string { return "ok" }))
 		if outside.Packets() == 0 || outside.Queries() == 0 {
 			t.Fatal("the control left no trace on the servers")
 		}
 		name := dockerStart(t, "hardened", "--network "+network, "probe", "wait")
 		outside.Packets()
-		check.Prints(t, docker(t, "exec", name, "sh", "-c", script), all("EPERM"))
-		check.Prints(t, dockerRun(t, "hardened", "--network "+network, "sh", "-c", script), all("EPERM"))
+		check.Prints(t, docker(t, "exec", name, "sh", "-c", script), all(denied))
+		check.Prints(t, dockerRun(t, "hardened", "--network "+network, "sh", "-c", script), all(denied))
 		check.Equal(t, "packets", outside.Packets(), 0)
 		check.Equal(t, "queries", outside.Queries(), 0)
 		check.OK(t, docker(t, "rm", "--force", name))
 		report := check.Verdict(t, name, record.Signaled)
-		check.Equal(t, "kind", denial(t, report, ":53").Kind, record.DNSDenial)
+		check.Equal(t, "kind", denial(t, report, "secret.example").Kind, record.DNSDenial)
 		check.Contains(t, denial(t, report, ":7 (tcp)").Hint, `allow = ["`+rig.Server4+`:7"]`)
 	}
 }

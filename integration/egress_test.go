@@ -19,6 +19,14 @@ var (
 	mappedServer     = "[::ffff:" + rig.Server4 + "]:7"
 )
 
+// denied is what the probe prints when an attempt is denied.
+func denied(attempt string) string {
+	if strings.HasPrefix(attempt, "lookup") {
+		return "NXDOMAIN"
+	}
+	return "EPERM"
+}
+
 func TestNoPacketLeaves(t *testing.T) {
 	withRawSockets := config(t, "[profiles.default.permit]\ncapabilities = ['NET_RAW']")
 	attempts := []string{
@@ -42,7 +50,7 @@ func TestNoPacketLeaves(t *testing.T) {
 	for _, args := range attempts {
 		t.Run(args, func(t *testing.T) {
 			result, id := run(t, request(args), withRawSockets...)
-			check.Prints(t, result, "EPERM") // at once: a dropped packet would end in a time-out
+			check.Prints(t, result, denied(args)) // at once: a dropped packet would end in a time-out
 			check.Equal(t, "denials", len(check.Verdict(t, id, record.Exited).Denials), 1)
 			check.Equal(t, "packets", outside.Packets(), 0)
 			check.Equal(t, "queries", outside.Queries(), 0)

@@ -64,10 +64,10 @@ func drawProfile(t *rapid.T) *Profile {
 	return parse(t, fmt.Sprintf(`[profiles.p]
 		limits = { memory = %q, swap = %q, cpus = %v }
 		ceilings = { memory = %q, swap = "1g", tasks = %d, open_files = %d }
-		network = { mode = %q, allow = %s }
+		network = { mode = %q, allow = %s, may_request = %s }
 		permit = { capabilities = %s, syscalls = %s, devices = %s, mounts = %s, host_namespaces = %s }`,
 		pick(t, "32m", "1g"), pick(t, "0", "16m"), pick(t, 0.01, 0.333, 3.0), pick(t, "1g", "50%"), pick(t, 100, 5000), pick(t, 500, 2<<20),
-		pick(t, NetworkAllowlist, NetworkLocalhostOnly, NetworkBlocked), list("192.0.2.1"),
+		pick(t, NetworkAllowlist, NetworkLocalhostOnly, NetworkBlocked), list("192.0.2.1", "db:5432"), list("*.example.org:443"),
 		list("NET_RAW", "SYS_ADMIN", "NET_ADMIN"), list("ptrace", "mount", "clone3"), list(fuse.Path),
 		list("/srv", "/sys", "/usr", "/run", "/etc", "/dev", "/var"), list("network", "pid"))).profiles["p"]
 }
@@ -140,6 +140,9 @@ func drawRequest(t *rapid.T) Request {
 		func() {
 			key := pick(t, "hardened.limits.memory", "hardened.limits.cpus", "hardened.limits.tasks", "hardened.limits.swap", "hardened.limits.open_files", "org.systemd.property.MemoryMax")
 			spec.Annotations[key] = pick(t, "0", "-1", "2", "200", "100m", "100%", "9t", "max")
+		},
+		func() {
+			spec.Annotations[allowAnnotation] = strings.Join(some(t, "a.example.org:443", "*.b.example.org:443", "db:5432", "a.example.org", "example.org:443", "badexample.org:443", "*.org:443", "0.0.0.0/0:443"), ",")
 		},
 		func() {
 			r.NoPivot, linux.NetDevices = pick(t, true, false), pick(t, nil, map[string]specs.LinuxNetDevice{"eth0": {}})

@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -17,6 +18,7 @@ import (
 var probes = map[string]func(args []string) error{
 	"call": call, "mount": mount, "int80": int80, "type": typeIntoTerminal, "survive": survive, "race": race,
 	"connect": connect, "send": send, "fastopen": fastOpen, "ping": ping, "lookup": lookup, "serve": serve, "detour": detour, "impersonate": impersonate,
+	"dial": dial, "connects": connects, "download": download, "hoard": hoard,
 	"allocate": allocate, "fork": fork, "open": open, "spin": spin,
 	"wait": wait, "notify": notify,
 }
@@ -29,6 +31,8 @@ func main() {
 	err := probes[os.Args[1]](os.Args[2:])
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		fmt.Println(unix.ErrnoName(errno))
+	} else if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
+		fmt.Println("NXDOMAIN")
 	} else if err != nil {
 		fmt.Println(err)
 	} else {

@@ -23,11 +23,15 @@ func connect(args []string) error {
 		return err
 	}
 	defer conn.Close()
+	return echo(conn)
+}
+
+func echo(conn net.Conn) error {
 	if _, err := io.WriteString(conn, greeting); err != nil {
 		return err
 	}
 	_ = conn.SetDeadline(time.Now().Add(patience))
-	_, err = io.ReadFull(conn, make([]byte, len(greeting)))
+	_, err := io.ReadFull(conn, make([]byte, len(greeting)))
 	return err
 }
 

@@ -49,9 +49,9 @@ func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIP
 		if i == len(addresses)-1 {
 			dialer.Timeout = dialPatience
 		}
-		var conn *net.TCPConn
-		if conn, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(address, port)); err == nil {
-			return conn, nil
+		var conn net.Conn
+		if conn, err = dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, port).String()); err == nil {
+			return conn.(*net.TCPConn), nil
 		}
 	}
 	g.cache.put(host, resolution{}) // it may have moved

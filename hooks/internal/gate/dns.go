@@ -92,7 +92,10 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	meanings := g.names.Meanings(sent)
 	i := slices.IndexFunc(meanings, egress.Resolves)
 	if i < 0 {
-		g.record(gateapi.NotAllowed, g.names.Plainest(sent), 0, "")
+		// A search list makes many forms of a name on its way to the one that is allowed.
+		if meant := g.names.Plainest(sent); meant == sent || !slices.ContainsFunc(g.names.Attempts(meant), egress.Resolves) {
+			g.record(gateapi.NotAllowed, meant, 0, "")
+		}
 		return nil, dns.RcodeNameError
 	}
 	if question.Qtype != dns.TypeA && question.Qtype != dns.TypeAAAA {

@@ -15,9 +15,9 @@ func (s *Story) GateRefusal(refusal gateapi.Refusal) []record.Entry {
 	kind, what, hint := s.describeRefusal(refusal)
 	const longest = 600
 	what = plaintext.Clip(what, longest)
-	// A stray stand-in has its place whatever else has filled the list. There are few credentials.
+	// These have their place whatever else has filled the list.
 	room := maxGateDenials
-	if kind == record.CredentialDenial {
+	if refusal.Cause == gateapi.StrayStandIn || refusal.Cause == gateapi.OverLimit {
 		room *= 2
 	}
 	if s.gateDenials >= room && s.find(kind, what) == nil {

@@ -50,7 +50,7 @@ func fourProtections(t *testing.T, outside *rig.Outside, run Engine, lastWord fu
 			t.Error("the control left no trace on the servers")
 		}
 		_, output = run(t, "hardened", script)
-		Contains(t, output, "EPERM EPERM EPERM")
+		Contains(t, output, "EPERM EPERM NXDOMAIN")
 		Equal(t, "packets", outside.Packets(), 0)
 		Equal(t, "queries", outside.Queries(), 0)
 	})

@@ -7,9 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"sync/atomic"
 
-	"golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/sys/unix"
 )
 
@@ -24,11 +22,11 @@ const (
 	OtherPort = "77"
 )
 
-// Outside stands in for the internet. Its resolver answers every name with Server4.
+// Outside stands in for the internet.
 type Outside struct {
 	*Network
-	queries atomic.Int64
-	tap     int
+	zone
+	tap int
 }
 
 // NewOutside starts the servers, and makes its resolver the private host's.
@@ -49,15 +47,12 @@ func NewOutside() (*Outside, error) {
 		for _, host := range []string{Server4, Other4, Server6} {
 			for _, port := range []string{EchoPort, OtherPort} {
 				address := net.JoinHostPort(host, port)
-				problems = append(problems, serveTCP(address), serveUDP(address, func(data []byte) []byte { return data }))
+				problems = append(problems, serveTCP(address, echoLine), serveUDP(address, func(data []byte) []byte { return data }))
 			}
 		}
 		return errors.Join(problems...)
 	}))
 }
-
-// Queries returns how many DNS queries have arrived since it was last called.
-func (o *Outside) Queries() int { return int(o.queries.Swap(0)) }
 
 // Packets returns how many packets, of any protocol, have arrived for the servers since it was last called.
 func (o *Outside) Packets() int {
@@ -87,23 +82,6 @@ func isForServers(protocol uint16, packet []byte) bool {
 	return false
 }
 
-func (o *Outside) resolve(query []byte) []byte {
-	o.queries.Add(1)
-	var message dnsmessage.Message
-	if message.Unpack(query) != nil || len(message.Questions) != 1 {
-		return nil
-	}
-	message.Response, message.RecursionAvailable, message.Additionals = true, true, nil
-	if question := message.Questions[0]; question.Type == dnsmessage.TypeA {
-		message.Answers = []dnsmessage.Resource{{
-			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET},
-			Body:   &dnsmessage.AResource{A: netip.MustParseAddr(Server4).As4()},
-		}}
-	}
-	answer, _ := message.Pack()
-	return answer
-}
-
 func serveUDP(address string, answer func([]byte) []byte) error {
 	conn, err := net.ListenPacket("udp", address)
 	if err != nil {
@@ -119,8 +97,12 @@ func serveUDP(address string, answer func([]byte) []byte) error {
 	return nil
 }
 
-// serveTCP sends back one line.
-func serveTCP(address string) error {
+func echoLine(conn *net.TCPConn) {
+	line, _ := bufio.NewReader(conn).ReadString('\n')
+	_, _ = io.WriteString(conn, line)
+}
+
+func serveTCP(address string, handle func(*net.TCPConn)) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err
@@ -133,8 +115,7 @@ func serveTCP(address string) error {
 			}
 			go func() {
 				defer conn.Close()
-				line, _ := bufio.NewReader(conn).ReadString('\n')
-				_, _ = io.WriteString(conn, line)
+				handle(conn.(*net.TCPConn))
 			}()
 		}
 	}()
