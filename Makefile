@@ -14,7 +14,7 @@ STATIC := -s -w -linkmode external -extldflags -static
 STAMP := -X hardened/internal/version.Number=$(VERSION) -X hardened/internal/version.Commit=$(COMMIT)
 BIN ?= bin
 
-.PHONY: build install uninstall demo test lint bench generate clean rig
+.PHONY: build install uninstall demo test lint bench fuzz generate clean rig
 
 build:
 	@scripts/need build
@@ -49,6 +49,12 @@ test:
 bench: rig
 	@scripts/need test
 	$(GO) run ./integration/bench $(BENCHFLAGS)
+
+# `make test` runs only each target's seeds.
+FUZZTIME ?= 20s
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		$(GO) test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; done
 
 build/golangci-lint:
 	GOBIN=$(CURDIR)/build $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

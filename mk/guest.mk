@@ -1,6 +1,8 @@
 # The integration tests on Debian's own kernels, with systemd, cgroup v2 and AppArmor: 6.1 in bookworm, 6.12 in trixie.
 
 GUESTS ?= bookworm trixie
+# Each gets a boot of its own, as it would get a private host.
+GUEST_PACKAGES ?= integration gate
 # For the test program, such as -test.run=Docker.
 GUESTFLAGS ?=
 
@@ -19,9 +21,10 @@ guest-job: rig
 	install -D -t build/job/bin $(BIN)/*
 	install -D -t build/job/build build/runc build/probe
 	cp go.mod build/job
-	$(GO) test -c -tags guest -o build/job/tests ./integration
-	echo 'uname -sr; dockerd --version; TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4 ./tests -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >build/job/job
+	$(GO) test -c -tags guest -o build/job ./integration ./integration/gate
+	echo 'uname -sr; dockerd --version; export TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4' >build/job/job
+	echo 'exec "./$$(cat package).test" -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >>build/job/job
 
 test-guest-%: build/guest-%/disk guest-job
 	@scripts/need deb:qemu-system-x86
-	scripts/guest-run $(<D) build/job
+	for package in $(GUEST_PACKAGES); do echo $$package >build/job/package && scripts/guest-run $(<D) build/job || exit; done

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 var testNode = Node{
@@ -83,6 +84,21 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 		Require: Require{UserNamespace: true},
 	}
 	if got := config.profiles["tests"]; !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+	agents, api := config.profiles["agents"], []Destination{named("api.example.com", 443)}
+	if got, want := []any{agents.Network, agents.Credentials, agents.Require, agents.Permit}, []any{
+		Network{
+			Mode: NetworkAllowlist, Allow: []Destination{named("api.example.com", 80), api[0], named("*.example.org", 443)},
+			MayRequest: []Destination{named("*.example.net", 22)}, Private: []Pattern{"git.example.com"},
+			Resolvers: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.53:53")}, Roots: []string{"/etc/company.pem"},
+			Mocks: []Mock{{named("bank.example", 443), "127.0.0.1:8443"}}, Rules: []RequestRule{{api, []string{"POST"}, []string{"/v1/**"}, "Weather"}},
+			Proxy: Proxy{"proxy.example.com:3128", "/etc/hardened/secrets/proxy"},
+			Judge: Judge{"https://llm.example/v1", "llm.example:443", "small", "/etc/hardened/secrets/judge", 5 * time.Second},
+		},
+		[]Credential{{Env: "API_TOKEN", File: "/etc/hardened/secrets/api", Hosts: api, Header: "x-api-key", AllowOtherKeys: true}},
+		Require{NoPlainSecrets: true}, Permit{Variables: []string{"DB_PASSWORD"}},
+	}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 	if got := config.profiles["debug"].Limits.Tasks; got != 256 {

@@ -1,4 +1,4 @@
-// Command bench measures how fast containers start, beside runc, and how fast a fatal call kills one.
+// Command bench measures how fast containers start, beside runc, how fast a fatal call kills one, and what egress costs.
 package main
 
 import (
@@ -34,7 +34,7 @@ func main() {
 	log.SetFlags(0)
 	root, err := os.MkdirTemp("", "root")
 	if err = errors.Join(err, rig.MakeRoot(root, true)); err == nil {
-		err = errors.Join(benchStart(root, max(*rounds, 1)), benchKill(root, max(*rounds, 1)))
+		err = errors.Join(benchStart(root, max(*rounds, 1)), benchKill(root, max(*rounds, 1)), benchEgress(root))
 	}
 	if err != nil {
 		log.Fatal(err)

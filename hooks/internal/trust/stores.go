@@ -98,9 +98,9 @@ func extendJavaStore(content, certificate []byte) ([]byte, error) {
 			added = append(added, root.Raw)
 		}
 	}
-	for i, root := range added {
+	for _, root := range added {
 		entry := keystore.TrustedCertificateEntry{CreationTime: time.Now(), Certificate: keystore.Certificate{Type: "X.509", Content: root}}
-		if err := store.SetTrustedCertificateEntry(fmt.Sprint("hardened-", i), entry); err != nil {
+		if err := store.SetTrustedCertificateEntry(fmt.Sprint("hardened-", len(store.Aliases())), entry); err != nil {
 			return nil, err
 		}
 	}

@@ -70,6 +70,9 @@ func (o *Outside) Packets() int {
 	}
 }
 
+// StopCounting is for a benchmark, which should not pay for a copy of each packet.
+func (o *Outside) StopCounting() { _ = unix.Close(o.tap); o.tap = -1 }
+
 func isForServers(protocol uint16, packet []byte) bool {
 	const neighbourDiscovery = 133 // and above: the host's own chatter on the cable
 	switch protocol>>8 | protocol<<8 {

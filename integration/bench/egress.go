@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"hardened/integration/internal/rig"
+	"hardened/internal/layout"
+	"math/rand/v2"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+const (
+	egressRounds     = 9
+	connectsPerRound = 300
+	downloadMiB      = 1024
+	sourcePort       = "19"
+	connectTarget    = time.Millisecond
+)
+
+// route is one way from a container to the outside's server.
+type route struct {
+	name, runtime, id, host string
+	// target is the share of the direct throughput that it should keep.
+	target              float64
+	connects, downloads samples
+}
+
+// benchEgress has the routes take turns, in an order that is shuffled for each round.
+func benchEgress(root string) error {
+	routes := []*route{
+		{name: "direct, under runc", runtime: rig.Runc, id: "direct", host: rig.Server4},
+		{name: "a rule by address", runtime: rig.Hardened, id: "by-address", host: rig.Server4, target: 0.95},
+		{name: "a rule by name", runtime: rig.Hardened, id: "by-name", host: "bench.example", target: 0.70},
+	}
+	if err := setUpRoutes(root, routes); err != nil {
+		return err
+	}
+	shuffler := rand.New(rand.NewPCG(1, 1))
+	for range egressRounds {
+		for _, i := range shuffler.Perm(len(routes)) {
+			r := routes[i]
+			if err := errors.Join(r.measure(&r.connects, "connects", rig.EchoPort, connectsPerRound), r.measure(&r.downloads, "download", sourcePort, downloadMiB)); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Printf("\nto a server in another namespace: %d rounds of %d connections with one echo each, and of %d MiB down\n", egressRounds, connectsPerRound, downloadMiB)
+	for _, r := range routes {
+		connect, download := r.connects.percentile(50), r.downloads.percentile(50)
+		fmt.Printf("  %-20s %5d µs %6.0f MiB/s", r.name, connect.Microseconds(), downloadMiB/download.Seconds())
+		if r.target > 0 {
+			extra, share := connect-routes[0].connects.percentile(50), float64(routes[0].downloads.percentile(50))/float64(download)
+			fmt.Printf("   %+d µs (under %v: %s)   %.0f%% (at least %.0f%%: %s)", extra.Microseconds(), connectTarget, verdict(extra < connectTarget), 100*share, 100*r.target, verdict(share >= r.target))
+		}
+		fmt.Println()
+	}
+	return benchGateMemory(routes[1])
+}
+
+func setUpRoutes(root string, routes []*route) error {
+	outside, outsideErr := rig.NewOutside()
+	lan, lanErr := rig.NewLAN()
+	if err := errors.Join(outsideErr, lanErr); err != nil {
+		return err
+	}
+	allow := fmt.Sprintf(`profiles.default.network.allow = ["%[1]s:%[2]s", "%[1]s:%[3]s", "bench.example:%[2]s", "bench.example:%[3]s"]`, rig.Server4, rig.EchoPort, sourcePort)
+	spec := rig.NewSpec(root, "probe", "wait")
+	rig.JoinNamespace(spec, specs.NetworkNamespace, lan.Path)
+	spec.Mounts = append(spec.Mounts, specs.Mount{Source: "/etc/resolv.conf", Destination: "/etc/resolv.conf", Options: []string{"bind", "ro"}})
+	bundle, err := rig.WriteBundle(spec)
+	problems := []error{err, os.MkdirAll(layout.ConfigDir, 0o755), os.WriteFile(layout.ConfigFile, []byte(allow), 0o644), outside.Serve(sourcePort, pour)}
+	outside.StopCounting()
+	for _, r := range routes {
+		problems = append(problems, rig.Run(r.runtime, "run", "--detach", "--bundle", bundle, r.id).Err())
+	}
+	return errors.Join(problems...)
+}
+
+func pour(conn *net.TCPConn) {
+	for block := make([]byte, 128<<10); ; {
+		if _, err := conn.Write(block); err != nil {
+			return
+		}
+	}
+}
+
+func (r *route) measure(into *samples, probe, port string, amount int) error {
+	result := rig.Run(r.runtime, "exec", r.id, "probe", probe, r.host+":"+port, strconv.Itoa(amount))
+	nanoseconds, err := strconv.ParseInt(strings.TrimSuffix(result.Stdout, "\nok"), 10, 64)
+	if err != nil {
+		return errors.New(result.String())
+	}
+	*into = append(*into, time.Duration(nanoseconds))
+	return nil
+}
+
+// benchGateMemory takes a container that has used no name yet, and has it make one connection by name.
+func benchGateMemory(r *route) error {
+	gates := func() []string { return strings.Fields(rig.Run("pgrep", "-f", "^hardenedd gate "+r.id+"$").Stdout) }
+	before := len(gates())
+	if result := rig.Run(r.runtime, "exec", r.id, "probe", "connect", "tcp", "bench.example:"+rig.EchoPort); result.Stdout != "ok" || len(gates()) != 1 {
+		return errors.New(result.String())
+	}
+	rollup, err := os.ReadFile("/proc/" + gates()[0] + "/smaps_rollup")
+	private := 0
+	for line := range strings.Lines(string(rollup)) {
+		if fields := strings.Fields(line); fields[0] == "Private_Clean:" || fields[0] == "Private_Dirty:" {
+			kibibytes, _ := strconv.Atoi(fields[1])
+			private += kibibytes
+		}
+	}
+	fmt.Printf("\ngates of a container that has used no name: %d\nprivate memory of an idle gate, after one connection: %.1f MiB; the target is about 5\n", before, float64(private)/1024)
+	return err
+}
