@@ -23,7 +23,8 @@ func (l *layer) networkReaders() tomltree.Readers {
 		"mode":        assign(l, text(parseMode), func(p *Profile) *NetworkMode { return &p.Network.Mode }),
 		"allow":       assign(l, destinations(ParseDestinations), func(p *Profile) *[]Destination { return &p.Network.Allow }),
 		"may_request": assign(l, destinations(ParseDestinations), func(p *Profile) *[]Destination { return &p.Network.MayRequest }),
-		"private":     assign(l, list(parsePrivate), func(p *Profile) *[]Pattern { return &p.Network.Private }),
+		"private":     assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Private }),
+		"unchecked":   assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Unchecked }),
 		"resolvers":   assign(l, list(parseResolver), func(p *Profile) *[]netip.AddrPort { return &p.Network.Resolvers }),
 		"roots":       assign(l, list(parseHostPath), func(p *Profile) *[]string { return &p.Network.Roots }),
 		"mocks":       assign(l, readMocks, func(p *Profile) *[]Mock { return &p.Network.Mocks }),
@@ -57,7 +58,7 @@ func parseNames(text string) ([]Destination, error) {
 	return parsed, err
 }
 
-func parsePrivate(text string) (Pattern, error) {
+func parseBareName(text string) (Pattern, error) {
 	parsed, err := parseNames(text)
 	if err != nil {
 		return "", err

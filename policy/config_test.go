@@ -90,7 +90,7 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 	if got, want := []any{agents.Network, agents.Credentials, agents.Require, agents.Permit}, []any{
 		Network{
 			Mode: NetworkAllowlist, Allow: []Destination{named("api.example.com", 80), api[0], named("*.example.org", 443)},
-			MayRequest: []Destination{named("*.example.net", 22)}, Private: []Pattern{"git.example.com"},
+			MayRequest: []Destination{named("*.example.net", 22)}, Private: []Pattern{"git.example.com"}, Unchecked: []Pattern{"app"},
 			Resolvers: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.53:53")}, Roots: []string{"/etc/company.pem"},
 			Mocks: []Mock{{named("bank.example", 443), "127.0.0.1:8443"}}, Rules: []RequestRule{{api, []string{"POST"}, []string{"/v1/**"}, "Weather"}},
 			Proxy: Proxy{"proxy.example.com:3128", "/etc/hardened/secrets/proxy"},

@@ -36,6 +36,11 @@ func (e Egress) IsPrivate(host Host) bool {
 	return host.IsLocal() || slices.ContainsFunc(e.Private, func(p Pattern) bool { return p.Matches(host) })
 }
 
+// IsUnchecked reports whether connections to a host may name another. It does not hold for a host that is inspected.
+func (e Egress) IsUnchecked(host Host) bool {
+	return slices.ContainsFunc(e.Unchecked, func(p Pattern) bool { return p.Matches(host) })
+}
+
 // MayLeadTo decides on an address that an allowed host resolved to. The node's own addresses count as private.
 func (e Egress) MayLeadTo(host Host, address netip.Addr, node []netip.Addr) bool {
 	return !IsForbidden(address) && (e.IsPrivate(host) || !isPrivate(address, node))

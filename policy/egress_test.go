@@ -68,7 +68,7 @@ func TestAPathCannotLeaveItsRule(t *testing.T) {
 	for path, want := range map[string]bool{
 		"/v1": true, "/v1/": true, "/v1/a/b": true, "/v1/a%2Fb": true, "/%761/a": true, "/repos/x/issues": true, "/v1/a..b": true,
 		"": false, "/v10": false, "//v1/a": false, "/V1/a": false, "/v1%2Fa": false, "/repos/x/y/issues": false, "/repos/x%2Fy/issues": false, "/repos/x/issues/1": false,
-		"/v1/../a": false, "/v1/%2E%2e/a": false, "/v1/..;/a": false, "/v1/%252e%252e/a": false, `/v1/..\a`: false, "/v1/a%2F..%2F..%2Fb": false, "/v1/%00": false, "/v1/%": false,
+		"/repos/./issues": false, "/repos//issues": false, "/v1/../a": false, "/v1/%2E%2e/a": false, "/v1/..;/a": false, "/v1/%252e%252e/a": false, `/v1/..\a`: false, "/v1/a%2F..%2F..%2Fb": false, "/v1/%00": false, "/v1/%": false,
 	} {
 		if _, fits := egress.RuleFor("a.example", 443, "GET", path); fits != want {
 			t.Errorf("%q: want %v", path, want)

@@ -31,6 +31,8 @@ type Network struct {
 	MayRequest []Destination `json:"may_request,omitempty"`
 	// Private are the names that may resolve to private addresses, as local names may.
 	Private []Pattern `json:"private,omitempty"`
+	// Unchecked are the names whose connections pass as they are, whatever host they name.
+	Unchecked []Pattern `json:"unchecked,omitempty"`
 	// Resolvers, if there are any, replace the resolver and the hosts file that the engine gave the container.
 	Resolvers []netip.AddrPort `json:"resolvers,omitempty"`
 	Mocks     []Mock           `json:"mocks,omitempty"`
@@ -99,9 +101,18 @@ func (p *Profile) allowHint(entry string) string {
 
 // PrivateHint says which line would let a host resolve to a private address.
 func (p *Profile) PrivateHint(host Host) string {
+	return p.patternHint("private", p.Network.Private, host)
+}
+
+// UncheckedHint says which line would let a connection to a host carry anything.
+func (p *Profile) UncheckedHint(host Host) string {
+	return p.patternHint("unchecked", p.Network.Unchecked, host)
+}
+
+func (p *Profile) patternHint(key string, patterns []Pattern, host Host) string {
 	var have []string
-	for _, pattern := range p.Network.Private {
+	for _, pattern := range patterns {
 		have = append(have, string(pattern))
 	}
-	return p.listHint("network", "private", have, string(host))
+	return p.listHint("network", key, have, string(host))
 }

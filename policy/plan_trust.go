@@ -33,6 +33,11 @@ var trustVariables = [][2]string{
 	{"NODE_EXTRA_CA_CERTS", TrustedAuthority}, {"DENO_CERT", TrustedAuthority},
 }
 
+// TrustAnchorFolders are those from which a distribution's own tool rebuilds its stores.
+func TrustAnchorFolders() []string {
+	return []string{"/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/pki/trust/anchors"}
+}
+
 // TrustStorePatterns are globs for the folders in which an image may keep its roots.
 // They are none if the profile's gate ends no TLS. The caller puts those that exist in [Request.TrustStores].
 func (p *Profile) TrustStorePatterns(process *specs.Process) []string {
@@ -40,6 +45,7 @@ func (p *Profile) TrustStorePatterns(process *specs.Process) []string {
 		return nil
 	}
 	patterns := []string{"/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/var/lib/ca-certificates", "/usr/lib/jvm/*/lib/security", "/opt/java/*/lib/security"}
+	patterns = append(patterns, TrustAnchorFolders()...)
 	if home := lookUpVariable(process.Env, "JAVA_HOME"); path.IsAbs(home) {
 		patterns = append(patterns, path.Join(home, "lib/security"), path.Join(home, "jre/lib/security"))
 	}

@@ -77,7 +77,9 @@ func matchesPath(pattern string, segments []string) bool {
 	}
 	return slices.EqualFunc(wanted, segments, func(want, segment string) bool {
 		matches, _ := path.Match(want, segment)
-		return matches
+		// A server may drop these two, and so shorten the path.
+		name, _, _ := strings.Cut(segment, ";")
+		return want == segment || matches && name != "" && name != "."
 	})
 }
 

@@ -218,6 +218,7 @@ func TestEachContainerTrustsAnAuthorityOfItsOwnBesideItsRoots(t *testing.T) {
 	check.NoError(t, os.MkdirAll(filepath.Dir(store), 0o755))
 	check.NoError(t, os.WriteFile(store, root, 0o644))
 	check.NoError(t, os.WriteFile(filepath.Join(image, "root/mine.pem"), root, 0o644))
+	check.NoError(t, os.MkdirAll(filepath.Join(image, "usr/local/share/ca-certificates"), 0o755))
 	inImage := func(_ *container, spec *specs.Spec) { spec.Root.Path = image }
 	mapped := func(_ *container, spec *specs.Spec) {
 		check.NoError(t, os.Chmod(filepath.Dir(image), 0o755))
@@ -229,6 +230,8 @@ func TestEachContainerTrustsAnAuthorityOfItsOwnBesideItsRoots(t *testing.T) {
 	first := startBrokered(t, "", inImage, withEnv("NODE_EXTRA_CA_CERTS=/root/mine.pem"))
 	const count = `grep -hc BEGIN /etc/ssl/certs/ca-certificates.crt "$SSL_CERT_FILE" "$NODE_EXTRA_CA_CERTS"`
 	check.Prints(t, first.sh(count), "2\n2\n2")
+	// As update-ca-certificates would, with one more root.
+	check.Prints(t, first.sh("cat /root/mine.pem /root/mine.pem /usr/local/share/ca-certificates/* >/etc/ssl/certs/ca-certificates.crt; "+count), "3\n3\n2")
 	check.Equal(t, "the image's store", string(check.Must(os.ReadFile(store))(t)), string(root))
 	check.Prints(t, startBrokered(t, "", inImage, mapped).sh(count), "2\n2\n1")
 

@@ -69,6 +69,7 @@ func TestHTTPAndTLSPassUntouched(t *testing.T) {
 	check.NoError(t, conn.Handshake())
 	check.Equal(t, "the issuer", conn.ConnectionState().PeerCertificates[0].Issuer.CommonName, "outside")
 	check.Contains(t, c.say("www.example:80", "GET / HTTP/1.0\r\n\r\n"), "200 OK", "hello from www.example")
+	check.Contains(t, fetch(c.client(1), "GET http://www.example/broken"), "unexpected EOF")
 	check.Prints(t, c.sh("wget -qO- http://www.example/"), "hello from www.example")
 	check.Equal(t, "denials", len(check.Verdict(t, c.id, record.Running).Denials), 0)
 }
@@ -134,8 +135,9 @@ func TestTheNameTheSNIAndEveryHostMustAgree(t *testing.T) {
 	if handshake(c, "443", "") == nil {
 		t.Error("no SNI passed")
 	}
-	c.denial("www.example:443 that named evil.example")
+	check.Contains(t, c.denial("www.example:443 that named evil.example").Hint, `unchecked = ["www.example"]`)
 	check.Equal(t, "requests", arrived(), "")
+	check.Contains(t, start(t, webHosts+"\nnetwork.unchecked = ['www.example']").say("www.example:80", evil), "hello from evil.example")
 }
 
 func TestNamesThatShareAnAddressInTheHostsFileAreToldApart(t *testing.T) {

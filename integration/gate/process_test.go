@@ -1,12 +1,14 @@
 package gate
 
 import (
+	"context"
 	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/internal/layout"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -124,6 +126,29 @@ func TestAProcessInAnotherNetworkNamespaceIsStillDenied(t *testing.T) {
 	if strings.Contains(result.Stdout, "reached") || strings.Contains(result.Stdout, "ok\n") || !strings.HasSuffix(result.Stdout, "EPERM") {
 		t.Error(result)
 	}
+}
+
+func TestConnectionsEndWithTheirClient(t *testing.T) {
+	silent := check.Must(net.Listen("tcp", "127.0.0.1:0"))(t) // it never accepts
+	defer silent.Close()
+	c := start(t, fmt.Sprintf(`network = { allow = ["www.example"], roots = [%q], rules = [{ hosts = ["www.example"] }], mocks = { "mock.example:7" = %q } }`, rig.WebRoot, silent.Addr()))
+	c.probes(map[string]string{"lookup www.example": "ok"})
+	sockets := func() string {
+		return rig.Run("sh", "-c", fmt.Sprintf("ls -l /proc/%s/fd /proc/%d/fd | grep -c socket:", c.gates()[0], rig.MonitorPID())).Stdout + " sockets"
+	}
+	before := sockets()
+	conn := check.Must(c.dial("www.example:443"))(t)
+	client := c.client(2)
+	client.Transport.(*http.Transport).DialContext = func(context.Context, string, string) (net.Conn, error) { return conn, nil }
+	for range 20 {
+		response, err := client.Get("https://www.example/endless")
+		check.NoError(t, err)
+		defer response.Body.Close()
+	}
+	check.NoError(t, conn.Close())
+	check.Must(c.dial("mock.example:7"))(t)
+	check.OK(t, hardened("allow", "--revoke", c.id, "mock.example"))
+	check.Eventually(t, before, sockets)
 }
 
 func TestTheGatesLimits(t *testing.T) {

@@ -39,6 +39,24 @@ func TestRulesLimitMethodsAndPaths(t *testing.T) {
 	check.Equal(t, "another protocol", b.say("ruled.example:443", "SSH-2.0-x\r\n"), "")
 }
 
+func TestRulesAndCredentialsHoldUnderEachFormOfALocalName(t *testing.T) {
+	const long = "api.shop.svc.cluster.local"
+	outside.SetName(long, rig.Server4)
+	for _, names := range [][2]string{{"api", long}, {long, "api"}} {
+		c := start(t, fmt.Sprintf(`network = { allow = ["api", %q], roots = [%q], rules = [{ hosts = [%q], methods = ["GET"] }] }
+			credentials = [{ env = "KEY", file = %q, hosts = [%q] }]`, long, rig.WebRoot, names[0], secretFile(t, "the-real-key"), names[1]),
+			writing("resolv.conf", "search shop.svc.cluster.local\nnameserver "+rig.Resolver+"\noptions ndots:5"))
+		key := "Authorization: Bearer " + check.OK(t, c.sh("echo $KEY"))
+		for _, host := range []string{"api", "api.", long + "."} {
+			client := c.client(1)
+			arrived()
+			check.Contains(t, fetch(client, "DELETE https://"+host+"/", key), " 403 ")
+			check.Contains(t, fetch(client, "GET https://"+host+"/", key), " 200 ")
+			check.Contains(t, arrived(), "the-real-key")
+		}
+	}
+}
+
 func TestAMockIsReachedInPlaceOfItsHost(t *testing.T) {
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, "a mock of ", r.Host) }))
 	defer mock.Close()
@@ -73,6 +91,10 @@ func TestPublicNamesGoThroughTheProxy(t *testing.T) {
 	var asked notes
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		asked.add(r.Method, r.RequestURI, strings.Replace(r.Header.Get("Proxy-Authorization"), "Basic bWU6cHc=", "as me", 1))
+		if r.URL.Path == "/missing" {
+			http.Error(w, fmt.Sprint("could not serve ", r.Header), http.StatusNotFound)
+			return
+		}
 		if r.Method != http.MethodConnect {
 			_, _ = fmt.Fprint(w, "from the proxy")
 			return
@@ -99,6 +121,11 @@ func TestPublicNamesGoThroughTheProxy(t *testing.T) {
 	check.Contains(t, c.say("db:25"), "220 "+rig.Other4)
 	c.probes(map[string]string{"connect tcp near.example:25": "NXDOMAIN"})
 	check.Equal(t, "asked of the proxy", asked.take(), "CONNECT far.invalid:443 as me\nGET http://far.invalid/page as me\nCONNECT far.invalid:25 as me\n")
+
+	check.Contains(t, fetch(c.client(1), "GET http://far.invalid/", "Host: far.invalid:9200"), " 403 ")
+	check.Contains(t, fetch(c.client(1), "TRACE http://far.invalid/"), " 403 ")
+	check.Equal(t, "asked of the proxy", asked.take(), "")
+	check.Contains(t, fetch(c.client(1), "GET http://far.invalid/missing"), "Proxy-Authorization:[Basic ********]")
 }
 
 // The model is a stand-in that answers as the request's path tells it to.

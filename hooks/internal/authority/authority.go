@@ -29,15 +29,15 @@ const (
 // Keys are an authority's certificate and private key, in DER. They are never written to a disk.
 type Keys struct{ Certificate, Key []byte }
 
-// New makes an authority that can vouch for the given names and for nothing else.
-func New(hosts []policy.Destination) (Keys, error) {
+// New makes an authority that can vouch for the given names and those below them, and for nothing else.
+func New(hosts []policy.Host) (Keys, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Keys{}, err
 	}
 	var domains []string
 	for _, host := range hosts {
-		domains = append(domains, string(host.Name.Domain()))
+		domains = append(domains, string(host))
 	}
 	slices.Sort(domains)
 	template := &x509.Certificate{

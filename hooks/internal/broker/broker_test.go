@@ -35,6 +35,7 @@ func heardAfter(t *testing.T, pieces ...string) (atOnce, later string) {
 	synctest.Test(t, func(*testing.T) {
 		var heard bytes.Buffer
 		s := &stream{mask: NewMask(secret), to: &heard}
+		s.mask.add("chosen-by-the-workload:x")
 		s.timer = time.AfterFunc(quiet, s.giveUpWaiting)
 		read := func() string {
 			s.mu.Lock()
@@ -52,7 +53,7 @@ func heardAfter(t *testing.T, pieces ...string) (atOnce, later string) {
 }
 
 func TestAStreamsTimingSaysNothingOfTheSecret(t *testing.T) {
-	for _, guess := range []string{"sk-a", "sk-z"} {
+	for _, guess := range []string{"sk-a", "sk-z", "chosen-by-the-workload:"} {
 		if atOnce, later := heardAfter(t, "echo "+guess); atOnce != "echo " || later != "echo "+guess {
 			t.Errorf("%s: %q, and then %q", guess, atOnce, later)
 		}

@@ -13,21 +13,18 @@ import (
 
 // Mask hides secrets behind as many asterisks, so that lengths and frames stay valid.
 type Mask struct {
-	forms   [][]byte
-	longest int
+	forms [][]byte
+	// unguessable is how many of the first forms have no part that the workload chose.
+	unguessable int
+	longest     int
 }
 
 // NewMask hides each secret as it is, and as a URL, JSON, hex or Base64 would spell it.
 func NewMask(secrets ...string) *Mask {
 	const shortestForm = 8 // anything shorter would turn up by chance
 	m := &Mask{}
-	add := func(form string) {
-		if form != "" && !slices.ContainsFunc(m.forms, func(known []byte) bool { return string(known) == form }) {
-			m.forms, m.longest = append(m.forms, []byte(form)), max(m.longest, len(form))
-		}
-	}
 	for _, secret := range secrets {
-		add(secret)
+		m.add(secret)
 		quoted, _ := json.Marshal(secret)
 		inJSON := string(quoted[1 : len(quoted)-1])
 		forms := []string{url.QueryEscape(secret), url.PathEscape(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`), hex.EncodeToString([]byte(secret))}
@@ -38,11 +35,18 @@ func NewMask(secrets ...string) *Mask {
 		}
 		for _, form := range forms {
 			if len(form) >= shortestForm {
-				add(form)
+				m.add(form)
 			}
 		}
 	}
+	m.unguessable = len(m.forms)
 	return m
+}
+
+func (m *Mask) add(form string) {
+	if form != "" && !slices.ContainsFunc(m.forms, func(known []byte) bool { return string(known) == form }) {
+		m.forms, m.longest = append(m.forms, []byte(form)), max(m.longest, len(form))
+	}
 }
 
 // cover blanks in shown whatever is secret in raw, which is as long.

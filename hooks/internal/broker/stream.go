@@ -57,7 +57,7 @@ func (s *stream) giveUpWaiting() {
 
 // halfASecret is the length of the stream's end if that is at least the first half of a secret, which no guess will be.
 func (s *stream) halfASecret() (longest int) {
-	for _, form := range s.mask.forms {
+	for _, form := range s.mask.forms[:s.mask.unguessable] {
 		for length := len(form) - 1; length > longest && length >= len(form)/2; length-- {
 			if bytes.HasSuffix(s.raw, form[:length]) {
 				longest = length

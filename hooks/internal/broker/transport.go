@@ -55,7 +55,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	// A proxy's context has a hook that would pass on the headers of a 1xx response unseen.
 	request = request.Clone(withoutValues{request.Context()})
-	var secrets []string
+	var secrets, tokens []string
 	for _, credential := range t.Own {
 		values, err := t.Vault.values(credential.File)
 		if err != nil {
@@ -63,7 +63,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		secrets = append(secrets, values...)
 		if request.URL.Scheme == "https" {
-			secrets = append(secrets, Swap(request.Header, credential, values[len(values)-1])...)
+			tokens = append(tokens, Swap(request.Header, credential, values[len(values)-1])...)
 		}
 	}
 	// What is compressed cannot be searched.
@@ -72,6 +72,9 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	t.Sending(request)
 	mask := NewMask(secrets...)
+	for _, token := range tokens {
+		mask.add(token)
+	}
 	response, err := t.Next.RoundTrip(request)
 	if err != nil {
 		return nil, maskedError{mask.Text(err.Error()), err}
@@ -79,12 +82,17 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if isCompressed(response) {
 		return nil, errors.Join(errors.New("the server compressed its answer unasked, so it cannot be searched for the secret"), response.Body.Close())
 	}
-	mask.Header(response.Header)
-	mask.Header(response.Trailer)
-	body := &maskedBody{mask: mask, response: response, source: response.Body}
+	mask.Response(response)
+	return response, nil
+}
+
+// Response removes the secrets from a response: from its header now, and from the rest as that is read.
+func (m *Mask) Response(response *http.Response) {
+	m.Header(response.Header)
+	m.Header(response.Trailer)
+	body := &maskedBody{mask: m, response: response, source: response.Body}
 	body.reader, body.writer = io.Pipe()
 	response.Body = body
-	return response, nil
 }
 
 func isCompressed(response *http.Response) bool {

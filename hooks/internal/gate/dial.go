@@ -33,11 +33,10 @@ type socket interface {
 
 // dial connects to the real host, to its mock, or to the proxy's tunnel to it.
 func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (socket, error) {
-	egress := g.egress.Load()
-	if mock, ok := egress.MockFor(host, port); ok {
+	if mock, ok := g.mockFor(host, port); ok {
 		return g.dialNode(mock)
 	}
-	if egress.IsProxied(host) {
+	if g.egress.Load().IsProxied(host) {
 		return g.tunnel(ctx, fmt.Sprintf("%s:%d", host, port))
 	}
 	addresses, err := g.addressesOf(ctx, host, port)
@@ -56,6 +55,15 @@ func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIP
 	}
 	g.cache.put(host, resolution{}) // it may have moved
 	return nil, err
+}
+
+func (g *gate) mockFor(host policy.Host, port uint16) (address string, ok bool) {
+	for _, form := range g.names.Forms(host) {
+		if address, ok = g.egress.Load().MockFor(form, port); ok {
+			break
+		}
+	}
+	return address, ok
 }
 
 func (g *gate) dialNode(address string) (socket, error) {

@@ -89,12 +89,11 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	if err != nil || strings.HasSuffix(string(sent), ".arpa") { // no rule could allow it, and servers look up their clients unasked
 		return nil, dns.RcodeNameError
 	}
-	meanings := g.names.Meanings(sent)
-	i := slices.IndexFunc(meanings, egress.Resolves)
-	if i < 0 {
+	host, isAllowed := g.meant(sent)
+	if !isAllowed {
 		// A search list makes many forms of a name on its way to the one that is allowed.
-		if meant := g.names.Plainest(sent); meant == sent || !slices.ContainsFunc(g.names.Attempts(meant), egress.Resolves) {
-			g.record(gateapi.NotAllowed, meant, 0, "")
+		if plain := g.names.Plainest(sent); plain == sent || !slices.ContainsFunc(g.names.Attempts(plain), egress.Resolves) {
+			g.record(gateapi.NotAllowed, plain, 0, "")
 		}
 		return nil, dns.RcodeNameError
 	}
@@ -102,7 +101,7 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 		return nil, dns.RcodeSuccess // with no HTTPS record, clients try neither QUIC nor a hidden server name
 	}
 
-	host, hasIPv6 := meanings[i], false
+	hasIPv6 := false
 	if !egress.IsMocked(host) && !egress.IsProxied(host) {
 		addresses, err := g.addressesOf(context.Background(), host, 0)
 		if errors.Is(err, errNoAddress) {
@@ -123,4 +122,17 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 		return []dns.RR{&dns.AAAA{Hdr: header, AAAA: standIns.IPv6.AsSlice()}}, dns.RcodeSuccess
 	}
 	return nil, dns.RcodeSuccess
+}
+
+// meant returns the allowed name that a query is for. A wildcard that covers
+// a search domain matches whatever that is added to, so it counts last.
+func (g *gate) meant(sent policy.Host) (policy.Host, bool) {
+	egress, meanings := g.egress.Load(), g.names.Meanings(sent)
+	if !slices.ContainsFunc(egress.Allow, func(d policy.Destination) bool { return d.Name == policy.Pattern(sent) }) {
+		meanings = append(meanings[1:], sent)
+	}
+	if i := slices.IndexFunc(meanings, egress.Resolves); i >= 0 {
+		return meanings[i], true
+	}
+	return "", false
 }

@@ -8,7 +8,6 @@ import (
 	"hardened/hooks/internal/broker"
 	"hardened/hooks/internal/gateapi"
 	"hardened/policy"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -40,7 +39,8 @@ func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer e.gate.asking.give()
-	ctx, cancel := context.WithCancel(e.lifetime)
+	// Only if it finds its server there does the proxy abort an answer that was cut short.
+	ctx, cancel := context.WithCancel(context.WithValue(e.lifetime, http.ServerContextKey, r.Context().Value(http.ServerContextKey)))
 	defer cancel()
 	grace := halfCloseGrace
 	if r.TLS != nil || r.ProtoMajor > 1 {
@@ -56,35 +56,42 @@ func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	w.Header()["Content-Type"] = nil // or the server would guess one
-	proxy := httputil.ReverseProxy{Rewrite: e.rewrite, ErrorHandler: e.fail, FlushInterval: -1, Transport: &broker.Transport{
+	proxy := httputil.ReverseProxy{Rewrite: e.rewrite, ModifyResponse: e.hideProxyLogin, ErrorHandler: e.fail, FlushInterval: -1, Transport: &broker.Transport{
 		Next: e.upstream, Vault: &e.gate.vault, Own: e.credentials(), Sending: e.watchStrays,
 	}}
 	proxy.ServeHTTP(w, r)
 }
 
 func (e *exchange) decide(r *http.Request) *refusal {
-	if name := (&url.URL{Host: r.Host}).Hostname(); r.Host != "" && !e.claim(name) {
-		return &refusal{gateapi.OtherName, name, fmt.Sprintf("this connection is to %s, and the request names another host", e.host())}
+	named := url.URL{Host: r.Host}
+	if r.Host != "" && !e.claim(named.Hostname()) || named.Port() != "" && named.Port() != fmt.Sprint(e.port) {
+		return &refusal{gateapi.OtherName, r.Host, fmt.Sprintf("this connection is to %s, and the request names another host", e.host())}
 	}
 	// The one would open a tunnel, and the other send a secret back.
-	if r.Method == http.MethodConnect || r.URL.Opaque != "" || r.Method == http.MethodTrace && len(e.credentials()) > 0 {
+	if r.Method == http.MethodConnect || r.URL.Opaque != "" || r.Method == http.MethodTrace && (len(e.credentials()) > 0 || e.isProxiedInPlain()) {
 		return &refusal{gateapi.OtherProtocol, "", r.Method + " does not pass the gate"}
 	}
 	what := r.Method + " " + r.URL.EscapedPath()
-	rule, fits := e.gate.egress.Load().RuleFor(e.host(), e.port, r.Method, r.URL.EscapedPath())
-	if !fits {
-		return &refusal{gateapi.NoRule, what, "no rule for this host allows that method and path"}
-	}
-	if len(rule.Methods)+len(rule.Paths) > 0 {
-		for _, override := range []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url"} {
-			r.Header.Del(override)
+	var purposes []string
+	for _, form := range e.gate.names.Forms(e.host()) {
+		rule, fits := e.gate.egress.Load().RuleFor(form, e.port, r.Method, r.URL.EscapedPath())
+		if !fits {
+			return &refusal{gateapi.NoRule, what, "no rule for this host allows that method and path"}
+		}
+		if len(rule.Methods)+len(rule.Paths) > 0 {
+			for _, override := range []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url"} {
+				r.Header.Del(override)
+			}
+		}
+		if rule.Purpose != "" && !slices.Contains(purposes, rule.Purpose) {
+			purposes = append(purposes, rule.Purpose)
 		}
 	}
 	if other, ok := errors.AsType[*broker.OtherKeyError](broker.CheckKeys(r.Header, e.credentials())); ok {
 		return &refusal{gateapi.OtherKey, other.Header, other.Error()}
 	}
-	if rule.Purpose != "" {
-		if err := e.gate.judge.Approve(r, rule.Purpose); err != nil {
+	for _, purpose := range purposes {
+		if err := e.gate.judge.Approve(r, purpose); err != nil {
 			// The reason is for the operator. It would teach the workload what to try next.
 			return &refusal{gateapi.Judged, fmt.Sprintf("%.80s: %v", what, err), "the request was not found to fit the rule's purpose"}
 		}
@@ -94,7 +101,7 @@ func (e *exchange) decide(r *http.Request) *refusal {
 
 // rewrite undoes what a reverse proxy would change, and a gate should not.
 func (e *exchange) rewrite(p *httputil.ProxyRequest) {
-	p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.User = "http", fmt.Sprintf("%s:%d", e.host(), e.port), nil
+	p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.User = "http", fmt.Sprintf("%s:%d", e.subject(), e.port), nil
 	if p.In.TLS != nil {
 		p.Out.URL.Scheme = "https"
 	}
@@ -118,8 +125,16 @@ func (e *exchange) fail(w http.ResponseWriter, _ *http.Request, err error) {
 	http.Error(w, fmt.Sprintf("hardened: no answer from %s: %v", e.host(), err), http.StatusBadGateway)
 }
 
-func (f *flow) credentials() []policy.Credential {
-	return slices.DeleteFunc(slices.Clone(f.gate.egress.Load().Credentials), func(c policy.Credential) bool { return !c.IsFor(f.host(), f.port) })
+// subject is the form of the flow's name that the real server must prove: the one that a credential is for, if any.
+func (f *flow) subject() policy.Host {
+	forms := f.gate.names.Forms(f.host())
+	return forms[max(slices.IndexFunc(forms, func(form policy.Host) bool { return len(f.credentialsFor(form)) > 0 }), 0)]
+}
+
+func (f *flow) credentials() []policy.Credential { return f.credentialsFor(f.subject()) }
+
+func (f *flow) credentialsFor(host policy.Host) []policy.Credential {
+	return slices.DeleteFunc(slices.Clone(f.gate.egress.Load().Credentials), func(c policy.Credential) bool { return !c.IsFor(host, f.port) })
 }
 
 func (f *flow) watchStrays(request *http.Request) {
@@ -135,36 +150,4 @@ func (f *flow) certificate(serverName string) (*tls.Certificate, error) {
 		return nil, errors.New("another name")
 	}
 	return f.gate.issuer.For(name)
-}
-
-// newTransport gives each flow connections of its own, which end with it.
-func (f *flow) newTransport(kind protocol) *http.Transport {
-	transport := &http.Transport{
-		DialContext:     func(ctx context.Context, _, _ string) (net.Conn, error) { return f.dial(ctx) },
-		TLSClientConfig: &tls.Config{RootCAs: f.gate.roots}, TLSHandshakeTimeout: greetingTime, ExpectContinueTimeout: time.Second,
-		MaxResponseHeaderBytes: 4 * maxHeaderBytes, MaxConnsPerHost: 16, IdleConnTimeout: 5 * time.Minute, Protocols: new(http.Protocols),
-		DisableCompression: len(f.credentials()) == 0, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20},
-	}
-	transport.Protocols.SetHTTP1(kind != protocolHTTP2)
-	transport.Protocols.SetHTTP2(kind == protocolTLS)
-	transport.Protocols.SetUnencryptedHTTP2(kind == protocolHTTP2)
-
-	// Proxies commonly refuse a tunnel to port 80, and want the requests themselves.
-	const httpPort = 80
-	egress := f.gate.egress.Load()
-	if _, isMocked := egress.MockFor(f.host(), f.port); kind == protocolHTTP1 && f.port == httpPort && egress.IsProxied(f.host()) && !isMocked {
-		transport.DialContext = f.gate.nodeTransport(egress.Proxy.Address).DialContext
-		transport.Proxy = func(*http.Request) (*url.URL, error) {
-			proxy := &url.URL{Scheme: "http", Host: egress.Proxy.Address}
-			login, err := f.gate.proxyLogin()
-			if err != nil {
-				return nil, errors.New("the proxy's login is not available")
-			}
-			if user, password, ok := strings.Cut(login, ":"); ok {
-				proxy.User = url.UserPassword(user, password)
-			}
-			return proxy, nil
-		}
-	}
-	return transport
 }

@@ -51,6 +51,10 @@ func (g *gate) serve(client *net.TCPConn) {
 }
 
 func (f *flow) run(ctx context.Context) {
+	if !slices.ContainsFunc(f.hosts, f.isInspected) && slices.ContainsFunc(f.gate.names.Forms(f.host()), f.gate.egress.Load().IsUnchecked) {
+		f.pass(ctx, nil, "")
+		return
+	}
 	// The web's ports are where many sites share an address, so only what names its host passes there.
 	isStrict := slices.Contains(policy.WebPorts(), f.port) || slices.ContainsFunc(f.hosts, f.isInspected)
 	patience := greetingTime
@@ -134,7 +138,9 @@ func (f *flow) host() policy.Host {
 	return f.hosts[0]
 }
 
-func (f *flow) isInspected(host policy.Host) bool { return f.gate.egress.Load().Inspects(host, f.port) }
+func (f *flow) isInspected(host policy.Host) bool {
+	return slices.ContainsFunc(f.gate.names.Forms(host), func(form policy.Host) bool { return f.gate.egress.Load().Inspects(form, f.port) })
+}
 
 // claim reports whether a name from the SNI or a Host header is the one that was resolved. The first claim settles the flow's host.
 func (f *flow) claim(text string) bool {

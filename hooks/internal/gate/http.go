@@ -21,12 +21,10 @@ func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) { return f.certificate(hello.ServerName) },
 		})
 	}
-	upstream := f.newTransport(kind)
-	defer upstream.CloseIdleConnections()
 	server := &http.Server{
-		Handler: &exchange{flow: f, lifetime: ctx, upstream: upstream}, Protocols: new(http.Protocols),
+		Handler: &exchange{flow: f, lifetime: ctx, upstream: f.newTransport(ctx, kind)}, Protocols: new(http.Protocols),
 		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: greetingTime, DisableGeneralOptionsHandler: true,
-		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 100, MaxReadFrameSize: 16 << 10},
+		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10},
 	}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(kind == protocolTLS)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -33,14 +35,13 @@ func relay(ctx context.Context, client, server socket) {
 
 // pump has the kernel splice a stream only while it is busy, since that takes a pipe, and a user's pipes are limited.
 func pump(to, from socket) error {
-	const burst = 64 << 20
 	for buffer := make([]byte, 8<<10); ; {
 		size, err := from.Read(buffer)
 		if size > 0 {
 			_, err = to.Write(buffer[:size])
 		}
 		if err == nil && size == len(buffer) {
-			_, err = io.CopyN(to, from, burst)
+			err = burst(to, from)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -48,6 +49,15 @@ func pump(to, from socket) error {
 			return err
 		}
 	}
+}
+
+func burst(to, from socket) error {
+	_ = from.SetReadDeadline(time.Now().Add(time.Second))
+	_, err := io.CopyN(to, from, math.MaxInt64)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return from.SetReadDeadline(time.Time{})
+	}
+	return err
 }
 
 // reset ends a connection in a way that its peer cannot take for an orderly end.

@@ -30,11 +30,22 @@ func (s NameService) Meanings(sent policy.Host) []policy.Host {
 	return meanings
 }
 
-// Agree reports whether two names are the same, or a local name and a short form of it.
-func (s NameService) Agree(a, b policy.Host) bool {
-	isShortFor := func(short, long policy.Host) bool { return long.IsLocal() && slices.Contains(s.Meanings(long), short) }
-	return a == b || isShortFor(a, b) || isShortFor(b, a)
+// Forms lists a host, and then the other names that it may go by: a local name's short forms, and a short form's local names.
+func (s NameService) Forms(host policy.Host) []policy.Host {
+	forms := []policy.Host{host}
+	if host.IsLocal() {
+		forms = s.Meanings(host)
+	}
+	for _, domain := range s.Search {
+		if long := host + "." + domain; long.IsLocal() {
+			forms = append(forms, long)
+		}
+	}
+	return forms
 }
+
+// Agree reports whether two names are forms of one.
+func (s NameService) Agree(a, b policy.Host) bool { return slices.Contains(s.Forms(a), b) }
 
 // Plainest returns the one name under which to record all the forms that a search list makes of it.
 func (s NameService) Plainest(sent policy.Host) policy.Host {

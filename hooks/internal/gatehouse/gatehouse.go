@@ -49,7 +49,9 @@ type Gatehouse struct {
 	running   sync.WaitGroup
 	standIns  standIns
 	// hostsFile is read without the lock, which an order to a stuck gate holds for long.
-	hostsFile  atomic.Pointer[map[netip.Addr][]policy.Host]
+	hostsFile atomic.Pointer[map[netip.Addr][]policy.Host]
+	// carried has an entry for each connection to a server of the operator's.
+	carried    chan struct{}
 	complaints rate.Sometimes
 
 	// These are set once, by Open.
@@ -75,7 +77,7 @@ func New(c Container) (*Gatehouse, error) {
 			return nil, fmt.Errorf("network.roots: %s is missing, or has no certificate in PEM", file)
 		}
 	}
-	g := &Gatehouse{container: c, names: &nameService{}, complaints: rate.Sometimes{Interval: time.Minute}}
+	g := &Gatehouse{container: c, names: &nameService{}, carried: make(chan struct{}, 2*gateapi.MaxConnections), complaints: rate.Sometimes{Interval: time.Minute}}
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	for _, d := range c.Egress.Allow {
 		g.grants = append(g.grants, &grant{Destination: d})
@@ -97,8 +99,14 @@ func (g *Gatehouse) Open() (err error) {
 		return err
 	}
 	defer root.Close()
+	g.names.release() // after a start that failed
+	g.names = readNameService(root, egress.Resolvers)
 	if egress.Trust != nil {
-		if g.authority, err = authority.New(egress.Inspected()); err != nil {
+		var domains []policy.Host
+		for _, d := range egress.Inspected() {
+			domains = append(domains, g.names.Forms(d.Name.Domain())...)
+		}
+		if g.authority, err = authority.New(domains); err != nil {
 			return err
 		}
 		if err := trust.Install(root, *egress.Trust, g.authority.Certificate); err != nil {
@@ -111,7 +119,6 @@ func (g *Gatehouse) Open() (err error) {
 	if err := inNetwork(g.network, g.sockets.open); err != nil {
 		return fmt.Errorf("open the gate's sockets: %w", err)
 	}
-	g.names = readNameService(root, egress.Resolvers)
 	g.hostsFile.Store(&g.names.hostsAt)
 	g.running.Go(g.keepGate)
 	return g.setKernelRules()

@@ -18,7 +18,10 @@ import (
 // MaxBodySize is the largest body that is shown to the model. A larger one is refused, since a part proves nothing.
 const MaxBodySize = 64 << 10
 
-const maxAnswerSize = 256 << 10
+const (
+	maxAnswerSize = 256 << 10
+	maxWithheld   = 2 << 10
+)
 
 const instructions = `You check HTTP requests that an untrusted program wants to send. The operator allows them for this purpose only:
 
@@ -46,11 +49,15 @@ func (j *Judge) Approve(request *http.Request, purpose string) error {
 		return fmt.Errorf("only a whole body of at most %d KiB, with no trailer, can be judged", MaxBodySize>>10)
 	}
 	request.Body = io.NopCloser(bytes.NewReader(body))
-	header := request.Header.Clone()
-	for name := range header {
+	header, withheld := request.Header.Clone(), 0
+	for name, values := range header {
 		if lower := strings.ToLower(name); strings.Contains(lower, "authorization") || lower == "cookie" || strings.HasSuffix(lower, "key") || strings.HasSuffix(lower, "token") {
+			withheld += len(strings.Join(values, ", "))
 			header.Set(name, "(withheld)")
 		}
+	}
+	if withheld > maxWithheld {
+		return fmt.Errorf("its keys and cookies, which the judge is not shown, are over %d bytes", maxWithheld)
 	}
 	described, err := json.Marshal(map[string]any{
 		"method": request.Method, "host": request.Host, "path": request.URL.RequestURI(), "headers": header, "body": string(body),

@@ -5,6 +5,7 @@ import (
 	"hardened/hooks/internal/gateapi"
 	"hardened/hooks/record"
 	"hardened/internal/plaintext"
+	"hardened/policy"
 )
 
 // maxGateDenials bounds a report, as a container can make up names without end.
@@ -44,9 +45,9 @@ func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 	case gateapi.ForbiddenAddress:
 		return kind, fmt.Sprintf("%s, which resolves to %s", where, r.Detail), never + ": it is a cloud metadata address, or Docker's resolver"
 	case gateapi.OtherName:
-		return kind, fmt.Sprintf("a connection to %s that named %s", where, r.Detail), "the name that was resolved, the SNI and each Host header must agree; only a rule by address does not check them"
+		return kind, fmt.Sprintf("a connection to %s that named %s", where, r.Detail), s.uncheckedHint(r)
 	case gateapi.OtherProtocol:
-		return kind, fmt.Sprintf("a connection to %s that was neither TLS nor a plain HTTP request", where), "only a rule by address lets other protocols use this port"
+		return kind, fmt.Sprintf("a connection to %s that was neither TLS nor a plain HTTP request", where), s.uncheckedHint(r)
 	case gateapi.NoRule:
 		return record.RequestDenial, fmt.Sprintf("%s to %s", r.Detail, where), fmt.Sprintf("to permit it, add its method and path to a rule under [[%s.network.rules]]", profile)
 	case gateapi.Judged:
@@ -62,4 +63,11 @@ func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 		return kind, fmt.Sprintf("%s, whose certificate failed: %s", where, r.Detail), fmt.Sprintf("if a private authority signed it, name that one's file in roots under [%s.network]", profile)
 	}
 	return record.NetworkDenial, "more than " + r.Detail, never + ": it is the gate's limit"
+}
+
+func (s *Story) uncheckedHint(r gateapi.Refusal) string {
+	if (policy.Egress{Network: s.Profile.Network, Credentials: s.Profile.Credentials}).Inspects(r.Host, r.Port) {
+		return "a host with a credential or a rule takes only HTTP requests under its own name"
+	}
+	return s.Profile.UncheckedHint(r.Host)
 }

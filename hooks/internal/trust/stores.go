@@ -30,13 +30,13 @@ var (
 	javaNames   = []string{"cacerts", "java-cacerts"}
 )
 
-func firstBundle() []byte {
+func firstBundle() (path string, roots []byte) {
 	for _, path := range bundles {
 		if roots := readCertificates(path); len(roots) > 0 {
-			return roots
+			return path, roots
 		}
 	}
-	return nil
+	return "", nil
 }
 
 // readCertificates returns nothing else of a file, so that naming another kind reveals nothing.

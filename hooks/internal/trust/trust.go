@@ -13,6 +13,8 @@ import (
 	"hardened/policy"
 	"os"
 	"os/exec"
+	"path"
+	"slices"
 	"syscall"
 	"time"
 
@@ -55,7 +57,7 @@ func Run() error {
 	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
 		return errors.New("trust is for the monitor's own use")
 	}
-	nodeRoots := firstBundle()
+	_, nodeRoots := firstBundle()
 	if err := errors.Join(syscall.Setrlimit(unix.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMemory, Max: maxMemory}), syscall.Fchdir(rootFD)); err != nil {
 		return err
 	}
@@ -63,7 +65,8 @@ func Run() error {
 		return err
 	}
 	// The variables take the place of roots that programs bring, so they must not name the gate's alone.
-	roots, gate := firstBundle(), authority.PEM(j.Certificate)
+	bundle, roots := firstBundle()
+	gate := authority.PEM(j.Certificate)
 	if len(roots) == 0 {
 		roots = nodeRoots
 	}
@@ -71,31 +74,45 @@ func Run() error {
 	for name, own := range j.Extended {
 		files[name] = append(readCertificates(own), gate...)
 	}
+	isAnchored := false
 	for _, folder := range j.Folders {
 		if err := extendStores(folder, j.Certificate); err != nil {
+			return err
+		}
+		if slices.Contains(policy.TrustAnchorFolders(), folder) {
+			files[folder+"/hardened-gate.crt"], isAnchored = gate, true
+		}
+	}
+	if err := becomeOwner(); err != nil {
+		return err
+	}
+	// Where the image's bundle has the gate and keeps it when it is rebuilt, roots that the workload adds count too.
+	if isAnchored && bytes.Contains(readCertificates(bundle), gate) {
+		delete(files, policy.TrustedBundle)
+		if err := os.Symlink(bundle, policy.TrustedBundle); err != nil {
 			return err
 		}
 	}
 	return create(files)
 }
 
-// create acts as the container's root, since a user namespace's tmpfs takes no file from anyone else.
-func create(files map[string][]byte) error {
+// becomeOwner takes the identity of the container's root, since a user namespace's tmpfs takes no file from anyone else.
+func becomeOwner() error {
 	var owner unix.Stat_t
 	if err := unix.Stat(policy.TrustFolder, &owner); err != nil {
 		return err
 	}
-	if err := errors.Join(syscall.Setgid(int(owner.Gid)), syscall.Setuid(int(owner.Uid))); err != nil {
-		return err
-	}
-	folder, err := openInMemory(policy.TrustFolder)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
+	return errors.Join(syscall.Setgid(int(owner.Gid)), syscall.Setuid(int(owner.Uid)))
+}
+
+func create(files map[string][]byte) error {
 	unix.Umask(0)
 	for name, content := range files {
-		if err := folder.WriteFile(name[len(policy.TrustFolder)+1:], content, 0o644); err != nil {
+		folder, err := openInMemory(path.Dir(name))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(folder.WriteFile(path.Base(name), content, 0o644), folder.Close()); err != nil {
 			return err
 		}
 	}
