@@ -7,6 +7,9 @@ imagePullSecrets: []
 config: |
   version = 1
 
+# An existing Secret in the chart's namespace. Each key becomes /etc/hardened/secrets/KEY on the nodes.
+secretName: ""
+
 # Where the programs go on a node.
 binDir: /usr/local/bin
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"hardened/internal/layout"
 	"log"
 	"os"
 	"os/signal"
@@ -21,6 +22,8 @@ func main() {
 	config := flag.String("config", "", "give the node the config in `FILE`")
 	memory := flag.String("memory", "", "the `QUANTITY` that a container without a memory limit gets")
 	owner := flag.String("owner", "", "the `NAME` of the admission policy, with which the default limits are deleted")
+	secrets := secretSync{to: layout.ConfigDir + "/secrets"}
+	flag.StringVar(&secrets.from, "secret", "", "give the node the keys of the Secret that is mounted at `DIR`")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
@@ -30,10 +33,14 @@ func main() {
 		err = setUpNode(ctx, newCluster(), n, *config)
 	case "limit":
 		keepDefaultLimits(ctx, newCluster(), *owner, *memory)
+	case "write-secrets":
+		err = secrets.once()
+	case "keep-secrets":
+		secrets.keep(ctx)
 	case "wait":
 		<-ctx.Done() // a DaemonSet's pod may not end
 	default:
-		err = errors.New("usage: installer [options] install|limit|wait")
+		err = errors.New("usage: installer [options] install|limit|write-secrets|keep-secrets|wait")
 	}
 	stop()
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	goodConfig = "selectable = ['Debug']\n[namespaces.tenant]\nselectable = ['build']\n[profiles.build.limits]\ntasks = 99\n"
+	goodConfig = "selectable = ['api', 'Debug']\n" + apiProfile + "[namespaces.tenant]\nselectable = ['build']\n[profiles.build.limits]\ntasks = 99\n"
 	// In place of systemctl, it asks the test for a restart and waits for that.
 	restartCommand = "touch /run/restart; while [ -e /run/restart ]; do sleep 0.1; done"
 )
@@ -40,6 +40,7 @@ func TestTheChartRefusesWhatCannotWork(t *testing.T) {
 	check.Fails(t, helm(t, "template", "selectable = ['a_b']", kubernetes), `"a_b" cannot name a RuntimeClass`)
 	check.Fails(t, helm(t, "template", "", kubernetes, "--set=admission.enable=true"), "enable")
 	check.Fails(t, helm(t, "template", "", kubernetes, "--set=image="), "make image")
+	check.Fails(t, helm(t, "template", "", kubernetes, "--set=secretName=a/b"), "secretName")
 	check.Contains(t, check.OK(t, helm(t, "template", "", kubernetes)), "handler: hardened\n")
 }
 
@@ -72,9 +73,9 @@ func installerLog() string {
 	return rig.Kubectl("logs -n kube-system -l app.kubernetes.io/name=hardened-installer -c install").Stdout
 }
 
-func rollOut(t *testing.T, verb, config string) {
+func rollOut(t *testing.T, verb, config string, more ...string) {
 	t.Helper()
-	check.OK(t, helm(t, verb, config))
+	check.OK(t, helm(t, verb, config, more...))
 	check.OK(t, rig.Kubectl("rollout status -n kube-system daemonset/hardened-installer --timeout", (2*rig.Patience()).String()))
 }
 
@@ -99,15 +100,20 @@ func nodeLabels() string {
 func TestHelmInstallsUpgradesAndEnforces(t *testing.T) {
 	freshMachine(t)
 	restarts := startCluster(t)
-	rollOut(t, "install", goodConfig)
+	heard := serveAPI(t)
+	setSecret(t, "--from-literal=api=sesame-1 --from-literal=spare=sesame")
+	rollOut(t, "install", goodConfig, withSecret)
+	check.Prints(t, rig.Run("stat", "-c", "%a %u", secretsDir, secretsDir+"/api"), "700 0\n600 0")
+	check.Prints(t, rig.Kubectl("get -n kube-system daemonset/hardened-installer -o jsonpath={..initContainers[*].name}"), "secrets install")
 	check.Equal(t, "restarts", restarts.Load(), 1)
-	check.Prints(t, rig.Kubectl("get runtimeclasses -o jsonpath={.items[*].handler}"), "hardened hardened-build hardened-debug")
+	check.Prints(t, rig.Kubectl("get runtimeclasses -o jsonpath={.items[*].handler}"), "hardened hardened-api hardened-build hardened-debug")
 	check.OK(t, rig.Apply(pod("default", "first", "hardened")))
 	awaitPod(t, "default", "first")
 	check.Prints(t, rig.Kubectl("exec first -- probe connect tcp "+rig.Server4+":80"), "EPERM")
 	monitor := rig.MonitorPID()
-	check.Contains(t, check.OK(t, rig.Run("/usr/local/bin/hardened", "doctor")), "its config has hardened, hardened-build, hardened-debug")
+	check.Contains(t, check.OK(t, rig.Run("/usr/local/bin/hardened", "doctor")), "its config has hardened, hardened-api, hardened-build, hardened-debug")
 
+	t.Run("a Secret", func(t *testing.T) { testSecrets(t, heard) })
 	t.Run("a labelled namespace", testAdmission)
 	t.Run("the installer's token", testInstallersAccess)
 
@@ -125,7 +131,7 @@ func TestHelmInstallsUpgradesAndEnforces(t *testing.T) {
 		check.Eventually(t, "Unschedulable", func() string { return rig.Kubectl("get pod/early -o jsonpath={.status.conditions}").Stdout })
 	})
 	t.Run("a new profile lets its pods in", func(t *testing.T) {
-		rollOut(t, "upgrade", "selectable = ['new']\n[profiles.new]\n")
+		rollOut(t, "upgrade", "selectable = ['new']\n[profiles.new]\n", withSecret)
 		check.Equal(t, "restarts", restarts.Load(), 2)
 		check.Equal(t, "the old profile's label stays", strings.Contains(nodeLabels(), "hardened-debug"), false)
 		awaitPod(t, "default", "early")
@@ -133,6 +139,7 @@ func TestHelmInstallsUpgradesAndEnforces(t *testing.T) {
 
 	check.OK(t, rig.Run("helm", "uninstall", "hardened", "--namespace=kube-system"))
 	check.Eventually(t, "No resources", func() string { return rig.Kubectl("get limitranges -n tenant").Stderr })
+	check.Equal(t, "the secret", read(secretsDir+"/api"), "sesame-2")
 	check.Equal(t, "the monitor", rig.MonitorPID(), monitor)
 	check.Prints(t, rig.Kubectl("get pod/first -o jsonpath={.status.containerStatuses[0].restartCount}"), "0")
 	check.Prints(t, rig.Kubectl("exec first -- probe mount"), "EPERM")

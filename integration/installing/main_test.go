@@ -27,7 +27,8 @@ var (
 	deb     = debFor(runtime.GOARCH)
 	tarball = tarballFor(runtime.GOARCH)
 
-	root string // with busybox and the probe
+	root    string // with busybox and the probe
+	outside *rig.Outside
 )
 
 func debFor(arch string) string { return filepath.Join(dist, "hardened_1.0.0~rc1_"+arch+".deb") }
@@ -37,7 +38,8 @@ func tarballFor(arch string) string {
 }
 
 func TestMain(m *testing.M) {
-	root = rig.SetUp("kubernetes", "package", "other-package", "image", "VERSION="+version, "DIST="+dist).Root
+	fixture := rig.SetUp("kubernetes", "package", "other-package", "image", "VERSION="+version, "DIST="+dist)
+	root, outside = fixture.Root, fixture.Outside
 	os.Exit(m.Run())
 }
 

@@ -29,3 +29,26 @@ securityContext:
   capabilities: {drop: [ALL]}
   seccompProfile: {type: RuntimeDefault}
 {{- end -}}
+
+{{/* It is root because the runtime takes only root's files. As their owner, it needs no capability. */}}
+{{- define "hardened.secretWriter" -}}
+{{ include "hardened.image" . }}
+securityContext:
+  runAsUser: 0
+  runAsGroup: 0
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+  seccompProfile: {type: RuntimeDefault}
+terminationMessagePolicy: FallbackToLogsOnError
+volumeMounts:
+  - {name: secret, mountPath: /secret, readOnly: true}
+  - {name: node-secrets, mountPath: /etc/hardened/secrets}
+{{- end -}}
+
+{{- define "hardened.secretVolumes" -}}
+- name: secret
+  secret: {secretName: {{ .Values.secretName | quote }}, defaultMode: 256} # 0400
+- name: node-secrets
+  hostPath: {path: /etc/hardened/secrets, type: DirectoryOrCreate}
+{{- end -}}

@@ -23,6 +23,12 @@ spec:
       imagePullSecrets: {{ .Values.imagePullSecrets | toJson }}
       # So the pod is ready only once its node is, and nothing privileged stays running.
       initContainers:
+        {{- if .Values.secretName }}
+        # First, so that the files are there before the node is labelled.
+        - name: secrets
+          args: [--secret=/secret, write-secrets]
+          {{- include "hardened.secretWriter" . | nindent 10 }}
+        {{- end }}
         - name: install
           {{- include "hardened.image" . | nindent 10 }}
           args:
@@ -50,3 +56,6 @@ spec:
       volumes:
         - name: config
           configMap: {name: hardened-config}
+        {{- if .Values.secretName }}
+        {{- include "hardened.secretVolumes" . | nindent 8 }}
+        {{- end }}
