@@ -1,14 +1,13 @@
 package integration
 
 import (
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"hardened/internal/doctor"
 	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
-
-	"hardened/integration/internal/check"
-	"hardened/integration/internal/rig"
-	"hardened/internal/doctor"
 )
 
 func findings(t *testing.T, result rig.Result) map[string]doctor.Check {

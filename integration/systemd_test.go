@@ -3,13 +3,12 @@
 package integration
 
 import (
-	"strings"
-	"syscall"
-	"testing"
-
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
+	"strings"
+	"syscall"
+	"testing"
 )
 
 func TestSystemdGuestIsWhatMostUsersRun(t *testing.T) {

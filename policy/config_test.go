@@ -97,7 +97,8 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 			Judge: Judge{"https://llm.example/v1", "llm.example:443", "small", "/etc/hardened/secrets/judge", 5 * time.Second},
 		},
 		[]Credential{{Env: "API_TOKEN", File: "/etc/hardened/secrets/api", Hosts: api, Header: "x-api-key", AllowOtherKeys: true}},
-		Require{NoPlainSecrets: true}, Permit{Variables: []string{"DB_PASSWORD"}},
+		Require{NoPlainSecrets: true},
+		Permit{Variables: []string{"DB_PASSWORD"}},
 	}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

@@ -51,8 +51,10 @@ func TestNoNameLeadsToAMetadataAddress(t *testing.T) {
 	for _, address := range ForbiddenAddresses() {
 		forbidden = append(forbidden, address.String())
 	}
-	private := []string{"10.0.0.1", "172.16.0.1", "192.168.0.1", "127.0.0.1", "0.0.0.0", "169.254.0.1", "100.64.0.1", "198.18.0.1", "224.0.0.1", "255.255.255.255",
-		"198.51.100.1", "::", "::1", "fe80::1", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::10.0.0.1", "::10.0.0.1"}
+	private := []string{
+		"10.0.0.1", "172.16.0.1", "192.168.0.1", "127.0.0.1", "0.0.0.0", "169.254.0.1", "100.64.0.1", "198.18.0.1", "224.0.0.1", "255.255.255.255",
+		"198.51.100.1", "::", "::1", "fe80::1", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::10.0.0.1", "::10.0.0.1",
+	}
 	for _, host := range []Host{"www.example", "corp.example", "git.corp.example", "db", "db.svc.cluster.local", "db.internal"} {
 		isPrivate := host != "www.example" && host != "corp.example"
 		for _, address := range slices.Concat(forbidden, private, []string{"203.0.113.1", "2001:db8::1"}) {

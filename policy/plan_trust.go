@@ -27,10 +27,16 @@ const (
 
 // trustVariables are for the programs that bring roots of their own, with the file for each.
 var trustVariables = [][2]string{
-	{"SSL_CERT_FILE", TrustedBundle}, {"CURL_CA_BUNDLE", TrustedBundle}, {"GIT_SSL_CAINFO", TrustedBundle},
-	{"REQUESTS_CA_BUNDLE", TrustedBundle}, {"PIP_CERT", TrustedBundle}, {"AWS_CA_BUNDLE", TrustedBundle},
-	{"CARGO_HTTP_CAINFO", TrustedBundle}, {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", TrustedBundle},
-	{"NODE_EXTRA_CA_CERTS", TrustedAuthority}, {"DENO_CERT", TrustedAuthority},
+	{"SSL_CERT_FILE", TrustedBundle},
+	{"CURL_CA_BUNDLE", TrustedBundle},
+	{"GIT_SSL_CAINFO", TrustedBundle},
+	{"REQUESTS_CA_BUNDLE", TrustedBundle},
+	{"PIP_CERT", TrustedBundle},
+	{"AWS_CA_BUNDLE", TrustedBundle},
+	{"CARGO_HTTP_CAINFO", TrustedBundle},
+	{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", TrustedBundle},
+	{"NODE_EXTRA_CA_CERTS", TrustedAuthority},
+	{"DENO_CERT", TrustedAuthority},
 }
 
 // TrustAnchorFolders are those from which a distribution's own tool rebuilds its stores.

@@ -3,11 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-
-	"github.com/urfave/cli/v2"
-
 	"hardened/internal/doctor"
 	"hardened/internal/plaintext"
+
+	"github.com/urfave/cli/v2"
 )
 
 func doctorCommand() *cli.Command {

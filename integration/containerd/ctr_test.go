@@ -4,15 +4,14 @@
 package containerd
 
 import (
+	"hardened/hooks/record"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-
-	"hardened/hooks/record"
-	"hardened/integration/internal/check"
-	"hardened/integration/internal/rig"
 )
 
 var (

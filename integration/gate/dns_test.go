@@ -46,8 +46,12 @@ func TestEveryResolverIsTheGate(t *testing.T) {
 		kind       uint16
 		code, many int
 	}{
-		{"both.example.", dns.TypeA, dns.RcodeSuccess, 1}, {"both.example.", dns.TypeTXT, dns.RcodeSuccess, 0}, {"both.example.", dns.TypeHTTPS, dns.RcodeSuccess, 0},
-		{"other.example.", dns.TypeTXT, dns.RcodeNameError, 0}, {`both.example\000.evil.`, dns.TypeA, dns.RcodeNameError, 0}, {`both\.example.`, dns.TypeA, dns.RcodeNameError, 0},
+		{"both.example.", dns.TypeA, dns.RcodeSuccess, 1},
+		{"both.example.", dns.TypeTXT, dns.RcodeSuccess, 0},
+		{"both.example.", dns.TypeHTTPS, dns.RcodeSuccess, 0},
+		{"other.example.", dns.TypeTXT, dns.RcodeNameError, 0},
+		{`both.example\000.evil.`, dns.TypeA, dns.RcodeNameError, 0},
+		{`both\.example.`, dns.TypeA, dns.RcodeNameError, 0},
 	} {
 		reply, _, err := new(dns.Client).ExchangeWithConn(new(dns.Msg).SetQuestion(query.name, query.kind), conn)
 		if err != nil || reply.Rcode != query.code || len(reply.Answer) != query.many {

@@ -168,7 +168,10 @@ func TestTheGatesLimits(t *testing.T) {
 		ask(fmt.Sprintf("n%d.example.", i))
 	}
 	c.denial("further names")
-	for i := 0; i < 50_000 && ask("www.example.") != dns.RcodeRefused; i++ {
+	for range 50_000 {
+		if ask("www.example.") == dns.RcodeRefused {
+			break
+		}
 	}
 	c.denial("more than 200 DNS queries a second")
 }

@@ -3,10 +3,9 @@ package doctor
 
 import (
 	"errors"
+	"hardened/runtime"
 	"os"
 	"slices"
-
-	"hardened/runtime"
 )
 
 // Status is how a check went.

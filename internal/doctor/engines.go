@@ -3,14 +3,13 @@ package doctor
 import (
 	"context"
 	"encoding/json"
+	"hardened/internal/install"
+	"hardened/internal/layout"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"hardened/internal/install"
-	"hardened/internal/layout"
 )
 
 var engineDaemons = map[string]string{"docker": "dockerd", "containerd": "containerd"}

@@ -7,17 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/hooks"
+	"hardened/hooks/record"
+	"hardened/internal/layout"
+	"hardened/runtime"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"hardened/hooks"
-	"hardened/hooks/record"
-	"hardened/internal/layout"
-	"hardened/runtime"
 )
 
 // ProbeCommand is the hidden command by which a copy of the runtime runs a probe inside a container.

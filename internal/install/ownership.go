@@ -1,12 +1,11 @@
 package install
 
 import (
+	"hardened/internal/plaintext"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"hardened/internal/plaintext"
 )
 
 // hasOurName reports whether install could have chosen a runtime name. So could an operator.

@@ -2,12 +2,11 @@ package install
 
 import (
 	"bytes"
+	"hardened/internal/layout"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"hardened/internal/layout"
 )
 
 // wrapperDir has the scripts that add flags for an engine which can only be given a program.

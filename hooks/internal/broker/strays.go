@@ -40,13 +40,13 @@ func (w *strayWatcher) Read(buffer []byte) (int, error) {
 
 func (w *strayWatcher) look(chunk []byte) {
 	const longestStandIn = 64
-	text := append(w.tail, chunk...)
+	w.tail = append(w.tail, chunk...)
 	w.unseen = slices.DeleteFunc(w.unseen, func(c policy.Credential) bool {
-		isSeen := bytes.Contains(text, []byte(c.StandIn))
+		isSeen := bytes.Contains(w.tail, []byte(c.StandIn))
 		if isSeen {
 			w.report(c)
 		}
 		return isSeen
 	})
-	w.tail = append(text[:0], text[max(len(text)-longestStandIn, 0):]...)
+	w.tail = append(w.tail[:0], w.tail[max(len(w.tail)-longestStandIn, 0):]...)
 }

@@ -59,10 +59,12 @@ func StartKubernetes() error {
 		ready func() error
 	}{
 		{command("etcd --unsafe-no-fsync --data-dir " + clusterDir + "/etcd"), always},
-		{command(`kube-apiserver --etcd-servers http://127.0.0.1:2379 --bind-address 127.0.0.1 --advertise-address ` + NodeAddress + `
+		{
+			command(`kube-apiserver --etcd-servers http://127.0.0.1:2379 --bind-address 127.0.0.1 --advertise-address ` + NodeAddress + `
 			--cert-dir DIR/certs --token-auth-file DIR/tokens --authorization-mode RBAC --allow-privileged --service-cluster-ip-range 10.96.0.0/24
 			--service-account-key-file DIR/key --service-account-signing-key-file DIR/key --service-account-issuer https://cluster.test`),
-			func() error { return Kubectl("get --raw /readyz").Err() }},
+			func() error { return Kubectl("get --raw /readyz").Err() },
+		},
 		{command("kube-scheduler" + controller), always},
 		{command("kube-controller-manager --root-ca-file DIR/certs/apiserver.crt --flex-volume-plugin-dir DIR/plugins" + controller), always},
 		{
