@@ -61,6 +61,21 @@ func TestEveryResolverIsTheGate(t *testing.T) {
 	check.Equal(t, "names upstream", strings.Join(slices.Compact(outside.Asked()), " "), "both.example")
 }
 
+func TestAQueryForAServiceCountsAsOneForItsHost(t *testing.T) {
+	c := start(t, `network.allow = ["www.example"]`)
+	outside.Asked()
+	conn := &dns.Conn{Conn: check.Must(c.dial(net.JoinHostPort(rig.Resolver, "53")))(t)}
+	for host, code := range map[string]int{"www.example.": dns.RcodeSuccess, "other.example.": dns.RcodeNameError} {
+		reply, _, err := new(dns.Client).ExchangeWithConn(new(dns.Msg).SetQuestion("_https._tcp."+host, dns.TypeSRV), conn)
+		if err != nil || reply.Rcode != code || len(reply.Answer) > 0 {
+			t.Errorf("%s: %v, %v", host, reply, err)
+		}
+	}
+	check.Equal(t, "queries upstream", outside.Queries(), 0)
+	check.Equal(t, "the denial", c.denial("example").What, "other.example")
+	check.Equal(t, "denials", len(check.Verdict(t, c.id, record.Running).Denials), 1)
+}
+
 func TestASearchListFindsServicesAndCountsADenialOnce(t *testing.T) {
 	outside.SetName("db.shop.svc.cluster.local", rig.Other4)
 	outside.SetName("cache.other.svc.cluster.local", rig.Other4)

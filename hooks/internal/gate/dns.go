@@ -85,7 +85,7 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 			g.record(gateapi.StrayStandIn, "", 0, credential.Env)
 		}
 	}
-	sent, err := policy.ParseHost(question.Name)
+	sent, err := policy.ParseHost(subject(question))
 	if err != nil || strings.HasSuffix(string(sent), ".arpa") { // no rule could allow it, and servers look up their clients unasked
 		return nil, dns.RcodeNameError
 	}
@@ -135,4 +135,13 @@ func (g *gate) meant(sent policy.Host) (policy.Host, bool) {
 		return meanings[i], true
 	}
 	return "", false
+}
+
+// subject is the host that a question is about. apt asks for _https._tcp.HOST before HOST, and that is no other name to allow.
+func subject(question dns.Question) string {
+	labels := strings.SplitN(question.Name, ".", 3)
+	if question.Qtype == dns.TypeSRV && len(labels) == 3 && strings.HasPrefix(labels[0], "_") && strings.HasPrefix(labels[1], "_") {
+		return labels[2]
+	}
+	return question.Name
 }
