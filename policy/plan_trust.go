@@ -44,6 +44,13 @@ func TrustAnchorFolders() []string {
 	return []string{"/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/pki/trust/anchors"}
 }
 
+// outranked lists, for some of those, the variables that a program reads only in its absence.
+// If the user has set one of them, ours would hide the user's roots.
+var outranked = map[string][]string{
+	"CURL_CA_BUNDLE": {"SSL_CERT_FILE", "SSL_CERT_DIR"}, "REQUESTS_CA_BUNDLE": {"CURL_CA_BUNDLE"},
+	"PIP_CERT": {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}, "AWS_CA_BUNDLE": {"REQUESTS_CA_BUNDLE"},
+}
+
 // TrustStorePatterns are globs for the folders in which an image may keep its roots.
 // They are none if the profile's gate ends no TLS. The caller puts those that exist in [Request.TrustStores].
 func (p *Profile) TrustStorePatterns(process *specs.Process) []string {
@@ -71,7 +78,11 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 	for _, folder := range trust.Folders {
 		plan.Spec.Mounts = append(plan.Spec.Mounts, inMemory(folder, "tmpcopyup"))
 	}
+	isSet := func(name string) bool { return lookUpVariable(plan.Spec.Process.Env, name) != "" }
 	for _, known := range trustVariables {
+		if !isSet(known[0]) && slices.ContainsFunc(outranked[known[0]], isSet) {
+			continue
+		}
 		variable := Variable{Name: known[0], Value: known[1], Yields: true, Original: lookUpVariable(plan.Spec.Process.Env, known[0])}
 		if own := variable.Original; own != "" {
 			if !path.IsAbs(own) {

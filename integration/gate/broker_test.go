@@ -244,6 +244,13 @@ func TestEachContainerTrustsAnAuthorityOfItsOwnBesideItsRoots(t *testing.T) {
 	}
 }
 
+func TestNoVariableOfOursHidesTheUsersRoots(t *testing.T) {
+	const show = `for file in "$SSL_CERT_FILE" "$CURL_CA_BUNDLE" "$REQUESTS_CA_BUNDLE"; do basename "${file:-unset}"; done | xargs`
+	check.Prints(t, startBrokered(t, "", withEnv("SSL_CERT_FILE=/mine")).sh(show), "ssl_cert_file.pem unset roots.pem")
+	check.Prints(t, startBrokered(t, "", withEnv("CURL_CA_BUNDLE=/mine")).sh(show), "roots.pem curl_ca_bundle.pem unset")
+	check.Prints(t, startBrokered(t, "", withEnv("SSL_CERT_FILE=/mine", "CURL_CA_BUNDLE=/mine")).sh(show), "ssl_cert_file.pem curl_ca_bundle.pem unset")
+}
+
 func TestASecretInPlainIsReportedOrRefused(t *testing.T) {
 	env := withEnv("DB_PASSWORD=hunter22", "MAX_TOKENS=4000")
 	story := check.OK(t, hardened("why", start(t, "", env).id))
