@@ -26,11 +26,16 @@ func TrustStores(root string, patterns []string) []string {
 			onHost, err := securejoin.SecureJoin(root, match)
 			info, statErr := os.Stat(onHost)
 			folder := path.Join("/", strings.TrimPrefix(onHost, path.Clean(root)))
-			// A store is at least three folders down. A link to anything above would have much more copied.
-			if err == nil && statErr == nil && info.IsDir() && strings.Count(folder, "/") >= 3 && !slices.Contains(folders, folder) && len(folders) < maxTrustStores {
+			if err == nil && statErr == nil && info.IsDir() && mayBeAStore(folder) && !slices.Contains(folders, folder) && len(folders) < maxTrustStores {
 				folders = append(folders, folder)
 			}
 		}
 	}
 	return folders
+}
+
+// mayBeAStore keeps an image's link from having a whole tree copied, or the kernel's files before they are masked.
+func mayBeAStore(folder string) bool {
+	names := strings.Split(folder, "/")[1:]
+	return len(names) >= 3 && !slices.Contains([]string{"proc", "sys", "dev"}, names[0])
 }
