@@ -12,7 +12,7 @@ LANE = $(GO) test -count=1 -timeout 60m $(TESTFLAGS)
 # Debian 13 has Docker 26.
 build/docker26:
 	@scripts/need deb:mmdebstrap
-	rm -rf $@.part
+	rm -rf $@.part && mkdir -p $(@D)
 	mmdebstrap --quiet --variant=extract --include=docker.io,docker-cli,containerd trixie $@.part $$(scripts/debian-mirror)
 	mv $@.part $@
 
