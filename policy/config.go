@@ -17,8 +17,9 @@ const MaxConfigSize = 1 << 20
 // Annotations by which a container chooses. Its environment and labels
 // choose nothing, since an image can set them.
 const (
-	profileAnnotation   = "hardened.profile"
-	namespaceAnnotation = "io.kubernetes.cri.sandbox-namespace"
+	profileAnnotation     = "hardened.profile"
+	limitAnnotationPrefix = "hardened.limits."
+	namespaceAnnotation   = "io.kubernetes.cri.sandbox-namespace"
 )
 
 //go:embed builtin.toml
@@ -47,11 +48,13 @@ func ParseConfig(name string, content []byte, node Node) (*Config, error) {
 	if err := draft.read("built-in profiles", builtinConfig); err != nil {
 		return nil, err
 	}
-	builtins := slices.Sorted(maps.Keys(draft.profiles))
+	for _, layers := range draft.profiles {
+		layers[0].isBuiltIn = true
+	}
 	if err := draft.read(name, plaintext.Decode(content)); err != nil {
 		return nil, err
 	}
-	if err := draft.checkMisspelt(builtins); err != nil {
+	if err := draft.checkMisspelt(); err != nil {
 		return nil, err
 	}
 	return draft.resolve()

@@ -27,6 +27,7 @@ type draft struct {
 // layer is one [profiles.NAME] table. A built-in profile that the file changes has two.
 type layer struct {
 	key              *tomltree.Key
+	isBuiltIn        bool
 	extends          *reference
 	limits, ceilings map[string]setting
 	edits            []func(*Profile)
@@ -104,10 +105,19 @@ func (d *draft) refer(key *tomltree.Key, name string) *reference {
 	return &r
 }
 
+// A name becomes part of a runtime's, a RuntimeClass's or a cgroup's.
+const (
+	nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-_"
+	nameRule       = "1 to 48 letters, digits, - and _"
+)
+
+func isName(text string) bool {
+	return text != "" && len(text) <= 48 && strings.Trim(text, nameCharacters) == ""
+}
+
 func (d *draft) readProfile(key *tomltree.Key) error {
-	// The name becomes part of a runtime's name, and of a RuntimeClass.
-	if key.Name == "" || len(key.Name) > 48 || strings.Trim(key.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
-		return key.Errorf("a profile's name is 1 to 48 letters, digits, - and _")
+	if !isName(key.Name) {
+		return key.Errorf("a profile's name is %s", nameRule)
 	}
 	l := layer{key: key, limits: map[string]setting{}, ceilings: map[string]setting{}}
 	err := key.Read(d.profileReaders(&l))
@@ -123,6 +133,8 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 			return err
 		},
 		"credentials": assign(l, readCredentials, func(p *Profile) *[]Credential { return &p.Credentials }),
+		"programs":    assign(l, atMost(maxPaths, parseProgram), func(p *Profile) *[]string { return &p.Programs }),
+		"tools":       func(key *tomltree.Key) error { return key.Each(l.readTool) },
 	}
 	for name, table := range d.profileTables(l) {
 		readers[name] = func(key *tomltree.Key) error { return key.Read(table) }
@@ -132,11 +144,14 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 
 func (d *draft) profileTables(l *layer) map[string]tomltree.Readers {
 	return map[string]tomltree.Readers{
-		"limits":   d.limitReaders(l.limits),
-		"ceilings": d.limitReaders(l.ceilings),
-		"network":  l.networkReaders(),
-		"permit":   l.permitReaders(),
-		"require":  l.requireReaders(),
+		"limits":     d.limitReaders(l.limits),
+		"ceilings":   d.limitReaders(l.ceilings),
+		"network":    l.networkReaders(),
+		"permit":     l.permitReaders(),
+		"require":    l.requireReaders(),
+		"filesystem": l.filesystemReaders(),
+		"detection":  l.detectionReaders(),
+		"output":     l.outputReaders(),
 	}
 }
 
@@ -172,8 +187,11 @@ func (l *layer) permitReaders() tomltree.Readers {
 
 func (l *layer) requireReaders() tomltree.Readers {
 	return tomltree.Readers{
-		"user_namespace":   assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.UserNamespace }),
-		"no_plain_secrets": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoPlainSecrets }),
+		"user_namespace":     assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.UserNamespace }),
+		"no_plain_secrets":   assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoPlainSecrets }),
+		"no_service_account": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoServiceAccount }),
+		"no_capabilities":    assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoCapabilities }),
+		"one_program":        assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.OneProgram }),
 	}
 }
 

@@ -36,8 +36,9 @@ func (d *draft) explain(key *tomltree.Key, valid []string) error {
 // profileKeys gives the path within a profile of each key that one may have, such as "limits.memory" for "memory".
 func (d *draft) profileKeys() map[string]string {
 	homes := map[string]string{}
-	for table, readers := range d.profileTables(&layer{}) {
-		for name := range readers {
+	tables := d.profileTables(&layer{})
+	for _, table := range slices.Sorted(maps.Keys(tables)) {
+		for name := range tables[table] {
 			if table != "ceilings" { // it has the keys of limits, which is likelier
 				homes[name] = table + "." + name
 			}
@@ -50,7 +51,9 @@ func (d *draft) profileKeys() map[string]string {
 }
 
 // checkMisspelt finds a table that was meant to change a built-in profile, and would change nothing.
-func (d *draft) checkMisspelt(builtins []string) error {
+// It spares names near the other built-in ones, such as "agents" and "read", which people may well mean.
+func (d *draft) checkMisspelt() error {
+	builtins := []string{"debug", baseProfile}
 	known := map[string]bool{}
 	for _, r := range d.references {
 		known[r.name] = true

@@ -28,7 +28,7 @@ func TestAnUnknownKeyLeadsToWhatWasMeant(t *testing.T) {
 		"profile = 'debug'":                      `the nearest valid key is "default_profile"`,
 		"[profiles.a.limits]\nselectable = []":   `"selectable" is a top-level key, so write it above the first [table]`,
 		"[namespaces.n]\nversion = 1":            `"version" is a top-level key`,
-		"profiles.a.limits.colour = 1":           `colour: unknown key (valid here: cpus,`,
+		"profiles.a.limits.colour = 1":           `colour: unknown key (valid here: cpu_time, cpus,`,
 	})
 }
 

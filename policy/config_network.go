@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hardened/policy/internal/quantity"
 	"hardened/policy/internal/tomltree"
 	"net/netip"
 	"net/url"
@@ -181,10 +182,7 @@ func readJudge(table *tomltree.Key) (Judge, error) {
 
 // ParseDuration reads a length of time above zero, such as "90s", "5 min" or "1h30m".
 func ParseDuration(text string) (time.Duration, error) {
-	short := strings.NewReplacer(
-		" ", "", "seconds", "s", "second", "s", "secs", "s", "sec", "s", "minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h",
-	).Replace(strings.ToLower(text))
-	duration, err := time.ParseDuration(short)
+	duration, err := quantity.ParseDuration(text)
 	if err != nil || duration <= 0 {
 		return 0, fmt.Errorf(`%.64q is not a length of time, such as "30s" or "5m"`, text)
 	}

@@ -35,3 +35,24 @@ func text[T any](parse func(string) (T, error)) func(*tomltree.Key) (T, error) {
 func list[T any](parse func(string) (T, error)) func(*tomltree.Key) ([]T, error) {
 	return func(key *tomltree.Key) ([]T, error) { return tomltree.List(key, parse) }
 }
+
+// atMost reads a list that is not nil even if it is empty.
+func atMost[T any](most int, parse func(string) (T, error)) func(*tomltree.Key) ([]T, error) {
+	return func(key *tomltree.Key) ([]T, error) {
+		items, err := tomltree.List(key, parse)
+		if len(items) > most {
+			return nil, key.Errorf("more than %d entries", most)
+		}
+		return items, err
+	}
+}
+
+func between(least, most int64) func(*tomltree.Key) (int, error) {
+	return func(key *tomltree.Key) (int, error) {
+		number, isWhole := key.Value.(int64)
+		if !isWhole || number < least || number > most {
+			return 0, key.Errorf("must be a whole number from %d to %d, without quotes", least, most)
+		}
+		return int(number), nil
+	}
+}

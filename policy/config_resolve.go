@@ -65,11 +65,13 @@ func (d *draft) lineage(name string) ([]layer, error) {
 		layers = slices.Concat(d.profiles[name], layers)
 		var extends *reference
 		for _, l := range d.profiles[name] {
-			extends = cmp.Or(l.extends, extends)
+			if extends = cmp.Or(l.extends, extends); l.extends != nil && (!l.isBuiltIn || last == nil) {
+				last = l.extends // an error names a line that the operator can change
+			}
 		}
 		switch {
 		case extends != nil:
-			last, name = extends, extends.name
+			name = extends.name
 		case name != baseProfile:
 			name = baseProfile
 		default:
@@ -85,14 +87,20 @@ func (l layer) applyTo(p *Profile) error {
 		limit, hasLimit := l.limits[kind.key]
 		ceiling, hasCeiling := l.ceilings[kind.key]
 		limitNow, ceilingNow := kind.in(&p.Limits), kind.in(&p.Ceilings)
-		if hasLimit && hasCeiling && ceiling.value < limit.value && !isShare(ceiling) {
-			return ceiling.key.Errorf("%s is below the limit of %s on line %d", kind.unit.Format(ceiling.value), kind.unit.Format(limit.value), limit.key.Line)
+		if hasLimit && hasCeiling && kind.exceeds(limit.value, ceiling.value) && !isShare(ceiling) {
+			return ceiling.key.Errorf("%s is below the limit of %s on line %d", kind.format(ceiling.value), kind.format(limit.value), limit.key.Line)
 		}
 		if hasCeiling {
-			*limitNow, *ceilingNow = min(*limitNow, ceiling.value), ceiling.value
+			if *ceilingNow = ceiling.value; kind.exceeds(*limitNow, ceiling.value) {
+				*limitNow = ceiling.value
+			}
 		}
 		if hasLimit {
-			*limitNow, *ceilingNow = limit.value, max(*ceilingNow, limit.value)
+			// A budget that was not there before is its own ceiling, or any container could ask for none.
+			isNew := kind.isBudget() && *limitNow == 0 && !hasCeiling
+			if *limitNow = limit.value; isNew || kind.exceeds(limit.value, *ceilingNow) {
+				*ceilingNow = limit.value
+			}
 		}
 	}
 	for _, edit := range l.edits {

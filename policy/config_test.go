@@ -34,10 +34,12 @@ func parse(t fataler, text string) *Config {
 func TestBuiltInProfilesKeepTheirPromisedValues(t *testing.T) {
 	config := parse(t, "")
 	want := &Profile{
-		Name:     "default",
-		Limits:   Limits{Memory: 512 << 20, MilliCPUs: 2000, Tasks: 1024, OpenFiles: 65536},
-		Ceilings: Limits{Memory: 12 << 30, MilliCPUs: 8000, Tasks: 24576, OpenFiles: 524288},
-		Network:  Network{Mode: NetworkAllowlist},
+		Name:       "default",
+		Limits:     Limits{Memory: 512 << 20, MilliCPUs: 2000, Tasks: 1024, OpenFiles: 65536},
+		Ceilings:   Limits{Memory: 12 << 30, MilliCPUs: 8000, Tasks: 24576, OpenFiles: 524288},
+		Network:    Network{Mode: NetworkAllowlist},
+		Filesystem: Filesystem{Mode: FilesystemWritable},
+		Detection:  Detection{Window: time.Minute, Patterns: 3, Denials: 20, WatchedCalls: 4, MemoryPercent: 90, ExecPercent: 80},
 	}
 	if got := config.profiles["default"]; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
@@ -233,8 +235,8 @@ func FuzzParseConfig(f *testing.F) {
 		}
 		for _, p := range config.profiles {
 			for _, l := range allLimits {
-				if *l.in(&p.Limits) < l.least || *l.in(&p.Ceilings) < *l.in(&p.Limits) {
-					t.Errorf("%s of %+v", l.key, p)
+				if value := *l.in(&p.Limits); l.exceeds(l.least, value) || l.exceeds(value, *l.in(&p.Ceilings)) {
+					t.Errorf("%s of %s is %d", l.key, p.Name, value)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hardened/policy/internal/quantity"
 	"strconv"
+	"strings"
 )
 
 // Limits are the caps on a container as a whole.
@@ -16,6 +17,7 @@ type Limits struct {
 	Tasks int64 `json:"tasks"`
 	// OpenFiles counts the descriptors of each process.
 	OpenFiles int64 `json:"open_files"`
+	Budgets
 }
 
 // limit describes one of the Limits, for the config file, annotations and messages.
@@ -34,13 +36,20 @@ var (
 	taskLimit = limit{"tasks", quantity.Count, 16, func(l *Limits) *int64 { return &l.Tasks }}
 	fileLimit = limit{"open_files", quantity.Count, 32, func(l *Limits) *int64 { return &l.OpenFiles }}
 
-	allLimits = []limit{memoryLimit, swapLimit, cpuLimit, taskLimit, fileLimit}
+	allLimits = append([]limit{memoryLimit, swapLimit, cpuLimit, taskLimit, fileLimit}, allBudgets...)
 )
 
 // parse reads a value of the limit. A percentage is a share of the node.
 func (l limit) parse(text string, node Node) (int64, error) {
+	if l.isBudget() && strings.EqualFold(strings.TrimSpace(text), noBudget) {
+		return 0, nil
+	}
 	value, err := l.unit.Parse(text, *l.in(&node.Size))
-	if err == nil && value < l.least {
+	switch {
+	case err != nil, value >= l.least:
+	case l.isBudget():
+		err = fmt.Errorf("%.40q is not a budget; the least is %s, and %q means that there is none", text, l.unit.Format(l.least), noBudget)
+	default:
 		err = fmt.Errorf("%s is too little to start a container; the least is %s", l.unit.Format(value), l.unit.Format(l.least))
 	}
 	return value, err
@@ -48,7 +57,10 @@ func (l limit) parse(text string, node Node) (int64, error) {
 
 // literal writes a value for the config file, so that it reads back as no less.
 func (l limit) literal(value int64) string {
-	text := l.unit.Format(value)
+	text := l.format(value)
+	if text == noBudget {
+		return strconv.Quote(text)
+	}
 	if back, err := l.unit.Parse(text, 0); err != nil || back < value {
 		return strconv.FormatInt(value, 10)
 	}
@@ -61,11 +73,11 @@ func (l limit) literal(value int64) string {
 // checkCeiling refuses a value that is above the profile's ceiling.
 func (p *Profile) checkCeiling(l limit, asked int64) error {
 	ceiling := *l.in(&p.Ceilings)
-	if asked <= ceiling {
+	if !l.exceeds(asked, ceiling) {
 		return nil
 	}
 	return &Refusal{
-		What: fmt.Sprintf("%s of %s", l.key, l.unit.Format(asked)),
+		What: fmt.Sprintf("%s of %s", l.key, l.format(asked)),
 		Why:  fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(ceiling)),
 		Hint: p.hint("ceilings", l.key, l.literal(asked)),
 	}

@@ -21,6 +21,8 @@ type Plan struct {
 	EarlyFilter *specs.LinuxSeccomp
 	Egress      Egress
 	Changes     []Change
+	// WritableInImage are the paths that the runtime must make in the root, if they are missing.
+	WritableInImage []string
 }
 
 // Terms are the part of a plan that governs the container for the rest of its life.
@@ -31,6 +33,7 @@ type Terms struct {
 	// Resources are the cgroup settings that enforce them, with those that the request added.
 	Resources *specs.LinuxResources `json:"resources"`
 	Variables []Variable            `json:"variables,omitempty"`
+	Task      Task                  `json:"task,omitzero"`
 }
 
 // planner carries one decision.
@@ -40,6 +43,7 @@ type planner struct {
 	limits    Limits // what applies unless the request says otherwise, and then what was granted
 	changes   []Change
 	variables []Variable
+	task      Task
 	// isCappedFromAbove means that a cgroup above the container holds it to its CPU limit.
 	isCappedFromAbove bool
 }
@@ -64,7 +68,7 @@ func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 	plan := &Plan{Terms: Terms{Profile: p}, Spec: &spec}
 	pl := &planner{profile: p, node: node, limits: p.Limits}
 	for _, step := range []func(*Plan, *Request) error{
-		pl.refusePrivileged, pl.readAnnotations, pl.planEgress, pl.planNamespaces, pl.planMounts, pl.planVariables, pl.planTrust,
+		pl.refusePrivileged, pl.readAnnotations, pl.planEgress, pl.planTask, pl.planNamespaces, pl.planMounts, pl.planFilesystem, pl.planVariables, pl.planTrust,
 		pl.planFirstProcess, pl.planMasks, pl.planResources, pl.planDevices, pl.planSyscalls,
 	} {
 		if err := step(plan, &request); err != nil {
@@ -72,6 +76,7 @@ func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 		}
 	}
 	plan.Limits, plan.Resources, plan.Variables, plan.Changes = pl.limits, linux.Resources, pl.variables, pl.changes
+	plan.Task = pl.task
 	return plan, nil
 }
 
@@ -86,7 +91,7 @@ func (pl *planner) refusePrivileged(plan *Plan, _ *Request) error {
 func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 	for _, name := range slices.Sorted(maps.Keys(plan.Spec.Annotations)) {
 		value, what := plan.Spec.Annotations[name], fmt.Sprintf("the annotation %.80q", name)
-		switch key, isLimit := strings.CutPrefix(name, "hardened.limits."); {
+		switch key, isLimit := strings.CutPrefix(name, limitAnnotationPrefix); {
 		case isLimit:
 			if err := pl.readLimitAnnotation(what, key, value); err != nil {
 				return err
@@ -97,9 +102,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 			if value = strings.TrimSpace(value); value != "" && !strings.EqualFold(value, pl.profile.Name) {
 				pl.changed("the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)
 			}
-		case name == allowAnnotation: // read with the rest of the egress
-		case name == "hardened.tool":
-			return &Refusal{What: what, Why: "tool scopes are not supported, and the container would run without one"}
+		case name == allowAnnotation, name == toolAnnotation: // read by their own steps
 		case strings.HasPrefix(strings.ToLower(name), "hardened."):
 			// Ignoring a misspelt one could leave the container with less confinement than was meant.
 			return &Refusal{What: what, Why: fmt.Sprintf("there is no such annotation; the nearest is %q", tomltree.Nearest(name, knownAnnotations()))}
@@ -109,9 +112,9 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 }
 
 func knownAnnotations() []string {
-	names := []string{profileAnnotation, allowAnnotation}
+	names := []string{profileAnnotation, allowAnnotation, toolAnnotation}
 	for _, l := range allLimits {
-		names = append(names, "hardened.limits."+l.key)
+		names = append(names, limitAnnotationPrefix+l.key)
 	}
 	return names
 }
@@ -136,6 +139,7 @@ func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	own := plan.Spec.Linux.Seccomp
 	filters, err := syscalls.Build(syscalls.Inputs{
 		Arch: syscalls.Arch(pl.node.Arch), Permitted: pl.profile.Permit.Syscalls, Request: own, Unnamed: pl.node.UnnamedSyscalls,
+		Supervision: pl.supervision(),
 	})
 	if err != nil {
 		return &Refusal{What: "the request's seccomp filter", Why: err.Error()}

@@ -45,12 +45,15 @@ func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.Linu
 	}
 	permitted := pl.profile.Permit.Capabilities
 	var dropped []string
+	isStripped := false
 	for _, set := range []*[]string{&granted.Bounding, &granted.Effective, &granted.Permitted, &granted.Inheritable, &granted.Ambient} {
 		var kept []string
 		for _, name := range *set {
 			switch what := "the capability " + name; {
 			case slices.Contains(forbiddenCapabilities, name):
 				return nil, refuseAlways(what, whyCapabilityForbidden)
+			case slices.Contains(ordinaryCapabilities, name) && pl.profile.Require.NoCapabilities && !slices.Contains(permitted, name):
+				isStripped = true
 			case slices.Contains(ordinaryCapabilities, name), slices.Contains(permitted, name):
 				kept = append(kept, name)
 			case slices.Contains(trimmedCapabilities, name):
@@ -63,10 +66,21 @@ func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.Linu
 		}
 		*set = kept
 	}
+	if isStripped {
+		pl.changed(pl.profile.hint("require", "no_capabilities", "false"), "dropped the ordinary capabilities")
+	}
 	for _, name := range trimmedCapabilities {
 		if slices.Contains(dropped, name) {
 			pl.changed("engines add it unasked; "+pl.profile.listHint("permit", "capabilities", permitted, name), "dropped %s", name)
 		}
 	}
 	return &granted, nil
+}
+
+// Capabilities lists all that a process under the profile can have.
+func (p *Profile) Capabilities() []string {
+	if p.Require.NoCapabilities {
+		return p.Permit.Capabilities
+	}
+	return slices.Concat(ordinaryCapabilities, p.Permit.Capabilities)
 }

@@ -21,7 +21,7 @@ func (t Terms) Exec(process *specs.Process, inherited []Descriptor, node Node) (
 	if hasEveryCapability(process) {
 		return nil, nil, refuseAlways("a privileged exec (--privileged, or every capability)", "it would be root on the host")
 	}
-	pl := &planner{profile: t.Profile, node: node, limits: t.Limits, variables: t.Variables}
+	pl := &planner{profile: t.Profile, node: node, limits: t.Limits, variables: t.Variables, task: t.Task}
 	planned, err := pl.planProcess(*process, inherited)
 	if err != nil {
 		return nil, nil, err
@@ -42,6 +42,9 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 		case d.IsDirectory:
 			return nil, refuseAlways(fmt.Sprintf("a folder as descriptor %d", d.Number), "it leads out of the container's root")
 		}
+	}
+	if err := pl.checkOutput(process, inherited); err != nil {
+		return nil, err
 	}
 	if s := process.Scheduler; s != nil && !slices.Contains([]specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}, s.Policy) {
 		return nil, refuseAlways("the scheduling policy "+string(s.Policy), whyNoRealTime)

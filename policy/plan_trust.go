@@ -78,6 +78,9 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 	for _, folder := range trust.Folders {
 		plan.Spec.Mounts = append(plan.Spec.Mounts, inMemory(folder, "tmpcopyup"))
 	}
+	if pl.task.Filesystem.IsRestricted() {
+		pl.task.Sealed = append([]string{TrustFolder}, trust.Folders...)
+	}
 	isSet := func(name string) bool { return lookUpVariable(plan.Spec.Process.Env, name) != "" }
 	for _, known := range trustVariables {
 		if !isSet(known[0]) && slices.ContainsFunc(outranked[known[0]], isSet) {

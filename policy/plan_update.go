@@ -43,7 +43,7 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 		maps.Copy(unified, next.Unified)
 		next.Unified = unified
 	}
-	return Terms{Profile: t.Profile, Limits: pl.limits, Resources: next, Variables: t.Variables}, pl.changes, nil
+	return Terms{Profile: t.Profile, Limits: pl.limits, Resources: next, Variables: t.Variables, Task: t.Task}, pl.changes, nil
 }
 
 // keep restores a setting's old value unless the update has a new one.

@@ -18,6 +18,12 @@ type Profile struct {
 	Credentials []Credential `json:"credentials,omitempty"`
 	Permit      Permit       `json:"permit"`
 	Require     Require      `json:"require,omitzero"`
+	Filesystem  Filesystem   `json:"filesystem,omitzero"`
+	// Programs are the files, globs and folders (/usr/bin/**) that may be executed. If it is nil, anything may.
+	Programs  []string  `json:"programs,omitzero"`
+	Tools     []Tool    `json:"tools,omitempty"`
+	Output    Output    `json:"output,omitzero"`
+	Detection Detection `json:"detection,omitzero"`
 }
 
 // Require holds what a profile demands of a request, beyond the floor.
@@ -26,6 +32,12 @@ type Require struct {
 	UserNamespace bool `json:"user_namespace,omitempty"`
 	// NoPlainSecrets refuses a variable that looks like a secret.
 	NoPlainSecrets bool `json:"no_plain_secrets,omitempty"`
+	// NoServiceAccount leaves out the token that Kubernetes mounts.
+	NoServiceAccount bool `json:"no_service_account,omitempty"`
+	// NoCapabilities drops every capability that is not permitted by name.
+	NoCapabilities bool `json:"no_capabilities,omitempty"`
+	// OneProgram ends a container whose program forks, executes another or opens an internet socket.
+	OneProgram bool `json:"one_program,omitempty"`
 }
 
 // Permit holds a profile's named exceptions to the floor.
@@ -56,7 +68,7 @@ const neverPermitted = "no profile can permit it"
 func (p *Profile) listHint(table, key string, have []string, add string) string {
 	const longest = 8
 	if len(have) > longest {
-		return fmt.Sprintf("to permit it, add %q to %s under [profiles.%s.%s]", add, key, p.Name, table)
+		return fmt.Sprintf("to permit it, add %q to %s under %s", add, key, p.table(table))
 	}
 	var quoted []string
 	for _, item := range have {
@@ -66,5 +78,10 @@ func (p *Profile) listHint(table, key string, have []string, add string) string 
 }
 
 func (p *Profile) hint(table, key, value string) string {
-	return fmt.Sprintf("to permit it, set %s = %s under [profiles.%s.%s]", key, value, p.Name, table)
+	return fmt.Sprintf("to permit it, set %s = %s under %s", key, value, p.table(table))
+}
+
+// table gives the heading of one of the profile's tables, or of the profile itself.
+func (p *Profile) table(name string) string {
+	return "[" + strings.TrimSuffix("profiles."+p.Name+"."+name, ".") + "]"
 }

@@ -42,6 +42,10 @@ type Request struct {
 	TrustStores []string
 	// Descriptors are those that the process would inherit.
 	Descriptors []Descriptor
+	// InImage says where each of the profile's writable paths leads within the root.
+	InImage map[string]string
+	// HoldsPod means that the engine itself vouches for this being a pod's pause container.
+	HoldsPod bool
 }
 
 // HostPath is what a path on the host leads to.
@@ -49,6 +53,7 @@ type HostPath struct {
 	// Resolved is the path with no symlink in it.
 	Resolved string
 	IsSocket bool
+	IsFolder bool
 	// Device is set if the path is a device node.
 	Device *specs.LinuxDevice
 	// KernelFS is the type of the kernel's own filesystem, such as "proc",

@@ -25,7 +25,11 @@ const (
 	Running         Verdict = "running"
 	Exited          Verdict = "exited"
 	Signaled        Verdict = "signaled"
+	Timeout         Verdict = "timeout"
+	CPUExceeded     Verdict = "cpu_exceeded"
 	MemoryExceeded  Verdict = "memory_exceeded"
+	DiskExceeded    Verdict = "disk_exceeded"
+	OutputExceeded  Verdict = "output_exceeded"
 	PolicyViolation Verdict = "policy_violation"
 	// Refused is for a container that was never created.
 	Refused Verdict = "refused"
@@ -38,8 +42,9 @@ type Risk string
 
 // The risk levels. Later releases may add more.
 const (
-	LowRisk  Risk = "low"
-	HighRisk Risk = "high"
+	LowRisk    Risk = "low"
+	MediumRisk Risk = "medium"
+	HighRisk   Risk = "high"
 )
 
 // Report is a container's story so far.
@@ -56,6 +61,8 @@ type Report struct {
 	Denials    []Denial       `json:"denials"`
 	Usage      Usage          `json:"usage"`
 	Limits     *policy.Limits `json:"limits,omitempty"`
+	// Holding is nil once the container has ended.
+	Holding *Holding `json:"holding,omitempty"`
 	// Changes are those that policy made to the request.
 	Changes []policy.Change `json:"changes,omitempty"`
 }
@@ -64,6 +71,14 @@ type Report struct {
 func NewReport(container Container, verdict Verdict, reason string) Report {
 	return Report{Container: container, Verdict: verdict, Reason: reason, Risk: LowRisk, Indicators: []Indicator{}, Denials: []Denial{}}
 }
+
+// The severities of an indicator.
+const (
+	LowSeverity      = "low"
+	MediumSeverity   = "medium"
+	HighSeverity     = "high"
+	CriticalSeverity = "critical"
+)
 
 // Indicator is a sign of an attack.
 type Indicator struct {
@@ -80,7 +95,9 @@ const (
 	SyscallDenial DenialKind = "syscall"
 	NetworkDenial DenialKind = "network"
 	DNSDenial     DenialKind = "dns"
-	ExecDenial    DenialKind = "exec"
+	// ExecDenial is a program or a command that did not run, or not to its end.
+	ExecDenial  DenialKind = "exec"
+	WriteDenial DenialKind = "write"
 	// RequestDenial is an HTTP request to a host that is allowed.
 	RequestDenial DenialKind = "request"
 	// CredentialDenial is a stand-in that left without being swapped.
@@ -98,9 +115,22 @@ type Denial struct {
 
 // Usage is what a container has consumed since it was started.
 type Usage struct {
-	WallMS          int64 `json:"wall_ms"`
-	CPUMS           int64 `json:"cpu_ms"`
-	MemoryPeakBytes int64 `json:"memory_peak_bytes"`
-	// DiskWrittenBytes counts the writes of each thread once it has ended.
+	WallMS           int64 `json:"wall_ms"`
+	CPUMS            int64 `json:"cpu_ms"`
+	MemoryPeakBytes  int64 `json:"memory_peak_bytes"`
 	DiskWrittenBytes int64 `json:"disk_written_bytes"`
+	// OutputBytes is known only where the profile limits or filters output.
+	OutputBytes int64 `json:"output_bytes,omitempty"`
+	Execs       int64 `json:"execs,omitempty"`
+}
+
+// Holding is what a running container has at one moment.
+type Holding struct {
+	// MemoryBytes is its working set, without the page cache.
+	MemoryBytes int64 `json:"memory_bytes"`
+	Processes   int64 `json:"processes"`
+	Threads     int64 `json:"threads"`
+	// OpenFiles is summed over its processes.
+	OpenFiles int64 `json:"open_files"`
+	IsPaused  bool  `json:"paused,omitempty"`
 }

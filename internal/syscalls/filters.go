@@ -29,7 +29,8 @@ type Inputs struct {
 	Request *specs.LinuxSeccomp
 	// Unnamed calls are newer than libseccomp. libcontainer would silently drop
 	// late rules for them, so the early filter, which goes by number, decides them alone.
-	Unnamed []string
+	Unnamed     []string
+	Supervision Supervision
 }
 
 // Build intersects the table with the request's filter.
@@ -43,7 +44,7 @@ func Build(in Inputs) (Filters, error) {
 	}
 	early, late := newFilter(absent), newFilter(allow)
 	for number, name := range in.Arch.All() {
-		floor, both, err := decideCall(floorRules(name, in.Permitted), request.rules(number, name))
+		floor, both, err := decideCall(in.Supervision.apply(name, floorRules(name, in.Permitted)), request.rules(number, name))
 		if err != nil {
 			return Filters{}, fmt.Errorf("%s: %w", name, err)
 		}
@@ -89,7 +90,7 @@ func decideCall(table, request ruleSet) (alone, both []outcome, err error) {
 	alone, both = make([]outcome, 0, len(floor)), make([]outcome, 0, len(floor))
 	for _, f := range floor {
 		whole := outcome{f.region, f.action, f.action}
-		if alone = append(alone, whole); f.action != allow && onlyFails {
+		if alone = append(alone, whole); !f.action.runs() && onlyFails {
 			both = append(both, whole)
 			continue
 		}
@@ -115,7 +116,10 @@ func decideCall(table, request ruleSet) (alone, both []outcome, err error) {
 // stricter combines the table's action with the request's. Where both only fail a call the
 // table's way stands: a request's EPERM would hide a watched call and stop fallbacks from an absent one.
 func stricter(floor, request action) action {
-	if floor == allow || floor != kill && strictness[request.kind] > strictness[specs.ActErrno] {
+	if floor == supervise && strictness[request.kind] < strictness[specs.ActTrace] {
+		return floor
+	}
+	if floor.runs() || floor != kill && strictness[request.kind] > strictness[specs.ActErrno] {
 		return request
 	}
 	return floor
@@ -123,7 +127,7 @@ func stricter(floor, request action) action {
 
 // earlyShare is the part of the table's action that cannot get in libcontainer's way.
 func earlyShare(name string, floor action) action {
-	if floor == watch || floor == absent && slices.Contains(setupOnly, name) {
+	if floor == watch || floor == supervise || floor == absent && slices.Contains(setupOnly, name) {
 		return allow
 	}
 	return floor
@@ -131,7 +135,7 @@ func earlyShare(name string, floor action) action {
 
 // unwatched makes an action fit for a filter that has no listener.
 func unwatched(act action) action {
-	if act == watch {
+	if act == watch || act == supervise {
 		return absent
 	}
 	return act

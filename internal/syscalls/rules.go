@@ -21,6 +21,9 @@ var (
 	absent = fail(syscall.ENOSYS)
 )
 
+// runs reports whether the table lets a call through, if only after the monitor's word.
+func (a action) runs() bool { return a == allow || a == supervise }
+
 func fail(errno syscall.Errno) action { return action{specs.ActErrno, uint(errno)} }
 
 // pattern matches the values v for which v&mask == value.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/docker/go-units"
 )
@@ -25,6 +27,8 @@ var (
 	Bytes = Unit{parseBytes, formatBytes, `a size such as "512MiB"`}
 	// MilliCPUs are written as CPUs (0.5), or as in Kubernetes (500m).
 	MilliCPUs = Unit{parseCPUs, formatCPUs, "a number of CPUs such as 2 or 0.5"}
+	// Milliseconds are written 500ms, 90s, 5 min or 1h30m.
+	Milliseconds = Unit{parseMilliseconds, formatMilliseconds, `a length of time such as "30s" or "5m"`}
 	// Count is a whole number.
 	Count = Unit{parseCount, func(n int64) string { return strconv.FormatInt(n, 10) }, "a whole number such as 1024"}
 )
@@ -69,4 +73,25 @@ func formatCPUs(milli int64) string { return strconv.FormatFloat(float64(milli)/
 func parseCount(text string) (float64, error) {
 	count, err := strconv.ParseInt(text, 10, 64)
 	return float64(count), err
+}
+
+// ParseDuration also takes units that are spelt out.
+func ParseDuration(text string) (time.Duration, error) {
+	return time.ParseDuration(spelledUnits().Replace(strings.ToLower(text)))
+}
+
+var spelledUnits = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer(
+		" ", "", "seconds", "s", "second", "s", "secs", "s", "sec", "s", "minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h",
+	)
+})
+
+func parseMilliseconds(text string) (float64, error) {
+	duration, err := ParseDuration(text)
+	return float64(duration) / float64(time.Millisecond), err
+}
+
+// formatMilliseconds writes 1h and not 1h0m0s.
+func formatMilliseconds(milliseconds int64) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace((time.Duration(milliseconds) * time.Millisecond).String())
 }

@@ -1,0 +1,176 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"hardened/policy/internal/tomltree"
+	"path"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxTools      = 32
+	maxPaths      = 256
+	maxValidators = 64
+	maxPattern    = 1024
+)
+
+func (l *layer) filesystemReaders() tomltree.Readers {
+	modes := []string{string(FilesystemWritable), string(FilesystemTempOnly), string(FilesystemReadOnly), string(FilesystemBlocked)}
+	mode := func(text string) (FilesystemMode, error) {
+		mode, err := oneOf(strings.ToLower(text), "mode", modes)
+		return FilesystemMode(mode), err
+	}
+	kills := func(text string) (bool, error) {
+		action, err := oneOf(strings.ToLower(text), "action", []string{"deny", "kill"})
+		return action == "kill", err
+	}
+	return tomltree.Readers{
+		"mode":     assign(l, text(mode), func(p *Profile) *FilesystemMode { return &p.Filesystem.Mode }),
+		"writable": assign(l, atMost(maxPaths, parseWritable), func(p *Profile) *[]string { return &p.Filesystem.Writable }),
+		"on_write": func(key *tomltree.Key) error {
+			l.checks = append(l.checks, func(p *Profile) error {
+				if p.Filesystem.KillsOnWrite && !p.Filesystem.IsRestricted() {
+					return key.Errorf(`it would never kill, as the mode of the profile %s is "writable"`, p.Name)
+				}
+				return nil
+			})
+			return assign(l, text(kills), func(p *Profile) *bool { return &p.Filesystem.KillsOnWrite })(key)
+		},
+	}
+}
+
+func (l *layer) detectionReaders() tomltree.Readers {
+	return tomltree.Readers{
+		"window":         assign(l, text(ParseDuration), func(p *Profile) *time.Duration { return &p.Detection.Window }),
+		"patterns":       assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.Patterns }),
+		"denials":        assign(l, between(1, 10000), func(p *Profile) *int { return &p.Detection.Denials }),
+		"watched_calls":  assign(l, between(1, 1000), func(p *Profile) *int { return &p.Detection.WatchedCalls }),
+		"memory_percent": assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.MemoryPercent }),
+		"exec_percent":   assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.ExecPercent }),
+		"kill_on_memory": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Detection.KillsOnMemory }),
+	}
+}
+
+func (l *layer) outputReaders() tomltree.Readers {
+	return tomltree.Readers{
+		"filter": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Output.Filter }),
+		"redact": func(key *tomltree.Key) error {
+			l.edits = append(l.edits, func(p *Profile) { p.Output.Filter = true }) // a later key may still turn it off
+			return assign(l, atMost(maxValidators, parseRegexp), func(p *Profile) *[]string { return &p.Output.Redact })(key)
+		},
+	}
+}
+
+func (l *layer) readTool(table *tomltree.Key) error {
+	name := table.Name
+	if !isName(name) {
+		return table.Errorf("a scope's name is %s", nameRule)
+	}
+	// Like any table, it merges by key with the inherited one.
+	tool := func(p *Profile) *Tool {
+		i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == name })
+		if i < 0 {
+			i, p.Tools = len(p.Tools), append(p.Tools, Tool{Name: name})
+		}
+		return &p.Tools[i]
+	}
+	l.checks = append(l.checks, func(p *Profile) error {
+		if err := p.checkTool(tool(p)); err != nil {
+			return table.Errorf("%v", err)
+		}
+		return nil
+	})
+	return table.Read(tomltree.Readers{
+		"programs":  assign(l, atMost(maxPaths, parseProgram), func(p *Profile) *[]string { return &tool(p).Programs }),
+		"writable":  assign(l, atMost(maxPaths, parseWritable), func(p *Profile) *[]string { return &tool(p).Writable }),
+		"arguments": assign(l, readValidators, func(p *Profile) *[]Validator { return &tool(p).Arguments }),
+		"allow": assign(l, func(key *tomltree.Key) ([]Destination, error) {
+			allowed, err := destinations(ParseDestinations)(key)
+			return append([]Destination{}, allowed...), err
+		}, func(p *Profile) *[]Destination { return &tool(p).Allow }),
+	})
+}
+
+func (p *Profile) checkTool(tool *Tool) error {
+	if len(p.Tools) > maxTools {
+		return fmt.Errorf("the profile %s has more than %d scopes", p.Name, maxTools)
+	}
+	if len(tool.Programs) == 0 {
+		return errors.New("a scope needs programs")
+	}
+	possible := slices.Concat(p.Network.Allow, p.Network.MayRequest)
+	for _, mock := range p.Network.Mocks {
+		possible = append(possible, mock.Host)
+	}
+	for _, d := range tool.Allow {
+		if p.Network.Mode == NetworkAllowlist && len(Tool{Allow: []Destination{d}}.Narrow(Egress{Network: Network{Allow: possible}}).Allow) == 0 {
+			return fmt.Errorf("a scope only narrows, and nothing under [profiles.%s.network] allows %s", p.Name, d)
+		}
+	}
+	return nil
+}
+
+func readValidators(key *tomltree.Key) ([]Validator, error) {
+	return tomltree.Tables(key, maxValidators, func(table *tomltree.Key) (v Validator, err error) {
+		err = table.Read(tomltree.Readers{
+			"one_of":  into(&v.OneOf, atMost(maxPaths, func(word string) (string, error) { return word, nil })),
+			"pattern": into(&v.Pattern, text(parseRegexp)), "under": into(&v.Under, text(parseContainerPath)),
+			"repeat": into(&v.Repeats, (*tomltree.Key).Switch),
+		})
+		if err == nil && len(v.OneOf) == 0 && v.Pattern == "" && v.Under == "" {
+			err = table.Errorf("a validator needs one_of, pattern or under")
+		}
+		return v, err
+	})
+}
+
+func parseContainerPath(text string) (string, error) {
+	if !path.IsAbs(text) || strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%.200q is not an absolute path", text)
+	}
+	return path.Clean(text), nil
+}
+
+func parseWritable(text string) (string, error) {
+	clean, err := parseContainerPath(strings.TrimSuffix(text, "/**"))
+	switch {
+	case err != nil:
+		return "", err
+	case strings.Contains(clean, "*"):
+		return "", fmt.Errorf("%q is a pattern; give each path in full", text)
+	case clean == "/":
+		return "", errors.New("/ would make everything writable; name what is needed")
+	case isAtOrBelow(clean, "/proc"), isAtOrBelow(clean, "/sys"):
+		return "", fmt.Errorf("%s is the kernel's, and cannot be made writable", clean)
+	}
+	return clean, nil
+}
+
+// parseProgram takes a file, a glob of files, or a folder followed by /**.
+func parseProgram(text string) (string, error) {
+	clean, err := parseContainerPath(text)
+	if err != nil {
+		return "", fmt.Errorf(`%w, such as "/usr/bin/python3" or "/usr/bin/**"`, err)
+	}
+	glob := strings.TrimSuffix(clean, "/**")
+	if _, err := path.Match(glob, ""); err != nil || strings.Contains(glob, "**") {
+		return "", fmt.Errorf("%q is not a pattern; ** can only be its last part", text)
+	}
+	if glob == "" {
+		return "", errors.New("/** would allow anything; leave programs out for that")
+	}
+	return clean, nil
+}
+
+// parseRegexp only parses, since the config is read for every container and compiling costs more.
+func parseRegexp(text string) (string, error) {
+	if text == "" || len(text) > maxPattern {
+		return "", fmt.Errorf("a regular expression has 1 to %d bytes", maxPattern)
+	}
+	_, err := syntax.Parse(text, syntax.Perl)
+	return text, err
+}

@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+var (
+	temporaryFolders = []string{"/tmp", "/var/tmp", "/dev/shm"}
+	// engineFiles are the mounts that engines add, and that are no volumes.
+	engineFiles = []string{
+		"/etc/hosts", "/etc/resolv.conf", "/etc/hostname", "/dev/termination-log",
+		"/sbin/docker-init", "/usr/sbin/docker-init", "/run/podman-init", "/run/.containerenv",
+	}
+)
+
+func destinationOf(mount specs.Mount) string { return path.Join("/", mount.Destination) }
+
+// planFilesystem comes after the decision on the request's own mounts.
+func (pl *planner) planFilesystem(plan *Plan, request *Request) error {
+	files := pl.task.Filesystem
+	if files.Mode == FilesystemBlocked {
+		if err := pl.refuseVolumes(plan, request); err != nil {
+			return err
+		}
+	}
+	if files.Mode != FilesystemReadOnly && (files.IsRestricted() || pl.limits.Scratch > 0) {
+		pl.chooseScratch(plan)
+	}
+	if files.IsRestricted() {
+		inImage, err := pl.keepWritable(plan, request)
+		if err != nil {
+			return err
+		}
+		for i, mount := range plan.Spec.Mounts {
+			// Nothing can be stored in these two, and programs need to write there.
+			if !files.Lists(destinationOf(mount)) && (IsBind(mount) || mount.Type != "proc" && mount.Type != "devpts") {
+				plan.Spec.Mounts[i] = readOnly(mount)
+			}
+		}
+		plan.Spec.Mounts, plan.Spec.Root.Readonly = append(inImage, plan.Spec.Mounts...), true
+		pl.changed(fmt.Sprintf("filesystem.mode is %q", files.Mode), "made the image and the volumes read-only")
+	}
+	pl.mountScratch(plan)
+	return nil
+}
+
+func readOnly(mount specs.Mount) specs.Mount {
+	mount.Options = slices.DeleteFunc(slices.Clone(mount.Options), func(option string) bool {
+		return slices.Contains([]string{"rw", "rrw", "ro", "rro"}, option)
+	})
+	if mount.Options = append(mount.Options, "ro"); IsBind(mount) {
+		// A mount that the host makes below it later would arrive writable.
+		mount.Options = append(mount.Options, "rro", "rprivate")
+	}
+	return mount
+}
+
+func (pl *planner) refuseVolumes(plan *Plan, request *Request) error {
+	isFolder := map[string]bool{}
+	for _, source := range request.Paths {
+		isFolder[source.Resolved] = source.IsFolder
+	}
+	for _, mount := range plan.Spec.Mounts {
+		destination := destinationOf(mount)
+		if IsBind(mount) && destination != "/dev/shm" && (isFolder[mount.Source] || !slices.Contains(engineFiles, destination)) {
+			return &Refusal{"a volume at " + destination, `filesystem.mode is "blocked"`, pl.profile.hint("filesystem", "mode", `"temp_only"`)}
+		}
+	}
+	return nil
+}
+
+// chooseScratch takes the temporary folders that no volume has, and drops what else was mounted there.
+func (pl *planner) chooseScratch(plan *Plan) {
+	isVolume := func(m specs.Mount) bool { return IsBind(m) && destinationOf(m) != "/dev/shm" }
+	for _, folder := range temporaryFolders {
+		if pl.task.Filesystem.Lists(folder) || slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isVolume(m) && isAtOrBelow(folder, destinationOf(m)) }) {
+			continue
+		}
+		// The first gets its filesystem before the mounts below it. Any other would cover them.
+		if len(pl.task.Scratch) > 0 && slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isAtOrBelow(path.Dir(destinationOf(m)), folder) }) {
+			continue
+		}
+		pl.task.Scratch = append(pl.task.Scratch, folder)
+		plan.Spec.Mounts = slices.DeleteFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return destinationOf(m) == folder })
+	}
+}
+
+func (pl *planner) mountScratch(plan *Plan) {
+	size := cmp.Or(pl.limits.Scratch, pl.limits.Memory)
+	for i, folder := range pl.task.Scratch {
+		options := []string{"nosuid", "nodev", "mode=1777", "tmpcopyup", fmt.Sprint("size=", size)}
+		if i > 0 {
+			options = []string{"ro", "size=4096"} // only so that the folder exists
+		}
+		at := slices.IndexFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isAtOrBelow(destinationOf(m), folder) })
+		if at < 0 {
+			at = len(plan.Spec.Mounts)
+		}
+		plan.Spec.Mounts = slices.Insert(plan.Spec.Mounts, at, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: options})
+	}
+	if len(pl.task.Scratch) > 0 {
+		pl.changed("limits.scratch bounds them together", "put %s of memory at %v", memoryLimit.unit.Format(size), pl.task.Scratch)
+	}
+}
+
+// keepWritable returns a mount for each writable path that is in the image, and so would turn read-only with it.
+func (pl *planner) keepWritable(plan *Plan, request *Request) (mounts []specs.Mount, err error) {
+	files := pl.task.Filesystem
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(files.Writable))) {
+		holder := ""
+		for _, mount := range plan.Spec.Mounts {
+			if destination := destinationOf(mount); isAtOrBelow(folder, destination) {
+				holder = destination
+			}
+		}
+		inImage, isKnown := request.InImage[folder]
+		switch {
+		case holder != "" && !files.Lists(holder):
+			return nil, &Refusal{
+				What: "a mount at " + holder, Why: fmt.Sprintf("only %s in it may be writable, and that needs a mount of its own", folder), Hint: pl.profile.WriteHint(holder),
+			}
+		case holder != "", plan.Spec.Root.Readonly, files.Lists(path.Dir(folder)):
+		case slices.ContainsFunc(pl.task.Scratch, func(scratch string) bool { return isAtOrBelow(folder, scratch) }):
+		case !isKnown || inImage != folder:
+			// An image must not be able to choose what is writable.
+			return nil, &Refusal{What: "the writable path " + folder, Why: "in this image it is, or goes through, a link; list the path that it leads to"}
+		default:
+			plan.WritableInImage = append(plan.WritableInImage, folder)
+			mounts = append(mounts, specs.Mount{Type: "bind", Source: path.Join(plan.Spec.Root.Path, folder), Destination: folder, Options: []string{"bind"}})
+		}
+	}
+	return mounts, nil
+}

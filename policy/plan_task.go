@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"fmt"
+	"hardened/internal/syscalls"
+	"hardened/policy/internal/tomltree"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+const toolAnnotation = "hardened.tool"
+
+// Task is how a container's work is confined, above the floor. The zero value confines nothing.
+type Task struct {
+	Filesystem Filesystem `json:"filesystem,omitzero"`
+	// Scratch are the temporary folders. The first has the filesystem, which the runtime then shows at the others.
+	Scratch []string `json:"scratch,omitempty"`
+	// Sealed are the folders that turn read-only at the start, once the monitor has filled them.
+	Sealed []string `json:"sealed,omitempty"`
+	// Programs is nil if anything may run.
+	Programs []string `json:"programs,omitzero"`
+	// Tools are the scopes among which an exec must find its own.
+	Tools []Tool `json:"tools,omitempty"`
+	// IsOneTool means that the first process is in the only one of Tools too.
+	IsOneTool    bool   `json:"is_one_tool,omitempty"`
+	IsOneProgram bool   `json:"is_one_program,omitempty"`
+	Output       Output `json:"output,omitzero"`
+}
+
+// HasAllowlist reports whether the container's processes go under Landlock.
+func (t Task) HasAllowlist() bool { return t.Programs != nil || len(t.Tools) > 0 }
+
+// HasRelay reports whether the container's output passes through a relay.
+func (t Terms) HasRelay() bool { return t.Limits.Output > 0 || t.Task.Output.Filter }
+
+// planTask comes before the steps that carry the task out.
+func (pl *planner) planTask(plan *Plan, request *Request) error {
+	p := pl.profile
+	if request.HoldsPod {
+		if pl.limits.Budgets != (Budgets{}) {
+			pl.changed("it only holds a pod's namespaces, and its end would end the pod", "gave the pause container no budgets")
+		}
+		pl.limits.Budgets = Budgets{}
+		return nil
+	}
+	pl.task = Task{Filesystem: p.Filesystem, Programs: p.Programs, Tools: p.Tools, IsOneProgram: p.Require.OneProgram, Output: p.Output}
+	if name, isChosen := plan.Spec.Annotations[toolAnnotation]; isChosen {
+		tool, err := p.tool(strings.ToLower(strings.TrimSpace(name)))
+		if err != nil {
+			return err
+		}
+		pl.task.Tools, pl.task.IsOneTool, plan.Egress = []Tool{tool}, true, tool.Narrow(plan.Egress)
+	}
+	isProc := func(m specs.Mount) bool { return m.Type == "proc" && !IsBind(m) }
+	if pl.task.HasAllowlist() && !slices.ContainsFunc(plan.Spec.Mounts, isProc) {
+		return &Refusal{What: "a container without /proc", Why: "its list of programs is put in force from there"}
+	}
+	if p.Require.NoServiceAccount {
+		plan.Spec.Mounts = slices.DeleteFunc(slices.Clone(plan.Spec.Mounts), func(m specs.Mount) bool {
+			isToken := isServiceAccount(path.Join("/", m.Destination))
+			if isToken {
+				pl.changed("engines add it unasked; "+p.hint("require", "no_service_account", "false"), "left out the service account's token at %s", m.Destination)
+			}
+			return isToken
+		})
+	}
+	return nil
+}
+
+func (p *Profile) tool(name string) (Tool, error) {
+	var names []string
+	for _, tool := range p.Tools {
+		if names = append(names, tool.Name); tool.Name == name {
+			return tool, nil
+		}
+	}
+	why := fmt.Sprintf("the profile %s has no scopes", p.Name)
+	if len(names) > 0 {
+		why = fmt.Sprintf("the profile %s has none of that name; the nearest is %q", p.Name, tomltree.Nearest(name, names))
+	}
+	return Tool{}, &Refusal{What: fmt.Sprintf("the scope %.64q in the annotation %q", name, toolAnnotation), Why: why}
+}
+
+// isServiceAccount knows the folders of Kubernetes' own token, and of those that the clouds add for a service account.
+func isServiceAccount(destination string) bool {
+	destination = strings.TrimPrefix(destination, "/var")
+	return isAtOrBelow(destination, "/run/secrets/azure/tokens") ||
+		isAtOrBelow(destination, "/run/secrets") && slices.Contains(strings.Split(destination, "/"), "serviceaccount")
+}
+
+// supervision says which allowed calls the monitor must hear of first.
+func (pl *planner) supervision() syscalls.Supervision {
+	task, budgets := pl.task, pl.limits.Budgets
+	return syscalls.Supervision{
+		Forks:           budgets.Processes > 0 || task.IsOneProgram,
+		Execs:           budgets.Processes > 0 || budgets.ExecMS > 0 || task.IsOneProgram || task.HasAllowlist() || task.Filesystem.IsRestricted(),
+		Sockets:         task.IsOneProgram,
+		Allocations:     budgets.DiskWrite > 0,
+		Opens:           task.Filesystem.IsRestricted(),
+		Changes:         task.Filesystem.KillsOnWrite,
+		NoProgramMemory: task.HasAllowlist(),
+	}
+}
+
+// checkOutput refuses the ways around a relay.
+func (pl *planner) checkOutput(process specs.Process, inherited []Descriptor) error {
+	if !(Terms{Limits: pl.limits, Task: pl.task}).HasRelay() {
+		return nil
+	}
+	const why = "the profile limits or filters output, which it can do only for stdout and stderr as pipes"
+	if process.Terminal {
+		return &Refusal{"a terminal (--tty)", why, "leave it out; --interactive works"}
+	}
+	if i := slices.IndexFunc(inherited, func(d Descriptor) bool { return d.Number > 2 }); i >= 0 {
+		return &Refusal{What: fmt.Sprintf("the further descriptor %d", inherited[i].Number), Why: why}
+	}
+	return nil
+}
