@@ -52,3 +52,5 @@ require (
 )
 
 tool github.com/cilium/ebpf/cmd/bpf2go
+
+ignore ./build

@@ -12,12 +12,11 @@ CAPABLE := install -D -t /opt/capable /usr/sbin/nginx /usr/bin/ping && \
 software: build/software/root
 	@scripts/need test
 
-# Only root may enter the folder, which has setuid programs. The go.mod keeps the image's Go files out of ./...
+# Only root may enter the folder, which has setuid programs.
 build/software/root:
 	@scripts/need deb:mmdebstrap
 	rm -rf --one-file-system $@.part
 	install -d -m 700 $(@D)
-	touch $(@D)/go.mod
 	mmdebstrap --quiet --variant=apt --include='$(SOFTWARE)' --customize-hook='chroot "$$1" sh -c "$(CAPABLE)"' \
 		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
 		trixie $@.part $$(scripts/debian-mirror)
