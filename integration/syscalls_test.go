@@ -90,7 +90,7 @@ func TestAFatalCallSparesTheNeighbours(t *testing.T) {
 func TestAFloodIsCountedAndHidesNothing(t *testing.T) {
 	before := len(auditLog(t))
 	_, id := run(t, onLAN(shell(`TIMES=2500 probe call unshare 0
-		for port in $(seq 100); do nc `+rig.Server4+` $port; done 2>/dev/null; probe survive call init_module`)))
+		for port in $(seq 101 200); do nc `+rig.Server4+` $port; done 2>/dev/null; probe survive call init_module`)))
 	report := check.Verdict(t, id, record.PolicyViolation)
 	check.Equal(t, "calls", denial(t, report, "unshare").Count, 2500)
 	check.Equal(t, "unlisted destinations", denial(t, report, "further").Count, 100-64)
