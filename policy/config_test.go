@@ -85,6 +85,7 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 		Permit:  Permit{[]string{"CAP_NET_RAW"}, []string{"unshare"}, []string{"/dev/fuse"}, []string{"/sys/kernel"}, []string{"uts"}, nil},
 		Require: Require{UserNamespace: true},
 	}
+	want.Filesystem, want.Detection = config.profiles["default"].Filesystem, config.profiles["default"].Detection
 	if got := config.profiles["tests"]; !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

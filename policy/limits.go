@@ -93,3 +93,8 @@ func (p *Profile) MemoryHint(limit int64) string {
 	}
 	return fmt.Sprintf("for more, ask for it (--memory); ceilings.memory is %s", memoryLimit.unit.Format(p.Ceilings.Memory))
 }
+
+// TasksHint says how a container would get twice as many tasks.
+func (p *Profile) TasksHint(limit int64) string {
+	return fmt.Sprintf("for more, ask for them (--pids-limit), or set tasks = %d under [profiles.%s.limits]", 2*limit, p.Name)
+}

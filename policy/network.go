@@ -93,6 +93,9 @@ func (p *Profile) allowHint(entry string) string {
 		return fmt.Sprintf("network.mode is %q under [profiles.%s]; only %q has exceptions", p.Network.Mode, p.Name, NetworkAllowlist)
 	}
 	have := shortForms(p.Network.Allow)
+	if slices.ContainsFunc(p.Tools, func(t Tool) bool { return t.Allow != nil }) && slices.Contains(have, entry) {
+		return fmt.Sprintf("the profile allows it, but it was revoked, or allow lacks it in one of [profiles.%s.tools]", p.Name)
+	}
 	if slices.Contains(have, entry) {
 		return "the profile allows it, but it was revoked for this container"
 	}

@@ -33,6 +33,14 @@ type Task struct {
 // HasAllowlist reports whether the container's processes go under Landlock.
 func (t Task) HasAllowlist() bool { return t.Programs != nil || len(t.Tools) > 0 }
 
+// FirstScope returns the scope of the first process, which is "" if it has none.
+func (t Task) FirstScope() string {
+	if !t.IsOneTool {
+		return ""
+	}
+	return t.Tools[0].Name
+}
+
 // HasRelay reports whether the container's output passes through a relay.
 func (t Terms) HasRelay() bool { return t.Limits.Output > 0 || t.Task.Output.Filter }
 

@@ -61,6 +61,9 @@ func (p *Profile) SyscallHint(name string) string {
 	return p.listHint("permit", "syscalls", p.Permit.Syscalls, name)
 }
 
+// OneProgramHint says which line would let a container fork, execute and open sockets.
+func (p *Profile) OneProgramHint() string { return p.hint("require", "one_program", "false") }
+
 const neverPermitted = "no profile can permit it"
 
 // listHint gives the line that adds an item to a list. A list replaces the one

@@ -86,8 +86,8 @@ func (v Validator) test(follow func(string) (string, bool)) func(string) bool {
 		if slices.Contains(v.OneOf, arg) || v.Pattern != "" && err == nil && pattern.MatchString(arg) {
 			return true
 		}
-		// To the program, a word that begins with a dash is an option and no path.
-		if v.Under == "" || arg == "" || strings.HasPrefix(arg, "-") {
+		// To the program, an option or a URL is no path.
+		if v.Under == "" || arg == "" || strings.HasPrefix(arg, "-") || strings.Contains(arg, "://") {
 			return false
 		}
 		// The folder itself is not followed: the workload could have made it a link.

@@ -48,13 +48,13 @@ func (c *Container) request(operation monitorapi.Operation) monitorapi.Request {
 }
 
 // obtainClearance has the monitor record a step before it is taken. Only a container in the monitor's care is cleared.
-func obtainClearance(request monitorapi.Request) error {
-	_, err := monitorapi.Call(request)
+func obtainClearance(request monitorapi.Request) (monitorapi.Response, error) {
+	response, err := monitorapi.Call(request)
 	if errors.Is(err, monitorapi.ErrNotRunning) {
 		// A new monitor ends the containers of the old one, this one included.
-		return errors.Join(fmt.Errorf("%w: its monitor was lost", ErrNotRunning), ensureMonitor())
+		err = errors.Join(fmt.Errorf("%w: its monitor was lost", ErrNotRunning), ensureMonitor())
 	}
-	return err
+	return response, err
 }
 
 // Start lets a created container's workload run.
@@ -85,7 +85,10 @@ func (c *Container) start(inForeground bool) error {
 			return err
 		}
 	}
-	err := obtainClearance(c.request(monitorapi.Start))
+	_, err := obtainClearance(c.request(monitorapi.Start))
+	if err == nil {
+		err = c.seal()
+	}
 	if err == nil {
 		err = c.inner.Exec()
 	}
@@ -111,8 +114,34 @@ func (c *Container) start(inForeground bool) error {
 // Signal sends a signal to the container's first process.
 func (c *Container) Signal(signal syscall.Signal) error { return c.inner.Signal(signal) }
 
-// Pause freezes every process of the container.
-func (c *Container) Pause() error { return c.inner.Pause() }
+// Pause freezes every process of the container, and stops the clock of its budgets.
+func (c *Container) Pause() error {
+	if err := c.inner.Pause(); err != nil {
+		return err
+	}
+	if err := c.tellMonitor(monitorapi.Pause); err != nil {
+		logrus.Warnf("the pause is not on record, and counts as running time: %v", err)
+	}
+	return nil
+}
 
-// Resume undoes Pause.
-func (c *Container) Resume() error { return c.inner.Resume() }
+// Resume undoes Pause. The clock runs again before the container does.
+func (c *Container) Resume() error {
+	if status, err := c.inner.Status(); err == nil && status == libcontainer.Paused {
+		// Under cgroup v1 a frozen container must be thawed even to die.
+		if err := c.tellMonitor(monitorapi.Resume); err != nil {
+			_ = c.inner.Signal(syscall.SIGKILL)
+			_ = c.inner.Resume()
+			return err
+		}
+	}
+	return c.inner.Resume()
+}
+
+func (c *Container) tellMonitor(operation monitorapi.Operation) error {
+	if c.saved == nil {
+		return nil
+	}
+	_, err := obtainClearance(c.request(operation))
+	return err
+}

@@ -103,12 +103,17 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if err != nil {
 		return nil, nil, err
 	}
+	landlocked, err := newRulesets(plan.Task)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer landlocked.files().Close()
 	container, err := r.prepare(who, plan, options)
 	if err != nil {
 		return nil, nil, err
 	}
 	made.Push(func() { _ = container.inner.Destroy() })
-	first, err := container.spawn(plan.Spec.Process, options.ProcessOptions, func(p *libcontainer.Process) { p.Init = true })
+	first, err := container.spawnFirst(plan, options, landlocked)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -116,14 +121,30 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if err := survey.VerifyMounts(first.pid, plan.Spec); err != nil {
 		return nil, nil, err
 	}
-	if err := container.register(first.pid, plan); err != nil {
+	if err := container.furnish(first.pid, plan, landlocked); err != nil {
+		return nil, nil, err
+	}
+	if err := container.register(first.pid, plan, landlocked.files()); err != nil {
 		return nil, nil, fmt.Errorf("the monitor did not take the container: %w", err)
 	}
 	made.Push(func() { _ = first.process.Signal(unix.SIGKILL); container.recordDeletion() })
-	if err := first.writePidFile(options.PidFile); err != nil {
+	if err := errors.Join(container.relayOutput(first), first.writePidFile(options.PidFile)); err != nil {
 		return nil, nil, err
 	}
 	return container, first, nil
+}
+
+func (c *Container) spawnFirst(plan *policy.Plan, options CreateOptions, landlocked rulesets) (_ *child, err error) {
+	how := launch{inner: c.inner, isFirst: true}
+	if landlocked != nil {
+		if how.rulesets, err = layers(landlocked.files(), plan.Task.FirstScope()); err != nil {
+			return nil, err
+		}
+	}
+	if err := makeWritablePaths(plan); err != nil {
+		return nil, err
+	}
+	return c.spawn(plan.Spec.Process, options.ProcessOptions, how)
 }
 
 // prepare makes the container's state folder.
@@ -160,7 +181,7 @@ func (r *Runtime) prepare(who record.Container, plan *policy.Plan, options Creat
 }
 
 // register hands a waiting container to the monitor, which attaches the egress programs before it acknowledges.
-func (c *Container) register(initPID int, plan *policy.Plan) error {
+func (c *Container) register(initPID int, plan *policy.Plan, files monitorapi.Files) error {
 	state, err := c.inner.State()
 	if err != nil {
 		return err
@@ -169,22 +190,22 @@ func (c *Container) register(initPID int, plan *policy.Plan) error {
 	if err != nil {
 		return os.NewSyscallError("pidfd_open", err)
 	}
-	files := []*os.File{os.NewFile(uintptr(pidfd), "init")}
+	files[monitorapi.InitFile] = os.NewFile(uintptr(pidfd), "init")
+	defer files.Close()
 	if path := bundle.TerminationLog(plan.Spec); path != "" {
 		if log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0); err == nil {
-			files = append(files, log)
+			files[monitorapi.TerminationLogFile] = log
 		}
-	}
-	for _, file := range files {
-		defer file.Close()
 	}
 	unified := state.CgroupPaths[""]
 	request := c.request(monitorapi.Register)
 	request.Program, request.Limits, request.Changes = plan.Spec.Process.Args[0], &plan.Limits, plan.Changes
 	request.Registration = &monitorapi.Registration{
 		Profile: plan.Profile, Egress: plan.Egress, Cgroup: unified, MemoryCgroup: cmp.Or(state.CgroupPaths["memory"], unified),
+		TasksCgroup: cmp.Or(state.CgroupPaths["pids"], unified), Task: plan.Task, Allowlists: c.saved.Allowlists,
 		HasNoListener: !slices.ContainsFunc(plan.Spec.Linux.Seccomp.Syscalls, func(rule specs.LinuxSyscall) bool { return rule.Action == specs.ActNotify }),
 	}
-	_, err = monitorapi.Call(request, files...)
+	request.Files = files
+	_, err = monitorapi.Call(request)
 	return err
 }

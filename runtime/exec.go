@@ -1,11 +1,13 @@
 package runtime
 
 import (
+	"crypto/rand"
 	"errors"
 	"hardened/internal/monitorapi"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
+	"path/filepath"
 
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -47,15 +49,18 @@ func (c *Container) Exec(process *specs.Process, options ExecOptions) (int, erro
 	case c.savedErr != nil:
 		return 0, c.savedErr
 	}
-	planned, err := c.planExec(process, options)
+	planned, how, err := c.planExec(process, options)
 	if err != nil {
 		return 0, err
 	}
-	child, err := c.spawn(planned, options.ProcessOptions, func(p *libcontainer.Process) { p.SubCgroupPaths = options.SubCgroups })
+	child, err := c.spawn(planned, options.ProcessOptions, how)
+	for _, ruleset := range how.rulesets {
+		_ = ruleset.Close()
+	}
 	if err != nil {
 		return 0, err
 	}
-	if err := child.writePidFile(options.PidFile); err != nil {
+	if err := errors.Join(c.relayOutput(child), child.writePidFile(options.PidFile)); err != nil {
 		child.abort()
 		return 0, err
 	}
@@ -63,27 +68,54 @@ func (c *Container) Exec(process *specs.Process, options ExecOptions) (int, erro
 	return child.wait()
 }
 
-func (c *Container) planExec(process *specs.Process, options ExecOptions) (*specs.Process, error) {
+// planExec has policy decide on a process, and the monitor clear it.
+func (c *Container) planExec(process *specs.Process, options ExecOptions) (planned *specs.Process, how launch, err error) {
 	if err := bundle.CheckProcess(process); err != nil {
-		return nil, err
+		return nil, how, err
 	}
-	inherited, err := options.inherited(process)
-	if err != nil {
-		return nil, err
-	}
+	inherited, inheritedErr := options.inherited(process)
 	node, err := host.Node()
-	if err != nil {
-		return nil, err
+	if err = errors.Join(inheritedErr, err); err != nil {
+		return nil, how, err
 	}
-	config := c.inner.Config()
+	config, terms := c.inner.Config(), c.saved.Terms
 	request := c.request(monitorapi.Exec)
-	request.Program = process.Args[0]
-	planned, changes, err := c.saved.Terms.Exec(convert.Inherit(*process, &config), inherited, node)
+	request.Program, how = process.Args[0], launch{inner: c.inner, subCgroups: options.SubCgroups}
+	planned, request.Changes, err = terms.Exec(convert.Inherit(*process, &config), inherited, node)
+	if err == nil && terms.Task.HasAllowlist() {
+		err = c.inside(func() (err error) {
+			request.Scope, how.program, err = c.saved.vet(planned, true)
+			return err
+		})
+	}
 	if err != nil {
 		request.Operation = monitorapi.RefuseExec
 		recordRefusal(request, "an exec", err)
-		return nil, err
+		return nil, how, err
 	}
-	request.Changes = changes
-	return planned, obtainClearance(request)
+	if terms.Task.HasAllowlist() || terms.Limits.ExecMS > 0 {
+		request.Ticket = rand.Text()
+		if how.inner, err = c.withTicket(request.Ticket); err != nil {
+			return nil, how, err
+		}
+	}
+	response, err := obtainClearance(request)
+	if err != nil || !terms.Task.HasAllowlist() {
+		return planned, how, err
+	}
+	defer response.Files.Close()
+	if how.rulesets, err = layers(response.Files, request.Scope); err == nil {
+		response.Files.Take(monitorapi.RulesetFile(""))
+		response.Files.Take(monitorapi.RulesetFile(request.Scope))
+	}
+	return planned, how, err
+}
+
+// withTicket returns a copy of libcontainer's handle, whose next listener tells the monitor which exec it is for.
+func (c *Container) withTicket(ticket string) (*libcontainer.Container, error) {
+	inner, err := libcontainer.Load(filepath.Split(c.dir))
+	if err == nil {
+		inner.Config().Seccomp.ListenerMetadata += "/" + ticket
+	}
+	return inner, err
 }

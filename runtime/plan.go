@@ -24,7 +24,8 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 		return nil, nil, err
 	}
 	// containerd ends the state folder with its own namespace, which no container's author chooses.
-	if filepath.Base(r.root()) != "k8s.io" {
+	isKubernetes := filepath.Base(r.root()) == "k8s.io"
+	if !isKubernetes {
 		if err := config.RefuseClaimedNamespace(spec.Annotations); err != nil {
 			return nil, nil, err
 		}
@@ -38,6 +39,9 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, OwnFiles: append(r.ownFiles(), config.SecretFiles()...), Devices: host.Devices(profile.Permit.Devices)}
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
+	// containerd writes this annotation after a pod's own.
+	request.HoldsPod = isKubernetes && spec.Annotations["io.kubernetes.cri.container-type"] == "sandbox"
+	request.InImage = host.InImage(spec.Root.Path, profile.Filesystem.Writable)
 	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
 		return nil, nil, err
 	}

@@ -3,10 +3,12 @@ package runtime
 import (
 	"errors"
 	"hardened/internal/atomicfile"
+	"hardened/internal/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/rlimits"
+	"hardened/runtime/internal/stage"
 	"hardened/runtime/internal/stdio"
 	"os"
 	"slices"
@@ -53,10 +55,21 @@ type child struct {
 	pid        int
 	connection *stdio.Connection
 	foreground *stdio.Foreground // nil if detached
+	output     monitorapi.Files  // for the relay, if there is one
+}
+
+// launch is how one process enters its container.
+type launch struct {
+	inner      *libcontainer.Container
+	isFirst    bool
+	subCgroups map[string]string
+	// rulesets, if there are any, are taken on before the program runs. That is empty if it is yet to be looked up.
+	rulesets []*os.File
+	program  string
 }
 
 // spawn starts a planned process under both filters. A first process then waits for start; any other runs.
-func (c *Container) spawn(planned *specs.Process, options ProcessOptions, adjust func(*libcontainer.Process)) (_ *child, err error) {
+func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how launch) (_ *child, err error) {
 	process, err := convert.Process(planned)
 	if err != nil {
 		return nil, err
@@ -76,8 +89,15 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, adjust
 		return nil, err
 	}
 	defer limits.Close()
-	process.ExtraFiles = append(slices.Clone(options.ExtraFiles), limits, filter)
-	adjust(process)
+	process.Init, process.SubCgroupPaths, process.ExtraFiles = how.isFirst, how.subCgroups, slices.Clone(options.ExtraFiles)
+	if how.rulesets != nil {
+		job, err := stage.Interpose(process, how.program, how.rulesets)
+		if err != nil {
+			return nil, err
+		}
+		defer job.Close()
+	}
+	process.ExtraFiles = append(process.ExtraFiles, limits, filter)
 
 	uid, uidErr := config.HostRootUID()
 	gid, gidErr := config.HostRootGID()
@@ -93,12 +113,17 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, adjust
 			ch.abort()
 		}
 	}()
+	if c.saved.Terms.HasRelay() {
+		if ch.output, err = ch.connection.Divert(process, uid, gid); err != nil {
+			return nil, err
+		}
+	}
 	if !options.Detach {
 		if ch.foreground, err = stdio.NewForeground(options.Subreaper); err != nil {
 			return nil, err
 		}
 	}
-	if err := c.inner.Start(process); err != nil {
+	if err := how.inner.Start(process); err != nil {
 		return nil, err
 	}
 	if ch.pid, err = process.Pid(); err != nil {
@@ -108,6 +133,18 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, adjust
 		return nil, err
 	}
 	return ch, nil
+}
+
+// relayOutput hands a process's output to the monitor's relay. Until then it waits in its pipes.
+func (c *Container) relayOutput(ch *child) error {
+	if ch.output == nil {
+		return nil
+	}
+	defer ch.output.Close()
+	request := c.request(monitorapi.Relay)
+	request.Files, request.IsFirst = ch.output, ch.process.Init
+	_, err := monitorapi.Call(request)
+	return err
 }
 
 func (ch *child) writePidFile(path string) error {
@@ -134,6 +171,7 @@ func (ch *child) abort() {
 }
 
 func (ch *child) close() {
+	ch.output.Close()
 	ch.connection.Close()
 	if ch.foreground != nil {
 		ch.foreground.Close()

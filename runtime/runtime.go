@@ -10,10 +10,12 @@ import (
 	"fmt"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
+	"hardened/internal/plaintext"
 	"hardened/policy"
 	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/rlimits"
 	"hardened/runtime/internal/seccomp"
+	"hardened/runtime/internal/stage"
 	"os"
 	"path/filepath"
 	goruntime "runtime"
@@ -26,10 +28,15 @@ import (
 // Init returns at once, unless this process is the copy that libcontainer starts inside
 // a container. That one goes on to become the workload. Call it from an init function.
 func Init() {
-	if len(os.Args) < 2 || os.Args[1] != "init" {
+	if len(os.Args) < 2 || os.Args[1] != "init" && os.Args[1] != stage.Command {
 		return
 	}
-	goruntime.LockOSThread() // a filter binds one thread: the one that will call execve
+	goruntime.LockOSThread() // a filter or a ruleset binds one thread: the one that will call execve
+	if os.Args[1] == stage.Command {
+		const cannotExecute = 126
+		fmt.Fprintln(os.Stderr, "hardened:", plaintext.Line(stage.Run(os.Args[2:]).Error()))
+		os.Exit(cannotExecute)
+	}
 	err := rlimits.SetInherited()
 	if err == nil {
 		err = seccomp.InstallInherited()

@@ -21,11 +21,12 @@ const (
 // saved is what we keep of a container, beside libcontainer's own state. A container
 // keeps the terms that it was created under, whatever becomes of the config.
 type saved struct {
-	Version     int              `json:"version"`
-	Token       string           `json:"token"`
-	Container   record.Container `json:"container"`
-	Terms       policy.Terms     `json:"terms"`
-	EarlyFilter seccomp.Program  `json:"early_filter"`
+	Version     int               `json:"version"`
+	Token       string            `json:"token"`
+	Container   record.Container  `json:"container"`
+	Terms       policy.Terms      `json:"terms"`
+	EarlyFilter seccomp.Program   `json:"early_filter"`
+	Allowlists  policy.Allowlists `json:"allowlists,omitempty"`
 }
 
 func (s *saved) write(stateDir string) error {

@@ -59,7 +59,8 @@ func (c *Container) Update(options UpdateOptions) error {
 	c.saved.Terms = terms
 	request := c.request(monitorapi.Update)
 	request.Limits, request.Changes = &terms.Limits, changes
-	return errors.Join(c.saved.write(c.dir), obtainClearance(request))
+	_, err = obtainClearance(request)
+	return errors.Join(c.saved.write(c.dir), err)
 }
 
 // lockTerms makes updates take turns. Each sets every limit, and must start from the last one's.

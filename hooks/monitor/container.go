@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hardened/hooks/internal/gatehouse"
 	"hardened/hooks/internal/kernel"
+	"hardened/hooks/internal/relay"
 	"hardened/hooks/internal/story"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
@@ -23,17 +24,28 @@ import (
 type container struct {
 	monitor        *monitor
 	token          string
-	init           *watch.Init
+	task           policy.Task
+	budgets        policy.Budgets
+	allowlists     policy.Allowlists
+	rulesets       monitorapi.Files // held for each exec, since they name the very files that were there at the start
+	init           *watch.Process
 	cgroup         *watch.Cgroup
-	memoryCgroup   string
+	counters       watch.Counters
 	terminationLog *os.File // nil outside Kubernetes
 	attachment     *kernel.Attachment
 	gatehouse      *gatehouse.Gatehouse
-	throttle       *rate.Limiter
+	scopes         map[string]*scope
+	relay          *relay.Relay // nil unless the profile limits or filters output
+	forks          forkQueue
 	ended          chan struct{} // closed once the ending is recorded
+	wake           chan struct{} // for keepBudgets
+
+	watched, supervised *rate.Limiter
 
 	mu       sync.Mutex
-	story    story.Story
+	story    *story.Story
+	tickets  map[string]ticket
+	commands map[*command]bool // those that have a time limit
 	isKilled bool
 	isOver   bool
 }
@@ -63,68 +75,84 @@ func (c *container) note(entries ...record.Entry) {
 	}
 }
 
-// admit records a start, an exec or an update. If it cannot, the runtime does not go ahead.
-func (c *container) admit(request monitorapi.Request) error {
-	if request.Operation == monitorapi.Start {
-		if err := c.gatehouse.Open(); err != nil {
-			return err
-		}
-	}
-	err := errUnknown
+// tell makes a change to the story, records its news, and kills the container if it must now die.
+// It reports whether the container runs on.
+func (c *container) tell(change func()) (runsOn bool) {
 	c.ifLive(func() {
-		if c.isKilled {
-			return
-		}
-		err = c.monitor.audit.Append(record.Entry{
-			Event: record.Event(request.Operation), Container: &c.story.Container,
-			Program: request.Program, Limits: request.Limits, Changes: request.Changes,
-		})
-		if err == nil && request.Operation == monitorapi.Start {
-			c.story.Start(now(), c.cgroup.CPU())
-		}
-		if err == nil && request.Limits != nil {
-			c.story.Limits = *request.Limits
-		}
+		change()
+		c.review()
+		runsOn = !c.isKilled
 	})
-	return err
+	return runsOn
 }
 
-func (c *container) refusedExec(refusal policy.Refusal) {
-	c.ifLive(func() { c.story.RefusedExec(refusal) })
-}
-
-func (c *container) denyCalls(listener int) {
-	if err := watch.DenyCalls(listener, c.throttle, func(number int) {
-		c.ifLive(func() { c.note(c.story.WatchedCall(kernel.Arch.Name(number))...) })
-	}); err != nil {
-		logrus.Errorf("watched calls of %s go unrecorded: %v", c.story.Container.ID, err)
-	}
-}
-
-func (c *container) refresh() {
-	// Whoever holds the lock may be waiting for the audit log's disk. The kill does not wait with it.
-	if seen, err := c.attachment.Observe(); err == nil && seen.FatalCall != "" {
-		_ = c.cgroup.Kill()
-	}
-	c.ifLive(func() { c.observe(false) })
-}
-
-// observe brings the story up to date, and kills the container if it must die. The caller holds the lock.
-func (c *container) observe(withUsage bool) {
-	seen, err := c.attachment.Observe()
-	if err != nil {
-		c.kill("the monitor cannot read the kernel's record of it: " + err.Error())
-		return
-	}
-	if withUsage {
-		seen.CPU, seen.MemoryPeak = max(seen.CPU, c.cgroup.CPU()), max(seen.MemoryPeak, watch.MemoryPeak(c.memoryCgroup))
-	}
-	news := c.story.Observe(seen)
-	if reason := c.story.KillReason(); reason != "" {
+// review is for whoever holds the lock.
+func (c *container) review() {
+	if news, reason := c.story.Review(now()); reason != "" {
 		c.kill(reason, news...)
 	} else {
 		c.note(news...)
 	}
+}
+
+// admit records a step, and then makes its change to the story. If it cannot, the runtime does not go ahead.
+func (c *container) admit(request monitorapi.Request, change func()) error {
+	err := errUnknown
+	c.tell(func() {
+		if !c.isKilled {
+			if err = c.record(request); err == nil {
+				change()
+			}
+		}
+	})
+	c.lookAgain()
+	return err
+}
+
+func (c *container) record(request monitorapi.Request) error {
+	return c.monitor.audit.Append(record.Entry{
+		Event: record.Event(request.Operation), Container: &c.story.Container,
+		Program: request.Program, Scope: request.Scope, Limits: request.Limits, Changes: request.Changes,
+	})
+}
+
+func (c *container) start(request monitorapi.Request) error {
+	if err := c.openEgress(); err != nil {
+		return err
+	}
+	return c.admit(request, func() { c.story.Start(now(), c.counters.CPU()) })
+}
+
+func (c *container) change(request monitorapi.Request) error {
+	return c.admit(request, func() {
+		switch {
+		case request.Operation == monitorapi.Pause:
+			c.story.Pause(now())
+		case request.Operation == monitorapi.Resume:
+			c.story.Resume(now())
+		case request.Limits != nil:
+			c.story.Limits = *request.Limits
+		}
+	})
+}
+
+func (c *container) refresh() {
+	// Whoever holds the lock may be waiting for the audit log's disk. The kill does not wait with it.
+	if seen, err := c.attachment.Observe(); err == nil && seen.IsFatal() {
+		_ = c.cgroup.Kill()
+	}
+	c.tell(func() { c.observe() })
+}
+
+// observe brings the story up to date with the kernel's programs. The caller holds the lock.
+func (c *container) observe() story.Observation {
+	seen, err := c.attachment.Observe()
+	if err != nil {
+		c.story.Lose("the monitor cannot read the kernel's record of it: " + err.Error())
+	} else {
+		c.story.Observe(now(), seen)
+	}
+	return seen
 }
 
 // kill acts first, and then records the evidence and the kill. The caller holds the lock.
@@ -140,9 +168,11 @@ func (c *container) kill(reason string, evidence ...record.Entry) {
 }
 
 func (c *container) report() (report record.Report, isLive bool) {
+	holding := c.counters.Holding()
+	c.measure(true)
 	isLive = c.ifLive(func() {
-		c.observe(true)
-		report = c.story.Report(now())
+		report, holding.IsPaused = c.story.Report(now()), c.story.IsPaused()
+		report.Holding = &holding
 	})
 	return report, isLive
 }
@@ -162,19 +192,27 @@ func (c *container) abandon() {
 
 // end closes the story with a verdict, and lets go of the container.
 func (c *container) end(conclude func(now time.Duration) record.Report) {
-	var report record.Report
-	if !c.ifLive(func() {
-		// In a shared pid namespace processes can outlive init. None may outlive its supervision.
+	// In a shared pid namespace processes can outlive init. None may outlive its supervision.
+	c.ifLive(func() {
 		if err := c.cgroup.Kill(); err != nil {
 			logrus.Errorf("kill what is left of %s: %v", c.story.Container.ID, err)
 		}
-		c.observe(true)
+	})
+	if c.relay != nil {
+		c.relay.Drain()
+	}
+	c.measure(true)
+	var report record.Report
+	if !c.ifLive(func() {
 		report, c.isOver = conclude(now()), true
 		c.note(record.Entry{Event: record.EventEnd, Report: &report})
 	}) {
 		return
 	}
 	if report.Verdict != record.Exited && report.Verdict != record.Signaled {
+		if c.task.Output.Filter && report.Verdict == record.PolicyViolation {
+			report.Reason = "see hardened why" // it may quote the container, and would pass no filter
+		}
 		c.init.Say(lastWord(report))
 		if c.terminationLog != nil {
 			_, _ = c.terminationLog.WriteString(lastWord(report) + "\n")
@@ -184,7 +222,11 @@ func (c *container) end(conclude func(now time.Duration) record.Report) {
 		_ = c.terminationLog.Close()
 	}
 	c.monitor.remove(c)
-	c.gatehouse.Close()
+	c.closeEgress()
+	c.rulesets.Close()
+	if c.relay != nil {
+		c.relay.Close()
+	}
 	c.dropRegistration()
 	c.attachment.Forget()
 	c.cgroup.Close()

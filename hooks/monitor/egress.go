@@ -4,46 +4,84 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/gate"
 	"hardened/hooks/internal/gateapi"
 	"hardened/hooks/internal/gatehouse"
-	"hardened/hooks/internal/trust"
+	"hardened/hooks/internal/kernel"
+	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/monitorapi"
 	"hardened/policy"
-	"os"
 	"slices"
 )
 
-// Init returns at once, unless this process is a gate or another of the helpers that the monitor
-// starts from its own program. A program that calls [Run] must call Init first thing.
-func Init() {
-	if len(os.Args) < 2 {
-		return
-	}
-	helper := map[string]func() error{gateapi.Command: gate.Run, trust.Command: trust.Run}[os.Args[1]]
-	if helper == nil {
-		return
-	}
-	_ = os.WriteFile("/proc/self/comm", []byte("hardened-"+os.Args[1]), 0)
-	if err := helper(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
+// scope is a tool scope that has hosts of its own, and so a cgroup, rules and a gate of its own.
+type scope struct {
+	cgroup     *watch.Cgroup
+	attachment *kernel.Attachment
+	gatehouse  *gatehouse.Gatehouse
 }
 
-func (c *container) buildGatehouse(egress policy.Egress) (err error) {
-	c.gatehouse, err = gatehouse.New(gatehouse.Container{
-		ID: c.story.Container.ID, Token: c.token, InitPID: c.init.PID, Egress: egress,
-		Programs: c.monitor.programs, Attachment: c.attachment, Members: c.cgroup.Members,
-		Refused: func(refusal gateapi.Refusal) { c.ifLive(func() { c.note(c.story.GateRefusal(refusal)...) }) },
+// buildEgress puts the rules of the container and of its scopes in force. What it has built is for closeEgress, also if it fails.
+func (c *container) buildEgress(egress policy.Egress) (err error) {
+	if c.gatehouse, err = c.newGatehouse("", egress, c.cgroup, c.attachment); err != nil {
+		return err
+	}
+	c.story.HostsAt = c.gatehouse.HostsAt
+	for _, tool := range c.task.Tools {
+		if tool.Allow == nil {
+			continue
+		}
+		s := &scope{}
+		if s.cgroup, err = c.cgroup.MakeChild("tool-" + tool.Name); err != nil {
+			return err
+		}
+		c.scopes[tool.Name] = s
+		if s.attachment, err = c.attachment.AttachScope(s.cgroup.Dir, s.cgroup.ID, egress); err != nil {
+			return err
+		}
+		if s.gatehouse, err = c.newGatehouse(tool.Name, tool.Narrow(egress), s.cgroup, s.attachment); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *container) newGatehouse(scope string, egress policy.Egress, cgroup *watch.Cgroup, attachment *kernel.Attachment) (*gatehouse.Gatehouse, error) {
+	name := c.token
+	if scope != "" {
+		name += "-tool-" + scope
+	}
+	return gatehouse.New(gatehouse.Container{
+		ID: c.story.Container.ID, Token: name, InitPID: c.init.PID, Egress: egress, Parent: c.gatehouse,
+		Programs: c.monitor.programs, Attachment: attachment, Members: cgroup.Members,
+		Refused: func(refusal gateapi.Refusal) { c.tell(func() { c.story.GateRefusal(now(), scope, refusal) }) },
 		Note:    func(text string) { c.note(record.Entry{Event: record.EventEgress, Note: text}) },
 	})
-	if err == nil {
-		c.story.HostsAt = c.gatehouse.HostsAt
+}
+
+func (c *container) openEgress() error {
+	err := c.gatehouse.Open()
+	for _, s := range c.scopes {
+		if err == nil {
+			err = s.gatehouse.Open()
+		}
 	}
 	return err
+}
+
+func (c *container) closeEgress() {
+	for _, s := range c.scopes {
+		if s.gatehouse != nil {
+			s.gatehouse.Close()
+		}
+		if s.attachment != nil {
+			s.attachment.Forget()
+		}
+		s.cgroup.Close()
+	}
+	if c.gatehouse != nil {
+		c.gatehouse.Close()
+	}
 }
 
 // changeEgress acts on the one running container that a query names, and returns its report.
@@ -64,6 +102,9 @@ func (m *monitor) changeEgress(query string, change *monitorapi.EgressChange) ([
 	}
 	if change.IsRevoke {
 		if err = c.gatehouse.Revoke(destinations, len(destinations) > 1); err == nil {
+			for _, s := range c.scopes {
+				err = errors.Join(err, s.gatehouse.NarrowTo(c.gatehouse))
+			}
 			c.note(record.Entry{Event: record.EventEgress, Note: "the operator revoked " + change.Destination})
 		}
 	} else {

@@ -5,6 +5,7 @@ import (
 	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,10 +13,10 @@ import (
 )
 
 // acceptListener receives a seccomp listener from libcontainer, which sends one for each create and each exec.
-// Dropping a listener is safe: the calls that it would have denied fail with ENOSYS.
+// Dropping a listener is safe: the calls that it would have answered fail with ENOSYS.
 func (m *monitor) acceptListener(conn *net.UnixConn) error {
 	var process specs.ContainerProcessState
-	fds, err := receive(conn, &process)
+	fds, err := monitorapi.ReceiveDescriptors(conn, &process)
 	if err != nil {
 		return err
 	}
@@ -23,8 +24,9 @@ func (m *monitor) acceptListener(conn *net.UnixConn) error {
 		fdpass.CloseAll(fds)
 		return errors.New("expected one seccomp listener")
 	}
-	if c := m.find(process.Metadata); c != nil {
-		go c.denyCalls(fds[0])
+	token, ticket, _ := strings.Cut(process.Metadata, "/")
+	if c := m.find(token); c != nil {
+		go c.followExec(ticket, process.Pid, fds[0])
 	} else {
 		m.listeners.park(process.Metadata, fds[0])
 	}

@@ -2,7 +2,7 @@ package monitor
 
 import (
 	"encoding/json"
-	"hardened/hooks/internal/gatehouse"
+	"hardened/hooks/internal/jail"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sys/unix"
 )
 
 const registrationVersion = 1
@@ -64,7 +63,7 @@ func (m *monitor) endOrphans() {
 			}
 			m.note(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
 		}
-		gatehouse.RemoveOrphan(strings.TrimSuffix(filepath.Base(path), ".json"))
+		jail.RemoveOrphans(strings.TrimSuffix(filepath.Base(path), ".json"))
 		_ = os.Remove(path)
 	}
 }
@@ -81,11 +80,9 @@ func (r registration) kill(lastWord string) error {
 		return nil // a later cgroup of the same name
 	}
 	if members, _ := cgroup.Members(); slices.Contains(members, r.InitPID) {
-		if pidfd, err := unix.PidfdOpen(r.InitPID, 0); err == nil {
-			if process, err := watch.NewInit(pidfd); err == nil {
-				defer process.Close()
-				defer process.Say(lastWord)
-			}
+		if process, err := watch.OpenProcess(r.InitPID); err == nil {
+			defer process.Close()
+			defer process.Say(lastWord)
 		}
 	}
 	return cgroup.Kill()

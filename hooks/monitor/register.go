@@ -9,30 +9,32 @@ import (
 	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"hardened/internal/undo"
-	"os"
+	"hardened/policy"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
-// register takes charge of a container whose init is waiting to start. It takes over the descriptors.
-func (m *monitor) register(request monitorapi.Request, fds []int) (err error) {
+// register takes charge of a container whose init is waiting to start. It takes the files that it keeps out of the request.
+func (m *monitor) register(request monitorapi.Request) (err error) {
 	r := request.Registration
-	if r == nil || r.Profile == nil || request.Limits == nil || !filepath.IsLocal(request.Token) || len(fds) < 1 || len(fds) > 2 {
-		fdpass.CloseAll(fds)
+	if r == nil || r.Profile == nil || request.Limits == nil || !filepath.IsLocal(request.Token) || request.Files[monitorapi.InitFile] == nil {
 		return errors.New("an incomplete registration")
 	}
 	c := &container{
-		monitor: m, token: request.Token, memoryCgroup: r.MemoryCgroup, throttle: watch.NewThrottle(), ended: make(chan struct{}),
-		story: story.Story{Container: request.Container, Profile: r.Profile, Limits: *request.Limits, Changes: request.Changes},
+		monitor: m, token: request.Token, task: r.Task, allowlists: r.Allowlists, budgets: request.Limits.Budgets, scopes: map[string]*scope{},
+		watched: newThrottle(watchedCalls), supervised: newThrottle(supervisedCalls), ended: make(chan struct{}), wake: make(chan struct{}, 1),
+		story: story.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
 	}
 	var acquired undo.Stack
 	defer acquired.RunIfFailed(&err)
 
-	if len(fds) == 2 {
-		c.terminationLog = os.NewFile(uintptr(fds[1]), "termination log")
-		acquired.Push(func() { _ = c.terminationLog.Close() })
+	pidfd, err := unix.FcntlInt(request.Files[monitorapi.InitFile].Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
 	}
-	if c.init, err = watch.NewInit(fds[0]); err != nil {
+	if c.init, err = watch.NewProcess(pidfd); err != nil {
 		return err
 	}
 	acquired.Push(c.init.Close)
@@ -40,18 +42,25 @@ func (m *monitor) register(request monitorapi.Request, fds []int) (err error) {
 		return err
 	}
 	acquired.Push(c.cgroup.Close)
+	c.counters = watch.Counters{Cgroup: c.cgroup, Memory: r.MemoryCgroup, Tasks: r.TasksCgroup}
 	// On a hybrid node libcontainer ignores a failure to join cgroup v2, where the egress programs are.
 	if members, err := c.cgroup.Members(); err != nil || !slices.Equal(members, []int{c.init.PID}) {
 		return errors.Join(fmt.Errorf("the container's init is not alone in the cgroup %s", r.Cgroup), err)
 	}
-	if c.attachment, err = m.programs.Attach(c.cgroup.Dir, c.cgroup.ID, c.init.PID, r.Egress); err != nil {
+	if c.attachment, err = m.programs.Attach(c.cgroup.Dir, c.cgroup.ID, c.init.PID, r); err != nil {
 		return err
 	}
 	acquired.Push(c.attachment.Forget)
-	if err := c.buildGatehouse(r.Egress); err != nil {
+	acquired.Push(c.closeEgress)
+	if err := c.buildEgress(r.Egress); err != nil {
 		return err
 	}
-	acquired.Push(c.gatehouse.Close)
+	if (policy.Terms{Limits: *request.Limits, Task: r.Task}).HasRelay() {
+		if err := c.startRelay(); err != nil {
+			return fmt.Errorf("start the relay for its output: %w", err)
+		}
+		acquired.Push(func() { c.relay.Drain(); c.relay.Close() })
+	}
 	var listeners []int
 	if !r.HasNoListener {
 		listener, err := m.listeners.collect(c.token)
@@ -71,10 +80,18 @@ func (m *monitor) register(request monitorapi.Request, fds []int) (err error) {
 		return err
 	}
 
+	c.terminationLog, c.rulesets = request.Files.Take(monitorapi.TerminationLogFile), monitorapi.Files{}
+	for name := range request.Files {
+		if monitorapi.IsRulesetFile(name) {
+			c.rulesets[name] = request.Files.Take(name)
+		}
+	}
+	first := c.newCommand(c.init.PID, ticket{scope: r.Task.FirstScope()})
 	m.add(c)
 	for _, listener := range listeners {
-		go c.denyCalls(listener)
+		go first.serve(listener)
 	}
 	go c.followInit()
+	go c.keepBudgets()
 	return nil
 }

@@ -1,11 +1,9 @@
 package monitor
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hardened/hooks/record"
-	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
@@ -23,21 +21,17 @@ func (m *monitor) answer(conn *net.UnixConn) error {
 		request  monitorapi.Request
 		response monitorapi.Response
 	)
-	fds, err := receive(conn, &request)
-	if err != nil {
+	if err := monitorapi.Receive(conn, &request, &request.Files); err != nil {
 		return err
 	}
+	defer request.Files.Close()
 	clipTexts(&request)
-	if request.Version == monitorapi.Version && request.Operation == monitorapi.Register {
-		err = m.register(request, fds)
-	} else {
-		fdpass.CloseAll(fds)
-		response.Reports, err = m.perform(request)
-	}
+	err := m.perform(request, &response)
 	if err != nil {
 		response.Error = err.Error()
+		response.Refusal, _ = errors.AsType[*policy.Refusal](err)
 	}
-	return json.NewEncoder(conn).Encode(response)
+	return monitorapi.Send(conn, response, response.Files)
 }
 
 func clipTexts(request *monitorapi.Request) {
@@ -55,33 +49,47 @@ func clipTexts(request *monitorapi.Request) {
 	}
 }
 
-func (m *monitor) perform(request monitorapi.Request) ([]record.Report, error) {
+func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Response) (err error) {
 	if request.Version != monitorapi.Version {
-		return nil, fmt.Errorf("the monitor speaks version %d and the runtime version %d; restart the monitor", monitorapi.Version, request.Version)
+		return fmt.Errorf("the monitor speaks version %d and the runtime version %d; restart the monitor", monitorapi.Version, request.Version)
 	}
 	c := m.find(request.Token)
 	switch request.Operation {
+	case monitorapi.Register:
+		return m.register(request)
 	case monitorapi.List:
-		return m.list(request.Query), nil
+		response.Reports = m.list(request.Query)
+		return nil
 	case monitorapi.ChangeEgress:
-		return m.changeEgress(request.Query, request.EgressChange)
+		response.Reports, err = m.changeEgress(request.Query, request.EgressChange)
+		return err
 	case monitorapi.RefuseCreate, monitorapi.RefuseExec, monitorapi.RefuseUpdate:
-		return nil, m.recordRefusal(request, c)
+		return m.recordRefusal(request, c)
 	case monitorapi.Delete:
 		if c != nil {
 			if err := c.awaitEnd(monitorapi.Patience - time.Second); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		return nil, m.audit.Append(record.Entry{Event: record.EventDelete, Container: &request.Container})
-	case monitorapi.Start, monitorapi.Exec, monitorapi.Update:
-		if c == nil {
-			return nil, errUnknown
-		}
-		return nil, c.admit(request)
-	default:
-		return nil, fmt.Errorf("unknown operation %q", request.Operation)
+		return m.audit.Append(record.Entry{Event: record.EventDelete, Container: &request.Container})
 	}
+	if c == nil {
+		return errUnknown
+	}
+	switch request.Operation {
+	case monitorapi.Start:
+		return c.start(request)
+	case monitorapi.Exec:
+		if err = c.admitExec(request); err == nil {
+			response.Files = c.rulesets
+		}
+		return err
+	case monitorapi.Relay:
+		return c.relayOutput(request)
+	case monitorapi.Update, monitorapi.Pause, monitorapi.Resume:
+		return c.change(request)
+	}
+	return fmt.Errorf("unknown operation %q", request.Operation)
 }
 
 func (m *monitor) list(query string) []record.Report {
@@ -109,7 +117,7 @@ func (m *monitor) recordRefusal(request monitorapi.Request, c *container) error 
 		entry.Report = new(record.NewReport(request.Container, record.Refused, reason))
 		entry.Report.Hint = refusal.Hint
 	case request.Operation == monitorapi.RefuseExec && c != nil:
-		c.refusedExec(*refusal)
+		c.tell(func() { c.story.RefusedExec(now(), *refusal) })
 	}
 	return m.audit.Append(entry)
 }

@@ -1,11 +1,8 @@
 package monitor
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"hardened/internal/fdpass"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
 	"io"
@@ -89,18 +86,4 @@ func requireRoot(conn *net.UnixConn) error {
 		return errors.New("a peer that is not root")
 	}
 	return nil
-}
-
-// receive reads one JSON message, and returns the descriptors that came with it.
-func receive(conn *net.UnixConn, message any) ([]int, error) {
-	start, fds, err := fdpass.Receive(conn, make([]byte, 8<<10))
-	if err != nil {
-		return nil, err
-	}
-	whole := io.LimitReader(io.MultiReader(bytes.NewReader(start), conn), monitorapi.MaxMessageSize)
-	if err := json.NewDecoder(whole).Decode(message); err != nil {
-		fdpass.CloseAll(fds)
-		return nil, err
-	}
-	return fds, nil
 }

@@ -15,7 +15,9 @@ type Event string
 const (
 	EventCreate Event = "create" // with Program, Limits and Changes
 	EventStart  Event = "start"
-	EventExec   Event = "exec"   // with Program
+	EventExec   Event = "exec" // with Program
+	EventPause  Event = "pause"
+	EventResume Event = "resume"
 	EventUpdate Event = "update" // with Limits
 	// EventRefusal has a Note. For a refused create it also has a Report.
 	EventRefusal Event = "refusal"
@@ -40,7 +42,9 @@ type Entry struct {
 
 	Container *Container `json:"container,omitempty"`
 	// Program is the first word of a command. Its arguments may hold secrets, and are not kept.
-	Program   string          `json:"program,omitempty"`
+	Program string `json:"program,omitempty"`
+	// Scope is the tool scope of an exec.
+	Scope     string          `json:"scope,omitempty"`
 	Limits    *policy.Limits  `json:"limits,omitempty"`
 	Changes   []policy.Change `json:"changes,omitempty"`
 	Denial    *Denial         `json:"denial,omitempty"`

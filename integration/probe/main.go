@@ -20,6 +20,8 @@ var probes = map[string]func(args []string) error{
 	"connect": connect, "send": send, "fastopen": fastOpen, "ping": ping, "lookup": lookup, "serve": serve, "detour": detour, "impersonate": impersonate,
 	"dial": dial, "connects": connects, "download": download, "hoard": hoard,
 	"allocate": allocate, "fork": fork, "open": open, "spin": spin,
+	"sleep": sleep, "hold": hold, "flood": flood, "fill": fill, "breed": breed, "crash": crash,
+	"start": start, "become": become, "memfd": runFromMemory, "pose": pose,
 	"wait": wait, "notify": notify,
 }
 

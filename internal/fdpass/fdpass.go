@@ -10,7 +10,7 @@ import (
 )
 
 // maxFiles is the most that one message carries.
-const maxFiles = 4
+const maxFiles = 64
 
 // Send writes data, with the files attached to its first byte.
 func Send(conn *net.UnixConn, data []byte, files ...*os.File) error {

@@ -1,13 +1,10 @@
 package monitorapi
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/internal/fdpass"
 	"hardened/internal/layout"
 	"net"
-	"os"
 	"syscall"
 	"time"
 )
@@ -19,7 +16,7 @@ const Patience = 30 * time.Second
 var ErrNotRunning = errors.New("the monitor is not running")
 
 // Call sends a request to the running monitor and waits for its acknowledgement.
-func Call(request Request, files ...*os.File) (Response, error) {
+func Call(request Request) (Response, error) {
 	conn, err := dial()
 	if err != nil {
 		return Response{}, err
@@ -27,17 +24,15 @@ func Call(request Request, files ...*os.File) (Response, error) {
 	defer conn.Close()
 
 	request.Version = Version
-	message, err := json.Marshal(request)
-	if err != nil {
-		return Response{}, err
-	}
 	var response Response
-	if err = errors.Join(conn.SetDeadline(time.Now().Add(Patience)), fdpass.Send(conn, message, files...)); err == nil {
-		err = json.NewDecoder(conn).Decode(&response)
+	if err = errors.Join(conn.SetDeadline(time.Now().Add(Patience)), Send(conn, request, request.Files)); err == nil {
+		err = Receive(conn, &response, &response.Files)
 	}
 	switch {
 	case err != nil:
 		return Response{}, fmt.Errorf("the monitor did not answer (see %s): %w", layout.MonitorLog, err)
+	case response.Refusal != nil:
+		return Response{}, response.Refusal
 	case response.Error != "":
 		return Response{}, errors.New(response.Error)
 	}

@@ -10,22 +10,27 @@ import (
 )
 
 // Version changes when a monitor would misread a newer runtime's requests.
-const Version = 1
+const Version = 2
 
-// MaxMessageSize bounds a message to the monitor, in bytes.
-const MaxMessageSize = 8 << 20
+// MaxMessageSize bounds a message, in bytes. The largest is the list of a full node's reports.
+const MaxMessageSize = 256 << 20
 
 // Operation is what a request asks for.
 type Operation string
 
-// The operations. Each is recorded before it is acknowledged.
+// The operations. A step in a container's life is recorded before it is acknowledged.
 const (
-	// Register carries a pidfd of init and then, if the container has one, its termination log.
+	// Register carries InitFile, the container's TerminationLogFile if it has one, and each of its rulesets.
 	Register Operation = "register"
-	Start    Operation = "start"
-	Exec     Operation = "exec"
-	Update   Operation = "update"
-	Delete   Operation = "delete"
+	// Relay carries the two ends of each of a process's OutputFiles.
+	Relay  Operation = "relay"
+	Pause  Operation = "pause"
+	Resume Operation = "resume"
+	Start  Operation = "start"
+	// Exec is answered with the container's rulesets, if it has any.
+	Exec   Operation = "exec"
+	Update Operation = "update"
+	Delete Operation = "delete"
 
 	RefuseCreate Operation = "refuse-create"
 	RefuseExec   Operation = "refuse-exec"
@@ -52,6 +57,13 @@ type Request struct {
 	Refusal      *policy.Refusal `json:"refusal,omitempty"`
 	Query        string          `json:"query,omitempty"`
 	EgressChange *EgressChange   `json:"egress_change,omitempty"`
+	// Ticket names one exec. Its listener has the metadata "token/ticket".
+	Ticket string `json:"ticket,omitempty"`
+	// Scope is the tool scope of an exec.
+	Scope string `json:"scope,omitempty"`
+	// IsFirst means that a relay is for the first process.
+	IsFirst bool  `json:"is_first,omitempty"`
+	Files   Files `json:"files,omitempty"`
 }
 
 // EgressChange is an operator's allow or revoke.
@@ -67,8 +79,11 @@ type Registration struct {
 	Egress  policy.Egress   `json:"egress"`
 	// Cgroup is the container's folder in the cgroup v2 hierarchy.
 	Cgroup string `json:"cgroup"`
-	// MemoryCgroup differs from Cgroup on a hybrid node.
-	MemoryCgroup string `json:"memory_cgroup"`
+	// MemoryCgroup and TasksCgroup differ from Cgroup on a hybrid node.
+	MemoryCgroup string            `json:"memory_cgroup"`
+	TasksCgroup  string            `json:"tasks_cgroup"`
+	Task         policy.Task       `json:"task,omitzero"`
+	Allowlists   policy.Allowlists `json:"allowlists,omitempty"`
 	// HasNoListener means that the request's own filter kills for every watched call.
 	HasNoListener bool `json:"has_no_listener,omitempty"`
 }
@@ -77,6 +92,9 @@ type Registration struct {
 type Response struct {
 	Error   string          `json:"error,omitempty"`
 	Reports []record.Report `json:"reports,omitempty"`
+	// Refusal is set if the error is one, which the monitor has then recorded.
+	Refusal *policy.Refusal `json:"refusal,omitempty"`
+	Files   Files           `json:"files,omitempty"`
 }
 
 // Match says how a query names a container.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/jail"
 	"hardened/policy"
 	"io"
 	"log"
@@ -29,7 +30,7 @@ func Run() error {
 	if err != nil {
 		return err
 	}
-	if err := confine(); err != nil {
+	if err := jail.Enter(true); err != nil {
 		return fmt.Errorf("confine the gate: %w", err)
 	}
 	log.SetOutput(io.Discard) // net/http would quote traffic there

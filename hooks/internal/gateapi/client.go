@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // Monitor is the gate's line to the monitor.
@@ -69,4 +71,17 @@ func UnixConn(fd int) (*net.UnixConn, error) {
 		return unixConn, nil
 	}
 	return nil, errors.Join(errors.New("not a Unix socket"), conn.Close())
+}
+
+// SocketPair returns a line to a helper, whose end is a file for it to inherit.
+func SocketPair(kind int) (ours *net.UnixConn, theirs *os.File, err error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	theirs = os.NewFile(uintptr(fds[1]), "socket")
+	if ours, err = UnixConn(fds[0]); err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return ours, theirs, nil
 }

@@ -39,6 +39,8 @@ type Container struct {
 	Refused    func(gateapi.Refusal)
 	// Note records something that happened to the gate or to the rules.
 	Note func(string)
+	// Parent is the container's own gatehouse, if this one is for a scope. It is opened first.
+	Parent *Gatehouse
 }
 
 // Gatehouse keeps one container's egress.
@@ -47,7 +49,7 @@ type Gatehouse struct {
 	ctx       context.Context
 	stop      context.CancelFunc
 	running   sync.WaitGroup
-	standIns  standIns
+	standIns  *standIns
 	// hostsFile is read without the lock, which an order to a stuck gate holds for long.
 	hostsFile atomic.Pointer[map[netip.Addr][]policy.Host]
 	// carried has an entry for each connection to a server of the operator's.
@@ -78,6 +80,9 @@ func New(c Container) (*Gatehouse, error) {
 		}
 	}
 	g := &Gatehouse{container: c, names: &nameService{}, carried: make(chan struct{}, 2*gateapi.MaxConnections), complaints: rate.Sometimes{Interval: time.Minute}}
+	if g.standIns = new(standIns); c.Parent != nil {
+		g.standIns = c.Parent.standIns
+	}
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	for _, d := range c.Egress.Allow {
 		g.grants = append(g.grants, &grant{Destination: d})
@@ -101,7 +106,9 @@ func (g *Gatehouse) Open() (err error) {
 	defer root.Close()
 	g.names.release() // after a start that failed
 	g.names = readNameService(root, egress.Resolvers)
-	if egress.Trust != nil {
+	if parent := g.container.Parent; parent != nil {
+		g.authority = parent.authority
+	} else if egress.Trust != nil {
 		var domains []policy.Host
 		for _, d := range egress.Inspected() {
 			domains = append(domains, g.names.Forms(d.Name.Domain())...)

@@ -68,6 +68,16 @@ func (g *Gatehouse) Revoke(destinations []policy.Destination, anyPort bool) erro
 	return g.enforce(revoked)
 }
 
+// NarrowTo takes from a scope whatever its container may no longer reach.
+func (g *Gatehouse) NarrowTo(parent *Gatehouse) error {
+	parent.mu.Lock()
+	allowed := parent.egress()
+	parent.mu.Unlock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.enforce(g.dropGrants(func(granted *grant) bool { return !allowed.Allows(granted.Destination) }))
+}
+
 func (g *Gatehouse) expire(ended *grant) {
 	g.mu.Lock()
 	revoked := g.dropGrants(func(granted *grant) bool { return granted == ended })

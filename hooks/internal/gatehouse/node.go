@@ -3,6 +3,7 @@ package gatehouse
 import (
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/gateapi"
 	"hardened/policy"
 	"io"
 	"net"
@@ -23,7 +24,7 @@ func (g *Gatehouse) leadToNode(address string) ([]*os.File, error) {
 	if !slices.Contains(g.container.Egress.NodeServers(), address) || len(g.carried) == cap(g.carried) {
 		return nil, errors.New("not a server of this profile's, or too many connections to them")
 	}
-	gate, theirs, err := socketPair(unix.SOCK_STREAM)
+	gate, theirs, err := gateapi.SocketPair(unix.SOCK_STREAM)
 	if err != nil {
 		return nil, err
 	}

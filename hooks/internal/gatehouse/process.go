@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/gateapi"
-	"hardened/internal/layout"
+	"hardened/hooks/internal/jail"
 	"net"
 	"net/netip"
 	"os"
@@ -31,8 +31,8 @@ type process struct {
 
 // keepGate starts a gate at the container's first packet, and again at the next one if it dies. Meanwhile nothing passes by name.
 func (g *Gatehouse) keepGate() {
-	cgroup := gateCgroup{name: g.container.Token, programs: g.container.Programs}
-	defer cgroup.remove()
+	cgroup := jail.Cgroup{Name: g.container.Token, Filter: g.container.Programs.ConfineGate}
+	defer cgroup.Remove()
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		err := g.sockets.awaitTraffic(g.ctx)
 		started := time.Now()
@@ -54,14 +54,14 @@ func (g *Gatehouse) keepGate() {
 	}
 }
 
-func (g *Gatehouse) runGate(cgroup *gateCgroup) error {
+func (g *Gatehouse) runGate(cgroup *jail.Cgroup) error {
 	p, err := g.launch()
 	if err != nil {
 		return err
 	}
 	defer p.hangUp()
 	// It does nothing until it has its orders, so all its sockets are made in the cgroup.
-	if err = cgroup.admit(p.cmd.Process.Pid); err == nil {
+	if err = cgroup.Admit(p.cmd.Process.Pid); err == nil {
 		err = g.install(p)
 	}
 	if err == nil {
@@ -86,19 +86,16 @@ func (g *Gatehouse) install(p *process) error {
 func (g *Gatehouse) launch() (_ *process, err error) {
 	p := &process{cmd: exec.CommandContext(g.ctx, "/proc/self/exe", gateapi.Command, g.container.ID)}
 	var orders, questions *os.File
-	if p.orders, orders, err = socketPair(unix.SOCK_STREAM); err != nil {
+	if p.orders, orders, err = gateapi.SocketPair(unix.SOCK_STREAM); err != nil {
 		return nil, err
 	}
 	defer orders.Close()
-	if p.questions, questions, err = socketPair(unix.SOCK_SEQPACKET); err != nil {
+	if p.questions, questions, err = gateapi.SocketPair(unix.SOCK_SEQPACKET); err != nil {
 		return nil, errors.Join(err, p.orders.Close())
 	}
 	defer questions.Close()
-	p.cmd.Args[0], p.cmd.Dir, p.cmd.Stderr = layout.MonitorProgram, "/", os.Stderr
-	p.cmd.Env = []string{"GOMAXPROCS=2", fmt.Sprint("GOMEMLIMIT=", gateMemory*3/4)}
 	p.cmd.ExtraFiles = append([]*os.File{orders, questions}, g.sockets.files...)
-	p.cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS, Setsid: true}
-	if err = os.MkdirAll(layout.EmptyDir, 0o500); err == nil {
+	if err = jail.Prepare(p.cmd); err == nil {
 		err = inNetwork(g.network, p.cmd.Start)
 	}
 	if err != nil {
@@ -117,18 +114,6 @@ func (p *process) order(orders gateapi.Orders) error {
 		_, err = p.orders.Read(make([]byte, 1))
 	}
 	return err
-}
-
-func socketPair(kind int) (ours *net.UnixConn, theirs *os.File, err error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	theirs = os.NewFile(uintptr(fds[1]), "socket")
-	if ours, err = gateapi.UnixConn(fds[0]); err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return ours, theirs, nil
 }
 
 func nodeAddresses() (addresses []netip.Addr) {

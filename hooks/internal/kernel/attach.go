@@ -4,10 +4,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hardened/internal/monitorapi"
 	"hardened/policy"
 	"maps"
 	"net/netip"
 	"os"
+	"slices"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
@@ -16,16 +18,21 @@ import (
 
 // Attachment is one container's share of the programs.
 type Attachment struct {
-	programs   *Programs
-	id         uint64
+	programs *Programs
+	// id is that of the cgroup, and owner that of the container's. They differ for a scope.
+	id, owner  uint64
 	routes     map[bpfAllowKey]uint8
 	hasRevoked bool
 }
 
 // Attach starts observing a cgroup v2 folder with the given id, and puts it under the egress
 // programs, with no more than its loopback allowed. They are not attached by a link, so they last as long as the cgroup whatever becomes of us.
-func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, egress policy.Egress) (_ *Attachment, err error) {
-	err = p.objects.Containers.Update(id, &bpfContainer{InitPid: uint32(initPID)}, ebpf.UpdateNoExist)
+func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi.Registration) (*Attachment, error) {
+	bounds, err := boundsOf(initPID, r.Profile, r.Task)
+	if err != nil {
+		return nil, err
+	}
+	err = p.objects.Containers.Update(id, &bpfContainer{InitPid: uint32(initPID), Bounds: bounds}, ebpf.UpdateNoExist)
 	switch {
 	case errors.Is(err, ebpf.ErrKeyExist):
 		return nil, fmt.Errorf("the cgroup %s is another container's", cgroup.Name())
@@ -34,7 +41,20 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, egress policy
 	case err != nil:
 		return nil, err
 	}
-	a := &Attachment{programs: p, id: id, routes: map[bpfAllowKey]uint8{}}
+	flags := uint32(unix.BPF_F_ALLOW_MULTI)
+	if slices.ContainsFunc(r.Task.Tools, func(t policy.Tool) bool { return t.Allow != nil }) {
+		flags = unix.BPF_F_ALLOW_OVERRIDE
+	}
+	return p.filter(cgroup, id, id, r.Egress, flags)
+}
+
+// AttachScope gives a cgroup below the container's rules of its own, in place of the container's.
+func (a *Attachment) AttachScope(cgroup *os.File, id uint64, egress policy.Egress) (*Attachment, error) {
+	return a.programs.filter(cgroup, id, a.id, egress, unix.BPF_F_ALLOW_MULTI)
+}
+
+func (p *Programs) filter(cgroup *os.File, id, owner uint64, egress policy.Egress, flags uint32) (_ *Attachment, err error) {
+	a := &Attachment{programs: p, id: id, owner: owner, routes: map[bpfAllowKey]uint8{}}
 	defer func() {
 		if err != nil {
 			a.Forget()
@@ -53,7 +73,7 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, egress policy
 		})
 	}
 	for hook, program := range hooks {
-		if err := attach(cgroup, hook, program); err != nil {
+		if err := attach(cgroup, hook, program, flags); err != nil {
 			return nil, err
 		}
 	}
@@ -62,11 +82,11 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, egress policy
 
 // ConfineGate puts a gate's cgroup under the filter that keeps it from the metadata addresses.
 func (p *Programs) ConfineGate(cgroup *os.File) error {
-	return attach(cgroup, ebpf.AttachCGroupInetEgress, p.objects.OnGateSend)
+	return attach(cgroup, ebpf.AttachCGroupInetEgress, p.objects.OnGateSend, unix.BPF_F_ALLOW_MULTI)
 }
 
-func attach(cgroup *os.File, hook ebpf.AttachType, program *ebpf.Program) error {
-	options := link.RawAttachProgramOptions{Target: int(cgroup.Fd()), Program: program, Attach: hook, Flags: unix.BPF_F_ALLOW_MULTI}
+func attach(cgroup *os.File, hook ebpf.AttachType, program *ebpf.Program, flags uint32) error {
+	options := link.RawAttachProgramOptions{Target: int(cgroup.Fd()), Program: program, Attach: hook, Flags: flags}
 	if err := link.RawAttachProgram(options); err != nil {
 		return fmt.Errorf("put %s under the egress filter: %w", cgroup.Name(), err)
 	}

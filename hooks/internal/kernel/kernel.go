@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-//go:generate go tool bpf2go -target bpfel -output-stem programs -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
+//go:generate go tool bpf2go -target bpfel -output-stem programs -type bounds -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
 
 // Arch is the architecture whose call numbers the kernel reports.
 const Arch = syscalls.Arch(runtime.GOARCH)
@@ -39,6 +39,7 @@ func Load() (*Programs, error) {
 	}
 	for name, program := range map[string]*ebpf.Program{
 		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
+		"sched_process_exec": p.objects.OnExec, "sched_process_fork": p.objects.OnFork,
 	} {
 		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
 		if err != nil {

@@ -15,6 +15,9 @@ func (a *Attachment) Observe() (story.Observation, error) {
 		return story.Observation{}, err
 	}
 	seen := story.Observation{
+		Escalation:      escalations[state.Escalation],
+		LoaderRuns:      uint64(state.LoaderRuns),
+		Forks:           state.Forks,
 		ForeignCalls:    uint64(state.ForeignCalls),
 		UnlistedDenials: state.DenialsUnlisted,
 		OOMKilledAt:     time.Duration(state.OomKilledAt),

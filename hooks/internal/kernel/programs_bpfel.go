@@ -33,6 +33,17 @@ type bpfAllowKey struct {
 	Address    bpfAddress
 }
 
+type bpfBounds struct {
+	_                structs.HostLayout
+	Capabilities     uint64
+	MountNamespace   uint32
+	NetworkNamespace uint32
+	UserNamespace    uint32
+	Filters          uint32
+	ForbidsLoader    uint32
+	Unused           uint32
+}
+
 type bpfCaller struct {
 	_         structs.HostLayout
 	Container uint64
@@ -42,12 +53,16 @@ type bpfCaller struct {
 
 type bpfContainer struct {
 	_               structs.HostLayout
+	Bounds          bpfBounds
 	InitPid         uint32
 	MadeFatalCall   uint32
 	FatalCall       uint32
 	ForeignCalls    uint32
 	WaitStatus      uint32
 	DenialsClaimed  uint32
+	Escalation      uint32
+	LoaderRuns      uint32
+	Forks           uint64
 	DenialsUnlisted uint64
 	ExitedAt        uint64
 	OomKilledAt     uint64
@@ -64,6 +79,7 @@ type bpfContainer struct {
 type bpfEgress struct {
 	_           structs.HostLayout
 	Container   uint64
+	Owner       uint64
 	GateMark    uint32
 	GatePort    uint16
 	GateHasIpv6 uint8
@@ -100,7 +116,9 @@ const (
 	bpfMapOrigins             = "origins"
 	bpfProgOnConnect4         = "on_connect4"
 	bpfProgOnConnect6         = "on_connect6"
+	bpfProgOnExec             = "on_exec"
 	bpfProgOnExit             = "on_exit"
+	bpfProgOnFork             = "on_fork"
 	bpfProgOnGateSend         = "on_gate_send"
 	bpfProgOnGetpeername4     = "on_getpeername4"
 	bpfProgOnGetpeername6     = "on_getpeername6"
@@ -161,7 +179,9 @@ type bpfSpecs struct {
 type bpfProgramSpecs struct {
 	OnConnect4     *ebpf.ProgramSpec `ebpf:"on_connect4"`
 	OnConnect6     *ebpf.ProgramSpec `ebpf:"on_connect6"`
+	OnExec         *ebpf.ProgramSpec `ebpf:"on_exec"`
 	OnExit         *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFork         *ebpf.ProgramSpec `ebpf:"on_fork"`
 	OnGateSend     *ebpf.ProgramSpec `ebpf:"on_gate_send"`
 	OnGetpeername4 *ebpf.ProgramSpec `ebpf:"on_getpeername4"`
 	OnGetpeername6 *ebpf.ProgramSpec `ebpf:"on_getpeername6"`
@@ -256,7 +276,9 @@ type bpfVariables struct {
 type bpfPrograms struct {
 	OnConnect4     *ebpf.Program `ebpf:"on_connect4"`
 	OnConnect6     *ebpf.Program `ebpf:"on_connect6"`
+	OnExec         *ebpf.Program `ebpf:"on_exec"`
 	OnExit         *ebpf.Program `ebpf:"on_exit"`
+	OnFork         *ebpf.Program `ebpf:"on_fork"`
 	OnGateSend     *ebpf.Program `ebpf:"on_gate_send"`
 	OnGetpeername4 *ebpf.Program `ebpf:"on_getpeername4"`
 	OnGetpeername6 *ebpf.Program `ebpf:"on_getpeername6"`
@@ -274,7 +296,9 @@ func (p *bpfPrograms) Close() error {
 	return _BpfClose(
 		p.OnConnect4,
 		p.OnConnect6,
+		p.OnExec,
 		p.OnExit,
+		p.OnFork,
 		p.OnGateSend,
 		p.OnGetpeername4,
 		p.OnGetpeername6,

@@ -6,28 +6,34 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"strings"
+	"time"
 )
 
 // maxGateDenials bounds a report, as a container can make up names without end.
 const maxGateDenials = 128
 
-// GateRefusal counts something that the container's gate did not let through.
-func (s *Story) GateRefusal(refusal gateapi.Refusal) []record.Entry {
+// GateRefusal counts something that one of the container's gates did not let through. The scope is empty for its own.
+func (s *Story) GateRefusal(now time.Duration, scope string, refusal gateapi.Refusal) {
 	kind, what, hint := s.describeRefusal(refusal)
-	const longest = 600
-	what = plaintext.Clip(what, longest)
+	if scope != "" && refusal.Cause == gateapi.NotAllowed {
+		what, hint = what+" in the scope "+scope, s.Profile.ScopeHint(scope)
+	}
+	what = plaintext.Clip(what, longestText)
+	if refusal.Cause == gateapi.ForbiddenAddress && !strings.HasPrefix(refusal.Detail, "127.") {
+		s.detector.Metadata(now, what)
+	}
 	// These have their place whatever else has filled the list.
 	room := maxGateDenials
 	if refusal.Cause == gateapi.StrayStandIn || refusal.Cause == gateapi.OverLimit {
 		room *= 2
 	}
-	if s.gateDenials >= room && s.find(kind, what) == nil {
-		kind, what, hint = record.NetworkDenial, "further names and requests", "too many to list"
+	if s.denials.find(kind, what) == nil {
+		if s.gateDenials++; s.gateDenials > room {
+			kind, what, hint, s.gateDenials = record.NetworkDenial, "further names and requests", "too many to list", s.gateDenials-1
+		}
 	}
-	denial, news := s.denial(kind, what, func() string { return plaintext.Clip(hint, 2*longest) })
-	denial.Count++
-	s.gateDenials += len(news)
-	return news
+	s.deny(now, kind, what, 1, func() string { return hint })
 }
 
 func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what, hint string) {

@@ -1,11 +1,13 @@
 package story
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/policy"
 	"net/netip"
 	"syscall"
+	"time"
 )
 
 // DeniedPeer is somewhere that a container tried to reach.
@@ -19,6 +21,23 @@ const dnsPort = 53
 
 var protocolNames = map[int]string{
 	syscall.IPPROTO_TCP: "tcp", syscall.IPPROTO_UDP: "udp", syscall.IPPROTO_ICMP: "icmp", syscall.IPPROTO_ICMPV6: "icmp",
+}
+
+func (s *Story) observePeers(now time.Duration, peers []DeniedPeer) {
+	counts := map[string]uint64{} // two CPUs may each have listed the same peer
+	for _, d := range peers {
+		var host policy.Host
+		address := d.Peer.Addr()
+		if s.HostsAt != nil && !policy.IsForbidden(address) && !address.IsLoopback() {
+			host = cmp.Or(s.HostsAt(address)...)
+		}
+		kind, what := d.describe(host)
+		counts[what] += d.Count
+		s.totalWith(now, kind, what, counts[what], func() string { return d.hint(s.Profile, host) })
+		if policy.IsForbidden(address) && !address.IsLoopback() && kind != record.DNSDenial {
+			s.detector.Metadata(now, what)
+		}
+	}
 }
 
 // describe uses the name by which the container knows the peer, if there is one.

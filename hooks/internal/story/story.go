@@ -3,35 +3,38 @@
 package story
 
 import (
-	"cmp"
-	"fmt"
+	"hardened/hooks/internal/detect"
 	"hardened/hooks/record"
 	"hardened/policy"
 	"net/netip"
-	"slices"
 	"syscall"
 	"time"
 )
 
-// Observation is all that the kernel has seen of a container. Moments are
+// Observation is all that the kernel's programs have seen of a container. Moments are
 // durations on the monotonic clock, and zero if the thing has not happened.
 type Observation struct {
-	FatalCall       string
+	FatalCall string
+	// Escalation says what an exec had that the plan did not give it.
+	Escalation      string
 	ForeignCalls    uint64
+	LoaderRuns      uint64
+	Forks           uint64
 	Denials         []DeniedPeer
 	UnlistedDenials uint64
 	OOMKilledAt     time.Duration
 	ExitedAt        time.Duration
 	Status          syscall.WaitStatus
-	CPU             time.Duration
-	BytesWritten    int64
-	MemoryPeak      int64
+	// CPU and BytesWritten are those of the threads that have ended.
+	CPU          time.Duration
+	BytesWritten int64
+	MemoryPeak   int64
 }
 
-// maxExecDenials bounds a report. The other kinds are bounded where they are seen.
-const maxExecDenials = 16
+// IsFatal reports whether the observation alone means that the container must die.
+func (o Observation) IsFatal() bool { return o.FatalCall != "" || o.Escalation != "" }
 
-// Story is one container's history. Methods that return entries return those that are news for the audit log.
+// Story is one container's history.
 type Story struct {
 	Container record.Container
 	Profile   *policy.Profile
@@ -40,102 +43,67 @@ type Story struct {
 	// HostsAt, if set, gives the names by which the container knows an address.
 	HostsAt func(netip.Addr) []policy.Host
 
-	startedAt   time.Duration
-	setupCPU    time.Duration
+	clock       clock
 	seen        Observation
-	denials     []record.Denial
+	used        usage
+	denials     denials
 	gateDenials int
+	detector    *detect.Detector
+	// doom is the verdict that the container is being killed for, and offence its reason if that is a deed.
+	doom    record.Verdict
+	offence offence
+	news    []record.Entry
 }
 
-// Start notes the moment at which the workload began, and the CPU time that building the container took.
-func (s *Story) Start(now, cpu time.Duration) { s.startedAt, s.setupCPU = now, cpu }
+type offence struct{ reason, hint string }
 
-// WatchedCall counts a call of the watched tier.
-func (s *Story) WatchedCall(name string) []record.Entry {
-	denial, news := s.denial(record.SyscallDenial, name, func() string { return s.Profile.SyscallHint(name) })
-	denial.Count++
-	return news
-}
-
-// RefusedExec counts a command that was not let in.
-func (s *Story) RefusedExec(refusal policy.Refusal) {
-	known := 0
-	for _, d := range s.denials {
-		if d.Kind == record.ExecDenial && d.What != refusal.What {
-			known++
-		}
-	}
-	if known < maxExecDenials {
-		denial, _ := s.denial(record.ExecDenial, refusal.What, func() string { return refusal.Hint })
-		denial.Count++
-	}
+// New begins the story of a container that has been created.
+func New(container record.Container, profile *policy.Profile, limits policy.Limits, changes []policy.Change) *Story {
+	return &Story{Container: container, Profile: profile, Limits: limits, Changes: changes, detector: detect.New(profile.Detection)}
 }
 
 // Observe takes in the kernel's newest view.
-func (s *Story) Observe(seen Observation) []record.Entry {
-	var news []record.Entry
-	total := func(kind record.DenialKind, what string, count uint64, hint func() string) {
-		if count > 0 {
-			denial, first := s.denial(kind, what, hint)
-			denial.Count, news = count, append(news, first...)
-		}
+func (s *Story) Observe(now time.Duration, seen Observation) {
+	s.observePeers(now, seen.Denials)
+	s.total(now, record.NetworkDenial, "further destinations", seen.UnlistedDenials, "too many to list")
+	s.total(now, record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, "no profile can permit it: only 64-bit programs run")
+	s.total(now, record.ExecDenial, "the dynamic loader as a program, which ended the process", seen.LoaderRuns, "no list of programs can permit it: it would run any file")
+	if seen.FatalCall != "" {
+		s.detector.Escalation(now, "called "+seen.FatalCall)
+		s.condemn(record.PolicyViolation, offence{reason: "called " + seen.FatalCall + ", a system call that only an escape attempt needs"})
+		s.total(now, record.SyscallDenial, seen.FatalCall, 1, s.Profile.SyscallHint(seen.FatalCall))
 	}
-	counts := map[string]uint64{} // two CPUs may each have listed the same peer
-	for _, d := range seen.Denials {
-		host := s.hostAt(d)
-		kind, what := d.describe(host)
-		counts[what] += d.Count
-		total(kind, what, counts[what], func() string { return d.hint(s.Profile, host) })
+	if seen.Escalation != "" {
+		s.detector.Escalation(now, "ran a program with "+seen.Escalation)
 	}
-	total(record.NetworkDenial, "further destinations", seen.UnlistedDenials, func() string { return "too many to list" })
-	total(record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, func() string {
-		return "no profile can permit it: only 64-bit programs run"
-	})
-	isNewlyFatal := s.seen.FatalCall == "" && seen.FatalCall != ""
 	s.seen = seen
-	if isNewlyFatal {
-		total(record.SyscallDenial, seen.FatalCall, 1, func() string { return s.Profile.SyscallHint(seen.FatalCall) })
-		news = append(news, record.Entry{Event: record.EventIndicator, Indicator: &s.indicators()[0]})
-	}
-	return news
+	s.Measure(now, Measurement{CPU: seen.CPU, BytesWritten: seen.BytesWritten, MemoryPeak: seen.MemoryPeak})
 }
 
-// KillReason says why the container must not run on, or returns "" if it may.
-func (s *Story) KillReason() string {
-	if s.seen.FatalCall == "" {
-		return ""
-	}
-	return fmt.Sprintf("called %s, a system call that only an escape attempt needs", s.seen.FatalCall)
+// Violate takes in a deed that the profile punishes, though it is no sign of an escape.
+func (s *Story) Violate(reason, hint string) {
+	s.condemn(record.PolicyViolation, offence{reason, hint})
 }
 
-func (s *Story) indicators() []record.Indicator {
-	if s.seen.FatalCall == "" {
-		return []record.Indicator{}
+// Lose is for a container that can no longer be watched.
+func (s *Story) Lose(reason string) { s.condemn(record.MonitorLost, offence{reason: reason}) }
+
+// condemn keeps the first reason to die.
+func (s *Story) condemn(verdict record.Verdict, why offence) {
+	if s.doom == "" {
+		s.doom, s.offence = verdict, why
 	}
-	return []record.Indicator{{Pattern: "privilege_escalation", Severity: "critical", Evidence: "called " + s.seen.FatalCall}}
 }
 
-func (s *Story) hostAt(d DeniedPeer) policy.Host {
-	if s.HostsAt == nil || policy.IsForbidden(d.Peer.Addr()) || d.Peer.Addr().IsLoopback() {
-		return ""
+// Review returns what is news for the audit log, and why the container must not run on, or "" if it may.
+func (s *Story) Review(now time.Duration) (news []record.Entry, killReason string) {
+	if reason := s.detector.KillReason(); reason != "" {
+		s.condemn(record.PolicyViolation, offence{reason: reason})
 	}
-	return cmp.Or(s.HostsAt(d.Peer.Addr())...)
-}
-
-func (s *Story) find(kind record.DenialKind, what string) *record.Denial {
-	if i := slices.IndexFunc(s.denials, func(d record.Denial) bool { return d.Kind == kind && d.What == what }); i >= 0 {
-		return &s.denials[i]
+	s.checkBudgets(now)
+	news, s.news = s.news, nil
+	for _, indicator := range s.detector.News() {
+		news = append(news, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
 	}
-	return nil
-}
-
-// denial finds or adds a denial. A new one is also returned as an entry.
-func (s *Story) denial(kind record.DenialKind, what string, hint func() string) (*record.Denial, []record.Entry) {
-	if known := s.find(kind, what); known != nil {
-		return known, nil
-	}
-	first := record.Denial{Kind: kind, What: what, Hint: hint()}
-	s.denials = append(s.denials, first)
-	first.Count = 1
-	return &s.denials[len(s.denials)-1], []record.Entry{{Event: record.EventDenial, Denial: &first}}
+	return news, s.sentence(now).reason
 }

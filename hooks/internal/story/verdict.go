@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/docker/go-units"
 	"golang.org/x/sys/unix"
 )
 
@@ -18,8 +17,10 @@ const oomBlame = 5 * time.Second
 // Report tells the story of a container that is still running.
 func (s *Story) Report(now time.Duration) record.Report {
 	reason := "still running"
-	if s.startedAt == 0 {
+	if s.clock.startedAt == 0 {
 		reason = "created, and not yet started"
+	} else if s.IsPaused() {
+		reason = "paused"
 	}
 	return s.report(record.Running, reason+s.oomRemark(), now)
 }
@@ -29,13 +30,15 @@ func (s *Story) Abandoned(now time.Duration) record.Report {
 	return s.report(record.MonitorLost, "the monitor was stopped, and no container runs without one", now)
 }
 
-// Ending tells the story of a container whose first process has ended.
+// Ending tells the story of a container whose first process has ended. It follows a [Story.Review].
 func (s *Story) Ending(now time.Duration) record.Report {
 	status, endedAt := s.seen.Status, cmp.Or(s.seen.ExitedAt, now)
 	var report record.Report
 	switch {
-	case s.KillReason() != "":
-		report = s.report(record.PolicyViolation, s.KillReason(), endedAt)
+	case s.doom != "":
+		sentence := s.sentence(endedAt)
+		report = s.report(s.doom, sentence.reason, endedAt)
+		report.Hint = sentence.hint
 	case s.seen.ExitedAt == 0:
 		report = s.report(record.Exited, "ended, with a status that the monitor did not see", endedAt)
 	case status != 0 && s.seen.OOMKilledAt != 0 && endedAt-s.seen.OOMKilledAt < oomBlame:
@@ -55,9 +58,9 @@ func (s *Story) Ending(now time.Duration) record.Report {
 }
 
 func (s *Story) outOfMemory(endedAt time.Duration) record.Report {
-	limit, peak := units.BytesSize(float64(s.Limits.Memory)), s.seen.MemoryPeak
+	limit, peak := size(s.Limits.Memory), s.used.memoryPeak
 	if peak > 0 && peak < s.Limits.Memory/10*9 {
-		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s", units.BytesSize(float64(peak)), limit)
+		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s", size(peak), limit)
 		return s.report(record.MemoryExceeded, reason, endedAt)
 	}
 	report := s.report(record.MemoryExceeded, "ran out of memory; its limit is "+limit, endedAt)
@@ -69,14 +72,7 @@ func (s *Story) report(verdict record.Verdict, reason string, until time.Duratio
 	report := record.NewReport(s.Container, verdict, reason)
 	report.Limits, report.Changes = new(s.Limits), s.Changes
 	report.Denials = append(report.Denials, s.denials...)
-	if report.Indicators = s.indicators(); len(report.Indicators) > 0 {
-		report.Risk = record.HighRisk
-	}
-	report.Usage = record.Usage{MemoryPeakBytes: s.seen.MemoryPeak, DiskWrittenBytes: s.seen.BytesWritten}
-	if s.startedAt != 0 {
-		report.Usage.WallMS = max(until-s.startedAt, 0).Milliseconds()
-		report.Usage.CPUMS = max(s.seen.CPU-s.setupCPU, 0).Milliseconds()
-	}
+	report.Indicators, report.Risk, report.Usage = s.detector.Indicators(), s.detector.Risk(), s.usage(until)
 	return report
 }
 
@@ -98,6 +94,11 @@ var signalMeanings = map[syscall.Signal]string{
 	syscall.SIGILL:  "an instruction that this CPU lacks",
 	syscall.SIGFPE:  "an arithmetic error such as a division by zero",
 	syscall.SIGABRT: "its own abort",
+	syscall.SIGTRAP: "a breakpoint or a failed check",
+	syscall.SIGQUIT: "a request to quit",
+	syscall.SIGALRM: "a timer of its own",
+	syscall.SIGXCPU: "the end of its CPU time under --ulimit cpu",
+	syscall.SIGXFSZ: "a file that outgrew --ulimit fsize",
 	syscall.SIGSYS:  "a system call that a filter forbids",
 }
 

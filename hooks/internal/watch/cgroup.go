@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,15 +46,52 @@ func errnoOf(err error) unix.Errno {
 	return errno
 }
 
-// Members lists the processes in the cgroup itself.
-func (c *Cgroup) Members() ([]int, error) {
-	content, err := os.ReadFile(filepath.Join(c.Dir.Name(), "cgroup.procs"))
-	var pids []int
+// Members lists the processes in and below the cgroup.
+func (c *Cgroup) Members() ([]int, error) { return c.list("cgroup.procs") }
+
+func (c *Cgroup) list(file string) ([]int, error) { return listBelow(c.Dir.Name(), file) }
+
+// listBelow reads a folder before those below it, so that a process which is being moved down is not missed.
+func listBelow(dir, file string) (ids []int, err error) {
+	content, err := os.ReadFile(filepath.Join(dir, file))
 	for field := range strings.FieldsSeq(string(content)) {
-		pid, _ := strconv.Atoi(field)
-		pids = append(pids, pid)
+		id, _ := strconv.Atoi(field)
+		ids = append(ids, id)
 	}
-	return pids, err
+	const linksOfALeaf = 2
+	var info unix.Stat_t
+	if unix.Stat(dir, &info) != nil || info.Nlink <= linksOfALeaf {
+		return ids, err
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			below, _ := listBelow(filepath.Join(dir, entry.Name()), file)
+			ids = append(ids, below...)
+		}
+	}
+	return ids, err
+}
+
+// MakeChild makes a cgroup below this one. It has no controllers, so its processes count as this one's.
+func (c *Cgroup) MakeChild(name string) (*Cgroup, error) {
+	if err := unix.Mkdirat(int(c.Dir.Fd()), name, 0o755); err != nil {
+		return nil, &os.PathError{Op: "mkdir", Path: filepath.Join(c.Dir.Name(), name), Err: err}
+	}
+	// Whatever the monitor's umask, a workload that is not root may look at its own cgroup.
+	_ = unix.Fchmodat(int(c.Dir.Fd()), name, 0o755, 0)
+	return OpenCgroup(filepath.Join(c.Dir.Name(), name))
+}
+
+// Admit moves a process in.
+func (c *Cgroup) Admit(pid int) error {
+	return os.WriteFile(filepath.Join(c.Dir.Name(), "cgroup.procs"), []byte(strconv.Itoa(pid)), 0)
+}
+
+// Remove removes an empty cgroup and lets go of it. One that is not empty goes with its container's.
+func (c *Cgroup) Remove() {
+	_ = unix.Rmdir(c.Dir.Name())
+	c.Close()
 }
 
 // Kill kills every process in and below the cgroup, at once. A cgroup that is gone is no error.
@@ -66,35 +102,5 @@ func (c *Cgroup) Kill() error {
 	return nil
 }
 
-// CPU returns the time that the cgroup has used, or zero if it is gone.
-func (c *Cgroup) CPU() time.Duration {
-	microseconds, _ := readNumber(filepath.Join(c.Dir.Name(), "cpu.stat"), "usage_usec")
-	return time.Duration(microseconds) * time.Microsecond
-}
-
 // Close lets go of the cgroup.
 func (c *Cgroup) Close() { _, _ = c.kill.Close(), c.Dir.Close() }
-
-// MemoryPeak returns the most bytes that a cgroup of either version has held, or zero if it is gone.
-func MemoryPeak(dir string) int64 {
-	for _, name := range []string{"memory.peak", "memory.max_usage_in_bytes"} {
-		if peak, err := readNumber(filepath.Join(dir, name), ""); err == nil {
-			return peak
-		}
-	}
-	return 0
-}
-
-// readNumber reads the number on the first line that starts with a label.
-func readNumber(path, label string) (int64, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return 0, err
-	}
-	for line := range strings.Lines(string(content)) {
-		if number, ok := strings.CutPrefix(line, label); ok {
-			return strconv.ParseInt(strings.TrimSpace(number), 10, 64)
-		}
-	}
-	return 0, fmt.Errorf("%s has no %q", path, label)
-}

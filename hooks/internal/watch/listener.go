@@ -1,4 +1,4 @@
-// Package watch holds the monitor's handles on a container: its seccomp listeners, its init and its cgroup.
+// Package watch holds the monitor's handles on a container: its seccomp listeners, its processes and its cgroups.
 package watch
 
 import (
@@ -9,33 +9,58 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/time/rate"
 )
 
 // notification and response are the kernel's seccomp_notif and seccomp_notif_resp.
 type (
 	notification struct {
 		id     uint64
-		_      [2]uint32 // pid, flags
+		thread uint32
+		_      uint32 // flags
 		number int32
-		_      uint32    // ABI: the early filter lets only the native one this far
-		_      [7]uint64 // instruction pointer, arguments
+		_      uint32 // ABI: the early filter lets only the native one this far
+		_      uint64 // instruction pointer
+		args   [6]uint64
 	}
 	response struct {
 		id    uint64
 		_     int64
 		errno int32
-		_     uint32
+		flags uint32
 	}
 )
 
-// NewThrottle returns the pace at which one container's watched calls are answered.
-// Beyond it the callers wait, so that a flood costs its sender and not the monitor.
-func NewThrottle() *rate.Limiter { return rate.NewLimiter(1000, 1000) }
+// Call is a system call that waits for its answer.
+type Call struct {
+	// Thread is in the monitor's pid namespace.
+	Thread, Number int
+	Args           [6]uint64
 
-// DenyCalls answers each call that a seccomp listener reports with EPERM, after passing its number
-// to seen. It returns, closing the listener, once no process is left under the filter.
-func DenyCalls(listener int, throttle *rate.Limiter, seen func(number int)) error {
+	listener uintptr
+	id       uint64
+}
+
+// Fail makes the call return an error.
+func (c Call) Fail(errno unix.Errno) { c.answer(response{errno: -int32(errno)}) }
+
+// Continue lets the call run, and reports whether its caller was still waiting.
+func (c Call) Continue() bool {
+	return c.answer(response{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE})
+}
+
+func (c Call) answer(r response) bool {
+	r.id = c.id
+	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) == 0
+}
+
+// IsWaiting reports whether the caller still waits, and so whether what was read of its thread was its own.
+func (c Call) IsWaiting() bool {
+	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)) == 0
+}
+
+// ServeCalls passes each call that a seccomp listener reports to answer, one at a time.
+// It returns, closing the listener, once no process is left under the filter.
+func ServeCalls(listener int, answer func(Call)) error {
 	file, raw, err := pollable(listener, "seccomp listener")
 	if err != nil {
 		return err
@@ -45,8 +70,10 @@ func DenyCalls(listener int, throttle *rate.Limiter, seen func(number int)) erro
 		for {
 			switch events := pendingEvents(fd); {
 			case events&unix.POLLIN != 0:
-				denyOne(fd, seen)
-				time.Sleep(throttle.Reserve().Delay())
+				var n notification
+				if ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) == 0 { // else a signal has withdrawn it
+					answer(Call{Thread: int(n.thread), Number: int(n.number), Args: n.args, listener: fd, id: n.id})
+				}
 			case events&unix.POLLERR == 0:
 				return events&(unix.POLLHUP|unix.POLLNVAL) != 0
 			}
@@ -58,16 +85,6 @@ func DenyCalls(listener int, throttle *rate.Limiter, seen func(number int)) erro
 		time.Sleep(10 * time.Millisecond)
 	}
 	return nil
-}
-
-func denyOne(fd uintptr, seen func(int)) {
-	var call notification
-	if ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call)) != 0 {
-		return // a signal has withdrawn it
-	}
-	seen(int(call.number))
-	answer := response{id: call.id, errno: -int32(unix.EPERM)}
-	_ = ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer)) // fails only if the caller is gone
 }
 
 func ioctl(fd, request uintptr, argument unsafe.Pointer) unix.Errno {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
@@ -23,6 +24,7 @@ var kernelFilesystems = map[int64]string{
 
 // Survey is what was found at the host paths that a request names.
 type Survey struct {
+	root     string
 	found    map[string]fileInfo // by resolved path; the zero value if there is nothing
 	resolved map[string]string
 	mounts   mountTable // read at the first need
@@ -38,7 +40,7 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid rootfs: %w", err)
 	}
-	request.Paths[request.Spec.Root.Path] = root
+	request.Paths[request.Spec.Root.Path], s.root = root, root.Resolved
 	reaches := map[string][]string{request.Spec.Root.Path: {root.Resolved}} // all that a source shows, by every name
 	hasFolders := false
 	for _, mount := range request.Spec.Mounts {
@@ -76,7 +78,7 @@ func (s *Survey) inspect(source string) (policy.HostPath, error) {
 		return policy.HostPath{}, &os.PathError{Op: "statfs", Path: resolved, Err: err}
 	}
 	kind := s.lookup(resolved).kind
-	path := policy.HostPath{Resolved: resolved, IsSocket: kind == unix.S_IFSOCK, KernelFS: kernelFilesystems[filesystem.Type]}
+	path := policy.HostPath{Resolved: resolved, IsSocket: kind == unix.S_IFSOCK, IsFolder: kind == unix.S_IFDIR, KernelFS: kernelFilesystems[filesystem.Type]}
 	if kind == unix.S_IFCHR || kind == unix.S_IFBLK {
 		for _, device := range Devices([]string{resolved}) {
 			path.Device = &device
@@ -178,4 +180,15 @@ func (s *Survey) resolve(path string) (resolved string, exists bool) {
 	}
 	s.resolved[path] = resolved
 	return s.resolve(path)
+}
+
+// InImage says where each path leads within a root filesystem.
+func InImage(root string, paths []string) map[string]string {
+	leads := map[string]string{}
+	for _, path := range paths {
+		if onHost, err := securejoin.SecureJoin(root, path); err == nil {
+			leads[path] = filepath.Join("/", strings.TrimPrefix(onHost, filepath.Clean(root)))
+		}
+	}
+	return leads
 }

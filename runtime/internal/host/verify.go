@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hardened/policy"
 	"os"
+	"path/filepath"
 
 	"github.com/moby/sys/mountinfo"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -19,7 +20,7 @@ func (s *Survey) VerifyMounts(initPID int, spec *specs.Spec) error {
 	}
 	defer root.Close()
 	for _, mount := range spec.Mounts {
-		if policy.IsBind(mount) && lookInside(root, mount.Destination).id != s.lookup(mount.Source).id {
+		if s.isSurveyed(mount) && lookInside(root, mount.Destination).id != s.lookup(mount.Source).id {
 			return s.verifyCoveredMounts(initPID, spec)
 		}
 	}
@@ -39,7 +40,7 @@ func (s *Survey) verifyCoveredMounts(initPID int, spec *specs.Spec) error {
 	}
 	expected := map[origin]int{}
 	for _, mount := range spec.Mounts {
-		if !policy.IsBind(mount) {
+		if !s.isSurveyed(mount) {
 			continue
 		}
 		from, _ := s.mounts.originOf(mount.Source, s.lookup(mount.Source).mount)
@@ -48,6 +49,11 @@ func (s *Survey) verifyCoveredMounts(initPID int, spec *specs.Spec) error {
 		}
 	}
 	return nil
+}
+
+// isSurveyed leaves out the mounts that the plan makes of the container's own root, which no other container shares.
+func (s *Survey) isSurveyed(mount specs.Mount) bool {
+	return policy.IsBind(mount) && mount.Source != filepath.Join(s.root, mount.Destination)
 }
 
 // lookInside resolves a path as the container would. It returns the zero value if there is nothing there.

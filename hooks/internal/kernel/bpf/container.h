@@ -22,13 +22,28 @@ struct denial {
 	__u32 count; // zero until the peer is written
 };
 
+// What the plan gives a container's programs. The namespaces are zero if the workload may make its own.
+struct bounds {
+	__u64 capabilities;
+	__u32 mount_namespace, network_namespace, user_namespace;
+	__u32 filters; // the workload has at least so many
+	__u32 forbids_loader;
+	__u32 unused;
+};
+
+enum { OTHER_MOUNTS = 1, OTHER_NETWORK, OTHER_USERS, MORE_CAPABILITIES };
+
 struct container {
+	struct bounds bounds;
 	__u32 init_pid; // in the monitor's pid namespace
 	__u32 made_fatal_call;
 	__u32 fatal_call;
 	__u32 foreign_calls; // through another ABI
 	__u32 wait_status;
 	__u32 denials_claimed;
+	__u32 escalation;
+	__u32 loader_runs;
+	__u64 forks;
 	__u64 denials_unlisted;
 	__u64 exited_at; // CLOCK_MONOTONIC, or zero
 	__u64 oom_killed_at;

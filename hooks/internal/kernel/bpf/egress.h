@@ -149,7 +149,7 @@ int on_send(struct __sk_buff *skb)
 		if (heard_at && *heard_at + REPLY_WINDOW_NS > bpf_ktime_get_ns())
 			return PASS;
 	}
-	deny(flow.container, &flow.peer);
+	deny(rules->owner, &flow.peer);
 	return DENY;
 }
 

@@ -28,7 +28,17 @@ typedef struct { int counter; } atomic_t;
 struct signal_struct { atomic_t live; int group_exit_code; unsigned int flags; struct mm_struct *oom_mm; };
 struct sched_entity { __u64 sum_exec_runtime; };
 struct task_io_accounting { __u64 write_bytes; };
+struct seccomp { atomic_t filter_count; };
+struct mnt_namespace { struct ns_common ns; };
+struct user_namespace { struct ns_common ns; };
+struct nsproxy { struct mnt_namespace *mnt_ns; struct net *net_ns; };
+typedef struct { __u64 val; } kernel_cap_t;
+struct cred { kernel_cap_t cap_permitted; struct user_namespace *user_ns; };
 struct task_struct {
+	unsigned long atomic_flags;
+	struct seccomp seccomp;
+	struct nsproxy *nsproxy;
+	const struct cred *cred;
 	struct sched_entity se;
 	int exit_code;
 	struct task_struct *group_leader;
@@ -38,7 +48,13 @@ struct task_struct {
 	struct css_set *cgroups;
 };
 
-struct net { struct list_head dev_base_head; };
+struct qstr { const unsigned char *name; };
+struct dentry { struct qstr d_name; };
+struct path { struct dentry *dentry; };
+struct file { struct path f_path; };
+struct linux_binprm { struct file *file; };
+
+struct net { struct list_head dev_base_head; struct ns_common ns; };
 struct net_device { struct list_head dev_list; struct in_device *ip_ptr; struct inet6_dev *ip6_ptr; };
 struct in_device { struct in_ifaddr *ifa_list; };
 struct in_ifaddr { struct in_ifaddr *ifa_next; __be32 ifa_local; };

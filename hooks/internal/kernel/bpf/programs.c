@@ -2,6 +2,7 @@
 // One object, so that all the programs share their maps.
 
 #include "egress.h"
+#include "execs.h"
 #include "lifecycle.h"
 #include "steer.h"
 

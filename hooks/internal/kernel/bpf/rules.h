@@ -18,7 +18,8 @@
 
 // The zero value, which a cgroup has from the moment of attaching, allows nothing.
 struct egress {
-	__u64 container;
+	__u64 container; // or a scope in one, which has rules of its own
+	__u64 owner; // the container whose denials these are
 	__u32 gate_mark; // the gate's sockets take no packet without it
 	__u16 gate_port; // on loopback, for TCP and UDP; zero if there is no gate
 	__u8 gate_has_ipv6;

@@ -36,7 +36,7 @@ static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules
 		routes &= peer.port == DNS_PORT ? THROUGH_GATE : 0;
 	struct aim *aim = routes ? bpf_sk_storage_get(&aims, ctx->sk, 0, BPF_SK_STORAGE_GET_F_CREATE) : 0;
 	if (!aim) {
-		deny(rules->container, &peer);
+		deny(rules->owner, &peer);
 		return DENY;
 	}
 	*aim = (struct aim){peer, routes & THROUGH_GATE ? THROUGH_GATE : DIRECT};

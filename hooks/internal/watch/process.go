@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Init is a container's first process.
-type Init struct {
+// Process is a container's first process, or one that an exec has put in.
+type Process struct {
 	// PID is in the monitor's pid namespace.
 	PID int
 
@@ -20,21 +20,21 @@ type Init struct {
 	stderr *os.File
 }
 
-// NewInit takes over a pidfd. It also takes a copy of the process's stderr: until Close,
+// NewProcess takes over a pidfd. It also takes a copy of the process's stderr: until Close,
 // the engine sees no end of output, so a last word cannot come too late.
-func NewInit(pidfd int) (*Init, error) {
+func NewProcess(pidfd int) (*Process, error) {
 	file, raw, err := pollable(pidfd, "pidfd")
 	if err != nil {
 		return nil, err
 	}
-	process := &Init{pidfd: file, raw: raw}
+	process := &Process{pidfd: file, raw: raw}
 	pid, err := readNumber(fmt.Sprintf("/proc/self/fdinfo/%d", pidfd), "Pid:")
 	if err == nil && pid <= 0 {
 		err = errors.New("it has ended, or is outside the monitor's pid namespace")
 	}
 	if err != nil {
 		process.Close()
-		return nil, fmt.Errorf("find the container's init: %w", err)
+		return nil, fmt.Errorf("find the container's process: %w", err)
 	}
 	process.PID = int(pid)
 	if stderr, err := unix.PidfdGetfd(pidfd, unix.Stderr, 0); err == nil {
@@ -43,13 +43,30 @@ func NewInit(pidfd int) (*Init, error) {
 	return process, nil
 }
 
+// OpenProcess is for a process that is known to be alive.
+func OpenProcess(pid int) (*Process, error) {
+	pidfd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("pidfd_open", err)
+	}
+	return NewProcess(pidfd)
+}
+
+// SpeakTo takes over a file as the place of the last word, for a process whose own stderr leads to a relay.
+func (p *Process) SpeakTo(stderr *os.File) {
+	if p.stderr != nil {
+		_ = p.stderr.Close()
+	}
+	p.stderr = stderr
+}
+
 // Wait returns once the process has ended, and with it every process of a pid namespace of its own.
-func (p *Init) Wait() error {
+func (p *Process) Wait() error {
 	return p.raw.Read(func(fd uintptr) bool { return pendingEvents(fd) != 0 })
 }
 
 // Say writes a line to the container's stderr, unless nobody is reading it.
-func (p *Init) Say(line string) {
+func (p *Process) Say(line string) {
 	if p.stderr == nil {
 		return
 	}
@@ -74,7 +91,7 @@ func (p *Init) Say(line string) {
 }
 
 // Close lets go of the process and of its stderr.
-func (p *Init) Close() {
+func (p *Process) Close() {
 	_ = p.pidfd.Close()
 	if p.stderr != nil {
 		go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck Say

@@ -1,0 +1,169 @@
+// Package detect finds the patterns of an attack in one container's events, and decides whether
+// they must kill it. It makes no system call and reads no clock.
+package detect
+
+import (
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/policy"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+)
+
+// The patterns.
+const (
+	PrivilegeEscalation = "privilege_escalation"
+	ResourceExhaustion  = "resource_exhaustion"
+	TimingAttack        = "timing_attack"
+	RepeatedFailures    = "repeated_failures"
+	SyscallAbuse        = "syscall_abuse"
+	MetadataAccess      = "metadata_access"
+)
+
+var severities = map[string]string{
+	PrivilegeEscalation: record.CriticalSeverity,
+	ResourceExhaustion:  record.HighSeverity,
+	TimingAttack:        record.MediumSeverity,
+	RepeatedFailures:    record.MediumSeverity,
+	SyscallAbuse:        record.MediumSeverity,
+	MetadataAccess:      record.LowSeverity, // SDKs probe it innocently
+}
+
+// instruments are the calls that measure the kernel finely enough to leak from it.
+var instruments = []string{"perf_event_open", "cachestat", "userfaultfd"}
+
+// Detector follows one container. Moments are durations on any one clock.
+type Detector struct {
+	settings policy.Detection
+	// Each holds the last moment of everything that is still in the window.
+	calls, denials, patterns recent
+
+	indicators []record.Indicator
+	told       int
+	killReason string
+}
+
+// New returns a detector that has seen nothing.
+func New(settings policy.Detection) *Detector {
+	return &Detector{settings: settings, calls: recent{}, denials: recent{}, patterns: recent{}}
+}
+
+type recent map[string]time.Duration
+
+// add returns how many different things the window now holds.
+func (r recent) add(name string, now, window time.Duration) int {
+	r[name] = now
+	maps.DeleteFunc(r, func(_ string, at time.Duration) bool { return now-at > window })
+	return len(r)
+}
+
+func (r recent) String() string {
+	const shown = 6
+	names := slices.Sorted(maps.Keys(r))
+	if len(names) > shown {
+		return strings.Join(names[:shown], ", ") + " and others"
+	}
+	return strings.Join(names, ", ")
+}
+
+// Escalation takes in a deed that only an escape attempt explains.
+func (d *Detector) Escalation(now time.Duration, evidence string) {
+	d.raise(now, PrivilegeEscalation, func() string { return evidence })
+}
+
+// WatchedCall takes in a call of the watched tier.
+func (d *Detector) WatchedCall(now time.Duration, name string) {
+	if slices.Contains(instruments, name) {
+		d.raise(now, TimingAttack, func() string { return "called " + name })
+	}
+	if count := d.calls.add(name, now, d.settings.Window); count >= d.settings.WatchedCalls {
+		d.raise(now, SyscallAbuse, func() string {
+			return fmt.Sprintf("made %d different watched calls within %v: %v", count, d.settings.Window, d.calls)
+		})
+	}
+}
+
+// Denial takes in a denial of any kind. The same one again counts once.
+func (d *Detector) Denial(now time.Duration, what string) {
+	if count := d.denials.add(what, now, d.settings.Window); count > d.settings.Denials {
+		d.raise(now, RepeatedFailures, func() string {
+			return fmt.Sprintf("was denied %d different things within %v: %v", count, d.settings.Window, d.denials)
+		})
+	}
+}
+
+// Metadata takes in an attempt to reach a cloud's metadata service.
+func (d *Detector) Metadata(now time.Duration, where string) {
+	d.raise(now, MetadataAccess, func() string { return "tried to reach " + where })
+}
+
+// Memory takes in the working set, and reports whether it is past the threshold.
+func (d *Detector) Memory(now time.Duration, workingSet, limit int64) bool {
+	isPast := workingSet*100 > limit*int64(d.settings.MemoryPercent)
+	if isPast {
+		d.raise(now, ResourceExhaustion, func() string {
+			return fmt.Sprintf("held %s of its %s of memory", units.BytesSize(float64(workingSet)), units.BytesSize(float64(limit)))
+		})
+	}
+	return isPast
+}
+
+// Execs takes in a further command from outside. The budget is zero if there is none.
+func (d *Detector) Execs(now time.Duration, used, budget int64) {
+	if budget > 0 && used*100 > budget*int64(d.settings.ExecPercent) {
+		d.raise(now, ResourceExhaustion, func() string { return fmt.Sprintf("used %d of its %d execs", used, budget) })
+	}
+}
+
+// ForkRefused takes in a fork that failed at a cap.
+func (d *Detector) ForkRefused(now time.Duration, limit string) {
+	d.raise(now, ResourceExhaustion, func() string { return "tried to fork past " + limit })
+}
+
+// raise keeps a pattern's first evidence, and its latest moment.
+func (d *Detector) raise(now time.Duration, pattern string, evidence func() string) {
+	indicator := record.Indicator{Pattern: pattern, Severity: severities[pattern]}
+	if !slices.ContainsFunc(d.indicators, func(known record.Indicator) bool { return known.Pattern == pattern }) {
+		indicator.Evidence = evidence()
+		d.indicators = append(d.indicators, indicator)
+	}
+	switch {
+	case d.killReason != "", indicator.Severity == record.LowSeverity:
+	case indicator.Severity == record.CriticalSeverity:
+		d.killReason = evidence()
+	case d.patterns.add(pattern, now, d.settings.Window) >= d.settings.Patterns:
+		d.killReason = fmt.Sprintf("showed %d patterns of an attack within %v: %v", len(d.patterns), d.settings.Window, d.patterns)
+	}
+}
+
+// KillReason says why the container must die, or returns "" if it need not.
+func (d *Detector) KillReason() string { return d.killReason }
+
+// Indicators lists each pattern that was ever raised, once. It is never nil.
+func (d *Detector) Indicators() []record.Indicator {
+	return append([]record.Indicator{}, d.indicators...)
+}
+
+// News returns the indicators that it has not returned before.
+func (d *Detector) News() []record.Indicator {
+	news := slices.Clone(d.indicators[d.told:])
+	d.told = len(d.indicators)
+	return news
+}
+
+// Risk sums up the indicators.
+func (d *Detector) Risk() record.Risk {
+	count := 0
+	for _, indicator := range d.indicators {
+		if indicator.Severity == record.CriticalSeverity {
+			return record.HighRisk
+		} else if indicator.Severity != record.LowSeverity {
+			count++
+		}
+	}
+	return []record.Risk{record.LowRisk, record.MediumRisk, record.HighRisk}[min(count, 2)]
+}

@@ -1,0 +1,96 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"hardened/hooks/internal/watch"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/cgroups/manager"
+	"github.com/sirupsen/logrus"
+)
+
+// A helper's caps. It is not in its container's cgroup, where the workload could starve it and its traffic would be filtered.
+const (
+	parentCgroup = "/hardenedd-gates"
+	memory       = 128 << 20
+	softMemory   = "96MiB"
+	tasks        = 64
+	cpuPeriod    = 100_000 // and as much of quota: one CPU
+)
+
+// Cgroup is made for a helper's first process, and kept for any later ones.
+type Cgroup struct {
+	// Name begins with the token of the helper's container.
+	Name string
+	// Filter, if set, is called once with the folder in the cgroup v2 hierarchy.
+	Filter func(*os.File) error
+
+	manager cgroups.Manager
+}
+
+func resources() *cgroups.Resources {
+	return &cgroups.Resources{SkipDevices: true, Memory: memory, PidsLimit: new(int64(tasks)), CpuQuota: cpuPeriod, CpuPeriod: cpuPeriod}
+}
+
+func newManager(name string) (cgroups.Manager, error) {
+	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: resources()})
+}
+
+// Admit puts a process under the caps.
+func (c *Cgroup) Admit(pid int) (err error) {
+	if c.manager == nil {
+		if c.manager, err = newManager(c.Name); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(c.manager.Apply(pid), c.manager.Set(resources())); err != nil {
+		return fmt.Errorf("give a helper its caps: %w", err)
+	}
+	unified, err := watch.OpenCgroup(c.manager.Path(""))
+	if err != nil {
+		return err
+	}
+	defer unified.Close()
+	// On a hybrid node a failure to join cgroup v2 is ignored.
+	if members, _ := unified.Members(); !slices.Contains(members, pid) {
+		return fmt.Errorf("a helper is not in %s", unified.Dir.Name())
+	}
+	if c.Filter != nil {
+		if err = c.Filter(unified.Dir); err == nil {
+			c.Filter = nil
+		}
+	}
+	return err
+}
+
+// Remove is for when the last process has ended.
+func (c *Cgroup) Remove() {
+	if c.manager == nil {
+		return
+	}
+	if err := c.manager.Destroy(); err != nil {
+		logrus.Warnf("remove a helper's cgroup: %v", err)
+	}
+}
+
+// RemoveOrphans removes the cgroups that a container's helpers have left, under a monitor that died. They ended with it.
+func RemoveOrphans(token string) {
+	parent, err := newManager("")
+	if err != nil {
+		return
+	}
+	entries, _ := os.ReadDir(parent.Path(""))
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), token) {
+			continue
+		}
+		if left, err := newManager(entry.Name()); err == nil {
+			(&Cgroup{manager: left}).Remove()
+		}
+	}
+}

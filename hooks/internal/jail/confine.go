@@ -1,0 +1,72 @@
+// Package jail confines the helpers that handle a container's bytes: its gates and its relay.
+package jail
+
+import (
+	"errors"
+	"hardened/internal/layout"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+
+	seccomp "github.com/elastic/go-seccomp-bpf"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	nobody = 65534
+	// Each of a gate's connections has two sockets, and a pipe for each direction that is busy.
+	maxOpenFiles = 4096
+)
+
+// runtimeCalls are all that Go's runtime needs, with files that are open already. None opens a file or runs a program.
+var runtimeCalls = []string{
+	"read", "write", "writev", "close", "fcntl", "eventfd2", "epoll_create1", "epoll_ctl", "epoll_pwait", "sendmsg", "recvmsg",
+	"mmap", "munmap", "madvise", "futex", "nanosleep", "sched_yield", "clock_gettime", "getrandom",
+	"rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "restart_syscall", "getpid", "gettid", "tgkill", "exit", "exit_group",
+}
+
+var networkCalls = []string{
+	"pipe2", "splice", "accept4", "connect", "shutdown", "getsockname", "getpeername", "getsockopt", "setsockopt", "sendto", "recvfrom",
+}
+
+// Prepare makes a command that runs the monitor's own program fit to call [Enter].
+func Prepare(cmd *exec.Cmd) error {
+	cmd.Args[0], cmd.Dir, cmd.Stderr = layout.MonitorProgram, "/", os.Stderr
+	cmd.Env = []string{"GOMAXPROCS=2", "GOMEMLIMIT=" + softMemory}
+	cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS, Setsid: true}
+	return os.MkdirAll(layout.EmptyDir, 0o500)
+}
+
+// Enter leaves the process with an empty root, no capability and few calls. The monitor has given it namespaces and a cgroup.
+func Enter(withNetwork bool) error {
+	if err := errors.Join(
+		syscall.Setrlimit(unix.RLIMIT_CORE, &syscall.Rlimit{}), limitOpenFiles(),
+		syscall.Chroot(layout.EmptyDir), os.Chdir("/"),
+		syscall.Setgroups(nil), syscall.Setgid(nobody), syscall.Setuid(nobody),
+		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), // so that no other process of that user can read its memory
+	); err != nil {
+		return err
+	}
+	when := func(name string, operation seccomp.Operation, first uint64) seccomp.NameWithConditions {
+		return seccomp.NameWithConditions{Name: name, Conditions: seccomp.ArgumentConditions{{Operation: operation, Value: first}}}
+	}
+	calls, narrowed := runtimeCalls, []seccomp.NameWithConditions{when("clone", seccomp.BitsSet, unix.CLONE_THREAD)}
+	if withNetwork {
+		calls = slices.Concat(calls, networkCalls)
+		narrowed = append(narrowed, when("socket", seccomp.Equal, unix.AF_INET), when("socket", seccomp.Equal, unix.AF_INET6))
+	}
+	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
+		DefaultAction: seccomp.ActionErrno,
+		Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionAllow, Names: calls, NamesWithCondtions: narrowed}},
+	}})
+}
+
+func limitOpenFiles() error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	most := min(limit.Max, maxOpenFiles)
+	return syscall.Setrlimit(unix.RLIMIT_NOFILE, &syscall.Rlimit{Cur: most, Max: most})
+}

@@ -1,0 +1,126 @@
+// Package relay carries a container's stdout and stderr to its engine, in an unprivileged
+// process that counts and filters them. Only a profile that limits or filters output has one.
+package relay
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/jail"
+	"hardened/internal/fdpass"
+	"hardened/internal/undo"
+	"hardened/policy"
+	"net"
+	"os"
+	"os/exec"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Command is the argument with which the monitor's program calls [Run].
+const Command = "relay"
+
+const (
+	lineFD      = 3
+	counterFD   = 4
+	counterSize = 8
+	// drainPatience is how long an engine that has stopped reading can hold back a verdict.
+	drainPatience = 5 * time.Second
+)
+
+type orders struct {
+	Budget int64
+	Output policy.Output
+}
+
+// Container is what a relay needs of its container.
+type Container struct {
+	ID, Token string
+	// Budget is in bytes, and zero if there is none.
+	Budget int64
+	Output policy.Output
+	// Overran is called when the budget has run out, and Failed if the relay ends before [Relay.Drain].
+	Overran func()
+	Failed  func(error)
+}
+
+// Relay is the monitor's handle on one.
+type Relay struct {
+	line    *net.UnixConn
+	counter *os.File
+	ended   chan struct{}
+}
+
+// Start starts a relay that has no streams yet.
+func Start(c Container) (_ *Relay, err error) {
+	var acquired undo.Stack
+	defer acquired.RunIfFailed(&err)
+	counter, err := unix.MemfdCreate("printed", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	r := &Relay{counter: os.NewFile(uintptr(counter), "printed"), ended: make(chan struct{})}
+	acquired.Push(r.Close)
+	var theirs *os.File
+	if r.line, theirs, err = gateapi.SocketPair(unix.SOCK_SEQPACKET); err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	acquired.Push(func() { _ = r.line.Close() })
+
+	cmd := exec.Command("/proc/self/exe", Command, c.ID)
+	input, err := json.Marshal(orders{c.Budget, c.Output})
+	if err = errors.Join(err, r.counter.Truncate(counterSize), jail.Prepare(cmd)); err != nil {
+		return nil, err
+	}
+	cmd.Stdin, cmd.ExtraFiles = bytes.NewReader(input), []*os.File{theirs, r.counter}
+	cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWNET
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	cgroup := &jail.Cgroup{Name: c.Token + "-" + Command}
+	if err := cgroup.Admit(cmd.Process.Pid); err != nil {
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+		cgroup.Remove()
+		return nil, err
+	}
+	go func() {
+		if count, _ := r.line.Read(make([]byte, 1)); count > 0 {
+			c.Overran()
+		}
+	}()
+	go func() {
+		err := cmd.Wait()
+		close(r.ended)
+		if _ = r.line.Close(); err != nil {
+			c.Failed(err)
+		}
+		cgroup.Remove()
+	}()
+	return r, nil
+}
+
+// Carry adds a stream. The caller still closes its own copies of the files.
+func (r *Relay) Carry(from, to *os.File) error { return fdpass.Send(r.line, []byte{0}, from, to) }
+
+// Printed returns how many bytes the container has written.
+func (r *Relay) Printed() int64 {
+	var count [counterSize]byte
+	_, _ = r.counter.ReadAt(count[:], 0)
+	return int64(binary.NativeEndian.Uint64(count[:]))
+}
+
+// Drain is for when the container's processes have ended. It waits for the last of their output.
+func (r *Relay) Drain() {
+	_ = r.line.CloseWrite()
+	select {
+	case <-r.ended:
+	case <-time.After(drainPatience):
+	}
+}
+
+// Close lets go of the count. A relay that is still draining ends by itself.
+func (r *Relay) Close() { _ = r.counter.Close() }

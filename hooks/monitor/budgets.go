@@ -1,0 +1,94 @@
+package monitor
+
+import (
+	"errors"
+	"hardened/hooks/internal/relay"
+	"hardened/hooks/internal/story"
+	"hardened/internal/monitorapi"
+	"runtime"
+	"time"
+)
+
+// keepBudgets looks at a container's counters whenever a budget could have run out, and at least once a second.
+func (c *container) keepBudgets() {
+	timer := time.NewTimer(time.Second)
+	defer timer.Stop()
+	var cost time.Duration
+	for {
+		select {
+		case <-c.ended:
+			return
+		case <-c.wake:
+		case <-timer.C:
+			before := now()
+			c.measure(c.budgets.DiskWrite > 0)
+			cost = now() - before
+		}
+		c.tell(func() {
+			// A container with many threads, near its disk budget, must not have the monitor to itself.
+			timer.Reset(min(max(c.story.NextLook(now(), runtime.NumCPU()), min(4*cost, 25*time.Millisecond)), c.endLateCommands()))
+		})
+	}
+}
+
+// lookAgain has keepBudgets work out anew how long it may wait.
+func (c *container) lookAgain() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// measure reads the counters without the lock, since a thread's may have to wait for its exec.
+func (c *container) measure(withWrites bool) {
+	var (
+		m         story.Measurement
+		threshold int64
+	)
+	if !c.ifLive(func() {
+		m.BytesWritten = c.observe().BytesWritten
+		threshold = c.story.Limits.Memory / 100 * int64(c.story.Profile.Detection.MemoryPercent)
+	}) {
+		return
+	}
+	if withWrites {
+		m.BytesWritten += c.counters.WrittenByLiving()
+	}
+	if c.relay != nil {
+		m.Output = c.relay.Printed()
+	}
+	m.WorkingSet, m.MemoryPeak, m.RefusedTasks, m.CPU = c.counters.WorkingSet(threshold), c.counters.MemoryPeak(), c.counters.RefusedTasks(), c.counters.CPU()
+	c.tell(func() { c.story.Measure(now(), m) })
+}
+
+func (c *container) startRelay() (err error) {
+	c.relay, err = relay.Start(relay.Container{
+		ID: c.story.Container.ID, Token: c.token, Budget: c.budgets.Output, Output: c.task.Output,
+		Overran: func() { c.measure(false) },
+		Failed: func(err error) {
+			if c.monitor.find(c.token) == c {
+				c.tell(func() {
+					c.story.Lose("the relay of its output ended (" + err.Error() + "), and it cannot run without one")
+				})
+			}
+		},
+	})
+	return err
+}
+
+func (c *container) relayOutput(request monitorapi.Request) error {
+	for _, stream := range monitorapi.OutputFiles {
+		from, to := request.Files[stream.From], request.Files[stream.To]
+		if c.relay == nil || from == nil || to == nil {
+			return errors.New("an incomplete relay")
+		}
+		if err := c.relay.Carry(from, to); err != nil {
+			return err
+		}
+	}
+	// Our copy of the pipe would keep the relay from seeing its end, and a last word must be neither counted nor cut.
+	if request.IsFirst {
+		c.ifLive(func() { c.init.SpeakTo(request.Files.Take(monitorapi.OutputFiles[1].To)) })
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package monitor
+
+import (
+	"hardened/hooks/internal/callers"
+	"hardened/hooks/internal/kernel"
+	"hardened/hooks/internal/watch"
+	"hardened/internal/syscalls"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
+)
+
+// How many calls of one container are answered in a second. Beyond that its callers wait, so that a flood costs its sender and not the monitor.
+const (
+	watchedCalls    = 1000
+	supervisedCalls = 5000
+)
+
+func newThrottle(perSecond int) *rate.Limiter {
+	return rate.NewLimiter(rate.Limit(perSecond), perSecond)
+}
+
+func (cmd *command) serve(listener int) {
+	if err := watch.ServeCalls(listener, cmd.answer); err != nil {
+		logrus.Errorf("calls of %s go unanswered: %v", cmd.container.story.Container.ID, err)
+	}
+}
+
+func (cmd *command) answer(call watch.Call) {
+	c, name := cmd.container, kernel.Arch.Name(call.Number)
+	throttle := c.supervised
+	switch {
+	case !syscalls.IsSupervised(name, call.Args[0], c.story.Profile.Permit.Syscalls):
+		c.tell(func() { c.story.WatchedCall(now(), name) })
+		call.Fail(unix.EPERM)
+		throttle = c.watched
+	case cmd.hasBegun():
+		cmd.supervise(call, name)
+	default:
+		call.Continue()
+	}
+	time.Sleep(throttle.Reserve().Delay())
+}
+
+func (cmd *command) supervise(call watch.Call, name string) {
+	c, caller := cmd.container, callers.Call{Thread: call.Thread, Name: name, Args: call.Args}
+	violate := func(deed string) {
+		c.tell(func() { c.story.Violate(deed+"; require.one_program forbids that", c.story.Profile.OneProgramHint()) })
+		call.Fail(unix.EPERM)
+	}
+	switch name {
+	case "socket":
+		violate("opened an internet socket")
+	case "clone", "fork", "vfork":
+		if c.task.IsOneProgram {
+			violate("tried to start another process")
+		} else {
+			c.decideFork(call)
+		}
+	case "execve", "execveat":
+		if c.task.IsOneProgram {
+			violate("tried to run another program")
+			return
+		}
+		cmd.noteProgram(caller)
+		call.Continue()
+	case "fallocate":
+		const releases = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_COLLAPSE_RANGE
+		if call.Args[1]&releases != 0 || c.tell(func() { c.story.Reserve(int64(call.Args[3])) }) {
+			call.Continue()
+		} else {
+			call.Fail(unix.ENOSPC)
+		}
+	default:
+		if file, isDenied := caller.DeniedWrite(); isDenied && call.IsWaiting() {
+			c.tell(func() { c.story.DeniedWrite(now(), file) })
+		}
+		call.Continue()
+	}
+}
+
+// noteProgram records an exec that Landlock is about to deny. The kernel itself tells of those only from Linux 6.15.
+func (cmd *command) noteProgram(caller callers.Call) {
+	c := cmd.container
+	if !c.task.HasAllowlist() {
+		return
+	}
+	for _, program := range caller.Programs() {
+		if lacking, ok := c.allowlists.Permits(cmd.scope, program); !ok {
+			c.tell(func() { c.story.DeniedProgram(now(), lacking, program) })
+			return
+		}
+	}
+}
+
+// forkQueue lets one fork through at a time, since a count of processes misses one that is still under way.
+type forkQueue struct {
+	sync.Mutex
+	// thread made the last fork that was let through, when the kernel had seen so many.
+	thread     int
+	seenBefore uint64
+	at         time.Duration
+}
+
+// forkPatience is how long a fork may take before it is taken to have failed.
+const forkPatience = time.Second
+
+func (c *container) decideFork(call watch.Call) {
+	q := &c.forks
+	q.Lock()
+	defer q.Unlock()
+	seen, err := c.attachment.Observe()
+	for err == nil && q.thread != 0 && q.thread != call.Thread && seen.Forks == q.seenBefore && now()-q.at < forkPatience {
+		time.Sleep(50 * time.Microsecond)
+		seen, err = c.attachment.Observe()
+	}
+	q.thread = 0
+	if members, listErr := c.cgroup.Members(); err != nil || listErr != nil || int64(len(members)) >= c.budgets.Processes {
+		c.tell(func() { c.story.RefusedFork(now()) })
+		call.Fail(unix.EAGAIN)
+	} else if call.Continue() {
+		q.thread, q.seenBefore, q.at = call.Thread, seen.Forks, now()
+	}
+}

@@ -1,0 +1,166 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"hardened/hooks/internal/watch"
+	"hardened/hooks/record"
+	"hardened/internal/fdpass"
+	"hardened/internal/monitorapi"
+	"hardened/internal/plaintext"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/sirupsen/logrus"
+)
+
+// ticketLife is how long a cleared exec may take to arrive. It may be waiting for a paused container.
+const ticketLife = time.Hour
+
+// ticket is an exec that has been cleared.
+type ticket struct {
+	name, program, scope string
+	issuedAt             time.Duration
+}
+
+// command is a process that was put into a container from outside, with its descendants. They share one seccomp listener.
+type command struct {
+	ticket
+	container *container
+	pid       int
+	// runtime is the program that the process runs until it becomes the workload, and nil from then on.
+	runtime os.FileInfo
+
+	// These are for a command with a time limit, and its deadline is on the container's clock.
+	cgroup   *watch.Cgroup
+	deadline time.Duration
+}
+
+func (c *container) newCommand(pid int, t ticket) *command {
+	cmd := &command{ticket: t, container: c, pid: pid}
+	cmd.runtime = cmd.executable()
+	return cmd
+}
+
+func (cmd *command) executable() os.FileInfo {
+	info, _ := os.Stat(fmt.Sprintf("/proc/%d/exe", cmd.pid))
+	return info
+}
+
+// hasBegun reports whether the runtime has handed over to the workload. Counting execs would not do: a signal can restart one.
+func (cmd *command) hasBegun() bool {
+	if cmd.runtime != nil && !os.SameFile(cmd.runtime, cmd.executable()) {
+		cmd.runtime = nil
+	}
+	return cmd.runtime == nil
+}
+
+// admitExec counts an exec against the budgets, and keeps its ticket until its listener arrives.
+func (c *container) admitExec(request monitorapi.Request) error {
+	var processes []int
+	if c.budgets.Processes > 0 {
+		processes, _ = c.cgroup.Members()
+	}
+	err := errUnknown
+	c.tell(func() {
+		if c.isKilled {
+			return
+		}
+		if refusal := c.story.AdmitExec(now(), int64(len(processes))); refusal != nil {
+			c.note(record.Entry{Event: record.EventRefusal, Program: request.Program, Note: refusal.Error()})
+			c.story.RefusedExec(now(), *refusal)
+			err = refusal
+		} else if err = c.record(request); err == nil && request.Ticket != "" {
+			maps.DeleteFunc(c.tickets, func(_ string, old ticket) bool { return now()-old.issuedAt > ticketLife })
+			c.tickets[request.Ticket] = ticket{request.Ticket, request.Program, request.Scope, now()}
+		}
+	})
+	return err
+}
+
+// followExec serves an exec's listener. One that has a ticket waits at its execve until then, and so is placed before it runs.
+func (c *container) followExec(name string, pid, listener int) {
+	var t ticket
+	c.ifLive(func() {
+		t = c.tickets[name]
+		delete(c.tickets, name)
+	})
+	cmd := c.newCommand(pid, t)
+	defer cmd.leave()
+	err := cmd.place()
+	if t.name != name {
+		err = fmt.Errorf("the ticket %.32q is unknown", name)
+	}
+	if err != nil {
+		logrus.Errorf("an exec in %s does not run: %v", c.story.Container.ID, err)
+		fdpass.CloseAll([]int{listener})
+		return
+	}
+	cmd.serve(listener)
+}
+
+// place moves the process under its scope's egress rules, and into a cgroup that can be killed whole.
+func (cmd *command) place() (err error) {
+	c := cmd.container
+	var home *watch.Cgroup
+	if s := c.scopes[cmd.scope]; s != nil {
+		home = s.cgroup
+	}
+	if c.budgets.ExecMS > 0 {
+		if cmd.cgroup, err = cmp.Or(home, c.cgroup).MakeChild("exec-" + cmd.name); err != nil {
+			return err
+		}
+		home = cmd.cgroup
+		c.ifLive(func() {
+			cmd.deadline, c.commands[cmd] = c.story.Elapsed(now())+time.Duration(c.budgets.ExecMS)*time.Millisecond, true
+		})
+		c.lookAgain()
+	}
+	if home == nil {
+		return nil
+	}
+	return home.Admit(cmd.pid)
+}
+
+func (cmd *command) leave() {
+	if c := cmd.container; cmd.cgroup != nil {
+		c.ifLive(func() { delete(c.commands, cmd) })
+		cmd.cgroup.Remove()
+	}
+}
+
+// endLateCommands kills those that are past their time, and returns how long the next has left. The caller holds the lock.
+func (c *container) endLateCommands() time.Duration {
+	next := time.Hour
+	for cmd := range c.commands {
+		if left := cmd.deadline - c.story.Elapsed(now()); left > 0 {
+			if !c.story.IsPaused() {
+				next = min(next, left)
+			}
+			continue
+		}
+		delete(c.commands, cmd)
+		members, _ := cmd.cgroup.Members()
+		if len(members) == 0 {
+			continue
+		}
+		reason := c.story.ExecTimedOut(now(), cmd.program)
+		if slices.Contains(members, cmd.pid) {
+			if process, err := watch.OpenProcess(cmd.pid); err == nil {
+				go func() {
+					defer process.Close()
+					if process.Wait() == nil {
+						process.Say(plaintext.Line("hardened: killed (" + string(record.Timeout) + "): " + reason))
+					}
+				}()
+			}
+		}
+		if err := cmd.cgroup.Kill(); err != nil {
+			c.story.Violate(reason+", and could not be ended alone: "+err.Error(), "")
+		}
+		c.note(record.Entry{Event: record.EventKill, Program: cmd.program, Note: reason})
+	}
+	return next
+}

@@ -1,0 +1,28 @@
+package monitor
+
+import (
+	"fmt"
+	"hardened/hooks/internal/gate"
+	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/relay"
+	"hardened/hooks/internal/trust"
+	"os"
+)
+
+// Init returns at once, unless this process is a gate or another of the helpers that the monitor
+// starts from its own program. A program that calls [Run] must call Init first thing.
+func Init() {
+	if len(os.Args) < 2 {
+		return
+	}
+	helper := map[string]func() error{gateapi.Command: gate.Run, relay.Command: relay.Run, trust.Command: trust.Run}[os.Args[1]]
+	if helper == nil {
+		return
+	}
+	_ = os.WriteFile("/proc/self/comm", []byte("hardened-"+os.Args[1]), 0)
+	if err := helper(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}

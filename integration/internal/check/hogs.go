@@ -1,0 +1,51 @@
+package check
+
+import (
+	"hardened/hooks/record"
+	"strings"
+	"testing"
+)
+
+// HogProfile has the profile "tight", in which each of the Hogs meets one limit.
+const HogProfile = `
+[profiles.tight.limits]
+memory = "48MiB"
+open_files = 64
+processes = 5
+cpu_time = "1s"
+wall_time = "6s"
+disk_write = "16MiB"
+output = "1MiB"
+`
+
+// Hog is a small program that goes too far in one way.
+type Hog struct {
+	Name string
+	// Command needs a disk at /root.
+	Command []string
+	verdict record.Verdict
+	// reason is a part of the report's, and prints a part of the output.
+	reason, prints string
+}
+
+// Hogs are each bounded, so that they end under any runtime.
+var Hogs = []Hog{
+	{"sleep", strings.Fields("probe sleep 60000"), record.Timeout, "limits.wall_time is 6s", "hardened: killed (timeout): ran for 6."},
+	{"spin", strings.Fields("probe spin 2 20000"), record.CPUExceeded, "limits.cpu_time is 1s", "hardened: killed (cpu_exceeded): used 1."},
+	{"allocate", strings.Fields("probe allocate 200"), record.MemoryExceeded, "its limit is 48MiB", "hardened: killed (memory_exceeded)"},
+	{"fork", strings.Fields("probe breed 50"), record.Exited, "exited with code 0", "4 EAGAIN"},
+	{"fill", strings.Fields("probe fill buffered /root/full 256"), record.DiskExceeded, "limits.disk_write is 16MiB", "hardened: killed (disk_exceeded)"},
+	{"flood", strings.Fields("probe flood 64"), record.OutputExceeded, "limits.output is 1MiB", "hardened: killed (output_exceeded)"},
+	{"open", strings.Fields("probe open 10000"), record.Exited, "exited with code 0", "EMFILE"},
+	{"crash", strings.Fields("probe crash"), record.Signaled, "SIGSEGV, an invalid memory access", ""},
+}
+
+// Check waits for the hog's container to end, and checks how it did. Output is all that it printed.
+func (h Hog) Check(t testing.TB, container, output string) {
+	t.Helper()
+	Contains(t, Verdict(t, container, h.verdict).Reason, h.reason)
+	Contains(t, output[max(len(output)-500, 0):], h.prints)
+	if most := 1<<20 + 1000; len(output) > most {
+		t.Errorf("%d bytes of output got through", len(output))
+	}
+}

@@ -1,0 +1,107 @@
+// Package stage is the last step before a workload that has a list of programs. Landlock forbids
+// mounting, so libcontainer's init cannot take it on. That init runs our own program once more instead.
+package stage
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hardened/runtime/internal/landlock"
+	"hardened/runtime/internal/sealed"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"golang.org/x/sys/unix"
+)
+
+// Command is the argument with which our program calls [Run].
+const Command = "confine"
+
+// job is the process as it was asked for.
+type job struct {
+	// Path is empty if the program is yet to be looked up.
+	Path, Cwd string
+	Args, Env []string
+	Rulesets  []int
+}
+
+// Interpose makes a process go through the stage, and under the rulesets. The caller closes the file once it has started.
+// The stage gets none of the workload's variables, which could steer it while it is still free.
+func Interpose(process *libcontainer.Process, path string, rulesets []*os.File) (*os.File, error) {
+	const firstExtra = 3
+	j := job{Path: path, Cwd: process.Cwd, Args: process.Args, Env: process.Env}
+	for _, ruleset := range rulesets {
+		j.Rulesets = append(j.Rulesets, firstExtra+len(process.ExtraFiles))
+		process.ExtraFiles = append(process.ExtraFiles, ruleset)
+	}
+	content, err := json.Marshal(j)
+	if err != nil {
+		return nil, err
+	}
+	file, err := sealed.New(content)
+	if err != nil {
+		return nil, err
+	}
+	process.Args, process.Env = []string{"/proc/self/exe", Command, strconv.Itoa(firstExtra + len(process.ExtraFiles))}, []string{"GOMAXPROCS=1"}
+	process.ExtraFiles = append(process.ExtraFiles, file)
+	return file, nil
+}
+
+// Run returns only if it fails. The caller has locked its thread.
+func Run(args []string) error {
+	var j job
+	fd, err := strconv.Atoi(strings.Join(args, " "))
+	if err == nil {
+		unix.CloseOnExec(fd)
+		err = json.NewDecoder(io.NewSectionReader(os.NewFile(uintptr(fd), "job"), 0, math.MaxInt64)).Decode(&j)
+	}
+	if err != nil || len(j.Args) == 0 || len(j.Rulesets) == 0 {
+		return errors.New(Command + " is for the runtime's own use")
+	}
+	for _, ruleset := range j.Rulesets {
+		unix.CloseOnExec(ruleset)
+		if err := landlock.TakeOn(ruleset); err != nil {
+			return err
+		}
+	}
+	// The folder may have been covered by a read-only mount since init entered it.
+	if err := os.Chdir(j.Cwd); err != nil {
+		return err
+	}
+	env := environment(j.Env)
+	if j.Path == "" {
+		if j.Path, err = exec.LookPath(j.Args[0]); err != nil {
+			return err
+		}
+	}
+	for {
+		if err := syscall.Exec(j.Path, j.Args, env); !errors.Is(err, unix.EINTR) {
+			return fmt.Errorf("exec %s: %w", j.Args[0], err)
+		}
+	}
+}
+
+// environment does as libcontainer would have: the last value of a name wins, and HOME is the user's unless it is set.
+func environment(asked []string) (env []string) {
+	values := map[string]string{}
+	for _, entry := range slices.Backward(asked) {
+		name, value, _ := strings.Cut(entry, "=")
+		if _, isKnown := values[name]; !isKnown {
+			if values[name] = value; name != "HOME" || value != "" {
+				env = append(env, entry)
+			}
+		}
+	}
+	if slices.Reverse(env); values["HOME"] == "" {
+		env = append(env, "HOME="+os.Getenv("HOME"))
+	}
+	_ = os.Setenv("PATH", values["PATH"])
+	return env
+}
