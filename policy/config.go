@@ -30,6 +30,7 @@ type Config struct {
 	profiles   map[string]*Profile
 	menu       menu
 	namespaces map[string]menu
+	monitor    Monitor
 }
 
 // menu is the choice that a container has.
@@ -41,8 +42,8 @@ type menu struct {
 // ParseConfig lays a config file over the built-in profiles. The name is for error messages,
 // and empty content gives the built-in profiles alone. One mistake rejects the whole file.
 func ParseConfig(name string, content []byte, node Node) (*Config, error) {
-	if len(content) > MaxConfigSize {
-		return nil, fmt.Errorf("%s: larger than %d bytes", name, MaxConfigSize)
+	if err := checkSize(name, content); err != nil {
+		return nil, err
 	}
 	draft := newDraft(node)
 	if err := draft.read("built-in profiles", builtinConfig); err != nil {
@@ -57,7 +58,18 @@ func ParseConfig(name string, content []byte, node Node) (*Config, error) {
 	if err := draft.checkMisspelt(); err != nil {
 		return nil, err
 	}
-	return draft.resolve()
+	config, err := draft.resolve()
+	if err == nil {
+		config.monitor = draft.monitor
+	}
+	return config, err
+}
+
+func checkSize(name string, content []byte) error {
+	if len(content) > MaxConfigSize {
+		return fmt.Errorf("%s: larger than %d bytes", name, MaxConfigSize)
+	}
+	return nil
 }
 
 // Profile returns the profile of that name, if there is one.

@@ -22,6 +22,7 @@ type draft struct {
 	menu       menu
 	namespaces map[string]menu
 	references []reference
+	monitor    Monitor
 }
 
 // layer is one [profiles.NAME] table. A built-in profile that the file changes has two.
@@ -51,12 +52,19 @@ func newDraft(node Node) *draft {
 }
 
 func (d *draft) read(file string, content []byte) error {
+	return d.readWith(d.topReaders(), file, content)
+}
+
+func (d *draft) readWith(readers tomltree.Readers, file string, content []byte) error {
 	root, err := tomltree.Parse(file, content)
 	if err != nil {
 		return err
 	}
-	err = root.Read(d.topReaders())
+	err = root.Read(readers)
 	if unknown, ok := errors.AsType[*tomltree.UnknownKeyError](err); ok {
+		if d.monitorReaders()[unknown.Key.Name] != nil {
+			return unknown.Key.Errorf("unknown key here; write it under [monitor]")
+		}
 		return d.explain(unknown.Key, unknown.Valid)
 	}
 	return err
@@ -75,6 +83,7 @@ func (d *draft) topReaders() tomltree.Readers {
 	}
 	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
 	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
+	readers["monitor"] = d.readMonitor
 	return readers
 }
 
