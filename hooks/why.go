@@ -14,7 +14,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // ErrNoRecord means that no container in the records matches a query.
@@ -78,9 +77,7 @@ func why(dir, query string, list func(string) ([]record.Report, error)) (record.
 
 // reports yields what is known of the containers that might match, the newest news first.
 func reports(dir, query string, live []record.Report) iter.Seq2[record.Report, error] {
-	// Most lines can be passed over without parsing them.
-	clue, _ := json.Marshal(query[strings.LastIndexByte(query, '/')+1:])
-	clue = bytes.Trim(clue, `"`)
+	clue := clueTo(query) // most lines can be passed over without parsing them
 	return func(yield func(record.Report, error) bool) {
 		for line, err := range audit.Backward(dir) {
 			if err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,28 +76,4 @@ func wholeLines(file *os.File) ([][]byte, error) {
 	}
 	lines := bytes.Split(content.Bytes(), []byte("\n"))
 	return lines[:len(lines)-1], nil
-}
-
-// Backward yields the log's lines, the newest first. An error ends it.
-func Backward(dir string) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		files, err := snapshot(dir)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer files.close()
-		for _, file := range slices.Backward(files) {
-			lines, err := wholeLines(file)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, line := range slices.Backward(lines) {
-				if !yield(line, nil) {
-					return
-				}
-			}
-		}
-	}
 }

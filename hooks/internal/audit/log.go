@@ -28,6 +28,7 @@ type Log struct {
 	size     int64
 	head     Head
 	unsynced bool
+	tap      func(record.Entry)
 }
 
 // Open continues the log in a folder, or begins one.
@@ -86,36 +87,64 @@ func (l *Log) dropTornTail() error {
 	return l.Append(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf("the last entry was cut short; it began %.4096q", content[whole:])})
 }
 
+// Tap has each later entry passed to a function, which must not wait. It also gets those that could
+// not be written, without a sequence or a hash, so that a full disk silences no alarm.
+func (l *Log) Tap(tap func(record.Entry)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tap = tap
+}
+
 // Append numbers, dates and chains an entry, and writes it whole or not at all.
 func (l *Log) Append(entry record.Entry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.rotateIfFull(); err != nil {
-		return fmt.Errorf("rotate the audit log: %w", err)
-	}
-	entry.Version, entry.Time = record.Version, time.Now().UTC()
-	entry.Sequence, entry.Previous = l.head.Sequence+1, l.head.Hash
-	line, hash, err := seal(entry)
+	err := l.rotateIfFull()
+	entry = dated(entry)
 	if err != nil {
-		return err
+		err = fmt.Errorf("rotate the audit log: %w", err)
+	} else {
+		entry, err = l.write(entry)
 	}
-	if _, err := l.file.Write(line); err != nil {
-		return errors.Join(fmt.Errorf("write the audit log: %w", err), l.file.Truncate(l.size))
+	if l.tap != nil {
+		l.tap(entry)
 	}
-	l.size, l.head = l.size+int64(len(line)), Head{entry.Sequence, hash}
-	if !l.unsynced {
-		l.unsynced = true
-		time.AfterFunc(syncDelay, l.sync)
-	}
-	return nil
+	return err
 }
 
-func (l *Log) sync() {
+func dated(entry record.Entry) record.Entry {
+	entry.Version, entry.Time = record.Version, time.Now().UTC()
+	return entry
+}
+
+// write returns the entry with its place in the chain, if it got one. The caller holds the lock.
+func (l *Log) write(entry record.Entry) (record.Entry, error) {
+	chained := entry
+	chained.Sequence, chained.Previous = l.head.Sequence+1, l.head.Hash
+	line, hash, err := seal(chained)
+	if err != nil {
+		return entry, err
+	}
+	if _, err := l.file.Write(line); err != nil {
+		return entry, errors.Join(fmt.Errorf("write the audit log: %w", err), l.file.Truncate(l.size))
+	}
+	chained.Hash = hash
+	l.size, l.head = l.size+int64(len(line)), Head{chained.Sequence, hash}
+	if !l.unsynced {
+		l.unsynced = true
+		time.AfterFunc(syncDelay, func() { l.Sync() })
+	}
+	return chained, nil
+}
+
+// Sync waits for the disk, and returns a head that a power cut will not take back.
+func (l *Log) Sync() Head {
 	l.mu.Lock()
-	file := l.file
+	file, head := l.file, l.head
 	l.unsynced = false
 	l.mu.Unlock()
 	_ = file.Sync() // without the lock, so that no container waits for the disk
+	return head
 }
 
 func (l *Log) rotateIfFull() error {
@@ -133,9 +162,20 @@ func (l *Log) rotateIfFull() error {
 	go func() { _, _ = full.Sync(), full.Close() }()
 	old, err := rotatedFiles(l.dir)
 	for ; err == nil && len(old) >= keptFiles; old = old[1:] {
-		err = os.Remove(old[0])
+		err = l.retire(old[0])
 	}
 	return err
+}
+
+// retire puts on record where the log now begins, or the loss of its oldest entries would not show.
+func (l *Log) retire(path string) error {
+	var last uint64
+	if _, err := fmt.Sscanf(filepath.Base(path), "audit-%d.jsonl", &last); err == nil {
+		if _, err := l.write(dated(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf(retiredNote, last)})); err != nil {
+			return err
+		}
+	}
+	return os.Remove(path)
 }
 
 // Close waits for the disk.

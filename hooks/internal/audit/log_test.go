@@ -45,7 +45,7 @@ func TestChainContinuesAcrossRestartsAndRotation(t *testing.T) {
 	}
 	write(t, dir, 1000, 200)
 	head, entries, err := Verify(dir)
-	if files, _ := os.ReadDir(dir); err != nil || len(files) != keptFiles || head.Sequence != 230 || entries >= 230 {
+	if files, _ := os.ReadDir(dir); err != nil || len(files) != keptFiles || head.Sequence <= 230 || entries >= 230 {
 		t.Fatalf("%d files with %d entries up to %+v: %v", len(files), entries, head, err)
 	}
 }

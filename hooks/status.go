@@ -1,0 +1,91 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hardened/hooks/record"
+	"hardened/internal/layout"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const indicatorPeriod = 24 * time.Hour
+
+// NodeStatus is the state of a node at one moment.
+type NodeStatus struct {
+	Monitor MonitorStatus `json:"monitor"`
+	// Containers are those in the monitor's care, the oldest first. It is never nil.
+	Containers []record.Report `json:"containers"`
+	// Indicators counts by severity those raised since IndicatorsSince, also by containers that have ended.
+	Indicators      map[string]int `json:"indicators"`
+	IndicatorsSince time.Time      `json:"indicators_since"`
+}
+
+// MonitorStatus says whether a monitor is listening.
+type MonitorStatus struct {
+	IsRunning bool `json:"running"`
+	// PID is nil if there is no monitor, or it is outside our pid namespace. Zero would be a dangerous thing to give to kill.
+	PID *int `json:"pid"`
+}
+
+// Status describes the node. It starts no monitor.
+func Status() (NodeStatus, error) {
+	monitor, err := findMonitor()
+	if err != nil {
+		return NodeStatus{}, err
+	}
+	live, err := liveReports("")
+	if err != nil {
+		return NodeStatus{}, err
+	}
+	slices.SortFunc(live, func(a, b record.Report) int { return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID)) })
+	status := NodeStatus{
+		Monitor: monitor, Containers: append([]record.Report{}, live...),
+		IndicatorsSince: time.Now().Add(-indicatorPeriod).UTC().Truncate(time.Second),
+	}
+	status.Indicators, err = countIndicators(layout.RecordsDir, status.IndicatorsSince)
+	return status, err
+}
+
+// findMonitor asks the kernel who listens on the monitor's socket.
+func findMonitor() (MonitorStatus, error) {
+	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return MonitorStatus{}, os.NewSyscallError("socket", err)
+	}
+	defer unix.Close(socket)
+	var peer *unix.Ucred
+	if err = unix.Connect(socket, &unix.SockaddrUnix{Name: layout.MonitorSocket}); err == nil {
+		peer, err = unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	}
+	switch {
+	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ECONNREFUSED):
+		return MonitorStatus{}, nil
+	case err != nil:
+		return MonitorStatus{}, &os.PathError{Op: "connect to", Path: layout.MonitorSocket, Err: err}
+	case peer.Pid == 0:
+		return MonitorStatus{IsRunning: true}, nil
+	}
+	return MonitorStatus{IsRunning: true, PID: new(int(peer.Pid))}, nil
+}
+
+func countIndicators(dir string, since time.Time) (map[string]int, error) {
+	counts := map[string]int{}
+	for _, severity := range severities {
+		counts[severity] = 0
+	}
+	for entry, err := range readAudit(context.Background(), dir, AuditQuery{Events: []record.Event{record.EventIndicator}, Since: since}) {
+		if err != nil && !errors.Is(err, ErrDamagedEntry) {
+			return nil, err
+		}
+		if entry.Indicator != nil {
+			counts[entry.Indicator.Severity]++
+		}
+	}
+	return counts, nil
+}
