@@ -24,7 +24,7 @@ func newApp() *cli.App {
 		inCategory("containers, as with runc", createCommand(), startCommand(), runCommand(), stateCommand(), killCommand(),
 			deleteCommand(), execCommand(), psCommand(), pauseCommand(), resumeCommand(), updateCommand(), eventsCommand(),
 			listCommand(), specCommand(), featuresCommand(), unsupportedCommand("checkpoint"), unsupportedCommand("restore")),
-		inCategory("operators", whyCommand(), allowCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
+		inCategory("operators", statusCommand(), whyCommand(), allowCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
 	)
 	return &cli.App{
 		Name:  "hardened",
@@ -62,6 +62,7 @@ func newApp() *cli.App {
 var commandSynonyms = map[string]string{
 	"version": "--version", "check": "doctor", "validate": "doctor", "info": "doctor", "verify": "audit verify",
 	"explain": "why", "logs": "why", "ls": "list", "rm": "delete", "stop": "kill", "inspect": "state",
+	"stats": "status", "top": "status", "log": "audit",
 }
 
 func unknownCommand(app *cli.App, word string) error {
