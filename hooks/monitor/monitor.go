@@ -54,6 +54,8 @@ func Run(ctx context.Context, ready func()) error {
 		return fmt.Errorf("open the audit log: %w", err)
 	}
 	defer m.audit.Close()
+	stopExports := m.startExports()
+	defer stopExports()
 	m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor started"})
 	m.endOrphans()
 	if m.programs, err = kernel.Load(); err != nil {
