@@ -8,5 +8,5 @@ import _ "embed"
 //go:embed config.toml.example
 var exampleConfig string
 
-// ExampleConfig returns a commented config file that changes nothing.
+// ExampleConfig returns a commented config file that only makes built-in profiles selectable.
 func ExampleConfig() string { return exampleConfig }

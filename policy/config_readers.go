@@ -47,11 +47,11 @@ func atMost[T any](most int, parse func(string) (T, error)) func(*tomltree.Key) 
 	}
 }
 
-func between(least, most int64) func(*tomltree.Key) (int, error) {
+func upTo(most int64) func(*tomltree.Key) (int, error) {
 	return func(key *tomltree.Key) (int, error) {
 		number, isWhole := key.Value.(int64)
-		if !isWhole || number < least || number > most {
-			return 0, key.Errorf("must be a whole number from %d to %d, without quotes", least, most)
+		if !isWhole || number < 1 || number > most {
+			return 0, key.Errorf("must be a whole number from 1 to %d, without quotes", most)
 		}
 		return int(number), nil
 	}

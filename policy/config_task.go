@@ -34,7 +34,7 @@ func (l *layer) filesystemReaders() tomltree.Readers {
 		"on_write": func(key *tomltree.Key) error {
 			l.checks = append(l.checks, func(p *Profile) error {
 				if p.Filesystem.KillsOnWrite && !p.Filesystem.IsRestricted() {
-					return key.Errorf(`it would never kill, as the mode of the profile %s is "writable"`, p.Name)
+					return key.Errorf(`it would never kill, as the mode of the profile %s is "writable"; change that, or give it on_write = "deny"`, p.Name)
 				}
 				return nil
 			})
@@ -46,11 +46,11 @@ func (l *layer) filesystemReaders() tomltree.Readers {
 func (l *layer) detectionReaders() tomltree.Readers {
 	return tomltree.Readers{
 		"window":         assign(l, text(ParseDuration), func(p *Profile) *time.Duration { return &p.Detection.Window }),
-		"patterns":       assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.Patterns }),
-		"denials":        assign(l, between(1, 10000), func(p *Profile) *int { return &p.Detection.Denials }),
-		"watched_calls":  assign(l, between(1, 1000), func(p *Profile) *int { return &p.Detection.WatchedCalls }),
-		"memory_percent": assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.MemoryPercent }),
-		"exec_percent":   assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.ExecPercent }),
+		"patterns":       assign(l, upTo(100), func(p *Profile) *int { return &p.Detection.Patterns }),
+		"denials":        assign(l, upTo(10000), func(p *Profile) *int { return &p.Detection.Denials }),
+		"watched_calls":  assign(l, upTo(1000), func(p *Profile) *int { return &p.Detection.WatchedCalls }),
+		"memory_percent": assign(l, upTo(100), func(p *Profile) *int { return &p.Detection.MemoryPercent }),
+		"exec_percent":   assign(l, upTo(100), func(p *Profile) *int { return &p.Detection.ExecPercent }),
 		"kill_on_memory": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Detection.KillsOnMemory }),
 	}
 }
@@ -79,7 +79,7 @@ func (l *layer) readTool(table *tomltree.Key) error {
 		return &p.Tools[i]
 	}
 	l.checks = append(l.checks, func(p *Profile) error {
-		if err := p.checkTool(tool(p)); err != nil {
+		if err := p.checkTool(tool(p), p.Name == l.key.Name); err != nil {
 			return table.Errorf("%v", err)
 		}
 		return nil
@@ -95,7 +95,8 @@ func (l *layer) readTool(table *tomltree.Key) error {
 	})
 }
 
-func (p *Profile) checkTool(tool *Tool) error {
+// checkTool lets an inherited scope name hosts that the heir does not allow. It does not get them.
+func (p *Profile) checkTool(tool *Tool, isOwn bool) error {
 	if len(p.Tools) > maxTools {
 		return fmt.Errorf("the profile %s has more than %d scopes", p.Name, maxTools)
 	}
@@ -107,7 +108,7 @@ func (p *Profile) checkTool(tool *Tool) error {
 		possible = append(possible, mock.Host)
 	}
 	for _, d := range tool.Allow {
-		if p.Network.Mode == NetworkAllowlist && len(Tool{Allow: []Destination{d}}.Narrow(Egress{Network: Network{Allow: possible}}).Allow) == 0 {
+		if isOwn && p.Network.Mode == NetworkAllowlist && len(Tool{Allow: []Destination{d}}.Narrow(Egress{Network: Network{Allow: possible}}).Allow) == 0 {
 			return fmt.Errorf("a scope only narrows, and nothing under [profiles.%s.network] allows %s", p.Name, d)
 		}
 	}

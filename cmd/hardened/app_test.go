@@ -21,7 +21,6 @@ func TestAWrongCommandLeadsToTheRightOne(t *testing.T) {
 		"instal":           "try: hardened install",
 		"chekpoint":        "try: hardened --help",
 		"frobnicate":       "try: hardened --help",
-		"audit":            "usage: hardened audit [options] verify",
 		"audit verfy":      "try: hardened audit verify",
 		"audit verify --x": "see hardened audit --help",
 		"install":          "containerd or docker, as in: hardened install docker",

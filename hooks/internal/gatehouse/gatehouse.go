@@ -10,6 +10,7 @@ import (
 	"hardened/hooks/internal/gateapi"
 	"hardened/hooks/internal/kernel"
 	"hardened/hooks/internal/trust"
+	"hardened/internal/rootfile"
 	"hardened/policy"
 	"net/netip"
 	"os"
@@ -70,7 +71,7 @@ type Gatehouse struct {
 // New puts the container's rules by address in force. It fails if a file that the gate will need is not fit for use.
 func New(c Container) (*Gatehouse, error) {
 	for _, file := range c.Egress.SecretFiles() {
-		if _, err := readSecret(file); err != nil {
+		if _, err := rootfile.ReadSecret(file); err != nil {
 			return nil, err
 		}
 	}

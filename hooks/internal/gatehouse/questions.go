@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hardened/hooks/internal/gateapi"
 	"hardened/internal/fdpass"
+	"hardened/internal/rootfile"
 	"hardened/policy"
 	"net"
 	"os"
@@ -58,7 +59,7 @@ func (g *Gatehouse) answer(question gateapi.Question) (answer gateapi.Answer, er
 	case question.Refusal != nil:
 		g.container.Refused(*question.Refusal)
 	case slices.Contains(g.container.Egress.SecretFiles(), question.Secret):
-		if answer.Secret, err = readSecret(question.Secret); err != nil {
+		if answer.Secret, err = rootfile.ReadSecret(question.Secret); err != nil {
 			g.complaints.Do(func() { logrus.Errorf("the gate of %s: %v", g.container.ID, err) })
 		}
 	default:

@@ -56,6 +56,12 @@ func furnish(state string, ownCgroups []string) error {
 		b.mount(b.mkdir(filepath.Join(state, "own", dir)), dir, "", unix.MS_BIND, "")
 	}
 	b.mount("tmpfs", "/run", "tmpfs", 0, "mode=755")
+	b.do("hide the machine's system log", func() error {
+		if _, err := os.Stat("/dev/log"); err != nil {
+			return nil // it led into /run, or there is none
+		}
+		return unix.Mount("/dev/null", "/dev/log", "", unix.MS_BIND, "")
+	})
 	b.do("set TMPDIR", func() error {
 		return errors.Join(os.Chmod(state, 0o755), os.Setenv("TMPDIR", b.mkdir(filepath.Join(state, "tmp"))))
 	})

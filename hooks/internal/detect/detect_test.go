@@ -1,0 +1,44 @@
+package detect
+
+import (
+	"hardened/hooks/record"
+	"hardened/policy"
+	"testing"
+	"time"
+)
+
+var settings = policy.Detection{Window: time.Minute, Patterns: 3, Denials: 1, WatchedCalls: 4, MemoryPercent: 90, ExecPercent: 80}
+
+func TestPatternsKillOnlyWithinTheWindow(t *testing.T) {
+	for last, kills := range map[time.Duration]bool{time.Minute: true, time.Minute + 1: false} {
+		d := New(settings)
+		d.WatchedCall(0, "cachestat")
+		d.Denial(time.Second, "a")
+		d.Denial(time.Second, "b")
+		d.Metadata(time.Second, "somewhere")
+		if d.KillReason() != "" || d.Risk() != record.HighRisk {
+			t.Errorf("two patterns and a low one give %q, and the risk %s", d.KillReason(), d.Risk())
+		}
+		if d.Memory(last, 91, 100); kills != (d.KillReason() != "") {
+			t.Errorf("a third at %v gives %q", last, d.KillReason())
+		}
+		if first, again := d.News(), d.News(); len(first) != 4 || len(again) != 0 {
+			t.Errorf("the news are %v, and then %v", first, again)
+		}
+	}
+}
+
+func TestOnePatternOftenIsStillOne(t *testing.T) {
+	d := New(settings)
+	if d.Memory(0, 90, 100) || d.Risk() != record.LowRisk {
+		t.Error("the threshold itself raises a pattern")
+	}
+	for now := range time.Duration(100) {
+		d.Memory(now, 95, 100)
+		d.ForkRefused(now, "its cap")
+		d.Execs(now, 9, 10)
+	}
+	if got := d.Indicators(); len(got) != 1 || got[0].Evidence != "held 95B of its 100B of memory" || d.KillReason() != "" || d.Risk() != record.MediumRisk {
+		t.Errorf("got %+v and %q", got, d.KillReason())
+	}
+}
