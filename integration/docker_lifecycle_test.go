@@ -155,7 +155,11 @@ func TestDockerManagesARunningContainerAsWithRunc(t *testing.T) {
 		"update and stats": {"0|67108864 67108864 50000 100|\n0|67108864 67108864 150000 100|\n0|64MiB|", func(t *testing.T, name string) []rig.Result {
 			check.OK(t, docker(t, "update", "--memory", "64m", "--memory-swap", "64m", "--cpus", "0.5", "--pids-limit", "100", name))
 			first := docker(t, "exec", name, "sh", "-c", readLimits)
-			check.OK(t, docker(t, "update", "--cpus", "1.5", name))
+			second := []string{"update", "--cpus", "1.5", name}
+			if strings.HasPrefix(name, "runc") { // under Docker 20.10 on cgroup v2, it fails unless it is told the memory again
+				second = append(second, "--memory", "64m", "--memory-swap", "64m")
+			}
+			check.OK(t, docker(t, second...))
 			stats := docker(t, "stats", "--no-stream", "--format", "{{.MemUsage}}", name)
 			_, stats.Stdout, _ = strings.Cut(stats.Stdout, " / ")
 			return []rig.Result{first, docker(t, "exec", name, "sh", "-c", readLimits), stats}

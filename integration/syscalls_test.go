@@ -122,7 +122,7 @@ func TestARequestsFilterMayLeaveNothingToWatch(t *testing.T) {
 		Action: specs.ActAllow, Names: strings.Fields(`execve exit exit_group write read close openat fcntl fstat fstatfs newfstatat statx brk mmap munmap mprotect madvise
 			futex getpid getppid gettid getuid geteuid getgid getegid setuid setgid getcwd getdents64 getrandom uname prctl arch_prctl prlimit64 readlink readlinkat
 			rseq rt_sigaction rt_sigprocmask rt_sigreturn set_robust_list set_tid_address epoll_ctl epoll_pwait nanosleep sched_yield tgkill close_range openat2
-			sendto recvfrom sendmsg recvmsg shutdown`),
+			sendto recvfrom sendmsg recvmsg shutdown clock_gettime gettimeofday time sigaltstack restart_syscall`),
 	}}}
 	spec.Process.NoNewPrivileges = true
 	check.Prints(t, control(t, spec), "alive")

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	egressRounds     = 9
-	connectsPerRound = 300
-	downloadMiB      = 1024
+	egressRounds     = 61
+	connectsPerRound = 50
+	downloadMiB      = 256
 	sourcePort       = "19"
 	connectTarget    = time.Millisecond
 )
@@ -37,6 +37,8 @@ func benchEgress(root string) error {
 		{name: "direct, under runc", runtime: rig.Runc, id: "direct", host: rig.Server4},
 		{name: "a rule by address", runtime: rig.Hardened, id: "by-address", host: rig.Server4, target: 0.95},
 		{name: "a rule by name", runtime: rig.Hardened, id: "by-name", host: "bench.example", target: 0.70},
+		// It shows how far two equal routes differ by chance.
+		{name: "direct again", runtime: rig.Runc, id: "again", host: rig.Server4},
 	}
 	if err := setUpRoutes(root, routes); err != nil {
 		return err

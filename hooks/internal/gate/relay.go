@@ -51,13 +51,38 @@ func pump(to, from socket) error {
 	}
 }
 
+// A stream that brings a batch in each span is moved a batch at a time, since waking up costs more than
+// splicing. Its last bytes then wait for two spans at most.
+const (
+	span  = 4 * time.Millisecond
+	batch = 1 << 20
+)
+
 func burst(to, from socket) error {
-	_ = from.SetReadDeadline(time.Now().Add(time.Second))
-	_, err := io.CopyN(to, from, math.MaxInt64)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return from.SetReadDeadline(time.Time{})
+	for isBatching := false; ; isBatching = true {
+		_ = from.SetReadDeadline(time.Now().Add(span))
+		moved, err := io.CopyN(to, from, math.MaxInt64)
+		switch {
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return err
+		case moved < batch && isBatching:
+			return errors.Join(wakeAt(from, 1), from.SetReadDeadline(time.Time{}))
+		case moved < batch:
+			return from.SetReadDeadline(time.Time{})
+		case !isBatching:
+			_ = wakeAt(from, batch)
+		}
 	}
-	return err
+}
+
+// wakeAt sets how many bytes a socket gathers before it wakes its reader.
+func wakeAt(conn socket, bytes int) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	controlErr := raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT, bytes) })
+	return errors.Join(controlErr, err)
 }
 
 // reset ends a connection in a way that its peer cannot take for an orderly end.

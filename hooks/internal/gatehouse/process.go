@@ -95,7 +95,7 @@ func (g *Gatehouse) launch() (_ *process, err error) {
 	}
 	defer questions.Close()
 	p.cmd.Args[0], p.cmd.Dir, p.cmd.Stderr = layout.MonitorProgram, "/", os.Stderr
-	p.cmd.Env = []string{"GOMAXPROCS=2", fmt.Sprint("GOMEMLIMIT=", gateMemory*3/4)}
+	p.cmd.Env = []string{"GOMAXPROCS=1", fmt.Sprint("GOMEMLIMIT=", gateMemory*3/4)}
 	p.cmd.ExtraFiles = append([]*os.File{orders, questions}, g.sockets.files...)
 	p.cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS, Setsid: true}
 	if err = os.MkdirAll(layout.EmptyDir, 0o500); err == nil {

@@ -78,6 +78,8 @@ func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error
 		err = unix.Bind(fd, address)
 	}
 	if err == nil && kind == unix.SOCK_STREAM {
+		// Loopback has no congestion, and an algorithm that paces, as BBR does, would only cost time.
+		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 		err = unix.Listen(fd, backlog)
 	}
 	if err != nil {
