@@ -3,7 +3,7 @@
 CONTAINERD_VERSION := v2.4.2
 KUBERNETES_VERSION := 1.34.3
 
-.PHONY: test-engines test-docker26 test-containerd test-kubernetes test-podman containerd kubernetes
+.PHONY: test-engines test-docker26 test-containerd test-kubernetes test-verdicts test-podman containerd kubernetes
 
 test-engines: test-docker26 test-containerd test-kubernetes test-podman
 
@@ -18,7 +18,7 @@ build/docker26:
 
 test-docker26: build/docker26
 	@scripts/need test
-	HARDENED_TEST_DOCKER=$(CURDIR)/$< $(LANE) -run Docker ./integration
+	HARDENED_TEST_DOCKER=$(CURDIR)/$< $(LANE) -run Docker ./integration ./integration/task
 
 build/containerd/containerd:
 	GOBIN=$(CURDIR)/$(@D) CGO_ENABLED=0 $(GO) install -tags no_btrfs,no_devmapper,no_zfs \
@@ -39,6 +39,10 @@ kubernetes: containerd build/kubernetes/bin/kubelet
 
 test-kubernetes:
 	$(LANE) -tags lane ./integration/kubernetes
+
+# Each program that goes too far gets its verdict 20 times, and 20 more with a core kept busy.
+test-verdicts:
+	HARDENED_TEST_ROUNDS=20 $(LANE) -p 1 -tags lane -run Hog ./integration/task ./integration/kubernetes
 
 test-podman:
 	@scripts/need test deb:podman deb:containernetworking-plugins

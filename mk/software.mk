@@ -1,8 +1,8 @@
 # Real programs from Debian 13, all in one image, under a real dockerd.
 # Other tests can share its root: make the target "software", and use build/software/root. Delete that after changing the list.
 
-SOFTWARE := nginx curl postgresql redis-server openssh-server openssh-client python3-pytest python3-requests nodejs default-jdk-headless \
-	golang-go gcc libc6-dev make git chromium fonts-dejavu-core gdb iputils-ping libcap2-bin procps adduser
+SOFTWARE := nginx curl postgresql redis-server openssh-server openssh-client python3-pytest python3-pip python3-requests nodejs default-jdk-headless \
+	golang-go gcc g++ libc6-dev make git chromium fonts-dejavu-core gdb iputils-ping libcap2-bin procps adduser
 # Debian 13 gives no file capabilities to these, but images often do to a server, and Debian 12 and Ubuntu do to ping.
 CAPABLE := install -D -t /opt/capable /usr/sbin/nginx /usr/bin/ping && \
 	setcap cap_net_bind_service=ep /opt/capable/nginx cap_net_raw=ep /opt/capable/ping

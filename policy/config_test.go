@@ -54,14 +54,15 @@ func TestBuiltInProfilesKeepTheirPromisedValues(t *testing.T) {
 	}
 }
 
-func TestExampleConfigChangesNothingAndItsCommentsAreValid(t *testing.T) {
+func TestExampleConfigChangesNoProfileAndItsCommentsAreValid(t *testing.T) {
 	builtin := parse(t, "")
-	if example := parse(t, hardened.ExampleConfig()); !reflect.DeepEqual(example.profiles, builtin.profiles) || len(example.Selectable()) > 0 {
+	if example := parse(t, hardened.ExampleConfig()); !reflect.DeepEqual(example.profiles, builtin.profiles) || fmt.Sprint(example.Selectable()) != "[adversarial agent black compile gray judge red white]" {
 		t.Error("the example changes something")
 	}
 	uncommented := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(hardened.ExampleConfig(), "$1")
 	build, standard := parse(t, uncommented).profiles["build"], builtin.profiles["default"]
-	if build.Limits != standard.Limits || build.Ceilings != standard.Ceilings {
+	build.Limits.Budgets, build.Ceilings.Budgets = Budgets{}, Budgets{}
+	if build.Limits != standard.Limits || build.Ceilings != standard.Ceilings || build.Detection != standard.Detection {
 		t.Errorf("the example's values are not the built-in ones: %+v", build)
 	}
 }

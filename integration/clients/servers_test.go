@@ -31,6 +31,7 @@ func site() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/hello", hello)
 	mux.Handle("/apt/", http.FileServer(http.Dir(served)))
+	mux.Handle("/simple/", http.FileServer(http.Dir(served)))
 	mux.Handle("/git/", &cgi.Handler{
 		Root: "/git", Path: "/usr/bin/git", Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + served, "GIT_HTTP_EXPORT_ALL=1"},
 	})

@@ -14,13 +14,13 @@ import (
 	"testing"
 )
 
-const nodeConfig = `selectable = ["debug", "mapped"]
+const nodeConfig = `selectable = ["debug", "mapped", "tight", "agent", "compile", "judge", "adversarial", "red", "black", "gray", "white"]
 namespaces.tenant-a = { default_profile = "small", selectable = ["wide"] }
 namespaces.tenant-b = {}
 profiles.small.limits.memory = "100MiB"
 profiles.wide.network.allow = ["` + rig.Server4 + `:7"]
 profiles.mapped.require.user_namespace = true
-`
+` + check.HogProfile
 
 var fixture rig.Fixture
 

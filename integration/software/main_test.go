@@ -16,7 +16,11 @@ import (
 	"testing"
 )
 
-const image = "software"
+const (
+	image      = "software"
+	nodeConfig = `selectable = ["debug", "compile", "judge"]
+profiles.compile.filesystem.writable = ["/out"]`
+)
 
 var (
 	root    = rig.Built("software/root")
@@ -25,7 +29,7 @@ var (
 
 func TestMain(m *testing.M) {
 	outside = rig.SetUp("software").Outside
-	rig.OrExit(os.WriteFile(layout.ConfigFile, []byte(`selectable = ["debug"]`), 0o644))
+	rig.OrExit(os.WriteFile(layout.ConfigFile, []byte(nodeConfig), 0o644))
 	_, err := rig.StartDocker()
 	rig.OrExit(err)
 	rig.OrExit(rig.ImportImage(root, image))

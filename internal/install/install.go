@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/pelletier/go-toml/v2"
 )
 
 const (
@@ -94,6 +96,11 @@ func Install(o Options) (Outcome, error) {
 		shared = []string{"--config", o.Config}
 	} else if _, err := os.Lstat(o.root + layout.ConfigFile); errors.Is(err, fs.ErrNotExist) {
 		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644})
+		var starter struct{ Selectable []string }
+		if err := toml.Unmarshal([]byte(hardened.ExampleConfig()), &starter); err != nil {
+			return Outcome{}, err
+		}
+		o.Profiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Profiles, starter.Selectable))))
 	}
 	handlers := []handler{{runtimeName, o.Program, shared}}
 	for _, profile := range o.Profiles {

@@ -33,7 +33,7 @@ var networkCalls = []string{
 // Prepare makes a command that runs the monitor's own program fit to call [Enter].
 func Prepare(cmd *exec.Cmd) error {
 	cmd.Args[0], cmd.Dir, cmd.Stderr = layout.MonitorProgram, "/", os.Stderr
-	cmd.Env = []string{"GOMAXPROCS=2", "GOMEMLIMIT=" + softMemory}
+	cmd.Env = []string{"GOMAXPROCS=1", "GOMEMLIMIT=" + softMemory}
 	cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS, Setsid: true}
 	return os.MkdirAll(layout.EmptyDir, 0o500)
 }

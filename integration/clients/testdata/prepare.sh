@@ -13,9 +13,18 @@ install -D key.pub /root/.ssh/authorized_keys
 
 git init --quiet /tmp/project
 echo hello >/tmp/project/greeting
-git -C /tmp/project add greeting
+printf 'import greeter\n\ndef test_greeting():\n    assert greeter.greet() == "hello"\n' >/tmp/project/test_greeter.py
+git -C /tmp/project add .
 git -C /tmp/project -c user.name=test -c user.email=test@example commit --quiet --message Greet
 git clone --quiet --bare /tmp/project /srv/project.git
+
+mkdir -p /srv/simple/greeter /tmp/wheel/greeter-1.dist-info
+cd /tmp/wheel
+echo 'def greet(): return "hello"' >greeter.py
+printf 'Metadata-Version: 2.1\nName: greeter\nVersion: 1\n' >greeter-1.dist-info/METADATA
+printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >greeter-1.dist-info/WHEEL
+touch greeter-1.dist-info/RECORD
+python3 -m zipfile --create /srv/simple/greeter/greeter-1-py3-none-any.whl greeter.py greeter-1.dist-info
 
 mkdir /srv/apt
 cd /srv/apt

@@ -1,0 +1,2 @@
+g++ -O2 -o /out/sum /case/sum.cpp
+javac -d /out /case/Sum.java
