@@ -70,8 +70,10 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	if err != nil {
 		return options, err
 	}
-	options.Profiles = config.Selectable()
-	return options, nil
+	if options.Profiles = config.Selectable(); options.Config == "" && len(options.Profiles) == 0 {
+		options.Profiles, err = install.StarterProfiles()
+	}
+	return options, err
 }
 
 func printOutcome(outcome install.Outcome) {

@@ -85,6 +85,16 @@ var engines = map[string]engine{
 // Engines names the engines that the runtime can be registered with.
 func Engines() []string { return slices.Sorted(maps.Keys(engines)) }
 
+// StarterProfiles are those that will be selectable once Install has written the starter config. They are none if the node has a config.
+func StarterProfiles() ([]string, error) {
+	var starter struct{ Selectable []string }
+	if _, err := os.Lstat(layout.ConfigFile); !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	err := toml.Unmarshal([]byte(hardened.ExampleConfig()), &starter)
+	return slices.Sorted(slices.Values(starter.Selectable)), err
+}
+
 // Install can be repeated. It also removes the names of profiles that are no longer selectable.
 func Install(o Options) (Outcome, error) {
 	if _, err := os.Stat(filepath.Join(filepath.Dir(o.Program), layout.MonitorProgram)); err != nil {
@@ -96,11 +106,6 @@ func Install(o Options) (Outcome, error) {
 		shared = []string{"--config", o.Config}
 	} else if _, err := os.Lstat(o.root + layout.ConfigFile); errors.Is(err, fs.ErrNotExist) {
 		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644})
-		var starter struct{ Selectable []string }
-		if err := toml.Unmarshal([]byte(hardened.ExampleConfig()), &starter); err != nil {
-			return Outcome{}, err
-		}
-		o.Profiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.Profiles, starter.Selectable))))
 	}
 	handlers := []handler{{runtimeName, o.Program, shared}}
 	for _, profile := range o.Profiles {
