@@ -44,7 +44,12 @@ func Build(in Inputs) (Filters, error) {
 	}
 	early, late := newFilter(absent), newFilter(allow)
 	for number, name := range in.Arch.All() {
-		floor, both, err := decideCall(in.Supervision.apply(name, floorRules(name, in.Permitted)), request.rules(number, name))
+		table := floorRules(name, in.Permitted)
+		floor, both, err := decideCall(table, request.rules(number, name))
+		supervised, isSupervised := in.Supervision.apply(name, table)
+		if isSupervised && err == nil { // all of that is late, since libcontainer needs some of what it denies
+			_, both, err = decideCall(supervised, request.rules(number, name))
+		}
 		if err != nil {
 			return Filters{}, fmt.Errorf("%s: %w", name, err)
 		}
@@ -54,7 +59,7 @@ func Build(in Inputs) (Filters, error) {
 		}
 		early.add(name, floor, func(p outcome) action { return earlyShare(name, p.floor) })
 		late.add(name, both, func(p outcome) action {
-			if p.final == earlyShare(name, p.floor) {
+			if p.final == earlyShare(name, p.floor) && !isSupervised {
 				return allow
 			}
 			return p.final
@@ -127,7 +132,7 @@ func stricter(floor, request action) action {
 
 // earlyShare is the part of the table's action that cannot get in libcontainer's way.
 func earlyShare(name string, floor action) action {
-	if floor == watch || floor == supervise || floor == absent && slices.Contains(setupOnly, name) {
+	if floor == watch || floor == absent && slices.Contains(setupOnly, name) {
 		return allow
 	}
 	return floor

@@ -44,33 +44,31 @@ const WritingFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
 // These reserve space as fallocate does: FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE.
 var allocatingRequests = []uint32{0x40305828, 0x4030582a, 0x40305839}
 
-// apply narrows what the table allows of a call.
-func (s Supervision) apply(name string, table ruleSet) ruleSet {
+// apply narrows what the table allows of a call, and reports whether it did.
+func (s Supervision) apply(name string, table ruleSet) (ruleSet, bool) {
 	switch _, isChange := Changes[name]; {
 	case s.Forks && name == "clone":
-		return table.before(when(supervise, hasBits(0, unix.CLONE_THREAD|namespaceFlags, 0))).withPermittedForks()
+		return table.before(when(supervise, hasBits(0, unix.CLONE_THREAD|namespaceFlags, 0))).withPermittedForks(), true
 	case s.Forks && name == "clone3":
-		return ruleSet{otherwise: absent}
+		return ruleSet{otherwise: absent}, table.otherwise != absent
 	case s.Sockets && name == "socket":
-		return ruleSet{
-			rules:     []rule{when(supervise, is(0, unix.AF_INET)), when(supervise, is(0, unix.AF_INET6))},
-			otherwise: fail(unix.EAFNOSUPPORT),
-		}
+		return ruleSet{[]rule{when(supervise, is(0, unix.AF_INET)), when(supervise, is(0, unix.AF_INET6))}, fail(unix.EAFNOSUPPORT)}, true
 	case s.Allocations && name == "ioctl":
 		for _, request := range allocatingRequests {
 			table = table.before(when(fail(unix.ENOTTY), intIs(1, request)))
 		}
+		return table, true
 	case s.NoProgramMemory && name == "memfd_create":
-		return ruleSet{rules: []rule{when(allow, hasBits(1, unix.MFD_NOEXEC_SEAL, unix.MFD_NOEXEC_SEAL))}, otherwise: absent}
+		return ruleSet{[]rule{when(allow, hasBits(1, unix.MFD_NOEXEC_SEAL, unix.MFD_NOEXEC_SEAL))}, absent}, true
 	case s.Opens && name == "open":
-		return ruleSet{rules: []rule{when(allow, hasBits(1, WritingFlags, 0))}, otherwise: supervise}
+		return ruleSet{[]rule{when(allow, hasBits(1, WritingFlags, 0))}, supervise}, true
 	case s.Opens && name == "openat":
-		return ruleSet{rules: []rule{when(allow, hasBits(2, WritingFlags, 0))}, otherwise: supervise}
+		return ruleSet{[]rule{when(allow, hasBits(2, WritingFlags, 0))}, supervise}, true
 	case s.Forks && (name == "fork" || name == "vfork"), s.Execs && (name == "execve" || name == "execveat"),
 		s.Allocations && name == "fallocate", s.Opens && (name == "creat" || name == "openat2"), s.Changes && isChange:
-		return ruleSet{otherwise: supervise}
+		return ruleSet{otherwise: supervise}, true
 	}
-	return table
+	return table, false
 }
 
 func (s ruleSet) before(first rule) ruleSet {

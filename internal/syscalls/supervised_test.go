@@ -1,0 +1,39 @@
+package syscalls
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	model "hardened/internal/syscalls/syscallstest"
+)
+
+// The monitor lets a supervised call run, so it must never take a call for one that the table or the request denies.
+func TestSupervisionOnlyTightensAndTheMonitorKnowsWhichCallsItIsFor(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		arch := rapid.SampledFrom([]Arch{AMD64, ARM64}).Draw(t, "arch")
+		names := arch.names()
+		in := Inputs{Arch: arch, Request: model.Request(t, names[len(names)-1]), Permitted: rapid.SliceOfN(rapid.SampledFrom([]string{"clone", "clone3"}), 0, 2).Draw(t, "permitted")}
+		plain, plainErr := Build(in)
+		in.Supervision = rapid.Make[Supervision]().Draw(t, "supervision")
+		supervised, err := Build(in)
+		if err = errors.Join(err, plainErr); errors.Is(err, errTooComplex) {
+			return
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if !reflect.DeepEqual(plain.Early, supervised.Early) {
+			t.Fatal("supervision gets in libcontainer's way")
+		}
+		args := model.Args(t)
+		for _, name := range arch.All() {
+			before, after := decide(plain, name, args), decide(supervised, name, args)
+			mayRun := after == model.Allow || after == model.Watch && IsSupervised(name, args[0], in.Permitted)
+			if wasDenied := before == model.Watch || before.Outranks(model.Watch); wasDenied && mayRun || before == model.Allow && after == model.Watch && !mayRun {
+				t.Fatalf("%s%#x went from %#x to %#x", name, args, before, after)
+			}
+		}
+	})
+}
