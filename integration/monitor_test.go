@@ -187,7 +187,7 @@ func TestAuditLogHasEachStepInOrder(t *testing.T) {
 			events = append(events, string(entry.Event))
 		}
 	}
-	check.Equal(t, "events", strings.Join(events, " "), "create start exec denial refusal update exec denial indicator kill end delete")
+	check.Equal(t, "events", strings.Join(events, " "), "create start exec denial refusal denial update exec denial indicator kill end delete")
 	check.Contains(t, check.OK(t, hardened("audit", "verify")), "intact")
 	check.Equal(t, "lines with an argument", rig.Run("grep", "-c", "password=secret", layout.RecordsDir+"/audit.jsonl").Stdout, "0")
 }

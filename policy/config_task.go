@@ -29,8 +29,16 @@ func (l *layer) filesystemReaders() tomltree.Readers {
 		return action == "kill", err
 	}
 	return tomltree.Readers{
-		"mode":     assign(l, text(mode), func(p *Profile) *FilesystemMode { return &p.Filesystem.Mode }),
-		"writable": assign(l, atMost(maxPaths, parseWritable), func(p *Profile) *[]string { return &p.Filesystem.Writable }),
+		"mode": assign(l, text(mode), func(p *Profile) *FilesystemMode { return &p.Filesystem.Mode }),
+		"writable": func(key *tomltree.Key) error {
+			l.checks = append(l.checks, func(p *Profile) error {
+				if path, entry := p.writableAmongPrograms(); path != "" {
+					return key.Errorf("%s cannot be writable, as the profile %s lists %q as programs, which makes it read-only; list less there", path, p.Name, entry)
+				}
+				return nil
+			})
+			return assign(l, atMost(maxPaths, parseWritable), func(p *Profile) *[]string { return &p.Filesystem.Writable })(key)
+		},
 		"on_write": func(key *tomltree.Key) error {
 			l.checks = append(l.checks, func(p *Profile) error {
 				if p.Filesystem.KillsOnWrite && !p.Filesystem.IsRestricted() {
@@ -41,6 +49,22 @@ func (l *layer) filesystemReaders() tomltree.Readers {
 			return assign(l, text(kills), func(p *Profile) *bool { return &p.Filesystem.KillsOnWrite })(key)
 		},
 	}
+}
+
+// writableAmongPrograms finds a writable path inside a folder of programs that is not itself writable.
+func (p *Profile) writableAmongPrograms() (writable, entry string) {
+	entries := slices.Clone(p.Programs)
+	for _, tool := range p.Tools {
+		entries = append(entries, tool.Programs...)
+	}
+	for _, entry := range entries {
+		folder, isFolder := strings.CutSuffix(entry, "/**")
+		i := slices.IndexFunc(p.Filesystem.Writable, func(path string) bool { return isAtOrBelow(path, folder) })
+		if isFolder && i >= 0 && !p.Filesystem.Lists(folder) {
+			return p.Filesystem.Writable[i], entry
+		}
+	}
+	return "", ""
 }
 
 func (l *layer) detectionReaders() tomltree.Readers {

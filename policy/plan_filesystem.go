@@ -20,6 +20,11 @@ var (
 
 func destinationOf(mount specs.Mount) string { return path.Join("/", mount.Destination) }
 
+// PathsInImage are those that the caller resolves for [Request.InImage].
+func (p *Profile) PathsInImage() []string {
+	return slices.Concat(temporaryFolders, p.Filesystem.Writable)
+}
+
 // planFilesystem comes after the decision on the request's own mounts.
 func (pl *planner) planFilesystem(plan *Plan, request *Request) error {
 	files := pl.task.Filesystem
@@ -29,7 +34,7 @@ func (pl *planner) planFilesystem(plan *Plan, request *Request) error {
 		}
 	}
 	if files.Mode != FilesystemReadOnly && (files.IsRestricted() || pl.limits.Scratch > 0) {
-		pl.chooseScratch(plan)
+		pl.chooseScratch(plan, request)
 	}
 	if files.IsRestricted() {
 		inImage, err := pl.keepWritable(plan, request)
@@ -40,6 +45,9 @@ func (pl *planner) planFilesystem(plan *Plan, request *Request) error {
 			// Nothing can be stored in these two, and programs need to write there.
 			if !files.Lists(destinationOf(mount)) && (IsBind(mount) || mount.Type != "proc" && mount.Type != "devpts") {
 				plan.Spec.Mounts[i] = readOnly(mount)
+			}
+			if !IsBind(mount) && mount.Type == "cgroup" { // under cgroup v1 it is a tmpfs with the controllers in it
+				pl.task.Sealed = append(pl.task.Sealed, destinationOf(mount))
 			}
 		}
 		plan.Spec.Mounts, plan.Spec.Root.Readonly = append(inImage, plan.Spec.Mounts...), true
@@ -75,10 +83,15 @@ func (pl *planner) refuseVolumes(plan *Plan, request *Request) error {
 }
 
 // chooseScratch takes the temporary folders that no volume has, and drops what else was mounted there.
-func (pl *planner) chooseScratch(plan *Plan) {
+func (pl *planner) chooseScratch(plan *Plan, request *Request) {
 	isVolume := func(m specs.Mount) bool { return IsBind(m) && destinationOf(m) != "/dev/shm" }
 	for _, folder := range temporaryFolders {
 		if pl.task.Filesystem.Lists(folder) || slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isVolume(m) && isAtOrBelow(folder, destinationOf(m)) }) {
+			continue
+		}
+		// Some images make one a link to another. Whatever they have in /dev is covered.
+		leadsTo := func(other string) bool { return other != folder && isAtOrBelow(request.InImage[folder], other) }
+		if folder != "/dev/shm" && slices.ContainsFunc(temporaryFolders, leadsTo) {
 			continue
 		}
 		// The first gets its filesystem before the mounts below it. Any other would cover them.

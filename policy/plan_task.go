@@ -16,9 +16,9 @@ const toolAnnotation = "hardened.tool"
 // Task is how a container's work is confined, above the floor. The zero value confines nothing.
 type Task struct {
 	Filesystem Filesystem `json:"filesystem,omitzero"`
-	// Scratch are the temporary folders. The first has the filesystem, which the runtime then shows at the others.
+	// Scratch are the temporary folders. The first has the filesystem, in which the runtime makes a folder for each of the others.
 	Scratch []string `json:"scratch,omitempty"`
-	// Sealed are the folders that turn read-only at the start, once the monitor has filled them.
+	// Sealed are the folders that turn read-only at the start: those that the monitor fills, and one that libcontainer leaves writable.
 	Sealed []string `json:"sealed,omitempty"`
 	// Programs is nil if anything may run.
 	Programs []string `json:"programs,omitzero"`
@@ -41,6 +41,21 @@ func (t Task) FirstScope() string {
 	return t.Tools[0].Name
 }
 
+// ScopeMayWrite reports whether a scope leaves its processes a file to write, by a path with no link in it.
+func (t Task) ScopeMayWrite(scope, file string) bool {
+	return !slices.ContainsFunc(t.Tools, func(tool Tool) bool {
+		return tool.Name == scope && tool.Writable != nil && !Filesystem{Writable: tool.Writable}.Lists(file)
+	})
+}
+
+// CheckEarlyExec refuses an exec in a container that has not started, if some of the terms hold only from the start.
+func (t Terms) CheckEarlyExec() error {
+	if t.Limits.Budgets == (Budgets{}) && len(t.Task.Sealed) == 0 {
+		return nil
+	}
+	return &Refusal{"an exec before the start", "the container's budgets and filesystem mode hold only from then", "start it first"}
+}
+
 // HasRelay reports whether the container's output passes through a relay.
 func (t Terms) HasRelay() bool { return t.Limits.Output > 0 || t.Task.Output.Filter }
 
@@ -61,6 +76,8 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 			return err
 		}
 		pl.task.Tools, pl.task.IsOneTool, plan.Egress = []Tool{tool}, true, tool.Narrow(plan.Egress)
+	} else if len(p.Tools) > 0 {
+		pl.changed("the annotation "+toolAnnotation+" names none", "left the first process outside the scopes")
 	}
 	isProc := func(m specs.Mount) bool { return m.Type == "proc" && !IsBind(m) }
 	if pl.task.HasAllowlist() && !slices.ContainsFunc(plan.Spec.Mounts, isProc) {
@@ -102,15 +119,17 @@ func isServiceAccount(destination string) bool {
 // supervision says which allowed calls the monitor must hear of first.
 func (pl *planner) supervision() syscalls.Supervision {
 	task, budgets := pl.task, pl.limits.Budgets
-	return syscalls.Supervision{
+	supervision := syscalls.Supervision{
 		Forks:           budgets.Processes > 0 || task.IsOneProgram,
-		Execs:           budgets.Processes > 0 || budgets.ExecMS > 0 || task.IsOneProgram || task.HasAllowlist() || task.Filesystem.IsRestricted(),
 		Sockets:         task.IsOneProgram,
 		Allocations:     budgets.DiskWrite > 0,
-		Opens:           task.Filesystem.IsRestricted(),
+		Opens:           task.Filesystem.IsRestricted() || slices.ContainsFunc(task.Tools, func(t Tool) bool { return t.Writable != nil }),
 		Changes:         task.Filesystem.KillsOnWrite,
 		NoProgramMemory: task.HasAllowlist(),
 	}
+	// The monitor tells the runtime's calls from the workload's only if it meets the process before its exec.
+	supervision.Execs = supervision != syscalls.Supervision{} || budgets.ExecMS > 0
+	return supervision
 }
 
 // checkOutput refuses the ways around a relay.

@@ -79,7 +79,7 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 		plan.Spec.Mounts = append(plan.Spec.Mounts, inMemory(folder, "tmpcopyup"))
 	}
 	if pl.task.Filesystem.IsRestricted() {
-		pl.task.Sealed = append([]string{TrustFolder}, trust.Folders...)
+		pl.task.Sealed = slices.Concat(pl.task.Sealed, []string{TrustFolder}, trust.Folders)
 	}
 	isSet := func(name string) bool { return lookUpVariable(plan.Spec.Process.Env, name) != "" }
 	for _, known := range trustVariables {

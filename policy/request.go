@@ -42,7 +42,7 @@ type Request struct {
 	TrustStores []string
 	// Descriptors are those that the process would inherit.
 	Descriptors []Descriptor
-	// InImage says where each of the profile's writable paths leads within the root.
+	// InImage says where each of [Profile.PathsInImage] leads within the root.
 	InImage map[string]string
 	// HoldsPod means that the engine itself vouches for this being a pod's pause container.
 	HoldsPod bool

@@ -11,10 +11,10 @@ import (
 func TestBudgetsAreInheritedLikeLimits(t *testing.T) {
 	for text, want := range map[string][2]int64{
 		"": {}, "limits.wall_time = '90 Seconds'": {90_000, 90_000}, "ceilings.wall_time = '1h'": {3600_000, 3600_000},
-		"limits.wall_time = '1m'\nceilings.wall_time = 'none'":  {60_000, 0},
-		"extends = 'red'\nlimits.wall_time = '1.5s'":            {1500, 300_000},
-		"extends = 'red'\nlimits.wall_time = '1h'":              {3600_000, 3600_000},
-		"extends = 'red'\nlimits.wall_time = 'None'":            {},
+		"limits.wall_time = '1m'\nceilings.wall_time = 'none'": {60_000, 0},
+		"extends = 'red'\nlimits.wall_time = '1.5s'":           {1500, 300_000},
+		"extends = 'red'\nlimits.wall_time = '1h'":             {3600_000, 3600_000},
+		"extends = 'red'\nlimits.wall_time = 'None'":           {},
 		"extends = 'agent'\nceilings.wall_time = '10 minutes'": {600_000, 600_000},
 	} {
 		p := parse(t, "[profiles.mine]\n"+text).profiles["mine"]
@@ -26,22 +26,23 @@ func TestBudgetsAreInheritedLikeLimits(t *testing.T) {
 
 func TestMistakesInATaskAreExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"limits.cpu_time = 2":                         `"2" is not a length of time`,
-		"limits.execs = 0":                            `the least is 1, and "none" means that there is none`,
-		"limits.output = '50%'":                       "is not a budget",
-		"filesystem.mode = 'readonly'":                `the nearest is "read_only"`,
-		"filesystem.on_write = 'kill'":                "it would never kill",
-		"filesystem.writable = ['/']":                 "would make everything writable",
-		"filesystem.writable = ['/proc/sys']":         "is the kernel's",
-		"programs = ['python3']":                      "is not an absolute path",
-		"programs = ['/usr/**/python3']":              "** can only be its last part",
-		"programs = ['/**']":                          "would allow anything",
-		"tools.test.allow = []":                       "a scope needs programs",
-		"tools.'a b'.programs = ['/a']":               "a scope's name is",
-		"tools.t.arguments = [{ repeat = true }]":     "needs one_of, pattern or under",
-		"tools.t.arguments = [{ pattern = 'a)|(b' }]": "unexpected )",
-		"output.redact = ['[']":                       "missing closing ]",
-		"detection.memory_percent = 101":              "from 1 to 100",
+		"limits.cpu_time = 2":                                         `"2" is not a length of time`,
+		"limits.execs = 0":                                            `the least is 1, and "none" means that there is none`,
+		"limits.output = '50%'":                                       "is not a budget",
+		"filesystem.mode = 'readonly'":                                `the nearest is "read_only"`,
+		"filesystem.on_write = 'kill'":                                "it would never kill",
+		"filesystem.writable = ['/']":                                 "would make everything writable",
+		"filesystem.writable = ['/proc/sys']":                         "is the kernel's",
+		"programs = ['python3']":                                      "is not an absolute path",
+		"programs = ['/usr/**/python3']":                              "** can only be its last part",
+		"programs = ['/**']":                                          "would allow anything",
+		"filesystem.writable = ['/app/data']\nprograms = ['/app/**']": "/app/data cannot be writable",
+		"tools.test.allow = []":                                       "a scope needs programs",
+		"tools.'a b'.programs = ['/a']":                               "a scope's name is",
+		"tools.t.arguments = [{ repeat = true }]":                     "needs one_of, pattern or under",
+		"tools.t.arguments = [{ pattern = 'a)|(b' }]":                 "unexpected )",
+		"output.redact = ['[']":                                       "missing closing ]",
+		"detection.memory_percent = 101":                              "from 1 to 100",
 	} {
 		_, err := ParseConfig("config.toml", []byte("[profiles.default]\n"+text), testNode)
 		if err == nil || !strings.HasPrefix(err.Error(), "config.toml:2: ") || !strings.Contains(err.Error(), want) {

@@ -199,6 +199,15 @@ func (p *Profile) ProgramHint(scope, program string) string {
 	return p.listHint("", "programs", p.Programs, program)
 }
 
+// ScopeWriteHint says which line would let a scope write in a folder.
+func (p *Profile) ScopeWriteHint(scope, folder string) string {
+	i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == scope })
+	if i < 0 || folder == "/" {
+		return fmt.Sprintf("to permit it, leave out writable under [profiles.%s.tools.%s]", p.Name, scope)
+	}
+	return p.listHint("tools."+scope, "writable", p.Tools[i].Writable, folder)
+}
+
 // ScopeHint is for a destination that a scope lacks.
 func (p *Profile) ScopeHint(scope string) string {
 	return fmt.Sprintf("to permit it, add it to allow under [profiles.%s.tools.%s] and [profiles.%[1]s.network]", p.Name, scope)

@@ -67,6 +67,12 @@ func (all rulesets) fill(task policy.Task) (policy.Allowlists, error) {
 	allow := func(ruleset *landlock.Ruleset, program policy.Program) error {
 		return withHandle(program.Target, func(handle int) error {
 			if !frozen[program.Target] && !task.Filesystem.Lists(program.Target) {
+				if inside.HasWritableAlias(handle) {
+					return &policy.Refusal{
+						What: "the program " + program.Target, Why: "it has another hard link, through which it could be overwritten",
+						Hint: `to permit it, make its mount read-only, as filesystem.mode = "temp_only" does`,
+					}
+				}
 				if err := inside.Freeze(handle); err != nil {
 					return fmt.Errorf("make %s read-only: %w", program.Target, err)
 				}
@@ -146,5 +152,5 @@ func (s *saved) vet(process *specs.Process, needsScope bool) (scope, program str
 		// Docker chooses the exit code 126 by these words.
 		return "", "", &policy.Refusal{What: "the program " + program, Why: "permission denied, as programs does not list it", Hint: s.Terms.Profile.ProgramHint(lacking, program)}
 	}
-	return scope, program, nil
+	return scope, command.Program.Name, nil // a script learns the name by which it was called
 }

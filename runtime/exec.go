@@ -49,7 +49,7 @@ func (c *Container) Exec(process *specs.Process, options ExecOptions) (int, erro
 	case c.savedErr != nil:
 		return 0, c.savedErr
 	}
-	planned, how, err := c.planExec(process, options)
+	planned, how, err := c.planExec(process, options, status == libcontainer.Created)
 	if err != nil {
 		return 0, err
 	}
@@ -69,7 +69,7 @@ func (c *Container) Exec(process *specs.Process, options ExecOptions) (int, erro
 }
 
 // planExec has policy decide on a process, and the monitor clear it.
-func (c *Container) planExec(process *specs.Process, options ExecOptions) (planned *specs.Process, how launch, err error) {
+func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarly bool) (planned *specs.Process, how launch, err error) {
 	if err := bundle.CheckProcess(process); err != nil {
 		return nil, how, err
 	}
@@ -82,6 +82,9 @@ func (c *Container) planExec(process *specs.Process, options ExecOptions) (plann
 	request := c.request(monitorapi.Exec)
 	request.Program, how = process.Args[0], launch{inner: c.inner, subCgroups: options.SubCgroups}
 	planned, request.Changes, err = terms.Exec(convert.Inherit(*process, &config), inherited, node)
+	if err == nil && isEarly {
+		err = terms.CheckEarlyExec()
+	}
 	if err == nil && terms.Task.HasAllowlist() {
 		err = c.inside(func() (err error) {
 			request.Scope, how.program, err = c.saved.vet(planned, true)

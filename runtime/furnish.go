@@ -43,7 +43,7 @@ func (c *Container) furnish(initPID int, plan *policy.Plan, all rulesets) error 
 			return err
 		}
 		for i := 1; i < len(task.Scratch); i++ {
-			if err := inside.ShowAt(task.Scratch[0], task.Scratch[i]); err != nil {
+			if err := inside.Share(task.Scratch[0], task.Scratch[i]); err != nil {
 				return err
 			}
 		}
@@ -61,7 +61,7 @@ func (c *Container) furnish(initPID int, plan *policy.Plan, all rulesets) error 
 	return c.saved.write(c.dir)
 }
 
-// seal makes read-only what the monitor has filled for the start.
+// seal makes read-only what had to be writable until the start.
 func (c *Container) seal() error {
 	folders := c.saved.Terms.Task.Sealed
 	if len(folders) == 0 {

@@ -41,7 +41,7 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
 	// containerd writes this annotation after a pod's own.
 	request.HoldsPod = isKubernetes && spec.Annotations["io.kubernetes.cri.container-type"] == "sandbox"
-	request.InImage = host.InImage(spec.Root.Path, profile.Filesystem.Writable)
+	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
 	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
 		return nil, nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"hardened/hooks/internal/relay"
 	"hardened/hooks/internal/story"
 	"hardened/internal/monitorapi"
+	"math"
 	"runtime"
 	"time"
 )
@@ -13,25 +14,35 @@ import (
 func (c *container) keepBudgets() {
 	timer := time.NewTimer(time.Second)
 	defer timer.Stop()
-	var cost time.Duration
+	var (
+		due       = now() + time.Second
+		cpu, cost time.Duration
+		isIdle    bool
+	)
 	for {
 		select {
 		case <-c.ended:
 			return
 		case <-c.wake:
 		case <-timer.C:
-			before := now()
-			c.measure(c.budgets.DiskWrite > 0)
-			cost = now() - before
+			before, cpuBefore := now(), cpu
+			if c.budgets.DiskWrite > 0 {
+				cpu = c.counters.CPU()
+			}
+			isIdle = cpu == cpuBefore // and so has written nothing
+			c.measure(!isIdle)
+			due, cost = math.MaxInt64, now()-before
 		}
 		c.tell(func() {
 			// A container with many threads, near its disk budget, must not have the monitor to itself.
-			timer.Reset(min(max(c.story.NextLook(now(), runtime.NumCPU()), min(4*cost, 25*time.Millisecond)), c.endLateCommands()))
+			wait := max(c.story.NextLook(now(), runtime.NumCPU(), isIdle), min(4*cost, 25*time.Millisecond))
+			due = min(due, now()+min(wait, c.endLateCommands()))
+			timer.Reset(due - now())
 		})
 	}
 }
 
-// lookAgain has keepBudgets work out anew how long it may wait.
+// lookAgain has keepBudgets work out whether it must look sooner. No look is ever put off.
 func (c *container) lookAgain() {
 	select {
 	case c.wake <- struct{}{}:

@@ -34,7 +34,9 @@ func (cmd *command) answer(call watch.Call) {
 	throttle := c.supervised
 	switch {
 	case !syscalls.IsSupervised(name, call.Args[0], c.story.Profile.Permit.Syscalls):
-		c.tell(func() { c.story.WatchedCall(now(), name) })
+		if !c.task.HasAllowlist() || cmd.hasBegun() { // the stage's libseccomp probes the kernel
+			c.tell(func() { c.story.WatchedCall(now(), name) })
+		}
 		call.Fail(unix.EPERM)
 		throttle = c.watched
 	case cmd.hasBegun():
@@ -75,10 +77,20 @@ func (cmd *command) supervise(call watch.Call, name string) {
 			call.Fail(unix.ENOSPC)
 		}
 	default:
-		if file, isDenied := caller.DeniedWrite(); isDenied && call.IsWaiting() {
-			c.tell(func() { c.story.DeniedWrite(now(), file) })
+		if write, ok := caller.Write(); ok && call.IsWaiting() {
+			cmd.noteWrite(write)
 		}
 		call.Continue()
+	}
+}
+
+// noteWrite records a write that a mount or the command's scope is about to deny.
+func (cmd *command) noteWrite(write callers.Write) {
+	switch c := cmd.container; {
+	case write.IsReadOnly && c.task.Filesystem.IsRestricted():
+		c.tell(func() { c.story.DeniedWrite(now(), write.File) })
+	case write.IsOpen && !c.task.ScopeMayWrite(cmd.scope, write.File):
+		c.tell(func() { c.story.DeniedScopeWrite(now(), cmd.scope, write.File) })
 	}
 }
 

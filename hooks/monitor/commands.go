@@ -2,12 +2,14 @@ package monitor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
+	"hardened/policy"
 	"maps"
 	"os"
 	"slices"
@@ -69,8 +71,7 @@ func (c *container) admitExec(request monitorapi.Request) error {
 			return
 		}
 		if refusal := c.story.AdmitExec(now(), int64(len(processes))); refusal != nil {
-			c.note(record.Entry{Event: record.EventRefusal, Program: request.Program, Note: refusal.Error()})
-			c.story.RefusedExec(now(), *refusal)
+			c.noteRefusal(request.Program, refusal)
 			err = refusal
 		} else if err = c.record(request); err == nil && request.Ticket != "" {
 			maps.DeleteFunc(c.tickets, func(_ string, old ticket) bool { return now()-old.issuedAt > ticketLife })
@@ -78,6 +79,12 @@ func (c *container) admitExec(request monitorapi.Request) error {
 		}
 	})
 	return err
+}
+
+// noteRefusal is for whoever holds the lock.
+func (c *container) noteRefusal(program string, refusal *policy.Refusal) {
+	c.note(record.Entry{Event: record.EventRefusal, Program: program, Note: refusal.Error()})
+	c.story.RefusedExec(now(), *refusal)
 }
 
 // followExec serves an exec's listener. One that has a ticket waits at its execve until then, and so is placed before it runs.
@@ -89,7 +96,7 @@ func (c *container) followExec(name string, pid, listener int) {
 	})
 	cmd := c.newCommand(pid, t)
 	defer cmd.leave()
-	err := cmd.place()
+	err := errors.Join(cmd.place(), cmd.findRoom())
 	if t.name != name {
 		err = fmt.Errorf("the ticket %.32q is unknown", name)
 	}
@@ -122,6 +129,30 @@ func (cmd *command) place() (err error) {
 		return nil
 	}
 	return home.Admit(cmd.pid)
+}
+
+// findRoom ends an exec that was cleared together with others, if limits.processes cannot hold them all.
+// Each is gone before the next is counted, so that the last ones do run.
+func (cmd *command) findRoom() error {
+	c := cmd.container
+	if c.budgets.Processes == 0 {
+		return nil
+	}
+	c.forks.Lock()
+	defer c.forks.Unlock()
+	if members, err := c.cgroup.Members(); err != nil || int64(len(members)) <= c.budgets.Processes {
+		return err
+	}
+	process, err := watch.OpenProcess(cmd.pid)
+	if err != nil {
+		return err
+	}
+	defer process.Close()
+	var refusal *policy.Refusal
+	if c.tell(func() { refusal = c.story.NoFurtherProcess(); c.noteRefusal(cmd.program, refusal) }) {
+		process.Say(plaintext.Line("hardened: " + refusal.Error()))
+	}
+	return errors.Join(errors.New("limits.processes leaves no room"), process.Kill())
 }
 
 func (cmd *command) leave() {

@@ -117,7 +117,7 @@ func (m *monitor) recordRefusal(request monitorapi.Request, c *container) error 
 		entry.Report = new(record.NewReport(request.Container, record.Refused, reason))
 		entry.Report.Hint = refusal.Hint
 	case request.Operation == monitorapi.RefuseExec && c != nil:
-		c.tell(func() { c.story.RefusedExec(now(), *refusal) })
+		defer c.tell(func() { c.story.RefusedExec(now(), *refusal) })
 	}
 	return m.audit.Append(entry)
 }

@@ -1,13 +1,19 @@
 package task
 
 import (
+	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
 func TestWallTime(t *testing.T) {
@@ -27,7 +33,7 @@ func TestWallTime(t *testing.T) {
 func TestTimeSpentPausedOrWaitingToStartDoesNotCount(t *testing.T) {
 	budget := rig.Patience() / 45
 	j := newJob(t, "limits.wall_time = '"+budget.String()+"'", "sleep 600")
-	check.OK(t, rig.Run(j.runtime, append(j.flags, "create", "--bundle", check.Must(rig.WriteBundle(j.Spec))(t), j.id)...))
+	j.create()
 	time.Sleep(budget)
 	check.OK(t, j.do("start"))
 	check.OK(t, j.do("pause"))
@@ -46,12 +52,27 @@ func TestCPUTimeIsOfTheWholeContainer(t *testing.T) {
 	newJob(t, profile, "sleep 2").ends(record.Exited)
 }
 
+func TestExecsDoNotPutOffTheMonitorsLook(t *testing.T) {
+	j := shellJob(t, "limits = { cpu_time = '2s', exec_time = '1h' }", "while :; do :; done").start()
+	for deadline := time.Now().Add(rig.Patience()); j.exec("true").Code == 0; {
+		if time.Now().After(deadline) {
+			t.Fatal("the container still runs")
+		}
+	}
+	j.verdict(record.CPUExceeded)
+}
+
+func TestNoExecRunsBeforeItsBudgets(t *testing.T) {
+	check.OK(t, newJob(t, "", "sleep 600").create().exec("true"))
+	check.Fails(t, newJob(t, `limits.wall_time = "1h"`, "sleep 600").create().exec("true"), "refused an exec before the start")
+}
+
 func TestDiskWrite(t *testing.T) {
 	const profile = `limits.disk_write = "8MiB"`
 	for _, how := range []string{"buffered", "direct", "fallocate"} {
 		t.Run(how, func(t *testing.T) {
 			within := newJob(t, profile, "probe fill "+how+" /root/file 4").ends(record.Exited)
-			if written := within.Usage.DiskWrittenBytes; written < 4<<20 || written > 5<<20 {
+			if written := within.Usage.DiskWrittenBytes; written < 4<<20 || written > 6<<20 { // a sync by anyone has some pages dirtied twice
 				t.Errorf("4 MiB count as %d bytes", written)
 			}
 			j := newJob(t, profile, "probe survive fill "+how+" /data/file 64")
@@ -65,6 +86,13 @@ func TestDiskWrite(t *testing.T) {
 	t.Run("by a process that lives on", func(t *testing.T) {
 		shellJob(t, profile, "i=0; line=$(printf %1000s); while [ $((i+=1)) -lt 20000 ]; do echo \"$line\"; done >/root/file; sleep 60").ends(record.DiskExceeded)
 	})
+	t.Run("by execs", func(t *testing.T) {
+		j := newJob(t, `limits.disk_write = "1GiB"`, "sleep 600").start()
+		for range 20 {
+			check.OK(t, j.exec("probe fill fallocate /root/file 8"))
+		}
+		atLeast(t, "bytes", j.verdict(record.Running).Usage.DiskWrittenBytes, 20*8<<20)
+	})
 	t.Run("by ioctl", func(t *testing.T) {
 		check.Prints(t, newJob(t, "", "probe fill ioctl /root/file 16").run(), "ok")
 		check.Prints(t, newJob(t, profile, "probe fill ioctl /root/file 16").run(), "ENOTTY")
@@ -77,6 +105,40 @@ func TestScratchIsOneBudget(t *testing.T) {
 	j := shellJob(t, `limits.scratch = "8MiB"`, script)
 	check.Prints(t, j.run(), "ok\nok\nENOSPC")
 	check.Equal(t, "files on the disk", len(check.Must(os.ReadDir(j.file("tmp")))(t)), 0)
+}
+
+func TestTheScratchFoldersAreApart(t *testing.T) {
+	const profile, script = `limits.scratch = "8MiB"`, "echo kept >/tmp/a; mv /tmp/a /var/tmp/a; rm -rf /tmp/* /tmp/.[a-z]* 2>/dev/null; cp /var/tmp/a /dev/shm; ls /tmp; cat /dev/shm/a"
+	check.Prints(t, shellJob(t, profile, script).run(), "kept")
+
+	mapped := shellJob(t, profile, script)
+	mapped.Linux.Namespaces = append(slices.DeleteFunc(mapped.Linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Path != "" }),
+		specs.LinuxNamespace{Type: specs.NetworkNamespace}, specs.LinuxNamespace{Type: specs.UserNamespace})
+	mapped.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: 100000, Size: 65536}}
+	mapped.Linux.GIDMappings = mapped.Linux.UIDMappings
+	check.OK(t, rig.Run("chown", "-R", "100000:100000", mapped.Root.Path))
+	check.OK(t, rig.Run("chmod", "a+x", filepath.Dir(mapped.Root.Path), filepath.Dir(filepath.Dir(mapped.Root.Path))))
+	check.Prints(t, mapped.run(), "kept")
+
+	linked := shellJob(t, profile, "echo kept >/var/tmp/a; cat /tmp/a")
+	check.NoError(t, os.MkdirAll(linked.file("var"), 0o755))
+	check.NoError(t, os.Symlink("../tmp", linked.file("var/tmp")))
+	check.Prints(t, linked.run(), "kept")
+}
+
+func TestExecsAtOnceStayWithinProcesses(t *testing.T) {
+	j := newJob(t, "limits.processes = 2", "sleep 600").start()
+	var execs sync.WaitGroup
+	for range 8 {
+		execs.Go(func() {
+			rig.Run(j.runtime, "exec", "--detach", j.id, "sh", "-c", "echo ran >>/root/log; exec sleep 600")
+		})
+	}
+	execs.Wait()
+	check.Eventually(t, "processes: 2,", func() string {
+		return fmt.Sprintf("processes: %d, %s", j.verdict(record.Running).Holding.Processes, j.do("ps").Stdout)
+	})
+	check.Eventually(t, "<ran>", func() string { return "<" + rig.Run("cat", j.file("root/log")).Stdout + ">" })
 }
 
 func TestProcesses(t *testing.T) {

@@ -33,6 +33,10 @@ func TestFilesystemModes(t *testing.T) {
 	}
 }
 
+func TestTheCgroupFolderIsNoPlaceToWrite(t *testing.T) {
+	check.Prints(t, shellJob(t, `filesystem.mode = "read_only"`, "test -d /sys/fs/cgroup && echo there; "+writableOf("/sys/fs/cgroup")).run(), "there")
+}
+
 func TestTempOnlyKeepsTheImagesTemporaryFiles(t *testing.T) {
 	j := shellJob(t, `filesystem.mode = "temp_only"`, "cat input; cp /bin/probe . && ./probe sleep 0")
 	j.Process.Cwd = "/tmp"
@@ -80,7 +84,7 @@ func TestOnWriteKills(t *testing.T) {
 		report := j.ends(record.PolicyViolation, "tried to write to "+file+";")
 		check.Equal(t, script, patterns(report), "privilege_escalation")
 	}
-	nearMiss := shellJob(t, profile, "cat /etc/passwd >/dev/null; echo fine >/dev/stdout; mkdir -p /etc /out/sub; rm -f /missing; echo >/out/sub/new; mv /out/sub /out/moved")
+	nearMiss := shellJob(t, profile, "cat /etc/passwd >/dev/null; echo fine >/dev/stdout; chmod 600 /dev/stdout; mkdir -p /etc /out/sub; rm -f /missing; echo >/out/sub/new; mv /out/sub /out/moved")
 	check.Equal(t, "patterns", patterns(nearMiss.ends(record.Exited, "code 0")), "")
 }
 

@@ -93,6 +93,12 @@ func (j *job) run(options ...string) rig.Result {
 	return rig.Run(j.runtime, slices.Concat(j.flags, []string{"run", "--bundle", bundle}, options, []string{j.id})...)
 }
 
+func (j *job) create() *job {
+	j.t.Helper()
+	check.OK(j.t, rig.Run(j.runtime, append(j.flags, "create", "--bundle", check.Must(rig.WriteBundle(j.Spec))(j.t), j.id)...))
+	return j
+}
+
 func (j *job) start() *job {
 	j.t.Helper()
 	check.OK(j.t, j.run("--detach"))

@@ -47,6 +47,7 @@ func TestTheStageLeavesNoTrace(t *testing.T) {
 		j := shellJob(t, profile, script)
 		j.Process.Cwd, j.Process.User.UID, j.Process.Env = "/etc", 65534, append(j.Process.Env, "A=1", "GOMAXPROCS=7", "A=2", "GODEBUG=inittrace=1")
 		j.Process.Rlimits[0].Soft = 512
+		defer func() { check.Equal(t, "denials", len(j.verdict(record.Exited).Denials), 0) }()
 		return check.OK(t, j.run())
 	}
 	check.Equal(t, "what a process sees", seen(`programs = ["/bin/**"]`), seen(""))
@@ -97,6 +98,23 @@ func TestAnAllowedFileCannotBeReplaced(t *testing.T) {
 	j := newJob(t, programs, "sleep 600").install(rig.Probe, "/opt/one").start()
 	check.OK(t, j.sh("mv /opt /moved && mkdir /opt && cp /bin/probe /opt/one"))
 	check.Fails(t, j.exec("/opt/one sleep 0"), "permission denied")
+}
+
+func TestAnAllowedFileHasNoWritableSecondName(t *testing.T) {
+	linked := func(profile string) *job {
+		j := newJob(t, `programs = ["/opt/one"]`+"\n"+profile, "/opt/one sleep 0").install(rig.Probe, "/opt/one")
+		check.NoError(t, os.Link(j.file("opt/one"), j.file("root/alias")))
+		return j
+	}
+	check.Fails(t, linked("").run(), "refused the program /opt/one", "another hard link")
+	check.Prints(t, linked(`filesystem.mode = "temp_only"`).run(), "ok")
+}
+
+func TestAScriptKnowsTheNameItWasCalledBy(t *testing.T) {
+	j := newJob(t, `programs = ["/bin/sh", "/root/**"]`, "sleep 600")
+	check.NoError(t, os.WriteFile(j.file("root/real"), []byte("#!/bin/sh\necho $0\n"), 0o755))
+	check.NoError(t, os.Symlink("real", j.file("root/alias")))
+	check.Prints(t, j.start().exec("/root/alias"), "/root/alias")
 }
 
 func TestAContainerWithoutTheKernelsProcIsRefused(t *testing.T) {

@@ -114,3 +114,10 @@ func TestAScopeOnlyNarrows(t *testing.T) {
 	check.Contains(t, j.sh("probe sleep 0; touch /root/new").Stdout, "probe: Permission denied", "Read-only file system")
 	check.Fails(t, newJob(t, "tools.wide = { programs = ['/bin/sh'], allow = ['example.com'] }", "true").run(), "a scope only narrows")
 }
+
+func TestAWriteThatAScopeDeniesIsExplained(t *testing.T) {
+	j := newJob(t, `tools.shell = { programs = ["/bin/sh"], writable = ["/tmp"] }`, "sleep 600").start()
+	check.Contains(t, j.sh("echo >/tmp/fine; echo >/dev/null; echo >/root/notes").Stdout, "Permission denied")
+	check.Equal(t, "hint", j.denial(record.WriteDenial, "/root/notes in the scope shell").Hint, `to permit it, set writable = ["/tmp", "/root"] under [profiles.default.tools.shell]`)
+	check.Equal(t, "denials", len(j.verdict(record.Running).Denials), 1)
+}

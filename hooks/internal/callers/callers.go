@@ -24,42 +24,65 @@ type Call struct {
 	Args   [6]uint64
 }
 
-// DeniedWrite returns the file that the call would alter, if that is on a read-only mount.
-func (c Call) DeniedWrite() (file string, isDenied bool) {
+// Write is a change to a stored file.
+type Write struct {
+	// File is as the container knows it.
+	File string
+	// IsReadOnly is said of its mount.
+	IsReadOnly bool
+	IsOpen     bool
+}
+
+// Write returns what the call would alter, if anything.
+func (c Call) Write() (Write, bool) {
 	where, flags, isOpen := c.opening()
 	if !isOpen {
 		where = syscalls.Changes[c.Name]
 	} else if flags&syscalls.WritingFlags == 0 || flags&unix.O_PATH != 0 {
-		return "", false
+		return Write{}, false
 	}
 	root, name, ok := c.locate(where)
 	if !ok {
-		return "", false
+		return Write{}, false
 	}
 	defer unix.Close(root)
 	follow := unix.O_NOFOLLOW
-	if isOpen && flags&unix.O_NOFOLLOW == 0 {
+	if isOpen && flags&unix.O_NOFOLLOW == 0 || c.followsLinks() {
 		follow = 0
 	}
 	found, err := look(root, name, follow)
+	write := Write{found.path, found.isReadOnly, isOpen}
 	creates := isOpen && flags&unix.O_CREAT != 0 || hasPrefix(c.Name, "mk", "symlink", "link")
 	switch {
 	case err == nil && isOpen:
 		// A device or a pipe can be written on any mount.
 		isStored := found.kind == unix.S_IFREG || flags&unix.O_TMPFILE == unix.O_TMPFILE
-		return found.path, found.isReadOnly && isStored && flags&(unix.O_WRONLY|unix.O_RDWR|unix.O_TRUNC) != 0
+		return write, isStored && flags&(unix.O_WRONLY|unix.O_RDWR|unix.O_TRUNC) != 0
 	case err == nil:
-		return found.path, found.isReadOnly && !creates
+		return write, !creates
 	case !errors.Is(err, unix.ENOENT) || !creates && !hasPrefix(c.Name, "rename"):
-		return "", false
+		return Write{}, false
 	}
 	// A link that leads nowhere for us may lead somewhere for the caller, as /dev/stdout does.
 	if _, err := look(root, name, unix.O_NOFOLLOW); err == nil {
-		return "", false
+		return Write{}, false
 	}
 	folder, base := path.Split(strings.TrimRight(name, "/"))
 	found, err = look(root, folder, unix.O_DIRECTORY)
-	return path.Join(found.path, base), err == nil && found.isReadOnly
+	return Write{path.Join(found.path, base), found.isReadOnly, isOpen}, err == nil
+}
+
+// followsLinks is for a call that is no open.
+func (c Call) followsLinks() bool {
+	switch c.Name {
+	case "chmod", "fchmodat", "chown", "truncate", "utime", "utimes", "futimesat", "setxattr", "removexattr":
+		return true
+	case "fchmodat2", "utimensat":
+		return c.Args[3]&unix.AT_SYMLINK_NOFOLLOW == 0
+	case "fchownat":
+		return c.Args[4]&unix.AT_SYMLINK_NOFOLLOW == 0
+	}
+	return false
 }
 
 func (c Call) opening() (where syscalls.PathArguments, flags uint64, isOpen bool) {

@@ -14,6 +14,8 @@ const (
 	longestWait  = time.Second
 	// memoryWait is for a profile that kills on memory. Between two looks, the cap itself holds.
 	memoryWait = 50 * time.Millisecond
+	// idleWait is for a container near its disk budget that has not run since the last look.
+	idleWait = 20 * time.Millisecond
 	// fastestWrites is in bytes a second. A container that beats it overshoots its disk budget by more.
 	fastestWrites = 4 << 30
 )
@@ -100,11 +102,18 @@ func (s *Story) AdmitExec(now time.Duration, processes int64) *policy.Refusal {
 	case limits.Execs > 0 && s.used.execs >= limits.Execs:
 		return &policy.Refusal{What: "a further exec", Why: fmt.Sprintf("limits.execs is %d, and all are used", limits.Execs), Hint: s.Profile.BudgetHint("execs", limits)}
 	case limits.Processes > 0 && processes >= limits.Processes:
-		return &policy.Refusal{What: "a further process", Why: fmt.Sprintf("limits.processes is %d, and all are running", limits.Processes), Hint: s.Profile.BudgetHint("processes", limits)}
+		return s.NoFurtherProcess()
 	}
 	s.used.execs++
 	s.detector.Execs(now, s.used.execs, s.Limits.Execs)
 	return nil
+}
+
+// NoFurtherProcess is the refusal of an exec at limits.processes.
+func (s *Story) NoFurtherProcess() *policy.Refusal {
+	return &policy.Refusal{
+		What: "a further process", Why: fmt.Sprintf("limits.processes is %d, and all are running", s.Limits.Processes), Hint: s.Profile.BudgetHint("processes", s.Limits),
+	}
 }
 
 // ExecTimedOut counts a command that was ended at limits.exec_time, and returns the words for that.
@@ -158,7 +167,7 @@ func (s *Story) sentence(now time.Duration) offence {
 }
 
 // NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.
-func (s *Story) NextLook(now time.Duration, cpus int) time.Duration {
+func (s *Story) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration {
 	if s.clock.startedAt == 0 || s.IsPaused() || s.doom != "" {
 		return longestWait
 	}
@@ -170,7 +179,11 @@ func (s *Story) NextLook(now time.Duration, cpus int) time.Duration {
 		wait = min(wait, milliseconds(budgets.CPUMS-used.CPUMS)/time.Duration(cpus))
 	}
 	if budgets.DiskWrite > 0 {
-		wait = min(wait, time.Duration(min(budgets.DiskWrite-used.DiskWrittenBytes, fastestWrites))*time.Second/fastestWrites)
+		untilFull := time.Duration(min(budgets.DiskWrite-used.DiskWrittenBytes, fastestWrites)) * time.Second / fastestWrites
+		if isIdle {
+			untilFull = max(untilFull, idleWait)
+		}
+		wait = min(wait, untilFull)
 	}
 	if wait = max(wait, shortestWait); budgets.WallMS > 0 {
 		wait = min(wait, milliseconds(budgets.WallMS+1)-s.Elapsed(now))

@@ -104,6 +104,11 @@ func (s *Story) DeniedWrite(now time.Duration, file string) {
 	}
 }
 
+// DeniedScopeWrite counts an attempt to write where the container may, and a scope may not.
+func (s *Story) DeniedScopeWrite(now time.Duration, scope, file string) {
+	s.denyListed(now, record.WriteDenial, file+" in the scope "+scope, func() string { return s.Profile.ScopeWriteHint(scope, path.Dir(file)) })
+}
+
 // RefusedFork counts a fork past limits.processes.
 func (s *Story) RefusedFork(now time.Duration) {
 	limit := fmt.Sprintf("limits.processes of %d", s.Limits.Processes)

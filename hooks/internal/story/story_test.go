@@ -118,7 +118,7 @@ func TestTheMonitorLooksBeforeABudgetCanRunOut(t *testing.T) {
 		"": time.Second, "limits.cpu_time = '2s'": 500 * time.Millisecond, "limits.cpu_time = '1ms'": shortestWait,
 		"limits.wall_time = '1ms'": 2 * time.Millisecond, "limits.disk_write = '1GiB'": 250 * time.Millisecond, "limits.disk_write = '1024TiB'": time.Second,
 	} {
-		if got := storyUnder(t, profile).NextLook(time.Second, 4); got != want {
+		if got := storyUnder(t, profile).NextLook(time.Second, 4, false); got != want {
 			t.Errorf("%s: got %v, want %v", profile, got, want)
 		}
 	}

@@ -65,6 +65,15 @@ func (p *Process) Wait() error {
 	return p.raw.Read(func(fd uintptr) bool { return pendingEvents(fd) != 0 })
 }
 
+// Kill returns once the process has ended.
+func (p *Process) Kill() (err error) {
+	controlErr := p.raw.Control(func(fd uintptr) { err = unix.PidfdSendSignal(int(fd), unix.SIGKILL, nil, 0) })
+	if err = errors.Join(err, controlErr); err != nil {
+		return err
+	}
+	return p.Wait()
+}
+
 // Say writes a line to the container's stderr, unless nobody is reading it.
 func (p *Process) Say(line string) {
 	if p.stderr == nil {
