@@ -37,7 +37,7 @@ func TestFullServiceThatRetriesDeniedHostsLives(t *testing.T) {
 	for _, denial := range report.Denials {
 		counts[denial.What] = denial.Count
 	}
-	for _, what := range []string{peers[0] + " (tcp)", peers[1] + " (tcp)", rig.Resolver + ":53 (udp)"} {
+	for _, what := range []string{peers[0] + " (tcp)", peers[1] + " (tcp)", "database.example"} {
 		if counts[what] < retries {
 			t.Errorf("want %d denials of %s among %v", retries, what, counts)
 		}
