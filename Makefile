@@ -13,19 +13,20 @@ TAGS := seccomp,runc_nocriu,urfave_cli_no_docs,netgo,osusergo
 STATIC := -s -w -linkmode external -extldflags -static
 STAMP := -X hardened/internal/version.Number=$(VERSION) -X hardened/internal/version.Commit=$(COMMIT)
 BIN ?= bin
+COMMANDS := hardened hardenedd containerd-shim-hardened-v1
 
 .PHONY: build install uninstall demo test lint bench fuzz generate clean rig
 
 build:
 	@scripts/need build
-	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o $(BIN)/ ./cmd/hardened
+	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o $(BIN)/ ./cmd/hardened ./cmd/containerd-shim-hardened-v1
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o $(BIN)/ ./cmd/hardenedd
 
 install: build
-	install -D -t $(DESTDIR)$(PREFIX)/bin $(BIN)/hardened $(BIN)/hardenedd
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(addprefix $(BIN)/,$(COMMANDS))
 
 uninstall:
-	rm -f $(DESTDIR)$(PREFIX)/bin/hardened $(DESTDIR)$(PREFIX)/bin/hardenedd
+	rm -f $(addprefix $(DESTDIR)$(PREFIX)/bin/,$(COMMANDS))
 
 build/probe: $(wildcard integration/probe/*)
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o $@ ./integration/probe

@@ -38,34 +38,42 @@ func (c *Container) FirstProcess() (*specs.Process, error) {
 // Exec runs a process under the container's terms. Unless it is detached, Exec returns
 // its exit code. If policy refuses, the error is a [hardened/policy.Refusal].
 func (c *Container) Exec(process *specs.Process, options ExecOptions) (int, error) {
+	child, err := c.exec(process, options)
+	if err != nil {
+		return 0, err
+	}
+	defer child.close()
+	return child.wait()
+}
+
+func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, error) {
 	status, err := c.inner.Status()
 	switch {
 	case err != nil:
-		return 0, err
+		return nil, err
 	case status == libcontainer.Stopped:
-		return 0, errors.New("cannot exec in a stopped container")
+		return nil, errors.New("cannot exec in a stopped container")
 	case status == libcontainer.Paused && !options.IgnorePaused:
-		return 0, errors.New("cannot exec in a paused container (use --ignore-paused to override)")
+		return nil, errors.New("cannot exec in a paused container (use --ignore-paused to override)")
 	case c.savedErr != nil:
-		return 0, c.savedErr
+		return nil, c.savedErr
 	}
 	planned, how, err := c.planExec(process, options, status == libcontainer.Created)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	child, err := c.spawn(planned, options.ProcessOptions, how)
 	for _, ruleset := range how.rulesets {
 		_ = ruleset.Close()
 	}
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if err := errors.Join(c.relayOutput(child), child.writePidFile(options.PidFile)); err != nil {
 		child.abort()
-		return 0, err
+		return nil, err
 	}
-	defer child.close()
-	return child.wait()
+	return child, nil
 }
 
 // planExec has policy decide on a process, and the monitor clear it.

@@ -4,9 +4,12 @@ import (
 	"errors"
 	"hardened/runtime/internal/convert"
 	"io/fs"
+	"maps"
 	"os"
 	"time"
 
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/cgroups/fscommon"
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runc/libcontainer/utils"
 	"github.com/opencontainers/runc/types"
@@ -89,3 +92,17 @@ func (c *Container) Stats() (*types.Stats, error) {
 
 // OOMKills returns a channel with a value for each time that the container runs out of memory. It closes when the container is gone.
 func (c *Container) OOMKills() (<-chan struct{}, error) { return c.inner.NotifyOOM() }
+
+// OOMKillCount returns how many of the container's processes the kernel has killed for memory. It fails once the cgroup is gone.
+func (c *Container) OOMKillCount() (uint64, error) {
+	if cgroups.IsCgroup2UnifiedMode() {
+		return fscommon.GetValueByKey(c.CgroupFolders()[""], "memory.events", "oom_kill")
+	}
+	return fscommon.GetValueByKey(c.CgroupFolders()["memory"], "memory.oom_control", "oom_kill")
+}
+
+// CgroupFolders returns the container's folder in each hierarchy, by controller. That of cgroup v2 has the empty key.
+func (c *Container) CgroupFolders() map[string]string {
+	state, _ := c.inner.State() // it cannot fail
+	return maps.Clone(state.CgroupPaths)
+}

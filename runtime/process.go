@@ -35,10 +35,12 @@ type ProcessOptions struct {
 	ExtraFiles []*os.File
 	// Subreaper adopts the orphans of a process that is not detached. All our children are then reaped.
 	Subreaper bool
+
+	files *[3]*os.File // for a caller that stays the parent
 }
 
 func (o ProcessOptions) stdio(process *specs.Process) stdio.Options {
-	return stdio.Options{Terminal: process.Terminal, Detach: o.Detach, ConsoleSocket: o.ConsoleSocket, PidfdSocket: o.PidfdSocket}
+	return stdio.Options{Terminal: process.Terminal, Detach: o.Detach, ConsoleSocket: o.ConsoleSocket, PidfdSocket: o.PidfdSocket, Files: o.files}
 }
 
 // inherited checks the options, and describes the descriptors that the process would be given.

@@ -86,13 +86,18 @@ func ownProgram() string {
 	return program
 }
 
-func monitorProgram() string { return filepath.Join(filepath.Dir(ownProgram()), layout.MonitorProgram) }
+func besideUs(name string) string { return filepath.Join(filepath.Dir(ownProgram()), name) }
 
-func ensureMonitor() error { return monitorapi.EnsureRunning(monitorProgram()) }
+func ensureMonitor() error { return monitorapi.EnsureRunning(besideUs(layout.MonitorProgram)) }
 
 // ownFiles are what a container must never be able to reach.
 func (r *Runtime) ownFiles() []string {
-	files := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, r.root(), ownProgram(), monitorProgram()}
+	files := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, r.root(), ownProgram()}
+	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram} {
+		if path := besideUs(name); path != ownProgram() {
+			files = append(files, path)
+		}
+	}
 	if config, err := filepath.Abs(cmp.Or(r.ConfigFile, layout.ConfigFile)); err == nil {
 		files = append(files, config)
 	}

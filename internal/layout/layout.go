@@ -1,6 +1,8 @@
 // Package layout names the files that hardened keeps on a node.
 package layout
 
+import "strings"
+
 // Where configuration, state and records live.
 const (
 	ConfigDir  = "/etc/hardened"
@@ -8,7 +10,9 @@ const (
 
 	StateDir = "/run/hardened"
 	// Containers is the default --root. Engines name a folder of their own.
-	Containers    = StateDir + "/containers"
+	Containers = StateDir + "/containers"
+	// Tasks has the shim's containers, in a folder for each of containerd's namespaces.
+	Tasks         = StateDir + "/tasks"
 	FilterCache   = StateDir + "/filters"
 	Registrations = StateDir + "/registrations"
 	MonitorSocket = StateDir + "/monitor.sock"
@@ -21,5 +25,23 @@ const (
 	MonitorLog = RecordsDir + "/monitor.log"
 )
 
-// MonitorProgram is the monitor's file name. It is installed beside the runtime.
-const MonitorProgram = "hardenedd"
+// The file names of our programs, which are installed side by side.
+const (
+	RuntimeProgram = "hardened"
+	MonitorProgram = "hardenedd"
+	ShimProgram    = shimPrefix + shimSuffix
+)
+
+const shimPrefix, shimSuffix = "containerd-shim-hardened", "-v1"
+
+// ShimFor returns the file name under which the shim pins a profile.
+func ShimFor(profile string) string { return shimPrefix + "-" + profile + shimSuffix }
+
+// ProfileOfShim undoes ShimFor. The shim's own name gives no profile, and any other is not known.
+func ProfileOfShim(name string) (profile string, isKnown bool) {
+	if name == ShimProgram {
+		return "", true
+	}
+	profile = strings.TrimSuffix(strings.TrimPrefix(name, shimPrefix+"-"), shimSuffix)
+	return profile, profile != "" && name == ShimFor(profile)
+}

@@ -19,11 +19,13 @@ type Options struct {
 	Detach bool
 	// ConsoleSocket receives the terminal of a detached process, and PidfdSocket a pidfd of any.
 	ConsoleSocket, PidfdSocket string
+	// Files, if set, take the place of the runtime's own stdio, and a terminal is kept for [Connection.TakeTerminal].
+	Files *[3]*os.File
 }
 
 // Check rejects options that contradict each other.
 func (o Options) Check() error {
-	switch handsOver := o.Terminal && o.Detach; {
+	switch handsOver := o.Terminal && o.Detach && o.Files == nil; {
 	case handsOver && o.ConsoleSocket == "":
 		return errors.New("cannot allocate tty if hardened will detach without setting console socket")
 	case !handsOver && o.ConsoleSocket != "":
@@ -34,10 +36,13 @@ func (o Options) Check() error {
 
 // Inherited returns the caller's own files that the process would get as its descriptors 0 to 2, or nil for each that it would not.
 func (o Options) Inherited() []*os.File {
-	if o.Detach && !o.Terminal {
-		return []*os.File{os.Stdin, os.Stdout, os.Stderr}
+	switch {
+	case !o.Detach || o.Terminal:
+		return make([]*os.File, 3)
+	case o.Files != nil:
+		return o.Files[:]
 	}
-	return make([]*os.File, 3)
+	return []*os.File{os.Stdin, os.Stdout, os.Stderr}
 }
 
 // Connection is the runtime's side of a process's stdio.
@@ -46,6 +51,8 @@ type Connection struct {
 	ownEnds   undo.Stack
 	output    sync.WaitGroup
 	terminal  *terminal
+	// masterSocket is where init sends the master of its terminal, unless that goes to another program.
+	masterSocket *os.File
 }
 
 // Connect attaches files to a process that has not started. Pipes are given to the container's root, uid and gid on the host.
@@ -62,6 +69,11 @@ func Connect(process *libcontainer.Process, options Options, uid, gid int) (_ *C
 		}
 	}
 	switch {
+	case options.Files != nil && options.Terminal:
+		err = c.awaitMaster(process)
+	case options.Files != nil:
+		process.Stdin, process.Stdout, process.Stderr = options.Files[0], options.Files[1], options.Files[2]
+		err = givePipes(options.Files[:], uid, gid)
 	case options.Terminal && options.Detach:
 		process.ConsoleSocket, err = c.dial(options.ConsoleSocket)
 	case options.Terminal:
@@ -75,6 +87,16 @@ func Connect(process *libcontainer.Process, options Options, uid, gid int) (_ *C
 		return nil, err
 	}
 	return c, nil
+}
+
+// givePipes lets the container's root open its stdio again, as /dev/stdout.
+func givePipes(files []*os.File, uid, gid int) (err error) {
+	for _, file := range files {
+		if info, _ := file.Stat(); info != nil && info.Mode().Type() == os.ModeNamedPipe {
+			err = errors.Join(err, file.Chown(uid, gid))
+		}
+	}
+	return err
 }
 
 func closing(file any) func() {

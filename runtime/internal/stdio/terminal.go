@@ -23,7 +23,6 @@ const lastOutputWait = 200 * time.Millisecond
 // terminal relays between the caller's terminal and the one that init makes in the container.
 type terminal struct {
 	own      console.Console
-	socket   *os.File // over which init sends the master
 	master   *os.File
 	finished atomic.Bool
 }
@@ -33,17 +32,34 @@ func (c *Connection) prepareTerminal(process *libcontainer.Process) error {
 	if err != nil {
 		return err
 	}
-	ours, theirs, err := utils.NewSockPair("console")
-	if err != nil {
-		return err
-	}
-	c.childEnds.Push(closing(theirs))
-	c.ownEnds.Push(closing(ours))
-	c.terminal, process.ConsoleSocket = &terminal{own: own, socket: ours}, theirs
+	c.terminal = &terminal{own: own}
 	if size, err := own.Size(); err == nil && process.ConsoleWidth == 0 {
 		process.ConsoleWidth, process.ConsoleHeight = size.Width, size.Height
 	}
-	return nil
+	return c.awaitMaster(process)
+}
+
+func (c *Connection) awaitMaster(process *libcontainer.Process) (err error) {
+	if c.masterSocket, process.ConsoleSocket, err = utils.NewSockPair("console"); err == nil {
+		c.childEnds.Push(closing(process.ConsoleSocket))
+		c.ownEnds.Push(closing(c.masterSocket))
+	}
+	return err
+}
+
+// TakeTerminal returns the master of a started process's terminal, in non-blocking mode. It is nil if the process has none.
+func (c *Connection) TakeTerminal() (*os.File, error) {
+	if c.masterSocket == nil {
+		return nil, nil
+	}
+	master, err := receiveMaster(c.masterSocket)
+	if err != nil {
+		return nil, fmt.Errorf("receive the container's terminal: %w", err)
+	}
+	if err := unix.SetNonblock(master, true); err != nil {
+		return nil, errors.Join(err, unix.Close(master))
+	}
+	return os.NewFile(uintptr(master), "terminal"), nil
 }
 
 func ownTerminal() (console.Console, error) {
@@ -61,15 +77,14 @@ func ownTerminal() (console.Console, error) {
 
 func (c *Connection) relayTerminal() error {
 	t := c.terminal
-	master, err := receiveMaster(t.socket)
+	master, err := c.TakeTerminal()
 	if err != nil {
-		return fmt.Errorf("receive the container's terminal: %w", err)
+		return err
 	}
+	t.master = master
+	c.ownEnds.Push(closing(master))
 	// The caller's terminal turns newlines into line breaks already.
-	err = errors.Join(console.ClearONLCR(uintptr(master)), unix.SetNonblock(master, true))
-	t.master = os.NewFile(uintptr(master), "terminal")
-	c.ownEnds.Push(closing(t.master))
-	if err = errors.Join(err, t.own.SetRaw()); err != nil {
+	if err := errors.Join(control(master, console.ClearONLCR), t.own.SetRaw()); err != nil {
 		return err
 	}
 	c.ownEnds.Push(func() { _ = t.own.Reset() })
@@ -111,11 +126,23 @@ func (c *Connection) Resize() {
 	if t == nil || t.master == nil {
 		return
 	}
-	size, err := t.own.Size()
-	raw, rawErr := t.master.SyscallConn()
-	if err == nil && rawErr == nil {
-		_ = raw.Control(func(fd uintptr) {
-			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: size.Height, Col: size.Width})
-		})
+	if size, err := t.own.Size(); err == nil {
+		_ = SetSize(t.master, size.Width, size.Height)
 	}
+}
+
+// SetSize resizes a terminal.
+func SetSize(master *os.File, width, height uint16) error {
+	return control(master, func(fd uintptr) error {
+		return unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: height, Col: width})
+	})
+}
+
+func control(file *os.File, use func(fd uintptr) error) error {
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	controlErr := raw.Control(func(fd uintptr) { err = use(fd) })
+	return errors.Join(controlErr, err)
 }

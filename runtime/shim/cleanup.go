@@ -1,0 +1,70 @@
+package shim
+
+import (
+	"encoding/json"
+	"errors"
+	"hardened/internal/atomicfile"
+	"hardened/internal/jsonfile"
+	"os"
+	"path/filepath"
+	"time"
+
+	taskapi "github.com/containerd/containerd/api/runtime/task/v3"
+	"github.com/containerd/containerd/v2/core/mount"
+	"github.com/containerd/containerd/v2/pkg/shim"
+	"github.com/sirupsen/logrus"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+const (
+	fateFile    = "hardened-task.json"
+	fateVersion = 1
+	killed      = 128 + 9
+)
+
+// fate is what the server leaves in a bundle of its first process, for the case that it dies itself.
+type fate struct {
+	Version int `json:"version"`
+	PID     int `json:"pid"`
+	exit
+}
+
+type exit struct {
+	Code int       `json:"exit_code"`
+	At   time.Time `json:"exited_at,omitzero"`
+}
+
+func (e exit) timestamp() *timestamppb.Timestamp { return timestamppb.New(e.At) }
+
+func saveFate(bundle string, pid int, e exit) {
+	content, err := json.Marshal(fate{fateVersion, pid, e})
+	if err == nil {
+		err = atomicfile.Write(filepath.Join(bundle, fateFile), content, 0o600)
+	}
+	if err != nil {
+		logrus.Warnf("a crash of the shim would lose the exit code: %v", err)
+	}
+}
+
+func readFate(bundle string) (f fate) {
+	if _ = jsonfile.Read(filepath.Join(bundle, fateFile), &f); f.At.IsZero() {
+		f.exit = exit{killed, time.Now()}
+	}
+	return f
+}
+
+// cleanUp removes what a server has left of a task. containerd asks for that after any server's end.
+func (in invocation) cleanUp() error {
+	if err := errors.Join(in.runtime().Delete(in.id, true), unmountRoot(in.bundle)); err != nil {
+		logrus.Warnf("clean up after %s: %v", in.id, err)
+	}
+	if address, err := os.ReadFile(filepath.Join(in.bundle, addressFile)); err == nil && !shim.CanConnect(string(address)) {
+		_ = shim.RemoveSocket(string(address))
+	}
+	f := readFate(in.bundle)
+	return answer(&taskapi.DeleteResponse{Pid: uint32(f.PID), ExitStatus: uint32(f.Code), ExitedAt: f.timestamp()})
+}
+
+func rootOf(bundle string) string { return filepath.Join(bundle, "rootfs") }
+
+func unmountRoot(bundle string) error { return mount.UnmountRecursive(rootOf(bundle), 0) }

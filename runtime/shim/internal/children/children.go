@@ -1,0 +1,104 @@
+// Package children waits for a shim's children one by one. A reaper of all would take those that libcontainer waits for.
+package children
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Set is the processes that a shim has put into containers.
+type Set struct {
+	// starting is shared by those who start one, and held alone to look for strays.
+	starting sync.RWMutex
+	known    sync.Map // of *Child, by pid
+}
+
+// Child is one of a Set.
+type Child struct {
+	PID   int
+	set   *Set
+	pidfd *os.File
+	raw   syscall.RawConn
+}
+
+// Start adopts the child that a function starts.
+func (s *Set) Start(start func() (pid int, err error)) (_ *Child, err error) {
+	s.starting.RLock()
+	defer func() {
+		if s.starting.RUnlock(); err != nil {
+			go s.endStrays()
+		}
+	}()
+	pid, err := start()
+	if err != nil {
+		return nil, err
+	}
+	pidfd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
+	if err != nil {
+		return nil, os.NewSyscallError("pidfd_open", err)
+	}
+	child := &Child{PID: pid, set: s, pidfd: os.NewFile(uintptr(pidfd), "pidfd")}
+	if child.raw, err = child.pidfd.SyscallConn(); err != nil {
+		return nil, errors.Join(err, child.pidfd.Close())
+	}
+	s.known.Store(pid, child)
+	return child, nil
+}
+
+// endStrays reaps what a failed start has left in a container, whose first process could not end before that.
+func (s *Set) endStrays() {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	ours, _ := os.Readlink("/proc/self/ns/pid")
+	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	for _, list := range lists {
+		content, _ := os.ReadFile(list)
+		for word := range strings.FieldsSeq(string(content)) {
+			pid, _ := strconv.Atoi(word)
+			_, isKnown := s.known.Load(pid)
+			if theirs, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid)); err == nil && theirs != ours && !isKnown {
+				_ = unix.Kill(pid, unix.SIGKILL)
+				go func() { _, _ = unix.Wait4(pid, nil, 0, nil) }()
+			}
+		}
+	}
+}
+
+// Wait reaps the child, and returns its exit code as a shell gives it. It holds no thread meanwhile.
+func (c *Child) Wait() int {
+	defer c.set.known.CompareAndDelete(c.PID, c)
+	defer c.pidfd.Close()
+	status := unix.WaitStatus(unix.SIGKILL) // if libcontainer has killed and reaped it after a failure
+	_ = c.raw.Read(func(fd uintptr) bool {
+		// The pidfd makes sure that the id is still this child's.
+		var info unix.Siginfo
+		if err := unix.Waitid(unix.P_PIDFD, int(fd), &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil); err != nil || info.Signo == 0 {
+			return errors.Is(err, unix.ECHILD)
+		}
+		var reaped unix.WaitStatus
+		if pid, _ := unix.Wait4(c.PID, &reaped, unix.WNOHANG, nil); pid == c.PID {
+			status = reaped
+		}
+		return true
+	})
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// Signal fails with [os.ErrProcessDone] once the child has been reaped.
+func (c *Child) Signal(signal syscall.Signal) (err error) {
+	if c.raw.Control(func(fd uintptr) { err = unix.PidfdSendSignal(int(fd), signal, nil, 0) }) != nil {
+		return os.ErrProcessDone
+	}
+	return err
+}

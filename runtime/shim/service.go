@@ -1,0 +1,115 @@
+package shim
+
+import (
+	"context"
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/runtime/shim/internal/children"
+	"os"
+	"sync"
+	"time"
+
+	taskapi "github.com/containerd/containerd/api/runtime/task/v3"
+	"github.com/containerd/errdefs"
+	"google.golang.org/protobuf/types/known/emptypb"
+)
+
+var done = &emptypb.Empty{}
+
+// service has the tasks of one pod, or one task that is in none.
+type service struct {
+	invocation
+	events   *eventQueue
+	children children.Set
+	why      func(id string) (record.Report, error)
+	settle   *time.Timer
+	shutDown func()
+
+	mu sync.Mutex
+	// tasks has nil for one that is being created.
+	tasks    map[string]*task
+	isClosed bool
+}
+
+func (s *service) find(id string) (*task, error) {
+	s.settle.Reset(settleTime)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.tasks[id]; t != nil {
+		return t, nil
+	}
+	return nil, fmt.Errorf("container not created: %w", errdefs.ErrNotFound)
+}
+
+func (s *service) findProcess(id, execID string) (*process, error) {
+	t, err := s.find(id)
+	if err != nil {
+		return nil, err
+	}
+	return t.find(execID)
+}
+
+func (s *service) create(ctx context.Context, request *taskapi.CreateTaskRequest) (*taskapi.CreateTaskResponse, error) {
+	if err := s.reserve(request.ID); err != nil {
+		return nil, err
+	}
+	t, err := s.newTask(ctx, request)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		delete(s.tasks, request.ID)
+		return nil, err
+	}
+	s.tasks[request.ID] = t
+	return &taskapi.CreateTaskResponse{Pid: t.first.pid()}, nil
+}
+
+func (s *service) reserve(id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch _, isTaken := s.tasks[id]; {
+	case isTaken:
+		return fmt.Errorf("task %s: %w", id, errdefs.ErrAlreadyExists)
+	case s.isClosed:
+		return fmt.Errorf("the pod's shim is ending: %w", errdefs.ErrUnavailable)
+	}
+	s.tasks[id] = nil
+	return nil
+}
+
+func (s *service) delete(ctx context.Context, request *taskapi.DeleteRequest) (*taskapi.DeleteResponse, error) {
+	p, err := s.findProcess(request.ID, request.ExecID)
+	if err != nil {
+		return nil, err
+	}
+	if p.isFirst() {
+		if err = p.task.delete(ctx); err == nil {
+			s.mu.Lock()
+			delete(s.tasks, request.ID)
+			s.mu.Unlock()
+		}
+	} else {
+		err = p.task.deleteExec(ctx, p)
+	}
+	e := p.ending()
+	return &taskapi.DeleteResponse{Pid: p.pid(), ExitStatus: uint32(e.Code), ExitedAt: e.timestamp()}, err
+}
+
+func (s *service) connect(_ context.Context, request *taskapi.ConnectRequest) (*taskapi.ConnectResponse, error) {
+	response := &taskapi.ConnectResponse{ShimPid: uint32(os.Getpid())}
+	if t, err := s.find(request.ID); err == nil {
+		response.TaskPid = t.first.pid()
+	}
+	return response, nil
+}
+
+// shutdown is asked for after each task of a pod.
+func (s *service) shutdown(context.Context, *taskapi.ShutdownRequest) (*emptypb.Empty, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.tasks) == 0 && !s.isClosed {
+		s.isClosed = true
+		s.shutDown()
+	}
+	return done, nil
+}
