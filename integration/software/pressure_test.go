@@ -44,5 +44,10 @@ func TestFullServiceThatRetriesDeniedHostsLives(t *testing.T) {
 	}
 	check.Equal(t, "packets", outside.Packets(), 0)
 	stop(t, name)
-	checkUnharmed(t, name)
+	report = check.Verdict(t, name, record.Exited)
+	check.Equal(t, "reason", report.Reason, "exited with code 0")
+	check.Equal(t, "risk", report.Risk, record.MediumRisk)
+	for _, indicator := range report.Indicators {
+		check.Equal(t, "pattern", indicator.Pattern, "resource_exhaustion")
+	}
 }
