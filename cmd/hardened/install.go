@@ -12,8 +12,12 @@ import (
 )
 
 func installCommand() *cli.Command {
-	return engineCommand("install", strings.Join(install.Engines(), "|"), install.Install,
+	command := engineCommand("install", strings.Join(install.Engines(), "|"), install.Install,
 		"register the runtime with "+engineNames()+", and write a starter config if there is none")
+	command.Flags = append(command.Flags, &cli.BoolFlag{
+		Name: "shim", Usage: "register the containerd shim, or with =false the plain runtime", DefaultText: "as before, or else the shim if the engine takes it",
+	})
+	return command
 }
 
 func uninstallCommand() *cli.Command {
@@ -66,6 +70,9 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	if !installing {
 		return options, nil // a broken config must not stand in the way
 	}
+	if c.IsSet("shim") {
+		options.Shim = new(c.Bool("shim"))
+	}
 	config, err := runtimeOf(c).Config()
 	if err != nil {
 		return options, err
@@ -81,6 +88,8 @@ func printOutcome(outcome install.Outcome) {
 		switch {
 		case outcome.DryRun && edit.Remove:
 			fmt.Println("Would remove", edit.Path)
+		case outcome.DryRun && edit.Link != "":
+			fmt.Println("Would link", edit.Path, "to", edit.Link)
 		case outcome.DryRun:
 			fmt.Printf("Would write %s:\n%s\n", edit.Path, edit.Content)
 		case edit.Remove:

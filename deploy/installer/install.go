@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	runtimeProgram = "hardened"
-	stagedConfig   = layout.ConfigFile + ".new"
+	stagedConfig = layout.ConfigFile + ".new"
 	// restartOwed outlasts an installer that fails between changing containerd's config and restarting it, but not a reboot.
 	restartOwed = "/run/hardened-restart-owed"
 )
@@ -27,13 +26,14 @@ const (
 type node struct{ name, binDir, engineConfig, restart string }
 
 // payload is what the pod brings to the node.
-type payload struct{ runtime, monitor, config []byte }
+type payload struct{ runtime, monitor, shim, config []byte }
 
 func readPayload(configFile string) (payload, error) {
-	runtime, runtimeErr := os.ReadFile("/" + runtimeProgram)
+	runtime, runtimeErr := os.ReadFile("/" + layout.RuntimeProgram)
 	monitor, monitorErr := os.ReadFile("/" + layout.MonitorProgram)
+	shim, shimErr := os.ReadFile("/" + layout.ShimProgram)
 	config, configErr := os.ReadFile(configFile)
-	return payload{runtime, monitor, config}, errors.Join(runtimeErr, monitorErr, configErr)
+	return payload{runtime, monitor, shim, config}, errors.Join(runtimeErr, monitorErr, shimErr, configErr)
 }
 
 // install returns the handlers that containerd then has. It leaves a running monitor alone, since that one's containers would die.
@@ -45,7 +45,7 @@ func (n node) install(files payload) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The scripts in our own folder are read for each container, and need no restart.
+	// The links and scripts in our own folder are read for each container, and need no restart.
 	if slices.ContainsFunc(planned.Edits, func(e install.Edit) bool { return !strings.HasPrefix(e.Path, layout.ConfigDir+"/") }) {
 		if err := os.WriteFile(restartOwed, nil, 0o600); err != nil {
 			return nil, err
@@ -74,7 +74,8 @@ func (n node) replaceFiles(files payload) error {
 	}{
 		// Programs first: a new runtime reads an old config, but an old one may not know the new keys.
 		{filepath.Join(stage, layout.MonitorProgram), filepath.Join(n.binDir, layout.MonitorProgram), files.monitor, 0o755},
-		{filepath.Join(stage, runtimeProgram), filepath.Join(n.binDir, runtimeProgram), files.runtime, 0o755},
+		{filepath.Join(stage, layout.RuntimeProgram), filepath.Join(n.binDir, layout.RuntimeProgram), files.runtime, 0o755},
+		{filepath.Join(stage, layout.ShimProgram), filepath.Join(n.binDir, layout.ShimProgram), files.shim, 0o755},
 		{stagedConfig, layout.ConfigFile, files.config, 0o644},
 	}
 	for _, move := range moves {
@@ -99,7 +100,7 @@ func (n node) register(dir, config string, flags ...string) (outcome install.Out
 	if config != "" {
 		args = append([]string{"--config", config}, args...)
 	}
-	output, err := run(filepath.Join(dir, runtimeProgram), args...)
+	output, err := run(filepath.Join(dir, layout.RuntimeProgram), args...)
 	if err == nil {
 		err = json.Unmarshal(output, &outcome)
 	}

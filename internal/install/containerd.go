@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/plaintext"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ var ourBlock = regexp.MustCompile(`(?s)\r?\n?` + blockStart + `.*?` + regexp.Quo
 type criRuntimes struct {
 	DefaultName string `toml:"default_runtime_name"`
 	Runtimes    map[string]struct {
+		Path    string `toml:"runtime_path"`
 		Options struct {
 			BinaryName    string
 			SystemdCgroup bool
@@ -51,8 +53,8 @@ func registerWithContainerd(o Options, config []byte, handlers []handler) ([]byt
 	}
 	for name, runtime := range cri.Runtimes {
 		// A tool that rewrites the config drops the comments that mark the block.
-		program := runtime.Options.BinaryName
-		if hasHandler(handlers, name) || name == runtimeName && o.isOurProgram(program) || isOurWrapper(o, program) {
+		program := cmp.Or(runtime.Options.BinaryName, runtime.Path)
+		if hasHandler(handlers, name) || name == runtimeName && o.isOurProgram(program) || isOurWrapper(o, program) || filepath.Dir(program) == o.linkDir("containerd") {
 			return nil, fmt.Errorf("the runtime %q is defined outside the block that install writes; remove it first", name)
 		}
 	}
@@ -71,14 +73,24 @@ func registerWithContainerd(o Options, config []byte, handlers []handler) ([]byt
 	// All the runtimes of a node must use the kubelet's cgroup driver.
 	systemd := cri.Runtimes[standard].Options.SystemdCgroup || cri.Runtimes["runc"].Options.SystemdCgroup
 	for _, h := range handlers {
-		block = append(block, "["+table+"."+h.name+"]", `  runtime_type = "io.containerd.runc.v2"`, `  pod_annotations = ["hardened.*"]`,
-			fmt.Sprintf("  options = { BinaryName = %q, SystemdCgroup = %t }", h.program, systemd))
+		block = append(append(block, "["+table+"."+h.name+"]", `  pod_annotations = ["hardened.*"]`), containerdKeys(h, systemd)...)
 	}
 	registered := slices.Concat(rest, []byte(strings.Join(append(block, blockEnd, ""), "\n")))
 	if _, _, err := readContainerdConfig(registered); err != nil {
 		return nil, fmt.Errorf("its runtimes cannot be added to, perhaps because they are an inline table: %w", err)
 	}
 	return registered, nil
+}
+
+func containerdKeys(h handler, systemd bool) []string {
+	if !isShim(h.program) {
+		return []string{`  runtime_type = "io.containerd.runc.v2"`, fmt.Sprintf("  options = { BinaryName = %q, SystemdCgroup = %t }", h.program, systemd)}
+	}
+	keys := []string{fmt.Sprintf(`  runtime_type = "io.containerd.%s.v1"`, h.name), fmt.Sprintf("  runtime_path = %q", h.program)}
+	if config := flagValue(h.flags, "--config"); config != "" {
+		keys = append(keys, fmt.Sprintf("  options = { ConfigPath = %q }", config))
+	}
+	return keys
 }
 
 func applyToContainerd([]byte) string { return "To apply it, run: systemctl restart containerd" }

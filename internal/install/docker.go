@@ -2,10 +2,13 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
 	"hardened/internal/plaintext"
+	"path/filepath"
 	"slices"
 
 	"github.com/tailscale/hujson"
@@ -45,16 +48,12 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 		return nil, fmt.Errorf("%q is the default-runtime; choose another first, knowing that containers then get no floor", name)
 	}
 	if len(runtimes.Members) == 0 {
-		top.Members = slices.DeleteFunc(top.Members, func(m hujson.ObjectMember) bool { return textOf(&m.Name) == "runtimes" })
+		remove(top, "runtimes")
 	}
 	if len(top.Members) == 0 {
 		return nil, nil
 	}
-	for _, object := range []*hujson.Object{top, runtimes} {
-		if last := len(object.Members) - 1; last >= 0 {
-			object.Members[last].Value.AfterExtra = nil // anything else stands for a trailing comma
-		}
-	}
+	tree.Standardize() // what a removal leaves may stand for a trailing comma
 	var indented bytes.Buffer
 	if err := json.Indent(&indented, tree.Pack(), "", "  "); err != nil {
 		return nil, err
@@ -91,7 +90,7 @@ func checkJSON(config []byte) error {
 func isStale(o Options, entry hujson.ObjectMember, handlers []handler) bool {
 	name, flags := textOf(&entry.Name), flagsOf(&entry.Value)
 	switch {
-	case !o.isOurProgram(textOf(entry.Value.Find("/path"))), hasHandler(handlers, name):
+	case !o.isOurProgram(programOf(&entry.Value)), hasHandler(handlers, name):
 		return false
 	case len(handlers) > 0 && o.Config == "" && flagValue(flags, "--config") != "":
 		return false // its profile is in a config that we have not read
@@ -104,14 +103,19 @@ func setRuntime(o Options, runtimes *hujson.Object, h handler) error {
 	entry := find(runtimes, h.name)
 	if entry == nil {
 		entry = set(runtimes, h.name, &hujson.Object{})
-	} else if !o.isOurProgram(textOf(entry.Find("/path"))) {
+	} else if !o.isOurProgram(programOf(entry)) {
 		return fmt.Errorf("the runtime %q is there already, and its path is not %s; rename or remove it first", h.name, o.Program)
 	}
 	fields := entry.Value.(*hujson.Object) // it has a path, or is new
+	flags := withFlags(flagsOf(entry), h.flags)
+	if isShim(h.program) {
+		return setShim(fields, h, flags)
+	}
+	remove(fields, "runtimeType", "options")
 	set(fields, "path", hujson.String(h.program))
-	if len(h.flags) > 0 {
+	if len(flags) > 0 {
 		list := &hujson.Array{}
-		for _, word := range withFlags(flagsOf(entry), h.flags) {
+		for _, word := range flags {
 			list.Elements = append(list.Elements, hujson.Value{Value: hujson.String(word)})
 		}
 		set(fields, "runtimeArgs", list)
@@ -119,37 +123,38 @@ func setRuntime(o Options, runtimes *hujson.Object, h handler) error {
 	return nil
 }
 
-func flagsOf(entry *hujson.Value) (flags []string) {
-	if list := entry.Find("/runtimeArgs"); list != nil {
-		_ = json.Unmarshal(list.Pack(), &flags) // Docker takes nothing but a list of strings either
+func setShim(fields *hujson.Object, h handler, flags []string) error {
+	from, to, config := findFlag(flags, "--config")
+	others := slices.Delete(slices.Clone(flags), from, to)
+	if from, to, profile := findFlag(others, "--profile"); profile == flagValue(h.flags, "--profile") {
+		others = slices.Delete(others, from, to)
 	}
-	return flags
-}
-
-func find(object *hujson.Object, name string) *hujson.Value {
-	for i := range object.Members {
-		if textOf(&object.Members[i].Name) == name {
-			return &object.Members[i].Value
-		}
+	if len(others) > 0 {
+		return fmt.Errorf("the runtime %q has the flags %q, which the shim cannot be given; remove them first, or use --shim=false", h.name, others)
+	}
+	remove(fields, "path", "runtimeArgs")
+	if set(fields, "runtimeType", hujson.String(h.program)); config != "" {
+		options := &hujson.Object{}
+		set(options, "ConfigPath", hujson.String(config))
+		set(fields, "options", options)
 	}
 	return nil
 }
 
-// set replaces a member in its place, or adds it at the end.
-func set(object *hujson.Object, name string, value hujson.ValueTrimmed) *hujson.Value {
-	if find(object, name) == nil {
-		object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}})
-	}
-	member := find(object, name)
-	member.Value = value
-	return member
+func programOf(entry *hujson.Value) string {
+	return cmp.Or(textOf(entry.Find("/path")), textOf(entry.Find("/runtimeType")))
 }
 
-func textOf(value *hujson.Value) string {
-	if value != nil {
-		if literal, ok := value.Value.(hujson.Literal); ok {
-			return literal.String()
-		}
+// flagsOf gives a shim's entry as the flags that would do the same.
+func flagsOf(entry *hujson.Value) (flags []string) {
+	if config := textOf(entry.Find("/options/ConfigPath")); config != "" {
+		flags = append(flags, "--config", config)
 	}
-	return ""
+	if profile, isKnown := layout.ProfileOfShim(filepath.Base(programOf(entry))); isKnown && profile != "" {
+		flags = append(flags, "--profile", profile)
+	}
+	if list := entry.Find("/runtimeArgs"); list != nil {
+		_ = json.Unmarshal(list.Pack(), &flags) // Docker takes nothing but a list of strings either
+	}
+	return flags
 }

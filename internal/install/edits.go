@@ -14,9 +14,6 @@ import (
 // register plans the edits that leave one engine's config with just these handlers of ours.
 func (outcome *Outcome) register(o Options, name string, handlers []handler) error {
 	engine := engines[name]
-	if !engine.takesFlags {
-		handlers = outcome.wrap(o, handlers)
-	}
 	path, mode := cmp.Or(o.EngineConfig, o.root+engine.configFile), fs.FileMode(0o644)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target // a link stays a link
@@ -29,6 +26,9 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 		return err
 	}
 	existed := err == nil
+	if handlers, err = outcome.adapt(o, name, before, handlers); err != nil {
+		return err
+	}
 	if len(handlers) == 0 && !o.isUsedBy(before) {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if sameButForSpace(before, after) {
+	if outcome.unlinkShim(o, name, after); sameButForSpace(before, after) {
 		return nil
 	}
 
@@ -67,6 +67,26 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 	return nil
 }
 
+// adapt returns handlers in a form that the engine can be given.
+func (outcome *Outcome) adapt(o Options, name string, config []byte, handlers []handler) (_ []handler, err error) {
+	engine, wrapped, usesShim := engines[name], handlers, false
+	if len(handlers) > 0 {
+		if usesShim, err = o.choosesShim(engine, config); err != nil {
+			return nil, err
+		}
+	}
+	if usesShim {
+		wrapped = nil
+	}
+	if !engine.takesFlags {
+		wrapped = outcome.wrap(o, wrapped)
+	}
+	if usesShim {
+		return outcome.linkShim(o, name, handlers), nil
+	}
+	return wrapped, nil
+}
+
 func sameButForSpace(a, b []byte) bool {
 	return bytes.Equal(bytes.Join(bytes.Fields(a), nil), bytes.Join(bytes.Fields(b), nil))
 }
@@ -76,15 +96,22 @@ func (outcome *Outcome) apply() error {
 		return nil
 	}
 	for _, edit := range outcome.Edits {
-		var err error
-		if edit.Remove {
-			err = os.Remove(edit.Path)
-		} else if err = os.MkdirAll(filepath.Dir(edit.Path), 0o755); err == nil {
-			err = atomicfile.WriteDurably(edit.Path, []byte(edit.Content), edit.mode)
-		}
-		if err != nil {
+		if err := edit.apply(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (e Edit) apply() error {
+	if e.Remove {
+		return os.Remove(e.Path)
+	}
+	if err := os.MkdirAll(filepath.Dir(e.Path), 0o755); err != nil {
+		return err
+	}
+	if e.Link != "" {
+		return replaceLink(e.Path, e.Link)
+	}
+	return atomicfile.WriteDurably(e.Path, []byte(e.Content), e.mode)
 }

@@ -34,7 +34,9 @@ type Options struct {
 	Config string
 	// Profiles each get a runtime name of their own.
 	Profiles []string
-	DryRun   bool
+	// Shim chooses between the shim and the plain runtime. If it is nil, install chooses.
+	Shim   *bool
+	DryRun bool
 
 	root string // of the usual places; for tests
 }
@@ -44,6 +46,8 @@ type Edit struct {
 	Path    string `json:"path"`
 	Remove  bool   `json:"remove,omitempty"`
 	Content string `json:"content,omitempty"`
+	// Link, if set, makes the file a symbolic link to that path.
+	Link string `json:"link,omitempty"`
 
 	mode fs.FileMode
 }
@@ -72,14 +76,15 @@ type engine struct {
 	// apply says how to make the engine take up an edit that leaves this config.
 	apply      func(config []byte) string
 	takesFlags bool
+	takesShim  func() bool
 	// register returns a config, which may be empty, with just these handlers of ours in it.
 	// It returns nil if nothing at all is left.
 	register func(o Options, config []byte, handlers []handler) ([]byte, error)
 }
 
 var engines = map[string]engine{
-	"docker":     {"/etc/docker/daemon.json", applyToDocker, true, registerWithDocker},
-	"containerd": {"/etc/containerd/config.toml", applyToContainerd, false, registerWithContainerd},
+	"docker":     {"/etc/docker/daemon.json", applyToDocker, true, dockerTakesShim, registerWithDocker},
+	"containerd": {"/etc/containerd/config.toml", applyToContainerd, false, func() bool { return true }, registerWithContainerd},
 }
 
 // Engines names the engines that the runtime can be registered with.

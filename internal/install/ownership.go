@@ -4,7 +4,6 @@ import (
 	"hardened/internal/plaintext"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -15,14 +14,18 @@ func hasOurName(name string) bool {
 
 // isOurProgram also knows a copy that was registered from another folder.
 func (o Options) isOurProgram(path string) bool {
-	return path != "" && (path == o.Program || filepath.Base(path) == runtimeName)
+	return path != "" && (path == o.Program || filepath.Base(path) == runtimeName || isShim(path))
 }
 
-// isUsedBy reports whether an engine's config, valid or not, names our program or a wrapper of it.
-func (o Options) isUsedBy(config []byte) bool {
-	programs := regexp.MustCompile(`(?:"path"|BinaryName)\s*[:=]\s*("[^"]*"|'[^']*')`)
-	return slices.ContainsFunc(programs.FindAllSubmatch(plaintext.Decode(config), -1), func(match [][]byte) bool {
-		path := string(match[1][1 : len(match[1])-1])
-		return o.isOurProgram(path) || filepath.Dir(path) == o.root+wrapperDir
-	})
+// programsIn returns the paths in an engine's config, valid or not, that are our programs or wrappers of them.
+func (o Options) programsIn(config []byte) (paths []string) {
+	programs := regexp.MustCompile(`(?:"path"|"runtimeType"|BinaryName|runtime_path)\s*[:=]\s*("[^"]*"|'[^']*')`)
+	for _, match := range programs.FindAllSubmatch(plaintext.Decode(config), -1) {
+		if path := string(match[1][1 : len(match[1])-1]); o.isOurProgram(path) || filepath.Dir(path) == o.root+wrapperDir {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
+
+func (o Options) isUsedBy(config []byte) bool { return len(o.programsIn(config)) > 0 }

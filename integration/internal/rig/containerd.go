@@ -53,7 +53,7 @@ func StartContainerd(root, extra string) (*Containerd, error) {
 
 // Register adds our handlers as a user would: one for each profile that the node's config makes selectable.
 func (c *Containerd) Register() error {
-	if err := Run(Hardened, "install", "containerd").Err(); err != nil {
+	if err := register("containerd"); err != nil {
 		return err
 	}
 	return c.Restart()

@@ -18,11 +18,19 @@ func StartDocker() (*Daemon, error) {
 			return nil, err
 		}
 	}
-	if err := errors.Join(os.Setenv("DOCKER_CONFIG", "/run/docker-client"), Run(Hardened, "install", "docker").Err()); err != nil {
+	if err := errors.Join(os.Setenv("DOCKER_CONFIG", "/run/docker-client"), register("docker")); err != nil {
 		return nil, err
 	}
 	daemon := &Daemon{}
 	return daemon, RestartDocker(daemon)
+}
+
+// register leaves the choice between the shim and the plain runtime to install, unless HARDENED_TEST_SHIM is true or false.
+func register(engine string) error {
+	if shim := os.Getenv("HARDENED_TEST_SHIM"); shim != "" {
+		return Run(Hardened, "install", "--shim="+shim, engine).Err()
+	}
+	return Run(Hardened, "install", engine).Err()
 }
 
 // RestartDocker starts a new dockerd, after stopping the old one if there is one. Containers go on.

@@ -1,0 +1,80 @@
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"hardened/internal/layout"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// leastDockerForShim is the first that is tested with it.
+const leastDockerForShim = 26
+
+func (o Options) shim() string { return filepath.Join(filepath.Dir(o.Program), layout.ShimProgram) }
+
+func isShim(path string) bool {
+	_, isKnown := layout.ProfileOfShim(filepath.Base(path))
+	return isKnown
+}
+
+// choosesShim keeps to what a config has already, and else prefers the shim.
+func (o Options) choosesShim(e engine, config []byte) (bool, error) {
+	_, obstacle := os.Stat(o.shim())
+	switch registered := o.programsIn(config); {
+	case o.Shim != nil && !*o.Shim:
+		return false, nil
+	case o.Shim == nil && len(registered) == 0:
+		return obstacle == nil && e.takesShim(), nil
+	case o.Shim == nil && !slices.ContainsFunc(registered, isShim):
+		return false, nil
+	case obstacle != nil:
+		return false, fmt.Errorf("the shim belongs beside the runtime: %w", obstacle)
+	}
+	return true, nil
+}
+
+func dockerTakesShim() bool {
+	var major int
+	output, _ := exec.Command("dockerd", "--version").Output()
+	_, _ = fmt.Sscanf(string(output), "Docker version %d", &major)
+	return major >= leastDockerForShim
+}
+
+// linkDir has an engine's links to the shim, whose names pin profiles.
+func (o Options) linkDir(engine string) string { return filepath.Join(o.root+wrapperDir, engine) }
+
+// linkShim plans a link for each handler that pins a profile, and returns handlers that run the shim.
+func (outcome *Outcome) linkShim(o Options, engine string, handlers []handler) []handler {
+	handlers = slices.Clone(handlers)
+	for i, h := range handlers {
+		handlers[i].program = o.shim()
+		if profile := flagValue(h.flags, "--profile"); profile != "" {
+			handlers[i].program = filepath.Join(o.linkDir(engine), layout.ShimFor(profile))
+			if old, _ := os.Readlink(handlers[i].program); old != o.shim() {
+				outcome.Edits = append(outcome.Edits, Edit{Path: handlers[i].program, Link: o.shim()})
+			}
+		}
+	}
+	return handlers
+}
+
+// unlinkShim plans the removal of the links that a config no longer names.
+func (outcome *Outcome) unlinkShim(o Options, engine string, config []byte) {
+	links, _ := filepath.Glob(filepath.Join(o.linkDir(engine), layout.ShimFor("*")))
+	for _, link := range links {
+		if !bytes.Contains(config, []byte(link)) {
+			outcome.Edits = append(outcome.Edits, Edit{Path: link, Remove: true})
+		}
+	}
+}
+
+func replaceLink(path, target string) error {
+	_ = os.Remove(path + ".new")
+	if err := os.Symlink(target, path+".new"); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

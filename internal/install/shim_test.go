@@ -1,0 +1,77 @@
+package install
+
+import (
+	"maps"
+	"os"
+	"strings"
+	"testing"
+)
+
+func withShim(t *testing.T, engine, dockerVersion string, files map[string]string) Options {
+	t.Helper()
+	o, bin := machine(t, engine, files), t.TempDir()
+	put(t, o.shim(), "shim")
+	if err := os.WriteFile(bin+"/dockerd", []byte("#!/bin/sh\necho Docker version "+dockerVersion+", build x\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin)
+	return o
+}
+
+func TestTheShimIsPreferredWhereTheEngineTakesIt(t *testing.T) {
+	for _, c := range []struct {
+		engine, docker, config string
+		want                   bool
+	}{{"containerd", "", containerdTOML, true}, {"docker", "26.1.5+dfsg1", daemonJSON, true}, {"docker", "20.10.24", daemonJSON, false}} {
+		o := withShim(t, c.engine, c.docker, nil)
+		o.Config = "/my/config"
+		do(t, Install, o)
+		files, link := filesOf(o), wrapperDir+"/"+c.engine+"/containerd-shim-hardened-debug-v1"
+		if config := files[c.config]; (files[link] == "shim") != c.want || strings.Contains(config, link) != c.want || strings.Contains(config, "ConfigPath") != c.want {
+			t.Errorf("%+v: got %q", c, files)
+		}
+		if edits := do(t, Install, o).Edits; len(edits) > 0 {
+			t.Errorf("%+v: a second install edits %v", c, edits)
+		}
+		if do(t, Uninstall, o); len(filesOf(o)) > 0 {
+			t.Errorf("%+v: left %q", c, filesOf(o))
+		}
+	}
+}
+
+func TestInstallKeepsItsChoiceUntilToldOtherwise(t *testing.T) {
+	for engine, config := range map[string]string{"docker": daemonJSON, "containerd": containerdTOML} {
+		o := withShim(t, engine, "27.0", nil)
+		for _, step := range []struct {
+			asked *bool
+			want  bool
+		}{{new(false), false}, {nil, false}, {new(true), true}, {nil, true}, {new(false), false}} {
+			o.Shim = step.asked
+			do(t, Install, o)
+			files := filesOf(o)
+			if strings.Contains(files[config], "containerd-shim") != step.want || strings.Contains(files[config], "PROGRAM") == step.want ||
+				(files[wrapperDir+"/"+engine+"/containerd-shim-hardened-debug-v1"] != "") != step.want {
+				t.Errorf("%s, %+v: got %q", engine, step, files)
+			}
+		}
+	}
+}
+
+func TestNoFlagIsLostOnTheWayToTheShim(t *testing.T) {
+	o := withShim(t, "docker", "26.1", map[string]string{daemonJSON: `{"runtimes": {"hardened": {"path": "hardened", "runtimeArgs": ["--config=/a"]}}}`})
+	for _, step := range []struct {
+		shim bool
+		want string
+	}{{true, `"ConfigPath": "/a"`}, {false, `"/a"`}} {
+		o.Shim = &step.shim
+		if do(t, Install, o); !strings.Contains(filesOf(o)[daemonJSON], step.want) {
+			t.Errorf("got %q", filesOf(o))
+		}
+	}
+	before := map[string]string{daemonJSON: `{"runtimes": {"hardened": {"path": "hardened", "runtimeArgs": ["--profile", "judge"]}}}`}
+	o = withShim(t, "docker", "26.1", before)
+	o.Shim = new(true)
+	if _, err := Install(o); err == nil || !strings.Contains(err.Error(), "--profile") || !maps.Equal(filesOf(o), before) {
+		t.Errorf("got %v, and %q", err, filesOf(o))
+	}
+}
