@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"errors"
+	"hardened/internal/monitorapi"
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -48,3 +49,6 @@ func (ch *child) handOver() (Child, error) {
 	ch.close()
 	return Child{PID: ch.pid, Terminal: terminal}, nil
 }
+
+// AwaitVerdict is for a container whose first process has ended. It returns once the monitor has recorded that, and has written any last word to its stderr.
+func (c *Container) AwaitVerdict() error { return c.tellMonitor(monitorapi.AwaitEnd) }

@@ -70,11 +70,19 @@ func (c *Container) lockTerms() (unlock func(), err error) {
 		return nil, err
 	}
 	if err = unix.Flock(int(dir.Fd()), unix.LOCK_EX); err == nil {
-		c.saved, c.savedErr = readSaved(c.dir)
-		err = c.savedErr
+		err = c.rereadTerms()
 	}
 	if err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
 	return func() { _ = dir.Close() }, nil
+}
+
+// rereadTerms leaves the rest of what is saved alone, which never changes and may be in use.
+func (c *Container) rereadTerms() error {
+	newest, err := readSaved(c.dir)
+	if err = cmp.Or(c.savedErr, err); err == nil {
+		c.saved.Terms = newest.Terms
+	}
+	return err
 }

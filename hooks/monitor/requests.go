@@ -65,11 +65,12 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 		return err
 	case monitorapi.RefuseCreate, monitorapi.RefuseExec, monitorapi.RefuseUpdate:
 		return m.recordRefusal(request, c)
-	case monitorapi.Delete:
+	case monitorapi.AwaitEnd, monitorapi.Delete:
 		if c != nil {
-			if err := c.awaitEnd(monitorapi.Patience - time.Second); err != nil {
-				return err
-			}
+			err = c.awaitEnd(monitorapi.Patience - time.Second)
+		}
+		if err != nil || request.Operation == monitorapi.AwaitEnd {
+			return err
 		}
 		return m.audit.Append(record.Entry{Event: record.EventDelete, Container: &request.Container})
 	}

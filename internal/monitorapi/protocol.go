@@ -31,6 +31,8 @@ const (
 	Exec   Operation = "exec"
 	Update Operation = "update"
 	Delete Operation = "delete"
+	// AwaitEnd is answered once the container's ending is on record.
+	AwaitEnd Operation = "await-end"
 
 	RefuseCreate Operation = "refuse-create"
 	RefuseExec   Operation = "refuse-exec"

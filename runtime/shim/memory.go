@@ -3,13 +3,10 @@ package shim
 import (
 	"hardened/hooks/record"
 	"sync"
-	"time"
 
 	"github.com/containerd/containerd/api/events"
 	"github.com/sirupsen/logrus"
 )
-
-const verdictPatience = time.Second
 
 // oomWatch keeps a kill for memory from being reported twice, or after the task's exit.
 type oomWatch struct {
@@ -57,10 +54,6 @@ func (t *task) reportUpTo(count uint64, isLast bool) {
 }
 
 func (t *task) verdict() record.Verdict {
-	report, err := t.why(t.id)
-	for deadline := time.Now().Add(verdictPatience); err == nil && report.Verdict == record.Running && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-		report, err = t.why(t.id)
-	}
+	report, _ := t.why(t.id)
 	return report.Verdict
 }

@@ -95,9 +95,13 @@ func (p *process) spawn(ctx context.Context, start func(stdio [3]*os.File) (runt
 
 func (p *process) reap() exit {
 	live := p.live.Load()
-	code := live.Wait()
+	e := exit{live.Wait(), time.Now()}
+	// Some clients stop reading at the exit, and would miss why the container was killed.
+	if p.isFirst() && e.Code != 0 {
+		_ = p.task.container.AwaitVerdict()
+	}
 	live.streams.Finish()
-	return exit{code, time.Now()}
+	return e
 }
 
 // report makes an exit known, after any kill for memory that may explain it.

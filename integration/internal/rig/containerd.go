@@ -3,8 +3,10 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
 	"os"
 	"os/exec"
+	"path/filepath"
 )
 
 // What a started containerd has.
@@ -49,6 +51,27 @@ func StartContainerd(root, extra string) (*Containerd, error) {
 		return nil, err
 	}
 	return c, errors.Join(ImportCRIImage(root, CRIImage, "sh"), ImportCRIImage(root, pauseImage, "probe", "wait"))
+}
+
+// ShimLinks is on a bare containerd's PATH, and has a link to the shim.
+const ShimLinks = "/run/shims"
+
+// StartBareContainerd starts the one on PATH, of any version, without CRI. It has CRIImage made of root.
+func StartBareContainerd(root string) (*Containerd, error) {
+	const config = "version = 2\ndisabled_plugins = ['io.containerd.grpc.v1.cri']\n"
+	PrependPath(ShimLinks)
+	c := &Containerd{}
+	if err := errors.Join(
+		os.Setenv("CONTAINERD_NAMESPACE", "k8s.io"), os.Setenv("CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS", "1"),
+		os.Mkdir(ShimLinks, 0o755), os.Symlink(Shim, filepath.Join(ShimLinks, layout.ShimProgram)),
+		os.MkdirAll("/etc/containerd", 0o755), os.WriteFile("/etc/containerd/config.toml", []byte(config), 0o644),
+	); err != nil {
+		return nil, err
+	}
+	if err := c.Restart(); err != nil {
+		return nil, err
+	}
+	return c, ImportCRIImage(root, CRIImage, "sh")
 }
 
 // Register adds our handlers as a user would: one for each profile that the node's config makes selectable.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/privatehost"
+	"hardened/internal/layout"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +26,7 @@ var Repository = findRepository()
 // Programs that the Makefile builds.
 var (
 	Hardened = filepath.Join(cmp.Or(os.Getenv("HARDENED_TEST_BIN"), filepath.Join(Repository, "bin")), "hardened")
+	Shim     = filepath.Join(filepath.Dir(Hardened), layout.ShimProgram)
 	Runc     = Built("runc")
 	Probe    = Built("probe")
 )

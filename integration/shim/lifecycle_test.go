@@ -1,0 +1,129 @@
+package shim
+
+import (
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"hardened/internal/layout"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestFourProtections(t *testing.T) {
+	options := "--rm --with-ns network:" + fixture.LAN.Path + " --mount type=bind,src=/etc/resolv.conf,dst=/etc/resolv.conf,options=rbind:ro"
+	check.FourProtections(t, fixture.Outside, func(t *testing.T, runtime, script string) (string, string) {
+		k := newTask(t, runtime)
+		result := k.run(options, "sh", "-c", script)
+		return k.id, result.Stdout + result.Stderr
+	})
+}
+
+func TestLifecycle(t *testing.T) {
+	underBoth(t, func(t *testing.T, runtime string) {
+		result := newTask(t, runtime).run("--rm", "sh", "-c", "echo out; echo err >/dev/stderr; exit 7")
+		check.Equal(t, "result", [3]any{result.Stdout, result.Stderr, result.Code}, [3]any{"out", "err", 7})
+		check.Fails(t, newTask(t, runtime).run("--rm", "nope"), "executable file not found")
+
+		k := newTask(t, runtime).start("--memory-limit 67108864")
+		check.Equal(t, "an exec's exit code", k.exec("sh", "-c", "kill -TERM $$").Code, 143)
+		check.Fails(t, k.exec("nope"), "executable file not found")
+		check.Equal(t, "processes", strings.Count(check.OK(t, ctr("tasks ps", k.id)), "\n"), 1)
+		check.Contains(t, check.OK(t, ctr("tasks metrics --format json", k.id)), "67108864")
+		check.Fails(t, ctr("tasks delete", k.id), "failed precondition")
+		check.OK(t, ctr("tasks pause", k.id))
+		check.Contains(t, k.status(), "PAUSED")
+		check.Fails(t, k.exec("true"), "paused")
+		check.OK(t, ctr("tasks resume", k.id))
+		check.NoError(t, daemon.Restart())
+		check.Contains(t, k.status(), "RUNNING")
+		check.OK(t, ctr("tasks pause", k.id))
+		check.OK(t, ctr("tasks kill -s KILL", k.id))
+		check.Eventually(t, "STOPPED", k.status)
+		check.Fails(t, ctr("tasks kill", k.id), "not found")
+		check.Fails(t, k.exec("true"), "stopped")
+		check.Contains(t, ctr("tasks delete", k.id).Stderr, "137")
+	})
+}
+
+func TestRefusalsReachTheUser(t *testing.T) {
+	for options, want := range map[string]string{
+		"--privileged": "a privileged container", "--annotation hardened.profile=debug": "not selectable",
+		"--mount type=bind,src=" + rig.Shim + ",dst=/s,options=rbind": "hardened's own", "--runtime-config-path /missing.toml": "/missing.toml",
+	} {
+		k := newTask(t, "hardened")
+		check.Fails(t, k.run("--rm "+options, "true"), want)
+		checkNothingIsLeft(t, k)
+	}
+	check.Fails(t, ctr("tasks checkpoint", newTask(t, "hardened").start("").id), "would not be under the monitor")
+}
+
+func TestTheShimsNamePinsAProfileAndItsOptionsNameAConfig(t *testing.T) {
+	k := newTask(t, pin(t, "compile")).start("--annotation hardened.profile=default")
+	check.Equal(t, "profile", check.Verdict(t, k.id, record.Running).Profile, "compile")
+
+	config := filepath.Join(t.TempDir(), "config.toml")
+	check.NoError(t, os.WriteFile(config, []byte("profiles.default.limits.output = '1MiB'"), 0o644))
+	k = newTask(t, "hardened")
+	check.Contains(t, k.run("--rm --runtime-config-path "+config, "probe", "flood", "4").Stderr, "hardened: killed (output_exceeded)")
+}
+
+func TestAPodHasOneShimAndNoClaimLeadsToAnothersShim(t *testing.T) {
+	const pod = "--annotation io.kubernetes.cri.sandbox-id=pod"
+	others := []task{newTask(t, "runc").start(pod), newTask(t, pin(t, "compile")).start(pod), newTask(t, "hardened").start("")}
+	first, second := newTask(t, "hardened").start(pod), newTask(t, "hardened").start(pod)
+	shim := first.shimPID()
+	check.Equal(t, "the second's shim", second.shimPID(), shim)
+	for _, other := range others {
+		if other.shimPID() == shim {
+			t.Errorf("it shares a shim with %+v", other)
+		}
+	}
+	first.remove()
+	check.Prints(t, second.exec("echo", "alive"), "alive")
+	second.remove()
+	check.Eventually(t, "<>", func() string { return "<" + rig.Run("ps", "-o", "args=", shim).Stdout + ">" })
+}
+
+func checkNothingIsLeft(t *testing.T, k task) {
+	t.Helper()
+	check.Eventually(t, "<>", func() string {
+		const find = `grep "$0" /proc/mounts; find /sys/fs/cgroup "$1" -name "$0"; pgrep -af -- "-id $0"; true`
+		return "<" + rig.Run("sh", "-c", find, k.id, layout.Tasks).Stdout + ">"
+	})
+}
+
+func TestAShimsCrashLeavesNothing(t *testing.T) {
+	sockets := func() string { return "<" + rig.Run("ls", "/run/containerd/s").Stdout + ">" }
+	check.Eventually(t, "<>", sockets)
+	k := newTask(t, "hardened").start("")
+	check.OK(t, rig.Run("kill", "-KILL", k.shimPID()))
+	check.Eventually(t, "<>", k.status)
+	check.Equal(t, "exit code", *check.Verdict(t, k.id, record.Signaled).ExitCode, 137)
+	checkNothingIsLeft(t, k)
+	check.Eventually(t, "<>", sockets)
+}
+
+func TestExecsLeaveNothingInTheShim(t *testing.T) {
+	k := newTask(t, "hardened").start("")
+	shim := k.shimPID()
+	held := func() string {
+		return "<" + rig.Run("sh", "-c", "ls /proc/$0/fd | wc -l; cat /proc/$0/task/*/children", shim).Stdout + ">"
+	}
+	check.OK(t, k.exec("true"))
+	before := held()
+	var execs sync.WaitGroup
+	for i := range 4 {
+		execs.Go(func() {
+			for range 2 {
+				check.Equal(t, "exit code", k.exec("sh", "-c", fmt.Sprint("exit ", i)).Code, i)
+				check.Fails(t, k.exec("nope"), "not found")
+			}
+		})
+	}
+	execs.Wait()
+	check.Eventually(t, before, held)
+}
