@@ -1,22 +1,26 @@
 package check
 
 import (
+	"fmt"
 	"hardened/hooks/record"
+	"hardened/integration/internal/rig"
 	"strings"
 	"testing"
 )
 
 // HogProfile has the profile "tight", in which each of the Hogs meets one limit.
-const HogProfile = `
+var HogProfile = fmt.Sprintf(`
 [profiles.tight.limits]
 memory = "48MiB"
 open_files = 64
 processes = 5
-cpu_time = "1s"
-wall_time = "6s"
+cpu_time = "%ds"
+wall_time = "%ds"
 disk_write = "16MiB"
 output = "1MiB"
-`
+`, cpuSeconds, wallSeconds)
+
+var cpuSeconds, wallSeconds = rig.Slowdown(), 6 * rig.Slowdown()
 
 // Hog is a small program that goes too far in one way.
 type Hog struct {
@@ -30,8 +34,8 @@ type Hog struct {
 
 // Hogs are each bounded, so that they end under any runtime.
 var Hogs = []Hog{
-	{"sleep", strings.Fields("probe sleep 60000"), record.Timeout, "limits.wall_time is 6s", "hardened: killed (timeout): ran for 6."},
-	{"spin", strings.Fields("probe spin 2 20000"), record.CPUExceeded, "limits.cpu_time is 1s", "hardened: killed (cpu_exceeded): used 1."},
+	{"sleep", strings.Fields("probe sleep 60000"), record.Timeout, "limits.wall_time is", fmt.Sprintf("hardened: killed (timeout): ran for %d.", wallSeconds)},
+	{"spin", strings.Fields("probe spin 2 20000"), record.CPUExceeded, "limits.cpu_time is", fmt.Sprintf("hardened: killed (cpu_exceeded): used %d.", cpuSeconds)},
 	{"allocate", strings.Fields("probe allocate 200"), record.MemoryExceeded, "its limit is 48MiB", "hardened: killed (memory_exceeded)"},
 	{"fork", strings.Fields("probe breed 50"), record.Exited, "exited with code 0", "4 EAGAIN"},
 	{"fill", strings.Fields("probe fill buffered /root/full 256"), record.DiskExceeded, "limits.disk_write is 16MiB", "hardened: killed (disk_exceeded)"},

@@ -60,11 +60,14 @@ func Enter(targets ...string) {
 // PrependPath makes a folder's programs the first to be found.
 func PrependPath(dir string) { _ = os.Setenv("PATH", dir+":"+os.Getenv("PATH")+":/usr/sbin:/sbin") }
 
-// Patience is how long anything may take. HARDENED_TEST_SLOWDOWN multiplies it, for an emulated machine.
-func Patience() time.Duration {
+// Slowdown multiplies times for an emulated machine, by HARDENED_TEST_SLOWDOWN.
+func Slowdown() int {
 	slowdown, _ := strconv.Atoi(os.Getenv("HARDENED_TEST_SLOWDOWN"))
-	return time.Duration(max(slowdown, 1)) * 90 * time.Second
+	return max(slowdown, 1)
 }
+
+// Patience is how long anything may take.
+func Patience() time.Duration { return time.Duration(Slowdown()) * 90 * time.Second }
 
 // Await tries something until it succeeds, and returns its last error if it never does.
 func Await(try func() error) error {
