@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-const nodeConfig = `selectable = ["debug", "mapped", "tight", "agent", "compile", "judge", "adversarial", "red", "black", "gray", "white"]
+var nodeConfig = `selectable = ["debug", "mapped", "tight", "agent", "compile", "judge", "adversarial", "red", "black", "gray", "white"]
 namespaces.tenant-a = { default_profile = "small", selectable = ["wide"] }
 namespaces.tenant-b = {}
 profiles.small.limits.memory = "100MiB"
