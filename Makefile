@@ -47,8 +47,11 @@ test:
 	@scripts/need build test
 	$(GO) test -tags $(TAGS) -count=1 -timeout 15m $(TESTFLAGS) ./...
 
-bench: rig
-	@scripts/need test
+build/crun/bin/crun:
+	micromamba create -qy -p $(CURDIR)/build/crun -c conda-forge crun=1.27
+
+bench: rig containerd software build/crun/bin/crun
+	@scripts/need test deb:runsc
 	$(GO) run ./integration/bench $(BENCHFLAGS)
 
 # `make test` runs only each target's seeds.

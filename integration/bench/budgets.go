@@ -23,6 +23,7 @@ const (
 // benchBudgets measures what containers have used beyond a budget once they are dead. The times are
 // the kernel's, taken as the last thread ends, and the bytes are the size of the file that was written.
 func benchBudgets(root string, rounds int) error {
+	rounds = max(rounds/10, 1)
 	fmt.Printf("\npast a budget of %v or %d MiB, %d times each\n", timeBudget, diskBudgetMiB, rounds)
 	for _, budget := range []struct {
 		key     string

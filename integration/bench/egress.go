@@ -32,7 +32,7 @@ type route struct {
 }
 
 // benchEgress has the routes take turns, in an order that is shuffled for each round.
-func benchEgress(root string) error {
+func benchEgress(root string, _ int) error {
 	routes := []*route{
 		{name: "direct, under runc", runtime: rig.Runc, id: "direct", host: rig.Server4},
 		{name: "a rule by address", runtime: rig.Hardened, id: "by-address", host: rig.Server4, target: 0.95},
@@ -109,14 +109,7 @@ func benchGateMemory(r *route) error {
 	if result := rig.Run(r.runtime, "exec", r.id, "probe", "connect", "tcp", "bench.example:"+rig.EchoPort); result.Stdout != "ok" || len(gates()) != 1 {
 		return errors.New(result.String())
 	}
-	rollup, err := os.ReadFile("/proc/" + gates()[0] + "/smaps_rollup")
-	private := 0
-	for line := range strings.Lines(string(rollup)) {
-		if fields := strings.Fields(line); fields[0] == "Private_Clean:" || fields[0] == "Private_Dirty:" {
-			kibibytes, _ := strconv.Atoi(fields[1])
-			private += kibibytes
-		}
-	}
-	fmt.Printf("\ngates of a container that has used no name: %d\nprivate memory of an idle gate, after one connection: %.1f MiB; the target is about 5\n", before, float64(private)/1024)
-	return err
+	private := memoryOf(gates()[0], privateMemory...)
+	fmt.Printf("\ngates of a container that has used no name: %d\nprivate memory of an idle gate, after one connection: %.1f MiB; the target is about 5\n", before, private)
+	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hardened/internal/syscalls"
 	"os"
 	"runtime"
@@ -69,4 +70,17 @@ func race(args []string) error {
 		stamp(1)
 	}
 	return errors.New("survived")
+}
+
+// latencies prints how many nanoseconds each of so many watched calls takes, at a rate that the monitor does not throttle.
+func latencies(args []string) error {
+	for range number(args[0]) {
+		time.Sleep(2 * time.Millisecond)
+		start := time.Now()
+		_, _, errno := unix.RawSyscall(unix.SYS_UNSHARE, 0, 0, 0)
+		if fmt.Println(time.Since(start).Nanoseconds()); errno != unix.EPERM {
+			return errors.New("the call was not denied")
+		}
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 var probes = map[string]func(args []string) error{
-	"call": call, "mount": mount, "int80": int80, "type": typeIntoTerminal, "survive": survive, "race": race,
+	"call": call, "latencies": latencies, "mount": mount, "int80": int80, "type": typeIntoTerminal, "survive": survive, "race": race,
 	"connect": connect, "send": send, "fastopen": fastOpen, "ping": ping, "lookup": lookup, "serve": serve, "detour": detour, "impersonate": impersonate,
 	"dial": dial, "connects": connects, "download": download, "hoard": hoard,
 	"allocate": allocate, "fork": fork, "open": open, "spin": spin,
