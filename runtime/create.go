@@ -12,6 +12,7 @@ import (
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/convert"
+	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/sdnotify"
 	"hardened/runtime/internal/seccomp"
 	"os"
@@ -77,6 +78,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if os.Geteuid() != 0 {
 		return nil, nil, ErrRootless
 	}
+	host.ExpectMigration()
 	if options.Bundle, err = filepath.Abs(options.Bundle); err != nil {
 		return nil, nil, err
 	}

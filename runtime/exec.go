@@ -47,6 +47,7 @@ func (c *Container) Exec(process *specs.Process, options ExecOptions) (int, erro
 }
 
 func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, error) {
+	host.ExpectExec()
 	status, err := c.inner.Status()
 	switch {
 	case err != nil:

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hardened/runtime"
+	"hardened/runtime/internal/host"
 	"hardened/runtime/shim/internal/streams"
 	"os"
 
@@ -25,6 +26,7 @@ func (t *task) find(execID string) (*process, error) {
 }
 
 func (t *task) addExec(request *taskapi.ExecProcessRequest) (*emptypb.Empty, error) {
+	host.ExpectExec()
 	p := t.newProcess(request.ExecID, streams.Names{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, IsTerminal: request.Terminal})
 	if err := json.Unmarshal(request.Spec.GetValue(), &p.spec); err != nil || p.isFirst() {
 		return nil, fmt.Errorf("an exec needs an id and a process: %w", errdefs.ErrInvalidArgument)

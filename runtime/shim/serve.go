@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hardened/hooks/record"
+	"hardened/runtime/internal/host"
 	"net"
 	"os"
 	"os/signal"
@@ -24,6 +25,7 @@ const (
 )
 
 func (in invocation) serve(address string, why func(string) (record.Report, error)) error {
+	host.ExpectMigration()
 	socket := os.NewFile(listenerFD, "listener")
 	listener, err := net.FileListener(socket)
 	if err = errors.Join(err, socket.Close()); err != nil {
