@@ -9,6 +9,10 @@ test-engines: test-docker26 test-containerd test-kubernetes test-podman
 
 LANE = $(GO) test -count=1 -timeout 60m $(TESTFLAGS)
 
+# Runs a lane through the shim, and then through the plain runtime. SHIM=true or SHIM=false picks one.
+SHIM ?= true false
+both-ways = for shim in $(SHIM); do HARDENED_TEST_SHIM=$$shim $(1) || exit; done
+
 # Debian 13 has Docker 26.
 build/docker26:
 	@scripts/need deb:mmdebstrap
@@ -18,7 +22,7 @@ build/docker26:
 
 test-docker26: build/docker26
 	@scripts/need test
-	HARDENED_TEST_DOCKER=$(CURDIR)/$< $(LANE) -run Docker ./integration ./integration/task
+	$(call both-ways,HARDENED_TEST_DOCKER=$(CURDIR)/$< $(LANE) -run Docker ./integration ./integration/task)
 
 build/containerd/containerd:
 	GOBIN=$(CURDIR)/$(@D) CGO_ENABLED=0 $(GO) install -tags no_btrfs,no_devmapper,no_zfs \
@@ -27,8 +31,8 @@ build/containerd/containerd:
 containerd: build/containerd/containerd
 	@scripts/need test deb:containernetworking-plugins
 
-test-containerd:
-	$(LANE) -tags lane ./integration/containerd
+test-containerd: containerd
+	HARDENED_TEST_CONTAINERD=$(CURDIR)/build/containerd $(LANE) -tags lane ./integration/containerd ./integration/shim
 
 build/kubernetes/bin/kubelet:
 	@command -v micromamba >/dev/null || { echo "Kubernetes comes from conda-forge: install micromamba first." >&2; exit 1; }
@@ -38,7 +42,7 @@ build/kubernetes/bin/kubelet:
 kubernetes: containerd build/kubernetes/bin/kubelet
 
 test-kubernetes:
-	$(LANE) -tags lane ./integration/kubernetes
+	$(call both-ways,$(LANE) -tags lane ./integration/kubernetes)
 
 # Each program that goes too far gets its verdict 20 times, and 20 more with a core kept busy.
 test-verdicts:

@@ -2,11 +2,11 @@
 
 GUESTS ?= bookworm trixie
 # Each gets a boot of its own, as it would get a private host.
-GUEST_PACKAGES ?= integration gate task
+GUEST_PACKAGES ?= integration gate task shim
 # For the test program, such as -test.run=Docker.
 GUESTFLAGS ?=
 
-.PHONY: test-guest guest-job
+.PHONY: test-guest test-guest-critest guest-job
 .PRECIOUS: build/guest-%/disk
 
 test-guest: $(addprefix test-guest-,$(GUESTS))
@@ -21,10 +21,23 @@ guest-job: rig
 	install -D -t build/job/bin $(BIN)/*
 	install -D -t build/job/build build/runc build/probe
 	cp go.mod build/job
-	$(GO) test -c -tags guest -o build/job ./integration ./integration/gate ./integration/task
+	$(GO) test -c -tags guest -o build/job ./integration ./integration/gate ./integration/task ./integration/shim
 	echo 'uname -sr; dockerd --version; export TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4' >build/job/job
+	echo 'export HARDENED_TEST_SHIM=$(if $(word 2,$(SHIM)),,$(SHIM))' >>build/job/job
 	echo 'exec "./$$(cat package).test" -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >>build/job/job
 
 test-guest-%: build/guest-%/disk guest-job
 	@scripts/need deb:qemu-system-x86
 	for package in $(GUEST_PACKAGES); do echo $$package >build/job/package && scripts/guest-run $(<D) build/job || exit; done
+
+# critest under our default profile, with containerd 2. It is compared with what runc passed in the last test-critest.
+test-guest-critest: GUESTFLAGS = -test.run=Critest/default
+test-guest-critest: guest-job critest $(GUESTS:%=build/guest-%/disk)
+	@scripts/need deb:qemu-system-x86
+	install -D -t build/job/build/containerd build/containerd/*
+	install -D -t build/job/build/suites build/suites/critest build/suites/euid build/suites/TestCritest-runc.json
+	install -D -t build/job/cni $(addprefix /usr/lib/cni/,bridge host-local loopback portmap)
+	$(GO) test -c -tags lane -o build/job ./integration/suites/critest
+	sed -i '1i cp -r cni /usr/lib' build/job/job
+	echo critest >build/job/package
+	for guest in $(GUESTS); do scripts/guest-run build/guest-$$guest build/job || exit; done

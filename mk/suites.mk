@@ -19,7 +19,7 @@ build/suites/euid: integration/suites/critest/euid/main.go
 critest: containerd build/suites/critest build/suites/euid
 
 test-critest:
-	$(LANE) -v -tags lane ./integration/suites/critest
+	$(call both-ways,$(LANE) -v -tags lane ./integration/suites/critest)
 
 build/suites/oci/runtimetest: $(SUITE_TOOLS)/go.mod
 	rm -rf $(@D)
