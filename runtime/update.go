@@ -51,7 +51,9 @@ func (c *Container) Update(options UpdateOptions) error {
 		config.IntelRdt.L3CacheSchema = cmp.Or(options.L3CacheSchema, config.IntelRdt.L3CacheSchema)
 		config.IntelRdt.MemBwSchema = cmp.Or(options.MemoryBandwidthSchema, config.IntelRdt.MemBwSchema)
 	}
-	if err := c.inner.Set(config); err != nil {
+	err = c.inner.Set(config)
+	// libcontainer keeps the config, and starts no exec with this set.
+	if cgroup.SkipDevices = false; err != nil {
 		return err
 	}
 

@@ -48,7 +48,10 @@ var Hogs = []Hog{
 func (h Hog) Check(t testing.TB, container, output string) {
 	t.Helper()
 	Contains(t, Verdict(t, container, h.verdict).Reason, h.reason)
-	Contains(t, output[max(len(output)-500, 0):], h.prints)
+	// It need not come last: an engine logs stdout and stderr independently.
+	if !strings.Contains(output, h.prints) {
+		t.Errorf("no %q in the output, which ends:\n%s", h.prints, output[max(len(output)-500, 0):])
+	}
 	if most := 1<<20 + 1000; len(output) > most {
 		t.Errorf("%d bytes of output got through", len(output))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
+	"golang.org/x/sys/unix"
 )
 
 // The main thread stands for the process in /proc, so no other goroutine may take it into a namespace.
@@ -74,6 +75,7 @@ func bringUp(name string, addresses []string) error {
 	for _, text := range addresses {
 		address, err := netlink.ParseAddr(text)
 		if err == nil {
+			address.Flags |= unix.IFA_F_NODAD // or one of IPv6 could not be bound at once
 			err = netlink.AddrAdd(link, address)
 		}
 		if err != nil {
