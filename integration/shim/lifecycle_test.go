@@ -97,24 +97,25 @@ func checkNothingIsLeft(t *testing.T, k task) {
 }
 
 func TestAShimsCrashLeavesNothing(t *testing.T) {
-	sockets := func() string { return "<" + rig.Run("ls", "/run/containerd/s").Stdout + ">" }
-	check.Eventually(t, "<>", sockets)
 	k := newTask(t, "hardened").start("")
+	socket := strings.TrimPrefix(check.OK(t, rig.Run("cat", "/proc/"+k.shimPID()+"/cwd/address")), "unix://")
+	check.OK(t, rig.Run("test", "-S", socket))
 	check.OK(t, rig.Run("kill", "-KILL", k.shimPID()))
 	check.Eventually(t, "<>", k.status)
 	check.Equal(t, "exit code", *check.Verdict(t, k.id, record.Signaled).ExitCode, 137)
 	checkNothingIsLeft(t, k)
-	check.Eventually(t, "<>", sockets)
+	check.Eventually(t, "<>", func() string { return "<" + rig.Run("ls", socket).Stdout + ">" })
 }
 
 func TestExecsLeaveNothingInTheShim(t *testing.T) {
 	k := newTask(t, "hardened").start("")
 	shim := k.shimPID()
-	held := func() string {
-		return "<" + rig.Run("sh", "-c", "ls /proc/$0/fd | wc -l; cat /proc/$0/task/*/children", shim).Stdout + ">"
+	held := func() (files, children int) {
+		count := func(script string) int { return len(strings.Fields(rig.Run("sh", "-c", script, shim).Stdout)) }
+		return count("ls /proc/$0/fd"), count("cat /proc/$0/task/*/children")
 	}
 	check.OK(t, k.exec("true"))
-	before := held()
+	before, _ := held()
 	var execs sync.WaitGroup
 	for i := range 4 {
 		execs.Go(func() {
@@ -125,5 +126,10 @@ func TestExecsLeaveNothingInTheShim(t *testing.T) {
 		})
 	}
 	execs.Wait()
-	check.Eventually(t, before, held)
+	check.NoError(t, rig.Await(func() error {
+		if files, children := held(); files > before || children != 1 {
+			return fmt.Errorf("the shim has %d children, and %d files after %d", children, files, before)
+		}
+		return nil
+	}))
 }

@@ -47,7 +47,7 @@ func (t *task) startExec(ctx context.Context, p *process) error {
 		return t.container.ExecChild(&p.spec, runtime.ExecOptions{}, stdio)
 	}); err != nil {
 		p.giveUp()
-		return fmt.Errorf("OCI runtime exec failed: %w", err)
+		return fmt.Errorf("OCI runtime exec failed: exec failed: %w", err)
 	}
 	t.events.send("exec-started", &events.TaskExecStarted{ContainerID: t.id, ExecID: p.id, Pid: p.pid()})
 	t.running.Go(func() { p.report(p.reap()) })

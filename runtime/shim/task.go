@@ -66,7 +66,7 @@ func (s *service) newTask(ctx context.Context, request *taskapi.CreateTaskReques
 		t.container, child, err = r.CreateChild(t.id, runtime.CreateOptions{Bundle: t.bundle, NoPivot: o.NoPivotRoot, NoNewKeyring: o.NoNewKeyring}, stdio)
 		return child, err
 	}); err != nil {
-		return nil, fmt.Errorf("OCI runtime create failed: %w", errors.Join(err, t.discard()))
+		return nil, fmt.Errorf("OCI runtime create failed: hardened create failed: %w", errors.Join(err, t.discard()))
 	}
 	saveFate(t.bundle, int(t.first.pid()), exit{})
 	s.events.send("create", &events.TaskCreate{
