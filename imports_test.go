@@ -31,8 +31,10 @@ func TestImportsRunOneWay(t *testing.T) {
 		"./runtime/...": {"hardened/hooks/monitor": "the runtime needs only the monitor's client", "hardened/hooks": upward + ", and use only its record types"},
 		"./cmd/hardened": {
 			"hardened/hooks/monitor": heavy, "github.com/cilium/ebpf": heavy, "net/http": heavy, "crypto/tls": heavy, "testing": "it is shipped",
+			"hardened/runtime/shim": heavy,
 		},
-		"./cmd/hardenedd": {"testing": "it is shipped", "hardened/runtime": "the monitor runs no container"},
+		"./cmd/containerd-shim-hardened-v1": {"hardened/hooks/monitor": heavy, "testing": "it is shipped"},
+		"./cmd/hardenedd":                   {"testing": "it is shipped", "hardened/runtime": "the monitor runs no container"},
 	} {
 		dependencies := goList(t, "-deps", packages)
 		for name, why := range banned {

@@ -1,0 +1,67 @@
+package shim
+
+import (
+	"hardened/internal/layout"
+	"strings"
+	"testing"
+	"time"
+
+	runc "github.com/containerd/containerd/api/types/runc/options"
+	generic "github.com/containerd/containerd/api/types/runtimeoptions/v1"
+	"github.com/containerd/typeurl/v2"
+)
+
+func TestOptions(t *testing.T) {
+	for _, c := range []struct {
+		given any
+		want  options
+		err   string
+	}{
+		{given: &generic.Options{}},
+		{given: &generic.Options{ConfigPath: "/a"}, want: options{ConfigPath: "/a"}},
+		{given: &generic.Options{ConfigBody: []byte("configpath = '/b'\nNoNewKeyring = true")}, want: options{ConfigPath: "/b", NoNewKeyring: true}},
+		{given: &generic.Options{ConfigBody: []byte("Profile = 'judge'")}, err: `there is no "Profile"`},
+		{given: &runc.Options{NoPivotRoot: true, IoUid: 7}, want: options{NoPivotRoot: true}},
+		{given: &runc.Options{BinaryName: "hardened-judge"}, err: "to pin a profile"},
+		{given: &runc.ProcessDetails{ExecID: "a"}, err: "unknown type"},
+	} {
+		given, err := typeurl.MarshalAnyToProto(c.given)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := readOptions(given); got != c.want || (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) {
+			t.Errorf("%v: got %+v, %v", c.given, got, err)
+		}
+	}
+}
+
+func TestTheCgroupDriverIsToldByThePath(t *testing.T) {
+	for path, want := range map[string]bool{
+		"system.slice:docker:1": true, ":cri-containerd:1": true, "": false, "/docker/1": false, "/a.slice:b:c": false, "a:b:c": false,
+	} {
+		if isSystemdPath(path) != want {
+			t.Errorf("%q: want %t", path, want)
+		}
+	}
+}
+
+func TestANameThatPinsNoClearProfileIsRefused(t *testing.T) {
+	for _, name := range []string{"containerd-shim-hardened--v1", "containerd-shim-hardened-judge-v2", "containerd-shim-judge-v1"} {
+		if err := Run([]string{name, "-namespace", "n", "-id", "i", "start"}, nil); err == nil || !strings.Contains(err.Error(), "to pin a profile") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if profile, _ := layout.ProfileOfShim(layout.ShimFor("a-v1")); profile != "a-v1" {
+		t.Errorf("got %q", profile)
+	}
+}
+
+func TestAFateOfVersion1IsRead(t *testing.T) {
+	if got := readFate("testdata"); got.PID != 42 || got.Code != 3 || !got.At.Equal(time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)) {
+		t.Errorf("got %+v", got)
+	}
+	bundle := t.TempDir()
+	if saveFate(bundle, 7, exit{}); readFate(bundle).PID != 7 || readFate(bundle).Code != killed {
+		t.Errorf("a task that had not exited: got %+v", readFate(bundle))
+	}
+}
