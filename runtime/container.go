@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -27,6 +28,9 @@ type Container struct {
 	// saved is nil if savedErr is not. Such a container can be stopped and deleted, but nothing can be run in it.
 	saved    *saved
 	savedErr error
+
+	findCgroups sync.Once
+	cgroups     map[string]string
 }
 
 // Load finds a container. The error is [ErrNotExist] if there is none.

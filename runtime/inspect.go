@@ -103,6 +103,10 @@ func (c *Container) OOMKillCount() (uint64, error) {
 
 // CgroupFolders returns the container's folder in each hierarchy, by controller. That of cgroup v2 has the empty key.
 func (c *Container) CgroupFolders() map[string]string {
-	state, _ := c.inner.State() // it cannot fail
-	return maps.Clone(state.CgroupPaths)
+	// Only the first call has to wait for a step that is under way.
+	c.findCgroups.Do(func() {
+		state, _ := c.inner.State() // it cannot fail
+		c.cgroups = state.CgroupPaths
+	})
+	return maps.Clone(c.cgroups)
 }

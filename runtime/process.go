@@ -82,6 +82,7 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how la
 	}
 	defer filter.Close()
 	config := c.inner.Config()
+	process.Rlimits = rlimits.WithInherited(process.Rlimits)
 	var initsOwn []configs.Rlimit
 	if config.Namespaces.PathOf(configs.NEWUSER) != "" && !host.MayRaiseLimits() {
 		initsOwn, process.Rlimits = process.Rlimits, nil

@@ -1,4 +1,9 @@
 // Command containerd-shim-hardened-v1 serves containerd's task API, with the runtime in process.
+//
+// It starts often, so Go is kept from reading the mount table to find its cgroup.
+//
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
 package main
 
 import (
@@ -8,9 +13,13 @@ import (
 	"hardened/runtime"
 	"hardened/runtime/shim"
 	"os"
+	goruntime "runtime"
 )
 
-func init() { runtime.Init() }
+func init() {
+	runtime.Init()
+	goruntime.LockOSThread()
+}
 
 func main() {
 	if err := shim.Run(os.Args, hooks.Why); err != nil {

@@ -1,4 +1,9 @@
 // Command hardened is an OCI runtime for untrusted code, with runc's command line.
+//
+// It starts often, so Go is kept from reading the mount table to find its cgroup.
+//
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
 package main
 
 import (

@@ -19,8 +19,15 @@ type part struct {
 
 // Those that leave something running come last.
 var parts = []part{
-	{"start", benchStart}, {"burst", benchBurst}, {"kill", benchKill}, {"budgets", benchBudgets}, {"work", benchWork},
-	{"monitor", benchMonitor}, {"crowd", benchCrowd}, {"containerd", benchContainerd}, {"egress", benchEgress},
+	{"start", benchStart},
+	{"burst", benchBurst},
+	{"kill", benchKill},
+	{"budgets", benchBudgets},
+	{"work", benchWork},
+	{"monitor", benchMonitor},
+	{"crowd", benchCrowd},
+	{"containerd", benchContainerd},
+	{"egress", benchEgress},
 }
 
 var chartFile = flag.String("chart", "", "draw the times of start and containerd in this SVG `file`")

@@ -6,8 +6,6 @@ import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/internal/layout"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -52,7 +50,7 @@ func TestLifecycle(t *testing.T) {
 func TestRefusalsReachTheUser(t *testing.T) {
 	for options, want := range map[string]string{
 		"--privileged": "a privileged container", "--annotation hardened.profile=debug": "not selectable",
-		"--mount type=bind,src=" + rig.Shim + ",dst=/s,options=rbind": "hardened's own", "--runtime-config-path /missing.toml": "/missing.toml",
+		"--mount type=bind,src=" + rig.Shim + ",dst=/s,options=rbind": "hardened's own", "--runtime-config-path /mine.toml": "takes no runtime options",
 	} {
 		k := newTask(t, "hardened")
 		check.Fails(t, k.run("--rm "+options, "true"), want)
@@ -61,14 +59,24 @@ func TestRefusalsReachTheUser(t *testing.T) {
 	check.Fails(t, ctr("tasks checkpoint", newTask(t, "hardened").start("").id), "would not be under the monitor")
 }
 
-func TestTheShimsNamePinsAProfileAndItsOptionsNameAConfig(t *testing.T) {
+func TestTheShimsNamePinsAProfile(t *testing.T) {
 	k := newTask(t, pin(t, "compile")).start("--annotation hardened.profile=default")
 	check.Equal(t, "profile", check.Verdict(t, k.id, record.Running).Profile, "compile")
+}
 
-	config := filepath.Join(t.TempDir(), "config.toml")
-	check.NoError(t, os.WriteFile(config, []byte("profiles.default.limits.output = '1MiB'"), 0o644))
-	k = newTask(t, "hardened")
-	check.Contains(t, k.run("--rm --runtime-config-path "+config, "probe", "flood", "4").Stderr, "hardened: killed (output_exceeded)")
+func TestTheLastWordComesBeforeTheExit(t *testing.T) {
+	check.NodeConfig(t, "profiles.default.limits.wall_time = '100ms'")
+	for range 3 {
+		check.Contains(t, onTerminal(t, newTask(t, "hardened").command("--rm --tty", "sleep", "600"), ""), "hardened: killed (timeout)")
+	}
+}
+
+// libcontainer lifts the limit of the process that loads a device filter, under cgroup v2.
+func TestAnExecInheritsNoLimitThatTheShimHasLifted(t *testing.T) {
+	limit := func(runtime string) string {
+		return check.OK(t, newTask(t, runtime).start("").exec("sh", "-c", "ulimit -l"))
+	}
+	check.Equal(t, "locked memory", limit("hardened"), limit("runc"))
 }
 
 func TestAPodHasOneShimAndNoClaimLeadsToAnothersShim(t *testing.T) {
@@ -84,7 +92,10 @@ func TestAPodHasOneShimAndNoClaimLeadsToAnothersShim(t *testing.T) {
 	}
 	first.remove()
 	check.Prints(t, second.exec("echo", "alive"), "alive")
+	third := newTask(t, "hardened").start(pod)
+	check.Equal(t, "the third's shim", third.shimPID(), shim)
 	second.remove()
+	third.remove()
 	check.Eventually(t, "<>", func() string { return "<" + rig.Run("ps", "-o", "args=", shim).Stdout + ">" })
 }
 
@@ -98,7 +109,7 @@ func checkNothingIsLeft(t *testing.T, k task) {
 
 func TestAShimsCrashLeavesNothing(t *testing.T) {
 	k := newTask(t, "hardened").start("")
-	socket := strings.TrimPrefix(check.OK(t, rig.Run("cat", "/proc/"+k.shimPID()+"/cwd/address")), "unix://")
+	socket := strings.Split(check.OK(t, rig.Run("ps", "-ww", "-o", "args=", k.shimPID())), "unix://")[1]
 	check.OK(t, rig.Run("test", "-S", socket))
 	check.OK(t, rig.Run("kill", "-KILL", k.shimPID()))
 	check.Eventually(t, "<>", k.status)

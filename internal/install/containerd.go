@@ -86,11 +86,7 @@ func containerdKeys(h handler, systemd bool) []string {
 	if !isShim(h.program) {
 		return []string{`  runtime_type = "io.containerd.runc.v2"`, fmt.Sprintf("  options = { BinaryName = %q, SystemdCgroup = %t }", h.program, systemd)}
 	}
-	keys := []string{fmt.Sprintf(`  runtime_type = "io.containerd.%s.v1"`, h.name), fmt.Sprintf("  runtime_path = %q", h.program)}
-	if config := flagValue(h.flags, "--config"); config != "" {
-		keys = append(keys, fmt.Sprintf("  options = { ConfigPath = %q }", config))
-	}
-	return keys
+	return []string{fmt.Sprintf(`  runtime_type = "io.containerd.%s.v1"`, h.name), fmt.Sprintf("  runtime_path = %q", h.program)}
 }
 
 func applyToContainerd([]byte) string { return "To apply it, run: systemctl restart containerd" }

@@ -124,20 +124,14 @@ func setRuntime(o Options, runtimes *hujson.Object, h handler) error {
 }
 
 func setShim(fields *hujson.Object, h handler, flags []string) error {
-	from, to, config := findFlag(flags, "--config")
-	others := slices.Delete(slices.Clone(flags), from, to)
-	if from, to, profile := findFlag(others, "--profile"); profile == flagValue(h.flags, "--profile") {
-		others = slices.Delete(others, from, to)
+	if from, to, profile := findFlag(flags, "--profile"); profile == flagValue(h.flags, "--profile") {
+		flags = slices.Delete(flags, from, to)
 	}
-	if len(others) > 0 {
-		return fmt.Errorf("the runtime %q has the flags %q, which the shim cannot be given; remove them first, or use --shim=false", h.name, others)
+	if len(flags) > 0 {
+		return fmt.Errorf("the runtime %q has the flags %q, which the shim cannot be given; remove them first, or use --shim=false", h.name, flags)
 	}
 	remove(fields, "path", "runtimeArgs")
-	if set(fields, "runtimeType", hujson.String(h.program)); config != "" {
-		options := &hujson.Object{}
-		set(options, "ConfigPath", hujson.String(config))
-		set(fields, "options", options)
-	}
+	set(fields, "runtimeType", hujson.String(h.program))
 	return nil
 }
 
@@ -147,9 +141,6 @@ func programOf(entry *hujson.Value) string {
 
 // flagsOf gives a shim's entry as the flags that would do the same.
 func flagsOf(entry *hujson.Value) (flags []string) {
-	if config := textOf(entry.Find("/options/ConfigPath")); config != "" {
-		flags = append(flags, "--config", config)
-	}
 	if profile, isKnown := layout.ProfileOfShim(filepath.Base(programOf(entry))); isKnown && profile != "" {
 		flags = append(flags, "--profile", profile)
 	}

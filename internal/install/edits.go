@@ -36,7 +36,10 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if outcome.unlinkShim(o, name, after); sameButForSpace(before, after) {
+	if len(handlers) == 0 {
+		outcome.unlinkShim(o, name, after)
+	}
+	if sameButForSpace(before, after) {
 		return nil
 	}
 
@@ -69,22 +72,17 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 
 // adapt returns handlers in a form that the engine can be given.
 func (outcome *Outcome) adapt(o Options, name string, config []byte, handlers []handler) (_ []handler, err error) {
-	engine, wrapped, usesShim := engines[name], handlers, false
+	engine, usesShim := engines[name], false
 	if len(handlers) > 0 {
-		if usesShim, err = o.choosesShim(engine, config); err != nil {
-			return nil, err
-		}
+		usesShim, err = o.choosesShim(engine, config)
 	}
-	if usesShim {
-		wrapped = nil
-	}
-	if !engine.takesFlags {
-		wrapped = outcome.wrap(o, wrapped)
-	}
-	if usesShim {
+	switch {
+	case err != nil || !usesShim && engine.takesFlags:
+		return handlers, err
+	case usesShim:
 		return outcome.linkShim(o, name, handlers), nil
 	}
-	return wrapped, nil
+	return outcome.wrap(o, handlers), nil
 }
 
 func sameButForSpace(a, b []byte) bool {

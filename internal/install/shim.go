@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"hardened/internal/layout"
 	"os"
@@ -23,17 +24,22 @@ func isShim(path string) bool {
 // choosesShim keeps to what a config has already, and else prefers the shim.
 func (o Options) choosesShim(e engine, config []byte) (bool, error) {
 	_, obstacle := os.Stat(o.shim())
+	if obstacle != nil {
+		obstacle = fmt.Errorf("the shim belongs beside the runtime: %w", obstacle)
+	}
 	switch registered := o.programsIn(config); {
 	case o.Shim != nil && !*o.Shim:
 		return false, nil
+	case o.Config != "" && o.Shim == nil:
+		return false, nil
+	case o.Config != "":
+		return false, errors.New("the shim reads only " + layout.ConfigFile + "; leave out --config or --shim")
 	case o.Shim == nil && len(registered) == 0:
 		return obstacle == nil && e.takesShim(), nil
 	case o.Shim == nil && !slices.ContainsFunc(registered, isShim):
 		return false, nil
-	case obstacle != nil:
-		return false, fmt.Errorf("the shim belongs beside the runtime: %w", obstacle)
 	}
-	return true, nil
+	return obstacle == nil, obstacle
 }
 
 func dockerTakesShim() bool {
@@ -61,7 +67,8 @@ func (outcome *Outcome) linkShim(o Options, engine string, handlers []handler) [
 	return handlers
 }
 
-// unlinkShim plans the removal of the links that a config no longer names.
+// unlinkShim plans the removal of the links that a config no longer names. It is only for uninstalling,
+// since containerd forgets a running container whose shim it cannot find.
 func (outcome *Outcome) unlinkShim(o Options, engine string, config []byte) {
 	links, _ := filepath.Glob(filepath.Join(o.linkDir(engine), layout.ShimFor("*")))
 	for _, link := range links {

@@ -3,6 +3,7 @@ package install
 import (
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,10 +25,9 @@ func TestTheShimIsPreferredWhereTheEngineTakesIt(t *testing.T) {
 		want                   bool
 	}{{"containerd", "", containerdTOML, true}, {"docker", "26.1.5+dfsg1", daemonJSON, true}, {"docker", "20.10.24", daemonJSON, false}} {
 		o := withShim(t, c.engine, c.docker, nil)
-		o.Config = "/my/config"
 		do(t, Install, o)
 		files, link := filesOf(o), wrapperDir+"/"+c.engine+"/containerd-shim-hardened-debug-v1"
-		if config := files[c.config]; (files[link] == "shim") != c.want || strings.Contains(config, link) != c.want || strings.Contains(config, "ConfigPath") != c.want {
+		if config := files[c.config]; (files[link] == "shim") != c.want || strings.Contains(config, link) != c.want {
 			t.Errorf("%+v: got %q", c, files)
 		}
 		if edits := do(t, Install, o).Edits; len(edits) > 0 {
@@ -49,29 +49,35 @@ func TestInstallKeepsItsChoiceUntilToldOtherwise(t *testing.T) {
 			o.Shim = step.asked
 			do(t, Install, o)
 			files := filesOf(o)
-			if strings.Contains(files[config], "containerd-shim") != step.want || strings.Contains(files[config], "PROGRAM") == step.want ||
-				(files[wrapperDir+"/"+engine+"/containerd-shim-hardened-debug-v1"] != "") != step.want {
+			if strings.Contains(files[config], "containerd-shim") != step.want || strings.Contains(files[config], "PROGRAM") == step.want {
 				t.Errorf("%s, %+v: got %q", engine, step, files)
 			}
+		}
+		if filesOf(o)[wrapperDir+"/"+engine+"/containerd-shim-hardened-debug-v1"] == "" {
+			t.Errorf("%s: the link that running containers need is gone", engine)
+		}
+		if do(t, Uninstall, o); slices.ContainsFunc(slices.Collect(maps.Keys(filesOf(o))), func(path string) bool { return strings.HasPrefix(path, wrapperDir) }) {
+			t.Errorf("%s: left %q", engine, filesOf(o))
 		}
 	}
 }
 
 func TestNoFlagIsLostOnTheWayToTheShim(t *testing.T) {
-	o := withShim(t, "docker", "26.1", map[string]string{daemonJSON: `{"runtimes": {"hardened": {"path": "hardened", "runtimeArgs": ["--config=/a"]}}}`})
-	for _, step := range []struct {
-		shim bool
-		want string
-	}{{true, `"ConfigPath": "/a"`}, {false, `"/a"`}} {
-		o.Shim = &step.shim
-		if do(t, Install, o); !strings.Contains(filesOf(o)[daemonJSON], step.want) {
-			t.Errorf("got %q", filesOf(o))
+	for _, flags := range []string{`"--profile", "judge"`, `"--config=/a"`} {
+		before := map[string]string{daemonJSON: `{"runtimes": {"hardened": {"path": "hardened", "runtimeArgs": [` + flags + `]}}}`}
+		o := withShim(t, "docker", "26.1", before)
+		o.Shim = new(true)
+		if _, err := Install(o); err == nil || !strings.Contains(err.Error(), "cannot be given") || !maps.Equal(filesOf(o), before) {
+			t.Errorf("got %v, and %q", err, filesOf(o))
 		}
 	}
-	before := map[string]string{daemonJSON: `{"runtimes": {"hardened": {"path": "hardened", "runtimeArgs": ["--profile", "judge"]}}}`}
-	o = withShim(t, "docker", "26.1", before)
+	o := withShim(t, "containerd", "", nil)
+	o.Config = "/mine.toml"
+	if do(t, Install, o); !strings.Contains(filesOf(o)[wrapperDir+"/hardened"], o.Config) {
+		t.Errorf("got %q", filesOf(o))
+	}
 	o.Shim = new(true)
-	if _, err := Install(o); err == nil || !strings.Contains(err.Error(), "--profile") || !maps.Equal(filesOf(o), before) {
-		t.Errorf("got %v, and %q", err, filesOf(o))
+	if _, err := Install(o); err == nil || !strings.Contains(err.Error(), "leave out --config") {
+		t.Errorf("got %v", err)
 	}
 }

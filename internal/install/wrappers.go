@@ -14,10 +14,10 @@ const wrapperDir = layout.ConfigDir + "/runtimes"
 
 const wrapperStart, wrapperEnd = "#!/bin/sh\nexec", ` "$@"` + "\n"
 
-// wrap plans a script for each handler that has flags, and the removal of any other. It returns handlers without flags.
+// wrap plans a script for each handler that has flags, and returns handlers without flags.
+// Scripts are removed only with the last handler, since running containers are stopped through theirs.
 func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 	handlers = slices.Clone(handlers)
-	stale, _ := filepath.Glob(filepath.Join(o.root+wrapperDir, runtimeName+"*"))
 	for i, h := range handlers {
 		if len(h.flags) == 0 {
 			continue
@@ -32,10 +32,10 @@ func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 			outcome.Edits = append(outcome.Edits, Edit{Path: path, Content: script, mode: 0o755})
 		}
 		handlers[i] = handler{name: h.name, program: path}
-		stale = slices.DeleteFunc(stale, func(other string) bool { return other == path })
 	}
-	for _, path := range stale {
-		if isOurWrapper(o, path) {
+	scripts, _ := filepath.Glob(filepath.Join(o.root+wrapperDir, runtimeName+"*"))
+	for _, path := range scripts {
+		if len(handlers) == 0 && isOurWrapper(o, path) {
 			outcome.Edits = append(outcome.Edits, Edit{Path: path, Remove: true})
 		}
 	}

@@ -16,6 +16,7 @@ type oomWatch struct {
 }
 
 func (t *task) watchMemory() {
+	_, isV1 := t.container.CgroupFolders()["memory"]
 	alarms, err := t.container.OOMKills()
 	if err != nil {
 		logrus.Warnf("kills for memory in %s are reported only when a process exits: %v", t.id, err)
@@ -23,9 +24,11 @@ func (t *task) watchMemory() {
 	}
 	go func() {
 		for range alarms {
-			// Under cgroup v1 the alarm comes before the kill is counted.
 			count, _ := t.container.OOMKillCount()
-			t.reportUpTo(max(count, 1), false)
+			if isV1 { // the alarm comes before the kill is counted
+				count = max(count, 1)
+			}
+			t.reportUpTo(count, false)
 		}
 	}()
 }

@@ -21,6 +21,9 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
+// neverRan is the exit code of a failed exec, as from the plain runtime.
+const neverRan = 255
+
 // process is a task's first, whose id is empty, or an exec.
 type process struct {
 	task  *task
@@ -113,7 +116,10 @@ func (p *process) report(e exit) {
 }
 
 // giveUp is for an exec that will never run.
-func (p *process) giveUp() { close(p.exited) }
+func (p *process) giveUp() {
+	p.exit = exit{neverRan, time.Now()}
+	close(p.exited)
+}
 
 func (p *process) closeStreams(ctx context.Context) {
 	if live := p.live.Load(); live != nil {

@@ -42,7 +42,7 @@ func (in invocation) serve(address string, why func(string) (record.Report, erro
 		return err
 	}
 	s := &service{
-		invocation: in, events: newEvents(in.context(), publisher), why: why, tasks: map[string]*task{},
+		invocation: in, events: newEvents(in.context(), publisher), why: why, tasks: map[string]*task{}, abandoned: map[string]bool{},
 		settle: time.AfterFunc(settleTime, debug.FreeOSMemory),
 	}
 	ctx, shutDown := context.WithCancel(in.context())

@@ -2,6 +2,7 @@ package shim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/runtime/shim/internal/children"
@@ -27,8 +28,10 @@ type service struct {
 
 	mu sync.Mutex
 	// tasks has nil for one that is being created.
-	tasks    map[string]*task
-	isClosed bool
+	tasks map[string]*task
+	// abandoned are those whose deletion was asked for meanwhile.
+	abandoned map[string]bool
+	isClosed  bool
 }
 
 func (s *service) find(id string) (*task, error) {
@@ -56,7 +59,14 @@ func (s *service) create(ctx context.Context, request *taskapi.CreateTaskRequest
 	t, err := s.newTask(ctx, request)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil {
+	// containerd has given up on this task, and has asked too early for its removal and for our end. It will not ask again.
+	if s.abandoned[request.ID] || ctx.Err() != nil {
+		defer s.closeIfEmpty()
+		if err == nil {
+			err = errors.Join(context.Canceled, t.delete(context.WithoutCancel(ctx)))
+		}
+	}
+	if delete(s.abandoned, request.ID); err != nil {
 		delete(s.tasks, request.ID)
 		return nil, err
 	}
@@ -78,6 +88,11 @@ func (s *service) reserve(id string) error {
 }
 
 func (s *service) delete(ctx context.Context, request *taskapi.DeleteRequest) (*taskapi.DeleteResponse, error) {
+	s.mu.Lock()
+	if t, isKnown := s.tasks[request.ID]; isKnown && t == nil {
+		s.abandoned[request.ID] = true
+	}
+	s.mu.Unlock()
 	p, err := s.findProcess(request.ID, request.ExecID)
 	if err != nil {
 		return nil, err
@@ -107,9 +122,14 @@ func (s *service) connect(_ context.Context, request *taskapi.ConnectRequest) (*
 func (s *service) shutdown(context.Context, *taskapi.ShutdownRequest) (*emptypb.Empty, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.closeIfEmpty()
+	return done, nil
+}
+
+// closeIfEmpty is for whoever holds the lock.
+func (s *service) closeIfEmpty() {
 	if len(s.tasks) == 0 && !s.isClosed {
 		s.isClosed = true
 		s.shutDown()
 	}
-	return done, nil
 }

@@ -39,7 +39,8 @@ func (in invocation) runtime() *runtime.Runtime {
 	return &runtime.Runtime{Root: filepath.Join(layout.Tasks, in.namespace), Profile: in.profile}
 }
 
-// Run does what a command line of containerd's asks. The program must have called [runtime.Init].
+// Run does what a command line of containerd's asks. The program must have called [runtime.Init], and have locked its main thread
+// in an init function: libcontainer leaves a thread in each container's mounts, and /proc/self goes by the main one.
 // why gives the report on a container, for when its cgroup is gone before its end has been looked into.
 func Run(args []string, why func(id string) (record.Report, error)) error {
 	in := invocation{name: filepath.Base(args[0])}

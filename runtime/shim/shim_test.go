@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"fmt"
 	"hardened/internal/layout"
 	"strings"
 	"testing"
@@ -11,26 +12,18 @@ import (
 	"github.com/containerd/typeurl/v2"
 )
 
-func TestOptions(t *testing.T) {
-	for _, c := range []struct {
-		given any
-		want  options
-		err   string
-	}{
-		{given: &generic.Options{}},
-		{given: &generic.Options{ConfigPath: "/a"}, want: options{ConfigPath: "/a"}},
-		{given: &generic.Options{ConfigBody: []byte("configpath = '/b'\nNoNewKeyring = true")}, want: options{ConfigPath: "/b", NoNewKeyring: true}},
-		{given: &generic.Options{ConfigBody: []byte("Profile = 'judge'")}, err: `there is no "Profile"`},
-		{given: &runc.Options{NoPivotRoot: true, IoUid: 7}, want: options{NoPivotRoot: true}},
-		{given: &runc.Options{BinaryName: "hardened-judge"}, err: "to pin a profile"},
-		{given: &runc.ProcessDetails{ExecID: "a"}, err: "unknown type"},
+func TestOptionsThatWouldNotHoldAreRefused(t *testing.T) {
+	for options, want := range map[any]string{
+		&generic.Options{}: "<nil>", &runc.Options{NoPivotRoot: true, IoUid: 7}: "<nil>",
+		&generic.Options{ConfigPath: "/a"}: "no runtime options", &generic.Options{ConfigBody: []byte("Profile = 'judge'")}: "no runtime options",
+		&runc.Options{BinaryName: "hardened-judge"}: "to pin a profile",
 	} {
-		given, err := typeurl.MarshalAnyToProto(c.given)
+		given, err := typeurl.MarshalAnyToProto(options)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := readOptions(given); got != c.want || (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) {
-			t.Errorf("%v: got %+v, %v", c.given, got, err)
+		if _, err := readOptions(given); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%v: got %v", options, err)
 		}
 	}
 }

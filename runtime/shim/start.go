@@ -86,6 +86,7 @@ func (in invocation) ensureServer(address string) error {
 	}
 	server := exec.Command(program, "-namespace", in.namespace, "-id", in.id, "-address", in.address, "-debug="+strconv.FormatBool(in.isDebug), serveAction, address)
 	server.Args[0], server.ExtraFiles, server.SysProcAttr = os.Args[0], []*os.File{socket}, &syscall.SysProcAttr{Setpgid: true}
+	server.Dir = "/" // a pod's first bundle may go before the rest
 	// That socket is containerd's way to its service manager, and not a container's.
 	server.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
 	if log, err := os.OpenFile("log", os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {

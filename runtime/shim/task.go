@@ -51,7 +51,7 @@ func (s *service) newTask(ctx context.Context, request *taskapi.CreateTaskReques
 		return nil, err
 	}
 	r, t := s.runtime(), &task{service: s, id: request.ID, bundle: request.Bundle}
-	r.ConfigFile, r.Systemd = o.ConfigPath, isSystemdPath(spec.Linux.CgroupsPath)
+	r.Systemd = isSystemdPath(spec.Linux.CgroupsPath)
 	t.first = t.newProcess("", streams.Names{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, IsTerminal: request.Terminal})
 
 	var made undo.Stack

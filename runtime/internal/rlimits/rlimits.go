@@ -11,9 +11,11 @@ import (
 	"hardened/runtime/internal/sealed"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer/configs"
+	"golang.org/x/sys/unix"
 )
 
 type entry struct{ Type, Soft, Hard uint64 }
@@ -49,4 +51,18 @@ func SetInherited() error {
 			return fmt.Errorf("set the rlimit of type %d: %w", limit.Type, err)
 		}
 	}
+}
+
+// lockedMemory is our limit as we got it. libcontainer lifts it to load a device filter, and a later process would inherit that.
+var lockedMemory = func() (limit unix.Rlimit) {
+	_ = unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)
+	return limit
+}()
+
+// WithInherited adds what a process would have inherited from a runtime that had started no other.
+func WithInherited(limits []configs.Rlimit) []configs.Rlimit {
+	if slices.ContainsFunc(limits, func(l configs.Rlimit) bool { return l.Type == unix.RLIMIT_MEMLOCK }) {
+		return limits
+	}
+	return append(limits, configs.Rlimit{Type: unix.RLIMIT_MEMLOCK, Soft: lockedMemory.Cur, Hard: lockedMemory.Max})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -55,21 +56,30 @@ func (s *Set) Start(start func() (pid int, err error)) (_ *Child, err error) {
 
 // endStrays reaps what a failed start has left in a container, whose first process could not end before that.
 func (s *Set) endStrays() {
-	s.starting.Lock()
+	// To queue for the lock would keep every start waiting for the slowest.
+	for !s.starting.TryLock() {
+		time.Sleep(10 * time.Millisecond)
+	}
 	defer s.starting.Unlock()
-	ours, _ := os.Readlink("/proc/self/ns/pid")
 	lists, _ := filepath.Glob("/proc/self/task/*/children")
 	for _, list := range lists {
 		content, _ := os.ReadFile(list)
 		for word := range strings.FieldsSeq(string(content)) {
 			pid, _ := strconv.Atoi(word)
-			_, isKnown := s.known.Load(pid)
-			if theirs, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid)); err == nil && theirs != ours && !isKnown {
+			if _, isKnown := s.known.Load(pid); !isKnown && isFromLibcontainer(pid) {
 				_ = unix.Kill(pid, unix.SIGKILL)
 				go func() { _, _ = unix.Wait4(pid, nil, 0, nil) }()
 			}
 		}
 	}
+}
+
+// isFromLibcontainer tells a container's process, or one of the stages that lead to it, from a logger, a hook or the monitor.
+func isFromLibcontainer(pid int) bool {
+	ours, _ := os.Readlink("/proc/self/ns/pid")
+	theirs, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid))
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
+	return err == nil && theirs != ours || strings.HasPrefix(string(name), "runc:[")
 }
 
 // Wait reaps the child, and returns its exit code as a shell gives it. It holds no thread meanwhile.
