@@ -6,12 +6,10 @@ import (
 	"errors"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
-	"os"
+	"hardened/internal/monitorapi"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const indicatorPeriod = 24 * time.Hour
@@ -52,26 +50,17 @@ func Status() (NodeStatus, error) {
 	return status, err
 }
 
-// findMonitor asks the kernel who listens on the monitor's socket.
 func findMonitor() (MonitorStatus, error) {
-	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return MonitorStatus{}, os.NewSyscallError("socket", err)
-	}
-	defer unix.Close(socket)
-	var peer *unix.Ucred
-	if err = unix.Connect(socket, &unix.SockaddrUnix{Name: layout.MonitorSocket}); err == nil {
-		peer, err = unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	}
-	switch {
-	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ECONNREFUSED):
+	switch pid, err := monitorapi.ListenerPID(layout.MonitorSocket); {
+	case errors.Is(err, monitorapi.ErrNotRunning):
 		return MonitorStatus{}, nil
 	case err != nil:
-		return MonitorStatus{}, &os.PathError{Op: "connect to", Path: layout.MonitorSocket, Err: err}
-	case peer.Pid == 0:
+		return MonitorStatus{}, err
+	case pid == 0:
 		return MonitorStatus{IsRunning: true}, nil
+	default:
+		return MonitorStatus{IsRunning: true, PID: &pid}, nil
 	}
-	return MonitorStatus{IsRunning: true, PID: new(int(peer.Pid))}, nil
 }
 
 func countIndicators(dir string, since time.Time) (map[string]int, error) {

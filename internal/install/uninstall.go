@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"hardened"
 	"hardened/internal/layout"
+	"hardened/internal/monitorapi"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Uninstall leaves the records, a config that has been changed, and the monitor, whose end would kill its containers.
@@ -42,7 +41,7 @@ func Uninstall(o Options) (Outcome, error) {
 	if content, _ := os.ReadFile(o.root + layout.ConfigFile); string(content) == hardened.ExampleConfig() {
 		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Remove: true})
 	}
-	if pid := listenerPID(o.root + layout.MonitorSocket); pid > 0 {
+	if pid, _ := monitorapi.ListenerPID(o.root + layout.MonitorSocket); pid > 0 {
 		outcome.Next = append(outcome.Next, fmt.Sprintf("The monitor is still running. To end it, and any container in its care, run: kill %d", pid))
 	}
 	return outcome, outcome.apply()
@@ -65,21 +64,4 @@ func (outcome *Outcome) remainingUser(o Options) string {
 		}
 	}
 	return ""
-}
-
-// listenerPID returns the id of the process that listens on a socket, or 0.
-func listenerPID(path string) int32 {
-	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return 0
-	}
-	defer unix.Close(socket)
-	if unix.Connect(socket, &unix.SockaddrUnix{Name: path}) != nil {
-		return 0
-	}
-	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil {
-		return 0
-	}
-	return peer.Pid
 }

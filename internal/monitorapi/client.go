@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"hardened/internal/layout"
 	"net"
-	"syscall"
+	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Patience is how long one side waits for the other.
@@ -48,9 +50,34 @@ func IsRunning() bool {
 	return err == nil
 }
 
+// ListenerPID asks the kernel who listens on a monitor's socket. The id is zero if that
+// process is outside our pid namespace, and the error is [ErrNotRunning] if there is none.
+func ListenerPID(path string) (int, error) {
+	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return 0, os.NewSyscallError("socket", err)
+	}
+	defer unix.Close(socket)
+	var peer *unix.Ucred
+	if err = unix.Connect(socket, &unix.SockaddrUnix{Name: path}); err == nil {
+		peer, err = unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	}
+	switch {
+	case meansNoListener(err):
+		return 0, ErrNotRunning
+	case err != nil:
+		return 0, &os.PathError{Op: "connect to", Path: path, Err: err}
+	}
+	return int(peer.Pid), nil
+}
+
+func meansNoListener(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ECONNREFUSED)
+}
+
 func dial() (*net.UnixConn, error) {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: layout.MonitorSocket, Net: "unix"})
-	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) {
+	if meansNoListener(err) {
 		return nil, ErrNotRunning
 	}
 	return conn, err
