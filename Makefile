@@ -13,13 +13,13 @@ TAGS := seccomp,runc_nocriu,urfave_cli_no_docs,netgo,osusergo
 STATIC := -s -w -linkmode external -extldflags -static
 STAMP := -X hardened/internal/version.Number=$(VERSION) -X hardened/internal/version.Commit=$(COMMIT)
 BIN ?= bin
-COMMANDS := hardened hardenedd containerd-shim-hardened-v1
+COMMANDS := $(notdir $(wildcard cmd/*))
 
 .PHONY: build install uninstall demo test lint bench fuzz generate clean rig
 
 build:
 	@scripts/need build
-	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o $(BIN)/ ./cmd/hardened ./cmd/containerd-shim-hardened-v1
+	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o $(BIN)/ $(addprefix ./cmd/,$(filter-out hardenedd,$(COMMANDS)))
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o $(BIN)/ ./cmd/hardenedd
 
 install: build

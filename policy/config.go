@@ -31,6 +31,7 @@ type Config struct {
 	menu       menu
 	namespaces map[string]menu
 	monitor    Monitor
+	sandbox    Sandbox
 }
 
 // menu is the choice that a container has.
@@ -60,7 +61,7 @@ func ParseConfig(name string, content []byte, node Node) (*Config, error) {
 	}
 	config, err := draft.resolve()
 	if err == nil {
-		config.monitor = draft.monitor
+		config.monitor, config.sandbox = draft.monitor, draft.sandbox
 	}
 	return config, err
 }

@@ -23,6 +23,7 @@ type draft struct {
 	namespaces map[string]menu
 	references []reference
 	monitor    Monitor
+	sandbox    Sandbox
 }
 
 // layer is one [profiles.NAME] table. A built-in profile that the file changes has two.
@@ -84,6 +85,7 @@ func (d *draft) topReaders() tomltree.Readers {
 	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
 	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
 	readers["monitor"] = d.readMonitor
+	readers["sandbox"] = d.readSandbox
 	return readers
 }
 

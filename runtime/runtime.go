@@ -93,7 +93,7 @@ func ensureMonitor() error { return monitorapi.EnsureRunning(besideUs(layout.Mon
 // ownFiles are what a container must never be able to reach.
 func (r *Runtime) ownFiles() []string {
 	files := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, r.root(), ownProgram()}
-	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram} {
+	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram} {
 		if path := besideUs(name); path != ownProgram() {
 			files = append(files, path)
 		}

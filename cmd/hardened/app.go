@@ -25,6 +25,9 @@ func newApp() *cli.App {
 			deleteCommand(), execCommand(), psCommand(), pauseCommand(), resumeCommand(), updateCommand(), eventsCommand(),
 			listCommand(), specCommand(), featuresCommand(), unsupportedCommand("checkpoint"), unsupportedCommand("restore")),
 		inCategory("operators", statusCommand(), whyCommand(), allowCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
+		inCategory("operators",
+			siblingCommand("policy", "check, explain, test or compile a policy"),
+			siblingCommand("sandbox", "run code with no engine, by command, API or browser")),
 	)
 	return &cli.App{
 		Name:  "hardened",

@@ -30,6 +30,8 @@ const (
 	RuntimeProgram = "hardened"
 	MonitorProgram = "hardenedd"
 	ShimProgram    = shimPrefix + shimSuffix
+	PolicyProgram  = "hardened-policy"
+	SandboxProgram = "hardened-sandbox"
 )
 
 const shimPrefix, shimSuffix = "containerd-shim-hardened", "-v1"
