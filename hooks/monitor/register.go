@@ -42,7 +42,7 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 		return err
 	}
 	acquired.Push(c.cgroup.Close)
-	c.counters = watch.Counters{Cgroup: c.cgroup, Memory: r.MemoryCgroup, Tasks: r.TasksCgroup}
+	c.counters = c.cgroup.Counters(r.MemoryCgroup, r.TasksCgroup)
 	// On a hybrid node libcontainer ignores a failure to join cgroup v2, where the egress programs are.
 	if members, err := c.cgroup.Members(); err != nil || !slices.Equal(members, []int{c.init.PID}) {
 		return errors.Join(fmt.Errorf("the container's init is not alone in the cgroup %s", r.Cgroup), err)

@@ -168,12 +168,13 @@ func (s *Story) sentence(now time.Duration) offence {
 
 // NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.
 func (s *Story) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration {
+	wait := longestWait - now%longestWait // on the second, so that one waking serves every container
 	if s.clock.startedAt == 0 || s.IsPaused() || s.doom != "" {
-		return longestWait
+		return wait
 	}
-	wait, used, budgets := longestWait, s.usage(now), s.Limits
+	used, budgets := s.usage(now), s.Limits
 	if s.Profile.Detection.KillsOnMemory {
-		wait = memoryWait
+		wait = min(wait, memoryWait)
 	}
 	if budgets.CPUMS > 0 {
 		wait = min(wait, milliseconds(budgets.CPUMS-used.CPUMS)/time.Duration(cpus))

@@ -18,7 +18,8 @@ type Cgroup struct {
 	ID uint64
 
 	// kill is held open, so that it cannot come to mean a later cgroup of the same name.
-	kill *os.File
+	kill     *os.File
+	counters []*os.File
 }
 
 // OpenCgroup opens a cgroup other than the root.
@@ -103,4 +104,8 @@ func (c *Cgroup) Kill() error {
 }
 
 // Close lets go of the cgroup.
-func (c *Cgroup) Close() { _, _ = c.kill.Close(), c.Dir.Close() }
+func (c *Cgroup) Close() {
+	for _, file := range append(c.counters, c.kill, c.Dir) {
+		_ = file.Close()
+	}
+}
