@@ -6,6 +6,7 @@ import (
 	"hardened/internal/layout"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -147,6 +148,7 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 		"programs":    assign(l, atMost(maxPaths, parseProgram), func(p *Profile) *[]string { return &p.Programs }),
 		"tools":       func(key *tomltree.Key) error { return key.Each(l.readTool) },
 	}
+	maps.Copy(readers, l.learningReaders())
 	for name, table := range d.profileTables(l) {
 		readers[name] = func(key *tomltree.Key) error { return key.Read(table) }
 	}

@@ -20,11 +20,14 @@ type Credential struct {
 // IsFor reports whether the credential may go to a host.
 func (c Credential) IsFor(host Host, port uint16) bool { return anyCovers(c.Hosts, named(host, port)) }
 
-// SecretFiles lists the secrets of every profile, and the monitor's. No container may mount one.
+// SecretFiles lists the secrets and the baseline of every profile, and the monitor's secret. No container may mount one.
 func (c *Config) SecretFiles() []string {
 	var files []string
 	for _, profile := range c.profiles {
 		files = append(files, secretFiles(profile.Network, profile.Credentials)...)
+		if profile.Baseline != "" {
+			files = append(files, profile.Baseline)
+		}
 	}
 	if file := c.monitor.WebhookTokenFile; file != "" {
 		files = append(files, file)

@@ -139,7 +139,7 @@ func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	own := plan.Spec.Linux.Seccomp
 	filters, err := syscalls.Build(syscalls.Inputs{
 		Arch: syscalls.Arch(pl.node.Arch), Permitted: pl.profile.Permit.Syscalls, Request: own, Unnamed: pl.node.UnnamedSyscalls,
-		Supervision: pl.supervision(),
+		Listed: pl.task.Syscalls, Supervision: pl.supervision(),
 	})
 	if err != nil {
 		return &Refusal{What: "the request's seccomp filter", Why: err.Error()}

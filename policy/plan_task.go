@@ -28,6 +28,12 @@ type Task struct {
 	IsOneTool    bool   `json:"is_one_tool,omitempty"`
 	IsOneProgram bool   `json:"is_one_program,omitempty"`
 	Output       Output `json:"output,omitzero"`
+	// Syscalls is nil unless the floor's are narrowed.
+	Syscalls []string `json:"syscalls,omitzero"`
+	// IsRecorded means that the monitor notes what each program does, to learn or for a baseline.
+	IsRecorded bool `json:"is_recorded,omitempty"`
+	// Mounts are where a recorded container has any.
+	Mounts []string `json:"mounts,omitempty"`
 }
 
 // HasAllowlist reports whether the container's processes go under Landlock.
@@ -69,7 +75,12 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 		pl.limits.Budgets = Budgets{}
 		return nil
 	}
-	pl.task = Task{Filesystem: p.Filesystem, Programs: p.Programs, Tools: p.Tools, IsOneProgram: p.Require.OneProgram, Output: p.Output}
+	pl.task = Task{Filesystem: p.Filesystem, Programs: p.Programs, Tools: p.Tools, IsOneProgram: p.Require.OneProgram, Output: p.Output, Syscalls: p.Syscalls}
+	if pl.task.IsRecorded = p.Learns || p.Baseline != ""; pl.task.IsRecorded {
+		for _, mount := range plan.Spec.Mounts {
+			pl.task.Mounts = append(pl.task.Mounts, destinationOf(mount))
+		}
+	}
 	if name, isChosen := plan.Spec.Annotations[toolAnnotation]; isChosen {
 		tool, err := p.tool(strings.ToLower(strings.TrimSpace(name)))
 		if err != nil {
@@ -123,12 +134,13 @@ func (pl *planner) supervision() syscalls.Supervision {
 		Forks:           budgets.Processes > 0 || task.IsOneProgram,
 		Sockets:         task.IsOneProgram,
 		Allocations:     budgets.DiskWrite > 0,
-		Opens:           task.Filesystem.IsRestricted() || slices.ContainsFunc(task.Tools, func(t Tool) bool { return t.Writable != nil }),
-		Changes:         task.Filesystem.KillsOnWrite,
+		Opens:           task.IsRecorded || task.Filesystem.IsRestricted() || slices.ContainsFunc(task.Tools, func(t Tool) bool { return t.Writable != nil }),
+		Changes:         task.IsRecorded || task.Filesystem.KillsOnWrite,
+		Binds:           task.IsRecorded,
 		NoProgramMemory: task.HasAllowlist(),
 	}
 	// The monitor tells the runtime's calls from the workload's only if it meets the process before its exec.
-	supervision.Execs = supervision != syscalls.Supervision{} || budgets.ExecMS > 0
+	supervision.Execs = supervision != syscalls.Supervision{} || budgets.ExecMS > 0 || task.Syscalls != nil
 	return supervision
 }
 

@@ -24,6 +24,12 @@ type Profile struct {
 	Tools     []Tool    `json:"tools,omitempty"`
 	Output    Output    `json:"output,omitzero"`
 	Detection Detection `json:"detection,omitzero"`
+	// Syscalls narrow the calls that the floor allows. If it is nil, they are not narrowed.
+	Syscalls []string `json:"syscalls,omitzero"`
+	// Learns puts what a container's programs do into its report.
+	Learns bool `json:"learn,omitempty"`
+	// Baseline is the file against which that is held, if any.
+	Baseline string `json:"baseline,omitempty"`
 }
 
 // Require holds what a profile demands of a request, beyond the floor.
@@ -53,8 +59,16 @@ type Permit struct {
 	Variables []string `json:"variables,omitempty"`
 }
 
+// LeavesOut reports whether the floor allows a system call, and the profile's own list does not.
+func (p *Profile) LeavesOut(name string) bool {
+	return syscalls.IsLeftOut(name, p.Syscalls, p.Permit.Syscalls)
+}
+
 // SyscallHint says which line would permit a system call, or why none can.
 func (p *Profile) SyscallHint(name string) string {
+	if p.LeavesOut(name) {
+		return p.listHint("", "syscalls", p.Syscalls, name)
+	}
 	if why := syscalls.WhyNeverPermitted(name); why != "" {
 		return neverPermitted + ": " + why
 	}

@@ -24,7 +24,7 @@ func newApp() *cli.App {
 		inCategory("containers, as with runc", createCommand(), startCommand(), runCommand(), stateCommand(), killCommand(),
 			deleteCommand(), execCommand(), psCommand(), pauseCommand(), resumeCommand(), updateCommand(), eventsCommand(),
 			listCommand(), specCommand(), featuresCommand(), unsupportedCommand("checkpoint"), unsupportedCommand("restore")),
-		inCategory("operators", statusCommand(), whyCommand(), allowCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
+		inCategory("operators", statusCommand(), whyCommand(), learnCommand(), allowCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
 		inCategory("operators",
 			siblingCommand("policy", "check, explain, test or compile a policy"),
 			siblingCommand("sandbox", "run code with no engine, by command, API or browser")),

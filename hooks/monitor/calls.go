@@ -32,7 +32,13 @@ func (cmd *command) serve(listener int) {
 func (cmd *command) answer(call watch.Call) {
 	c, name := cmd.container, kernel.Arch.Name(call.Number)
 	throttle := c.supervised
-	switch {
+	switch isLeftOut := syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls); {
+	case isLeftOut && !cmd.hasBegun():
+		call.Continue()
+	case isLeftOut:
+		c.tell(func() { c.story.UnlistedCall(now(), name) })
+		call.Fail(unix.ENOSYS)
+		throttle = c.watched
 	case !syscalls.IsSupervised(name, call.Args[0], c.story.Profile.Permit.Syscalls):
 		if !c.task.HasAllowlist() || cmd.hasBegun() { // the stage's libseccomp probes the kernel
 			c.tell(func() { c.story.WatchedCall(now(), name) })
@@ -78,19 +84,21 @@ func (cmd *command) supervise(call watch.Call, name string) {
 		}
 	default:
 		if write, ok := caller.Write(); ok && call.IsWaiting() {
-			cmd.noteWrite(write)
+			cmd.noteWrite(call.Thread, write)
 		}
 		call.Continue()
 	}
 }
 
-// noteWrite records a write that a mount or the command's scope is about to deny.
-func (cmd *command) noteWrite(write callers.Write) {
+// noteWrite records a write that a mount or the command's scope is about to deny, and any other if the container is recorded.
+func (cmd *command) noteWrite(thread int, write callers.Write) {
 	switch c := cmd.container; {
 	case write.IsReadOnly && c.task.Filesystem.IsRestricted():
 		c.tell(func() { c.story.DeniedWrite(now(), write.File) })
 	case write.IsOpen && !c.task.ScopeMayWrite(cmd.scope, write.File):
 		c.tell(func() { c.story.DeniedScopeWrite(now(), cmd.scope, write.File) })
+	case c.task.IsRecorded && !write.IsReadOnly:
+		c.recordWrite(thread, write)
 	}
 }
 

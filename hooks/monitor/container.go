@@ -170,6 +170,7 @@ func (c *container) kill(reason string, evidence ...record.Entry) {
 func (c *container) report() (report record.Report, isLive bool) {
 	holding := c.counters.Holding()
 	c.measure(true)
+	c.observePrograms()
 	isLive = c.ifLive(func() {
 		report, holding.IsPaused = c.story.Report(now()), c.story.IsPaused()
 		report.Holding = &holding
@@ -202,6 +203,7 @@ func (c *container) end(conclude func(now time.Duration) record.Report) {
 		c.relay.Drain()
 	}
 	c.measure(true)
+	c.observePrograms()
 	var report record.Report
 	if !c.ifLive(func() {
 		report, c.isOver = conclude(now()), true

@@ -55,6 +55,9 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 	if err := c.buildEgress(r.Egress); err != nil {
 		return err
 	}
+	if err := c.startRecording(); err != nil {
+		return err
+	}
 	if (policy.Terms{Limits: *request.Limits, Task: r.Task}).HasRelay() {
 		if err := c.startRelay(); err != nil {
 			return fmt.Errorf("start the relay for its output: %w", err)
@@ -93,5 +96,8 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 	}
 	go c.followInit()
 	go c.keepBudgets()
+	if c.task.IsRecorded {
+		go c.followPrograms()
+	}
 	return nil
 }

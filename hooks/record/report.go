@@ -61,6 +61,8 @@ type Report struct {
 	Denials    []Denial       `json:"denials"`
 	Usage      Usage          `json:"usage"`
 	Limits     *policy.Limits `json:"limits,omitempty"`
+	// Behaviour is nil unless the profile learns.
+	Behaviour *Behaviour `json:"behaviour,omitempty"`
 	// Holding is nil once the container has ended.
 	Holding *Holding `json:"holding,omitempty"`
 	// Changes are those that policy made to the request.

@@ -25,6 +25,8 @@ type Inputs struct {
 	Arch Arch
 	// Permitted calls are allowed whole, whatever their tier, unless they never can be.
 	Permitted []string
+	// Listed narrows the allowed tier, unless it is nil.
+	Listed []string
 	// Request is the container's own filter, or nil.
 	Request *specs.LinuxSeccomp
 	// Unnamed calls are newer than libseccomp. libcontainer would silently drop
@@ -47,6 +49,9 @@ func Build(in Inputs) (Filters, error) {
 		table := floorRules(name, in.Permitted)
 		floor, both, err := decideCall(table, request.rules(number, name))
 		supervised, isSupervised := in.Supervision.apply(name, table)
+		if IsLeftOut(name, in.Listed, in.Permitted) {
+			supervised, isSupervised = supervised.leftOut(), true
+		}
 		if isSupervised && err == nil { // all of that is late, since libcontainer needs some of what it denies
 			_, both, err = decideCall(supervised, request.rules(number, name))
 		}

@@ -18,6 +18,8 @@ type Supervision struct {
 	Allocations bool
 	// Opens are those for writing, and Changes every other way to alter a file by its name.
 	Opens, Changes bool
+	// Binds are a further way, for a socket with a path.
+	Binds bool
 	// NoProgramMemory takes away the files in memory that can be executed, which Landlock does not govern.
 	NoProgramMemory bool
 }
@@ -65,7 +67,8 @@ func (s Supervision) apply(name string, table ruleSet) (ruleSet, bool) {
 	case s.Opens && name == "openat":
 		return ruleSet{[]rule{when(allow, hasBits(2, WritingFlags, 0))}, supervise}, true
 	case s.Forks && (name == "fork" || name == "vfork"), s.Execs && (name == "execve" || name == "execveat"),
-		s.Allocations && name == "fallocate", s.Opens && (name == "creat" || name == "openat2"), s.Changes && isChange:
+		s.Allocations && name == "fallocate", s.Opens && (name == "creat" || name == "openat2"), s.Changes && isChange,
+		s.Binds && name == "bind":
 		return ruleSet{otherwise: supervise}, true
 	}
 	return table, false
@@ -89,5 +92,5 @@ func IsSupervised(name string, firstArgument uint64, permitted []string) bool {
 		return firstArgument&namespaceFlags == 0 || slices.Contains(permitted, name)
 	}
 	_, isChange := Changes[name]
-	return isChange || slices.Contains([]string{"fork", "vfork", "execve", "execveat", "socket", "fallocate", "open", "openat", "openat2", "creat"}, name)
+	return isChange || slices.Contains([]string{"fork", "vfork", "execve", "execveat", "socket", "fallocate", "open", "openat", "openat2", "creat", "bind"}, name)
 }

@@ -31,13 +31,18 @@ type Write struct {
 	// IsReadOnly is said of its mount.
 	IsReadOnly bool
 	IsOpen     bool
+	// Fills means that the file, or all that is in the folder, will be the caller's own work.
+	Fills    bool
+	IsFolder bool
 }
 
 // Write returns what the call would alter, if anything.
 func (c Call) Write() (Write, bool) {
 	where, flags, isOpen := c.opening()
 	if !isOpen {
-		where = syscalls.Changes[c.Name]
+		if where = syscalls.Changes[c.Name]; c.Name == "bind" {
+			where = syscalls.PathArguments{Folder: -1, Name: 1}
+		}
 	} else if flags&syscalls.WritingFlags == 0 || flags&unix.O_PATH != 0 {
 		return Write{}, false
 	}
@@ -51,8 +56,11 @@ func (c Call) Write() (Write, bool) {
 		follow = 0
 	}
 	found, err := look(root, name, follow)
-	write := Write{found.path, found.isReadOnly, isOpen}
-	creates := isOpen && flags&unix.O_CREAT != 0 || hasPrefix(c.Name, "mk", "symlink", "link")
+	write := Write{
+		File: found.path, IsReadOnly: found.isReadOnly, IsOpen: isOpen, IsFolder: found.kind == unix.S_IFDIR,
+		Fills: isOpen && found.kind == unix.S_IFREG || hasPrefix(c.Name, "rename"),
+	}
+	creates := isOpen && flags&unix.O_CREAT != 0 || hasPrefix(c.Name, "mk", "symlink", "link", "bind")
 	switch {
 	case err == nil && isOpen:
 		// A device or a pipe can be written on any mount.
@@ -69,7 +77,7 @@ func (c Call) Write() (Write, bool) {
 	}
 	folder, base := path.Split(strings.TrimRight(name, "/"))
 	found, err = look(root, folder, unix.O_DIRECTORY)
-	return Write{path.Join(found.path, base), found.isReadOnly, isOpen}, err == nil
+	return Write{File: path.Join(found.path, base), IsReadOnly: found.isReadOnly, IsOpen: isOpen, Fills: true, IsFolder: hasPrefix(c.Name, "mkdir")}, err == nil
 }
 
 // followsLinks is for a call that is no open.
@@ -150,7 +158,7 @@ func interpreter(root int, name string) string {
 
 // locate opens the thread's root, and gives the call's path from there.
 func (c Call) locate(where syscalls.PathArguments) (root int, name string, ok bool) {
-	text, _, ok := bytes.Cut(c.read(c.Args[where.Name], unix.PathMax), []byte{0})
+	text, ok := c.pathAt(c.Args[where.Name])
 	if name = string(text); !ok {
 		return 0, "", false
 	}
@@ -170,6 +178,20 @@ func (c Call) locate(where syscalls.PathArguments) (root int, name string, ok bo
 	}
 	root, err := unix.Open(process+"/root", unix.O_PATH|unix.O_CLOEXEC, 0)
 	return root, name, err == nil
+}
+
+func (c Call) pathAt(address uint64) (text []byte, ok bool) {
+	if c.Name != "bind" {
+		text, _, ok = bytes.Cut(c.read(address, unix.PathMax), []byte{0})
+		return text, ok
+	}
+	const family = 2
+	socket := c.read(address, int(min(max(c.Args[2], 1), unix.SizeofSockaddrUnix)))
+	if len(socket) <= family || binary.NativeEndian.Uint16(socket) != unix.AF_UNIX {
+		return nil, false
+	}
+	text, _, _ = bytes.Cut(socket[family:], []byte{0})
+	return text, len(text) > 0 // else it is abstract
 }
 
 // read returns as much of the thread's memory as is there, page by page.

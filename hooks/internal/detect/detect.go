@@ -22,6 +22,7 @@ const (
 	RepeatedFailures    = "repeated_failures"
 	SyscallAbuse        = "syscall_abuse"
 	MetadataAccess      = "metadata_access"
+	BaselineDeviation   = "baseline_deviation"
 )
 
 var severities = map[string]string{
@@ -30,6 +31,7 @@ var severities = map[string]string{
 	TimingAttack:        record.MediumSeverity,
 	RepeatedFailures:    record.MediumSeverity,
 	SyscallAbuse:        record.MediumSeverity,
+	BaselineDeviation:   record.MediumSeverity,
 	MetadataAccess:      record.LowSeverity, // SDKs probe it innocently
 }
 
@@ -124,10 +126,15 @@ func (d *Detector) ForkRefused(now time.Duration, limit string) {
 	d.raise(now, ResourceExhaustion, func() string { return "tried to fork past " + limit })
 }
 
-// raise keeps a pattern's first evidence, and its latest moment.
+// Deviation takes in a departure from the baseline that it has not been told of before.
+func (d *Detector) Deviation(now time.Duration, evidence string) {
+	d.raise(now, BaselineDeviation, func() string { return evidence })
+}
+
+// raise keeps a pattern's first evidence, or for deviations each, and its latest moment.
 func (d *Detector) raise(now time.Duration, pattern string, evidence func() string) {
 	indicator := record.Indicator{Pattern: pattern, Severity: severities[pattern]}
-	if !slices.ContainsFunc(d.indicators, func(known record.Indicator) bool { return known.Pattern == pattern }) {
+	if pattern == BaselineDeviation || !slices.ContainsFunc(d.indicators, func(known record.Indicator) bool { return known.Pattern == pattern }) {
 		indicator.Evidence = evidence()
 		d.indicators = append(d.indicators, indicator)
 	}
@@ -143,7 +150,7 @@ func (d *Detector) raise(now time.Duration, pattern string, evidence func() stri
 // KillReason says why the container must die, or returns "" if it need not.
 func (d *Detector) KillReason() string { return d.killReason }
 
-// Indicators lists each pattern that was ever raised, once. It is never nil.
+// Indicators lists each pattern that was ever raised, once, and each deviation. It is never nil.
 func (d *Detector) Indicators() []record.Indicator {
 	return append([]record.Indicator{}, d.indicators...)
 }
@@ -157,13 +164,13 @@ func (d *Detector) News() []record.Indicator {
 
 // Risk sums up the indicators.
 func (d *Detector) Risk() record.Risk {
-	count := 0
+	patterns := map[string]bool{}
 	for _, indicator := range d.indicators {
 		if indicator.Severity == record.CriticalSeverity {
 			return record.HighRisk
 		} else if indicator.Severity != record.LowSeverity {
-			count++
+			patterns[indicator.Pattern] = true
 		}
 	}
-	return []record.Risk{record.LowRisk, record.MediumRisk, record.HighRisk}[min(count, 2)]
+	return []record.Risk{record.LowRisk, record.MediumRisk, record.HighRisk}[min(len(patterns), 2)]
 }

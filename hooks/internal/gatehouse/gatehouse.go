@@ -53,6 +53,8 @@ type Gatehouse struct {
 	standIns  *standIns
 	// hostsFile is read without the lock, which an order to a stuck gate holds for long.
 	hostsFile atomic.Pointer[map[netip.Addr][]policy.Host]
+	// inForce is for the same readers.
+	inForce atomic.Pointer[policy.Egress]
 	// carried has an entry for each connection to a server of the operator's.
 	carried    chan struct{}
 	complaints rate.Sometimes
@@ -158,6 +160,7 @@ func (g *Gatehouse) egress() policy.Egress {
 
 func (g *Gatehouse) setKernelRules() error {
 	egress := g.egress()
+	g.inForce.Store(&egress)
 	rules := kernel.Rules{Loopback: egress.Loopback, Gate: g.sockets.entrance}
 	gate := func(addresses netip.Prefix, port uint16) {
 		if d := (policy.Destination{Addresses: addresses, Port: port}); rules.Gate.Port != 0 && len(rules.Gated) < maxGated && !slices.Contains(rules.Gated, d) {
@@ -186,6 +189,9 @@ func (g *Gatehouse) setKernelRules() error {
 	}
 	return g.container.Attachment.SetRules(rules)
 }
+
+// Egress returns the rules that are in force, with what the operator has allowed and revoked.
+func (g *Gatehouse) Egress() policy.Egress { return *g.inForce.Load() }
 
 // HostsAt returns the names by which the container knows an address.
 func (g *Gatehouse) HostsAt(address netip.Addr) []policy.Host {

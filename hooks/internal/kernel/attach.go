@@ -20,9 +20,11 @@ import (
 type Attachment struct {
 	programs *Programs
 	// id is that of the cgroup, and owner that of the container's. They differ for a scope.
-	id, owner  uint64
-	routes     map[bpfAllowKey]uint8
-	hasRevoked bool
+	id, owner              uint64
+	routes                 map[bpfAllowKey]uint8
+	hasRevoked, isRecorded bool
+	// Recording is nil for a scope, and unless the container is recorded.
+	Recording *Recording
 }
 
 // Attach starts observing a cgroup v2 folder with the given id, and puts it under the egress
@@ -45,22 +47,33 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi
 	if slices.ContainsFunc(r.Task.Tools, func(t policy.Tool) bool { return t.Allow != nil }) {
 		flags = unix.BPF_F_ALLOW_OVERRIDE
 	}
-	return p.filter(cgroup, id, id, r.Egress, flags)
+	a := &Attachment{programs: p, id: id, owner: id, isRecorded: r.Task.IsRecorded}
+	if a.isRecorded {
+		a.Recording, err = p.record(id, r.Task.HasAllowlist())
+	}
+	if err == nil {
+		err = a.filter(cgroup, r.Egress, flags)
+	}
+	return a.unless(err)
 }
 
 // AttachScope gives a cgroup below the container's rules of its own, in place of the container's.
 func (a *Attachment) AttachScope(cgroup *os.File, id uint64, egress policy.Egress) (*Attachment, error) {
-	return a.programs.filter(cgroup, id, a.id, egress, unix.BPF_F_ALLOW_MULTI)
+	scope := &Attachment{programs: a.programs, id: id, owner: a.id, isRecorded: a.isRecorded}
+	return scope.unless(scope.filter(cgroup, egress, unix.BPF_F_ALLOW_MULTI))
 }
 
-func (p *Programs) filter(cgroup *os.File, id, owner uint64, egress policy.Egress, flags uint32) (_ *Attachment, err error) {
-	a := &Attachment{programs: p, id: id, owner: owner, routes: map[bpfAllowKey]uint8{}}
-	defer func() {
-		if err != nil {
-			a.Forget()
-		}
-	}()
+func (a *Attachment) unless(err error) (*Attachment, error) {
+	if err != nil {
+		a.Forget()
+		return nil, err
+	}
+	return a, nil
+}
 
+func (a *Attachment) filter(cgroup *os.File, egress policy.Egress, flags uint32) error {
+	p := a.programs
+	a.routes = map[bpfAllowKey]uint8{}
 	hooks := map[ebpf.AttachType]*ebpf.Program{
 		ebpf.AttachCGroupInetEgress: p.objects.OnSend, ebpf.AttachCGroupInetIngress: p.objects.OnReceive,
 		ebpf.AttachCGroupInet4Connect: p.objects.OnConnect4, ebpf.AttachCGroupInet6Connect: p.objects.OnConnect6,
@@ -74,10 +87,10 @@ func (p *Programs) filter(cgroup *os.File, id, owner uint64, egress policy.Egres
 	}
 	for hook, program := range hooks {
 		if err := attach(cgroup, hook, program, flags); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return a, a.SetRules(Rules{Loopback: egress.Loopback})
+	return a.SetRules(Rules{Loopback: egress.Loopback})
 }
 
 // ConfineGate puts a gate's cgroup under the filter that keeps it from the metadata addresses.
@@ -99,6 +112,9 @@ func (a *Attachment) Forget() {
 		_ = a.programs.objects.Allowed.Delete(key)
 	}
 	_ = a.programs.objects.Containers.Delete(a.id)
+	if a.Recording != nil {
+		a.Recording.forget()
+	}
 }
 
 func wordsOf(address netip.Addr) (words [4]uint32) {

@@ -8,6 +8,7 @@ import (
 	"hardened/internal/syscalls"
 	"hardened/policy"
 	"io"
+	"math/rand/v2"
 	"runtime"
 
 	"github.com/cilium/ebpf"
@@ -17,7 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-//go:generate go tool bpf2go -target bpfel -output-stem programs -type bounds -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
+//go:generate go tool bpf2go -target bpfel -output-stem programs -type bounds -type identity -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
 
 // Arch is the architecture whose call numbers the kernel reports.
 const Arch = syscalls.Arch(runtime.GOARCH)
@@ -26,9 +27,10 @@ var nativeABIs = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64
 
 // Programs are the loaded programs with their maps.
 type Programs struct {
-	objects  bpfObjects
-	doorbell *ringbuf.Reader
-	closers  []io.Closer
+	objects   bpfObjects
+	doorbell  *ringbuf.Reader
+	closers   []io.Closer
+	recorders recorders
 }
 
 // Load loads the programs and starts the tracepoints.
@@ -37,18 +39,29 @@ func Load() (*Programs, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, program := range map[string]*ebpf.Program{
+	links, err := trace(map[string]*ebpf.Program{
 		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
 		"sched_process_exec": p.objects.OnExec, "sched_process_fork": p.objects.OnFork,
-	} {
+	})
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	p.closers = append(p.closers, links...)
+	return p, nil
+}
+
+// trace attaches each program to its tracepoint, or none.
+func trace(programs map[string]*ebpf.Program) (links []io.Closer, err error) {
+	for name, program := range programs {
 		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
 		if err != nil {
-			p.Close()
+			closeAll(links)
 			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
 		}
-		p.closers = append(p.closers, attached)
+		links = append(links, attached)
 	}
-	return p, nil
+	return links, nil
 }
 
 func loadDetached() (*Programs, error) {
@@ -95,6 +108,7 @@ func configuredSpec() (*ebpf.CollectionSpec, error) {
 		isFatal[number] = syscalls.IsFatal(name)
 	}
 	return spec, errors.Join(
+		variables.HashSeed.Set(rand.Uint64()),
 		variables.IsFatal.Set(isFatal),
 		variables.NativeAbi.Set(nativeABIs[Arch]),
 		variables.MonitorPidNamespace.Set(uint32(pidNS.Ino)),
@@ -112,8 +126,10 @@ func (p *Programs) NextChange() (uint64, error) {
 }
 
 // Close stops the tracepoints. The egress programs stay on their cgroups.
-func (p *Programs) Close() {
-	for _, closer := range p.closers {
+func (p *Programs) Close() { closeAll(p.closers) }
+
+func closeAll(closers []io.Closer) {
+	for _, closer := range closers {
 		_ = closer.Close()
 	}
 }

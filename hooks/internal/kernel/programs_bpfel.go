@@ -76,6 +76,13 @@ type bpfContainer struct {
 	}
 }
 
+type bpfDraft struct {
+	_       structs.HostLayout
+	Program bpfProgram
+	Path    [512]int8
+	Length  uint64
+}
+
 type bpfEgress struct {
 	_           structs.HostLayout
 	Container   uint64
@@ -84,7 +91,8 @@ type bpfEgress struct {
 	GatePort    uint16
 	GateHasIpv6 uint8
 	Loopback    uint8
-	HasRevoked  uint64
+	HasRevoked  uint32
+	IsRecorded  uint32
 }
 
 type bpfFlow struct {
@@ -95,11 +103,58 @@ type bpfFlow struct {
 	OnLoopback uint16
 }
 
+type bpfIdentity struct {
+	_        structs.HostLayout
+	File     [256]uint8
+	Folder   [256]uint8
+	Called   [256]uint8
+	IsScript uint64
+}
+
 type bpfPeer struct {
 	_        structs.HostLayout
 	Address  bpfAddress
 	Port     uint16
 	Protocol uint16
+}
+
+type bpfProcess struct {
+	_         structs.HostLayout
+	Program   bpfProgramKey
+	StartedAt uint64
+}
+
+type bpfProgram struct {
+	_               structs.HostLayout
+	Identity        bpfIdentity
+	Calls           [8]uint64
+	Children        [4]uint64
+	LongestNs       uint64
+	AskedDnsAt      uint64
+	IsCommand       uint32
+	WasStopped      uint32
+	ContactsClaimed uint32
+	Unused          uint32
+	Contacts        [64]bpfPeer
+}
+
+type bpfProgramKey struct {
+	_         structs.HostLayout
+	Container uint64
+	Slot      uint64
+}
+
+type bpfRecording struct {
+	_               structs.HostLayout
+	Changes         uint64
+	StoppedAt       uint64
+	Tasks           uint64
+	MostTasks       uint64
+	ProgramsClaimed uint32
+	HasStage        uint32
+	HasGaps         uint32
+	Unused          uint32
+	Identities      [256]uint64
 }
 
 // Names of all BPF objects in the ELF.
@@ -110,10 +165,14 @@ const (
 	bpfMapAllowed             = "allowed"
 	bpfMapContainers          = "containers"
 	bpfMapDoorbell            = "doorbell"
+	bpfMapDrafts              = "drafts"
 	bpfMapEgress              = "egress"
 	bpfMapForbidden           = "forbidden"
 	bpfMapInbound             = "inbound"
 	bpfMapOrigins             = "origins"
+	bpfMapProcesses           = "processes"
+	bpfMapPrograms            = "programs"
+	bpfMapRecordings          = "recordings"
 	bpfProgOnConnect4         = "on_connect4"
 	bpfProgOnConnect6         = "on_connect6"
 	bpfProgOnExec             = "on_exec"
@@ -130,6 +189,12 @@ const (
 	bpfProgOnSendmsg4         = "on_sendmsg4"
 	bpfProgOnSendmsg6         = "on_sendmsg6"
 	bpfProgOnSignal           = "on_signal"
+	bpfProgRecordCall         = "record_call"
+	bpfProgRecordExec         = "record_exec"
+	bpfProgRecordExit         = "record_exit"
+	bpfProgRecordFork         = "record_fork"
+	bpfProgRecordStop         = "record_stop"
+	bpfVarHashSeed            = "hash_seed"
 	bpfVarIsFatal             = "is_fatal"
 	bpfVarMonitorPidNamespace = "monitor_pid_namespace"
 	bpfVarNativeAbi           = "native_abi"
@@ -193,6 +258,11 @@ type bpfProgramSpecs struct {
 	OnSendmsg4     *ebpf.ProgramSpec `ebpf:"on_sendmsg4"`
 	OnSendmsg6     *ebpf.ProgramSpec `ebpf:"on_sendmsg6"`
 	OnSignal       *ebpf.ProgramSpec `ebpf:"on_signal"`
+	RecordCall     *ebpf.ProgramSpec `ebpf:"record_call"`
+	RecordExec     *ebpf.ProgramSpec `ebpf:"record_exec"`
+	RecordExit     *ebpf.ProgramSpec `ebpf:"record_exit"`
+	RecordFork     *ebpf.ProgramSpec `ebpf:"record_fork"`
+	RecordStop     *ebpf.ProgramSpec `ebpf:"record_stop"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
@@ -203,16 +273,21 @@ type bpfMapSpecs struct {
 	Allowed    *ebpf.MapSpec `ebpf:"allowed"`
 	Containers *ebpf.MapSpec `ebpf:"containers"`
 	Doorbell   *ebpf.MapSpec `ebpf:"doorbell"`
+	Drafts     *ebpf.MapSpec `ebpf:"drafts"`
 	Egress     *ebpf.MapSpec `ebpf:"egress"`
 	Forbidden  *ebpf.MapSpec `ebpf:"forbidden"`
 	Inbound    *ebpf.MapSpec `ebpf:"inbound"`
 	Origins    *ebpf.MapSpec `ebpf:"origins"`
+	Processes  *ebpf.MapSpec `ebpf:"processes"`
+	Programs   *ebpf.MapSpec `ebpf:"programs"`
+	Recordings *ebpf.MapSpec `ebpf:"recordings"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
+	HashSeed            *ebpf.VariableSpec `ebpf:"hash_seed"`
 	IsFatal             *ebpf.VariableSpec `ebpf:"is_fatal"`
 	MonitorPidNamespace *ebpf.VariableSpec `ebpf:"monitor_pid_namespace"`
 	NativeAbi           *ebpf.VariableSpec `ebpf:"native_abi"`
@@ -242,10 +317,14 @@ type bpfMaps struct {
 	Allowed    *ebpf.Map `ebpf:"allowed"`
 	Containers *ebpf.Map `ebpf:"containers"`
 	Doorbell   *ebpf.Map `ebpf:"doorbell"`
+	Drafts     *ebpf.Map `ebpf:"drafts"`
 	Egress     *ebpf.Map `ebpf:"egress"`
 	Forbidden  *ebpf.Map `ebpf:"forbidden"`
 	Inbound    *ebpf.Map `ebpf:"inbound"`
 	Origins    *ebpf.Map `ebpf:"origins"`
+	Processes  *ebpf.Map `ebpf:"processes"`
+	Programs   *ebpf.Map `ebpf:"programs"`
+	Recordings *ebpf.Map `ebpf:"recordings"`
 }
 
 func (m *bpfMaps) Close() error {
@@ -254,10 +333,14 @@ func (m *bpfMaps) Close() error {
 		m.Allowed,
 		m.Containers,
 		m.Doorbell,
+		m.Drafts,
 		m.Egress,
 		m.Forbidden,
 		m.Inbound,
 		m.Origins,
+		m.Processes,
+		m.Programs,
+		m.Recordings,
 	)
 }
 
@@ -265,6 +348,7 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
+	HashSeed            *ebpf.Variable `ebpf:"hash_seed"`
 	IsFatal             *ebpf.Variable `ebpf:"is_fatal"`
 	MonitorPidNamespace *ebpf.Variable `ebpf:"monitor_pid_namespace"`
 	NativeAbi           *ebpf.Variable `ebpf:"native_abi"`
@@ -290,6 +374,11 @@ type bpfPrograms struct {
 	OnSendmsg4     *ebpf.Program `ebpf:"on_sendmsg4"`
 	OnSendmsg6     *ebpf.Program `ebpf:"on_sendmsg6"`
 	OnSignal       *ebpf.Program `ebpf:"on_signal"`
+	RecordCall     *ebpf.Program `ebpf:"record_call"`
+	RecordExec     *ebpf.Program `ebpf:"record_exec"`
+	RecordExit     *ebpf.Program `ebpf:"record_exit"`
+	RecordFork     *ebpf.Program `ebpf:"record_fork"`
+	RecordStop     *ebpf.Program `ebpf:"record_stop"`
 }
 
 func (p *bpfPrograms) Close() error {
@@ -310,6 +399,11 @@ func (p *bpfPrograms) Close() error {
 		p.OnSendmsg4,
 		p.OnSendmsg6,
 		p.OnSignal,
+		p.RecordCall,
+		p.RecordExec,
+		p.RecordExit,
+		p.RecordFork,
+		p.RecordStop,
 	)
 }
 

@@ -65,7 +65,7 @@ func (a *Attachment) SetRules(rules Rules) error {
 		delete(a.routes, key)
 	}
 	return a.programs.objects.Egress.Update(a.id, bpfEgress{
-		Container: a.id, Owner: a.owner, Loopback: flag(rules.Loopback), HasRevoked: uint64(flag(a.hasRevoked)),
+		Container: a.id, Owner: a.owner, Loopback: flag(rules.Loopback), HasRevoked: uint32(flag(a.hasRevoked)), IsRecorded: uint32(flag(a.isRecorded)),
 		GateMark: rules.Gate.Mark, GatePort: rules.Gate.Port, GateHasIpv6: flag(rules.Gate.HasIPv6),
 	}, ebpf.UpdateExist)
 }

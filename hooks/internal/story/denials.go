@@ -79,6 +79,11 @@ func (s *Story) WatchedCall(now time.Duration, name string) {
 	s.detector.WatchedCall(now, name)
 }
 
+// UnlistedCall counts a call that the floor allows, and the profile's own list does not.
+func (s *Story) UnlistedCall(now time.Duration, name string) {
+	s.deny(now, record.SyscallDenial, name, 1, func() string { return s.Profile.SyscallHint(name) })
+}
+
 // RefusedExec counts a command that was not let in.
 func (s *Story) RefusedExec(now time.Duration, refusal policy.Refusal) {
 	s.denyListed(now, record.ExecDenial, refusal.What, func() string { return refusal.Hint })

@@ -20,6 +20,9 @@ func (s *Story) GateRefusal(now time.Duration, scope string, refusal gateapi.Ref
 		what, hint = what+" in the scope "+scope, s.Profile.ScopeHint(scope)
 	}
 	what = plaintext.Clip(what, longestText)
+	if s.recorder != nil && refusal.Cause == gateapi.NotAllowed && refusal.Port == 0 {
+		s.recorder.DeniedLookup(now, refusal.Host)
+	}
 	if refusal.Cause == gateapi.ForbiddenAddress && !strings.HasPrefix(refusal.Detail, "127.") {
 		s.detector.Metadata(now, what)
 	}

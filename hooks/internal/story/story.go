@@ -3,6 +3,7 @@
 package story
 
 import (
+	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/internal/detect"
 	"hardened/hooks/record"
 	"hardened/policy"
@@ -49,6 +50,9 @@ type Story struct {
 	denials     denials
 	gateDenials int
 	detector    *detect.Detector
+	// recorder and comparison are nil unless the profile learns or has a baseline.
+	recorder   *behaviour.Recorder
+	comparison *behaviour.Comparison
 	// doom is the verdict that the container is being killed for, and offence its reason if that is a deed.
 	doom    record.Verdict
 	offence offence

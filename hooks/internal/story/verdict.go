@@ -73,6 +73,9 @@ func (s *Story) report(verdict record.Verdict, reason string, until time.Duratio
 	report.Limits, report.Changes = new(s.Limits), s.Changes
 	report.Denials = append(report.Denials, s.denials...)
 	report.Indicators, report.Risk, report.Usage = s.detector.Indicators(), s.detector.Risk(), s.usage(until)
+	if s.recorder != nil && s.Profile.Learns {
+		report.Behaviour = new(s.recorder.Behaviour())
+	}
 	return report
 }
 

@@ -106,3 +106,9 @@ func (p *Process) Close() {
 		go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck Say
 	}
 }
+
+// ProcessOf returns the id of a thread's process, or zero if it has ended.
+func ProcessOf(thread int) int {
+	pid, _ := readNumber(fmt.Sprintf("/proc/%d/status", thread), "Tgid:")
+	return int(pid)
+}

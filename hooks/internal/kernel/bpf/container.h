@@ -7,6 +7,7 @@
 
 #define MAX_CONTAINERS 16384
 #define MAX_DENIALS 64
+#define DNS_PORT 53
 
 // An IPv6 address. IPv4 is in its mapped form.
 struct address { __be32 words[4]; };
@@ -75,6 +76,11 @@ static __always_inline int same_address(const struct address *a, const struct ad
 {
 	return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) |
 		 (a->words[2] ^ b->words[2]) | (a->words[3] ^ b->words[3]));
+}
+
+static __always_inline int same_peer(const struct peer *a, const struct peer *b)
+{
+	return a->port == b->port && a->protocol == b->protocol && same_address(&a->address, &b->address);
 }
 
 static __always_inline int is_ipv4(const struct address *a)

@@ -41,6 +41,8 @@ struct task_struct {
 	const struct cred *cred;
 	struct sched_entity se;
 	int exit_code;
+	int tgid;
+	struct fs_struct *fs;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
@@ -49,10 +51,13 @@ struct task_struct {
 };
 
 struct qstr { const unsigned char *name; };
-struct dentry { struct qstr d_name; };
-struct path { struct dentry *dentry; };
+struct dentry { struct qstr d_name; struct dentry *d_parent; };
+struct vfsmount { struct dentry *mnt_root; };
+struct mount { struct mount *mnt_parent; struct dentry *mnt_mountpoint; struct vfsmount mnt; };
+struct path { struct vfsmount *mnt; struct dentry *dentry; };
+struct fs_struct { struct path pwd; };
 struct file { struct path f_path; };
-struct linux_binprm { struct file *file; };
+struct linux_binprm { struct file *file; const char *filename, *interp; };
 
 struct net { struct list_head dev_base_head; struct ns_common ns; };
 struct net_device { struct list_head dev_list; struct in_device *ip_ptr; struct inet6_dev *ip6_ptr; };

@@ -4,6 +4,7 @@
 #include "egress.h"
 #include "execs.h"
 #include "lifecycle.h"
+#include "recorders.h"
 #include "steer.h"
 
 // The kernel lets only programs under its own licence read its memory.

@@ -9,7 +9,6 @@
 
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
-#define DNS_PORT 53
 #define NAT64_PREFIX 0x0064ff9b
 
 // The routes to a peer. Where there are both, TCP takes the gate.
@@ -24,7 +23,8 @@ struct egress {
 	__u16 gate_port; // on loopback, for TCP and UDP; zero if there is no gate
 	__u8 gate_has_ipv6;
 	__u8 loopback;
-	__u64 has_revoked; // so open connections must be checked again
+	__u32 has_revoked; // so open connections must be checked again
+	__u32 is_recorded;
 };
 
 struct {
@@ -97,8 +97,7 @@ __noinline int deny(__u64 id, const struct peer *peer)
 		return DENY;
 	for (int i = 0; i < MAX_DENIALS; i++) {
 		struct denial *known = &container->denials[i];
-		if (known->count && known->peer.port == peer->port && known->peer.protocol == peer->protocol &&
-		    same_address(&known->peer.address, &peer->address)) {
+		if (known->count && same_peer(&known->peer, peer)) {
 			if (known->count < 1u << 31)
 				__sync_fetch_and_add(&known->count, 1);
 			return DENY;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "own_address.h"
+#include "recording.h"
 #include "rules.h"
 
 #define TO_GATE 2 // beside DENY and PASS
@@ -21,6 +22,8 @@ static __always_inline void set_address6(struct bpf_sock_addr *ctx, struct addre
 static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules, struct address address)
 {
 	struct peer peer = {address, bpf_ntohs(ctx->user_port), ctx->protocol};
+	if (rules->is_recorded && (peer.port == DNS_PORT || !is_own_address(kernel_socket(ctx->sk), &address)))
+		record_contact(&peer);
 	// Connecting a UDP socket sends nothing, and programs do it to learn their own
 	// address. Resolvers are the exception: they give up soonest if connect fails.
 	if (peer.protocol == IPPROTO_UDP && peer.port != DNS_PORT)

@@ -1,0 +1,62 @@
+package behaviour
+
+import (
+	"cmp"
+	"hardened/hooks/record"
+	"path"
+	"slices"
+)
+
+// Merge returns all that any of the runs did.
+func Merge(runs ...record.Behaviour) record.Behaviour {
+	all := record.Behaviour{Programs: []record.Program{}}
+	for _, run := range runs {
+		all.DeniedHosts, all.Mounts = union(all.DeniedHosts, run.DeniedHosts), union(all.Mounts, run.Mounts)
+		all.MostTasks, all.HasGaps = max(all.MostTasks, run.MostTasks), all.HasGaps || run.HasGaps
+		for _, program := range run.Programs {
+			at, isKnown := find(all.Programs, program.Executable)
+			if !isKnown {
+				all.Programs = slices.Insert(all.Programs, at, record.Program{Executable: program.Executable})
+			}
+			absorb(&all.Programs[at], program)
+		}
+	}
+	return all
+}
+
+func absorb(into *record.Program, more record.Program) {
+	into.Interpreters, into.Hosts = union(into.Interpreters, more.Interpreters), union(into.Hosts, more.Hosts)
+	into.Syscalls = append([]string{}, union(into.Syscalls, more.Syscalls)...)
+	into.Writes = Outermost(slices.Concat(into.Writes, more.Writes))
+	into.Children = slices.Concat(into.Children, more.Children)
+	slices.SortStableFunc(into.Children, compare)
+	into.Children = slices.CompactFunc(into.Children, isSame)
+	into.LongestMS = max(into.LongestMS, more.LongestMS)
+	into.IsCommand, into.WasStopped = into.IsCommand || more.IsCommand, into.WasStopped || more.WasStopped
+}
+
+func find(programs []record.Program, wanted record.Executable) (at int, isThere bool) {
+	return slices.BinarySearchFunc(programs, wanted, func(p record.Program, e record.Executable) int { return compare(p.Executable, e) })
+}
+
+// compare takes /bin/sh and /usr/bin/sh for the same name.
+func compare(a, b record.Executable) int {
+	return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(path.Base(cmp.Or(a.Called, a.Path)), path.Base(cmp.Or(b.Called, b.Path))))
+}
+
+func isSame(a, b record.Executable) bool { return compare(a, b) == 0 }
+
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// Outermost sorts places, and drops those that another covers.
+func Outermost(places []string) []string {
+	all := union(places)
+	return slices.DeleteFunc(slices.Clone(all), func(place string) bool {
+		return slices.ContainsFunc(all, func(other string) bool { return other != place && covers(other, place) })
+	})
+}
+
+// covers holds that a file in the root says nothing of the folders there.
+func covers(place, other string) bool { return place == other || place != "/" && IsBelow(other, place) }

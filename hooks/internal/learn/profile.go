@@ -1,0 +1,140 @@
+// Package learn writes the profile under which some runs would have done the same, and little else.
+package learn
+
+import (
+	"cmp"
+	"fmt"
+	"hardened/hooks/internal/behaviour"
+	"hardened/hooks/record"
+	"hardened/internal/layout"
+	"hardened/internal/syscalls"
+	"hardened/policy"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Lesson is what a profile is written from.
+type Lesson struct {
+	Name string
+	// Runs each have a behaviour and limits.
+	Runs []record.Report
+	// Under is their profile, and Default the one that is extended if no other is named.
+	Under, Default *policy.Profile
+	// Baseline is the file that the profile is to name, if any.
+	Baseline string
+}
+
+// Behaviour merges that of the runs.
+func (l Lesson) Behaviour() record.Behaviour {
+	var all []record.Behaviour
+	for _, run := range l.Runs {
+		all = append(all, *run.Behaviour)
+	}
+	return behaviour.Merge(all...)
+}
+
+// Profile returns a file for conf.d.
+func (l Lesson) Profile() string {
+	var (
+		page   page
+		did    = l.Behaviour()
+		places = placesOf(did, l.Under)
+	)
+	l.introduce(&page, did)
+	page.line("selectable = [%q]", l.Name)
+	page.table("profiles." + l.Name)
+	if l.mustExtend() {
+		page.line("extends = %q", l.Under.Name)
+		page.line("learn = false")
+	}
+	if l.Baseline != "" {
+		page.line("baseline = %s", quote(l.Baseline))
+	}
+	writePrograms(&page, did, places.writable)
+	writeSyscalls(&page, did)
+	page.table("profiles." + l.Name + ".filesystem")
+	places.write(&page, l.Under)
+	if l.Under.Network.Mode == policy.NetworkAllowlist || len(did.DeniedHosts) > 0 {
+		page.table("profiles." + l.Name + ".network")
+		l.writeHosts(&page, did)
+	}
+	page.table("profiles." + l.Name + ".limits")
+	writeLimits(&page, l.Runs, did)
+	l.writeDenials(&page)
+	return page.String()
+}
+
+func (l Lesson) introduce(page *page, did record.Behaviour) {
+	var names []string
+	for _, run := range l.Runs {
+		names = append(names, cmp.Or(run.Name, fmt.Sprintf("%.12s", run.ID)))
+	}
+	page.comment("Learned from %s. Review it, and save it as %s/conf.d/%s.toml.", strings.Join(names, ", "), layout.ConfigDir, l.Name)
+	for i, run := range l.Runs {
+		switch code := run.ExitCode; {
+		case run.Risk != record.LowRisk:
+			page.comment("CAUTION: the risk of %s was %s, and this permits what it did.", names[i], run.Risk)
+		case run.Verdict != record.Signaled && (run.Verdict != record.Exited || code == nil || *code != 0):
+			page.comment("A whole run may need more: %s %s.", names[i], strings.Replace(run.Reason, "still", "is still", 1))
+		}
+	}
+	if did.HasGaps {
+		page.comment("CAUTION: the runs did more than can be recorded, so this is not all that they need.")
+	}
+}
+
+// mustExtend reports whether the runs' profile has anything of its own that the learned one does not replace.
+func (l Lesson) mustExtend() bool {
+	under := *l.Under
+	under.Name, under.Learns, under.Network.Allow = l.Default.Name, false, l.Default.Network.Allow
+	return !reflect.DeepEqual(&under, l.Default)
+}
+
+func writeSyscalls(page *page, did record.Behaviour) {
+	var calls []string
+	for _, program := range did.Programs {
+		calls = append(calls, program.Syscalls...)
+	}
+	calls = slices.DeleteFunc(sorted(calls), syscalls.IsEssential)
+	page.comment("These, and the few that every program needs. Any other fails, and hardened why lists it.")
+	page.list("syscalls", calls)
+}
+
+func (l Lesson) writeHosts(page *page, did record.Behaviour) {
+	var reached []string
+	for _, program := range did.Programs {
+		reached = append(reached, program.Hosts...)
+	}
+	reached = sorted(reached)
+	if l.Under.Network.Mode == policy.NetworkAllowlist {
+		page.list("allow", reached)
+	}
+	if len(did.DeniedHosts) > 0 {
+		page.comment("These were denied, and still are. Add to allow those that the job should reach:")
+	}
+	for _, host := range did.DeniedHosts {
+		page.comment("  %s,", quote(host))
+	}
+}
+
+// writeDenials lists what the profile does not turn into a suggestion elsewhere.
+func (l Lesson) writeDenials(page *page) {
+	var denied []string
+	for _, run := range l.Runs {
+		for _, denial := range run.Denials {
+			if denial.Kind != record.DNSDenial && (denial.Kind != record.NetworkDenial || !strings.HasSuffix(denial.What, " (tcp)")) {
+				denied = append(denied, fmt.Sprintf("%s: %s", denial.Kind, denial.What))
+			}
+		}
+	}
+	if len(denied) > 0 {
+		page.line("")
+		page.comment("Also denied, then and now; hardened why says what would permit each:")
+	}
+	for _, text := range sorted(denied) {
+		page.comment("  %s", text)
+	}
+}
+
+func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }

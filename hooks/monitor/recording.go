@@ -1,0 +1,78 @@
+package monitor
+
+import (
+	"fmt"
+	"hardened/hooks/internal/behaviour"
+	"hardened/hooks/internal/callers"
+	"hardened/hooks/internal/kernel"
+	"hardened/hooks/internal/watch"
+	"hardened/hooks/record"
+	"hardened/internal/rootfile"
+	"time"
+)
+
+// startRecording is for a container whose egress is built.
+func (c *container) startRecording() error {
+	if !c.task.IsRecorded {
+		return nil
+	}
+	var baseline *record.Behaviour
+	if file := c.story.Profile.Baseline; file != "" {
+		content, err := rootfile.ReadConfig(file, false)
+		if err != nil {
+			return fmt.Errorf("read the baseline: %w", err)
+		}
+		known, err := behaviour.ParseBaseline(content)
+		if err != nil {
+			return fmt.Errorf("the baseline %s: %w", file, err)
+		}
+		baseline = &known
+	}
+	c.story.Record(behaviour.NewRecorder(c.gatehouse, c.task.Mounts), baseline)
+	return nil
+}
+
+func (c *container) followPrograms() {
+	for looks := time.Tick(time.Second); ; {
+		select {
+		case <-c.ended:
+			return
+		case <-looks:
+			c.observePrograms()
+		}
+	}
+}
+
+func (c *container) observePrograms() {
+	if c.task.IsRecorded {
+		c.tell(func() { c.readRecording(c.attachment.Recording) })
+	}
+}
+
+func (c *container) readRecording(recording *kernel.Recording) {
+	seen, err := recording.Snapshot()
+	if err != nil {
+		c.story.Lose("the monitor cannot read the kernel's record of its programs: " + err.Error())
+		return
+	}
+	since := map[int]time.Duration{}
+	members, _ := c.cgroup.Members()
+	for _, pid := range members {
+		if slot, start, ok := recording.Process(pid); ok && (since[slot] == 0 || start < since[slot]) {
+			since[slot] = start
+		}
+	}
+	c.story.ObservePrograms(now(), seen, since)
+}
+
+func (c *container) recordWrite(thread int, write callers.Write) {
+	slot, _, ok := c.attachment.Recording.Process(thread)
+	if !ok {
+		slot, _, ok = c.attachment.Recording.Process(watch.ProcessOf(thread))
+	}
+	if ok {
+		c.ifLive(func() {
+			c.story.Wrote(slot, behaviour.Write{File: write.File, Fills: write.Fills, IsFolder: write.IsFolder})
+		})
+	}
+}
