@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// MaxConfigSize is the size of the largest config file that is read, in bytes.
+// MaxConfigSize is the most that a config file and its drop-ins may hold together, in bytes.
 const MaxConfigSize = 1 << 20
 
 // Annotations by which a container chooses. Its environment and labels
@@ -40,10 +40,22 @@ type menu struct {
 	selectable []string
 }
 
+// File is a config file or a drop-in. Its name is for error messages.
+type File struct {
+	Name    string
+	Content []byte
+}
+
 // ParseConfig lays a config file over the built-in profiles. The name is for error messages,
 // and empty content gives the built-in profiles alone. One mistake rejects the whole file.
 func ParseConfig(name string, content []byte, node Node) (*Config, error) {
-	if err := checkSize(name, content); err != nil {
+	return ParseConfigFiles([]File{{name, content}}, node)
+}
+
+// ParseConfigFiles is like [ParseConfig], for a config file and then its drop-ins. Only one of them may define
+// a profile or a namespace. Each adds to selectable, and for any other key the last one holds.
+func ParseConfigFiles(files []File, node Node) (*Config, error) {
+	if err := checkSize(files); err != nil {
 		return nil, err
 	}
 	draft := newDraft(node)
@@ -53,8 +65,11 @@ func ParseConfig(name string, content []byte, node Node) (*Config, error) {
 	for _, layers := range draft.profiles {
 		layers[0].isBuiltIn = true
 	}
-	if err := draft.read(name, plaintext.Decode(content)); err != nil {
-		return nil, err
+	clear(draft.defined) // a built-in profile may be changed
+	for _, file := range files {
+		if err := draft.read(file.Name, plaintext.Decode(file.Content)); err != nil {
+			return nil, err
+		}
 	}
 	if err := draft.checkMisspelt(); err != nil {
 		return nil, err
@@ -66,9 +81,15 @@ func ParseConfig(name string, content []byte, node Node) (*Config, error) {
 	return config, err
 }
 
-func checkSize(name string, content []byte) error {
-	if len(content) > MaxConfigSize {
-		return fmt.Errorf("%s: larger than %d bytes", name, MaxConfigSize)
+func checkSize(files []File) error {
+	size := 0
+	for _, file := range files {
+		switch size += len(file.Content); {
+		case len(file.Content) > MaxConfigSize:
+			return fmt.Errorf("%s: larger than %d bytes", file.Name, MaxConfigSize)
+		case size > MaxConfigSize:
+			return fmt.Errorf("%s: with this file, the config and its drop-ins are larger than %d bytes", file.Name, MaxConfigSize)
+		}
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ type draft struct {
 	menu       menu
 	namespaces map[string]menu
 	references []reference
+	defined    map[string]*tomltree.Key // each profile and namespace, by its path
 	monitor    Monitor
 	sandbox    Sandbox
 }
@@ -49,7 +50,7 @@ type reference struct {
 }
 
 func newDraft(node Node) *draft {
-	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}}
+	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{}}
 }
 
 func (d *draft) read(file string, content []byte) error {
@@ -82,8 +83,8 @@ func (d *draft) topReaders() tomltree.Readers {
 		}
 		return nil
 	}
-	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
-	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
+	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.once(d.readProfile)) }
+	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.once(d.readNamespace)) }
 	readers["monitor"] = d.readMonitor
 	readers["sandbox"] = d.readSandbox
 	return readers
@@ -103,8 +104,9 @@ func (d *draft) menuReaders(into *menu) tomltree.Readers {
 			into.standard = d.refer(key, name).name
 			return err
 		},
-		"selectable": func(key *tomltree.Key) (err error) {
-			into.selectable, err = tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
+		"selectable": func(key *tomltree.Key) error {
+			names, err := tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
+			into.selectable = append(into.selectable, names...)
 			return err
 		},
 	}

@@ -50,6 +50,17 @@ func (d *draft) profileKeys() map[string]string {
 	return homes
 }
 
+// once refuses a table that another file has. Merged, the two would make a profile that neither shows.
+func (d *draft) once(read func(*tomltree.Key) error) func(*tomltree.Key) error {
+	return func(table *tomltree.Key) error {
+		if first := d.defined[table.Path]; first != nil {
+			return table.Errorf("already defined at %s; remove one of the two, or rename it", first.Place())
+		}
+		d.defined[table.Path] = table
+		return read(table)
+	}
+}
+
 // checkMisspelt finds a table that was meant to change a built-in profile, and would change nothing.
 // It spares names near the other built-in ones, such as "agents" and "read", which people may well mean.
 func (d *draft) checkMisspelt() error {

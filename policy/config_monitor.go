@@ -21,10 +21,10 @@ type Monitor struct {
 	WebhookTokenFile string
 }
 
-// ParseMonitor reads a config file's [monitor] table. It does not judge the profiles,
+// ParseMonitor reads the [monitor] table of a config file and its drop-ins. It does not judge the profiles,
 // so that a mistake in one of them silences no alarm.
-func ParseMonitor(name string, content []byte) (Monitor, error) {
-	if err := checkSize(name, content); err != nil {
+func ParseMonitor(files []File) (Monitor, error) {
+	if err := checkSize(files); err != nil {
 		return Monitor{}, err
 	}
 	draft := newDraft(Node{})
@@ -34,8 +34,10 @@ func ParseMonitor(name string, content []byte) (Monitor, error) {
 			readers[key] = func(*tomltree.Key) error { return nil }
 		}
 	}
-	if err := draft.readWith(readers, name, plaintext.Decode(content)); err != nil {
-		return Monitor{}, err
+	for _, file := range files {
+		if err := draft.readWith(readers, file.Name, plaintext.Decode(file.Content)); err != nil {
+			return Monitor{}, err
+		}
 	}
 	return draft.monitor, nil
 }

@@ -22,7 +22,7 @@ func TestMonitorIsOffUnlessConfigured(t *testing.T) {
 		monitorTable: on,
 		"profiles.a.limits.memory = 'much'" + monitorTable: on,
 	} {
-		if got, err := ParseMonitor("config.toml", []byte(text)); err != nil || got != want {
+		if got, err := ParseMonitor(filesOf(text)); err != nil || got != want {
 			t.Errorf("%q: got %+v, %v", text, got, err)
 		}
 	}
@@ -55,7 +55,7 @@ func TestMonitorAndRuntimeSeeTheSameMistakes(t *testing.T) {
 	}
 	expectMistakes(t, mistakes)
 	for text, want := range mistakes {
-		if _, err := ParseMonitor("config.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+		if _, err := ParseMonitor(filesOf(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q: got %v, want %q and no secret", text, err, want)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"hardened/policy"
 	"hardened/runtime/internal/host"
 	"path/filepath"
+	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/sirupsen/logrus"
@@ -19,7 +20,7 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	if err = errors.Join(err, host.RequireCgroup2()); err != nil {
 		return nil, nil, err
 	}
-	config, err := r.config(node)
+	config, configPlaces, err := r.config(node)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -36,7 +37,8 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	}
 	who.Profile = profile.Name
 
-	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, OwnFiles: append(r.ownFiles(), config.SecretFiles()...), Devices: host.Devices(profile.Permit.Devices)}
+	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, Devices: host.Devices(profile.Permit.Devices)}
+	request.OwnFiles = slices.Concat(r.ownFiles(), configPlaces, config.SecretFiles())
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
 	// containerd writes this annotation after a pod's own.

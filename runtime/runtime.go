@@ -53,6 +53,7 @@ type Runtime struct {
 	// Root is the state folder.
 	Root string
 	// ConfigFile must exist if it is set. Without it the node's config applies, if there is one.
+	// The drop-ins in the folder conf.d beside it are read after it.
 	ConfigFile string
 	// Profile, if set, is the profile of every new container, whatever its annotations say.
 	Profile string
@@ -74,10 +75,11 @@ func (r *Runtime) Config() (*policy.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.config(node)
+	config, _, err := r.config(node)
+	return config, err
 }
 
-func (r *Runtime) config(node policy.Node) (*policy.Config, error) {
+func (r *Runtime) config(node policy.Node) (config *policy.Config, places []string, err error) {
 	return host.ReadConfig(cmp.Or(r.ConfigFile, layout.ConfigFile), r.ConfigFile == "", node)
 }
 
@@ -90,16 +92,13 @@ func besideUs(name string) string { return filepath.Join(filepath.Dir(ownProgram
 
 func ensureMonitor() error { return monitorapi.EnsureRunning(besideUs(layout.MonitorProgram)) }
 
-// ownFiles are what a container must never be able to reach.
+// ownFiles are what a container must never be able to reach, besides the config and its secrets.
 func (r *Runtime) ownFiles() []string {
 	files := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, r.root(), ownProgram()}
 	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram} {
 		if path := besideUs(name); path != ownProgram() {
 			files = append(files, path)
 		}
-	}
-	if config, err := filepath.Abs(cmp.Or(r.ConfigFile, layout.ConfigFile)); err == nil {
-		files = append(files, config)
 	}
 	return files
 }

@@ -4,36 +4,38 @@ import (
 	"bytes"
 	"hardened/internal/rootfile"
 	"hardened/policy"
+	"slices"
 	"sync"
 )
 
-// settings follow the [monitor] table of a config file.
+// settings follow the [monitor] table of a config file and its drop-ins.
 type settings struct {
 	path      string
 	complaint complaint
 
 	mu       sync.Mutex
-	content  []byte
+	files    []policy.File
 	parseErr error
 	good     policy.Monitor
 }
 
-// current reads the file anew. While it is bad, the last good settings stay.
+// current reads the files anew. While they are bad, the last good settings stay.
 func (s *settings) current() policy.Monitor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	content, err := rootfile.ReadConfig(s.path, true)
+	files, err := rootfile.ReadConfig(s.path, true)
 	if err == nil {
-		err = s.parse(content)
+		err = s.parse(files)
 	}
 	s.complaint.about("the monitor keeps its settings", err)
 	return s.good
 }
 
-func (s *settings) parse(content []byte) error {
-	if !bytes.Equal(content, s.content) {
-		parsed, err := policy.ParseMonitor(s.path, content)
-		if s.content, s.parseErr = content, err; err == nil {
+func (s *settings) parse(files []policy.File) error {
+	isSame := func(a, b policy.File) bool { return a.Name == b.Name && bytes.Equal(a.Content, b.Content) }
+	if !slices.EqualFunc(files, s.files, isSame) {
+		parsed, err := policy.ParseMonitor(files)
+		if s.files, s.parseErr = files, err; err == nil {
 			s.good = parsed
 		}
 	}

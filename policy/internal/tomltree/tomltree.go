@@ -128,6 +128,9 @@ func (k *Key) child(written string, line int) *Key {
 	return k.children[written]
 }
 
+// Place says where the key is written, as FILE:LINE.
+func (k *Key) Place() string { return fmt.Sprintf("%s:%d", k.file, k.Line) }
+
 // Errorf reports a problem with the key's value.
 func (k *Key) Errorf(format string, args ...any) error {
 	return &Error{k.file, k.Line, k.Path + ": " + fmt.Sprintf(format, args...)}
