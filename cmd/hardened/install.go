@@ -77,8 +77,8 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	if err != nil {
 		return options, err
 	}
-	if options.Profiles = config.Selectable(); options.Config == "" && len(options.Profiles) == 0 {
-		options.Profiles, err = install.StarterProfiles()
+	if options.Profiles = config.Selectable(); options.Config == "" {
+		options.Profiles, err = install.WithStarterProfiles(options.Profiles)
 	}
 	return options, err
 }

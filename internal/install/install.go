@@ -90,14 +90,14 @@ var engines = map[string]engine{
 // Engines names the engines that the runtime can be registered with.
 func Engines() []string { return slices.Sorted(maps.Keys(engines)) }
 
-// StarterProfiles are those that will be selectable once Install has written the starter config. They are none if the node has a config.
-func StarterProfiles() ([]string, error) {
+// WithStarterProfiles adds those that will be selectable once Install has written the starter config. They are none if the node has a config.
+func WithStarterProfiles(selectable []string) ([]string, error) {
 	var starter struct{ Selectable []string }
 	if _, err := os.Lstat(layout.ConfigFile); !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return selectable, nil
 	}
 	err := toml.Unmarshal([]byte(hardened.ExampleConfig()), &starter)
-	return slices.Sorted(slices.Values(starter.Selectable)), err
+	return slices.Compact(slices.Sorted(slices.Values(append(starter.Selectable, selectable...)))), err
 }
 
 // Install can be repeated. It also removes the names of profiles that are no longer selectable.
