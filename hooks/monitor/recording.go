@@ -18,9 +18,9 @@ func (c *container) startRecording() error {
 	}
 	var baseline *record.Behaviour
 	if file := c.story.Profile.Baseline; file != "" {
-		content, err := rootfile.ReadConfig(file, false)
+		content, err := rootfile.ReadBaseline(file, behaviour.MaxBaselineSize)
 		if err != nil {
-			return fmt.Errorf("read the baseline: %w", err)
+			return err
 		}
 		known, err := behaviour.ParseBaseline(content)
 		if err != nil {

@@ -16,18 +16,18 @@ func (w workload) run(t *testing.T, runtime string) (string, rig.Result) {
 	return name, rig.Run("docker", append([]string{"run"}, args...)...)
 }
 
-func TestPrograms(t *testing.T) {
-	testEach(t, "hardened", workload.run, []workload{
-		{"python", nobody, "8 passed"},
-		{"node", nobody, "worker 500500\nchild 42\nwasm 5\nfile intact\nhttp intact"},
-		{"java", nobody, "sum 500000500000\nfile mapped\nchild spawned\nhttp served\nattach answered"},
-		{"go", nobody, "sum 5050, from C 42"},
-		{"gcc", nobody, "sum 5050\nup to date"},
-		{"git", nobody, "one\ntwo\nthree\n4 commits"},
-		{"dpkg", "", "hello from a package\ngreeter 2750\ninstall ok installed\npurged"},
-		{"chromium", nobody, "fetched 6, painted 42\nPNG\n%PDF"},
-	})
+var programs = []workload{
+	{"python", nobody, "8 passed"},
+	{"node", nobody, "worker 500500\nchild 42\nwasm 5\nfile intact\nhttp intact"},
+	{"java", nobody, "sum 500000500000\nfile mapped\nchild spawned\nhttp served\nattach answered"},
+	{"go", nobody, "sum 5050, from C 42"},
+	{"gcc", nobody, "sum 5050\nup to date"},
+	{"git", nobody, "one\ntwo\nthree\n4 commits"},
+	{"dpkg", "", "hello from a package\ngreeter 2750\ninstall ok installed\npurged"},
+	{"chromium", nobody, "fetched 6, painted 42\nPNG\n%PDF"},
 }
+
+func TestPrograms(t *testing.T) { testEach(t, "hardened", workload.run, programs) }
 
 func TestDebuggers(t *testing.T) {
 	testEach(t, "hardened-debug", workload.run, []workload{

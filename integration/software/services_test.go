@@ -37,11 +37,11 @@ func (w workload) serve(t *testing.T, runtime string) (string, rig.Result) {
 	return name, result
 }
 
-func TestServices(t *testing.T) {
-	testEach(t, "hardened", workload.serve, []workload{
-		{"nginx", "", "sent intact\nproxied intact\nworkers www-data\nreloaded"},
-		{"postgresql", "--user postgres", "processed: 200/200\nbalanced t\nWorkers Launched: 2\nrestored 100000"},
-		{"redis", "--user redis", "counter 2000\nscript 2001\nsaved ok\nrewritten ok\nreloaded 2001"},
-		{"ssh", "", "guest\n/dev/pts/0\ncopied intact\nforwarded SSH-2.0"},
-	})
+var services = []workload{
+	{"nginx", "", "sent intact\nproxied intact\nworkers www-data\nreloaded"},
+	{"postgresql", "--user postgres", "processed: 200/200\nbalanced t\nWorkers Launched: 2\nrestored 100000"},
+	{"redis", "--user redis", "counter 2000\nscript 2001\nsaved ok\nrewritten ok\nreloaded 2001"},
+	{"ssh", "", "guest\n/dev/pts/0\ncopied intact\nforwarded SSH-2.0"},
 }
+
+func TestServices(t *testing.T) { testEach(t, "hardened", workload.serve, services) }
