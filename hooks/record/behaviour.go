@@ -9,6 +9,8 @@ type Behaviour struct {
 	Mounts []string `json:"mounts,omitempty"`
 	// MostTasks is the most processes and threads that it had at once.
 	MostTasks int64 `json:"most_tasks"`
+	// WasStopped means that it was told from outside to end, as a server is.
+	WasStopped bool `json:"was_stopped,omitempty"`
 	// HasGaps means that it did more than there was room for.
 	HasGaps bool `json:"has_gaps,omitempty"`
 }

@@ -65,6 +65,7 @@ func TestLearnedProfiles(t *testing.T) {
 			learned := check.OK(t, rig.Run(rig.Hardened, "learn", "--name", "learned", "--baseline", baseline, trial))
 			ours, dockers := callsOf(t, learned), callsOfDocker(t)
 			t.Logf("%d calls against Docker's %d, and a baseline of %d bytes:\n%s", ours, dockers, len(check.Must(os.ReadFile(baseline))(t)), learned)
+			check.Equal(t, "it has a budget of time", strings.Contains(learned, "wall_time"), slices.Contains(programs, w))
 			if 2*ours > dockers {
 				t.Error("that is more than half")
 			}
@@ -77,7 +78,7 @@ func TestLearnedProfiles(t *testing.T) {
 					t.Errorf("indicators %v, denials %v", report.Indicators, report.Denials)
 				}
 			}
-			for deed, outcome := range map[string]string{"/usr/bin/perl -e 'print 1'": "Permission denied", "printf 1 >/opt/note && printf 1": "Read-only file system"} {
+			for deed, outcome := range map[string]string{"/usr/bin/seq 1": "Permission denied", "printf 1 >/opt/note && printf 1": "Read-only file system"} {
 				try := func(runtime string) rig.Result {
 					return rig.Run("docker", "run", "--rm", "--runtime", runtime, image, "sh", "-c", deed)
 				}

@@ -47,7 +47,7 @@ func TestAHelperThatLeavesItsHabitsIsNamed(t *testing.T) {
 		"convert connect tcp new.example.com:7":        "convert reached new.example.com:7",
 		"convert connect tcp " + rig.Other4 + ":77":    "convert tried to reach " + rig.Other4 + ":77",
 		"sleep 1.1; convert lookup denied.example.org": "convert asked for denied.example.org",
-		"convert fill buffered /etc/note 1":                     "convert wrote in /etc",
+		"convert fill buffered /etc/note 1":            "convert wrote in /etc",
 		"convert call sync":                            "convert made new system calls: sync",
 	} {
 		report := newRun(watched, deed).ends(record.Exited)

@@ -68,10 +68,10 @@ func TestAListOfSyscallsNarrowsEveryProcess(t *testing.T) {
 }
 
 func TestAServerLearnsNoBudgets(t *testing.T) {
-	j := newJob(t, learning, "probe wait").start()
-	check.Eventually(t, "rt_sigaction", func() string { return fmt.Sprint(check.Must(rig.Why(j.id))(t).Behaviour) })
+	j := shellJob(t, learning, "exec sh -c 'trap exit TERM; touch /ready; sleep 600 & wait; true'").start()
+	check.NoError(t, rig.Await(func() error { return j.exec("test -e /ready").Err() }))
 	check.OK(t, rig.Run(j.runtime, "kill", j.id, "TERM"))
-	check.Equal(t, "exit code", *j.verdict(record.Exited).ExitCode, 0)
+	j.verdict(record.Exited)
 	if learned := learnFrom(j); strings.Contains(learned, "wall_time") {
 		t.Errorf("a server has a budget:\n%s", learned)
 	}

@@ -37,3 +37,27 @@ func TestSupervisionOnlyTightensAndTheMonitorKnowsWhichCallsItIsFor(t *testing.T
 		}
 	})
 }
+
+// The monitor lets a call that is left out run for the runtime, and for nobody else.
+func TestAListOnlyTightens(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		arch := rapid.SampledFrom([]Arch{AMD64, ARM64}).Draw(t, "arch")
+		names := arch.names()
+		in := Inputs{Arch: arch, Request: model.Request(t, names[len(names)-1]), Supervision: rapid.Make[Supervision]().Draw(t, "supervision")}
+		whole, wholeErr := Build(in)
+		in.Listed = append([]string{}, rapid.SliceOf(rapid.SampledFrom(Names())).Draw(t, "listed")...)
+		narrow, err := Build(in)
+		if err = errors.Join(err, wholeErr); errors.Is(err, errTooComplex) {
+			return
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		args := model.Args(t)
+		for _, name := range arch.All() {
+			before, after := decide(whole, name, args), decide(narrow, name, args)
+			if isLeftOut := IsLeftOut(name, in.Listed, nil); isLeftOut && (after == model.Allow || before.Outranks(after)) || !isLeftOut && after != before {
+				t.Fatalf("%s%#x went from %#x to %#x", name, args, before, after)
+			}
+		}
+	})
+}

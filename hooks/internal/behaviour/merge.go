@@ -12,7 +12,7 @@ func Merge(runs ...record.Behaviour) record.Behaviour {
 	all := record.Behaviour{Programs: []record.Program{}}
 	for _, run := range runs {
 		all.DeniedHosts, all.Mounts = union(all.DeniedHosts, run.DeniedHosts), union(all.Mounts, run.Mounts)
-		all.MostTasks, all.HasGaps = max(all.MostTasks, run.MostTasks), all.HasGaps || run.HasGaps
+		all.MostTasks, all.WasStopped, all.HasGaps = max(all.MostTasks, run.MostTasks), all.WasStopped || run.WasStopped, all.HasGaps || run.HasGaps
 		for _, program := range run.Programs {
 			at, isKnown := find(all.Programs, program.Executable)
 			if !isKnown {

@@ -19,9 +19,9 @@ const maxDeniedHosts = 128
 
 // Snapshot is all that the kernel has recorded of a container.
 type Snapshot struct {
-	Slots     map[int]Slot
-	MostTasks int64
-	HasGaps   bool
+	Slots               map[int]Slot
+	MostTasks           int64
+	WasStopped, HasGaps bool
 }
 
 // Slot is a file, run under one name. Several may be one program.
@@ -118,7 +118,7 @@ func (r *Recorder) DeniedLookup(now time.Duration, host policy.Host) {
 func (r *Recorder) Behaviour() record.Behaviour {
 	all := record.Behaviour{
 		DeniedHosts: slices.Collect(maps.Keys(r.lookups)), Mounts: r.writes.mountsWritten(),
-		MostTasks: r.seen.MostTasks, HasGaps: r.seen.HasGaps || r.writes.hasGaps,
+		MostTasks: r.seen.MostTasks, WasStopped: r.seen.WasStopped, HasGaps: r.seen.HasGaps || r.writes.hasGaps,
 	}
 	for _, number := range slices.Sorted(maps.Keys(r.seen.Slots)) {
 		program, denied := r.program(number)

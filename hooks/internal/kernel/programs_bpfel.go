@@ -147,13 +147,12 @@ type bpfProgramKey struct {
 type bpfRecording struct {
 	_               structs.HostLayout
 	Changes         uint64
-	StoppedAt       uint64
 	Tasks           uint64
 	MostTasks       uint64
 	ProgramsClaimed uint32
 	HasStage        uint32
+	WasStopped      uint32
 	HasGaps         uint32
-	Unused          uint32
 	Identities      [256]uint64
 }
 

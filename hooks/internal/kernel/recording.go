@@ -100,7 +100,7 @@ func (r *Recording) Snapshot() (*behaviour.Snapshot, error) {
 		return nil, err
 	}
 	r.changes = state.Changes
-	snapshot := &behaviour.Snapshot{MostTasks: int64(state.MostTasks), HasGaps: state.HasGaps != 0, Slots: map[int]behaviour.Slot{}}
+	snapshot := &behaviour.Snapshot{MostTasks: int64(state.MostTasks), WasStopped: state.WasStopped != 0, HasGaps: state.HasGaps != 0, Slots: map[int]behaviour.Slot{}}
 	for slot := range min(int(state.ProgramsClaimed), len(state.Identities)) {
 		var program bpfProgram
 		// A slot that is claimed and not yet filled will count as a change.

@@ -48,7 +48,7 @@ func formatTime(milliseconds int64) string {
 }
 
 func writeLimits(page *page, runs []record.Report, did record.Behaviour) {
-	isJob := !slices.ContainsFunc(did.Programs, func(p record.Program) bool { return p.IsCommand && p.WasStopped })
+	isJob := !did.WasStopped && !slices.ContainsFunc(runs, func(run record.Report) bool { return run.Verdict != record.Exited })
 	for _, l := range limits {
 		if l.isBudget && !isJob {
 			page.comment("It did not end by itself, so it gets no budget of time or of writes.")

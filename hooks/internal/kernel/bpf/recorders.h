@@ -111,7 +111,7 @@ int record_exit(struct bpf_raw_tracepoint_args *ctx)
 		return 0;
 	if (recording && program) {
 		time_run(process, program);
-		if (recording->stopped_at || BPF_CORE_READ(task, exit_code) & 0x7f)
+		if (recording->was_stopped || BPF_CORE_READ(task, exit_code) & 0x7f)
 			program->was_stopped = 1;
 		__sync_fetch_and_add(&recording->changes, 1);
 	}
@@ -135,6 +135,6 @@ int record_stop(struct bpf_raw_tracepoint_args *ctx)
 	if (program)
 		program->was_stopped = 1;
 	if (recording && !process_of((void *)bpf_get_current_task()))
-		recording->stopped_at = bpf_ktime_get_ns();
+		recording->was_stopped = 1;
 	return 0;
 }

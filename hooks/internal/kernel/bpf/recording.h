@@ -15,12 +15,11 @@
 
 struct recording {
 	__u64 changes;
-	__u64 stopped_at; // when it was first told from outside to end
 	__u64 tasks, most_tasks;
 	__u32 programs_claimed;
 	__u32 has_stage; // each command begins as our own program
+	__u32 was_stopped; // it has been told from outside to end
 	__u32 has_gaps;
-	__u32 unused;
 	__u64 identities[MAX_PROGRAMS]; // a hash for each slot
 };
 
