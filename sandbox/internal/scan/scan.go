@@ -2,6 +2,11 @@
 // can hide from it: it spares the sandbox obvious work and tells an author early, and is no boundary.
 package scan
 
+import "fmt"
+
+// MaxSourceSize is the most that is read. Longer source is ambiguous.
+const MaxSourceSize = 1 << 20
+
 // Class is how a source, or one line of it, looks.
 type Class string
 
@@ -34,7 +39,25 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 }
 
+var languages = map[string]func(text string, found *findings){
+	"c": scanC, "cpp": scanC, "java": scanJava, "python": scanPython, "javascript": scanJavaScript, "go": scanGo, "shell": scanShell,
+}
+
 // Source scans text in "c", "cpp", "java", "python", "javascript", "go" or "shell". Any other language is ambiguous.
 func Source(language, text string) Result {
-	return Result{Class: Ambiguous, Findings: []Finding{{Class: Ambiguous, Rule: "unread", Why: "there is no scan for " + language}}}
+	scan, isKnown := languages[language]
+	switch {
+	case !isKnown:
+		return unreadSource("there is no scan for " + language)
+	case len(text) > MaxSourceSize:
+		return unreadSource(fmt.Sprintf("it is over %d KiB", MaxSourceSize>>10))
+	}
+	text = decode(text)
+	found := newFindings(text)
+	scan(text, found)
+	return found.result()
+}
+
+func unreadSource(why string) Result {
+	return Result{Class: unread.class, Findings: []Finding{unread.finding(why)}}
 }
