@@ -23,7 +23,8 @@ const CrashFlags = "-g1 -gdwarf-5 -gz=none"
 // CrashMark begins the handler's line, which may follow an unfinished line of the program's.
 const CrashMark = "\x1ehardened-crash"
 
-var crashLine = regexp.MustCompile(`^((?: [0-9a-f]{1,16}){2,64})\n?`)
+// crashLine has room for three numbers and the handler's MAX_FRAMES.
+var crashLine = regexp.MustCompile(`^(?: [0-9a-f]{1,16}){2,51}\n?`)
 
 // Crash is what the handler saw.
 type Crash struct {

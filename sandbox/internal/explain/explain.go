@@ -3,9 +3,7 @@
 // All text in an explanation is short, on one line and safe to print, but is not escaped for HTML.
 package explain
 
-import (
-	"hardened/hooks/record"
-)
+import "hardened/hooks/record"
 
 // Kind says what happened.
 type Kind string
@@ -77,14 +75,4 @@ type Run struct {
 	// Crash is from CutCrash, and Binary is the program that printed it. Both are optional.
 	Crash  *Crash
 	Binary []byte
-}
-
-// Compilation explains a compiler's end, from its stdout and stderr together. A Success may still have warnings.
-func Compilation(source Source, report record.Report, output string) Explanation {
-	return Explanation{Kind: CompileError, Summary: report.Reason}
-}
-
-// Execution explains a program's end.
-func Execution(run Run) Explanation {
-	return Explanation{Kind: ExitCode, Summary: run.Report.Reason}
 }

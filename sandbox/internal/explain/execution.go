@@ -1,0 +1,56 @@
+package explain
+
+import (
+	"fmt"
+	"hardened/hooks/record"
+	"syscall"
+)
+
+// Execution explains a program's end.
+func Execution(run Run) Explanation {
+	if stop, ok := explainStop("Your program", run.Report); ok {
+		return stop
+	}
+	if isSuccess(run.Report) {
+		return Explanation{Kind: Success, Summary: "Your program ran to its end.", Advice: listDenials(run.Report.Denials)}
+	}
+	listing, stderr := newListing(run.Source), splitLines(run.Stderr[max(len(run.Stderr)-maxRead, 0):])
+	uncaught := languageNamed(run.Source.Language).uncaught(listing, stderr)
+	if uncaught.line == 0 && run.Crash != nil {
+		uncaught.place = run.Crash.locate(run.Binary, listing)
+	}
+	var explanation Explanation
+	switch crash := run.crash(); {
+	case uncaught.message != "":
+		explanation = listing.explain(Exception, "Your program stopped", uncaught, runtimeAdvice.on(uncaught.message))
+	case crash != nil:
+		cause, advice := crash.describe()
+		explanation = listing.explain(Signal, "Your program crashed", problem{place: uncaught.place, message: cause}, advice)
+	default:
+		explanation = explainExit(run.Report)
+	}
+	return blameDenials(explanation, run.Report.Denials, stderr)
+}
+
+func isSuccess(report record.Report) bool {
+	return report.Verdict == record.Exited && report.ExitCode != nil && *report.ExitCode == 0
+}
+
+// crash prefers the handler's word: a container's first process cannot signal itself, so its abort ends as a fault.
+func (r Run) crash() *Crash {
+	if code := r.Report.ExitCode; r.Crash == nil && r.Report.Verdict == record.Signaled && code != nil {
+		return &Crash{signal: syscall.Signal(*code - 128), address: unknownAddress}
+	}
+	return r.Crash
+}
+
+func explainExit(report record.Report) Explanation {
+	if report.ExitCode == nil {
+		return Explanation{Kind: ExitCode, Summary: sentence("Your program " + tidy(report.Reason))}
+	}
+	return Explanation{
+		Kind:    ExitCode,
+		Summary: fmt.Sprintf("Your program exited with code %d.", *report.ExitCode),
+		Advice:  "Any code but 0 means a failure. See what it printed to standard error, and what it returns or passes to exit.",
+	}
+}

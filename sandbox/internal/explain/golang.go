@@ -1,0 +1,32 @@
+package explain
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	goMessage = regexp.MustCompile(`^([^:\s][^:]*):(\d+):(?:(\d+):)? (.+)`)
+	goPanic   = regexp.MustCompile(`(?:panic|fatal error): (?:runtime error: )?(.+)`)
+	goFrame   = regexp.MustCompile(`^\t(.+):(\d+)(?: |$)`)
+)
+
+func goProblems(source listing, printed output) (problems []problem) {
+	for _, line := range printed {
+		if m := goMessage.FindStringSubmatch(line); m != nil && source.isNamed(m[1]) {
+			message, isWarning := strings.CutPrefix(m[4], "warning: ")
+			problems = append(problems, problem{place{number(m[2]), inBytes(number(m[3]))}, message, isWarning})
+		} else if line != "" && indentation(line) == 0 && !strings.HasPrefix(line, "#") {
+			problems = append(problems, problem{message: line})
+		}
+	}
+	return problems
+}
+
+func goUncaught(source listing, stderr output) problem {
+	i := stderr.last(goPanic.MatchString)
+	if i < 0 || stderr[i:].last(goFrame.MatchString) < 0 {
+		return problem{}
+	}
+	return problem{place: source.firstFrame(stderr[i:], goFrame), message: goPanic.FindStringSubmatch(stderr[i])[1]}
+}
