@@ -3,6 +3,7 @@ package explain
 import (
 	"debug/dwarf"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -62,13 +63,17 @@ func (s *lineSearch) readLines(unit *dwarf.Entry) {
 		return
 	}
 	previous, row := dwarf.LineEntry{EndSequence: true}, dwarf.LineEntry{}
-	for ; rows.Next(&row) == nil; previous = row {
+	for line := 0; rows.Next(&row) == nil; previous = row {
 		if previous.EndSequence || previous.Line <= 0 || !s.isSource(previous.File) {
 			continue
 		}
+		// An optimiser gives the last step of a return to the closing brace, where nobody would find a mistake.
+		if _, code := s.source.line(previous.Line); line == 0 || line > previous.Line || !isLoneBrace(code) {
+			line = previous.Line
+		}
 		for i, address := range s.addresses {
 			if previous.Address <= address && address < row.Address {
-				s.places[i], s.isExact[i] = place{line: previous.Line}, true
+				s.places[i], s.isExact[i] = place{line: line}, true
 			}
 		}
 	}
@@ -91,5 +96,7 @@ func (s *lineSearch) readInlinedCall(call *dwarf.Entry) {
 }
 
 func (s *lineSearch) isSource(file *dwarf.LineFile) bool {
-	return file != nil && s.source.isNamed(file.Name)
+	return file != nil && len(file.Name) <= 2*maxPath && s.source.isNamed(file.Name)
 }
+
+func isLoneBrace(code string) bool { return len(code) < maxText && strings.TrimSpace(code) == "}" }

@@ -9,7 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxScriptSize bounds the parser's recursion, which has no limit of its own.
+// maxScriptSize is lower than MaxSourceSize, since a script is parsed whole, twice and by recursion.
 const maxScriptSize = 64 << 10
 
 var (
@@ -49,13 +49,19 @@ type shellScan struct {
 }
 
 func (s *shellScan) read(text string, dialect syntax.LangVariant) bool {
-	script, err := syntax.NewParser(syntax.Variant(dialect)).Parse(strings.NewReader(text), "")
-	if err != nil {
-		return false
+	// The statements before an error count too. They are walked last, once their here-documents have been read.
+	var statements []*syntax.Stmt
+	isWhole := true
+	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(strings.NewReader(text)) {
+		if isWhole = isWhole && err == nil; isWhole {
+			statements = append(statements, statement)
+		}
 	}
 	s.functions = map[string]*syntax.FuncDecl{}
-	syntax.Walk(script, s.visit)
-	return true
+	for _, statement := range statements {
+		syntax.Walk(statement, s.visit)
+	}
+	return isWhole
 }
 
 func (s *shellScan) visit(node syntax.Node) bool {
