@@ -48,7 +48,7 @@ func TestDockerGivesEachHogItsVerdict(t *testing.T) {
 }
 
 func TestDockerRunsEachBuiltInProfile(t *testing.T) {
-	for _, profile := range []string{"agent", "compile", "judge", "adversarial", "red", "black", "gray", "white"} {
+	for _, profile := range []string{"learn", "agent", "compile", "judge", "adversarial", "red", "black", "gray", "white"} {
 		name, result := dockerRun(t, "--user nobody --runtime hardened-"+profile, "echo", "ran")
 		check.Prints(t, result, "ran")
 		check.Equal(t, "profile", check.Verdict(t, name, record.Exited).Profile, profile)
