@@ -14,6 +14,13 @@ import (
 // VerifyMounts checks that what was mounted for a waiting init is what was surveyed. Between
 // the two, another container that shares a folder could have swapped a part of the path for a link.
 func (s *Survey) VerifyMounts(initPID int, spec *specs.Spec) error {
+	inside, err := mountsOf(initPID)
+	if err != nil {
+		return err
+	}
+	if err := s.verifyKernelMounts(inside); err != nil {
+		return err
+	}
 	root, err := os.OpenFile(fmt.Sprintf("/proc/%d/root", initPID), unix.O_PATH, 0)
 	if err != nil {
 		return err
@@ -21,30 +28,30 @@ func (s *Survey) VerifyMounts(initPID int, spec *specs.Spec) error {
 	defer root.Close()
 	for _, mount := range spec.Mounts {
 		if s.isSurveyed(mount) && lookInside(root, mount.Destination).id != s.lookup(mount.Source).id {
-			return s.verifyCoveredMounts(initPID, spec)
+			return s.verifyCoveredMounts(inside, spec)
 		}
 	}
 	return nil
 }
 
-// verifyCoveredMounts goes by init's mount table, which also has the mounts that later ones cover.
-func (s *Survey) verifyCoveredMounts(initPID int, spec *specs.Spec) error {
-	file, err := os.Open(fmt.Sprintf("/proc/%d/mountinfo", initPID))
+func mountsOf(pid int) (mountTable, error) {
+	file, err := os.Open(fmt.Sprintf("/proc/%d/mountinfo", pid))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer file.Close()
-	inside, err := mountinfo.GetMountsFromReader(file, nil)
-	if err != nil {
-		return err
-	}
+	return mountinfo.GetMountsFromReader(file, nil)
+}
+
+// verifyCoveredMounts goes by init's mount table, which also has the mounts that later ones cover.
+func (s *Survey) verifyCoveredMounts(inside mountTable, spec *specs.Spec) error {
 	expected := map[origin]int{}
 	for _, mount := range spec.Mounts {
 		if !s.isSurveyed(mount) {
 			continue
 		}
 		from, _ := s.mounts.originOf(mount.Source, s.lookup(mount.Source).mount)
-		if expected[from]++; mountTable(inside).count(from) < expected[from] {
+		if expected[from]++; inside.count(from) < expected[from] {
 			return &policy.Refusal{What: "a mount of " + mount.Source, Why: "the path changed while the container was being created"}
 		}
 	}
