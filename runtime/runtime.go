@@ -23,6 +23,7 @@ import (
 	_ "github.com/opencontainers/cgroups/devices" // lets the cgroup managers restrict devices
 	"github.com/opencontainers/runc/libcontainer"
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts its threads
+	"golang.org/x/sys/unix"
 )
 
 // Init returns at once, unless this process is the copy that libcontainer starts inside
@@ -37,7 +38,8 @@ func Init() {
 		fmt.Fprintln(os.Stderr, "hardened:", plaintext.Line(stage.Run(os.Args[2:]).Error()))
 		os.Exit(cannotExecute)
 	}
-	err := rlimits.SetInherited()
+	// libcontainer hides init from the container's other processes only if it joins a namespace. execve undoes this.
+	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), rlimits.SetInherited())
 	if err == nil {
 		err = seccomp.InstallInherited()
 	}
