@@ -54,7 +54,7 @@ bench: rig containerd software build/crun/bin/crun
 	@scripts/need test deb:runsc
 	$(GO) run ./integration/bench $(BENCHFLAGS)
 
-# `make test` runs only each target's seeds.
+# `make test` runs each target's seeds, and a fixed set of their mutants.
 FUZZTIME ?= 20s
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened"
+	"hardened/internal/seeded"
 	"net/netip"
 	"os"
 	"reflect"
@@ -230,7 +231,7 @@ func FuzzParseConfig(f *testing.F) {
 	f.Add(hardened.ExampleConfig())
 	f.Add(string(builtinConfig))
 	f.Add("profiles = { a = { network.allow = ['[::1]:1'], extends = 'a' } }\n[[x.y]]\nz = [{ a = 1 }]")
-	f.Fuzz(func(t *testing.T, text string) {
+	seeded.Fuzz(f, func(t *testing.T, text string) {
 		config, err := ParseConfig("f", []byte(text), testNode)
 		if err != nil {
 			return

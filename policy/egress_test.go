@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/seeded"
 	"net/netip"
 	"net/url"
 	"path"
@@ -147,7 +148,7 @@ func FuzzDestinations(f *testing.F) {
 	for _, seed := range []string{"*.Example.org:443", "[2001:db8::/32]:22", "10.0.0.0/8", "bücher.example.", "::1"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
+	seeded.Fuzz(f, func(t *testing.T, text string) {
 		if host, err := ParseHost(text); err == nil {
 			if _, err := netip.ParseAddr(string(host)); err == nil || strings.Trim(string(host), labelCharacters+".") != "" {
 				t.Errorf("%q is the host %q", text, host)
@@ -166,7 +167,7 @@ func FuzzPaths(f *testing.F) {
 	for _, seed := range []string{"/v1/a", "/v1/%2e%2e/a", "/v1%2Fa"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, escaped string) {
+	seeded.Fuzz(f, func(t *testing.T, escaped string) {
 		decoded, _ := url.PathUnescape(escaped)
 		if (RequestRule{Paths: []string{"/v1/**"}}).allowsPath(escaped) && !isAtOrBelow(path.Clean(decoded), "/v1") {
 			t.Errorf("%q passes", escaped)

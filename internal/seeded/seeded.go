@@ -1,4 +1,4 @@
-// Package seeded makes the property tests of a package that imports it repeatable.
+// Package seeded makes the property tests and fuzz targets of a package that imports it repeatable.
 // -rapid.seed chooses another seed.
 package seeded
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"hardened/internal/seeded"
 	"hardened/policy"
 	"net/netip"
 	"os"
@@ -73,7 +74,7 @@ func TestABadBaselineSaysWhy(t *testing.T) {
 
 func FuzzParseBaseline(f *testing.F) {
 	f.Add(fixture(f))
-	f.Fuzz(func(t *testing.T, content []byte) {
+	seeded.Fuzz(f, func(t *testing.T, content []byte) {
 		if known, err := ParseBaseline(content); err == nil && !reflect.DeepEqual(known, Merge(known, known)) {
 			t.Error("merging a record with itself changed it")
 		}

@@ -3,6 +3,7 @@ package broker
 import (
 	"bytes"
 	"encoding/base64"
+	"hardened/internal/seeded"
 	"hardened/policy"
 	"io"
 	"net/http"
@@ -84,7 +85,7 @@ func (p pieces) Read(buffer []byte) (int, error) {
 func FuzzStream(f *testing.F) {
 	f.Add("a ", "sk-", "b", uint8(0))
 	f.Add("sk-a/b+c&01234", "", "sk-a", uint8(6))
-	f.Fuzz(func(t *testing.T, before, between, after string, size uint8) {
+	seeded.Fuzz(f, func(t *testing.T, before, between, after string, size uint8) {
 		synctest.Test(t, func(t *testing.T) { // so that no pause is long enough to end a wait
 			text, mask := before+secret+between+secret+after, NewMask(secret)
 			var got strings.Builder
@@ -101,7 +102,7 @@ func FuzzSwap(f *testing.F) {
 	for _, seed := range []string{"Bearer hardened-0123", "Basic bWU6aGFyZGVuZWQtMDEyMw==", "hardened-0123", "mine hardened-0123", "Bearer hardened-0123 x"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, value string) {
+	seeded.Fuzz(f, func(t *testing.T, value string) {
 		header := http.Header{"Authorization": {value}, "X-Other": {value}}
 		isAccepted := CheckKeys(http.Header{"Authorization": {value}}, []policy.Credential{credential}) == nil
 		tokens := Swap(header, credential, secret)

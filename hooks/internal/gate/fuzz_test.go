@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"hardened/hooks/internal/gateapi"
+	"hardened/internal/seeded"
 	"hardened/policy"
 	"io"
 	"net"
@@ -35,7 +36,7 @@ func FuzzGreeting(f *testing.F) {
 	for _, seed := range []string{server.heard.String(), "\r\nGET / HTTP/1.1\r\nHost: a\r\n\r\n", "PRI * HTTP/2.0\r\n\r\n", "SSH-2.0-x\r\n", "GET key\r\n", "\x16\x03"} {
 		f.Add([]byte(seed))
 	}
-	f.Fuzz(func(t *testing.T, said []byte) {
+	seeded.Fuzz(f, func(t *testing.T, said []byte) {
 		for _, isStrict := range []bool{false, true} {
 			rest := bytes.NewReader(said)
 			hello := &greeting{Conn: &script{says: rest}}
@@ -75,7 +76,7 @@ func FuzzQuery(f *testing.F) {
 		Egress: policy.Egress{Network: policy.Network{Allow: []policy.Destination{allowed}, Mocks: []policy.Mock{{Host: allowed}}}},
 		Names:  gateapi.NameService{Search: []policy.Host{"svc.local"}},
 	}
-	f.Fuzz(func(t *testing.T, query []byte) {
+	seeded.Fuzz(f, func(t *testing.T, query []byte) {
 		var reply dns.Msg
 		if reply.Unpack(newGate(orders, generous{}, nil).reply(query)) != nil || len(reply.Question) == 0 {
 			return
@@ -91,7 +92,7 @@ func FuzzQuery(f *testing.F) {
 func FuzzTunnelAnswer(f *testing.F) {
 	f.Add("HTTP/1.1 200 OK\r\n\r\n220 hello\r\n")
 	f.Add("HTTP/1.0 407 No\n\n")
-	f.Fuzz(func(t *testing.T, answer string) {
+	seeded.Fuzz(f, func(t *testing.T, answer string) {
 		rest := strings.NewReader(answer)
 		if readTunnelAnswer(rest) != nil {
 			return

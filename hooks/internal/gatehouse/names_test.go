@@ -2,6 +2,7 @@ package gatehouse
 
 import (
 	"fmt"
+	"hardened/internal/seeded"
 	"hardened/policy"
 	"slices"
 	"testing"
@@ -10,7 +11,7 @@ import (
 func FuzzNameFiles(f *testing.F) {
 	f.Add("192.0.2.1 A.example b # c\r\n::ffff:192.0.2.1\tb\nfe80::1%eth0 d\n")
 	f.Add("nameserver 192.0.2.1\nsearch a.local . b\noptions ndots:5\n")
-	f.Fuzz(func(t *testing.T, text string) {
+	seeded.Fuzz(f, func(t *testing.T, text string) {
 		var n nameService
 		n.readHosts(text)
 		n.readResolver(text)

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"hardened/internal/seeded"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func TestFilter(t *testing.T) {
 
 func FuzzFilter(f *testing.F) {
 	f.Add("a\x1b]0;\x1b[key-1\xff\n\x1b", uint8(3))
-	f.Fuzz(func(t *testing.T, input string, pieceSize uint8) {
+	seeded.Fuzz(f, func(t *testing.T, input string, pieceSize uint8) {
 		got := filtered(t, input, int(pieceSize)+1)
 		isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 		if !utf8.ValidString(got) || strings.ContainsFunc(got, isControl) || strings.Contains(got, "key-1") || got != filtered(t, input, 1<<20) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"hardened/internal/seeded"
 	"os"
 	"path/filepath"
 	"slices"
@@ -97,7 +98,7 @@ func FuzzBinary(f *testing.F) {
 	run := crashed(f, sample{language: "c", source: nullDereference}, "-O2")
 	f.Add(uint16(0), []byte{})
 	f.Add(uint16(40), []byte{0xff, 0xff, 0xff, 0xff})
-	f.Fuzz(func(t *testing.T, at uint16, damage []byte) {
+	seeded.Fuzz(f, func(t *testing.T, at uint16, damage []byte) {
 		damaged := run
 		damaged.Binary = slices.Clone(run.Binary)
 		copy(damaged.Binary[int(at)%len(run.Binary):], damage)

@@ -6,9 +6,12 @@ import (
 	"flag"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/seeded"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,12 +130,13 @@ func TestWhatRealToolchainsPrint(t *testing.T) {
 }
 
 func FuzzOutput(f *testing.F) {
-	for name, end := range recording(f, "debian-13.json") {
-		f.Add(samples[name].source, end.Stderr[:min(len(end.Stderr), 2000)])
+	ends := recording(f, "debian-13.json")
+	for _, name := range slices.Sorted(maps.Keys(ends)) {
+		f.Add(samples[name].source, ends[name].Stderr[:min(len(ends[name].Stderr), 2000)])
 	}
 	f.Add("", CrashMark+" b 0 0 1139\n")
 	failed := record.Report{Verdict: record.Exited, ExitCode: new(1)}
-	f.Fuzz(func(t *testing.T, text, printed string) {
+	seeded.Fuzz(f, func(t *testing.T, text, printed string) {
 		stderr, crash := CutCrash(printed)
 		for language, toolchain := range toolchains {
 			source := Source{Language: language, Name: toolchain.file, Text: text}

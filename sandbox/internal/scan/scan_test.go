@@ -2,6 +2,7 @@ package scan
 
 import (
 	"fmt"
+	"hardened/internal/seeded"
 	"maps"
 	"os"
 	"regexp"
@@ -20,7 +21,7 @@ type sample struct {
 var mark = regexp.MustCompile(` «(\w+)»`)
 
 func samples(t testing.TB) (all []sample) {
-	for language := range languages {
+	for _, language := range slices.Sorted(maps.Keys(languages)) {
 		file, err := os.ReadFile("testdata/" + strings.TrimSuffix(language, "pp") + ".txt")
 		if err != nil {
 			t.Fatal(err)
@@ -117,7 +118,7 @@ func FuzzSource(f *testing.F) {
 	for _, s := range samples(f) {
 		f.Add(s.source)
 	}
-	f.Fuzz(func(t *testing.T, source string) {
+	seeded.Fuzz(f, func(t *testing.T, source string) {
 		for language := range languages {
 			result := Source(language, source)
 			if (result.Class == Plain) != (len(result.Findings) == 0) {
