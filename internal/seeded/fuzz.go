@@ -33,7 +33,7 @@ func tryMutants(t *testing.T, target reflect.Value, seed []reflect.Value) {
 	)
 	defer func() { // also after a panic or a t.Fatal
 		for _, arg := range pending {
-			t.Logf("the mutant had %#v", arg)
+			t.Logf("the mutant had %q", fmt.Sprint(asText(arg)))
 		}
 	}()
 	for round := 0; round < shareOf(t.Name()) && !t.Failed(); round++ {

@@ -35,7 +35,7 @@ func (m mutator) arguments(seed []reflect.Value) []reflect.Value {
 func (m mutator) value(arg reflect.Value) reflect.Value {
 	switch arg.Kind() {
 	case reflect.String, reflect.Slice:
-		text := arg.Convert(reflect.TypeFor[string]()).String()
+		text := asText(arg).String()
 		for range 1 + m.IntN(2)*m.IntN(4) {
 			text = m.text(text)
 		}
@@ -44,6 +44,14 @@ func (m mutator) value(arg reflect.Value) reflect.Value {
 		return reflect.ValueOf(!arg.Bool())
 	}
 	return reflect.ValueOf(m.Uint64() >> m.IntN(64))
+}
+
+// asText turns bytes into a string, and leaves anything else as it is.
+func asText(arg reflect.Value) reflect.Value {
+	if arg.Kind() == reflect.Slice {
+		return reflect.ValueOf(string(arg.Bytes()))
+	}
+	return arg
 }
 
 func (m mutator) text(text string) string {
