@@ -14,6 +14,9 @@ import (
 // MaxSize is the size of the largest document, in bytes.
 const MaxSize = 4 << 20
 
+// maxValues bounds the memory for a document: two bytes of a list can stand for a whole struct.
+const maxValues = 250_000
+
 // Read decodes a file.
 func Read(path string, into any) error {
 	file, err := os.Open(path)
@@ -34,6 +37,9 @@ func Decode(name string, reader io.Reader, into any) error {
 		return fmt.Errorf("%s: larger than %d bytes", name, MaxSize)
 	}
 	content = plaintext.Decode(content)
+	if separators(content) >= maxValues {
+		return fmt.Errorf("%s: more than %d values", name, maxValues)
+	}
 	if err = json.Unmarshal(content, into); err == nil {
 		return nil
 	}
@@ -44,4 +50,19 @@ func Decode(name string, reader io.Reader, into any) error {
 		offset = mismatch.Offset
 	}
 	return fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(content[:min(offset, int64(len(content)))], []byte("\n")), err)
+}
+
+// separators counts the commas that are not in strings.
+func separators(content []byte) (count int) {
+	for i, isQuoted := 0, false; i < len(content); i++ {
+		switch c := content[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			isQuoted = !isQuoted
+		case c == ',' && !isQuoted:
+			count++
+		}
+	}
+	return count
 }
