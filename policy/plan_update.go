@@ -55,8 +55,10 @@ func keep[T comparable](next **T, old *T) {
 
 // mergeByDevice adds the old entries for the devices that the update does not name.
 func mergeByDevice[T any](next *[]T, old []T, device func(T) specs.LinuxBlockIODevice) {
-	kept := slices.DeleteFunc(slices.Clone(old), func(entry T) bool {
-		return slices.ContainsFunc(*next, func(newer T) bool { return device(newer) == device(entry) })
-	})
+	named := map[specs.LinuxBlockIODevice]bool{}
+	for _, entry := range *next {
+		named[device(entry)] = true
+	}
+	kept := slices.DeleteFunc(slices.Clone(old), func(entry T) bool { return named[device(entry)] })
 	*next = append(kept, *next...)
 }
