@@ -6,20 +6,36 @@ import (
 	"fmt"
 	"hardened/internal/jsonfile"
 	"hardened/policy"
+	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/opencontainers/selinux/go-selinux"
 )
 
+const configName = "config.json"
+
 // Load reads a bundle's config.json, and makes its paths absolute. The folder must be absolute.
 func Load(dir string) (*specs.Spec, error) {
-	var spec specs.Spec
-	path := filepath.Join(dir, "config.json")
-	if err := jsonfile.Read(path, &spec); errors.Is(err, fs.ErrNotExist) {
+	path := filepath.Join(dir, configName)
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("JSON specification file %s not found", path)
 	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return decode(dir, file)
+}
+
+func decode(dir string, content io.Reader) (*specs.Spec, error) {
+	var spec specs.Spec
+	if err := jsonfile.Decode(filepath.Join(dir, configName), content, &spec); err != nil {
+		return nil, err
+	}
+	if err := CheckSize(configName, &spec); err != nil {
 		return nil, err
 	}
 	if spec.Root == nil {
@@ -44,7 +60,7 @@ func Load(dir string) (*specs.Spec, error) {
 	return &spec, CheckProcess(spec.Process)
 }
 
-// CheckProcess rejects a process that cannot run, in runc's words.
+// CheckProcess rejects a process that cannot run, in runc's words, or that is too large.
 func CheckProcess(process *specs.Process) error {
 	switch {
 	case process == nil:
@@ -58,5 +74,5 @@ func CheckProcess(process *specs.Process) error {
 	case process.SelinuxLabel != "" && !selinux.GetEnabled():
 		return errors.New("selinux label is specified in config, but selinux is disabled or not supported")
 	}
-	return nil
+	return CheckSize("the process", process)
 }
