@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"hardened/internal/monitorapi"
+	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
 	"os"
@@ -21,6 +22,9 @@ type UpdateOptions struct {
 
 // Update changes a container's resources, within its ceilings. If policy refuses, the error is a [hardened/policy.Refusal].
 func (c *Container) Update(options UpdateOptions) error {
+	if err := bundle.CheckSize("the update", options.Resources); err != nil {
+		return err
+	}
 	unlock, err := c.lockTerms()
 	if err != nil {
 		return err
