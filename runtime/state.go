@@ -34,6 +34,9 @@ func (s *saved) write(stateDir string) error {
 	if err != nil {
 		return err
 	}
+	if len(content) > jsonfile.MaxSize {
+		return fmt.Errorf("the container's terms and programs take more than %d bytes", jsonfile.MaxSize)
+	}
 	return atomicfile.Write(filepath.Join(stateDir, savedName), content, 0o600)
 }
 
@@ -50,7 +53,8 @@ func readSaved(stateDir string) (*saved, error) {
 		return nil, err
 	case s.Version != savedVersion:
 		return nil, fmt.Errorf("%s has version %d, and this release reads version %d", path, s.Version, savedVersion)
-	case s.Token == "" || s.Terms.Profile == nil || len(s.EarlyFilter) == 0:
+	case s.Token == "" || s.Terms.Profile == nil || len(s.EarlyFilter) == 0,
+		min(s.Terms.Limits.Memory, s.Terms.Limits.MilliCPUs, s.Terms.Limits.Tasks) <= 0, s.Terms.Limits.Swap < 0: // an update would lift the cap
 		return nil, fmt.Errorf("%s is damaged", path)
 	}
 	return &s, nil
