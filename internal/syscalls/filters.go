@@ -98,6 +98,7 @@ func decideCall(table, request ruleSet) (alone, both []outcome, err error) {
 	stops := func(r rule) bool { return strictness[r.action.kind] > strictness[specs.ActErrno] }
 	onlyFails := !stops(when(request.otherwise)) && !slices.ContainsFunc(request.rules, stops)
 	alone, both = make([]outcome, 0, len(floor)), make([]outcome, 0, len(floor))
+	cut := 0
 	for _, f := range floor {
 		whole := outcome{f.region, f.action, f.action}
 		if alone = append(alone, whole); !f.action.runs() && onlyFails {
@@ -107,6 +108,10 @@ func decideCall(table, request ruleSet) (alone, both []outcome, err error) {
 		pieces, err := request.partition(f.region)
 		if err != nil {
 			return nil, nil, err
+		}
+		// Pieces that all end alike leave no rule, but they were work too.
+		if cut += len(pieces); cut > 2*maxRegions {
+			return nil, nil, errTooComplex
 		}
 		whole.final = stricter(f.action, pieces[0].action)
 		if !slices.ContainsFunc(pieces, func(p piece) bool { return stricter(f.action, p.action) != whole.final }) {

@@ -10,6 +10,11 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
+// maxConditions bounds the work of a merger. Docker's own filter has fewer than a dozen.
+const maxConditions = 256
+
+var errTooManyConditions = fmt.Errorf("it has more than %d conditions on arguments, counted for each call that they are about", maxConditions)
+
 // strictness is the kernel's ranking of the actions that a request may use.
 var strictness = map[specs.LinuxSeccompAction]int{
 	specs.ActAllow: 0, specs.ActLog: 1, specs.ActTrace: 2, specs.ActErrno: 3, specs.ActTrap: 4,
@@ -32,7 +37,11 @@ func parseRequest(arch Arch, filter *specs.LinuxSeccomp) (*requestFilter, error)
 		return nil, err
 	}
 	request := &requestFilter{byName: map[string]ruleSet{}, otherwise: otherwise}
+	conditions := 0
 	for _, entry := range filter.Syscalls {
+		if conditions += len(entry.Args) * max(len(entry.Names), 1); conditions > maxConditions {
+			return nil, errTooManyConditions
+		}
 		if err := request.add(entry); err != nil {
 			return nil, err
 		}
@@ -69,9 +78,6 @@ func (f *requestFilter) add(entry specs.LinuxSyscall) error {
 			set = ruleSet{otherwise: act}
 		default:
 			set = ruleSet{append(set.rules, rules...), f.otherwise}
-		}
-		if len(set.rules) > maxRegions {
-			return fmt.Errorf("%s: %w", name, errTooComplex)
 		}
 		f.byName[name] = set
 	}
@@ -115,9 +121,6 @@ func parseRules(act action, args []specs.LinuxSeccompArg) ([]rule, error) {
 		used     [len(region{})]bool
 		repeated bool
 	)
-	if len(args) > maxRegions {
-		return nil, errTooComplex
-	}
 	for _, arg := range args {
 		c, err := parseCondition(arg)
 		if err != nil {
