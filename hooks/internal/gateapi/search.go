@@ -49,12 +49,21 @@ func (s NameService) Agree(a, b policy.Host) bool { return slices.Contains(s.For
 
 // Plainest returns the one name under which to record all the forms that a search list makes of it.
 func (s NameService) Plainest(sent policy.Host) policy.Host {
+	return s.plainest(sent, map[policy.Host]policy.Host{})
+}
+
+// plainest works out each name once. Domains that overlap give countless ways to the same one.
+func (s NameService) plainest(sent policy.Host, known map[policy.Host]policy.Host) policy.Host {
+	if plainest, ok := known[sent]; ok {
+		return plainest
+	}
 	plainest := sent
 	for _, short := range s.Meanings(sent)[1:] {
 		// "api.example.com" stays whole, though example.com may be on the list.
-		if short = s.Plainest(short); len(short) < len(plainest) && (sent.IsLocal() || strings.Contains(string(short), ".")) {
+		if short = s.plainest(short, known); len(short) < len(plainest) && (sent.IsLocal() || strings.Contains(string(short), ".")) {
 			plainest = short
 		}
 	}
+	known[sent] = plainest
 	return plainest
 }
