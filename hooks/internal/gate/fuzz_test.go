@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -100,6 +101,56 @@ func FuzzTunnelAnswer(f *testing.F) {
 		head := answer[:len(answer)-rest.Len()]
 		if !strings.HasPrefix(head, "HTTP/") || strings.Contains(head[:len(head)-1], "\r\n\r\n") {
 			t.Errorf("took %q for a head", head)
+		}
+	})
+}
+
+// trickle gives a reader's bytes a few at a time.
+type trickle struct {
+	io.Reader
+	size int
+}
+
+func (t trickle) Read(buffer []byte) (int, error) { return t.Reader.Read(buffer[:t.size]) }
+
+// sniff looks only at what is new in each piece, and must still come to what all of them say together.
+func FuzzGreetingInPieces(f *testing.F) {
+	for _, seed := range []string{"\r\n\r\nOPTIONS /a/rather/long/path HTTP/1.1\r\n", "\n\x16\x03\x01", "\x16\x03\x01", "SSH-2.0-a-rather-long-name\r\n", "a line of some other protocol\n"} {
+		f.Add(seed, uint8(0))
+	}
+	seeded.Fuzz(f, func(t *testing.T, said string, size uint8) {
+		for _, isStrict := range []bool{false, true} {
+			hello := &greeting{Conn: &script{says: trickle{strings.NewReader(said), int(size) + 1}}}
+			kind, err := hello.sniff(isStrict)
+			if whole := classify(hello.head); err == nil && kind != whole || err != nil && whole != undecided && (whole != opaque || !isStrict) {
+				t.Errorf("%q is %d, and in pieces %d, %v", hello.head, whole, kind, err)
+			}
+		}
+	})
+}
+
+// A request that passes names no other host, and stays within its rule however the server reads the path.
+func FuzzRequest(f *testing.F) {
+	for _, seed := range []string{
+		"GET /v1/a/b?c=d HTTP/1.1\r\nHost: A.example:80\r\nX-Http-Method-Override: DELETE\r\n\r\n",
+		"GET http://a.example/v1/%2e/a HTTP/1.1\r\nHost: b.example\r\n\r\n",
+		"POST /v1/../admin HTTP/1.0\r\n\r\n",
+	} {
+		f.Add(seed)
+	}
+	allowed := []policy.Destination{{Name: "a.example", Port: 80}}
+	g := newGate(gateapi.Orders{Egress: policy.Egress{Network: policy.Network{
+		Allow: allowed, Rules: []policy.RequestRule{{Hosts: allowed, Methods: []string{http.MethodGet}, Paths: []string{"/v1/**"}}},
+	}}}, generous{}, nil)
+	seeded.Fuzz(f, func(t *testing.T, said string) {
+		request, err := http.ReadRequest(bufio.NewReader(strings.NewReader(said)))
+		if err != nil || (&exchange{flow: &flow{gate: g, port: 80, hosts: []policy.Host{"a.example"}}}).decide(request) != nil {
+			return
+		}
+		host := strings.TrimRight(strings.TrimSuffix(strings.ToLower(request.Host), ":80"), ".:")
+		if request.Method != http.MethodGet || request.Host != "" && strings.Trim(host, "[]") != "a.example" ||
+			!strings.HasPrefix(path.Clean(request.URL.Path)+"/", "/v1/") || request.Header.Get("X-Http-Method-Override") != "" {
+			t.Errorf("%q passes", said)
 		}
 	})
 }

@@ -23,7 +23,11 @@ const (
 	protocolSSH
 )
 
-const maxGreetingSize = 64 << 10
+const (
+	maxGreetingSize = 64 << 10
+	// tellingStart has room for a line break, any common method and a space.
+	tellingStart = 16
+)
 
 var commonMethods = []string{
 	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions, http.MethodConnect, http.MethodTrace, "PRI",
@@ -70,12 +74,21 @@ func (g *greeting) Read(buffer []byte) (int, error) {
 
 // sniff reads until the protocol is plain. Where only known protocols pass, that is always at the end of a line.
 func (g *greeting) sniff(isStrict bool) (protocol, error) {
+	skipped, isStillText := 0, true
 	for buffer := make([]byte, 4<<10); ; {
-		if _, err := g.Read(buffer); err != nil {
+		size, err := g.Read(buffer)
+		if err != nil {
 			return undecided, err
 		}
-		kind := classify(g.head)
-		isStillText := !bytes.ContainsFunc(g.head, func(r rune) bool { return r != '\r' && (r < ' ' || r > '~') })
+		isStillText = isStillText && !bytes.ContainsFunc(buffer[:size], func(r rune) bool { return r != '\r' && (r < ' ' || r > '~') })
+		// A client may send a byte at a time, so go over nothing again that cannot matter: empty
+		// lines but for one, and all but the start of a line that has not ended.
+		skipped = max(len(g.head)-len(bytes.TrimLeft(g.head[skipped:], "\r\n"))-1, 0)
+		telling := g.head[skipped:]
+		if !bytes.Contains(buffer[:size], []byte("\n")) {
+			telling = telling[:min(len(telling), tellingStart)]
+		}
+		kind := classify(telling)
 		if kind != undecided && (kind != opaque || !isStrict || !isStillText) {
 			return kind, nil
 		}
