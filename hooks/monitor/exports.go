@@ -7,6 +7,7 @@ import (
 	"hardened/hooks/internal/webhook"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
+	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
 	"sync"
 	"time"
@@ -80,7 +81,7 @@ func (m *monitor) serveMetrics(ctx context.Context, counts *metrics.Metrics, con
 
 // complain also writes to the audit log, since an export that has gone quiet is a gap in the node's records.
 func (m *monitor) complain(text string) {
-	text = plaintext.Clip(text, maxText)
+	text = plaintext.Clip(text, monitorapi.MaxText)
 	logrus.Warn(text)
 	m.note(record.Entry{Event: record.EventMonitor, Note: text})
 }

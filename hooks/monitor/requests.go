@@ -5,14 +5,10 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/monitorapi"
-	"hardened/internal/plaintext"
 	"hardened/policy"
 	"net"
 	"time"
 )
-
-// maxText bounds each text that a request puts into the audit log.
-const maxText = 1024
 
 var errUnknown = errors.New("container not running: the monitor has no live container of this id")
 
@@ -25,28 +21,12 @@ func (m *monitor) answer(conn *net.UnixConn) error {
 		return err
 	}
 	defer request.Files.Close()
-	clipTexts(&request)
-	err := m.perform(request, &response)
+	err := m.perform(request.Clipped(), &response)
 	if err != nil {
 		response.Error = err.Error()
 		response.Refusal, _ = errors.AsType[*policy.Refusal](err)
 	}
 	return monitorapi.Send(conn, response, response.Files)
-}
-
-func clipTexts(request *monitorapi.Request) {
-	c := &request.Container
-	texts := []*string{&c.ID, &c.Name, &c.Pod, &c.Profile, &request.Program}
-	if r := request.Refusal; r != nil {
-		texts = append(texts, &r.What, &r.Why, &r.Hint)
-	}
-	request.Changes = request.Changes[:min(len(request.Changes), 64)]
-	for i := range request.Changes {
-		texts = append(texts, &request.Changes[i].What, &request.Changes[i].Reason)
-	}
-	for _, text := range texts {
-		*text = plaintext.Clip(*text, maxText)
-	}
 }
 
 func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Response) (err error) {

@@ -27,7 +27,7 @@ func Call(request Request) (Response, error) {
 
 	request.Version = Version
 	var response Response
-	if err = errors.Join(conn.SetDeadline(time.Now().Add(Patience)), Send(conn, request, request.Files)); err == nil {
+	if err = errors.Join(conn.SetDeadline(time.Now().Add(Patience)), Send(conn, request.Clipped(), request.Files)); err == nil {
 		err = Receive(conn, &response, &response.Files)
 	}
 	switch {

@@ -65,6 +65,9 @@ func Send(conn *net.UnixConn, message any, files Files) error {
 	if err != nil {
 		return err
 	}
+	if limit := sizeLimit(message); len(content) > limit {
+		return tooLarge(limit)
+	}
 	var ordered []*os.File
 	for _, role := range slices.Sorted(maps.Keys(files)) {
 		ordered = append(ordered, files[role])
@@ -97,9 +100,12 @@ func ReceiveDescriptors(conn *net.UnixConn, message any) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := io.LimitReader(io.MultiReader(bytes.NewReader(start), conn), MaxMessageSize)
+	limit := sizeLimit(message)
+	whole := &io.LimitedReader{R: io.MultiReader(bytes.NewReader(start), conn), N: int64(limit)}
 	if err := json.NewDecoder(whole).Decode(message); err != nil {
-		fdpass.CloseAll(fds)
+		if fdpass.CloseAll(fds); whole.N == 0 {
+			return nil, tooLarge(limit)
+		}
 		return nil, err
 	}
 	return fds, nil

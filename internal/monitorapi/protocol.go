@@ -12,9 +12,6 @@ import (
 // Version changes when a monitor would misread a newer runtime's requests.
 const Version = 2
 
-// MaxMessageSize bounds a message, in bytes. The largest is the list of a full node's reports.
-const MaxMessageSize = 256 << 20
-
 // Operation is what a request asks for.
 type Operation string
 

@@ -1,0 +1,45 @@
+package monitorapi
+
+import (
+	"fmt"
+	"hardened/internal/plaintext"
+	"slices"
+)
+
+const (
+	// maxRequestSize holds a container's annotations, which libcontainer sends with a listener, even if JSON spells each byte with six.
+	maxRequestSize = 8 << 20
+	// maxResponseSize holds the list of a full node's reports.
+	maxResponseSize = 256 << 20
+
+	// MaxText bounds each text that a request puts into the audit log.
+	MaxText    = 1024
+	maxChanges = 64
+)
+
+func sizeLimit(message any) int {
+	switch message.(type) {
+	case Response, *Response:
+		return maxResponseSize
+	}
+	return maxRequestSize
+}
+
+func tooLarge(limit int) error { return fmt.Errorf("a message is larger than %d bytes", limit) }
+
+// Clipped shortens the texts that a container's author can choose. So no refusal is too large to be recorded.
+func (r Request) Clipped() Request {
+	texts := []*string{&r.Container.ID, &r.Container.Name, &r.Container.Pod, &r.Container.Profile, &r.Program}
+	if r.Refusal != nil {
+		r.Refusal = new(*r.Refusal)
+		texts = append(texts, &r.Refusal.What, &r.Refusal.Why, &r.Refusal.Hint)
+	}
+	r.Changes = slices.Clone(r.Changes[:min(len(r.Changes), maxChanges)])
+	for i := range r.Changes {
+		texts = append(texts, &r.Changes[i].What, &r.Changes[i].Reason)
+	}
+	for _, text := range texts {
+		*text = plaintext.Clip(*text, MaxText)
+	}
+	return r
+}
