@@ -49,7 +49,7 @@ type reference struct {
 }
 
 func newDraft(node Node) *draft {
-	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}}
+	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, sandbox: defaultSandbox(node)}
 }
 
 func (d *draft) read(file string, content []byte) error {

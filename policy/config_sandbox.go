@@ -1,21 +1,165 @@
 package policy
 
-import "hardened/policy/internal/tomltree"
+import (
+	"fmt"
+	"hardened/policy/internal/tomltree"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
 
 // Sandbox holds the settings of the sandbox service.
 type Sandbox struct {
 	// Profiles are those that a caller may choose. If it is nil, they are the strict built-in ones.
 	Profiles []string `json:"profiles,omitzero"`
+	// Toolchain is the root filesystem whose compilers and interpreters are used.
+	Toolchain string `json:"toolchain"`
+	// Warm is how many sandboxes are kept ready for each profile.
+	Warm int `json:"warm"`
+	// Concurrency bounds the runs under way, and Queue those that wait for their turn.
+	Concurrency int `json:"concurrency"`
+	Queue       int `json:"queue"`
+	// Sandboxes bounds those that callers have created, and IdleTime how long one is kept unused.
+	Sandboxes int           `json:"sandboxes"`
+	IdleTime  time.Duration `json:"idle_time_ns"`
+	// Reject lists what keeps source from running.
+	Reject    []Ground            `json:"reject,omitempty"`
+	Model     Model               `json:"model,omitzero"`
+	Languages map[string]Language `json:"languages"`
+}
+
+// Ground is a reason to turn source away unrun.
+type Ground string
+
+// The grounds.
+const (
+	// SuspiciousSource is the scan's word.
+	SuspiciousSource Ground = "suspicious"
+	// MaliciousSource is the model's word on what the scan found ambiguous.
+	MaliciousSource Ground = "malicious"
+	// AmbiguousSource is what the scan found so, unless the model finds it benign.
+	AmbiguousSource Ground = "ambiguous"
+)
+
+// Model is an OpenAI-compatible endpoint.
+type Model struct {
+	URL     string        `json:"url"`
+	Name    string        `json:"model"`
+	KeyFile string        `json:"key_file,omitempty"`
+	Timeout time.Duration `json:"timeout_ns"`
+}
+
+const (
+	defaultModelTimeout = 20 * time.Second
+	maxSandboxes        = 4096
+)
+
+// strictProfiles are the built-in ones that take away every capability and keep the root read-only.
+var strictProfiles = []string{"adversarial", "black", "compile", "gray", "judge", "red", "white"}
+
+func defaultSandbox(node Node) Sandbox {
+	return Sandbox{
+		Toolchain: "/", Warm: 2, Concurrency: max(int(node.Size.MilliCPUs/500), 2), Queue: 64, Sandboxes: 64, IdleTime: 5 * time.Minute,
+		Languages: builtinLanguages(),
+	}
 }
 
 // Sandbox returns the settings under [sandbox].
 func (c *Config) Sandbox() Sandbox { return c.sandbox }
 
-func (d *draft) readSandbox(key *tomltree.Key) error {
-	return key.Read(tomltree.Readers{
+// Choices lists the profiles that a caller may choose.
+func (s Sandbox) Choices() []string {
+	if s.Profiles == nil {
+		return slices.Clone(strictProfiles)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(s.Profiles)))
+}
+
+// ChooseForSandbox returns the profile that a caller of the service names. The error is a [Refusal].
+func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
+	name, choices := strings.ToLower(name), c.sandbox.Choices()
+	if slices.Contains(choices, name) {
+		return c.profiles[name], nil
+	}
+	refusal := &Refusal{What: fmt.Sprintf("the profile %.64q", name), Why: "a sandbox may have one of: " + strings.Join(choices, ", ")}
+	if c.profiles[name] != nil {
+		refusal.Hint = fmt.Sprintf(`to permit it, set profiles = ["%s"] under [sandbox]`, strings.Join(append(choices, name), `", "`))
+	}
+	return nil, refusal
+}
+
+func (d *draft) readSandbox(table *tomltree.Key) error {
+	s := &d.sandbox
+	err := table.Read(tomltree.Readers{
 		"profiles": func(key *tomltree.Key) (err error) {
-			d.sandbox.Profiles, err = tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
+			s.Profiles, err = tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
 			return err
 		},
+		"toolchain":   into(&s.Toolchain, text(parseToolchain)),
+		"warm":        into(&s.Warm, noneOrUpTo(maxSandboxes)),
+		"concurrency": into(&s.Concurrency, upTo(maxSandboxes)),
+		"queue":       into(&s.Queue, noneOrUpTo(maxSandboxes)),
+		"sandboxes":   into(&s.Sandboxes, noneOrUpTo(maxSandboxes)),
+		"idle_time":   into(&s.IdleTime, text(ParseDuration)),
+		"reject":      into(&s.Reject, list(parseGround)),
+		"model":       into(&s.Model, readModel),
+		"languages":   func(key *tomltree.Key) error { return key.Each(d.readLanguage) },
 	})
+	if err != nil {
+		return err
+	}
+	if slices.Contains(s.Reject, MaliciousSource) && s.Model.URL == "" {
+		return table.Errorf("to reject what is %q, a model must say so: add [sandbox.model]", MaliciousSource)
+	}
+	owners := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Languages)) {
+		for _, extension := range s.Languages[name].Extensions {
+			if other, isTaken := owners[extension]; isTaken && other != name {
+				return table.Errorf("the languages %s and %s both have the extension %s", other, name, extension)
+			}
+			owners[extension] = name
+		}
+	}
+	return nil
+}
+
+func noneOrUpTo(most int64) func(*tomltree.Key) (int, error) {
+	return func(key *tomltree.Key) (int, error) {
+		number, isWhole := key.Value.(int64)
+		if !isWhole || number < 0 || number > most {
+			return 0, key.Errorf("must be a whole number from 0 to %d, without quotes", most)
+		}
+		return int(number), nil
+	}
+}
+
+func parseToolchain(text string) (string, error) {
+	if path.Clean(text) == "/" {
+		return "/", nil
+	}
+	return parseHostPath(text)
+}
+
+func parseGround(text string) (Ground, error) {
+	ground, err := oneOf(strings.ToLower(text), "ground", []string{string(SuspiciousSource), string(MaliciousSource), string(AmbiguousSource)})
+	return Ground(ground), err
+}
+
+func readModel(table *tomltree.Key) (Model, error) {
+	model := Model{Timeout: defaultModelTimeout}
+	err := table.Read(tomltree.Readers{
+		"url": into(&model.URL, (*tomltree.Key).Text), "model": into(&model.Name, (*tomltree.Key).Text),
+		"key_file": into(&model.KeyFile, text(parseTokenFile)), "timeout": into(&model.Timeout, text(ParseDuration)),
+	})
+	if err != nil {
+		return model, err
+	}
+	base, err := url.Parse(model.URL)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || model.Name == "" {
+		return model, table.Errorf(`needs a model and a url, such as "http://127.0.0.1:11434/v1"; a key goes in key_file`)
+	}
+	return model, nil
 }

@@ -26,8 +26,10 @@ func (c *Config) SecretFiles() []string {
 	for _, profile := range c.profiles {
 		files = append(files, secretFiles(profile.Network, profile.Credentials)...)
 	}
-	if file := c.monitor.WebhookTokenFile; file != "" {
-		files = append(files, file)
+	for _, file := range []string{c.monitor.WebhookTokenFile, c.sandbox.Model.KeyFile} {
+		if file != "" {
+			files = append(files, file)
+		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files)

@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"hardened/policy/internal/tomltree"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// Language says how the sandbox service builds and runs one source file. docs/sandbox.md lists the placeholders that its commands may have.
+type Language struct {
+	Extensions []string `json:"extensions"`
+	// Source is the name under which the file is saved.
+	Source string `json:"source"`
+	// NamePattern, if it matches, finds the value of {name} in the source as its first group.
+	NamePattern string `json:"name_pattern,omitempty"`
+	// Prepare fills the compiler's ~/.cache once, with no submission in sight. Each compilation starts from a copy.
+	Prepare []string `json:"prepare,omitempty"`
+	Compile []string `json:"compile,omitempty"`
+	// Artifacts are globs for the files that pass from the compiler's sandbox to the program's.
+	Artifacts      []string  `json:"artifacts,omitempty"`
+	Run            []string  `json:"run"`
+	CompileProfile string    `json:"compile_profile"`
+	Profile        string    `json:"profile"`
+	Limits         Allowance `json:"limits,omitzero"`
+}
+
+func newLanguage() Language { return Language{CompileProfile: "compile", Profile: "judge"} }
+
+func builtinLanguages() map[string]Language {
+	words := strings.Fields
+	define := func(extensions, source, compile, artifacts, run string) Language {
+		l := newLanguage()
+		l.Extensions, l.Source, l.Compile, l.Artifacts, l.Run = words(extensions), source, words(compile), words(artifacts), words(run)
+		return l
+	}
+	// The JVM cannot see its cgroup, and would size itself for the whole node.
+	java := define(".java", "{name}.java",
+		"javac -J-Xmx{memory_kib}k -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -J-XX:-UsePerfData -encoding UTF-8 {source}", "*.class",
+		"java -Xms16m -Xmx{memory_kib}k -Xss{stack_kib}k -XX:+UseSerialGC -XX:-UsePerfData -cp . {name}")
+	java.NamePattern = `(?m)^public\s+(?:final\s+)?class\s+(\w+)`
+
+	// Go comes with no compiled library, and building its runtime takes seconds.
+	golang := define(".go", "main.go", "go build -o main {source}", "main", "./main")
+	golang.Prepare = words("go build bufio bytes container/heap container/list errors fmt io math math/big math/rand os regexp sort strconv strings sync time")
+
+	// A script is made of other programs, which judge forbids.
+	shell := define(".sh", "main.sh", "", "", "bash {source}")
+	shell.Profile, shell.Limits = "adversarial", Allowance{Memory: 256 << 20, CPUMS: 2000, WallMS: 10_000}
+
+	return map[string]Language{
+		"c":          define(".c", "main.c", "gcc -O2 -pipe -Wall -o main {source} {crash_handler} -lm", "main", "./main"),
+		"cpp":        define(".cpp .cc .cxx", "main.cpp", "g++ -std=gnu++20 -O2 -pipe -Wall -o main {source} {crash_handler}", "main", "./main"),
+		"python":     define(".py", "main.py", "", "", "python3 -B {source}"),
+		"javascript": define(".js", "main.js", "", "", "node --stack-size={stack_kib} {source}"),
+		"java":       java, "go": golang, "shell": shell,
+	}
+}
+
+// readLanguage changes a built-in language key by key, or adds one.
+func (d *draft) readLanguage(table *tomltree.Key) error {
+	if !isName(table.Name) {
+		return table.Errorf("a language's name is %s", nameRule)
+	}
+	l, isBuiltIn := d.sandbox.Languages[table.Name]
+	if !isBuiltIn {
+		l = newLanguage()
+	}
+	profile := func(key *tomltree.Key) (string, error) {
+		name, err := key.Text()
+		return d.refer(key, name).name, err
+	}
+	command := list(func(word string) (string, error) { return word, nil })
+	err := table.Read(tomltree.Readers{
+		"extensions":      into(&l.Extensions, list(parseExtension)),
+		"source":          into(&l.Source, text(parseFileName)),
+		"name_pattern":    into(&l.NamePattern, text(parseNamePattern)),
+		"prepare":         into(&l.Prepare, command),
+		"compile":         into(&l.Compile, command),
+		"artifacts":       into(&l.Artifacts, list(parseFileName)),
+		"run":             into(&l.Run, command),
+		"compile_profile": into(&l.CompileProfile, profile),
+		"profile":         into(&l.Profile, profile),
+		"limits":          func(key *tomltree.Key) error { return d.readAllowance(key, &l.Limits) },
+	})
+	switch {
+	case err != nil:
+		return err
+	case l.Source == "" || len(l.Run) == 0:
+		return table.Errorf(`a language needs source and run, such as source = "main.rb" and run = ["ruby", "{source}"]`)
+	case len(l.Compile) > 0 && len(l.Artifacts) == 0:
+		return table.Errorf(`compile needs artifacts, the files that it makes, such as ["main"]`)
+	}
+	d.sandbox.Languages[table.Name] = l
+	return nil
+}
+
+func (d *draft) readAllowance(table *tomltree.Key, allowance *Allowance) error {
+	settings := map[string]setting{}
+	all, readers := d.limitReaders(settings), tomltree.Readers{}
+	for key := range allowance.byKey() {
+		readers[key] = all[key]
+	}
+	err := table.Read(readers)
+	for key, setting := range settings {
+		*allowance.byKey()[key] = setting.value
+	}
+	return err
+}
+
+func parseExtension(text string) (string, error) {
+	if text == "" || path.Ext(text) != text {
+		return "", fmt.Errorf(`%.64q is not an extension, such as ".rb"`, text)
+	}
+	return strings.ToLower(text), nil
+}
+
+func parseFileName(text string) (string, error) {
+	if _, err := path.Match(text, ""); err != nil || strings.Trim(text, ".") == "" || strings.Contains(text, "/") {
+		return "", fmt.Errorf("%.64q is not the name of a file, without a folder", text)
+	}
+	return text, nil
+}
+
+func parseNamePattern(text string) (string, error) {
+	pattern, err := regexp.Compile(text)
+	if err == nil && text != "" && pattern.NumSubexp() == 0 {
+		err = errors.New("needs a group in brackets, for the name")
+	}
+	return text, err
+}

@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Allowance holds the limits that can be set for a container which was prepared ahead. Zero leaves one as it is.
+type Allowance struct {
+	Memory int64 `json:"memory_bytes,omitempty"`
+	CPUMS  int64 `json:"cpu_ms,omitempty"`
+	WallMS int64 `json:"wall_ms,omitempty"`
+}
+
+func (a *Allowance) byKey() map[string]*int64 {
+	return map[string]*int64{"memory": &a.Memory, "cpu_time": &a.CPUMS, "wall_time": &a.WallMS}
+}
+
+// each visits the limits that the allowance sets, until one fails.
+func (a Allowance) each(visit func(limit, int64) error) error {
+	values := a.byKey()
+	for _, l := range allLimits {
+		if value := values[l.key]; value != nil && *value != 0 {
+			if err := visit(l, *value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Tighten returns what a caller has asked for, laid over the allowance and the profile's limits. The error is a [Refusal].
+func (a Allowance) Tighten(asked Allowance, p *Profile) (Allowance, error) {
+	standard := a.over(p.Limits)
+	err := asked.each(func(l limit, value int64) error {
+		switch what, most := fmt.Sprintf("%s of %s", l.key, l.format(value)), *l.in(&standard); {
+		case value < l.least:
+			return &Refusal{What: what, Why: "the least is " + l.format(l.least)}
+		case l.exceeds(value, most):
+			return &Refusal{What: what, Why: fmt.Sprintf("a caller can only tighten a sandbox, and this one has %s", l.format(most))}
+		}
+		return nil
+	})
+	return Allowance{cmp.Or(asked.Memory, a.Memory), cmp.Or(asked.CPUMS, a.CPUMS), cmp.Or(asked.WallMS, a.WallMS)}, err
+}
+
+func (a Allowance) over(limits Limits) Limits {
+	limits.Memory, limits.CPUMS, limits.WallMS = cmp.Or(a.Memory, limits.Memory), cmp.Or(a.CPUMS, limits.CPUMS), cmp.Or(a.WallMS, limits.WallMS)
+	return limits
+}
+
+// Allow returns the limits with an allowance applied, if it is within the ceilings. The error is a [Refusal].
+func (t Terms) Allow(a Allowance) (Limits, error) {
+	return a.over(t.Limits), a.each(t.Profile.checkCeiling)
+}
+
+// The modes, from the loosest. "blocked" files are not tighter than "read_only", which has no scratch.
+var (
+	networkModes    = []NetworkMode{NetworkAllowlist, NetworkLocalhostOnly, NetworkBlocked}
+	filesystemModes = []FilesystemMode{FilesystemWritable, FilesystemTempOnly, FilesystemBlocked, FilesystemReadOnly}
+)
+
+// IsKnown reports whether the mode is one of the constants.
+func (m NetworkMode) IsKnown() bool { return slices.Contains(networkModes, m) }
+
+// IsKnown reports whether the mode is one of the constants.
+func (m FilesystemMode) IsKnown() bool { return slices.Contains(filesystemModes, m) }
+
+// WithModes returns the profile with tighter modes. An empty one stays as it is. The error is a [Refusal].
+// It is for a container with no volumes, which alone "blocked" files would refuse.
+func (p *Profile) WithModes(network NetworkMode, files FilesystemMode) (_ *Profile, err error) {
+	tighter := *p
+	if tighter.Network.Mode, err = tighterMode("network", networkModes, p.Network.Mode, network); err != nil {
+		return nil, err
+	}
+	tighter.Filesystem.Mode, err = tighterMode("filesystem", filesystemModes, p.Filesystem.Mode, files)
+	return &tighter, err
+}
+
+func tighterMode[Mode ~string](table string, modes []Mode, has, asked Mode) (Mode, error) {
+	if asked = cmp.Or(asked, has); slices.Index(modes, asked) < slices.Index(modes, has) {
+		return has, &Refusal{What: fmt.Sprintf("the %s mode %.64q", table, asked), Why: fmt.Sprintf("a caller can only tighten a sandbox, and this one has %q", has)}
+	}
+	return asked, nil
+}
