@@ -24,7 +24,7 @@ func newThrottle(perSecond int) *rate.Limiter {
 }
 
 func (cmd *command) serve(listener int) {
-	if err := watch.ServeCalls(listener, cmd.answer); err != nil {
+	if err := watch.ServeCalls(listener, cmd.dispatch); err != nil {
 		logrus.Errorf("calls of %s go unanswered: %v", cmd.container.story.Container.ID, err)
 	}
 }

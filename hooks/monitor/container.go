@@ -37,6 +37,7 @@ type container struct {
 	scopes         map[string]*scope
 	relay          *relay.Relay // nil unless the profile limits or filters output
 	forks          forkQueue
+	launcher       launcher
 	ended          chan struct{} // closed once the ending is recorded
 	wake           chan struct{} // for keepBudgets
 
@@ -203,12 +204,19 @@ func (c *container) end(conclude func(now time.Duration) record.Report) {
 	}
 	c.measure(true)
 	var report record.Report
-	if !c.ifLive(func() {
-		report, c.isOver = conclude(now()), true
-		c.note(record.Entry{Event: record.EventEnd, Report: &report})
-	}) {
-		return
+	if c.ifLive(func() { report = conclude(now()); c.closeStory(report) }) {
+		c.release(report)
 	}
+}
+
+// closeStory is for whoever holds the lock, and must then release the container.
+func (c *container) closeStory(report record.Report) {
+	c.isOver = true
+	c.note(record.Entry{Event: record.EventEnd, Report: &report})
+}
+
+// release lets go of a container whose processes have ended.
+func (c *container) release(report record.Report) {
 	if report.Verdict != record.Exited && report.Verdict != record.Signaled {
 		if c.task.Output.Filter && report.Verdict == record.PolicyViolation {
 			report.Reason = "see hardened why" // it may quote the container, and would pass no filter

@@ -85,6 +85,14 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 			response.Files = c.rulesets
 		}
 		return err
+	case monitorapi.Launch:
+		if err = c.admitLaunch(request); err == nil {
+			response.Files = c.rulesets
+		}
+		return err
+	case monitorapi.Return:
+		response.Reports, err = c.noteReturn(request.Return)
+		return err
 	case monitorapi.Relay:
 		return c.relayOutput(request)
 	case monitorapi.Update, monitorapi.Pause, monitorapi.Resume:

@@ -6,6 +6,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/policy"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -31,6 +32,10 @@ const (
 	Exec   Operation = "exec"
 	Update Operation = "update"
 	Delete Operation = "delete"
+	// Launch is Exec and Relay in one, for a container whose first process is the launcher.
+	Launch Operation = "launch"
+	// Return tells how a launched command ended, and is answered with the report as of then.
+	Return Operation = "return"
 	// AwaitEnd is answered once the container's ending is on record.
 	AwaitEnd Operation = "await-end"
 
@@ -59,6 +64,7 @@ type Request struct {
 	Refusal      *policy.Refusal `json:"refusal,omitempty"`
 	Query        string          `json:"query,omitempty"`
 	EgressChange *EgressChange   `json:"egress_change,omitempty"`
+	Return       *Returned       `json:"return,omitempty"`
 	// Ticket names one exec. Its listener has the metadata "token/ticket".
 	Ticket string `json:"ticket,omitempty"`
 	// Scope is the tool scope of an exec.
@@ -66,6 +72,15 @@ type Request struct {
 	// IsFirst means that a relay is for the first process.
 	IsFirst bool  `json:"is_first,omitempty"`
 	Files   Files `json:"files,omitempty"`
+}
+
+// Returned is the end of a launched command, and of all that it started.
+type Returned struct {
+	Status syscall.WaitStatus `json:"status"`
+	// Overran is the caller's own time limit, if the command was killed for that.
+	Overran time.Duration `json:"overran_ns,omitempty"`
+	// IsLast ends the container, with the command's verdict.
+	IsLast bool `json:"is_last,omitempty"`
 }
 
 // EgressChange is an operator's allow or revoke.
