@@ -28,6 +28,8 @@ type Container struct {
 	// saved is nil if savedErr is not. Such a container can be stopped and deleted, but nothing can be run in it.
 	saved    *saved
 	savedErr error
+	// hasLauncher means that the first process is ours, and only starts the workload's.
+	hasLauncher bool
 
 	findCgroups sync.Once
 	cgroups     map[string]string

@@ -40,6 +40,8 @@ type CreateOptions struct {
 	NoNewKeyring bool
 	// Keep stops Run from deleting the container when it has ended.
 	Keep bool
+
+	parked *policy.Profile // that of a container whose first process is the launcher
 }
 
 // Create builds a container under the floor, and leaves it waiting for [Container.Start].
@@ -138,7 +140,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 
 func (c *Container) spawnFirst(plan *policy.Plan, options CreateOptions, landlocked rulesets) (_ *child, err error) {
 	how := launch{inner: c.inner, isFirst: true}
-	if landlocked != nil {
+	if landlocked != nil && !c.hasLauncher {
 		if how.rulesets, err = layers(landlocked.files(), plan.Task.FirstScope()); err != nil {
 			return nil, err
 		}
@@ -156,12 +158,13 @@ func (r *Runtime) prepare(who record.Container, plan *policy.Plan, options Creat
 		return nil, err
 	}
 	container := &Container{
-		dir:   filepath.Join(r.root(), who.ID),
+		dir: filepath.Join(r.root(), who.ID), hasLauncher: options.parked != nil,
 		saved: &saved{Version: savedVersion, Token: rand.Text(), Container: who, Terms: plan.Terms, EarlyFilter: filter},
 	}
 	late := plan.Spec.Linux.Seccomp
 	late.ListenerPath, late.ListenerMetadata = layout.SeccompSocket, container.saved.Token
-	if sdnotify.Wanted() {
+	notifies := sdnotify.Wanted() && !container.hasLauncher
+	if notifies {
 		sdnotify.Offer(plan.Spec, sdnotify.Dir(container.dir))
 	}
 	config, err := convert.Config(specconv.CreateOpts{
@@ -173,7 +176,7 @@ func (r *Runtime) prepare(who record.Container, plan *policy.Plan, options Creat
 	if container.inner, err = libcontainer.Create(r.root(), who.ID, config); err != nil {
 		return nil, err
 	}
-	if err = container.saved.write(container.dir); err == nil && sdnotify.Wanted() {
+	if err = container.saved.write(container.dir); err == nil && notifies {
 		err = os.Mkdir(sdnotify.Dir(container.dir), 0o755)
 	}
 	if err != nil {

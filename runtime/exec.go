@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"hardened/internal/monitorapi"
+	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
@@ -36,7 +37,7 @@ func (c *Container) FirstProcess() (*specs.Process, error) {
 }
 
 // Exec runs a process under the container's terms. Unless it is detached, Exec returns
-// its exit code. If policy refuses, the error is a [hardened/policy.Refusal].
+// its exit code. If policy refuses, the error is a [policy.Refusal].
 func (c *Container) Exec(process *specs.Process, options ExecOptions) (int, error) {
 	child, err := c.exec(process, options)
 	if err != nil {
@@ -77,32 +78,43 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 	return child, nil
 }
 
-// planExec has policy decide on a process, and the monitor clear it.
-func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarly bool) (planned *specs.Process, how launch, err error) {
-	if err := bundle.CheckProcess(process); err != nil {
-		return nil, how, err
-	}
-	inherited, inheritedErr := options.inherited(process)
+// decide has policy decide on a further process, and completes the request for its clearance. The program is empty if it is yet to be looked up.
+func (c *Container) decide(process *specs.Process, inherited []policy.Descriptor, isEarly bool, request *monitorapi.Request) (planned *specs.Process, program string, err error) {
 	node, err := host.Node()
-	if err = errors.Join(inheritedErr, err); err != nil {
-		return nil, how, err
+	if err != nil {
+		return nil, "", err
 	}
 	config, terms := c.inner.Config(), c.saved.Terms
-	request := c.request(monitorapi.Exec)
-	request.Program, how = process.Args[0], launch{inner: c.inner, subCgroups: options.SubCgroups}
+	request.Program = process.Args[0]
 	planned, request.Changes, err = terms.Exec(convert.Inherit(*process, &config), inherited, node)
 	if err == nil && isEarly {
 		err = terms.CheckEarlyExec()
 	}
 	if err == nil && terms.Task.HasAllowlist() {
 		err = c.inside(func() (err error) {
-			request.Scope, how.program, err = c.saved.vet(planned, true)
+			request.Scope, program, err = c.saved.vet(planned, true)
 			return err
 		})
 	}
 	if err != nil {
 		request.Operation = monitorapi.RefuseExec
-		recordRefusal(request, "an exec", err)
+		recordRefusal(*request, "an exec", err)
+	}
+	return planned, program, err
+}
+
+// planExec has policy decide on a process, and the monitor clear it.
+func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarly bool) (planned *specs.Process, how launch, err error) {
+	if err := bundle.CheckProcess(process); err != nil {
+		return nil, how, err
+	}
+	inherited, err := options.inherited(process)
+	if err != nil {
+		return nil, how, err
+	}
+	terms, request := c.saved.Terms, c.request(monitorapi.Exec)
+	how = launch{inner: c.inner, subCgroups: options.SubCgroups}
+	if planned, how.program, err = c.decide(process, inherited, isEarly, &request); err != nil {
 		return nil, how, err
 	}
 	if terms.Task.HasAllowlist() || terms.Limits.ExecMS > 0 {

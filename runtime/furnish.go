@@ -50,7 +50,7 @@ func (c *Container) furnish(initPID int, plan *policy.Plan, all rulesets) error 
 		if all == nil {
 			return nil
 		}
-		if c.saved.Allowlists, err = all.fill(task); err == nil {
+		if c.saved.Allowlists, err = all.fill(task); err == nil && !c.hasLauncher {
 			_, _, err = c.saved.vet(plan.Spec.Process, task.IsOneTool)
 		}
 		return err

@@ -30,9 +30,11 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 			return nil, nil, err
 		}
 	}
-	profile, err := config.Choose(r.Profile, spec.Annotations)
-	if err != nil {
-		return nil, nil, err
+	profile := options.parked
+	if profile == nil {
+		if profile, err = config.Choose(r.Profile, spec.Annotations); err != nil {
+			return nil, nil, err
+		}
 	}
 	who.Profile = profile.Name
 

@@ -116,7 +116,7 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how la
 			ch.abort()
 		}
 	}()
-	if c.saved.Terms.HasRelay() {
+	if c.saved.Terms.HasRelay() && !c.hasLauncher {
 		if ch.output, err = ch.connection.Divert(process, uid, gid); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,141 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/internal/monitorapi"
+	"hardened/policy"
+	"hardened/runtime/internal/launcher"
+	"hardened/runtime/internal/stdio"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Command is a process for a parked container. Its stack may grow to the memory limit.
+type Command struct {
+	Args []string
+	// Env is added to the template's.
+	Env []string
+	// Stdin may be nil, and may still be in a Read when the command has ended. The two writers are called concurrently.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Timeout, unless it is zero, ends the command and not the container.
+	Timeout time.Duration
+	// IsLast makes the command's verdict the container's, and ends that.
+	IsLast bool
+}
+
+// Launch runs a command in a container that has been taken, as an exec would. When it ends, or the context does, all that it started is killed.
+// The report has the command's verdict and the container's usage. If the container has ended instead, the error is [ErrNotRunning].
+func (p *Parked) Launch(ctx context.Context, command Command) (record.Report, error) {
+	if !p.isTaken || len(command.Args) == 0 {
+		return record.Report{}, errors.New("a launch needs a command, and a container that has been taken")
+	}
+	pipes, err := stdio.NewPipes(p.uid, p.gid, p.container.saved.Terms.HasRelay())
+	if err != nil {
+		return record.Report{}, err
+	}
+	defer pipes.Close()
+	if err := p.start(command, pipes); err != nil {
+		return record.Report{}, err
+	}
+	drain := pipes.Carry(command.Stdin, command.Stdout, command.Stderr)
+	reply, overran, isAlive := p.await(ctx, command.Timeout)
+	drain(ctx)
+	if !isAlive {
+		return record.Report{}, ErrNotRunning
+	}
+	if reply.Failure != 0 {
+		_, _ = fmt.Fprintf(command.Stderr, "hardened: cannot run %q: %v\n", command.Args[0], reply.Failure)
+	}
+	request := p.container.request(monitorapi.Return)
+	request.Return = &monitorapi.Returned{Status: reply.Status, Overran: overran, IsLast: command.IsLast}
+	response, err := p.ask(request)
+	if err != nil {
+		return record.Report{}, err
+	}
+	return response.Reports[0], nil
+}
+
+func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
+	c, process := p.container, p.template
+	process.Args, process.Env = command.Args, slices.Concat(process.Env, command.Env)
+	request := c.request(monitorapi.Launch)
+	planned, program, err := c.decide(&process, nil, false, &request)
+	if err != nil {
+		return err
+	}
+	order, err := launcher.Order{
+		Program: cmp.Or(program, planned.Args[0]), Args: planned.Args, Env: lastOfEach(planned.Env), Stack: c.saved.Terms.Limits.Memory,
+	}.Encode()
+	if err != nil {
+		return err
+	}
+	request.Files = pipes.ForRelay
+	response, err := p.ask(request)
+	if err != nil {
+		return err
+	}
+	defer response.Files.Close()
+	var rulesets []*os.File
+	if c.saved.Terms.Task.HasAllowlist() {
+		if rulesets, err = layers(response.Files, request.Scope); err != nil {
+			return err
+		}
+	}
+	return p.orEnded(p.line.Send(order, pipes.ForCommand, rulesets))
+}
+
+// await returns the time limit too, if it ran out.
+func (p *Parked) await(ctx context.Context, timeout time.Duration) (reply launcher.Reply, overran time.Duration, isAlive bool) {
+	var expired <-chan time.Time
+	if timeout > 0 {
+		expired = time.After(timeout)
+	}
+	select {
+	case reply, isAlive = <-p.line.Replies:
+		return reply, 0, isAlive
+	case <-expired:
+		overran = timeout
+	case <-ctx.Done():
+	}
+	p.line.Interrupt()
+	reply, isAlive = <-p.line.Replies
+	return reply, overran, isAlive
+}
+
+func (p *Parked) ask(request monitorapi.Request) (monitorapi.Response, error) {
+	response, err := obtainClearance(request)
+	return response, p.orEnded(err)
+}
+
+// orEnded puts a failure down to the container's end, if that follows. The monitor refuses a container from the moment that it kills it.
+func (p *Parked) orEnded(err error) error {
+	if _, isRefusal := errors.AsType[*policy.Refusal](err); err == nil || isRefusal {
+		return err
+	}
+	select {
+	case <-p.line.Ended:
+		return ErrNotRunning
+	case <-time.After(killPatience):
+		return err
+	}
+}
+
+// lastOfEach keeps the last value of each variable, as libcontainer does.
+func lastOfEach(env []string) (kept []string) {
+	seen := map[string]bool{}
+	for _, entry := range slices.Backward(env) {
+		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
+			kept, seen[name] = append(kept, entry), true
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}

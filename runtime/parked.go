@@ -1,0 +1,147 @@
+package runtime
+
+import (
+	"encoding/json"
+	"errors"
+	"hardened/internal/monitorapi"
+	"hardened/policy"
+	"hardened/runtime/internal/inside"
+	"hardened/runtime/internal/launcher"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+// Parked is a container that was prepared ahead. Its first process is a small launcher, which starts
+// commands one at a time and ends, with all of the container, when this process does.
+// Only Ended, AwaitVerdict and Folder may be called while another method runs.
+type Parked struct {
+	container *Container
+	first     *child
+	line      *launcher.Line
+	template  specs.Process
+	// uid and gid are the commands' on the host.
+	uid, gid int
+	isTaken  bool
+}
+
+// ParkOptions describe a container to prepare.
+type ParkOptions struct {
+	// Spec needs a pid namespace and /proc. Its process has no arguments, and is the template of each command.
+	Spec *specs.Spec
+	// Bundle is an empty folder for its config.json.
+	Bundle string
+	// Profile need not be selectable: the caller answers for the choice.
+	Profile *policy.Profile
+}
+
+// Park builds a container under the floor. None of its budgets runs until it is taken. The caller closes it.
+func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
+	if err := writeLauncherBundle(options); err != nil {
+		return nil, err
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	line, theirs, err := launcher.NewLine()
+	if err != nil {
+		return nil, err
+	}
+	p := &Parked{line: line, template: *options.Spec.Process}
+	p.container, p.first, err = r.create(id, CreateOptions{
+		ProcessOptions: ProcessOptions{Detach: true, files: &[3]*os.File{theirs, null, null}},
+		Bundle:         options.Bundle, NoNewKeyring: true, parked: options.Profile,
+	})
+	if _ = theirs.Close(); err != nil {
+		line.Close()
+		return nil, err
+	}
+	if err := p.awaitLauncher(); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+func writeLauncherBundle(options ParkOptions) error {
+	spec, process := *options.Spec, *options.Spec.Process
+	spec.Process, process.Args, process.Env = &process, launcher.Args(), nil
+	content, err := json.Marshal(spec)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(options.Bundle, "config.json"), content, 0o600)
+}
+
+func (p *Parked) awaitLauncher() error {
+	config := p.container.inner.Config()
+	uid, uidErr := config.HostUID(int(p.template.User.UID))
+	gid, gidErr := config.HostGID(int(p.template.User.GID))
+	if err := errors.Join(uidErr, gidErr, p.container.seal(), p.container.inner.Exec()); err != nil {
+		return err
+	}
+	p.uid, p.gid = uid, gid
+	if _, isReady := <-p.line.Replies; !isReady {
+		return errors.New("the launcher did not start; this program must be static, and executable by any user")
+	}
+	return nil
+}
+
+// Take starts the container's budgets. If policy refuses the allowance, the error is a [policy.Refusal].
+func (p *Parked) Take(allowance policy.Allowance) error {
+	c := p.container
+	limits, err := c.saved.Terms.Allow(allowance)
+	if err != nil {
+		return err
+	}
+	if limits.Memory != c.saved.Terms.Limits.Memory {
+		if err := c.Update(UpdateOptions{Resources: &specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: &limits.Memory}}}); err != nil {
+			return err
+		}
+	}
+	if limits != c.saved.Terms.Limits {
+		request := c.request(monitorapi.Update)
+		request.Limits = &limits
+		if _, err := obtainClearance(request); err != nil {
+			return err
+		}
+		c.saved.Terms.Limits = limits
+	}
+	err = c.tellMonitor(monitorapi.Start)
+	p.isTaken = err == nil
+	return err
+}
+
+// Limits returns those in force.
+func (p *Parked) Limits() policy.Limits { return p.container.saved.Terms.Limits }
+
+// Folder opens one of the container's mounts for writing, even if the container itself may only read it.
+// The folder outlives the container until the caller closes it.
+func (p *Parked) Folder(mount string) (folder *os.File, err error) {
+	err = inside.Do(p.first.pid, func() (err error) {
+		folder, err = inside.WritableCopy(mount)
+		return err
+	})
+	return folder, err
+}
+
+// Ended is closed once the container has ended.
+func (p *Parked) Ended() <-chan struct{} { return p.line.Ended }
+
+// AwaitVerdict is for a container that has ended. It returns once the monitor has recorded that.
+func (p *Parked) AwaitVerdict() error { return p.container.AwaitVerdict() }
+
+// Close ends the container, with the verdict "exited" unless it has another, and deletes it.
+func (p *Parked) Close() error {
+	request := p.container.request(monitorapi.Return)
+	request.Return = &monitorapi.Returned{IsLast: true}
+	_, _ = monitorapi.Call(request) // it may be over already
+	p.line.Close()
+	_ = p.first.process.Signal(unix.SIGKILL)
+	_, _ = p.first.process.Wait()
+	p.first.close()
+	return p.container.destroy()
+}
