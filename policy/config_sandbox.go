@@ -36,12 +36,12 @@ type Ground string
 
 // The grounds.
 const (
-	// SuspiciousSource is the scan's word.
+	// SuspiciousSource and AmbiguousSource are the scan's words.
 	SuspiciousSource Ground = "suspicious"
-	// MaliciousSource is the model's word on what the scan found ambiguous.
-	MaliciousSource Ground = "malicious"
-	// AmbiguousSource is what the scan found so, unless the model finds it benign.
-	AmbiguousSource Ground = "ambiguous"
+	AmbiguousSource  Ground = "ambiguous"
+	// MaliciousSource is the model's word on ambiguous source, and UnassessedSource is that on which it gave none.
+	MaliciousSource  Ground = "malicious"
+	UnassessedSource Ground = "unassessed"
 )
 
 // Model is an OpenAI-compatible endpoint.
@@ -144,7 +144,7 @@ func parseToolchain(text string) (string, error) {
 }
 
 func parseGround(text string) (Ground, error) {
-	ground, err := oneOf(strings.ToLower(text), "ground", []string{string(SuspiciousSource), string(MaliciousSource), string(AmbiguousSource)})
+	ground, err := oneOf(strings.ToLower(text), "ground", []string{string(SuspiciousSource), string(AmbiguousSource), string(MaliciousSource), string(UnassessedSource)})
 	return Ground(ground), err
 }
 

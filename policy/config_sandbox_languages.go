@@ -14,8 +14,8 @@ type Language struct {
 	Extensions []string `json:"extensions"`
 	// Source is the name under which the file is saved.
 	Source string `json:"source"`
-	// NamePattern, if it matches, finds the value of {name} in the source as its first group.
-	NamePattern string `json:"name_pattern,omitempty"`
+	// NamePatterns find the value of {name} in the source: the first group of the first that matches.
+	NamePatterns []string `json:"name_patterns,omitempty"`
 	// Prepare fills the compiler's ~/.cache once, with no submission in sight. Each compilation starts from a copy.
 	Prepare []string `json:"prepare,omitempty"`
 	Compile []string `json:"compile,omitempty"`
@@ -40,11 +40,11 @@ func builtinLanguages() map[string]Language {
 	java := define(".java", "{name}.java",
 		"javac -J-Xmx{memory_kib}k -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -J-XX:-UsePerfData -encoding UTF-8 {source}", "*.class",
 		"java -Xms16m -Xmx{memory_kib}k -Xss{stack_kib}k -XX:+UseSerialGC -XX:-UsePerfData -cp . {name}")
-	java.NamePattern = `(?m)^public\s+(?:final\s+)?class\s+(\w+)`
+	java.NamePatterns = []string{`(?m)^public\s+(?:final\s+)?class\s+(\w+)`, `(?ms).*^(?:final\s+)?class\s+(\w+).*?\bvoid\s+main\b`}
 
 	// Go comes with no compiled library, and building its runtime takes seconds.
 	golang := define(".go", "main.go", "go build -o main {source}", "main", "./main")
-	golang.Prepare = words("go build bufio bytes container/heap container/list errors fmt io math math/big math/rand os regexp sort strconv strings sync time")
+	golang.Prepare = words("go build bufio container/heap container/list fmt sort strings")
 
 	// A script is made of other programs, which judge forbids.
 	shell := define(".sh", "main.sh", "", "", "bash {source}")
@@ -76,7 +76,7 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 	err := table.Read(tomltree.Readers{
 		"extensions":      into(&l.Extensions, list(parseExtension)),
 		"source":          into(&l.Source, text(parseFileName)),
-		"name_pattern":    into(&l.NamePattern, text(parseNamePattern)),
+		"name_patterns":   into(&l.NamePatterns, list(parseNamePattern)),
 		"prepare":         into(&l.Prepare, command),
 		"compile":         into(&l.Compile, command),
 		"artifacts":       into(&l.Artifacts, list(parseFileName)),
@@ -126,7 +126,7 @@ func parseFileName(text string) (string, error) {
 
 func parseNamePattern(text string) (string, error) {
 	pattern, err := regexp.Compile(text)
-	if err == nil && text != "" && pattern.NumSubexp() == 0 {
+	if err == nil && pattern.NumSubexp() == 0 {
 		err = errors.New("needs a group in brackets, for the name")
 	}
 	return text, err

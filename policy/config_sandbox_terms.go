@@ -30,13 +30,13 @@ func (a Allowance) each(visit func(limit, int64) error) error {
 	return nil
 }
 
-// Tighten returns what a caller has asked for, laid over the allowance and the profile's limits. The error is a [Refusal].
+// Tighten returns what a caller has asked for, laid over the allowance and the profile's limits. For more than those, the error is a [Refusal].
 func (a Allowance) Tighten(asked Allowance, p *Profile) (Allowance, error) {
 	standard := a.over(p.Limits)
 	err := asked.each(func(l limit, value int64) error {
 		switch what, most := fmt.Sprintf("%s of %s", l.key, l.format(value)), *l.in(&standard); {
 		case value < l.least:
-			return &Refusal{What: what, Why: "the least is " + l.format(l.least)}
+			return fmt.Errorf("the least %s is %s", l.key, l.format(l.least))
 		case l.exceeds(value, most):
 			return &Refusal{What: what, Why: fmt.Sprintf("a caller can only tighten a sandbox, and this one has %s", l.format(most))}
 		}

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"hardened/policy"
+	"os/exec"
 )
 
 // The kinds of error that a caller causes, for [errors.Is]. Any other error is the service's own, or the context's.
@@ -32,4 +34,17 @@ func (e *callerError) Unwrap() error { return e.kind }
 
 func errorf(kind error, format string, args ...any) error {
 	return &callerError{kind, fmt.Sprintf(format, args...)}
+}
+
+var errClosed = errors.New("the sandbox service is shutting down")
+
+// blame gives a kind to those of the runtime's errors that the caller has caused.
+func blame(err error) error {
+	if refusal, isRefusal := errors.AsType[*policy.Refusal](err); isRefusal {
+		return errorf(ErrForbidden, "%v", refusal)
+	}
+	if missing, isMissing := errors.AsType[*exec.Error](err); isMissing {
+		return errorf(ErrInvalid, "%v", missing)
+	}
+	return err
 }

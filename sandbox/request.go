@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"hardened/policy"
+	"hardened/sandbox/internal/box"
 	"io"
 )
 
@@ -14,13 +15,18 @@ const (
 	// MaxCommandSize bounds a command's arguments and variables together.
 	MaxCommandSize = 64 << 10
 	MaxCases       = 100
+	// MaxFiles bounds how many files are put into one sandbox in its life.
+	MaxFiles = 4096
 )
 
-// MaxKeptOutput is how much of each stream a result holds. All of it is streamed.
-const MaxKeptOutput = 1 << 20
+// How much of each stream a result holds, and each of its cases. All of it is streamed.
+const (
+	MaxKeptOutput     = 1 << 20
+	MaxKeptCaseOutput = 64 << 10
+)
 
 // WorkDir is where commands start, and all that the file calls reach.
-const WorkDir = "/tmp"
+const WorkDir = box.WorkDir
 
 // Confinement chooses a profile, and may tighten it. What is left out stays as the profile has it,
 // and what would loosen it is [ErrForbidden].

@@ -38,7 +38,7 @@ type Execution struct {
 	Limits     policy.Limits      `json:"limits,omitzero"`
 	Stdout     string             `json:"stdout"`
 	Stderr     string             `json:"stderr"`
-	// IsTruncated means that a stream was longer than [MaxKeptOutput].
+	// IsTruncated means that only the start of a stream was kept.
 	IsTruncated bool `json:"truncated,omitempty"`
 }
 

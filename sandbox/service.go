@@ -6,10 +6,24 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"hardened/hooks/record"
-	"hardened/policy"
-	"io"
+	"hardened/internal/layout"
+	"hardened/runtime"
+	"hardened/sandbox/internal/box"
+	"hardened/sandbox/internal/home"
+	"hardened/sandbox/internal/rootfs"
+	"hardened/sandbox/internal/turns"
+	"os"
+	"path/filepath"
+	"sync"
 	"time"
+
+	"github.com/sirupsen/logrus"
+)
+
+const (
+	sweepInterval = time.Minute
+	// maxDiscards bounds the used sandboxes that are being torn down behind their callers' backs.
+	maxDiscards = 8
 )
 
 // Options describe a service.
@@ -24,78 +38,117 @@ type Options struct {
 }
 
 // Service makes sandboxes, and cleans up after them. It is safe for concurrent use.
-type Service struct{}
+type Service struct {
+	options  Options
+	maker    box.Maker
+	runs     turns.Queue
+	discards chan struct{}
+	// life ends with Close, which then waits for work: the calls under way, and what they left to the background.
+	life context.Context
+	end  context.CancelFunc
+	work sync.WaitGroup
 
-// Language is one that the config defines.
-type Language struct {
-	Name       string   `json:"name"`
-	Extensions []string `json:"extensions"`
-	Profile    string   `json:"profile"`
-	IsCompiled bool     `json:"compiled"`
-	// IsAvailable says whether the root filesystem has its compiler or interpreter.
-	IsAvailable bool `json:"available"`
-}
+	reading  sync.Mutex
+	settings *settings
 
-// Profile is one that a caller may choose.
-type Profile struct {
-	Name       string                `json:"name"`
-	Limits     policy.Limits         `json:"limits"`
-	Network    policy.NetworkMode    `json:"network"`
-	Filesystem policy.FilesystemMode `json:"filesystem"`
-	// Warm is how many of its sandboxes are ready to be taken.
-	Warm int `json:"warm"`
-}
-
-// Sandbox describes one that was created and not yet destroyed.
-type Sandbox struct {
-	// ID cannot be guessed. It is also the sandbox's id in the audit log.
-	ID      string        `json:"id"`
-	Profile string        `json:"profile"`
-	Limits  policy.Limits `json:"limits"`
-	Created time.Time     `json:"created"`
-	// Verdict is "running" until the sandbox has been killed, and Reason then says why.
-	Verdict record.Verdict `json:"verdict"`
-	Reason  string         `json:"reason,omitempty"`
+	mu       sync.Mutex
+	sessions map[string]*session
+	creating int
 }
 
 // New clears away what dead services have left, and starts one. The caller closes it.
-func New(ctx context.Context, options Options) (*Service, error) { return &Service{}, nil }
+func New(ctx context.Context, options Options) (*Service, error) {
+	if os.Geteuid() != 0 {
+		return nil, errors.New("sandboxes need root, for their cgroups and BPF programs; the code in them runs unprivileged")
+	}
+	config, err := (&runtime.Runtime{ConfigFile: options.ConfigFile}).Config()
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{options: options, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.maker.ConfigFile = options.ConfigFile
+	if s.maker.Home, err = home.New(); err != nil {
+		return nil, err
+	}
+	s.work.Go(s.sweep)
+	if options.Image != "" {
+		s.maker.Root, err = rootfs.Image(ctx, s.maker.Home.Mounts(), options.Image)
+	} else {
+		s.maker.Root, err = rootfs.Toolchain(s.maker.Home.Mounts(), config.Sandbox().Toolchain, append(s.ownFiles(), config.SecretFiles()...))
+	}
+	if err == nil {
+		_, err = s.current()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// ownFiles are those that no container may be shown, and that could be among the toolchain's.
+func (s *Service) ownFiles() []string {
+	program, _ := os.Executable()
+	config, _ := filepath.Abs(s.configFile())
+	files := []string{program, config, layout.ConfigDir, layout.RecordsDir}
+	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram} {
+		files = append(files, filepath.Join(filepath.Dir(program), name))
+	}
+	return files
+}
+
+func (s *Service) sweep() {
+	for {
+		if err := home.Sweep(); err != nil {
+			logrus.Warnf("clear away a dead service's sandboxes: %v", err)
+		}
+		select {
+		case <-s.life.Done():
+			return
+		case <-time.After(sweepInterval):
+		}
+	}
+}
+
+// enter admits a call, unless the service is closing. Its context then ends with the service too.
+func (s *Service) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return nil, nil, errClosed
+	}
+	s.work.Add(1)
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.life, func() { cancel(errClosed) })
+	return ctx, func() { stop(); cancel(nil); s.work.Done() }, nil
+}
+
+// discard is for a call that has entered. It waits only if teardowns have fallen behind.
+func (s *Service) discard(b *box.Box) {
+	s.discards <- struct{}{}
+	s.work.Go(func() {
+		b.Discard()
+		<-s.discards
+	})
+}
 
 // Close destroys every sandbox, and ends the runs that are under way.
-func (s *Service) Close() error { return nil }
-
-// Languages lists them by name.
-func (s *Service) Languages() ([]Language, error) { return nil, errors.ErrUnsupported }
-
-// Profiles lists those that a caller may choose.
-func (s *Service) Profiles() ([]Profile, error) { return nil, errors.ErrUnsupported }
-
-// Run takes a request through the four stages. Whatever the code does is in the result, and is no error.
-func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress) (Result, error) {
-	return Result{}, errors.ErrUnsupported
+func (s *Service) Close() error {
+	s.mu.Lock()
+	wasOpen := s.life.Err() == nil
+	s.end()
+	s.mu.Unlock()
+	if !wasOpen {
+		return nil
+	}
+	s.work.Wait()
+	var last sync.WaitGroup
+	for _, sandbox := range s.Sandboxes() {
+		last.Go(func() { _ = s.destroy(sandbox.ID) })
+	}
+	if s.settings != nil {
+		last.Go(s.settings.pool.Close)
+	}
+	last.Wait()
+	return s.maker.Home.Remove()
 }
-
-// Create returns a sandbox whose budgets have started.
-func (s *Service) Create(ctx context.Context, confinement Confinement) (Sandbox, error) {
-	return Sandbox{}, errors.ErrUnsupported
-}
-
-// Sandbox describes one.
-func (s *Service) Sandbox(id string) (Sandbox, error) { return Sandbox{}, errors.ErrUnsupported }
-
-// Sandboxes describes them all, the oldest first.
-func (s *Service) Sandboxes() []Sandbox { return nil }
-
-// Exec runs a command, one at a time in each sandbox. When it ends, or the context does, all that it started is killed.
-func (s *Service) Exec(ctx context.Context, id string, request ExecRequest, progress Progress) (Result, error) {
-	return Result{}, errors.ErrUnsupported
-}
-
-// PutFile writes an executable file, and the folders above it. The path is in [WorkDir], or relative to it.
-func (s *Service) PutFile(id, path string, content io.Reader) error { return errors.ErrUnsupported }
-
-// GetFile reads a regular file, by a path as for PutFile.
-func (s *Service) GetFile(id, path string) ([]byte, error) { return nil, errors.ErrUnsupported }
-
-// Destroy ends a sandbox, and any command in it.
-func (s *Service) Destroy(id string) error { return errors.ErrUnsupported }

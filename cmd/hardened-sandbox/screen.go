@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"hardened/internal/plaintext"
+	"hardened/sandbox"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
+)
+
+// screen shows a run to whoever started it. A file or a pipe gets the program's bytes, and a terminal gets them as text.
+type screen struct {
+	streams map[sandbox.Stream]io.Writer
+	// isMidLine means that the program's last output did not end its line.
+	isMidLine bool
+}
+
+func newScreen(stdout, stderr *os.File) *screen {
+	safe := func(file *os.File) io.Writer {
+		if _, err := unix.IoctlGetTermios(int(file.Fd()), unix.TCGETS); err != nil {
+			return file
+		}
+		return &textWriter{to: file}
+	}
+	return &screen{streams: map[sandbox.Stream]io.Writer{sandbox.Stdout: safe(stdout), sandbox.Stderr: safe(stderr)}}
+}
+
+func (s *screen) show(stream sandbox.Stream, chunk []byte) error {
+	s.isMidLine = len(chunk) > 0 && chunk[len(chunk)-1] != '\n'
+	_, err := s.streams[stream].Write(chunk)
+	return err
+}
+
+// conclude says nothing of a run that was accepted.
+func (s *screen) conclude(result sandbox.Result, file string) {
+	if result.Outcome == sandbox.Accepted {
+		return
+	}
+	if result.Outcome == sandbox.CompileError {
+		_ = s.show(sandbox.Stderr, []byte(result.Stdout+result.Stderr))
+	}
+	if s.isMidLine {
+		_ = s.show(sandbox.Stderr, []byte("\n"))
+	}
+	say := func(format string, args ...any) {
+		_ = s.show(sandbox.Stderr, []byte(plaintext.Line(fmt.Sprintf(format, args...))+"\n"))
+	}
+	explanation := result.Explanation
+	say("hardened: %s (%s): %s", result.Outcome, result.Verdict, explanation.Summary)
+	for _, d := range explanation.Diagnostics {
+		if d.Severity == "error" {
+			say("  %s:%d: %s", file, d.Line, cmp.Or(strings.TrimSpace(d.Code), d.Message))
+		}
+	}
+	for _, remark := range []string{explanation.Advice, explanation.TutorNote} {
+		if remark != "" {
+			say("  %s", remark)
+		}
+	}
+	if result.AuditID != "" {
+		say("  For the record, run: hardened why %.12s", result.AuditID)
+	}
+}
+
+// textWriter escapes whatever a terminal would act on, but for line breaks and tabs.
+type textWriter struct {
+	to io.Writer
+	// unfinished is the start of a character.
+	unfinished []byte
+}
+
+func (w *textWriter) Write(chunk []byte) (int, error) {
+	var text strings.Builder
+	rest := slices.Concat(w.unfinished, chunk)
+	for utf8.FullRune(rest) {
+		r, size := utf8.DecodeRune(rest)
+		if rest = rest[size:]; r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+			text.WriteRune(r)
+		} else {
+			text.WriteString(plaintext.Line(string(r)))
+		}
+	}
+	w.unfinished = rest
+	_, err := io.WriteString(w.to, text.String())
+	return len(chunk), err
+}

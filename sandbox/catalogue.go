@@ -1,0 +1,67 @@
+package sandbox
+
+import (
+	"context"
+	"hardened/policy"
+	"maps"
+	"slices"
+)
+
+// Language is one that the config defines.
+type Language struct {
+	Name       string   `json:"name"`
+	Extensions []string `json:"extensions"`
+	Profile    string   `json:"profile"`
+	IsCompiled bool     `json:"compiled"`
+	// IsAvailable says whether the root filesystem has its compiler or interpreter.
+	IsAvailable bool `json:"available"`
+}
+
+// Profile is one that a caller may choose.
+type Profile struct {
+	Name       string                `json:"name"`
+	Limits     policy.Limits         `json:"limits"`
+	Network    policy.NetworkMode    `json:"network"`
+	Filesystem policy.FilesystemMode `json:"filesystem"`
+	// Warm is how many of its sandboxes are ready to be taken.
+	Warm int `json:"warm"`
+}
+
+// Languages lists them by name.
+func (s *Service) Languages() ([]Language, error) {
+	settings, err := s.peek()
+	if err != nil {
+		return nil, err
+	}
+	languages := []Language{}
+	for _, name := range slices.Sorted(maps.Keys(settings.Languages)) {
+		l := settings.Languages[name]
+		languages = append(languages, Language{
+			Name: name, Extensions: append([]string{}, l.Extensions...), Profile: l.Profile, IsCompiled: len(l.Compile) > 0, IsAvailable: s.lacking(l) == "",
+		})
+	}
+	return languages, nil
+}
+
+// Profiles lists those that a caller may choose.
+func (s *Service) Profiles() ([]Profile, error) {
+	settings, err := s.peek()
+	if err != nil {
+		return nil, err
+	}
+	profiles := []Profile{}
+	for _, name := range settings.Choices() {
+		p, _ := settings.config.Profile(name)
+		profiles = append(profiles, Profile{Name: name, Limits: p.Limits, Network: p.Network.Mode, Filesystem: p.Filesystem.Mode, Warm: settings.pool.Ready(name)})
+	}
+	return profiles, nil
+}
+
+func (s *Service) peek() (*settings, error) {
+	_, leave, err := s.enter(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	return s.current()
+}

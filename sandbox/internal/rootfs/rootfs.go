@@ -1,0 +1,90 @@
+// Package rootfs puts together the read-only root filesystem that all of a service's sandboxes share.
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+	"golang.org/x/sys/unix"
+)
+
+const standardPath = "PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin"
+
+// Root is mounted until the folder that it was made in is unmounted.
+type Root struct {
+	Path string
+	// Env has at least a PATH.
+	Env []string
+	// Origin tells it from any root with other programs.
+	Origin string
+}
+
+// Find describes the program of that name in the root's PATH, or returns nil.
+func (r Root) Find(program string) fs.FileInfo {
+	candidates := []string{program}
+	for _, entry := range r.Env {
+		if folders, isPath := strings.CutPrefix(entry, "PATH="); isPath && !strings.Contains(program, "/") {
+			candidates = nil
+			for _, folder := range filepath.SplitList(folders) {
+				candidates = append(candidates, filepath.Join(folder, program))
+			}
+		}
+	}
+	for _, candidate := range candidates {
+		if path, err := securejoin.SecureJoin(r.Path, candidate); err == nil {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				return info
+			}
+		}
+	}
+	return nil
+}
+
+// mountWorkspace covers an empty folder with memory. Unmounting that takes all that is below it.
+func mountWorkspace(dir string) error {
+	if err := unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=711,size=64m"); err != nil {
+		return fmt.Errorf("mount %s: %w", dir, err)
+	}
+	return nil
+}
+
+// makeMountPoints adds those of a sandbox, which could not make them in a root that is not its own.
+func makeMountPoints(root string) (err error) {
+	for _, dir := range []string{"", "proc", "dev", "tmp", "var", "var/tmp"} {
+		err = errors.Join(err, makeFolder(filepath.Join(root, dir), 0o755))
+	}
+	return err
+}
+
+// makeFolder does not depend on the umask.
+func makeFolder(path string, mode fs.FileMode) error {
+	if err := os.Mkdir(path, mode); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return os.Chmod(path, mode)
+}
+
+// mountOverlay shows one folder over another, read-only. They are named by descriptor, since a sandbox can read its mounts' options.
+func mountOverlay(target, top, bottom string) error {
+	var layers []string
+	for _, path := range []string{top, bottom} {
+		layer, err := os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0)
+		if err != nil {
+			return err
+		}
+		defer layer.Close()
+		layers = append(layers, fmt.Sprintf("/proc/self/fd/%d", layer.Fd()))
+	}
+	if err := makeFolder(target, 0o755); err != nil {
+		return err
+	}
+	if err := unix.Mount("overlay", target, "overlay", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "lowerdir="+strings.Join(layers, ":")); err != nil {
+		return fmt.Errorf("mount an overlay of %s: %w", bottom, err)
+	}
+	return nil
+}

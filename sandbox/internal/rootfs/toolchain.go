@@ -1,0 +1,146 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// User is the id, and the group's, that /etc/passwd has for a sandbox's commands.
+const User = 1000
+
+var (
+	// programFolders are shown. On most systems all but the first are links into it.
+	programFolders = []string{"usr", "bin", "sbin", "lib", "lib64"}
+	// dataFolders are hidden. They are where settings and data end up below /usr.
+	dataFolders = []string{"usr/etc", "usr/src", "usr/tmp", "usr/local/etc", "usr/local/src", "usr/local/var"}
+	// settings are all that is copied of /etc: what the toolchain needs to find its own parts.
+	settings = []string{"alternatives", "ld.so.cache", "java", "java-*-openjdk", "crypto-policies"}
+	// standIns take the place of the files that would tell of the machine.
+	standIns = map[string]string{
+		"passwd":        fmt.Sprintf("root:x:0:0::/:/bin/false\nsandbox:x:%[1]d:%[1]d::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", User),
+		"group":         fmt.Sprintf("root:x:0:\nsandbox:x:%d:\nnogroup:x:65534:\n", User),
+		"hosts":         "127.0.0.1 localhost sandbox\n::1 localhost\n",
+		"resolv.conf":   "nameserver 127.0.0.1\n",
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+	}
+)
+
+// Toolchain makes a root, in an empty folder, of a system's programs and libraries. It leaves out the files in private.
+func Toolchain(dir, system string, private []string) (Root, error) {
+	root, masks := filepath.Join(dir, "root"), filepath.Join(dir, "masks")
+	resolved, err := filepath.EvalSymlinks(system)
+	if err == nil {
+		_, err = os.Stat(filepath.Join(resolved, "usr"))
+	}
+	if err != nil {
+		return Root{}, fmt.Errorf("the toolchain %s is no root filesystem: %w", system, err)
+	}
+	if err := mountWorkspace(dir); err != nil {
+		return Root{}, err
+	}
+	err = errors.Join(makeMountPoints(root), makeFolder(masks, 0o755), furnishEtc(filepath.Join(root, "etc"), filepath.Join(resolved, "etc")))
+	for _, name := range dataFolders {
+		err = errors.Join(err, hide(masks, resolved, name))
+	}
+	for _, path := range private {
+		if name, isShown := within(resolved, path); isShown {
+			err = errors.Join(err, hide(masks, resolved, name))
+		}
+	}
+	for _, name := range programFolders {
+		if err == nil {
+			err = show(filepath.Join(root, name), filepath.Join(masks, name), filepath.Join(resolved, name))
+		}
+	}
+	return Root{Path: root, Env: []string{standardPath}, Origin: resolved}, err
+}
+
+func within(system, path string) (name string, isWithin bool) {
+	path, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		name, err = filepath.Rel(system, path)
+	}
+	return name, err == nil && filepath.IsLocal(name)
+}
+
+// show makes an overlay, and not a bind mount, since only that can leave a file out.
+func show(target, mask, source string) error {
+	if link, err := os.Readlink(source); err == nil {
+		return os.Symlink(link, target)
+	}
+	if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := makeFolder(mask, 0o755); err != nil {
+		return err
+	}
+	return mountOverlay(target, mask, source)
+}
+
+// hide leaves a whiteout. The folders above it have the modes of those that they cover, or they would open them.
+func hide(masks, system, name string) error {
+	folder := ""
+	for part := range strings.SplitSeq(filepath.Dir(name), "/") {
+		folder = filepath.Join(folder, part)
+		covered, err := os.Lstat(filepath.Join(system, folder))
+		mask, _ := os.Lstat(filepath.Join(masks, folder))
+		if err != nil || !covered.IsDir() || mask != nil && !mask.IsDir() {
+			return nil // it is not there, or is hidden already
+		}
+		if err := makeFolder(filepath.Join(masks, folder), covered.Mode().Perm()); err != nil {
+			return err
+		}
+	}
+	if err := unix.Mknod(filepath.Join(masks, name), unix.S_IFCHR, 0); err != nil && !errors.Is(err, unix.EEXIST) {
+		return fmt.Errorf("hide /%s: %w", name, err)
+	}
+	return nil
+}
+
+func furnishEtc(etc, original string) error {
+	err := makeFolder(etc, 0o755)
+	for name, content := range standIns {
+		err = errors.Join(err, writePublic(filepath.Join(etc, name), []byte(content)))
+	}
+	for _, pattern := range settings {
+		matches, _ := fs.Glob(os.DirFS(original), pattern)
+		for _, name := range matches {
+			err = errors.Join(err, copyPublic(filepath.Join(etc, name), filepath.Join(original, name)))
+		}
+	}
+	return err
+}
+
+// copyPublic copies links as they are, and of the rest what any user may read.
+func copyPublic(to, from string) error {
+	const othersMayRead = 0o004
+	info, err := os.Lstat(from)
+	switch {
+	case err != nil || info.Mode()&othersMayRead == 0:
+		return err
+	case info.Mode().Type() == fs.ModeSymlink:
+		link, err := os.Readlink(from)
+		return errors.Join(err, os.Symlink(link, to))
+	case info.Mode().IsRegular():
+		content, err := os.ReadFile(from)
+		return errors.Join(err, writePublic(to, content))
+	case !info.IsDir():
+		return nil
+	}
+	entries, err := os.ReadDir(from)
+	err = errors.Join(err, makeFolder(to, info.Mode().Perm()))
+	for _, entry := range entries {
+		err = errors.Join(err, copyPublic(filepath.Join(to, entry.Name()), filepath.Join(from, entry.Name())))
+	}
+	return err
+}
+
+func writePublic(path string, content []byte) error {
+	return errors.Join(os.WriteFile(path, content, 0o644), os.Chmod(path, 0o644))
+}

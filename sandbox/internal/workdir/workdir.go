@@ -1,0 +1,114 @@
+// Package workdir reads and writes a sandbox's files from outside. It holds a mount that has nothing above it,
+// follows no link out of that, and acts as the sandbox's own user.
+package workdir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// What Read finds in place of a file's content.
+var (
+	ErrNotRegular = errors.New("not a regular file")
+	ErrTooLarge   = errors.New("too large")
+)
+
+// Dir is a sandbox's working folder.
+type Dir struct {
+	mount *os.File
+	root  *os.Root
+	user  int
+}
+
+// New takes over a mount. The user is the sandbox's on the host, and also its group.
+func New(mount *os.File, user int) (*Dir, error) {
+	root, err := os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", mount.Fd()))
+	if err != nil {
+		return nil, errors.Join(err, mount.Close())
+	}
+	return &Dir{mount, root, user}, nil
+}
+
+// asUser is also the only way to make a file there: the filesystem has no name for the host's root.
+func (d *Dir) asUser(act func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	become := func(id int) error { return errors.Join(unix.Setfsgid(id), unix.Setfsuid(id)) }
+	err := become(d.user)
+	if err == nil {
+		err = act()
+	}
+	return errors.Join(err, become(0))
+}
+
+// Write replaces whatever has the name by an executable file, and makes the folders above it.
+func (d *Dir) Write(name string, content []byte) error {
+	// A child of ours would hold the file open for writing until its exec, and the sandbox's would fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var file *os.File
+	err := d.asUser(func() (err error) {
+		if err := d.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+			return err
+		}
+		if err := d.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		file, err = d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = d.asUser(func() error { return d.root.Remove(name) })
+	}
+	return err
+}
+
+// Read returns a regular file of at most so many bytes.
+func (d *Dir) Read(name string, most int64) ([]byte, error) {
+	var file *os.File
+	if err := d.asUser(func() (err error) {
+		file, err = d.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0) // a FIFO would keep us waiting
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	switch info, err := file.Stat(); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, ErrNotRegular
+	case info.Size() > most:
+		return nil, ErrTooLarge
+	}
+	return io.ReadAll(io.LimitReader(file, most))
+}
+
+// Glob lists the names at the top that match a pattern.
+func (d *Dir) Glob(pattern string) ([]string, error) { return fs.Glob(d.root.FS(), pattern) }
+
+// Files lists the regular files below a folder.
+func (d *Dir) Files(folder string) (names []string, err error) {
+	err = fs.WalkDir(d.root.FS(), folder, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			names = append(names, name)
+		}
+		return err
+	})
+	return names, err
+}
+
+// Close frees the files, once the sandbox has ended too.
+func (d *Dir) Close() { _, _ = d.root.Close(), d.mount.Close() }

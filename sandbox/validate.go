@@ -1,0 +1,90 @@
+package sandbox
+
+import (
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+)
+
+const maxWords = 4096
+
+func tooLarge(what string, most int) error {
+	return errorf(ErrTooLarge, "%s may have at most %s", what, units.BytesSize(float64(most)))
+}
+
+func checkCommand(command, env []string) error {
+	words := slices.Concat(command, env)
+	text := strings.Join(words, " ")
+	switch {
+	case len(text) > MaxCommandSize:
+		return tooLarge("a command, with its variables,", MaxCommandSize)
+	case len(words) > maxWords:
+		return errorf(ErrTooLarge, "a command may have at most %d arguments and variables", maxWords)
+	case strings.Contains(text, "\x00"):
+		return errorf(ErrInvalid, "an argument or a variable has a NUL")
+	}
+	for _, entry := range env {
+		if strings.Index(entry, "=") < 1 {
+			return errorf(ErrInvalid, "the variable %.64q is not written as NAME=value", entry)
+		}
+	}
+	return nil
+}
+
+func (r ExecRequest) check() error {
+	switch {
+	case len(r.Command) == 0 || r.Command[0] == "":
+		return errorf(ErrInvalid, `an exec needs a command, such as ["python3", "main.py"]`)
+	case r.TimeoutMS < 0 || r.TimeoutMS > math.MaxInt64/int64(time.Millisecond):
+		return errorf(ErrInvalid, "timeout_ms of %d is no length of time", r.TimeoutMS)
+	case len(r.Stdin) > MaxInputSize:
+		return tooLarge("stdin", MaxInputSize)
+	}
+	return checkCommand(r.Command, r.Env)
+}
+
+func (r RunRequest) hasSource() bool { return r.Source != "" || r.Language != "" || r.Filename != "" }
+
+func (r RunRequest) check() error {
+	input := 0
+	for _, c := range r.cases() {
+		if input += len(c.Stdin); c.Expected != nil {
+			input += len(*c.Expected)
+		}
+	}
+	switch {
+	case len(r.Source) > MaxSourceSize:
+		return tooLarge("source", MaxSourceSize)
+	case len(r.Cases) > MaxCases:
+		return errorf(ErrTooLarge, "a run may have at most %d cases", MaxCases)
+	case input > MaxInputSize:
+		return tooLarge("stdin and the expected output, of all cases together,", MaxInputSize)
+	case r.hasSource() && strings.TrimSpace(r.Source) == "":
+		return errorf(ErrInvalid, "the source is empty")
+	case !r.hasSource() && (len(r.Command) == 0 || r.Command[0] == ""):
+		return errorf(ErrInvalid, "a run needs source and its language, or else a command")
+	case len(r.Cases) > 0 && (r.Stdin != "" || r.Expected != nil || r.Input != nil):
+		return errorf(ErrInvalid, "with cases, stdin and the expected output go into each of those")
+	case r.Tolerance < 0 || math.IsNaN(r.Tolerance) || math.IsInf(r.Tolerance, 0):
+		return errorf(ErrInvalid, "the tolerance must be a number from 0 up, such as 1e-6")
+	}
+	return checkCommand(r.Command, nil)
+}
+
+func (r RunRequest) cases() []Case {
+	if len(r.Cases) == 0 {
+		return []Case{{r.Stdin, r.Expected}}
+	}
+	return r.Cases
+}
+
+func inputOf(reader io.Reader, text string) io.Reader {
+	if reader != nil {
+		return reader
+	}
+	return strings.NewReader(text)
+}
