@@ -1,0 +1,154 @@
+// Package sandbox runs code with no engine in the way, under the runtime's profiles, monitor and audit.
+//
+// A program that uses it has the needs of [hardened/runtime]: it is root, and calls Init first thing.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"hardened/internal/layout"
+	"hardened/runtime"
+	"hardened/sandbox/internal/box"
+	"hardened/sandbox/internal/home"
+	"hardened/sandbox/internal/rootfs"
+	"hardened/sandbox/internal/turns"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+)
+
+const (
+	sweepInterval = time.Minute
+	// maxDiscards bounds the used sandboxes that are being torn down behind their callers' backs.
+	maxDiscards = 8
+)
+
+// Options describe a service.
+type Options struct {
+	// ConfigFile must exist if it is set. Without it the node's config applies, if there is one.
+	ConfigFile string
+	// Image is the path of an OCI or Docker archive, or else the name of an image in containerd.
+	// Without one, the root filesystem is the machine's toolchain.
+	Image string
+	// Warm keeps sandboxes prepared ahead, for a service that will get more than one request.
+	Warm bool
+}
+
+// Service makes sandboxes, and cleans up after them. It is safe for concurrent use.
+type Service struct {
+	options  Options
+	maker    box.Maker
+	runs     turns.Queue
+	discards chan struct{}
+	// life ends with Close, which then waits for work: the calls under way, and what they left to the background.
+	life context.Context
+	end  context.CancelFunc
+	work sync.WaitGroup
+
+	reading  sync.Mutex
+	settings *settings
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	creating int
+}
+
+// New clears away what dead services have left, and starts one. The caller closes it.
+func New(ctx context.Context, options Options) (*Service, error) {
+	if os.Geteuid() != 0 {
+		return nil, errors.New("sandboxes need root, for their cgroups and BPF programs; the code in them runs unprivileged")
+	}
+	config, err := (&runtime.Runtime{ConfigFile: options.ConfigFile}).Config()
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{options: options, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.maker.ConfigFile = options.ConfigFile
+	if s.maker.Home, err = home.New(); err != nil {
+		return nil, err
+	}
+	s.work.Go(s.sweep)
+	if options.Image != "" {
+		s.maker.Root, err = rootfs.Image(ctx, s.maker.Home.Mounts(), options.Image)
+	} else {
+		s.maker.Root, err = rootfs.Toolchain(s.maker.Home.Mounts(), config.Sandbox().Toolchain, append(s.ownFiles(), config.SecretFiles()...))
+	}
+	if err == nil {
+		_, err = s.current()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// ownFiles are those that no container may be shown, and that could be among the toolchain's.
+func (s *Service) ownFiles() []string {
+	program, _ := os.Executable()
+	config, _ := filepath.Abs(s.configFile())
+	files := []string{program, config, layout.ConfigDir, layout.RecordsDir}
+	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram} {
+		files = append(files, filepath.Join(filepath.Dir(program), name))
+	}
+	return files
+}
+
+func (s *Service) sweep() {
+	for {
+		if err := home.Sweep(); err != nil {
+			logrus.Warnf("clear away a dead service's sandboxes: %v", err)
+		}
+		select {
+		case <-s.life.Done():
+			return
+		case <-time.After(sweepInterval):
+		}
+	}
+}
+
+// enter admits a call, unless the service is closing. Its context then ends with the service too.
+func (s *Service) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return nil, nil, errClosed
+	}
+	s.work.Add(1)
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.life, func() { cancel(errClosed) })
+	return ctx, func() { stop(); cancel(nil); s.work.Done() }, nil
+}
+
+// discard is for a call that has entered. It waits only if teardowns have fallen behind.
+func (s *Service) discard(b *box.Box) {
+	s.discards <- struct{}{}
+	s.work.Go(func() {
+		b.Discard()
+		<-s.discards
+	})
+}
+
+// Close destroys every sandbox, and ends the runs that are under way.
+func (s *Service) Close() error {
+	s.mu.Lock()
+	wasOpen := s.life.Err() == nil
+	s.end()
+	s.mu.Unlock()
+	if !wasOpen {
+		return nil
+	}
+	s.work.Wait()
+	var last sync.WaitGroup
+	for _, sandbox := range s.Sandboxes() {
+		last.Go(func() { _ = s.destroy(sandbox.ID) })
+	}
+	if s.settings != nil {
+		last.Go(s.settings.pool.Close)
+	}
+	last.Wait()
+	return s.maker.Home.Remove()
+}
