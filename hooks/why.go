@@ -24,9 +24,9 @@ var ErrNoRecord = errors.New("there is no record of a container")
 // If several containers have had that name it means the newest, and the empty query
 // means the one that was last created or ended.
 func Why(query string) (record.Report, error) {
-	report, err := why(layout.RecordsDir, query, liveReports)
+	report, err := why(layout.RecordsDir, query, unloggedReports)
 	if err == nil && report.Reason == unwitnessed {
-		return why(layout.RecordsDir, query, liveReports) // it may have been created while we looked
+		return why(layout.RecordsDir, query, unloggedReports) // it may have been created while we looked
 	}
 	return report, err
 }
@@ -39,6 +39,17 @@ func liveReports(query string) ([]record.Report, error) {
 		return nil, nil
 	}
 	return response.Reports, err
+}
+
+// unloggedReports are those of the running containers, and of those whose end waits for room on the disk.
+func unloggedReports(query string) ([]record.Report, error) {
+	reports, err := liveReports(query)
+	for _, entry := range slices.Backward(audit.ReadBacklog(layout.AuditBacklog)) {
+		if entry.Report != nil && monitorapi.Matches(entry.Report.Container, query) != monitorapi.NoMatch {
+			reports = append(reports, *entry.Report)
+		}
+	}
+	return reports, err
 }
 
 func why(dir, query string, list func(string) ([]record.Report, error)) (record.Report, error) {

@@ -44,7 +44,7 @@ func TestDoctorSaysHowToMend(t *testing.T) {
 		check.Equal(t, "remedy", findings(t, result)["docker"].Remedy, "run: hardened install docker")
 	})
 	t.Run("no monitor program", func(t *testing.T) {
-		stopMonitor(t, syscall.SIGTERM)
+		check.StopMonitor(t, syscall.SIGTERM)
 		alone := filepath.Join(t.TempDir(), "hardened")
 		check.NoError(t, rig.CopyProgram(rig.Hardened, alone))
 		check.Fails(t, rig.Run(alone, "doctor"), "failed   egress", "hardenedd is missing")

@@ -28,20 +28,6 @@ func auditLog(t *testing.T) []record.Entry {
 	return entries
 }
 
-// stopMonitor signals the monitor, if there is one, and waits for its end.
-func stopMonitor(t *testing.T, signal syscall.Signal) {
-	t.Helper()
-	if pid := rig.MonitorPID(); pid != 0 {
-		check.NoError(t, syscall.Kill(pid, signal))
-		check.NoError(t, rig.Await(func() error {
-			if syscall.Kill(pid, 0) == nil {
-				return fmt.Errorf("the monitor %d lives on", pid)
-			}
-			return nil
-		}))
-	}
-}
-
 // leftovers lists what there is of a container on the node.
 func leftovers(id string) []string {
 	var found []string
@@ -53,7 +39,7 @@ func leftovers(id string) []string {
 }
 
 func TestFirstCreatesStartOneMonitor(t *testing.T) {
-	stopMonitor(t, syscall.SIGTERM)
+	check.StopMonitor(t, syscall.SIGTERM)
 	before, bundle := len(auditLog(t)), bundleOf(t, shell("echo ran"))
 	var runs sync.WaitGroup
 	for range 6 {
@@ -89,7 +75,7 @@ func TestAContainerThatCannotBeRegisteredDoesNotRun(t *testing.T) {
 	dir := t.TempDir()
 	request := func() *specs.Spec { return binding(shell("touch /root/ran"), dir, "/root") }
 	t.Run("no monitor program", func(t *testing.T) {
-		stopMonitor(t, syscall.SIGTERM)
+		check.StopMonitor(t, syscall.SIGTERM)
 		alone := filepath.Join(t.TempDir(), "hardened")
 		check.NoError(t, rig.CopyProgram(rig.Hardened, alone))
 		check.Fails(t, rig.Run(alone, "run", "-b", bundleOf(t, request()), "alone"), "hardenedd is missing")
@@ -110,7 +96,7 @@ func TestAContainerThatCannotBeRegisteredDoesNotRun(t *testing.T) {
 	t.Run("the monitor is lost before start", func(t *testing.T) {
 		id := newID(t, rig.Hardened)
 		check.OK(t, hardened("create", "-b", bundleOf(t, request()), id))
-		stopMonitor(t, syscall.SIGKILL)
+		check.StopMonitor(t, syscall.SIGKILL)
 		check.Fails(t, hardened("start", id), "monitor was lost")
 		check.Verdict(t, id, record.MonitorLost)
 	})
@@ -126,7 +112,7 @@ func TestNothingForbiddenBecomesPossibleWithoutTheMonitor(t *testing.T) {
 	dir := t.TempDir()
 	id := start(t, binding(onLAN(shell(`until [ -e /root/go ]; do sleep 0.05; done
 		{ probe call unshare 0; probe call seccomp 1 8; probe connect tcp `+server4+`; probe send `+server6+`; probe call init_module; echo $?; } >/root/out; sleep 600`)), dir, "/root"))
-	stopMonitor(t, syscall.SIGKILL)
+	check.StopMonitor(t, syscall.SIGKILL)
 	outside.Packets()
 	check.NoError(t, os.WriteFile(dir+"/go", nil, 0o644))
 	check.Eventually(t, "ENOSYS\nENOSYS\nEPERM\nEPERM\n159", func() string { return rig.Run("cat", dir+"/out").Stdout })
@@ -143,7 +129,7 @@ func TestNothingForbiddenBecomesPossibleWithoutTheMonitor(t *testing.T) {
 
 func TestAStoppedMonitorTakesItsContainersWithIt(t *testing.T) {
 	id := start(t, probe("wait"))
-	stopMonitor(t, syscall.SIGTERM)
+	check.StopMonitor(t, syscall.SIGTERM)
 	check.Eventually(t, "stopped", func() string { return stateOf(t, id).Status })
 	check.Contains(t, check.Verdict(t, id, record.MonitorLost).Reason, "was stopped")
 }
@@ -152,7 +138,7 @@ func TestLifecyclesLeaveNothingBehind(t *testing.T) {
 	descriptors := func() string {
 		return fmt.Sprintf("[%d]", len(check.Must(os.ReadDir(fmt.Sprintf("/proc/%d/fd", rig.MonitorPID())))(t)))
 	}
-	stopMonitor(t, syscall.SIGTERM)
+	check.StopMonitor(t, syscall.SIGTERM)
 	result, _ := run(t, withCapability(shell("true"), "CAP_SYS_ADMIN")) // starts a monitor, and gives it no container
 	check.Fails(t, result)
 	check.OK(t, control(t, shell("sleep 0.1")))

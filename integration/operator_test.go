@@ -25,7 +25,7 @@ import (
 // freshMonitor runs a new monitor until the test ends. It has a /dev of its own, whose log is the socket that is returned.
 func freshMonitor(t *testing.T) net.PacketConn {
 	t.Helper()
-	stopMonitor(t, syscall.SIGTERM)
+	check.StopMonitor(t, syscall.SIGTERM)
 	dev := check.Must(os.MkdirTemp("/run", "dev"))(t) // the test's own folder is too long for a socket
 	systemLog := check.Must(net.ListenPacket("unixgram", dev+"/log"))(t)
 	cmd := exec.Command("sh", "-ec", `touch "$0/null"; mount --bind /dev/null "$0/null"; mount --rbind "$0" /dev; exec "$1"`,
@@ -84,7 +84,7 @@ func monitorNotes() func() string {
 }
 
 func TestStatusStartsNoMonitor(t *testing.T) {
-	stopMonitor(t, syscall.SIGTERM)
+	check.StopMonitor(t, syscall.SIGTERM)
 	check.Contains(t, check.OK(t, hardened("status")), "not running")
 	check.Contains(t, check.OK(t, hardened("status", "--json")), `"pid": null`, `"containers": []`)
 	check.Equal(t, "monitor", rig.MonitorPID(), 0)
@@ -143,7 +143,7 @@ func TestAuditListsAndFollowsEachKindOfEvent(t *testing.T) {
 func TestTheSystemLogShowsACutTail(t *testing.T) {
 	systemLog := freshMonitor(t)
 	attemptEscape(t)
-	stopMonitor(t, syscall.SIGTERM)
+	check.StopMonitor(t, syscall.SIGTERM)
 	entries := auditLog(t)
 	head := fmt.Sprint(entries[len(entries)-1].Sequence, ":", entries[len(entries)-1].Hash)
 	var logged string

@@ -37,7 +37,7 @@ func TestSystemdScopeThatIsGoneStillHasItsUsage(t *testing.T) {
 }
 
 func TestSystemdStoppingAnEngineSparesTheMonitorThatItStarted(t *testing.T) {
-	stopMonitor(t, syscall.SIGTERM)
+	check.StopMonitor(t, syscall.SIGTERM)
 	id := newID(t, rig.Hardened)
 	launch := strings.Join([]string{rig.Hardened, "--systemd-cgroup run -d -b", bundleOf(t, probe("wait")), id}, " ")
 	check.OK(t, rig.Run("systemd-run", "--unit=engine", "--service-type=oneshot", "--remain-after-exit", "sh", "-c", launch+" >/dev/null 2>&1"))

@@ -2,7 +2,7 @@
 
 GUESTS ?= bookworm trixie
 # Each gets a boot of its own, as it would get a private host.
-GUEST_PACKAGES ?= integration gate task shim
+GUEST_PACKAGES ?= integration gate task shim faults
 # For the test program, such as -test.run=Docker.
 GUESTFLAGS ?=
 
@@ -21,7 +21,7 @@ guest-job: rig
 	install -D -t build/job/bin $(BIN)/*
 	install -D -t build/job/build build/runc build/probe
 	cp go.mod build/job
-	$(GO) test -c -tags guest -o build/job ./integration ./integration/gate ./integration/task ./integration/shim
+	$(GO) test -c -tags guest -o build/job ./integration ./integration/gate ./integration/task ./integration/shim ./integration/faults
 	echo 'uname -sr; dockerd --version; export TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4' >build/job/job
 	echo 'export HARDENED_TEST_SHIM=$(if $(word 2,$(SHIM)),,$(SHIM))' >>build/job/job
 	echo 'exec "./$$(cat package).test" -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >>build/job/job

@@ -20,6 +20,7 @@ import (
 func main() {
 	monitor.Init()
 	launched := flag.Bool(monitorapi.LaunchedFlag, false, "for the runtime's use: leave its cgroups, and report to it on descriptor 3")
+	replace := flag.Bool("replace", false, "have the running monitor hand its containers over to this program")
 	showVersion := flag.Bool("version", false, "print the version")
 	flag.Parse()
 	var err error
@@ -28,6 +29,8 @@ func main() {
 		err = fmt.Errorf("unexpected argument %q; the operator's commands are those of hardened", flag.Arg(0))
 	case *showVersion:
 		fmt.Println("hardenedd version", version.Number)
+	case *replace:
+		err = replaceRunning()
 	case *launched:
 		err = runLaunched(os.NewFile(monitorapi.ReadyFD, "ready"))
 	default:
@@ -41,7 +44,7 @@ func main() {
 func run(ready func()) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	return monitor.Run(ctx, ready)
+	return monitor.Keep(ctx, ready)
 }
 
 func runLaunched(runtime *os.File) error {

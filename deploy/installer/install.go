@@ -8,6 +8,7 @@ import (
 	"hardened/internal/atomicfile"
 	"hardened/internal/install"
 	"hardened/internal/layout"
+	"hardened/internal/monitorapi"
 	"io/fs"
 	"log"
 	"os"
@@ -36,10 +37,13 @@ func readPayload(configFile string) (payload, error) {
 	return payload{runtime, monitor, shim, config}, errors.Join(runtimeErr, monitorErr, shimErr, configErr)
 }
 
-// install returns the handlers that containerd then has. It leaves a running monitor alone, since that one's containers would die.
+// install returns the handlers that containerd then has.
 func (n node) install(files payload) ([]string, error) {
 	if err := n.replaceFiles(files); err != nil {
 		return nil, err
+	}
+	if err := n.renewMonitor(files.monitor); err != nil {
+		log.Println("the old monitor runs on:", err)
 	}
 	planned, err := n.register(n.binDir, "", "--dry-run")
 	if err != nil {
@@ -57,6 +61,16 @@ func (n node) install(files payload) ([]string, error) {
 	}
 	log.Println("registered", strings.Join(outcome.Runtimes, ", "))
 	return outcome.Runtimes, n.restartIfOwed()
+}
+
+// renewMonitor spares a monitor that is this release's already, since a hand-over cuts the connections that go by name.
+func (n node) renewMonitor(program []byte) error {
+	pid, _ := monitorapi.ListenerPID(layout.MonitorSocket)
+	if running, err := os.ReadFile(fmt.Sprint("/proc/", pid, "/exe")); err != nil || bytes.Equal(running, program) {
+		return nil
+	}
+	_, err := run(filepath.Join(n.binDir, layout.MonitorProgram), "--replace")
+	return err
 }
 
 // replaceFiles replaces nothing until the new runtime has accepted both the new config and containerd's.

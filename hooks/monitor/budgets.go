@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"errors"
+	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"
 	"hardened/hooks/internal/story"
 	"hardened/internal/monitorapi"
@@ -73,7 +74,14 @@ func (c *container) measure(withWrites bool) {
 }
 
 func (c *container) startRelay() (err error) {
-	c.relay, err = relay.Start(relay.Container{
+	if c.relay, err = relay.Start(c.forRelay()); err == nil {
+		c.kept.Put("relay", nil, keeper.FDs(c.relay.Files()...)...)
+	}
+	return err
+}
+
+func (c *container) forRelay() relay.Container {
+	return relay.Container{
 		ID: c.story.Container.ID, Token: c.token, Budget: c.budgets.Output, Output: c.task.Output,
 		Overran: func() { c.measure(false) },
 		Failed: func(err error) {
@@ -83,8 +91,7 @@ func (c *container) startRelay() (err error) {
 				})
 			}
 		},
-	})
-	return err
+	}
 }
 
 func (c *container) relayOutput(request monitorapi.Request) error {
@@ -99,7 +106,7 @@ func (c *container) relayOutput(request monitorapi.Request) error {
 	}
 	// Our copy of the pipe would keep the relay from seeing its end, and a last word must be neither counted nor cut.
 	if request.IsFirst {
-		c.ifLive(func() { c.init.SpeakTo(request.Files.Take(monitorapi.OutputFiles[1].To)) })
+		c.ifLive(func() { c.init.SpeakTo(request.Files.Take(monitorapi.OutputFiles[1].To)); c.keepInit() })
 	}
 	return nil
 }

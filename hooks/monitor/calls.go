@@ -23,8 +23,10 @@ func newThrottle(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), perSecond)
 }
 
-func (cmd *command) serve(listener int) {
-	if err := watch.ServeCalls(listener, cmd.dispatch); err != nil {
+func (cmd *command) serve(l listener) {
+	defer cmd.leave()
+	defer l.kept.Drop(l.name())
+	if err := l.Serve(cmd.dispatch); err != nil {
 		logrus.Errorf("calls of %s go unanswered: %v", cmd.container.story.Container.ID, err)
 	}
 }

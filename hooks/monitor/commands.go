@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
-	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
 )
 
 // ticketLife is how long a cleared exec may take to arrive. It may be waiting for a paused container.
@@ -32,8 +31,9 @@ type command struct {
 	ticket
 	container *container
 	pid       int
-	// runtime is the program that the process runs until it becomes the workload, and nil from then on.
-	runtime os.FileInfo
+	keptAs    string
+	// runtime is the program that the process runs until it becomes the workload, and zero from then on.
+	runtime fileID
 
 	// These are for a command with a time limit, and its deadline is on the container's clock.
 	cgroup   *watch.Cgroup
@@ -46,17 +46,20 @@ func (c *container) newCommand(pid int, t ticket) *command {
 	return cmd
 }
 
-func (cmd *command) executable() os.FileInfo {
-	info, _ := os.Stat(fmt.Sprintf("/proc/%d/exe", cmd.pid))
-	return info
+type fileID struct{ Device, Inode uint64 }
+
+func (cmd *command) executable() fileID {
+	var info unix.Stat_t
+	_ = unix.Stat(fmt.Sprintf("/proc/%d/exe", cmd.pid), &info)
+	return fileID{info.Dev, info.Ino}
 }
 
 // hasBegun reports whether the runtime has handed over to the workload. Counting execs would not do: a signal can restart one.
 func (cmd *command) hasBegun() bool {
-	if cmd.runtime != nil && !os.SameFile(cmd.runtime, cmd.executable()) {
-		cmd.runtime = nil
+	if cmd.runtime != (fileID{}) && cmd.runtime != cmd.executable() {
+		cmd.runtime = fileID{}
 	}
-	return cmd.runtime == nil
+	return cmd.runtime == fileID{}
 }
 
 // admitExec counts an exec against the budgets, and keeps its ticket until its listener arrives.
@@ -76,6 +79,7 @@ func (c *container) admitExec(request monitorapi.Request) error {
 		} else if err = c.record(request); err == nil && request.Ticket != "" {
 			maps.DeleteFunc(c.tickets, func(_ string, old ticket) bool { return now()-old.issuedAt > ticketLife })
 			c.tickets[request.Ticket] = ticket{request.Ticket, request.Program, request.Scope, now()}
+			c.keepTickets()
 		}
 	})
 	return err
@@ -83,29 +87,36 @@ func (c *container) admitExec(request monitorapi.Request) error {
 
 // noteRefusal is for whoever holds the lock.
 func (c *container) noteRefusal(program string, refusal *policy.Refusal) {
-	c.note(record.Entry{Event: record.EventRefusal, Program: program, Note: refusal.Error()})
+	c.noteRoutine(record.Entry{Event: record.EventRefusal, Program: program, Note: refusal.Error()})
 	c.story.RefusedExec(now(), *refusal)
 }
 
 // followExec serves an exec's listener. One that has a ticket waits at its execve until then, and so is placed before it runs.
-func (c *container) followExec(name string, pid, listener int) {
+func (c *container) followExec(name string, l listener) {
+	if cmd := c.adoptCommand(l.commandName()); cmd != nil {
+		cmd.serve(l)
+		return
+	}
 	var t ticket
 	c.ifLive(func() {
 		t = c.tickets[name]
 		delete(c.tickets, name)
 	})
-	cmd := c.newCommand(pid, t)
-	defer cmd.leave()
+	cmd := c.newCommand(l.PID, t)
 	err := errors.Join(cmd.place(), cmd.findRoom())
 	if t.name != name {
 		err = fmt.Errorf("the ticket %.32q is unknown", name)
 	}
 	if err != nil {
 		logrus.Errorf("an exec in %s does not run: %v", c.story.Container.ID, err)
-		fdpass.CloseAll([]int{listener})
+		l.drop()
+		cmd.leave()
 		return
 	}
-	cmd.serve(listener)
+	if cmd.keep(l.commandName()); name != "" {
+		c.ifLive(c.keepTickets)
+	}
+	cmd.serve(l)
 }
 
 // place moves the process under its scope's egress rules, and into a cgroup that can be killed whole.
@@ -156,6 +167,9 @@ func (cmd *command) findRoom() error {
 }
 
 func (cmd *command) leave() {
+	if cmd.keptAs != "" {
+		cmd.container.kept.Drop(cmd.keptAs)
+	}
 	if c := cmd.container; cmd.cgroup != nil {
 		c.ifLive(func() { delete(c.commands, cmd) })
 		cmd.cgroup.Remove()

@@ -3,6 +3,8 @@ package monitor
 import (
 	"errors"
 	"hardened/hooks/internal/gatehouse"
+	"hardened/hooks/internal/jail"
+	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/kernel"
 	"hardened/hooks/internal/relay"
 	"hardened/hooks/internal/story"
@@ -12,11 +14,11 @@ import (
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
 )
 
@@ -24,6 +26,9 @@ import (
 type container struct {
 	monitor        *monitor
 	token          string
+	kept           keeper.Drawer
+	isAdopted      bool
+	egress         policy.Egress
 	task           policy.Task
 	budgets        policy.Budgets
 	allowlists     policy.Allowlists
@@ -42,21 +47,18 @@ type container struct {
 	wake           chan struct{} // for keepBudgets
 
 	watched, supervised *rate.Limiter
+	routine             ration
 
-	mu       sync.Mutex
-	story    *story.Story
-	tickets  map[string]ticket
-	commands map[*command]bool // those that have a time limit
-	isKilled bool
-	isOver   bool
+	mu        sync.Mutex
+	story     *story.Story
+	keptStory keptStory
+	tickets   map[string]ticket
+	commands  map[*command]bool // those that have a time limit
+	isKilled  bool
+	isOver    bool
 }
 
-// now reads the clock that the BPF programs read.
-func now() time.Duration {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t)
-	return time.Duration(t.Nano())
-}
+func now() time.Duration { return watch.Now() }
 
 // ifLive runs a change to the story, unless the story is over.
 func (c *container) ifLive(change func()) bool {
@@ -89,11 +91,14 @@ func (c *container) tell(change func()) (runsOn bool) {
 
 // review is for whoever holds the lock.
 func (c *container) review() {
-	if news, reason := c.story.Review(now()); reason != "" {
+	news, reason := c.story.Review(now())
+	c.keepProgress() // before a kill, whose reason could not always be found again
+	if reason != "" {
 		c.kill(reason, news...)
 	} else {
 		c.note(news...)
 	}
+	c.keepFindings(reason != "")
 }
 
 // admit records a step, and then makes its change to the story. If it cannot, the runtime does not go ahead.
@@ -111,10 +116,14 @@ func (c *container) admit(request monitorapi.Request, change func()) error {
 }
 
 func (c *container) record(request monitorapi.Request) error {
-	return c.monitor.audit.Append(record.Entry{
+	entry := record.Entry{
 		Event: record.Event(request.Operation), Container: &c.story.Container,
 		Program: request.Program, Scope: request.Scope, Limits: request.Limits, Changes: request.Changes,
-	})
+	}
+	if request.Operation != monitorapi.Start && !c.routine.admits(&entry) {
+		return nil
+	}
+	return c.monitor.audit.Append(entry)
 }
 
 func (c *container) start(request monitorapi.Request) error {
@@ -214,7 +223,9 @@ func (c *container) end(conclude func(now time.Duration) record.Report) {
 // closeStory is for whoever holds the lock, and must then release the container.
 func (c *container) closeStory(report record.Report) {
 	c.isOver = true
-	c.note(record.Entry{Event: record.EventEnd, Report: &report})
+	c.note(record.Entry{Event: record.EventEnd, Report: &report, Note: c.routine.remark()})
+	c.dropRegistration()
+	c.kept.Shut()
 }
 
 // release lets go of a container whose processes have ended.
@@ -237,7 +248,9 @@ func (c *container) release(report record.Report) {
 	if c.relay != nil {
 		c.relay.Close()
 	}
-	c.dropRegistration()
+	if c.isAdopted {
+		go removeHelpers(jail.Orphans(func(name string) bool { return strings.HasPrefix(name, c.token) }))
+	}
 	c.attachment.Forget()
 	c.cgroup.Close()
 	c.init.Close()

@@ -22,7 +22,8 @@ type scope struct {
 }
 
 // buildEgress puts the rules of the container and of its scopes in force. What it has built is for closeEgress, also if it fails.
-func (c *container) buildEgress(egress policy.Egress) (err error) {
+func (c *container) buildEgress() (err error) {
+	egress := c.egress
 	if c.gatehouse, err = c.newGatehouse("", egress, c.cgroup, c.attachment); err != nil {
 		return err
 	}
@@ -32,11 +33,13 @@ func (c *container) buildEgress(egress policy.Egress) (err error) {
 			continue
 		}
 		s := &scope{}
-		if s.cgroup, err = c.cgroup.MakeChild("tool-" + tool.Name); err != nil {
+		if s.cgroup, err = c.childCgroup("tool-" + tool.Name); err != nil {
 			return err
 		}
 		c.scopes[tool.Name] = s
-		if s.attachment, err = c.attachment.AttachScope(s.cgroup.Dir, s.cgroup.ID, egress); err != nil {
+		if c.isAdopted {
+			s.attachment = c.attachment.AdoptScope(s.cgroup.ID)
+		} else if s.attachment, err = c.attachment.AttachScope(s.cgroup.Dir, s.cgroup.ID, egress); err != nil {
 			return err
 		}
 		if s.gatehouse, err = c.newGatehouse(tool.Name, tool.Narrow(egress), s.cgroup, s.attachment); err != nil {
@@ -51,11 +54,15 @@ func (c *container) newGatehouse(scope string, egress policy.Egress, cgroup *wat
 	if scope != "" {
 		name += "-tool-" + scope
 	}
-	return gatehouse.New(gatehouse.Container{
+	build := gatehouse.New
+	if c.isAdopted {
+		build = c.adoptGatehouse
+	}
+	return build(gatehouse.Container{
 		ID: c.story.Container.ID, Token: name, InitPID: c.init.PID, Egress: egress, Parent: c.gatehouse,
-		Programs: c.monitor.programs, Attachment: attachment, Members: cgroup.Members,
+		Programs: c.monitor.programs, Attachment: attachment, Members: cgroup.Members, Kept: c.kept.Part("egress " + scope),
 		Refused: func(refusal gateapi.Refusal) { c.tell(func() { c.story.GateRefusal(now(), scope, refusal) }) },
-		Note:    func(text string) { c.note(record.Entry{Event: record.EventEgress, Note: text}) },
+		Note:    func(text string) { c.noteRoutine(record.Entry{Event: record.EventEgress, Note: text}) },
 	})
 }
 

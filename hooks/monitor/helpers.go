@@ -4,16 +4,20 @@ import (
 	"fmt"
 	"hardened/hooks/internal/gate"
 	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"
 	"hardened/hooks/internal/trust"
 	"os"
 )
 
 // Init returns at once, unless this process is a gate or another of the helpers that the monitor
-// starts from its own program. A program that calls [Run] must call Init first thing.
+// starts from its own program. A program that calls [Run] or [Keep] must call Init first thing.
 func Init() {
 	if len(os.Args) < 2 {
 		return
+	}
+	if os.Args[1] == keeper.Command {
+		os.Exit(runKept())
 	}
 	helper := map[string]func() error{gateapi.Command: gate.Run, relay.Command: relay.Run, trust.Command: trust.Run}[os.Args[1]]
 	if helper == nil {

@@ -45,6 +45,7 @@ func (c *container) admitLaunch(request monitorapi.Request) error {
 		c.budgets.Processes++ // the launcher is not one of the workload's
 	}
 	l.command, l.launchedAt = &command{container: c, ticket: ticket{name: rand.Text(), program: request.Program, scope: request.Scope}}, now()
+	c.keepLauncher()
 	return nil
 }
 
@@ -77,6 +78,7 @@ func (cmd *command) answerLauncher(call watch.Call) {
 			logrus.Errorf("a command in %s does not run: %v", c.story.Container.ID, err)
 			cmd.pid, isAllowed = 0, false
 		}
+		c.keepLauncher()
 	}
 	if isAllowed {
 		call.Continue()
@@ -134,6 +136,7 @@ func (c *container) retireCommand(returned monitorapi.Returned) story.Return {
 	})
 	cmd.leave()
 	cmd.cgroup, l.launchedAt = nil, now()
+	c.keepLauncher()
 	return ending
 }
 

@@ -2,6 +2,9 @@ package monitor
 
 import (
 	"errors"
+	"fmt"
+	"hardened/hooks/internal/keeper"
+	"hardened/hooks/internal/watch"
 	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"net"
@@ -12,8 +15,25 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// acceptListener receives a seccomp listener from libcontainer, which sends one for each create and each exec.
-// Dropping a listener is safe: the calls that it would have answered fail with ENOSYS.
+// listener is a seccomp listener, with what libcontainer said of it.
+type listener struct {
+	watch.Listener `json:"-"`
+	// Metadata is the container's token, and for an exec with a ticket "token/ticket".
+	Metadata string
+	PID      int
+
+	kept keeper.Drawer
+}
+
+func (l listener) name() string { return fmt.Sprint(l.Metadata, " ", l.PID) }
+
+// drop is safe: the calls that it would have answered fail with ENOSYS.
+func (l listener) drop() {
+	l.kept.Drop(l.name())
+	l.Close()
+}
+
+// acceptListener receives a listener from libcontainer, which sends one for each create and each exec.
 func (m *monitor) acceptListener(conn *net.UnixConn) error {
 	var process specs.ContainerProcessState
 	fds, err := monitorapi.ReceiveDescriptors(conn, &process)
@@ -24,29 +44,39 @@ func (m *monitor) acceptListener(conn *net.UnixConn) error {
 		fdpass.CloseAll(fds)
 		return errors.New("expected one seccomp listener")
 	}
-	token, ticket, _ := strings.Cut(process.Metadata, "/")
-	if c := m.find(token); c != nil {
-		go c.followExec(ticket, process.Pid, fds[0])
-	} else {
-		m.listeners.park(process.Metadata, fds[0])
+	l := listener{Metadata: process.Metadata, PID: process.Pid, kept: m.listeners.kept}
+	if l.Listener, err = watch.NewListener(fds[0]); err != nil {
+		return err
 	}
+	l.kept.Put(l.name(), l, l.FD, l.Memory)
+	m.route(l)
 	return nil
+}
+
+func (m *monitor) route(l listener) {
+	token, ticket, _ := strings.Cut(l.Metadata, "/")
+	if c := m.find(token); c != nil {
+		go c.followExec(ticket, l)
+	} else {
+		m.listeners.park(l)
+	}
 }
 
 // parking is where a container's first listener and its registration meet. They come by different sockets, in either order.
 type parking struct {
+	kept  keeper.Drawer
 	mu    sync.Mutex
-	spots map[string]chan int
+	spots map[string]chan listener
 }
 
-func (p *parking) spot(token string) (spot chan int, leave func()) {
+func (p *parking) spot(token string) (spot chan listener, leave func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.spots == nil {
-		p.spots = map[string]chan int{}
+		p.spots = map[string]chan listener{}
 	}
 	if p.spots[token] == nil {
-		p.spots[token] = make(chan int)
+		p.spots[token] = make(chan listener)
 	}
 	return p.spots[token], func() {
 		p.mu.Lock()
@@ -55,25 +85,25 @@ func (p *parking) spot(token string) (spot chan int, leave func()) {
 	}
 }
 
-func (p *parking) park(token string, listener int) {
-	spot, leave := p.spot(token)
+func (p *parking) park(l listener) {
+	spot, leave := p.spot(l.Metadata)
 	go func() {
 		defer leave()
 		select {
-		case spot <- listener:
+		case spot <- l:
 		case <-time.After(monitorapi.Patience):
-			fdpass.CloseAll([]int{listener})
+			l.drop()
 		}
 	}()
 }
 
-func (p *parking) collect(token string) (int, error) {
+func (p *parking) collect(token string) (listener, error) {
 	spot, leave := p.spot(token)
 	defer leave()
 	select {
-	case listener := <-spot:
-		return listener, nil
+	case l := <-spot:
+		return l, nil
 	case <-time.After(monitorapi.Patience / 3):
-		return 0, errors.New("the container's seccomp listener did not arrive")
+		return listener{}, errors.New("the container's seccomp listener did not arrive")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/audit"
+	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/kernel"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
@@ -26,6 +27,7 @@ var ErrAlreadyRunning = errors.New("a monitor is already running")
 type monitor struct {
 	programs  *kernel.Programs
 	audit     *audit.Log
+	shelf     *keeper.Shelf
 	listeners parking
 
 	mu       sync.Mutex
@@ -33,58 +35,74 @@ type monitor struct {
 	byCgroup map[uint64]*container
 }
 
-// Run serves the node until the context ends, and then kills the containers in its care.
-// It calls ready once it is listening.
+// Run serves the node in this process until the context ends, and then kills the containers in its care.
+// They are lost if it dies; see [Keep]. It calls ready once it is listening.
 func Run(ctx context.Context, ready func()) error {
-	if os.Geteuid() != 0 {
-		return errors.New("the monitor must run as root")
-	}
-	unix.Umask(0o077) // the sockets are for root alone
-	if err := errors.Join(os.MkdirAll(layout.Registrations, 0o700), os.Chmod(layout.StateDir, 0o711)); err != nil {
-		return err
-	}
-	lock, err := takeLock(ctx)
+	lock, err := claimNode(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	return serveNode(ctx, new(keeper.Shelf), ready)
+}
 
-	m := &monitor{byToken: map[string]*container{}, byCgroup: map[uint64]*container{}}
+func claimNode(ctx context.Context) (lock *os.File, err error) {
+	if os.Geteuid() != 0 {
+		return nil, errors.New("the monitor must run as root")
+	}
+	unix.Umask(0o077) // the sockets are for root alone
+	if err := errors.Join(os.MkdirAll(layout.Registrations, 0o700), os.Chmod(layout.StateDir, 0o711)); err != nil {
+		return nil, err
+	}
+	return takeLock(ctx)
+}
+
+// serveNode kills the containers when the context ends, unless its cause is errHandOver.
+func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err error) {
+	m := &monitor{shelf: shelf, byToken: map[string]*container{}, byCgroup: map[uint64]*container{}}
+	m.listeners.kept = shelf.Drawer("listeners")
+	node := shelf.Drawer("node")
+	if err := checkKeptVersion(node); err != nil {
+		return err
+	}
+	// Creates are refused until it can be written, but containers that run still need a monitor.
 	if m.audit, err = audit.Open(layout.RecordsDir); err != nil {
-		return fmt.Errorf("open the audit log: %w", err)
+		logrus.Errorf("open the audit log: %v", err)
 	}
 	defer m.audit.Close()
+	m.audit.UseBacklog(layout.AuditBacklog)
 	stopExports := m.startExports()
 	defer stopExports()
-	m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor started"})
-	m.endOrphans()
-	if m.programs, err = kernel.Load(); err != nil {
+	if shelf.Cause == "" {
+		m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor started"})
+	}
+	m.endOrphans(shelf.Owners(containerDrawers))
+	if m.programs, err = kernel.Load(node.Part("kernel")); err != nil {
 		return err
 	}
 	defer m.programs.Close()
+	m.takeOver(node)
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() { stop(m.followKernel()) }()
-	var serving sync.WaitGroup
-	// The runtime takes the second socket as the sign that both are there.
-	if err := errors.Join(
-		serve(ctx, &serving, layout.SeccompSocket, m.acceptListener),
-		serve(ctx, &serving, layout.MonitorSocket, m.answer),
-	); err != nil {
+	go m.showLife(ctx, node)
+	if err := m.serveSockets(ctx, node, ready); err != nil {
 		return err
 	}
-	ready()
-
-	serving.Wait()
+	if err = context.Cause(ctx); errors.Is(err, errHandOver) {
+		m.freeze(node)
+		return err
+	}
+	_, _ = os.Remove(layout.MonitorSocket), os.Remove(layout.SeccompSocket)
 	for _, c := range m.containers() {
 		c.abandon()
 	}
 	m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor stopped"})
-	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
-		return err
+	if errors.Is(err, context.Canceled) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // followKernel acts on the kernel's news. It returns only when it can have no more.
@@ -128,9 +146,9 @@ func (m *monitor) remove(c *container) {
 	delete(m.byCgroup, c.cgroup.ID)
 }
 
-// note records what has happened already, and so cannot be refused if the log fails.
+// note records what has happened already, and so waits if the log fails.
 func (m *monitor) note(entry record.Entry) {
-	if err := m.audit.Append(entry); err != nil {
+	if err := m.audit.Note(entry); err != nil {
 		logrus.WithField("event", entry.Event).WithField("container", entry.Container).Error(err)
 	}
 }

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"encoding/json"
-	"hardened/hooks/internal/jail"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
@@ -47,11 +46,14 @@ func readRegistration(path string) (registration, error) {
 	return r, err
 }
 
-// endOrphans kills the containers of a monitor that died. Their seccomp
-// listeners died with it, and a container that nobody can watch must not run on.
-func (m *monitor) endOrphans() {
+// endOrphans kills the containers of a monitor that died, but for those with some tokens. Their
+// seccomp listeners are lost, and a container that nobody can watch must not run on.
+func (m *monitor) endOrphans(spared []string) {
 	paths, _ := filepath.Glob(filepath.Join(layout.Registrations, "*.json"))
 	for _, path := range paths {
+		if slices.Contains(spared, strings.TrimSuffix(filepath.Base(path), ".json")) {
+			continue
+		}
 		r, err := readRegistration(path)
 		if err != nil {
 			m.note(record.Entry{Event: record.EventMonitor, Note: "cannot read the registration " + path + ": " + err.Error()})
@@ -63,7 +65,6 @@ func (m *monitor) endOrphans() {
 			}
 			m.note(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
 		}
-		jail.RemoveOrphans(strings.TrimSuffix(filepath.Base(path), ".json"))
 		_ = os.Remove(path)
 	}
 }

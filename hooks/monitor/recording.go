@@ -18,15 +18,17 @@ func (c *container) startRecording() error {
 	}
 	var baseline *record.Behaviour
 	if file := c.story.Profile.Baseline; file != "" {
-		content, err := rootfile.ReadBaseline(file, behaviour.MaxBaselineSize)
-		if err != nil {
-			return err
+		baseline = new(record.Behaviour)
+		if _, isKept := c.kept.Take("baseline", baseline); !isKept {
+			content, err := rootfile.ReadBaseline(file, behaviour.MaxBaselineSize)
+			if err != nil {
+				return err
+			}
+			if *baseline, err = behaviour.ParseBaseline(content); err != nil {
+				return fmt.Errorf("the baseline %s: %w", file, err)
+			}
+			c.kept.Put("baseline", baseline)
 		}
-		known, err := behaviour.ParseBaseline(content)
-		if err != nil {
-			return fmt.Errorf("the baseline %s: %w", file, err)
-		}
-		baseline = &known
 	}
 	c.story.Record(behaviour.NewRecorder(c.gatehouse, c.task.Mounts), baseline)
 	return nil
@@ -45,7 +47,7 @@ func (c *container) followPrograms() {
 
 func (c *container) observePrograms() {
 	if c.task.IsRecorded {
-		c.tell(func() { c.readRecording(c.attachment.Recording) })
+		c.tell(func() { c.readRecording(c.attachment.Recording); c.keepPrograms() })
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"hardened/hooks/internal/story"
 	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
-	"hardened/internal/fdpass"
 	"hardened/internal/monitorapi"
 	"hardened/internal/undo"
 	"hardened/policy"
@@ -22,13 +21,10 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 	if r == nil || r.Profile == nil || request.Limits == nil || !filepath.IsLocal(request.Token) || request.Files[monitorapi.InitFile] == nil {
 		return errors.New("an incomplete registration")
 	}
-	c := &container{
-		monitor: m, token: request.Token, task: r.Task, allowlists: r.Allowlists, budgets: request.Limits.Budgets, scopes: map[string]*scope{},
-		watched: newThrottle(watchedCalls), supervised: newThrottle(supervisedCalls), ended: make(chan struct{}), wake: make(chan struct{}, 1),
-		story: story.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
-	}
+	c := m.newContainer(request)
 	var acquired undo.Stack
 	defer acquired.RunIfFailed(&err)
+	acquired.Push(c.kept.Shut)
 
 	pidfd, err := unix.FcntlInt(request.Files[monitorapi.InitFile].Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
@@ -52,7 +48,7 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 	}
 	acquired.Push(c.attachment.Forget)
 	acquired.Push(c.closeEgress)
-	if err := c.buildEgress(r.Egress); err != nil {
+	if err := c.buildEgress(); err != nil {
 		return err
 	}
 	if err := c.startRecording(); err != nil {
@@ -64,15 +60,15 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 		}
 		acquired.Push(func() { c.relay.Drain(); c.relay.Close() })
 	}
-	var listeners []int
+	var first *listener
 	if !r.HasNoListener {
-		listener, err := m.listeners.collect(c.token)
+		l, err := m.listeners.collect(c.token)
 		if err != nil {
 			return err
 		}
-		listeners = append(listeners, listener)
+		first = &l
+		acquired.Push(l.drop)
 	}
-	acquired.Push(func() { fdpass.CloseAll(listeners) })
 	if err := c.saveRegistration(); err != nil {
 		return err
 	}
@@ -83,21 +79,42 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 		return err
 	}
 
-	c.terminationLog, c.rulesets = request.Files.Take(monitorapi.TerminationLogFile), monitorapi.Files{}
-	for name := range request.Files {
+	c.takeFiles(request.Files)
+	cmd := c.newCommand(c.init.PID, ticket{scope: r.Task.FirstScope()})
+	if first != nil {
+		cmd.keep(first.commandName())
+	}
+	c.keepRegistration(request)
+	if m.add(c); first != nil {
+		go cmd.serve(*first)
+	}
+	c.follow()
+	return nil
+}
+
+func (m *monitor) newContainer(request monitorapi.Request) *container {
+	r := request.Registration
+	return &container{
+		monitor: m, token: request.Token, kept: m.shelf.Drawer(containerDrawers + request.Token),
+		egress: r.Egress, task: r.Task, allowlists: r.Allowlists, budgets: request.Limits.Budgets, scopes: map[string]*scope{},
+		watched: newThrottle(watchedCalls), supervised: newThrottle(supervisedCalls), ended: make(chan struct{}), wake: make(chan struct{}, 1),
+		story: story.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
+	}
+}
+
+func (c *container) takeFiles(files monitorapi.Files) {
+	c.terminationLog, c.rulesets = files.Take(monitorapi.TerminationLogFile), monitorapi.Files{}
+	for name := range files {
 		if monitorapi.IsRulesetFile(name) {
-			c.rulesets[name] = request.Files.Take(name)
+			c.rulesets[name] = files.Take(name)
 		}
 	}
-	first := c.newCommand(c.init.PID, ticket{scope: r.Task.FirstScope()})
-	m.add(c)
-	for _, listener := range listeners {
-		go first.serve(listener)
-	}
+}
+
+func (c *container) follow() {
 	go c.followInit()
 	go c.keepBudgets()
 	if c.task.IsRecorded {
 		go c.followPrograms()
 	}
-	return nil
 }

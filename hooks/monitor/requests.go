@@ -120,13 +120,17 @@ func (m *monitor) recordRefusal(request monitorapi.Request, c *container) error 
 		return errors.New("a refusal without a reason")
 	}
 	entry := record.Entry{Event: record.EventRefusal, Container: &request.Container, Program: request.Program, Note: refusal.Error()}
-	switch {
-	case request.Operation == monitorapi.RefuseCreate:
+	if request.Operation == monitorapi.RefuseCreate {
 		reason := (&policy.Refusal{What: refusal.What, Why: refusal.Why}).Error()
 		entry.Report = new(record.NewReport(request.Container, record.Refused, reason))
 		entry.Report.Hint = refusal.Hint
-	case request.Operation == monitorapi.RefuseExec && c != nil:
-		defer c.tell(func() { c.story.RefusedExec(now(), *refusal) })
+	} else if c != nil {
+		if request.Operation == monitorapi.RefuseExec {
+			defer c.tell(func() { c.story.RefusedExec(now(), *refusal) })
+		}
+		if !c.routine.admits(&entry) {
+			return nil
+		}
 	}
 	return m.audit.Append(entry)
 }

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"errors"
+	"hardened/hooks/internal/keeper"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
 	"io"
@@ -40,10 +41,34 @@ func takeLock(ctx context.Context) (*os.File, error) {
 	}
 }
 
+// handOverPatience is how long the requests in hand may hold up the next monitor.
+const handOverPatience = 2 * time.Second
+
+// serveSockets returns when the context has ended and the requests in hand are answered. Those may still need a listener.
+func (m *monitor) serveSockets(ctx context.Context, kept keeper.Drawer, ready func()) error {
+	var requests, listeners sync.WaitGroup
+	answering, stop := context.WithCancel(context.Background())
+	defer listeners.Wait()
+	defer stop()
+	// The runtime takes the second socket as the sign that both are there.
+	if err := errors.Join(
+		serve(answering, &listeners, kept, layout.SeccompSocket, m.acceptListener),
+		serve(ctx, &requests, kept, layout.MonitorSocket, m.answer),
+	); err != nil {
+		return err
+	}
+	ready()
+	if <-ctx.Done(); errors.Is(context.Cause(ctx), errHandOver) {
+		time.AfterFunc(handOverPatience, stop)
+	}
+	go func() { requests.Wait(); stop() }()
+	<-answering.Done()
+	return nil
+}
+
 // serve handles root's connections to a socket until the context ends.
-func serve(ctx context.Context, serving *sync.WaitGroup, path string, handle func(*net.UnixConn) error) error {
-	_ = os.Remove(path) // a dead monitor's
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+func serve(ctx context.Context, serving *sync.WaitGroup, kept keeper.Drawer, path string, handle func(*net.UnixConn) error) error {
+	listener, err := listen(kept, path)
 	if err != nil {
 		return err
 	}
@@ -68,6 +93,31 @@ func serve(ctx context.Context, serving *sync.WaitGroup, path string, handle fun
 		}
 	})
 	return nil
+}
+
+// listen takes over the last monitor's socket if it can, with the callers that have been waiting there.
+func listen(kept keeper.Drawer, path string) (*net.UnixListener, error) {
+	fds, ok := kept.Take(path, nil)
+	if !ok {
+		_ = os.Remove(path) // a dead monitor's
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+		if err == nil {
+			listener.SetUnlinkOnClose(false)
+			kept.Put(path, nil, keeper.FDs(listener)...)
+		}
+		return listener, err
+	}
+	file := os.NewFile(uintptr(fds[0]), path)
+	defer file.Close()
+	// Listening again makes us the process that callers are told they have reached.
+	if err := unix.Listen(fds[0], unix.SOMAXCONN); err != nil {
+		return nil, err
+	}
+	listener, err := net.FileListener(file)
+	if err != nil {
+		return nil, err
+	}
+	return listener.(*net.UnixListener), nil
 }
 
 // requireRoot backs up the socket's file mode.

@@ -27,7 +27,8 @@ func TestTheDebRunsTheMainJobUpgradesAndGoes(t *testing.T) {
 	name, monitor := check.UniqueName("service"), rig.MonitorPID()
 	check.OK(t, rig.Run("docker", "run", "--detach", "--runtime=hardened", "--name", name, rig.Image, "probe", "wait"))
 	check.OK(t, rig.Run("dpkg", "--install", deb)) // to dpkg, an upgrade like any other
-	check.Equal(t, "the monitor after an upgrade", rig.MonitorPID(), monitor)
+	check.Equal(t, "an upgrade replaces the monitor", rig.MonitorPID() != monitor, true)
+	monitor = rig.KeeperPID()
 	check.Prints(t, rig.Run("docker", "exec", name, "probe", "mount"), "EPERM")
 
 	check.Fails(t, rig.Run("dpkg", "--remove", "hardened"), "Containers still run under hardened")

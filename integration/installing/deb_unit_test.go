@@ -41,7 +41,10 @@ func TestTheUnitGivesWayToAMonitorThatRuns(t *testing.T) {
 	check.Contains(t, show("Before"), "docker.service", "containerd.service")
 
 	check.OK(t, systemctl("start", "hardenedd"))
-	check.Equal(t, "the monitor that listens", strconv.Itoa(rig.MonitorPID()), show("MainPID"))
+	before := rig.MonitorPID()
+	check.OK(t, systemctl("reload", "hardenedd"))
+	check.Equal(t, "a reload replaces the monitor", rig.MonitorPID() != before, true)
+	check.Equal(t, "its keeper", strconv.Itoa(rig.KeeperPID()), show("MainPID"))
 	check.OK(t, systemctl("stop", "hardenedd"))
 
 	check.OK(t, rig.Run("hardened", "run", "--bundle", check.Must(rig.WriteBundle(rig.NewSpec(root, "true")))(t), check.UniqueName("c")))

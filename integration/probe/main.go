@@ -22,7 +22,7 @@ var probes = map[string]func(args []string) error{
 	"allocate": allocate, "fork": fork, "open": open, "spin": spin,
 	"sleep": sleep, "hold": hold, "flood": flood, "fill": fill, "breed": breed, "crash": crash,
 	"start": start, "become": become, "memfd": runFromMemory, "pose": pose,
-	"wait": wait, "notify": notify,
+	"pester": pester, "wait": wait, "notify": notify,
 }
 
 func main() {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -41,7 +42,11 @@ func onTerminal(t *testing.T, cmd *exec.Cmd, line string) string {
 }
 
 func TestTerminals(t *testing.T) {
-	const script = `read word; until [ "$(stty size)" = "31 97" ]; do sleep 0.1; done; seq 20000; echo "got $word on $(tty)"`
+	script := `read word; until [ "$(stty size)" = "31 97" ]; do sleep 0.1; done; seq 20000; echo "got $word on $(tty)"`
+	// Debian 12's ctr closes its pipes as soon as a task ends, with whatever is still in them.
+	if strings.Contains(ctr("--version").Stdout, " 1.6.") {
+		script += "; sleep " + strconv.Itoa(rig.Slowdown())
+	}
 	underBoth(t, func(t *testing.T, runtime string) {
 		for _, cmd := range []*exec.Cmd{
 			newTask(t, runtime).command("--rm --tty", "sh", "-c", script), newTask(t, runtime).start("").execCommand("--tty", "sh", "-c", script),

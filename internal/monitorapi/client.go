@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
+	"io"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,6 +21,19 @@ var ErrNotRunning = errors.New("the monitor is not running")
 
 // Call sends a request to the running monitor and waits for its acknowledgement.
 func Call(request Request) (Response, error) {
+	response, err := call(request)
+	// The monitor has died, and its keeper holds the socket for the next.
+	isCutOff := errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
+	if isCutOff && slices.Contains(repeatable, request.Operation) {
+		return call(request)
+	}
+	return response, err
+}
+
+// repeatable operations do no harm if the monitor had performed them already, but for a second entry in the log.
+var repeatable = []Operation{Start, Pause, Resume, Update, Delete, AwaitEnd, List, RefuseCreate, RefuseExec, RefuseUpdate}
+
+func call(request Request) (Response, error) {
 	conn, err := dial()
 	if err != nil {
 		return Response{}, err

@@ -29,21 +29,32 @@ type Log struct {
 	head     Head
 	unsynced bool
 	tap      func(record.Entry)
+	backlog  backlog
 }
 
-// Open continues the log in a folder, or begins one.
+// Open continues the log in a folder, or begins one. After an error the log can still be used, and tries again at each entry.
 func Open(dir string) (*Log, error) {
 	log := &Log{dir: dir, fileSize: defaultFileSize}
-	if err := errors.Join(os.MkdirAll(dir, 0o700), log.findHead()); err != nil {
-		return nil, err
+	return log, log.open()
+}
+
+func (l *Log) open() error {
+	if err := errors.Join(os.MkdirAll(l.dir, 0o700), l.findHead()); err != nil {
+		return err
 	}
-	if err := log.openCurrent(); err != nil {
-		return nil, err
+	if err := l.openCurrent(); err != nil {
+		return err
 	}
-	if err := log.dropTornTail(); err != nil {
-		return nil, errors.Join(err, log.Close())
+	err := l.dropTornTail()
+	if err != nil {
+		l.giveUpFile()
 	}
-	return log, nil
+	return err
+}
+
+func (l *Log) giveUpFile() {
+	_ = l.file.Close()
+	l.file = nil
 }
 
 // findHead passes over damaged lines. They stay where they are, for Verify to report.
@@ -84,7 +95,8 @@ func (l *Log) dropTornTail() error {
 		return err
 	}
 	l.size = int64(whole)
-	return l.Append(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf("the last entry was cut short; it began %.4096q", content[whole:])})
+	_, err = l.write(dated(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf("the last entry was cut short; it began %.4096q", content[whole:])}))
+	return err
 }
 
 // Tap has each later entry passed to a function, which must not wait. It also gets those that could
@@ -99,17 +111,30 @@ func (l *Log) Tap(tap func(record.Entry)) {
 func (l *Log) Append(entry record.Entry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := l.rotateIfFull()
-	entry = dated(entry)
-	if err != nil {
-		err = fmt.Errorf("rotate the audit log: %w", err)
-	} else {
-		entry, err = l.write(entry)
+	return l.append(dated(entry))
+}
+
+func (l *Log) append(entry record.Entry) error {
+	err := l.catchUp()
+	if err == nil {
+		entry, err = l.add(entry)
 	}
 	if l.tap != nil {
 		l.tap(entry)
 	}
 	return err
+}
+
+func (l *Log) add(entry record.Entry) (record.Entry, error) {
+	if l.file == nil {
+		if err := l.open(); err != nil {
+			return entry, fmt.Errorf("open the audit log: %w", err)
+		}
+	}
+	if err := l.rotateIfFull(); err != nil {
+		return entry, fmt.Errorf("rotate the audit log: %w", err)
+	}
+	return l.write(entry)
 }
 
 func dated(entry record.Entry) record.Entry {
@@ -126,7 +151,10 @@ func (l *Log) write(entry record.Entry) (record.Entry, error) {
 		return entry, err
 	}
 	if _, err := l.file.Write(line); err != nil {
-		return entry, errors.Join(fmt.Errorf("write the audit log: %w", err), l.file.Truncate(l.size))
+		if l.file.Truncate(l.size) != nil {
+			l.giveUpFile() // opening it anew drops what was written of the line
+		}
+		return entry, fmt.Errorf("write the audit log: %w", err)
 	}
 	chained.Hash = hash
 	l.size, l.head = l.size+int64(len(line)), Head{chained.Sequence, hash}
@@ -182,5 +210,6 @@ func (l *Log) retire(path string) error {
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.backlog.isClosed = true
 	return errors.Join(l.file.Sync(), l.file.Close())
 }

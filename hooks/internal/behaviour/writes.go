@@ -1,7 +1,8 @@
 package behaviour
 
 import (
-	"hash/maphash"
+	"crypto/sha256"
+	"encoding/binary"
 	"path"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 
 const (
 	maxPlaces = 256 // for all of a container's programs together
-	maxMade   = 1 << 16
+	maxMade   = 1 << 14
 	maxPath   = 255
 )
 
@@ -29,13 +30,17 @@ type writes struct {
 	hasGaps bool
 	// made has a hash of each path that the container has filled, but for those below another.
 	made map[uint64]bool
-	seed maphash.Seed
 	// folders are entries of the root that are known to be folders. Each is a place of its own.
 	folders map[string]bool
 }
 
 func newWrites(mounts []string) writes {
-	return writes{mounts: mounts, places: map[int][]string{}, made: map[uint64]bool{}, seed: maphash.MakeSeed(), folders: map[string]bool{}}
+	return writes{mounts: mounts, places: map[int][]string{}, made: map[uint64]bool{}, folders: map[string]bool{}}
+}
+
+func hashOf(file string) uint64 {
+	sum := sha256.Sum256([]byte(file))
+	return binary.BigEndian.Uint64(sum[:])
 }
 
 func (w *writes) add(slot int, write Write) {
@@ -45,7 +50,7 @@ func (w *writes) add(slot int, write Write) {
 	}
 	top, isMade := w.topmostMade(file)
 	if write.Fills && !isMade && len(w.made) < maxMade {
-		w.made[maphash.String(w.seed, file)] = true
+		w.made[hashOf(file)] = true
 	}
 	if write.IsFolder && path.Dir(file) == "/" && len(w.folders) < maxPlaces {
 		w.folders[file] = true
@@ -63,7 +68,7 @@ func (w *writes) add(slot int, write Write) {
 func (w *writes) topmostMade(file string) (top string, isMade bool) {
 	top = file
 	for step := file; len(step) > 1; step = path.Dir(step) {
-		if w.made[maphash.String(w.seed, step)] {
+		if w.made[hashOf(step)] {
 			top, isMade = step, true
 		}
 	}

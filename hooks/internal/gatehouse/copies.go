@@ -49,11 +49,14 @@ func copyMounted(root *os.File, path string) *fileCopy {
 	defer opened.Close()
 	content, _ := io.ReadAll(io.LimitReader(opened, maxCopySize))
 
+	return holdCopy([2]uint64{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}, string(content))
+}
+
+func holdCopy(id [2]uint64, text string) *fileCopy {
 	copies.Lock()
 	defer copies.Unlock()
-	id := [2]uint64{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}
 	if copies.byID[id] == nil {
-		copies.byID[id] = &fileCopy{id: id, text: string(content)}
+		copies.byID[id] = &fileCopy{id: id, text: text}
 	}
 	copies.byID[id].users++
 	return copies.byID[id]

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/authority"
 	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/kernel"
 	"hardened/hooks/internal/trust"
 	"hardened/internal/rootfile"
@@ -42,6 +43,8 @@ type Container struct {
 	Note func(string)
 	// Parent is the container's own gatehouse, if this one is for a scope. It is opened first.
 	Parent *Gatehouse
+	// Kept is where all is put that another monitor would need to [Adopt] it.
+	Kept keeper.Drawer
 }
 
 // Gatehouse keeps one container's egress.
@@ -82,15 +85,20 @@ func New(c Container) (*Gatehouse, error) {
 			return nil, fmt.Errorf("network.roots: %s is missing, or has no certificate in PEM", file)
 		}
 	}
+	g := newGatehouse(c)
+	return g, g.setKernelRules()
+}
+
+func newGatehouse(c Container) *Gatehouse {
 	g := &Gatehouse{container: c, names: &nameService{}, carried: make(chan struct{}, 2*gateapi.MaxConnections), complaints: rate.Sometimes{Interval: time.Minute}}
-	if g.standIns = new(standIns); c.Parent != nil {
+	if g.standIns = (&standIns{kept: new(c.Kept.Part("names"))}); c.Parent != nil {
 		g.standIns = c.Parent.standIns
 	}
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	for _, d := range c.Egress.Allow {
 		g.grants = append(g.grants, &grant{Destination: d})
 	}
-	return g, g.setKernelRules()
+	return g
 }
 
 // Open is for the moment before the workload starts, when the engine has built its network and its files are still as the engine left them.
@@ -129,9 +137,14 @@ func (g *Gatehouse) Open() (err error) {
 	if err := inNetwork(g.network, g.sockets.open); err != nil {
 		return fmt.Errorf("open the gate's sockets: %w", err)
 	}
+	g.keepOpening()
+	g.awaitGate()
+	return g.setKernelRules()
+}
+
+func (g *Gatehouse) awaitGate() {
 	g.hostsFile.Store(&g.names.hostsAt)
 	g.running.Go(g.keepGate)
-	return g.setKernelRules()
 }
 
 // Close ends the gate, and frees all that was held for it.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/watch"
 	"hardened/policy"
 	"slices"
 	"time"
@@ -17,7 +18,8 @@ const maxGrants = 8 * policy.MaxDestinations
 // grant is one entry of the allowlist. The same destination may be granted for good and also for a time.
 type grant struct {
 	policy.Destination
-	timer *time.Timer // nil if it is for good
+	timer *time.Timer   // nil if it is for good
+	until time.Duration // on the monotonic clock
 }
 
 // Allow adds to what the container may reach, for a time unless that is zero.
@@ -32,13 +34,17 @@ func (g *Gatehouse) Allow(destinations []policy.Destination, lifetime time.Durat
 		return slices.Contains(destinations, old.Destination) && (old.timer != nil || lifetime == 0)
 	})
 	for _, d := range destinations {
-		granted := &grant{Destination: d}
-		if lifetime > 0 {
-			granted.timer = time.AfterFunc(lifetime, func() { g.expire(granted) })
-		}
-		g.grants = append(g.grants, granted)
+		g.grant(d, lifetime)
 	}
 	return g.enforce(nil)
+}
+
+func (g *Gatehouse) grant(d policy.Destination, lifetime time.Duration) {
+	granted := &grant{Destination: d}
+	if lifetime > 0 {
+		granted.until, granted.timer = watch.Now()+lifetime, time.AfterFunc(lifetime, func() { g.expire(granted) })
+	}
+	g.grants = append(g.grants, granted)
 }
 
 // Revoke takes destinations away, with the narrower ones in them, and cuts their connections.
@@ -110,6 +116,7 @@ func (g *Gatehouse) enforce(revoked []policy.Destination) error {
 	if g.ctx.Err() != nil {
 		return errors.New("the container has ended")
 	}
+	g.keepGrants()
 	err := g.setKernelRules()
 	if g.gate != nil && g.gate.order(gateapi.Orders{Egress: g.egress()}) != nil {
 		_ = g.gate.cmd.Process.Kill() // its connections end with it, and the next has the new rules

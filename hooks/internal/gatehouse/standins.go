@@ -2,6 +2,7 @@ package gatehouse
 
 import (
 	"encoding/binary"
+	"hardened/hooks/internal/keeper"
 	"hardened/policy"
 	"net/netip"
 	"sync"
@@ -22,6 +23,7 @@ type standIns struct {
 	numbers map[policy.Host]uint16
 	hosts   map[uint16]policy.Host
 	last    uint16
+	kept    *keeper.Drawer // may be nil
 }
 
 func (s *standIns) assign(host policy.Host) (ipv4, ipv6 netip.Addr) {
@@ -34,6 +36,7 @@ func (s *standIns) assign(host policy.Host) (ipv4, ipv6 netip.Addr) {
 		s.last = s.last%maxStandIns + 1
 		delete(s.numbers, s.hosts[s.last])
 		s.numbers[host], s.hosts[s.last] = s.last, host
+		s.keepLast()
 	}
 	numbered := func(within netip.Prefix) netip.Addr {
 		bytes := within.Addr().As16()

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/cgroups/manager"
@@ -78,19 +77,20 @@ func (c *Cgroup) Remove() {
 	}
 }
 
-// RemoveOrphans removes the cgroups that a container's helpers have left, under a monitor that died. They ended with it.
-func RemoveOrphans(token string) {
+// Orphans lists the helpers' cgroups whose names pass a test. It is for those that an earlier monitor made.
+func Orphans(isMeant func(name string) bool) (orphans []*Cgroup) {
 	parent, err := newManager("")
 	if err != nil {
-		return
+		return nil
 	}
 	entries, _ := os.ReadDir(parent.Path(""))
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), token) {
+		if !entry.IsDir() || !isMeant(entry.Name()) {
 			continue
 		}
 		if left, err := newManager(entry.Name()); err == nil {
-			(&Cgroup{manager: left}).Remove()
+			orphans = append(orphans, &Cgroup{manager: left})
 		}
 	}
+	return orphans
 }

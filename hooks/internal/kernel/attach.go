@@ -43,23 +43,26 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi
 	case err != nil:
 		return nil, err
 	}
-	flags := uint32(unix.BPF_F_ALLOW_MULTI)
-	if slices.ContainsFunc(r.Task.Tools, func(t policy.Tool) bool { return t.Allow != nil }) {
-		flags = unix.BPF_F_ALLOW_OVERRIDE
-	}
-	a := &Attachment{programs: p, id: id, owner: id, isRecorded: r.Task.IsRecorded}
+	a := &Attachment{programs: p, id: id, owner: id, isRecorded: r.Task.IsRecorded, routes: map[bpfAllowKey]uint8{}}
 	if a.isRecorded {
 		a.Recording, err = p.record(id, r.Task.HasAllowlist())
 	}
 	if err == nil {
-		err = a.filter(cgroup, r.Egress, flags)
+		err = a.filter(cgroup, r.Egress, flagsFor(r.Task))
 	}
 	return a.unless(err)
 }
 
+func flagsFor(task policy.Task) uint32 {
+	if slices.ContainsFunc(task.Tools, func(t policy.Tool) bool { return t.Allow != nil }) {
+		return unix.BPF_F_ALLOW_OVERRIDE
+	}
+	return unix.BPF_F_ALLOW_MULTI
+}
+
 // AttachScope gives a cgroup below the container's rules of its own, in place of the container's.
 func (a *Attachment) AttachScope(cgroup *os.File, id uint64, egress policy.Egress) (*Attachment, error) {
-	scope := &Attachment{programs: a.programs, id: id, owner: a.id, isRecorded: a.isRecorded}
+	scope := &Attachment{programs: a.programs, id: id, owner: a.id, isRecorded: a.isRecorded, routes: map[bpfAllowKey]uint8{}}
 	return scope.unless(scope.filter(cgroup, egress, unix.BPF_F_ALLOW_MULTI))
 }
 
@@ -72,8 +75,15 @@ func (a *Attachment) unless(err error) (*Attachment, error) {
 }
 
 func (a *Attachment) filter(cgroup *os.File, egress policy.Egress, flags uint32) error {
-	p := a.programs
-	a.routes = map[bpfAllowKey]uint8{}
+	for hook, program := range a.programs.hooksFor(egress) {
+		if err := attach(cgroup, hook, program, flags); err != nil {
+			return err
+		}
+	}
+	return a.SetRules(Rules{Loopback: egress.Loopback})
+}
+
+func (p *Programs) hooksFor(egress policy.Egress) map[ebpf.AttachType]*ebpf.Program {
 	hooks := map[ebpf.AttachType]*ebpf.Program{
 		ebpf.AttachCGroupInetEgress: p.objects.OnSend, ebpf.AttachCGroupInetIngress: p.objects.OnReceive,
 		ebpf.AttachCGroupInet4Connect: p.objects.OnConnect4, ebpf.AttachCGroupInet6Connect: p.objects.OnConnect6,
@@ -85,17 +95,12 @@ func (a *Attachment) filter(cgroup *os.File, egress policy.Egress, flags uint32)
 			ebpf.AttachCgroupInet4GetPeername: p.objects.OnGetpeername4, ebpf.AttachCgroupInet6GetPeername: p.objects.OnGetpeername6,
 		})
 	}
-	for hook, program := range hooks {
-		if err := attach(cgroup, hook, program, flags); err != nil {
-			return err
-		}
-	}
-	return a.SetRules(Rules{Loopback: egress.Loopback})
+	return hooks
 }
 
 // ConfineGate puts a gate's cgroup under the filter that keeps it from the metadata addresses.
 func (p *Programs) ConfineGate(cgroup *os.File) error {
-	return attach(cgroup, ebpf.AttachCGroupInetEgress, p.objects.OnGateSend, unix.BPF_F_ALLOW_MULTI)
+	return p.replace(cgroup, ebpf.AttachCGroupInetEgress, p.objects.OnGateSend)
 }
 
 func attach(cgroup *os.File, hook ebpf.AttachType, program *ebpf.Program, flags uint32) error {

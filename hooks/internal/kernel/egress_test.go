@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"encoding/binary"
+	"hardened/hooks/internal/keeper"
 	"hardened/policy"
 	"net/netip"
 	"slices"
@@ -24,7 +25,7 @@ func datagram(to netip.Addr) []byte {
 
 // The kernel runs the program on a made-up packet. Nothing is attached, and nothing is sent.
 func TestNoRuleAllowsAMetadataAddress(t *testing.T) {
-	p, err := loadDetached()
+	p, err := loadDetached(new(keeper.Shelf).Drawer(""))
 	if err != nil {
 		t.Fatalf("%v (this test needs root)", err)
 	}

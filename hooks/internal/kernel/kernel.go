@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/keeper"
 	"hardened/internal/syscalls"
 	"hardened/policy"
 	"io"
@@ -27,50 +28,53 @@ var nativeABIs = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64
 
 // Programs are the loaded programs with their maps.
 type Programs struct {
-	objects   bpfObjects
-	doorbell  *ringbuf.Reader
-	closers   []io.Closer
-	recorders recorders
+	objects    bpfObjects
+	kept       keeper.Drawer
+	generation uint32
+	doorbell   *ringbuf.Reader
+	closers    []io.Closer
+	recorders  recorders
+	// unclaimed is what the last monitor left in the maps, until its containers have been adopted.
+	unclaimed *leftovers
 }
 
-// Load loads the programs and starts the tracepoints.
-func Load() (*Programs, error) {
-	p, err := loadDetached()
+// Load loads the programs and starts the tracepoints. It takes over the maps of the last monitor, if there was one.
+func Load(kept keeper.Drawer) (*Programs, error) {
+	p, err := loadDetached(kept)
 	if err != nil {
 		return nil, err
 	}
-	links, err := trace(map[string]*ebpf.Program{
-		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
-		"sched_process_exec": p.objects.OnExec, "sched_process_fork": p.objects.OnFork,
-	})
-	if err != nil {
+	if err := p.takeCharge(); err != nil {
 		p.Close()
 		return nil, err
 	}
-	p.closers = append(p.closers, links...)
 	return p, nil
 }
 
-// trace attaches each program to its tracepoint, or none.
-func trace(programs map[string]*ebpf.Program) (links []io.Closer, err error) {
+// trace attaches each program to its tracepoint, or none. They go on while there is no monitor.
+func (p *Programs) trace(group string, programs map[string]*ebpf.Program) (links []io.Closer, err error) {
+	var fds []int
 	for name, program := range programs {
 		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
 		if err != nil {
 			closeAll(links)
 			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
 		}
-		links = append(links, attached)
+		links, fds = append(links, attached), append(fds, attached.(interface{ FD() int }).FD())
 	}
+	p.kept.Part("links").Put(p.nameOf(group), nil, fds...)
 	return links, nil
 }
 
-func loadDetached() (*Programs, error) {
-	spec, err := configuredSpec()
+func (p *Programs) nameOf(group string) string { return fmt.Sprint(group, " ", p.generation) }
+
+func loadDetached(kept keeper.Drawer) (*Programs, error) {
+	p := &Programs{kept: kept, generation: rand.Uint32() | 1}
+	spec, err := configuredSpec(p.generation)
 	if err != nil {
 		return nil, err
 	}
-	p := &Programs{}
-	if err := spec.LoadAndAssign(&p.objects, nil); err != nil {
+	if err := p.loadOnKeptMaps(spec); err != nil {
 		if errors.Is(err, btf.ErrNotSupported) {
 			err = fmt.Errorf("%w (the kernel needs CONFIG_DEBUG_INFO_BTF)", err)
 		}
@@ -91,7 +95,7 @@ func loadDetached() (*Programs, error) {
 	return p, nil
 }
 
-func configuredSpec() (*ebpf.CollectionSpec, error) {
+func configuredSpec(generation uint32) (*ebpf.CollectionSpec, error) {
 	spec, err := loadBpf()
 	if err != nil {
 		return nil, err
@@ -108,7 +112,7 @@ func configuredSpec() (*ebpf.CollectionSpec, error) {
 		isFatal[number] = syscalls.IsFatal(name)
 	}
 	return spec, errors.Join(
-		variables.HashSeed.Set(rand.Uint64()),
+		variables.Generation.Set(generation),
 		variables.IsFatal.Set(isFatal),
 		variables.NativeAbi.Set(nativeABIs[Arch]),
 		variables.MonitorPidNamespace.Set(uint32(pidNS.Ino)),
@@ -125,7 +129,7 @@ func (p *Programs) NextChange() (uint64, error) {
 	return binary.NativeEndian.Uint64(news.RawSample), nil
 }
 
-// Close stops the tracepoints. The egress programs stay on their cgroups.
+// Close stops the tracepoints, unless the keeper has them. The egress programs stay on their cgroups.
 func (p *Programs) Close() { closeAll(p.closers) }
 
 func closeAll(closers []io.Closer) {

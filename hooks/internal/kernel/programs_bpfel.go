@@ -146,6 +146,7 @@ type bpfProgramKey struct {
 
 type bpfRecording struct {
 	_               structs.HostLayout
+	Seed            uint64
 	Changes         uint64
 	Tasks           uint64
 	MostTasks       uint64
@@ -167,6 +168,7 @@ const (
 	bpfMapDrafts              = "drafts"
 	bpfMapEgress              = "egress"
 	bpfMapForbidden           = "forbidden"
+	bpfMapInCharge            = "in_charge"
 	bpfMapInbound             = "inbound"
 	bpfMapOrigins             = "origins"
 	bpfMapProcesses           = "processes"
@@ -193,7 +195,7 @@ const (
 	bpfProgRecordExit         = "record_exit"
 	bpfProgRecordFork         = "record_fork"
 	bpfProgRecordStop         = "record_stop"
-	bpfVarHashSeed            = "hash_seed"
+	bpfVarGeneration          = "generation"
 	bpfVarIsFatal             = "is_fatal"
 	bpfVarMonitorPidNamespace = "monitor_pid_namespace"
 	bpfVarNativeAbi           = "native_abi"
@@ -275,6 +277,7 @@ type bpfMapSpecs struct {
 	Drafts     *ebpf.MapSpec `ebpf:"drafts"`
 	Egress     *ebpf.MapSpec `ebpf:"egress"`
 	Forbidden  *ebpf.MapSpec `ebpf:"forbidden"`
+	InCharge   *ebpf.MapSpec `ebpf:"in_charge"`
 	Inbound    *ebpf.MapSpec `ebpf:"inbound"`
 	Origins    *ebpf.MapSpec `ebpf:"origins"`
 	Processes  *ebpf.MapSpec `ebpf:"processes"`
@@ -286,7 +289,7 @@ type bpfMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
-	HashSeed            *ebpf.VariableSpec `ebpf:"hash_seed"`
+	Generation          *ebpf.VariableSpec `ebpf:"generation"`
 	IsFatal             *ebpf.VariableSpec `ebpf:"is_fatal"`
 	MonitorPidNamespace *ebpf.VariableSpec `ebpf:"monitor_pid_namespace"`
 	NativeAbi           *ebpf.VariableSpec `ebpf:"native_abi"`
@@ -319,6 +322,7 @@ type bpfMaps struct {
 	Drafts     *ebpf.Map `ebpf:"drafts"`
 	Egress     *ebpf.Map `ebpf:"egress"`
 	Forbidden  *ebpf.Map `ebpf:"forbidden"`
+	InCharge   *ebpf.Map `ebpf:"in_charge"`
 	Inbound    *ebpf.Map `ebpf:"inbound"`
 	Origins    *ebpf.Map `ebpf:"origins"`
 	Processes  *ebpf.Map `ebpf:"processes"`
@@ -335,6 +339,7 @@ func (m *bpfMaps) Close() error {
 		m.Drafts,
 		m.Egress,
 		m.Forbidden,
+		m.InCharge,
 		m.Inbound,
 		m.Origins,
 		m.Processes,
@@ -347,7 +352,7 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
-	HashSeed            *ebpf.Variable `ebpf:"hash_seed"`
+	Generation          *ebpf.Variable `ebpf:"generation"`
 	IsFatal             *ebpf.Variable `ebpf:"is_fatal"`
 	MonitorPidNamespace *ebpf.Variable `ebpf:"monitor_pid_namespace"`
 	NativeAbi           *ebpf.Variable `ebpf:"native_abi"`

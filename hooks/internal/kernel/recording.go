@@ -2,11 +2,11 @@ package kernel
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"hardened/hooks/internal/behaviour"
 	"io"
 	"iter"
+	"math/rand/v2"
 	"net/netip"
 	"path"
 	"slices"
@@ -32,7 +32,7 @@ func (p *Programs) holdRecorders() (err error) {
 	r.Lock()
 	defer r.Unlock()
 	if r.users == 0 {
-		r.links, err = trace(map[string]*ebpf.Program{
+		r.links, err = p.trace("recorders", map[string]*ebpf.Program{
 			"sys_enter": p.objects.RecordCall, "sched_process_exec": p.objects.RecordExec, "sched_process_fork": p.objects.RecordFork,
 			"sched_process_exit": p.objects.RecordExit, "signal_generate": p.objects.RecordStop,
 		})
@@ -51,6 +51,7 @@ func (p *Programs) releaseRecorders() {
 		return
 	}
 	closeAll(r.links)
+	p.kept.Part("links").Drop(p.nameOf("recorders"))
 	// A process that was still dying will now never be seen to end.
 	var pid uint64
 	for p.objects.Processes.NextKey(nil, &pid) == nil && p.objects.Processes.Delete(pid) == nil {
@@ -69,7 +70,7 @@ func (p *Programs) record(id uint64, hasStage bool) (*Recording, error) {
 	if err := p.holdRecorders(); err != nil {
 		return nil, err
 	}
-	if err := p.objects.Recordings.Put(id, &bpfRecording{HasStage: uint32(flag(hasStage))}); err != nil {
+	if err := p.objects.Recordings.Put(id, &bpfRecording{Seed: rand.Uint64(), HasStage: uint32(flag(hasStage))}); err != nil {
 		p.releaseRecorders()
 		return nil, fmt.Errorf("start to record the container: %w", err)
 	}
@@ -77,13 +78,15 @@ func (p *Programs) record(id uint64, hasStage bool) (*Recording, error) {
 }
 
 func (r *Recording) forget() {
-	objects := &r.programs.objects
-	var state bpfRecording
-	_ = errors.Join(objects.Recordings.Lookup(r.id, &state), objects.Recordings.Delete(r.id))
-	for slot := range state.Identities {
-		_ = objects.Programs.Delete(bpfProgramKey{Container: r.id, Slot: uint64(slot)})
-	}
+	r.programs.eraseRecording(r.id)
 	r.programs.releaseRecorders()
+}
+
+func (p *Programs) eraseRecording(id uint64) {
+	_ = p.objects.Recordings.Delete(id)
+	for slot := range len(bpfRecording{}.Identities) {
+		_ = p.objects.Programs.Delete(bpfProgramKey{Container: id, Slot: uint64(slot)})
+	}
 }
 
 // Process returns the slot of the program that a process runs, and since when. The pid is the monitor's.

@@ -15,6 +15,8 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -52,6 +54,8 @@ type Relay struct {
 	line    *net.UnixConn
 	counter *os.File
 	ended   chan struct{}
+
+	isDraining atomic.Bool
 }
 
 // Start starts a relay that has no streams yet.
@@ -87,20 +91,44 @@ func Start(c Container) (_ *Relay, err error) {
 		cgroup.Remove()
 		return nil, err
 	}
-	go func() {
-		if count, _ := r.line.Read(make([]byte, 1)); count > 0 {
-			c.Overran()
-		}
-	}()
-	go func() {
-		err := cmd.Wait()
-		close(r.ended)
-		if _ = r.line.Close(); err != nil {
-			c.Failed(err)
-		}
-		cgroup.Remove()
-	}()
+	go r.follow(c, func() error {
+		defer cgroup.Remove()
+		return cmd.Wait()
+	})
 	return r, nil
+}
+
+// Files returns what another monitor needs to adopt the relay.
+func (r *Relay) Files() []syscall.Conn { return []syscall.Conn{r.line, r.counter} }
+
+// Adopt takes over the descriptors of [Relay.Files].
+func Adopt(c Container, fds []int) (*Relay, error) {
+	line, err := gateapi.UnixConn(fds[0])
+	if err != nil {
+		return nil, err
+	}
+	r := &Relay{line: line, counter: os.NewFile(uintptr(fds[1]), "printed"), ended: make(chan struct{})}
+	go r.follow(c, func() error {
+		if r.isDraining.Load() {
+			return nil
+		}
+		return errors.New("it was not asked to")
+	})
+	return r, nil
+}
+
+// follow takes the end of the line for the end of the relay.
+func (r *Relay) follow(c Container, howItEnded func() error) {
+	for {
+		if count, _ := r.line.Read(make([]byte, 1)); count == 0 {
+			break
+		}
+		c.Overran()
+	}
+	close(r.ended)
+	if _, err := r.line.Close(), howItEnded(); err != nil {
+		c.Failed(err)
+	}
 }
 
 // Carry adds a stream. The caller still closes its own copies of the files.
@@ -115,6 +143,7 @@ func (r *Relay) Printed() int64 {
 
 // Drain is for when the container's processes have ended. It waits for the last of their output.
 func (r *Relay) Drain() {
+	r.isDraining.Store(true)
 	_ = r.line.CloseWrite()
 	select {
 	case <-r.ended:

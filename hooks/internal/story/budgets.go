@@ -41,7 +41,9 @@ type clock struct {
 
 // Start notes the moment at which the workload began, and the CPU time that building the container took.
 func (s *Story) Start(now, setupCPU time.Duration) {
-	s.clock.startedAt, s.used.setupCPU = now, setupCPU
+	if s.clock.startedAt == 0 {
+		s.clock.startedAt, s.used.setupCPU = now, setupCPU
+	}
 }
 
 // Pause stops the container's clock.

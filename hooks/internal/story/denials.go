@@ -44,6 +44,7 @@ func (s *Story) deny(now time.Duration, kind record.DenialKind, what string, tim
 		s.news = append(s.news, record.Entry{Event: record.EventDenial, Denial: &first})
 	}
 	denial.Count += times
+	s.changes++
 	if kind == record.WriteDenial {
 		what = "writes" // an interpreter tries to leave a cache beside every module
 	}

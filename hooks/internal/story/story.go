@@ -57,6 +57,8 @@ type Story struct {
 	doom    record.Verdict
 	offence offence
 	news    []record.Entry
+	// changes counts those to the findings.
+	changes uint64
 }
 
 type offence struct{ reason, hint string }
@@ -108,6 +110,7 @@ func (s *Story) Review(now time.Duration) (news []record.Entry, killReason strin
 	news, s.news = s.news, nil
 	for _, indicator := range s.detector.News() {
 		news = append(news, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
+		s.changes++
 	}
 	return news, s.sentence(now).reason
 }

@@ -42,6 +42,20 @@ func OpenCgroup(path string) (*Cgroup, error) {
 	return c, nil
 }
 
+// Files returns the folder and its cgroup.kill.
+func (c *Cgroup) Files() []*os.File { return []*os.File{c.Dir, c.kill} }
+
+// AdoptCgroup takes over the descriptors of [Cgroup.Files]. The cgroup may be gone.
+func AdoptCgroup(path string, id uint64, fds []int) *Cgroup {
+	return &Cgroup{Dir: os.NewFile(uintptr(fds[0]), path), ID: id, kill: os.NewFile(uintptr(fds[1]), "cgroup.kill")}
+}
+
+// IsGone reports whether the cgroup has been removed, though another may have its path.
+func (c *Cgroup) IsGone() bool {
+	var info unix.Stat_t
+	return unix.Stat(c.Dir.Name(), &info) != nil || info.Ino != c.ID
+}
+
 func errnoOf(err error) unix.Errno {
 	errno, _ := errors.AsType[unix.Errno](err)
 	return errno

@@ -23,6 +23,9 @@ type Counters struct {
 
 // Counters opens the cgroup's counters, which last until it is closed. On a hybrid node the controllers of memory and tasks have other folders.
 func (c *Cgroup) Counters(memory, tasks string) Counters {
+	if c.IsGone() {
+		return Counters{cgroup: c}
+	}
 	return Counters{
 		cgroup: c, memoryStat: filepath.Join(memory, "memory.stat"), cpu: c.openCounter(c.Dir.Name(), "cpu.stat"), tasks: c.openCounter(tasks, "pids.events"),
 		memory:     c.openCounter(memory, "memory.current", "memory.usage_in_bytes"),

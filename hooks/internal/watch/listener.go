@@ -58,21 +58,57 @@ func (c Call) IsWaiting() bool {
 	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)) == 0
 }
 
-// ServeCalls passes each call that a seccomp listener reports to answer, one at a time.
-// It returns, closing the listener, once no process is left under the filter.
-func ServeCalls(listener int, answer func(Call)) error {
-	file, raw, err := pollable(listener, "seccomp listener")
+// Listener is a seccomp listener.
+type Listener struct {
+	FD int
+	// Memory is a file into which the kernel writes each notification. One that was received is not delivered
+	// again, so whoever takes the listener over finds there the call that may still be waiting.
+	Memory int
+}
+
+// NewListener takes over a descriptor.
+func NewListener(fd int) (Listener, error) {
+	memory, err := unix.MemfdCreate("notification", unix.MFD_CLOEXEC)
 	if err != nil {
+		return Listener{}, errors.Join(err, unix.Close(fd))
+	}
+	l := Listener{fd, memory}
+	if err := unix.Ftruncate(memory, int64(unsafe.Sizeof(notification{}))); err != nil {
+		l.Close()
+		return Listener{}, err
+	}
+	return l, nil
+}
+
+// Close is for a listener that will not be served.
+func (l Listener) Close() { _, _ = unix.Close(l.FD), unix.Close(l.Memory) }
+
+// Serve passes each call to answer, one at a time. It returns, closing the listener, once no process is left under the filter.
+func (l Listener) Serve(answer func(Call)) error {
+	shared, err := unix.Mmap(l.Memory, 0, int(unsafe.Sizeof(notification{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		l.Close()
+		return err
+	}
+	defer func() { _ = unix.Munmap(shared) }()
+	file, raw, err := pollable(l.FD, "seccomp listener")
+	if err = errors.Join(err, unix.Close(l.Memory)); err != nil {
 		return err
 	}
 	defer file.Close()
+	n := (*notification)(unsafe.Pointer(&shared[0]))
+	received := func() Call {
+		return Call{Thread: int(n.thread), Number: int(n.number), Args: n.args, listener: uintptr(l.FD), id: n.id}
+	}
+	if n.thread != 0 && received().IsWaiting() {
+		answer(received())
+	}
 	isFinished := func(fd uintptr) bool {
 		for {
 			switch events := pendingEvents(fd); {
 			case events&unix.POLLIN != 0:
-				var n notification
-				if ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) == 0 { // else a signal has withdrawn it
-					answer(Call{Thread: int(n.thread), Number: int(n.number), Args: n.args, listener: fd, id: n.id})
+				if *n = (notification{}); ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) == 0 { // else a signal has withdrawn it
+					answer(received())
 				}
 			case events&unix.POLLERR == 0:
 				return events&(unix.POLLHUP|unix.POLLNVAL) != 0
@@ -81,7 +117,7 @@ func ServeCalls(listener int, answer func(Call)) error {
 	}
 	// The kernel reports an error on a listener when a signal interrupts the poll. Go's
 	// poller then refuses to wait until the next event, which may be the one that it just lost.
-	for raw.Read(isFinished) != nil && !isFinished(uintptr(listener)) {
+	for raw.Read(isFinished) != nil && !isFinished(uintptr(l.FD)) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return nil

@@ -52,6 +52,25 @@ func OpenProcess(pid int) (*Process, error) {
 	return NewProcess(pidfd)
 }
 
+// Files returns the pidfd and the stderr, which may be nil.
+func (p *Process) Files() []*os.File { return []*os.File{p.pidfd, p.stderr} }
+
+// AdoptProcess takes over the descriptors of [Process.Files]. The process may have ended.
+func AdoptProcess(pid int, fds []int) (*Process, error) {
+	file, raw, err := pollable(fds[0], "pidfd")
+	process := &Process{PID: pid, pidfd: file, raw: raw}
+	if len(fds) > 1 {
+		process.stderr = os.NewFile(uintptr(fds[1]), "stderr")
+	}
+	return process, err
+}
+
+// HasEnded does not wait.
+func (p *Process) HasEnded() (hasEnded bool) {
+	_ = p.raw.Control(func(fd uintptr) { hasEnded = pendingEvents(fd) != 0 })
+	return hasEnded
+}
+
 // SpeakTo takes over a file as the place of the last word, for a process whose own stderr leads to a relay.
 func (p *Process) SpeakTo(stderr *os.File) {
 	if p.stderr != nil {

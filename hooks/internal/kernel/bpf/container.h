@@ -67,6 +67,23 @@ struct {
 	__uint(max_entries, 1 << 20);
 } doorbell SEC(".maps");
 
+// A new monitor attaches its tracepoints beside the old one's, and then makes its own the ones that count.
+// So no event is missed, and none is counted twice.
+volatile const __u32 generation;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} in_charge SEC(".maps");
+
+static __always_inline int is_in_charge(void)
+{
+	__u32 only = 0, *current = bpf_map_lookup_elem(&in_charge, &only);
+	return current && *current == generation;
+}
+
 static __always_inline void ring(__u64 cgroup_id)
 {
 	bpf_ringbuf_output(&doorbell, &cgroup_id, sizeof(cgroup_id), BPF_RB_FORCE_WAKEUP);

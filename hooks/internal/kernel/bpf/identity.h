@@ -77,14 +77,12 @@ static __always_inline int identify(struct draft *draft, struct task_struct *tas
 	return fits;
 }
 
-volatile const __u64 hash_seed; // set by the loader, so that no container can choose two paths with one hash
-
-static __always_inline __u64 hash_of(const struct identity *identity)
+static __always_inline __u64 hash_of(const struct identity *identity, __u64 seed)
 {
-	__u64 hash = hash_seed;
+	__u64 hash = seed;
 	for (int i = 0; i < sizeof(*identity) / 8; i++) {
 		hash = (hash ^ ((const __u64 *)identity)[i]) * 0x9e3779b97f4a7c15;
-		hash = (hash ^ hash >> 32) * (hash_seed | 1);
+		hash = (hash ^ hash >> 32) * (seed | 1);
 		hash ^= hash >> 29;
 	}
 	return hash | 1;
@@ -97,7 +95,7 @@ __noinline int slot_of_draft(__u64 id)
 	struct draft *draft = own_draft();
 	if (!recording || !draft)
 		return UNLISTED;
-	__u64 hash = hash_of(&draft->program.identity);
+	__u64 hash = hash_of(&draft->program.identity, recording->seed);
 	for (int slot = 0; slot < MAX_PROGRAMS; slot++)
 		if (recording->identities[slot] == hash)
 			return slot;

@@ -24,8 +24,11 @@ struct sigsys_info {
 	__u32 call, abi;
 };
 
+// container_of_task finds none for the programs of a monitor that has been replaced.
 static __always_inline struct container *container_of_task(struct task_struct *task, __u64 *id)
 {
+	if (!is_in_charge())
+		return 0;
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 	for (int depth = 0; depth <= MAX_CGROUP_DEPTH && cgroup; depth++) {
 		*id = BPF_CORE_READ(cgroup, kn, id);

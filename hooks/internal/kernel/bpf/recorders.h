@@ -88,7 +88,7 @@ int record_fork(struct bpf_raw_tracepoint_args *ctx)
 	struct task_struct *child = (void *)ctx->args[1];
 	struct process *parent = process_of((void *)ctx->args[0]);
 	struct recording *recording = parent ? bpf_map_lookup_elem(&recordings, &parent->program.container) : 0;
-	if (!recording)
+	if (!recording || !is_in_charge())
 		return 0;
 	count_task(recording);
 	if (BPF_CORE_READ(child, group_leader) == child)
@@ -101,7 +101,7 @@ int record_exit(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct task_struct *task = (void *)ctx->args[0];
 	struct process *process = process_of(task);
-	if (!process)
+	if (!process || !is_in_charge())
 		return 0;
 	struct recording *recording = bpf_map_lookup_elem(&recordings, &process->program.container);
 	struct program *program = bpf_map_lookup_elem(&programs, &process->program);

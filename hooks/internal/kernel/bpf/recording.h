@@ -14,6 +14,7 @@
 #define UNLISTED (MAX_PROGRAMS + 1)
 
 struct recording {
+	__u64 seed; // so that the container cannot choose two paths with one hash
 	__u64 changes;
 	__u64 tasks, most_tasks;
 	__u32 programs_claimed;

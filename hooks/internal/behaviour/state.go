@@ -1,0 +1,54 @@
+package behaviour
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// State is what a recorder and its comparison know that the kernel does not, for others to carry on with.
+type State struct {
+	Places  map[int][]string
+	Made    []uint64
+	Folders map[string]bool
+	HasGaps bool
+	Lookups map[string]time.Duration
+	Told    map[string]bool
+	Counts  []int
+}
+
+// Size grows with each change to the state. The comparison may be nil, here and below.
+func (r *Recorder) Size(c *Comparison) int {
+	size := r.writes.count + len(r.writes.made) + len(r.writes.folders) + len(r.lookups)
+	if c != nil {
+		size += len(c.told)
+	}
+	return size
+}
+
+// State shares its parts with the recorder.
+func (r *Recorder) State(c *Comparison) State {
+	w := &r.writes
+	state := State{Places: w.places, Made: slices.Collect(maps.Keys(w.made)), Folders: w.folders, HasGaps: w.hasGaps, Lookups: r.lookups}
+	if c != nil {
+		state.Told, state.Counts = c.told, c.counts[:]
+	}
+	return state
+}
+
+// Restore is for a new recorder.
+func (r *Recorder) Restore(c *Comparison, state State) {
+	w := &r.writes
+	for slot, places := range state.Places {
+		w.places[slot], w.count = places, w.count+len(places)
+	}
+	for _, hash := range state.Made {
+		w.made[hash] = true
+	}
+	maps.Copy(w.folders, state.Folders)
+	maps.Copy(r.lookups, state.Lookups)
+	if w.hasGaps = state.HasGaps; c != nil {
+		maps.Copy(c.told, state.Told)
+		copy(c.counts[:], state.Counts)
+	}
+}

@@ -1,0 +1,27 @@
+package detect
+
+import (
+	"hardened/hooks/record"
+	"maps"
+	"time"
+)
+
+// State is all that a detector has seen, for another to carry on with.
+type State struct {
+	Calls, Denials, Patterns map[string]time.Duration
+	Indicators               []record.Indicator
+	KillReason               string
+}
+
+// State shares its parts with the detector.
+func (d *Detector) State() State {
+	return State{d.calls, d.denials, d.patterns, d.indicators, d.killReason}
+}
+
+// Restore is for a new detector. The indicators are no news.
+func (d *Detector) Restore(state State) {
+	maps.Copy(d.calls, state.Calls)
+	maps.Copy(d.denials, state.Denials)
+	maps.Copy(d.patterns, state.Patterns)
+	d.indicators, d.told, d.killReason = state.Indicators, len(state.Indicators), state.KillReason
+}

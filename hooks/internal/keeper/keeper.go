@@ -1,0 +1,195 @@
+// Package keeper lets containers outlive their monitor. The keeper is the monitor's parent: it holds copies of the
+// monitor's descriptors and state, and hands them to a new monitor when the old one ends. It understands none of them.
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hardened/hooks/internal/gateapi"
+	"hardened/internal/layout"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/sirupsen/logrus"
+)
+
+// Command is the argument with which the keeper starts its own program as the monitor. That calls [Join].
+const Command = "monitor"
+
+// HandedOver is the exit code of a monitor that leaves its containers to the program that is now installed.
+const HandedOver = 75
+
+const (
+	lineFD, lockFD, programFD = 3, 4, 5
+	// After so many short lives in a row, what is kept is taken to be the cause.
+	maxFailures = 5
+	shortLife   = 10 * time.Second
+)
+
+type keeper struct {
+	lock  *os.File
+	kept  store
+	ready func()
+	// path is where the program is installed, and proven the last file there that has served. An upgrade may have unlinked it.
+	path      string
+	proven    *os.File
+	hasServed bool
+	hangUps   chan os.Signal
+}
+
+// life is how one monitor went.
+type life struct {
+	hasServed bool
+	complaint string
+	state     *os.ProcessState
+	length    time.Duration
+}
+
+// Run keeps a monitor running until that stops by order, as it does when the context ends. Each monitor
+// gets the lock, so that the node has no second one even if the keeper dies. Run calls ready once.
+func Run(ctx context.Context, lock *os.File, ready func()) (err error) {
+	k := &keeper{lock: lock, kept: store{}, ready: ready, hangUps: make(chan os.Signal, 1)}
+	signal.Notify(k.hangUps, syscall.SIGHUP)
+	defer signal.Stop(k.hangUps)
+	defer k.kept.empty()
+	if k.path, err = os.Executable(); err != nil {
+		return err
+	}
+	if k.proven, err = os.Open("/proc/self/exe"); err != nil {
+		return err
+	}
+	defer func() { _ = k.proven.Close() }()
+	return k.keep(ctx)
+}
+
+func (k *keeper) keep(ctx context.Context) error {
+	for failures, cause, isUpgrade := 0, "", false; ; {
+		last, err := k.runOne(ctx, cause, isUpgrade)
+		if err != nil {
+			last.complaint = err.Error()
+		}
+		ending := cmp.Or(last.complaint, last.state.String())
+		switch wasUpgrade := isUpgrade; {
+		case err == nil && last.state.Success():
+			return nil
+		case !k.hasServed, failures > maxFailures:
+			return errors.New(ending)
+		case err == nil && last.state.ExitCode() == HandedOver:
+			cause, isUpgrade = "the monitor handed over", true
+			continue
+		case wasUpgrade && !last.hasServed:
+			cause, isUpgrade = fmt.Sprintf("the monitor handed over, but %s did not start (%s), so the program is the old one", k.path, ending), false
+		default:
+			cause, isUpgrade = fmt.Sprintf("the monitor died (%s)", ending), false
+		}
+		logrus.Error(cause)
+		if last.length > shortLife {
+			failures = 0
+		} else if !wasKilled(last.state) {
+			failures++
+		}
+		if failures >= maxFailures {
+			k.kept.empty()
+		}
+		time.Sleep(time.Duration(failures) * 20 * time.Millisecond)
+	}
+}
+
+// wasKilled reports whether the fault was not the monitor's own.
+func wasKilled(state *os.ProcessState) bool {
+	return state != nil && state.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+}
+
+func (k *keeper) runOne(ctx context.Context, cause string, isUpgrade bool) (l life, err error) {
+	program := k.proven
+	if isUpgrade {
+		if program, err = os.Open(k.path); err != nil {
+			return l, err
+		}
+		defer func() {
+			if l.hasServed {
+				k.proven, program = program, k.proven
+			}
+			_ = program.Close()
+		}()
+	}
+	line, theirs, err := gateapi.SocketPair(syscall.SOCK_STREAM)
+	if err != nil {
+		return l, err
+	}
+	defer line.Close()
+	monitor := &exec.Cmd{
+		Path: fmt.Sprint("/proc/self/fd/", programFD), Args: []string{layout.MonitorProgram, Command},
+		Stderr: os.Stderr, ExtraFiles: []*os.File{theirs, k.lock, program},
+	}
+	began := time.Now()
+	if err := errors.Join(monitor.Start(), theirs.Close()); err != nil {
+		return l, err
+	}
+	serves, ended := make(chan struct{}), make(chan struct{})
+	go func() { _ = monitor.Wait(); close(ended) }()
+	go k.passOnSignals(ctx, monitor.Process, serves, ended)
+	k.handOn(line, cause)
+	k.listen(line, &l, serves)
+	select {
+	case <-ended:
+	case <-time.After(Patience):
+		k.kept.empty() // it has given up on us and runs on, so all of that is going stale
+		<-ended
+	}
+	l.state, l.length = monitor.ProcessState, time.Since(began)
+	return l, nil
+}
+
+func (k *keeper) passOnSignals(ctx context.Context, monitor *os.Process, serves, ended <-chan struct{}) {
+	select { // until then a signal would only end it
+	case <-serves:
+	case <-ended:
+	}
+	for stop := ctx.Done(); ; {
+		select {
+		case <-ended:
+			return
+		case <-k.hangUps:
+			_ = monitor.Signal(syscall.SIGHUP)
+		case <-stop:
+			_, stop = monitor.Signal(syscall.SIGTERM), nil
+		}
+	}
+}
+
+// handOn ignores errors, which mean that the monitor has ended.
+func (k *keeper) handOn(line *net.UnixConn, cause string) {
+	for owner, items := range k.kept {
+		for name, each := range items {
+			_ = message{put, owner, name, each}.send(line)
+		}
+	}
+	_ = message{verb: over, item: item{data: []byte(cause)}}.send(line)
+}
+
+// listen returns once it has read all that the monitor sent.
+func (k *keeper) listen(line *net.UnixConn, l *life, serves chan<- struct{}) {
+	for {
+		switch m, err := receive(line); {
+		case err != nil:
+			return
+		case m.verb == ready && !l.hasServed:
+			close(serves)
+			if l.hasServed = true; !k.hasServed {
+				k.hasServed = true
+				k.ready()
+			}
+		case m.verb == failed:
+			l.complaint = string(m.data)
+		case m.verb == put, m.verb == drop:
+			k.kept.apply(m)
+		}
+	}
+}

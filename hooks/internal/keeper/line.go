@@ -1,0 +1,104 @@
+package keeper
+
+import (
+	"encoding/binary"
+	"errors"
+	"hardened/internal/fdpass"
+	"io"
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+// A keeper outlives upgrades, and so talks to monitors of later releases. This format must not change.
+
+type verb byte
+
+const (
+	// put replaces one item. With it the keeper also hands on what it has.
+	put verb = iota + 1
+	// drop removes one item, or all of an owner's if it has no name.
+	drop
+	// over ends what the keeper hands on. Its data says why the last monitor ended, and is empty for the first.
+	over
+	// ready means that the monitor serves the node, and failed has the reason why it will not.
+	ready
+	failed
+)
+
+// item is some data and descriptors, which mean nothing to the keeper.
+type item struct {
+	data []byte
+	fds  []int
+}
+
+type message struct {
+	verb        verb
+	owner, name string
+	item
+}
+
+// header is the verb, and the lengths of the owner, the name and the data.
+const header = 1 + 3*4
+
+func (m message) send(line *net.UnixConn) error {
+	content := []byte{byte(m.verb)}
+	for _, length := range []int{len(m.owner), len(m.name), len(m.data)} {
+		content = binary.BigEndian.AppendUint32(content, uint32(length))
+	}
+	content = append(append(content, m.owner+m.name...), m.data...)
+	var rights []byte
+	if len(m.fds) > 0 {
+		rights = unix.UnixRights(m.fds...)
+	}
+	sent, _, err := line.WriteMsgUnix(content, rights, nil)
+	if err == nil && sent < len(content) {
+		_, err = line.Write(content[sent:])
+	}
+	return err
+}
+
+// receive returns an error for a message that its sender did not finish.
+func receive(line *net.UnixConn) (message, error) {
+	head := make([]byte, header)
+	start, fds, err := fdpass.Receive(line, head)
+	if err != nil {
+		return message{}, err
+	}
+	_, err = io.ReadFull(line, head[len(start):])
+	length := func(field int) int { return int(binary.BigEndian.Uint32(head[1+4*field:])) }
+	body := make([]byte, length(0)+length(1)+length(2))
+	if _, bodyErr := io.ReadFull(line, body); err != nil || bodyErr != nil {
+		fdpass.CloseAll(fds)
+		return message{}, errors.Join(err, bodyErr)
+	}
+	owner, name, data := body[:length(0)], body[length(0):][:length(1)], body[length(0)+length(1):]
+	return message{verb(head[0]), string(owner), string(name), item{data, fds}}, nil
+}
+
+// store has items by owner and name.
+type store map[string]map[string]item
+
+func (s store) apply(m message) {
+	if m.verb == drop && m.name == "" {
+		for _, old := range s[m.owner] {
+			fdpass.CloseAll(old.fds)
+		}
+		delete(s, m.owner)
+	}
+	fdpass.CloseAll(s[m.owner][m.name].fds)
+	switch delete(s[m.owner], m.name); {
+	case m.verb == put && s[m.owner] == nil:
+		s[m.owner] = map[string]item{m.name: m.item}
+	case m.verb == put:
+		s[m.owner][m.name] = m.item
+	case len(s[m.owner]) == 0:
+		delete(s, m.owner)
+	}
+}
+
+func (s store) empty() {
+	for owner := range s {
+		s.apply(message{verb: drop, owner: owner})
+	}
+}

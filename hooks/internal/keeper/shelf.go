@@ -1,0 +1,170 @@
+package keeper
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hardened/hooks/internal/gateapi"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Patience is how long the monitor waits for a keeper that has stopped reading, before it runs on without one.
+const Patience = 5 * time.Second
+
+// Shelf is the monitor's side of the keeper. What has been put on it survives the monitor's death from that moment.
+// The zero value is for a monitor that has no keeper.
+type Shelf struct {
+	// Cause says how the last monitor ended, and is empty for the first.
+	Cause string
+
+	mu        sync.Mutex
+	line      *net.UnixConn
+	isLost    bool
+	inherited store
+}
+
+// Join receives all that the last monitor left.
+func Join() (*Shelf, error) {
+	line, err := gateapi.UnixConn(lineFD)
+	if err != nil {
+		return nil, errors.New(Command + " is for the keeper's own use")
+	}
+	unix.CloseOnExec(lockFD)
+	_ = unix.Close(programFD)
+	return join(line)
+}
+
+func join(line *net.UnixConn) (*Shelf, error) {
+	for s := (&Shelf{line: line, inherited: store{}}); ; {
+		m, err := receive(line)
+		if err != nil {
+			return nil, fmt.Errorf("take over from the keeper: %w", err)
+		}
+		if m.verb == over {
+			s.Cause = string(m.data)
+			return s, nil
+		}
+		s.inherited.apply(m)
+	}
+}
+
+// IsLost reports whether there was a keeper, and no message reaches it any more.
+func (s *Shelf) IsLost() bool {
+	s.send(nil, message{verb: drop, name: "nothing"})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.isLost
+}
+
+// Ready tells the keeper that this monitor serves the node.
+func (s *Shelf) Ready() { s.send(nil, message{verb: ready}) }
+
+// Fail tells the keeper why this monitor is about to end.
+func (s *Shelf) Fail(cause error) {
+	s.send(nil, message{verb: failed, item: item{data: []byte(cause.Error())}})
+}
+
+func (s *Shelf) send(isShut *bool, m message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.line == nil || isShut != nil && *isShut {
+		return
+	}
+	if m.verb == drop && m.name == "" {
+		*isShut = true
+		s.inherited.apply(m)
+	}
+	if errors.Join(s.line.SetWriteDeadline(time.Now().Add(Patience)), m.send(s.line)) != nil {
+		_, s.isLost = s.line.Close(), true
+	}
+}
+
+// Owners lists those that the last monitor left something of, and that have a prefix.
+func (s *Shelf) Owners(prefix string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return withoutPrefix(slices.Sorted(maps.Keys(s.inherited)), prefix)
+}
+
+func withoutPrefix(names []string, prefix string) (rests []string) {
+	for _, name := range names {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
+			rests = append(rests, rest)
+		}
+	}
+	return rests
+}
+
+// Drawer is one owner's part of a shelf, or a part of that.
+type Drawer struct {
+	shelf         *Shelf
+	owner, prefix string
+	isShut        *bool
+}
+
+// Drawer should be called once for each owner.
+func (s *Shelf) Drawer(owner string) Drawer { return Drawer{shelf: s, owner: owner, isShut: new(bool)} }
+
+// Part returns a drawer inside this one.
+func (d Drawer) Part(name string) Drawer {
+	d.prefix += name + "/"
+	return d
+}
+
+// Put keeps a value as JSON, with copies of some descriptors, in place of what had that name.
+func (d Drawer) Put(name string, value any, fds ...int) {
+	if d.shelf.line == nil {
+		return
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // only a type can be at fault
+	}
+	d.shelf.send(d.isShut, message{put, d.owner, d.prefix + name, item{data, fds}})
+}
+
+// Drop removes an item, and closes the keeper's copies of its descriptors.
+func (d Drawer) Drop(name string) {
+	d.shelf.send(d.isShut, message{verb: drop, owner: d.owner, name: d.prefix + name})
+}
+
+// Shut drops all that is the owner's, for good.
+func (d Drawer) Shut() { d.shelf.send(d.isShut, message{verb: drop, owner: d.owner}) }
+
+// Names lists the items that the last monitor left in the drawer, and that have not been taken.
+func (d Drawer) Names() []string {
+	d.shelf.mu.Lock()
+	defer d.shelf.mu.Unlock()
+	return withoutPrefix(slices.Sorted(maps.Keys(d.shelf.inherited[d.owner])), d.prefix)
+}
+
+// Take reads an item that the last monitor left, and gives the caller its descriptors. The keeper still has it.
+// A value that cannot be read counts as missing.
+func (d Drawer) Take(name string, value any) (fds []int, ok bool) {
+	d.shelf.mu.Lock()
+	defer d.shelf.mu.Unlock()
+	left, ok := d.shelf.inherited[d.owner][d.prefix+name]
+	if !ok || value != nil && json.Unmarshal(left.data, value) != nil {
+		return nil, false
+	}
+	delete(d.shelf.inherited[d.owner], d.prefix+name)
+	return left.fds, true
+}
+
+// FDs returns the descriptors of files that the caller keeps open, without changing their mode. It leaves out those that are nil or closed.
+func FDs[File syscall.Conn](files ...File) (fds []int) {
+	for _, file := range files {
+		if raw, err := file.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { fds = append(fds, int(fd)) })
+		}
+	}
+	return fds
+}

@@ -1,0 +1,176 @@
+package monitor
+
+import (
+	"context"
+	"hardened/hooks/internal/keeper"
+	"hardened/hooks/internal/story"
+	"hardened/hooks/internal/watch"
+	"hardened/internal/monitorapi"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// This file has what the monitor leaves with its keeper, and adopt.go how the next one takes it up.
+
+// keptVersion changes when a monitor would misread what an earlier one kept.
+const keptVersion = 1
+
+const containerDrawers = "container "
+
+// keptRegistration is put last, so that a container which has one has all that it needs. With it go the files that it names.
+type keptRegistration struct {
+	Request  monitorapi.Request
+	Files    []string
+	InitPID  int
+	CgroupID uint64
+}
+
+type keptCgroup struct {
+	Path string
+	ID   uint64
+}
+
+type keptTicket struct {
+	Name, Program, Scope string
+	IssuedAt             time.Duration
+}
+
+// keptCommand has the files of its cgroup, if it has one.
+type keptCommand struct {
+	keptTicket
+	PID      int
+	Runtime  fileID
+	Cgroup   keptCgroup
+	Deadline time.Duration
+}
+
+type keptLauncher struct {
+	LaunchedAt time.Duration
+	Processes  int64
+}
+
+// keptStory says what the keeper has of a story.
+type keptStory struct {
+	progress story.Progress
+	findings uint64
+	programs int
+	// pace keeps a flood of denials from costing a copy of them all for each.
+	pace *rate.Limiter
+}
+
+// showLife leaves the time, by which the next monitor knows how long the gap was.
+func (m *monitor) showLife(ctx context.Context, node keeper.Drawer) {
+	for hasKeeper := true; ctx.Err() == nil; time.Sleep(time.Second - now()%time.Second) {
+		node.Put("alive", now())
+		if hasKeeper && m.shelf.IsLost() {
+			hasKeeper = false
+			m.complain("the keeper is gone, so the containers will be lost if this monitor dies")
+		}
+	}
+}
+
+// freeze brings what is kept up to date, and lets nothing more happen. It is for a process that is about to exit.
+func (m *monitor) freeze(node keeper.Drawer) {
+	for _, c := range m.containers() {
+		if c.mu.Lock(); !c.isOver {
+			c.keepFindings(true)
+			c.keepPrograms()
+		}
+	}
+	node.Put("alive", now())
+}
+
+func (c *container) keepRegistration(request monitorapi.Request) {
+	files := maps.Clone(c.rulesets)
+	if c.terminationLog != nil {
+		files[monitorapi.TerminationLogFile] = c.terminationLog
+	}
+	request.Files = nil
+	kept, fds := keptRegistration{request, slices.Sorted(maps.Keys(files)), c.init.PID, c.cgroup.ID}, keeper.FDs(c.cgroup.Files()...)
+	for _, name := range kept.Files {
+		fds = append(fds, keeper.FDs(files[name])...)
+	}
+	c.keepInit()
+	c.kept.Put("registration", kept, fds...)
+}
+
+func (c *container) keepInit() { c.kept.Put("init", nil, keeper.FDs(c.init.Files()...)...) }
+
+// childCgroup makes a cgroup that lasts as long as the container's, or finds the one that the last monitor made.
+func (c *container) childCgroup(name string) (*watch.Cgroup, error) {
+	var kept keptCgroup
+	if fds, ok := c.kept.Take(name, &kept); ok {
+		return watch.AdoptCgroup(kept.Path, kept.ID, fds), nil
+	}
+	child, err := c.cgroup.MakeChild(name)
+	if err == nil {
+		c.kept.Put(name, keptCgroup{child.Dir.Name(), child.ID}, keeper.FDs(child.Files()...)...)
+	}
+	return child, err
+}
+
+func (l listener) commandName() string { return "command " + l.name() }
+
+func (t ticket) kept() keptTicket { return keptTicket{t.name, t.program, t.scope, t.issuedAt} }
+
+func (cmd *command) keep(name string) {
+	kept, fds := keptCommand{keptTicket: cmd.kept(), PID: cmd.pid, Runtime: cmd.runtime, Deadline: cmd.deadline}, []int(nil)
+	if cmd.cgroup != nil {
+		kept.Cgroup, fds = keptCgroup{cmd.cgroup.Dir.Name(), cmd.cgroup.ID}, keeper.FDs(cmd.cgroup.Files()...)
+	}
+	cmd.keptAs = name
+	cmd.container.kept.Put(name, kept, fds...)
+}
+
+// keepLauncher is for whoever holds the launcher's lock.
+func (c *container) keepLauncher() {
+	c.launcher.command.keep("launched")
+	c.kept.Put("launcher", keptLauncher{c.launcher.launchedAt, c.budgets.Processes})
+}
+
+// The rest are for whoever holds the container's lock.
+
+func (c *container) keepTickets() {
+	var kept []keptTicket
+	for _, t := range c.tickets {
+		kept = append(kept, t.kept())
+	}
+	c.kept.Put("tickets", kept)
+}
+
+func (c *container) keepProgress() {
+	if progress := c.story.Progress(); progress != c.keptStory.progress {
+		c.keptStory.progress = progress
+		c.kept.Put("progress", progress)
+	}
+}
+
+// keepFindings leaves what it holds back to the look that comes each second.
+func (c *container) keepFindings(isUrgent bool) {
+	const perSecond, burst = 4, 16
+	kept := &c.keptStory
+	findings, changes := c.story.Findings()
+	if changes == kept.findings {
+		return
+	}
+	if kept.pace == nil {
+		kept.pace = rate.NewLimiter(perSecond, burst)
+	}
+	if isUrgent || kept.pace.Allow() {
+		kept.findings = changes
+		c.kept.Put("findings", findings)
+	}
+}
+
+func (c *container) keepPrograms() {
+	if !c.task.IsRecorded {
+		return
+	}
+	if state, size := c.story.Programs(c.keptStory.programs); state != nil {
+		c.keptStory.programs = size
+		c.kept.Put("programs", state)
+	}
+}

@@ -1,0 +1,120 @@
+package faults
+
+import (
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestAContainerAndItsStoryOutliveTheMonitor(t *testing.T) {
+	setProfile(t, "learn = true\nlimits = {execs = 12, output = '1MiB'}")
+	b := newBox(t, "echo >/root/written; "+onCue("probe mount >/root/out; sleep 3600")).start()
+	check.Prints(t, b.exec("probe mount"), "EPERM")
+	address := strings.Fields(check.OK(t, b.exec("nslookup -type=a "+allowedName)))
+	byOldAnswer := address[len(address)-1] + ":" + rig.EchoPort
+	check.OK(t, hardened("allow", b.id, rig.Server4+":"+rig.OtherPort))
+	check.OK(t, hardened("allow", b.id, forbidden))
+	check.OK(t, hardened("allow --revoke", b.id, forbidden))
+	check.Contains(t, fmt.Sprint(b.report().Behaviour), "[/root]")
+
+	for range 2 {
+		crashMonitor(t)
+	}
+	check.Contains(t, lastNote(t), "the monitor died (signal: killed)", "took over 1 containers", "a gap of at most")
+	b.cue()
+	check.Eventually(t, "EPERM", func() string { return b.read("out") })
+	check.Equal(t, "mounts denied", b.deniedTimes("mount"), 2)
+	check.Prints(t, b.exec("probe connect tcp "+byOldAnswer), "ok")
+	check.Prints(t, b.exec("probe connect tcp "+allowed), "ok")
+	check.Prints(t, b.exec("probe connect tcp "+rig.Server4+":"+rig.OtherPort), "ok")
+	check.Prints(t, b.exec("probe connect tcp "+forbidden), "EPERM")
+	report := b.report()
+	check.Contains(t, fmt.Sprint(report.Behaviour), "[/root]", allowed, "nslookup")
+	check.Equal(t, "execs", report.Usage.Execs, 6)
+	b.exec("probe flood 2")
+	b.verdict(record.OutputExceeded)
+	check.OK(t, hardened("audit verify"))
+}
+
+func TestWhatHappensInTheGapIsNotLost(t *testing.T) {
+	setProfile(t, "")
+	fatal := newBox(t, onCue("probe call init_module; echo $? >/root/out; sleep 3600")).start()
+	leaver := newBox(t, onCue("probe connect tcp "+forbidden+" >/root/out; exit 42")).start()
+	waiter := newBox(t, onCue("echo asking >/root/out; probe mount >/root/out; sleep 3600")).start()
+	timed := newBox(t, idle).start()
+	check.OK(t, hardened(fmt.Sprintf("allow --for %ds", rig.Slowdown()), timed.id, forbidden))
+	inGap(t, func() {
+		fatal.cue()
+		leaver.cue()
+		waiter.cue()
+		check.Eventually(t, "159", func() string { return fatal.read("out") })
+		check.Eventually(t, "stopped", func() string { return hardened("state", leaver.id).Stdout })
+		time.Sleep(time.Duration(rig.Slowdown()) * time.Second)
+	})
+	check.Contains(t, fatal.verdict(record.PolicyViolation).Reason, "init_module")
+	check.Equal(t, "exit code", *leaver.verdict(record.Exited).ExitCode, 42)
+	check.Equal(t, "what it met", leaver.read("out"), "EPERM")
+	check.Equal(t, "its denials", leaver.deniedTimes(forbidden), 1)
+	check.Eventually(t, "EPERM", func() string { return waiter.read("out") })
+	check.Eventually(t, "EPERM", func() string { return timed.exec("probe connect tcp " + forbidden).Stdout })
+}
+
+func TestBudgetsCountThroughACrash(t *testing.T) {
+	setProfile(t, "limits = {wall_time = '1h', exec_time = '1h', disk_write = '10MiB'}")
+	b := newBox(t, idle).start()
+	check.Prints(t, b.exec("probe fill fallocate /root/a 6"), "ok")
+	check.OK(t, hardened("pause", b.id))
+	before := b.report().Usage
+	crashMonitor(t)
+	time.Sleep(100 * time.Millisecond)
+	check.Equal(t, "the time of a paused container", b.report().Usage.WallMS, before.WallMS)
+	check.OK(t, hardened("resume", b.id))
+	b.exec("probe fill fallocate /root/b 6")
+	b.verdict(record.DiskExceeded)
+
+	setProfile(t, fmt.Sprintf("limits = {exec_time = '%ds', wall_time = '%ds'}", rig.Slowdown(), 4*rig.Slowdown()))
+	b = newBox(t, idle).start()
+	check.OK(t, hardened("exec --detach", b.id, "sh", "-c", "echo running >/root/out; sleep 3600"))
+	check.Eventually(t, "running", func() string { return b.read("out") })
+	crashMonitor(t)
+	b.verdict(record.Timeout)
+	check.Equal(t, "execs ended for their time", b.deniedTimes("exec_time"), 1)
+}
+
+func TestScopesAndListsOfProgramsOutliveTheMonitor(t *testing.T) {
+	setProfile(t, "tools.fetch = {programs = ['/bin/probe'], allow = ['"+allowed+"']}\ntools.shell = {programs = ['/bin/sh'], allow = []}")
+	b := newBox(t, idle).start()
+	crashMonitor(t)
+	check.Prints(t, b.exec("probe connect tcp "+allowed), "ok")
+	check.Fails(t, hardened("exec", b.id, "sh", "-c", "nc "+allowedName+" "+rig.EchoPort), "bad address")
+	check.Fails(t, hardened("exec", b.id, "sh", "-c", "/bin/probe sleep 1"), "Permission denied")
+}
+
+// The monitor spends much of such a flood between receiving a call and answering it.
+func TestNoCallerWaitsForEverOnADeadMonitor(t *testing.T) {
+	setProfile(t, "filesystem = {mode = 'temp_only', writable = ['/root']}")
+	b, dice := newBox(t, "until [ -e /root/cue ]; do for i in 1 2 3 4 5 6 7 8; do echo >/tmp/file; done; done").start(), dice()
+	for range rounds(8, 60) {
+		time.Sleep(time.Duration(dice.IntN(30)) * time.Millisecond)
+		crashMonitor(t)
+	}
+	b.cue()
+	b.verdict(record.Exited)
+}
+
+func TestAMonitorWithoutItsKeeperRunsOn(t *testing.T) {
+	setProfile(t, "")
+	b := newBox(t, idle).start()
+	check.NoError(t, syscall.Kill(rig.KeeperPID(), syscall.SIGKILL))
+	check.Eventually(t, "the keeper is gone", func() string { return lastNote(t) })
+	check.Prints(t, b.exec("probe mount"), "EPERM")
+	check.StopMonitor(t, syscall.SIGKILL)
+	check.Fails(t, b.exec("true"), "monitor was lost")
+	b.verdict(record.MonitorLost)
+	check.Eventually(t, "stopped", func() string { return hardened("state", b.id).Stdout })
+}
