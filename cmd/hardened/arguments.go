@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
+	"hardened/internal/cmdline"
 	"hardened/runtime"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -35,51 +35,7 @@ func withContainer(most int, action func(*cli.Context, *runtime.Container) error
 	})
 }
 
-// hoistFlags moves a command's flags in front of its arguments, as in "why ID --json".
-// runc accepts them anywhere, and the flag parser only at the front.
+// hoistFlags accepts flags anywhere, as runc does. What follows the id of exec or ps is another program's.
 func hoistFlags(app *cli.App, args []string) []string {
-	at, flags, commands := 1, app.Flags, app.Commands
-	for len(commands) > 0 {
-		for at < len(args) && isFlag(args[at]) {
-			at += wordsOf(args[at], flags)
-		}
-		i := slices.IndexFunc(commands, func(c *cli.Command) bool { return at < len(args) && c.HasName(args[at]) })
-		// What follows the id of these two is another program's.
-		if i < 0 || commands[i].Name == "exec" || commands[i].Name == "ps" || commands[i].SkipFlagParsing {
-			return args
-		}
-		at, flags, commands = at+1, commands[i].Flags, commands[i].Subcommands
-	}
-	hoisted := slices.Clone(args[:at])
-	var rest []string
-	for at < len(args) && args[at] != "--" {
-		words := 1
-		if !isFlag(args[at]) {
-			rest = append(rest, args[at])
-		} else if words = wordsOf(args[at], flags); at+words <= len(args) {
-			hoisted = append(hoisted, args[at:at+words]...)
-		} else {
-			return append(hoisted, args[at]) // for the parser to say that it lacks its value
-		}
-		at += words
-	}
-	if slices.Contains(hoisted, "--help") || slices.Contains(hoisted, "-h") {
-		return hoisted // the parser would take an argument for a topic of help
-	}
-	if at < len(args) {
-		return slices.Concat(hoisted, args[at:at+1], rest, args[at+1:])
-	}
-	return append(hoisted, rest...)
-}
-
-func isFlag(word string) bool { return len(word) > 1 && word[0] == '-' && word != "--" }
-
-// wordsOf returns 2 for a flag whose value is the next word, and otherwise 1.
-func wordsOf(word string, flags []cli.Flag) int {
-	for _, flag := range flags {
-		if _, isSwitch := flag.(*cli.BoolFlag); !isSwitch && slices.Contains(flag.Names(), strings.TrimLeft(word, "-")) {
-			return 2
-		}
-	}
-	return 1
+	return cmdline.HoistFlags(app, args, "exec", "ps")
 }
