@@ -32,6 +32,7 @@ type Config struct {
 	namespaces map[string]menu
 	monitor    Monitor
 	sandbox    Sandbox
+	draft      *draft // for Describe
 }
 
 // menu is the choice that a container has.

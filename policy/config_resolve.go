@@ -21,7 +21,7 @@ func (d *draft) resolve() (*Config, error) {
 			return nil, noSuchProfile(r.key, r.name, d.profiles)
 		}
 	}
-	config := &Config{profiles: map[string]*Profile{}, menu: d.menu, namespaces: map[string]menu{}}
+	config := &Config{profiles: map[string]*Profile{}, menu: d.menu, namespaces: map[string]menu{}, draft: d}
 	for namespace, own := range d.namespaces {
 		config.namespaces[namespace] = menu{cmp.Or(own.standard, d.menu.standard), own.selectable}
 	}

@@ -145,7 +145,9 @@ func (k *Key) Each(read func(*Key) error) error {
 	var keys []*Key
 	for written, value := range table {
 		key := k.child(written, k.Line)
-		key.Path, key.Value = strings.TrimPrefix(k.Path+"."+key.Name, "."), value
+		if key.Value == nil { // a second walk only reads
+			key.Path, key.Value = strings.TrimPrefix(k.Path+"."+key.Name, "."), value
+		}
 		keys = append(keys, key)
 	}
 	slices.SortFunc(keys, func(a, b *Key) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Name, b.Name)) })

@@ -1,0 +1,106 @@
+package policy
+
+import (
+	"cmp"
+	"hardened/policy/internal/tomltree"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Description is a resolved profile in the config's own words.
+type Description struct {
+	Name string `json:"name"`
+	// Place is the FILE:LINE of its table. It is empty for a built-in profile that no file changes.
+	Place string `json:"place,omitempty"`
+	// IsUsed means that it is built in, or that the config selects or extends it.
+	IsUsed   bool      `json:"is_used"`
+	Settings []Setting `json:"settings"`
+}
+
+// Setting is a key that holds for a profile.
+type Setting struct {
+	// Key is dotted, as "network.allow", and Value is written in TOML.
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	// From is the profile that sets it, at the FILE:LINE in Place. A built-in setting has no place.
+	From  string `json:"from"`
+	Place string `json:"place,omitempty"`
+}
+
+// Describe describes each profile, in order of name.
+func (c *Config) Describe() []Description {
+	var all []Description
+	for _, name := range slices.Sorted(maps.Keys(c.profiles)) {
+		own := c.draft.profiles[name]
+		last := own[len(own)-1]
+		isNamed := slices.ContainsFunc(c.draft.references, func(r reference) bool { return r.name == name })
+		all = append(all, Description{name, last.placeOf(last.key), own[0].isBuiltIn || isNamed, c.settingsOf(name)})
+	}
+	return all
+}
+
+func (l layer) placeOf(key *tomltree.Key) string {
+	if l.isBuiltIn {
+		return ""
+	}
+	return key.Place()
+}
+
+// settingsOf resolves a profile once more, to see what each layer does. Nothing fails that did not the first time.
+func (c *Config) settingsOf(name string) []Setting {
+	settings, profile := map[string]Setting{}, Profile{Name: name}
+	layers, _ := c.draft.lineage(name)
+	for _, l := range layers {
+		before := profile
+		_ = l.applyTo(&profile)
+		l.eachSetting(l.key, func(name string, key *tomltree.Key) {
+			set := func(name, value string) { settings[name] = Setting{name, value, l.key.Name, l.placeOf(key)} }
+			set(name, tomltree.Format(key.Value))
+			for moved, value := range l.movedBy(name, &before, &profile) {
+				set(moved, value)
+			}
+		})
+	}
+	delete(settings, "extends")
+	// The filter comes after redact, which turns it on.
+	rank := func(s Setting) string { return strings.Replace(s.Key, "output.filter", "output.~", 1) }
+	return slices.SortedFunc(maps.Values(settings), func(a, b Setting) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+func (l layer) eachSetting(table *tomltree.Key, visit func(name string, key *tomltree.Key)) {
+	_ = table.Each(func(key *tomltree.Key) error {
+		name := strings.TrimPrefix(key.Path, l.key.Path+".")
+		if _, isTable := key.Value.(map[string]any); isTable && name != "network.mocks" && name != "network.judge" { // these two are replaced whole
+			l.eachSetting(key, visit)
+		} else {
+			visit(name, key)
+		}
+		return nil
+	})
+}
+
+// movedBy returns the other keys whose values follow from one of the layer's.
+func (l layer) movedBy(name string, before, after *Profile) map[string]string {
+	moved := map[string]string{}
+	if name == "output.redact" && before.Output.Filter != after.Output.Filter {
+		moved["output.filter"] = strconv.FormatBool(after.Output.Filter)
+	}
+	for _, kind := range allLimits {
+		follow := func(table string, written map[string]setting, was, is *Limits) {
+			value, expected := *kind.in(is), *kind.in(was)
+			if own, isWritten := written[kind.key]; isWritten {
+				expected = own.value
+			}
+			if value != expected {
+				moved[table+"."+kind.key] = kind.literal(value)
+			}
+		}
+		if name == "limits."+kind.key || name == "ceilings."+kind.key {
+			follow("limits", l.limits, &before.Limits, &after.Limits)
+			follow("ceilings", l.ceilings, &before.Ceilings, &after.Ceilings)
+		}
+	}
+	return moved
+}
