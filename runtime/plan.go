@@ -14,6 +14,8 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
+const containerTypeAnnotation = "io.kubernetes.cri.container-type"
+
 // plan gathers the facts about a request, and has policy decide. It notes the profile in who as soon as that is known.
 func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOptions) (*policy.Plan, *host.Survey, error) {
 	node, err := host.Node()
@@ -25,28 +27,51 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 		return nil, nil, err
 	}
 	// containerd ends the state folder with its own namespace, which no container's author chooses.
-	isKubernetes := filepath.Base(r.root()) == "k8s.io"
-	if !isKubernetes {
-		if err := config.RefuseClaimedNamespace(spec.Annotations); err != nil {
-			return nil, nil, err
-		}
-	}
-	profile, err := config.Choose(r.Profile, spec.Annotations)
+	facts := circumstances{config: config, configPlaces: configPlaces, node: node, isKubernetes: filepath.Base(r.root()) == "k8s.io"}
+	profile, err := r.choose(spec, facts)
 	if err != nil {
 		return nil, nil, err
 	}
 	who.Profile = profile.Name
 
-	request := policy.Request{Spec: spec, NoPivot: options.NoPivot, Devices: host.Devices(profile.Permit.Devices)}
-	request.OwnFiles = slices.Concat(r.ownFiles(), configPlaces, config.SecretFiles())
-	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
-	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
-	// containerd writes this annotation after a pod's own.
-	request.HoldsPod = isKubernetes && spec.Annotations["io.kubernetes.cri.container-type"] == "sandbox"
-	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
+	request := policy.Request{Spec: spec, NoPivot: options.NoPivot}
 	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
 		return nil, nil, err
 	}
+	plan, survey, err := r.decide(profile, request, facts)
+	if err == nil {
+		logChanges(plan.Changes)
+	}
+	return plan, survey, err
+}
+
+// circumstances are those in which a request is decided.
+type circumstances struct {
+	config       *policy.Config
+	configPlaces []string
+	node         policy.Node
+	isKubernetes bool
+}
+
+func (r *Runtime) choose(spec *specs.Spec, facts circumstances) (*policy.Profile, error) {
+	if !facts.isKubernetes {
+		if err := facts.config.RefuseClaimedNamespace(spec.Annotations); err != nil {
+			return nil, err
+		}
+	}
+	return facts.config.Choose(r.Profile, spec.Annotations)
+}
+
+// decide adds to a request what the machine shows of it. It changes nothing there.
+func (r *Runtime) decide(profile *policy.Profile, request policy.Request, facts circumstances) (_ *policy.Plan, _ *host.Survey, err error) {
+	spec := request.Spec
+	request.OwnFiles = slices.Concat(r.ownFiles(), facts.configPlaces, facts.config.SecretFiles())
+	request.Devices = host.Devices(profile.Permit.Devices)
+	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
+	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
+	// containerd writes this annotation after a pod's own.
+	request.HoldsPod = facts.isKubernetes && spec.Annotations[containerTypeAnnotation] == "sandbox"
+	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
 	if request.HostNamespaces, err = host.Namespaces(spec.Linux.Namespaces); err != nil {
 		return nil, nil, err
 	}
@@ -54,11 +79,10 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := profile.Plan(request, node)
+	plan, err := profile.Plan(request, facts.node)
 	if err != nil {
 		return nil, nil, err
 	}
-	logChanges(plan.Changes)
 	return plan, survey, nil
 }
 

@@ -1,0 +1,41 @@
+package runtime
+
+import (
+	"hardened/policy"
+	"hardened/runtime/internal/bundle"
+	"hardened/runtime/internal/host"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// Node describes this machine as the runtime would find it. It needs no root.
+func Node() (policy.Node, error) {
+	node, err := host.Node()
+	if os.Geteuid() != 0 { // the caller's own bounds are not the runtime's
+		node.MaxOpenFiles, node.MinOOMScore = node.Size.OpenFiles, -1000
+	}
+	return node, err
+}
+
+// Preview decides on a bundle as Create would under a config, and creates nothing. It needs neither root nor the monitor.
+// It returns the request whenever that could be read. If policy refuses, the error is a [policy.Refusal].
+func (r *Runtime) Preview(config *policy.Config, dir string) (request *specs.Spec, plan *policy.Plan, err error) {
+	facts := circumstances{config: config}
+	if facts.node, err = Node(); err != nil {
+		return nil, nil, err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, nil, err
+	}
+	if request, err = bundle.Load(dir); err != nil {
+		return nil, nil, err
+	}
+	_, facts.isKubernetes = request.Annotations[containerTypeAnnotation] // nothing is granted, so its word will do
+	profile, err := r.choose(request, facts)
+	if err == nil {
+		plan, _, err = r.decide(profile, policy.Request{Spec: request}, facts)
+	}
+	return request, plan, err
+}
