@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hardened/internal/authoring/cases"
+	"hardened/internal/authoring/compile"
+	"hardened/internal/authoring/input"
+	"hardened/internal/layout"
+	"hardened/internal/model"
+	"hardened/policy"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// keyVariable is not a flag, since anyone can read a command line.
+const keyVariable = "HARDENED_MODEL_KEY"
+
+func compileCommand() *cli.Command {
+	return &cli.Command{
+		Name: "compile", Usage: "have a language model draft a profile and its cases from plain English, for review", ArgsUsage: "INTENT",
+		Description: "The endpoint's key, if it needs one, is taken from " + keyVariable + ". Nothing is installed.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "url", Usage: "the base `URL` of an OpenAI-compatible API"},
+			&cli.StringFlag{Name: "model", Usage: "the model's `NAME` there"},
+			&cli.StringFlag{Name: "name", Usage: "the profile's `NAME`", DefaultText: "that in your cases, or else the file's"},
+			&cli.StringFlag{Name: "cases", Usage: "your own cases, in `FILE`, which outrank the model's"},
+			&cli.StringFlag{Name: "output", Usage: "also save the profile and the cases in `DIR`"},
+			&cli.IntFlag{Name: "repairs", Value: 3, Usage: "send a draft back at most `N` times"},
+			&cli.StringFlag{Name: "timeout", Value: "2m", Usage: "wait so long for each answer, as `TIME`"},
+		},
+		Action: compileIntent,
+	}
+}
+
+func compileIntent(c *cli.Context) error {
+	if c.NArg() != 1 {
+		return usage(c)
+	}
+	client, err := clientOf(c)
+	if err != nil {
+		return err
+	}
+	job, err := jobOf(c)
+	dir := c.String("output")
+	if err == nil && dir != "" {
+		err = compile.CheckFolder(dir, cmp.Or(configPath(c), layout.ConfigFile))
+	}
+	if err != nil {
+		return err
+	}
+	draft, err := compile.Compile(c.Context, client, job)
+	if err != nil {
+		return err
+	}
+	if err := show(c, draft, draftLines(draft), true); err != nil || dir == "" {
+		return err
+	}
+	return draft.Save(dir)
+}
+
+func clientOf(c *cli.Context) (*model.Client, error) {
+	if c.String("url") == "" || c.String("model") == "" {
+		return nil, errors.New("compile needs --url and --model, as in: --url http://127.0.0.1:11434/v1 --model NAME; there is no default")
+	}
+	timeout, err := policy.ParseDuration(c.String("timeout"))
+	if err != nil {
+		return nil, fmt.Errorf("--timeout: %w", err)
+	}
+	return model.New(model.Endpoint{URL: c.String("url"), Model: c.String("model"), Key: os.Getenv(keyVariable), Timeout: timeout})
+}
+
+func jobOf(c *cli.Context) (job compile.Job, _ error) {
+	s, err := load(configPath(c))
+	if err != nil {
+		return job, err
+	}
+	intent, err := input.Read(c.Args().First(), compile.MaxIntentSize)
+	if err != nil {
+		return job, err
+	}
+	job = compile.Job{Intent: string(intent), Config: s.files, Node: s.node, Repairs: c.Int("repairs")}
+	job.Name, _, _ = strings.Cut(filepath.Base(c.Args().First()), ".")
+	if c.IsSet("cases") {
+		if job.Cases, err = cases.Read(c.String("cases")); err != nil {
+			return job, err
+		}
+		job.Name = job.Cases[0].Profile
+	}
+	job.Name = strings.ToLower(cmp.Or(c.String("name"), job.Name))
+	return job, nil
+}
+
+func draftLines(draft *compile.Draft) []string {
+	lines := strings.Split(fmt.Sprintf("--- %s\n%s\n--- %s\n%s", compile.ProfileFile, draft.Profile, compile.CasesFile, draft.Cases), "\n")
+	lines = append(lines, "--- review")
+	for _, warning := range draft.Warnings {
+		lines = append(lines, warning.String())
+	}
+	for _, overruled := range draft.Overruled {
+		lines = append(lines, "left out, as it contradicts a case of yours: "+overruled.String())
+	}
+	return append(lines,
+		fmt.Sprintf("A model wrote this. It is valid and passes its cases, after %s, with %s.", count(draft.Repairs, "repair"), count(len(draft.Warnings), "warning")),
+		fmt.Sprintf("Nothing is installed. Once you have read it, put selectable = [%q] at its top, and put it in %s/conf.d.", draft.Name, layout.ConfigDir))
+}

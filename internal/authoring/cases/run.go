@@ -1,0 +1,97 @@
+package cases
+
+import (
+	"errors"
+	"fmt"
+	"hardened/internal/authoring/typical"
+	"hardened/policy"
+	"strings"
+	"unicode"
+)
+
+// Result is how a case went.
+type Result struct {
+	Case
+	Got    Verdict `json:"got"`
+	Passed bool    `json:"passed"`
+	// Reason says what denies it and which line would permit it, or why it is not known.
+	Reason string `json:"reason,omitempty"`
+}
+
+func (r Result) String() string {
+	outcome := map[Verdict]string{Allow: "it is allowed", Deny: "it is denied", Unknown: "it cannot be decided"}[r.Got]
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", r.Case, outcome, r.Reason), ": ")
+}
+
+// container is one that would run, with a plan and an image.
+type container struct {
+	*policy.Plan
+	image image
+}
+
+// question returns nil if a container may do something, and otherwise why not.
+type question func(container) error
+
+func (a Attempt) question() (question, error) {
+	if len(a.Subject) > maxSubject || strings.ContainsFunc(a.Subject, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return nil, fmt.Errorf("a case is one line of at most %d bytes, with no tab or invisible character", maxSubject)
+	}
+	return map[Kind]func(string) (question, error){
+		Run: runQuestion, Exec: execQuestion, Write: writeQuestion, Connect: connectQuestion, Request: requestQuestion,
+	}[a.Kind](a.Subject)
+}
+
+// Try runs cases against a config.
+func Try(all []Case, config *policy.Config, node policy.Node) []Result {
+	type planned struct {
+		plan *policy.Plan
+		err  error
+	}
+	plans := map[[2]string]planned{}
+	results := make([]Result, len(all))
+	for i, c := range all {
+		p, isPlanned := plans[[2]string{c.Profile, c.Tool}]
+		if !isPlanned {
+			p.plan, p.err = c.plan(config, node)
+			plans[[2]string{c.Profile, c.Tool}] = p
+		}
+		ask, err := c.question()
+		result := Result{Case: c, Got: Unknown}
+		if err = errors.Join(p.err, err); err != nil {
+			result.Reason = err.Error()
+		} else {
+			result.Got, result.Reason = decide(ask, p.plan)
+		}
+		result.Passed = result.Got == c.Want
+		results[i] = result
+	}
+	return results
+}
+
+// plan passes over the choice of profile, so that one can be tested before it is selectable.
+func (a Attempt) plan(config *policy.Config, node policy.Node) (*policy.Plan, error) {
+	profile, exists := config.Profile(a.Profile)
+	if !exists {
+		return nil, fmt.Errorf("the config has no profile %.64q", a.Profile)
+	}
+	spec := typical.Spec()
+	typical.AddUserNamespace(spec)
+	if a.Tool != "" {
+		spec.Annotations["hardened.tool"] = a.Tool
+	}
+	return profile.Plan(typical.Request(spec, config, profile), node)
+}
+
+// decide gives a verdict only if it holds for both layouts of an image.
+func decide(ask question, plan *policy.Plan) (Verdict, string) {
+	split, merged := ask(container{plan, splitUsr}), ask(container{plan, mergedUsr})
+	switch {
+	case split == nil && merged == nil:
+		return Allow, ""
+	case split != nil && merged != nil:
+		return Deny, split.Error()
+	}
+	return Unknown, "in some images /bin, /sbin and /lib are links into /usr, and the answer depends on that; use the same form in the profile and the case"
+}
+
+func denied(why, hint string) error { return errors.New(strings.TrimSuffix(why+"; "+hint, "; ")) }
