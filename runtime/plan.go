@@ -28,9 +28,11 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	}
 	// containerd ends the state folder with its own namespace, which no container's author chooses.
 	facts := circumstances{config: config, configPlaces: configPlaces, node: node, isKubernetes: filepath.Base(r.root()) == "k8s.io"}
-	profile, err := r.choose(spec, facts)
-	if err != nil {
-		return nil, nil, err
+	profile := options.parked
+	if profile == nil {
+		if profile, err = r.choose(spec, facts); err != nil {
+			return nil, nil, err
+		}
 	}
 	who.Profile = profile.Name
 
