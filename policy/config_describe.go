@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"hardened/policy/internal/tomltree"
 	"maps"
 	"slices"
@@ -64,8 +65,11 @@ func (c *Config) settingsOf(name string) []Setting {
 		})
 	}
 	delete(settings, "extends")
-	// The filter comes after redact, which turns it on.
-	rank := func(s Setting) string { return strings.Replace(s.Key, "output.filter", "output.~", 1) }
+	// Order matters twice: redact turns the filter on, and of two scopes for one program the first is tried first.
+	rank := func(s Setting) string {
+		scope := slices.IndexFunc(profile.Tools, func(t Tool) bool { return strings.HasPrefix(s.Key, "tools."+t.Name+".") })
+		return fmt.Sprintf("%03d %s", scope+1, strings.Replace(s.Key, "output.filter", "output.~", 1))
+	}
 	return slices.SortedFunc(maps.Values(settings), func(a, b Setting) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
