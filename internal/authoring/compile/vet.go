@@ -6,6 +6,7 @@ import (
 	"hardened/internal/authoring/input"
 	"hardened/policy"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -94,7 +95,11 @@ func (job Job) vetCredentials(credentials []policy.Credential) error {
 
 // names reports whether the description has a host, a path or a name, and not merely as a part of a longer one.
 func (job Job) names(word string) bool {
-	whole, err := regexp.Compile(`(?i)(^|://|[^\w./-])` + regexp.QuoteMeta(word) + `\.?($|[^\w.-])`)
+	form := `(?i)(^|://|[^\w./-])%s\.?($|[^\w.-])`
+	if path.IsAbs(word) {
+		form = `(^|[^\w./-])%s\.?($|[^\w./-])`
+	}
+	whole, err := regexp.Compile(fmt.Sprintf(form, regexp.QuoteMeta(word)))
 	return err == nil && whole.MatchString(job.Intent)
 }
 

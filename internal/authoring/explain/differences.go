@@ -158,6 +158,8 @@ func task(plan *policy.Plan) []string {
 		only(b.Scratch > 0, "scratch %s", size(b.Scratch)), only(b.Output > 0, "output %s", size(b.Output)),
 		only(b.Execs > 0, "execs %d", b.Execs), only(b.ExecMS > 0, "exec_time %s", duration(b.ExecMS)),
 		only(t.Programs != nil, "programs %s", strings.Join(t.Programs, ", ")),
+		only(t.Syscalls != nil, "syscalls narrowed to %d", len(t.Syscalls)),
+		only(plan.Profile.Learns, "learn"), only(plan.Profile.Baseline != "", "baseline %s", plan.Profile.Baseline),
 		only(t.IsOneProgram, "one_program"), only(t.Output.Filter, "output filter"),
 	)
 	for _, tool := range t.Tools {

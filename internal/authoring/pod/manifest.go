@@ -17,6 +17,8 @@ const (
 	// MaxSize is the size of the largest file of manifests, in bytes.
 	MaxSize       = 4 << 20
 	maxContainers = 1024
+	maxValues     = 500_000
+	maxDepth      = 100
 	// maxKeys keeps decoding quick: the check for duplicates in a mapping is quadratic.
 	maxKeys = 4096
 )
@@ -53,10 +55,10 @@ func Parse(name string, content []byte) ([]Container, error) {
 			break
 		}
 		if err == nil {
-			err = checkSize(&document)
+			err = r.measure(&document, 0)
 		}
 		if err == nil {
-			err = r.read(&document, 0)
+			err = r.read(&document)
 		}
 		if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
 			problem, _, _ := strings.Cut(mismatch.Errors[0], " into ") // the rest names Go's types
@@ -72,30 +74,37 @@ func Parse(name string, content []byte) ([]Container, error) {
 	return r.containers, nil
 }
 
-func checkSize(node *yaml.Node) error {
-	if node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
+type reader struct {
+	containers []Container
+	values     int
+}
+
+// measure follows aliases, by which a small file can stand for a vast one.
+func (r *reader) measure(node *yaml.Node, depth int) error {
+	switch r.values++; {
+	case r.values > maxValues || depth > maxDepth:
+		return fmt.Errorf("more than %d values, or nested more than %d deep, once aliases are followed", maxValues, maxDepth)
+	case node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys:
 		return fmt.Errorf("line %d: more than %d keys in one mapping", node.Line, maxKeys)
+	case node.Alias != nil:
+		return r.measure(node.Alias, depth+1)
 	}
 	for _, child := range node.Content {
-		if err := checkSize(child); err != nil {
+		if err := r.measure(child, depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-type reader struct{ containers []Container }
-
-func (r *reader) read(node *yaml.Node, depth int) error {
+func (r *reader) read(node *yaml.Node) error {
 	var o object
 	if err := node.Decode(&o); err != nil {
 		return err
 	}
-	if depth == 0 { // aliases could make lists of lists without end
-		for _, item := range o.Items {
-			if err := r.read(&item, depth+1); err != nil {
-				return err
-			}
+	for _, item := range o.Items {
+		if err := r.read(&item); err != nil {
+			return err
 		}
 	}
 	namespace := cmp.Or(o.Metadata.Namespace, "default")
