@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"hardened/internal/monitorapi"
+	"hardened/sandbox"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const onlyJudge = "[sandbox]\nprofiles = [\"judge\"]\nwarm = 1\n"
+
+var doNothing = sandbox.RunRequest{Command: []string{"true"}}
+
+func TestAWarmSandboxIsUsedOnceAndItsBudgetsStartWhenItIsTaken(t *testing.T) {
+	s := newWarmService(t, onlyJudge+"[profiles.judge.limits]\nwall_time = \"1s\"")
+	s.awaitWarm("judge", 1)
+	ready := time.Now()
+	time.Sleep(1500 * time.Millisecond)
+	first := s.run(doNothing)
+	expect(t, first, sandbox.Accepted, record.Exited)
+	expectEqual(t, why(t, first.AuditID).Created.Before(ready), true)
+
+	s.awaitWarm("judge", 1)
+	second := s.run(sandbox.RunRequest{Command: []string{"sleep", "200"}})
+	expect(t, second, sandbox.RuntimeError, record.Timeout)
+	expectEqual(t, second.AuditID == first.AuditID, false)
+}
+
+func TestAChangeOfConfigEmptiesThePool(t *testing.T) {
+	s := newWarmService(t, onlyJudge)
+	s.awaitWarm("judge", 1)
+	check.NoError(t, os.WriteFile(s.config, []byte(onlyJudge+"[profiles.judge.limits]\nopen_files = 40"), 0o644))
+	expectEqual(t, s.run(sandbox.RunRequest{Command: []string{"sh", "-c", "ulimit -n"}}).Stdout, "40\n")
+
+	check.NoError(t, os.WriteFile(s.config, []byte("[sandbox]\nwram = 1"), 0o644))
+	_, err := s.Run(t.Context(), doNothing, sandbox.Progress{})
+	check.Contains(t, fmt.Sprint(err), `the nearest valid key is "warm"`)
+}
+
+func TestTheServiceOutlivesItsMonitorAndItsSandboxesDoNot(t *testing.T) {
+	s := newWarmService(t, onlyJudge)
+	held := s.under("judge")
+	s.awaitWarm("judge", 1)
+	check.NoError(t, syscall.Kill(rig.MonitorPID(), syscall.SIGKILL))
+	check.NoError(t, rig.Await(func() error {
+		if monitorapi.IsRunning() {
+			return errors.New("the monitor lives")
+		}
+		return nil
+	}))
+	result, err := s.Exec(t.Context(), held.id, sandbox.ExecRequest{Command: []string{"echo", "ran"}}, sandbox.Progress{})
+	check.NoError(t, err)
+	expect(t, result, sandbox.RuntimeError, record.MonitorLost)
+	expectEqual(t, result.Stdout, "")
+	expect(t, s.run(doNothing), sandbox.Accepted, record.Exited)
+}
