@@ -42,7 +42,7 @@ func (r *Runtime) Load(id string) (*Container, error) {
 	}
 	inner, err := libcontainer.Load(r.root(), id)
 	if err != nil {
-		return nil, err
+		return nil, r.explainLoadError(id, err)
 	}
 	c := &Container{inner: inner, dir: filepath.Join(r.root(), id)}
 	c.saved, c.savedErr = readSaved(c.dir)

@@ -173,6 +173,7 @@ func (r *Runtime) prepare(who record.Container, plan *policy.Plan, options Creat
 	if err != nil {
 		return nil, err
 	}
+	container.saved.Cgroup = placeOf(*config.Cgroups)
 	if container.inner, err = libcontainer.Create(r.root(), who.ID, config); err != nil {
 		return nil, err
 	}

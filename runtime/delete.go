@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/monitorapi"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -18,9 +16,9 @@ const killPatience = 10 * time.Second
 // Delete removes a container that is not running. With force it kills one that is, and succeeds if there is none.
 func (r *Runtime) Delete(id string, force bool) error {
 	c, err := r.Load(id)
-	if errors.Is(err, ErrNotExist) {
+	if errors.Is(err, ErrNotExist) || force && errors.Is(err, errDamaged) {
 		// A create that was killed may have left its folder. Load has checked that the id is no path.
-		if removeErr := os.RemoveAll(filepath.Join(r.root(), id)); removeErr != nil || force {
+		if removeErr := r.removeWreck(id); removeErr != nil || force {
 			return removeErr
 		}
 	}

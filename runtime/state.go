@@ -11,6 +11,8 @@ import (
 	"hardened/runtime/internal/seccomp"
 	"io/fs"
 	"path/filepath"
+
+	"github.com/opencontainers/cgroups"
 )
 
 const (
@@ -27,6 +29,8 @@ type saved struct {
 	Terms       policy.Terms      `json:"terms"`
 	EarlyFilter seccomp.Program   `json:"early_filter"`
 	Allowlists  policy.Allowlists `json:"allowlists,omitempty"`
+	// Cgroup is known before it is made, and libcontainer saves it only afterwards.
+	Cgroup *cgroups.Cgroup `json:"cgroup,omitempty"`
 }
 
 func (s *saved) write(stateDir string) error {

@@ -93,6 +93,9 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 	case monitorapi.Return:
 		response.Reports, err = c.noteReturn(request.Return)
 		return err
+	case monitorapi.Kill:
+		c.ifLive(func() { c.kill("it was deleted by force, with its state damaged or unfinished") })
+		return nil
 	case monitorapi.Relay:
 		return c.relayOutput(request)
 	case monitorapi.Update, monitorapi.Pause, monitorapi.Resume:

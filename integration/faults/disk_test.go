@@ -107,7 +107,7 @@ func TestADamagedStateFileAdmitsNoExecAndCanBeDeleted(t *testing.T) {
 			b.verdict(record.Signaled)
 		}
 	}
-	check.Eventually(t, before, func() string { return traces(t) })
+	checkNothingIsLeft(t, before)
 }
 
 // A state folder on a disk outlives a reboot, after which its pids and its cgroups' names are others'.

@@ -31,15 +31,30 @@ func matching(pattern string) (pids []int) {
 // victims each find their processes. All of them are in the private host, and so the test's own.
 var victims = map[string]func(id string) []int{
 	"runtime":                func(id string) []int { return matching("^" + rig.Hardened + " .*" + id) },
-	"shim":                   func(id string) []int { return matching("containerd-shim-hardened.* -id " + id + " -address [^ ]*$") },
+	"shim":                   func(id string) []int { return matching("containerd-shim-hardened.* -id " + id + "( |$)") },
 	"gate":                   func(id string) []int { return matching("^hardenedd gate " + id + "$") },
 	"monitor":                func(string) []int { return []int{rig.MonitorPID()} },
 	"monitor and its keeper": func(string) []int { return []int{rig.KeeperPID(), rig.MonitorPID()} },
 }
 
+// strike kills a victim now, or as soon as there is one while the container lives.
+func strike(find func() []int, lived <-chan struct{}) (isHit bool) {
+	for !isHit {
+		for _, pid := range find() {
+			isHit = pid > 1 && syscall.Kill(pid, syscall.SIGKILL) == nil || isHit
+		}
+		select {
+		case <-lived:
+			return isHit
+		default:
+		}
+	}
+	return true
+}
+
 func (b box) liveByBinary() {
-	for _, step := range []string{"create --bundle " + b.bundle + " ID", "start ID", "exec ID probe mount", "pause ID", "resume ID", "exec ID sleep 0.1", "kill ID KILL"} {
-		if result := hardened(strings.Replace(step, "ID", b.id, 1)); result.Stdout == "ok" {
+	for _, step := range []string{"create --bundle " + b.bundle + " ID", "start ID", "exec ID probe mount", "pause ID", "resume ID", "exec ID probe connect tcp " + allowed, "exec ID sleep 0.1", "kill ID KILL"} {
+		if result := hardened(strings.Replace(step, "ID", b.id, 1)); result.Stdout == "ok" && strings.HasSuffix(step, "mount") {
 			b.t.Errorf("%v", result)
 		}
 	}
@@ -88,17 +103,15 @@ func TestKillsAtRandomMoments(t *testing.T) {
 	fixture.Outside.Asked()
 	for round := 0; round < rounds(15, 400) && !t.Failed(); round++ {
 		victim, way := names[round%len(names)], dice.IntN(2)
-		if only, ok := map[string]int{"runtime": 0, "shim": 1}[victim]; ok {
+		if only, ok := map[string]int{"runtime": 0, "gate": 0, "shim": 1}[victim]; ok {
 			way = only
 		}
 		bystander, b, lived := newBox(t, idle).start(), newBox(t, trespass), make(chan struct{})
 		go func() { ways[way](b); close(lived) }()
 		moment := time.Duration(dice.Int64N(int64(lengths[way])))
 		time.Sleep(moment)
-		for _, pid := range victims[victim](b.id) {
-			if pid > 1 && syscall.Kill(pid, syscall.SIGKILL) == nil {
-				hits[victim]++
-			}
+		if strike(func() []int { return victims[victim](b.id) }, lived) {
+			hits[victim]++
 		}
 		<-lived
 		b.remove()
@@ -121,9 +134,9 @@ func TestKillsAtRandomMoments(t *testing.T) {
 			t.Logf("that was round %d: the %s, after %v, by way %d", round, victim, moment, way)
 		}
 	}
-	hits["monitor and its keeper"] /= 2
+	check.Equal(t, "kinds of victim that were hit", len(hits), len(victims))
 	t.Logf("killed: %v; forbidden attempts: %d", hits, attempts)
 	check.Equal(t, "a denied name went out", slices.Contains(fixture.Outside.Asked(), "other.example.org"), false)
-	check.Eventually(t, before, func() string { return traces(t) })
+	checkNothingIsLeft(t, before)
 	check.OK(t, hardened("audit verify"))
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cilium/ebpf"
 )
@@ -48,13 +49,25 @@ func mapEntries(t *testing.T) string {
 	return fmt.Sprint(entries)
 }
 
-// cleanSlate returns the traces of a node that has run one container, and has none.
+// warmUp has the monitor open all that it opens once.
+func warmUp(t *testing.T) {
+	b := newBox(t, "probe connect tcp "+allowed)
+	check.Prints(t, hardened("run --bundle", b.bundle, b.id), "ok")
+}
+
+func checkNothingIsLeft(t *testing.T, before string) {
+	t.Helper()
+	warmUp(t)
+	check.Eventually(t, before, func() string { return traces(t) })
+}
+
+// cleanSlate returns the traces of a node that has no container.
 func cleanSlate(t *testing.T) string {
 	check.StopMonitor(t, syscall.SIGTERM)
-	b := newBox(t, "true")
-	check.OK(t, hardened("run --bundle", b.bundle, b.id))
+	warmUp(t)
 	var last string
 	check.NoError(t, rig.Await(func() error {
+		time.Sleep(200 * time.Millisecond)
 		before := last
 		if last = traces(t); last != before {
 			return fmt.Errorf("still changing: %s", last)
@@ -100,7 +113,7 @@ func TestManyLifecyclesLeaveNothing(t *testing.T) {
 		workers.Wait()
 		memory = append(memory, monitorsMemory(t))
 	}
-	check.Eventually(t, before, func() string { return traces(t) })
+	checkNothingIsLeft(t, before)
 	t.Logf("%d lifecycles; the monitor's own memory after each fifth, in KiB: %v; left: %s", rounds(80, 5000), memory, before)
 	const slack = 6 << 10 // the collector's own swing
 	if memory[parts-1] > memory[0]+slack {

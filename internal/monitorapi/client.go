@@ -31,7 +31,7 @@ func Call(request Request) (Response, error) {
 }
 
 // repeatable operations do no harm if the monitor had performed them already, but for a second entry in the log.
-var repeatable = []Operation{Start, Pause, Resume, Update, Delete, AwaitEnd, List, RefuseCreate, RefuseExec, RefuseUpdate}
+var repeatable = []Operation{Start, Pause, Resume, Update, Kill, Delete, AwaitEnd, List, RefuseCreate, RefuseExec, RefuseUpdate}
 
 func call(request Request) (Response, error) {
 	conn, err := dial()

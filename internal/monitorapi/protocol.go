@@ -36,6 +36,8 @@ const (
 	Launch Operation = "launch"
 	// Return tells how a launched command ended, and is answered with the report as of then.
 	Return Operation = "return"
+	// Kill is for a container that the runtime can no longer find.
+	Kill Operation = "kill"
 	// AwaitEnd is answered once the container's ending is on record.
 	AwaitEnd Operation = "await-end"
 

@@ -1,0 +1,62 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"hardened/internal/monitorapi"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/cgroups/manager"
+	"github.com/opencontainers/runc/libcontainer"
+)
+
+var errDamaged = errors.New("it is damaged, and only delete --force can be used")
+
+// explainLoadError tells a state file that is damaged from one that is missing or cannot be read.
+func (r *Runtime) explainLoadError(id string, err error) error {
+	if _, isOfFile := errors.AsType[*fs.PathError](err); isOfFile || errors.Is(err, ErrNotExist) || errors.Is(err, libcontainer.ErrInvalidID) {
+		return err
+	}
+	return fmt.Errorf("%s: %w (%w)", filepath.Join(r.root(), id, "state.json"), errDamaged, err)
+}
+
+// placeOf returns what names a cgroup, without its limits.
+func placeOf(cgroup cgroups.Cgroup) *cgroups.Cgroup {
+	cgroup.Resources, cgroup.SystemdProps = nil, nil
+	return &cgroup
+}
+
+// removeWreck is for a container of which libcontainer knows nothing, since its state is damaged or its create was killed.
+// Only the monitor kills: it knows the very container, where a cgroup's name may have become another's.
+func (r *Runtime) removeWreck(id string) error {
+	wreck := &Container{dir: filepath.Join(r.root(), id)}
+	if wreck.saved, _ = readSaved(wreck.dir); wreck.saved != nil {
+		_, _ = monitorapi.Call(wreck.request(monitorapi.Kill)) // it may have ended, or never have been registered
+		wreck.recordDeletion()
+		if place := wreck.saved.Cgroup; place != nil {
+			place.Resources = &cgroups.Resources{SkipDevices: true}
+			if err := removeIfEmpty(place); err != nil {
+				return err
+			}
+		}
+	}
+	return os.RemoveAll(wreck.dir)
+}
+
+// removeIfEmpty gives the init of a create that was killed a moment to notice.
+func removeIfEmpty(place *cgroups.Cgroup) error {
+	cgroup, err := manager.New(place)
+	if err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if members, _ := cgroup.GetAllPids(); len(members) == 0 {
+			return cgroup.Destroy()
+		}
+	}
+	return nil
+}
