@@ -51,7 +51,7 @@ type reference struct {
 }
 
 func newDraft(node Node) *draft {
-	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{}}
+	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{}, sandbox: defaultSandbox(node)}
 }
 
 func (d *draft) read(file string, content []byte) error {

@@ -29,8 +29,10 @@ func (c *Config) SecretFiles() []string {
 			files = append(files, profile.Baseline)
 		}
 	}
-	if file := c.monitor.WebhookTokenFile; file != "" {
-		files = append(files, file)
+	for _, file := range []string{c.monitor.WebhookTokenFile, c.sandbox.Model.KeyFile} {
+		if file != "" {
+			files = append(files, file)
+		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
