@@ -24,9 +24,9 @@ func isWritable(t *testing.T, program string) bool {
 // checkSealed looks at the program of a process that is ours. A read-only mount of the real file would not do: it can be remounted.
 func checkSealed(t *testing.T, process string) {
 	t.Helper()
-	inside, real := check.Must(os.Stat(process+"/exe"))(t), check.Must(os.Stat(rig.Hardened))(t)
-	check.Equal(t, "size", inside.Size(), real.Size())
-	check.Equal(t, "is the host's file", os.SameFile(inside, real), false)
+	inside, onHost := check.Must(os.Stat(process+"/exe"))(t), check.Must(os.Stat(rig.Hardened))(t)
+	check.Equal(t, "size", inside.Size(), onHost.Size())
+	check.Equal(t, "is the host's file", os.SameFile(inside, onHost), false)
 	check.Equal(t, "is writable", isWritable(t, process+"/exe"), false)
 }
 

@@ -8,7 +8,9 @@ import (
 
 func TestEachSizeIsAcceptedUpToItsLimit(t *testing.T) {
 	config := nodeConfig(t)
-	list := func(item string) func(int) string { return func(size int) string { return growth.List(size, item+",", "") } }
+	list := func(item string) func(int) string {
+		return func(size int) string { return growth.List(size, item+",", "") }
+	}
 	text := func(before, after string) func(int) string {
 		return func(size int) string { return before + strings.Repeat("a", size) + after }
 	}
