@@ -3,5 +3,5 @@
 .PHONY: bench-input
 
 bench-input:
-	$(GO) test -tags $(TAGS) -p 1 -run '^$$' -bench Growth -benchtime 21x \
+	$(GO) test -tags $(TAGS) -p 1 -run '^$$' -bench Growth -benchtime 11x \
 		$$(git grep -l '^func BenchmarkGrowth' -- '*_test.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Input is something that comes in sizes.
@@ -37,11 +39,12 @@ func medians(b *testing.B, works ...func() error) []float64 {
 	samples := make([][]time.Duration, len(works))
 	for b.Loop() {
 		for i, work := range works {
-			began := time.Now()
+			_ = work() // or the smallest would pay for the caches that the largest has emptied
+			began := cpuTime()
 			if err := work(); err != nil {
 				b.Fatal(err)
 			}
-			samples[i] = append(samples[i], time.Since(began))
+			samples[i] = append(samples[i], cpuTime()-began)
 		}
 	}
 	costs := make([]float64, len(works))
@@ -50,6 +53,13 @@ func medians(b *testing.B, works ...func() error) []float64 {
 		costs[i] = float64(times[len(times)/2])
 	}
 	return costs
+}
+
+// cpuTime counts the garbage collector's work, and not the time that other programs take.
+func cpuTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used)
+	return time.Duration(used.Nano())
 }
 
 // List joins copies of a text, in each of which # is its number.
