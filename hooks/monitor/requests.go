@@ -50,8 +50,8 @@ func clipTexts(request *monitorapi.Request) {
 }
 
 func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Response) (err error) {
-	if request.Version != monitorapi.Version {
-		return fmt.Errorf("the monitor speaks version %d and the runtime version %d; restart the monitor", monitorapi.Version, request.Version)
+	if request.Version < monitorapi.OldestVersion || request.Version > monitorapi.Version {
+		return fmt.Errorf("the monitor speaks version %d and the runtime version %d; to upgrade it, run: hardenedd --replace", monitorapi.Version, request.Version)
 	}
 	c := m.find(request.Token)
 	switch request.Operation {

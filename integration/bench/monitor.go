@@ -55,16 +55,19 @@ func benchMonitor(root string, rounds int) error {
 		return err
 	}
 	monitor := strconv.Itoa(rig.MonitorPID())
-	empty := memoryOf(monitor, "Rss:")
+	keeper := strconv.Itoa(rig.KeeperPID())
+	cpu := func() time.Duration { return cpuOf(monitor) + cpuOf(keeper) }
+	memory := func() float64 { return memoryOf(monitor, "Pss:") + memoryOf(keeper, "Pss:") }
+	empty := memory()
 	ids, remove, err := hardened.keep(idle, idleContainers)
 	defer remove()
 	if err != nil {
 		return err
 	}
-	before := cpuOf(monitor)
+	before := cpu()
 	time.Sleep(idleTime)
-	share, each := 100*float64(cpuOf(monitor)-before)/float64(idleTime), (memoryOf(monitor, "Rss:")-empty)/idleContainers
-	fmt.Printf("\nthe monitor with %d idle containers, over %v\n  %.2f%% of a core; the target of under 1%% is %s\n", idleContainers, idleTime, share, verdict(share < 1))
+	share, each := 100*float64(cpu()-before)/float64(idleTime), (memory()-empty)/idleContainers
+	fmt.Printf("\nthe monitor and its keeper with %d idle containers, over %v\n  %.2f%% of a core; the target of under 1%% is %s\n", idleContainers, idleTime, share, verdict(share < 1))
 	fmt.Printf("  %.1f MiB resident with none, and %.3f MiB more for each; the target of under 0.5 is %s\n", empty, each, verdict(each < 0.5))
 
 	result := rig.Run(rig.Hardened, "exec", ids[0], "probe", "latencies", strconv.Itoa(10*rounds))

@@ -9,8 +9,10 @@ import (
 	"time"
 )
 
-// Each workload runs in /tmp and is timed inside its container, so that the speed of exec does not count.
-var workloads = []struct{ title, prepare, script string }{
+// workload runs in /tmp and is timed inside its container, so that the speed of exec does not count.
+type workload struct{ title, prepare, script string }
+
+var workloads = []workload{
 	{"two million one-byte reads and writes", "", "dd if=/dev/zero of=/dev/null bs=1 count=1000000"},
 	{"a walk of /usr that opens each header", "", "find /usr -size +0 -name '*.h' -exec cat {} +"},
 	{

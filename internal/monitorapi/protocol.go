@@ -11,7 +11,10 @@ import (
 )
 
 // Version changes when a monitor would misread a newer runtime's requests.
-const Version = 2
+const Version = 3
+
+// OldestVersion is still understood, since a shim outlives the upgrade of the monitor.
+const OldestVersion = 2
 
 // MaxMessageSize bounds a message, in bytes. The largest is the list of a full node's reports.
 const MaxMessageSize = 256 << 20

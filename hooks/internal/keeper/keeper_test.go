@@ -1,0 +1,87 @@
+package keeper
+
+import (
+	"fmt"
+	"hardened/hooks/internal/gateapi"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func linePair() (*net.UnixConn, *net.UnixConn) {
+	ours, theirs, err := gateapi.SocketPair(syscall.SOCK_STREAM)
+	defer must(theirs, err).Close()
+	return ours, must(net.FileConn(theirs)).(*net.UnixConn)
+}
+
+// live runs one monitor's life under the keeper.
+func (k *keeper) live(deeds func(*Shelf)) {
+	ours, theirs := linePair()
+	go func() {
+		defer theirs.Close()
+		deeds(must(join(theirs)))
+	}()
+	k.handOn(ours, "a test")
+	k.listen(ours, new(life), nil)
+}
+
+func TestTheNextMonitorGetsTheLastOfEachItem(t *testing.T) {
+	k, large := &keeper{kept: store{}}, strings.Repeat("x", 1<<20)
+	k.live(func(s *Shelf) {
+		one, two := s.Drawer("container one"), s.Drawer("container two")
+		one.Put("a", "old")
+		one.Put("a", large)
+		one.Part("part").Put("b", "inner")
+		one.Put("c", "dropped")
+		one.Drop("c")
+		two.Put("a", "early")
+		two.Shut()
+		two.Part("part").Put("a", "too late")
+		_, _ = s.line.Write([]byte{byte(put), 0, 0, 0, 9}) // it dies in the middle of a message
+	})
+	k.live(func(s *Shelf) {
+		one := s.Drawer("container one")
+		var a string
+		if got := fmt.Sprint(s.Owners("container "), one.Names(), one.Part("part").Names()); got != "[one] [a part/b] [b]" {
+			t.Error(got)
+		}
+		if _, ok := one.Take("a", &a); !ok || a != large {
+			t.Errorf("it got %.10q", a)
+		}
+	})
+}
+
+func TestAFileIsHeldUntilItIsDropped(t *testing.T) {
+	k := &keeper{kept: store{}}
+	from, into, err := os.Pipe()
+	defer must(from, err).Close()
+	k.live(func(s *Shelf) { s.Drawer("owner").Put("pipe", nil, FDs(into, nil)...) })
+	_ = into.Close()
+	k.live(func(s *Shelf) {
+		fds, _ := s.Drawer("owner").Take("pipe", nil)
+		_, _ = syscall.Write(fds[0], []byte("still open"))
+		_ = syscall.Close(fds[0])
+	})
+	k.live(func(s *Shelf) { s.Drawer("owner").Shut() })
+	if got := string(must(io.ReadAll(from))); got != "still open" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheLinesFormatIsFixed(t *testing.T) {
+	ours, theirs := linePair()
+	_, _ = message{put, "o", "na", item{data: []byte("dat")}}.send(ours), ours.Close()
+	if got := fmt.Sprintf("%q %d", must(io.ReadAll(theirs)), []verb{put, drop, over, ready, failed}); got != `"\x01\x00\x00\x00\x01\x00\x00\x00\x02\x00\x00\x00\x03onadat" [1 2 3 4 5]` {
+		t.Error(got)
+	}
+}
