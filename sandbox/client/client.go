@@ -1,0 +1,85 @@
+// Package client calls the API of `hardened sandbox serve`. It needs neither root nor cgo.
+//
+// Its types have the JSON of their namesakes in [hardened/sandbox], which documents each field.
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// DefaultAddress is where the service listens unless it is told otherwise.
+const DefaultAddress = "unix:/run/hardened/sandbox.sock"
+
+// Client is safe for concurrent use.
+type Client struct {
+	http        *http.Client
+	base, token string
+}
+
+// New takes "unix:PATH" or a URL such as "http://127.0.0.1:8080". A Unix socket needs no token.
+func New(address, token string) (*Client, error) {
+	// We drop an idle connection before the service does, so that no request meets a closing one.
+	transport := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second}
+	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket {
+		address = "http://localhost"
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", path)
+		}
+	} else if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("the address %q is neither unix:PATH nor an http or https URL", address)
+	}
+	return &Client{&http.Client{Transport: transport}, strings.TrimSuffix(address, "/") + "/v1", token}, nil
+}
+
+// Close drops the connections that are not in use. It destroys no sandbox.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Run takes source or a command through the pipeline. Whatever the code does is in the result, and is no error.
+func (c *Client) Run(ctx context.Context, request RunRequest, progress Progress) (Result, error) {
+	return c.execute(ctx, "/runs", request, progress)
+}
+
+// Create returns a sandbox whose budgets have started.
+func (c *Client) Create(ctx context.Context, confinement Confinement) (sandbox Sandbox, err error) {
+	body, err := json.Marshal(confinement)
+	if err == nil {
+		body, err = c.call(ctx, http.MethodPost, "/sandboxes", jsonType, body)
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &sandbox)
+	}
+	return sandbox, err
+}
+
+// Exec runs a command in a sandbox. If the context ends, the command is killed.
+func (c *Client) Exec(ctx context.Context, id string, request ExecRequest, progress Progress) (Result, error) {
+	return c.execute(ctx, sandboxPath(id)+"/exec", request, progress)
+}
+
+// PutFile writes an executable file. The path is in /tmp, or relative to it.
+func (c *Client) PutFile(ctx context.Context, id, path string, content []byte) error {
+	_, err := c.call(ctx, http.MethodPut, filePath(id, path), "application/octet-stream", content)
+	return err
+}
+
+// GetFile reads a regular file, by a path as for PutFile.
+func (c *Client) GetFile(ctx context.Context, id, path string) ([]byte, error) {
+	return c.call(ctx, http.MethodGet, filePath(id, path), "", nil)
+}
+
+// Destroy ends a sandbox, and any command in it.
+func (c *Client) Destroy(ctx context.Context, id string) error {
+	_, err := c.call(ctx, http.MethodDelete, sandboxPath(id), "", nil)
+	return err
+}
+
+func sandboxPath(id string) string { return "/sandboxes/" + url.PathEscape(id) }
+
+func filePath(id, path string) string { return sandboxPath(id) + "/file?path=" + url.QueryEscape(path) }

@@ -1,0 +1,115 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+const (
+	jsonType   = "application/json"
+	streamType = "application/x-ndjson"
+)
+
+// Error is the service's refusal of a request, or its failure.
+type Error struct {
+	// Status is HTTP's. After 429, the same request may succeed later.
+	Status  int    `json:"status"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Progress hears of a run or an exec as it goes. Either function may be nil.
+type Progress struct {
+	Stage func(Stage)
+	// Output's stream is "stdout" or "stderr".
+	Output func(stream, text string)
+}
+
+// event is a line of a stream, or the body of an error.
+type event struct {
+	Stage  *Stage
+	Output *struct{ Stream, Text string }
+	Result *Result
+	Error  *Error
+}
+
+func (c *Client) execute(ctx context.Context, path string, request any, progress Progress) (result Result, err error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return Result{}, err
+	}
+	if progress.Stage == nil && progress.Output == nil {
+		if body, err = c.call(ctx, http.MethodPost, path, jsonType, body); err == nil {
+			err = json.Unmarshal(body, &result)
+		}
+		return result, err
+	}
+	stream, err := c.open(ctx, http.MethodPost, path, http.Header{"Content-Type": {jsonType}, "Accept": {streamType}}, body)
+	if err != nil {
+		return Result{}, err
+	}
+	defer stream.Close()
+	return progress.follow(stream)
+}
+
+func (p Progress) follow(stream io.Reader) (Result, error) {
+	for decoder := json.NewDecoder(stream); ; {
+		var next event
+		switch err := decoder.Decode(&next); {
+		case err != nil:
+			return Result{}, fmt.Errorf("the stream ended before its result: %w", err)
+		case next.Error != nil:
+			return Result{}, next.Error
+		case next.Result != nil:
+			_, _ = io.Copy(io.Discard, stream) // so that the connection can be used again
+			return *next.Result, nil
+		case next.Stage != nil && p.Stage != nil:
+			p.Stage(*next.Stage)
+		case next.Output != nil && p.Output != nil:
+			p.Output(next.Output.Stream, next.Output.Text)
+		}
+	}
+}
+
+func (c *Client) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
+	header := http.Header{}
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
+	}
+	answer, err := c.open(ctx, method, path, header, body)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+// open returns the body of a success.
+func (c *Client) open(ctx context.Context, method, path string, header http.Header, body []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	if c.token != "" {
+		header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var failure event
+	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
+		return nil, &Error{response.StatusCode, response.Status} // a proxy's, perhaps
+	}
+	return nil, failure.Error
+}
