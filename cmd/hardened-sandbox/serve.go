@@ -1,23 +1,54 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"hardened/sandbox"
+	"hardened/sandbox/client"
+	"hardened/sandbox/server"
+	"os"
 
 	"github.com/urfave/cli/v2"
 )
 
 func serveCommand() *cli.Command {
 	return &cli.Command{
-		Name: "serve", Usage: "keep a warm pool of sandboxes", Flags: []cli.Flag{imageFlag()},
-		Action: func(c *cli.Context) error {
-			options := optionsOf(c)
-			options.Warm = true
-			service, err := sandbox.New(c.Context, options)
-			if err != nil {
-				return err
-			}
-			<-c.Context.Done()
-			return service.Close()
+		Name: "serve", Usage: "serve the API, the MCP tools and the dashboard, from a warm pool",
+		Description: "Each option but --image may be repeated.",
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "listen", Usage: "listen on `ADDRESS`: unix:PATH, :PORT for loopback, or HOST:PORT", DefaultText: client.DefaultAddress},
+			&cli.StringSliceFlag{Name: "submitter-token-file", Usage: "admit the token in `FILE`, whose holder sees its own runs and sandboxes"},
+			&cli.StringSliceFlag{Name: "operator-token-file", Usage: "admit the token in `FILE`, whose holder sees everyone's, and the node"},
+			&cli.StringSliceFlag{Name: "host", Usage: "answer to `NAME`, besides localhost and IP addresses"},
+			imageFlag(),
 		},
+		Action: serve,
 	}
+}
+
+func serve(c *cli.Context) error {
+	if c.Args().Present() {
+		return usageError(c, fmt.Errorf("serve takes no argument, but got %q", c.Args().First()), false)
+	}
+	if os.Geteuid() != 0 {
+		return errors.New("the service needs root; run it with sudo")
+	}
+	front, err := server.Listen(server.Options{
+		Addresses: c.StringSlice("listen"), Hosts: c.StringSlice("host"),
+		SubmitterTokenFiles: c.StringSlice("submitter-token-file"), OperatorTokenFiles: c.StringSlice("operator-token-file"),
+	})
+	if err != nil {
+		return err
+	}
+	defer front.Close()
+	options := optionsOf(c)
+	options.Warm = true
+	service, err := sandbox.New(c.Context, options)
+	if err != nil {
+		return err
+	}
+	for _, address := range front.Addresses() {
+		fmt.Println("Listening on", address)
+	}
+	return errors.Join(front.Serve(c.Context, service), service.Close())
 }

@@ -1,0 +1,99 @@
+package access
+
+import (
+	"fmt"
+	"hardened/sandbox"
+	"maps"
+	"sync"
+)
+
+// These keep one caller from taking all of the service. Past one, the error is [sandbox.ErrBusy].
+const (
+	MaxRequestsEach = 32
+	MaxRequests     = 128
+	// MaxSandboxesEach does not bind operators.
+	MaxSandboxesEach = 16
+)
+
+// Ledger keeps what belongs to whom. The service itself knows nothing of callers.
+type Ledger struct {
+	service *sandbox.Service
+
+	mu       sync.Mutex
+	accounts map[Caller]*account
+	owners   map[string]Caller // by sandbox
+	requests int
+}
+
+type account struct {
+	requests, creating int
+	runs               []Run // the oldest first
+}
+
+// NewLedger starts with nothing owned.
+func NewLedger(service *sandbox.Service) *Ledger {
+	return &Ledger{service: service, accounts: map[Caller]*account{}, owners: map[string]Caller{}}
+}
+
+// accountOf needs the lock.
+func (l *Ledger) accountOf(caller Caller) *account {
+	if l.accounts[caller] == nil {
+		l.accounts[caller] = &account{}
+	}
+	return l.accounts[caller]
+}
+
+// Admit begins a request. The caller closes the visit.
+func (l *Ledger) Admit(caller Caller) (*Visit, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	account := l.accountOf(caller)
+	switch {
+	case account.requests >= MaxRequestsEach:
+		return nil, fmt.Errorf("%w: you have %d requests under way, which is the most", sandbox.ErrBusy, MaxRequestsEach)
+	case l.requests >= MaxRequests && caller.Role != Operator:
+		return nil, fmt.Errorf("%w: the service has %d requests under way, which is the most", sandbox.ErrBusy, MaxRequests)
+	}
+	account.requests++
+	l.requests++
+	return &Visit{caller, l, account}, nil
+}
+
+// reserve holds a place for a sandbox that is about to be created, until settle.
+func (l *Ledger) reserve(caller Caller) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	existing := map[string]bool{}
+	for _, box := range l.service.Sandboxes() {
+		existing[box.ID] = true
+	}
+	maps.DeleteFunc(l.owners, func(id string, _ Caller) bool { return !existing[id] })
+	account := l.accountOf(caller)
+	held := account.creating
+	for _, owner := range l.owners {
+		if owner == caller {
+			held++
+		}
+	}
+	if held >= MaxSandboxesEach && caller.Role != Operator {
+		return fmt.Errorf("%w: you have %d sandboxes, which is the most; destroy one", sandbox.ErrBusy, MaxSandboxesEach)
+	}
+	account.creating++
+	return nil
+}
+
+// settle takes the id of the new sandbox, which is empty if there is none.
+func (l *Ledger) settle(caller Caller, id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.accountOf(caller).creating--
+	if id != "" {
+		l.owners[id] = caller
+	}
+}
+
+func (l *Ledger) ownerOf(id string) Caller {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.owners[id]
+}

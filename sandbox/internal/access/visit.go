@@ -1,0 +1,103 @@
+package access
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hardened/sandbox"
+)
+
+// Visit is the service as one request's caller may use it. To a submitter, another's sandbox does not exist.
+type Visit struct {
+	Caller  Caller
+	ledger  *Ledger
+	account *account
+}
+
+// Close ends the request.
+func (v *Visit) Close() {
+	v.ledger.mu.Lock()
+	defer v.ledger.mu.Unlock()
+	v.account.requests--
+	v.ledger.requests--
+}
+
+// Menu is what a caller may choose from.
+type Menu struct {
+	Caller    Caller             `json:"caller"`
+	Languages []sandbox.Language `json:"languages"`
+	Profiles  []sandbox.Profile  `json:"profiles"`
+}
+
+// Menu follows the config as it is now.
+func (v *Visit) Menu() (Menu, error) {
+	languages, err := v.ledger.service.Languages()
+	if err != nil {
+		return Menu{}, err
+	}
+	profiles, err := v.ledger.service.Profiles()
+	return Menu{v.Caller, languages, profiles}, err
+}
+
+// Create makes a sandbox that is the caller's.
+func (v *Visit) Create(ctx context.Context, confinement sandbox.Confinement) (box sandbox.Sandbox, err error) {
+	if err := v.ledger.reserve(v.Caller); err != nil {
+		return sandbox.Sandbox{}, err
+	}
+	defer func() { v.ledger.settle(v.Caller, box.ID) }()
+	return v.ledger.service.Create(ctx, confinement)
+}
+
+// Sandboxes lists those that the caller sees, the oldest first.
+func (v *Visit) Sandboxes() []sandbox.Sandbox {
+	seen := []sandbox.Sandbox{}
+	for _, box := range v.ledger.service.Sandboxes() {
+		if v.Caller.sees(v.ledger.ownerOf(box.ID)) {
+			seen = append(seen, box)
+		}
+	}
+	return seen
+}
+
+// Sandbox describes one. Its error is the same for one that is gone as for another's.
+func (v *Visit) Sandbox(id string) (sandbox.Sandbox, error) {
+	if v.Caller.sees(v.ledger.ownerOf(id)) {
+		if box, err := v.ledger.service.Sandbox(id); !errors.Is(err, sandbox.ErrNotFound) {
+			return box, err
+		}
+	}
+	return sandbox.Sandbox{}, fmt.Errorf("%w: there is no sandbox %.64q", sandbox.ErrNotFound, id)
+}
+
+// Exec is [sandbox.Service.Exec].
+func (v *Visit) Exec(ctx context.Context, id string, request sandbox.ExecRequest, progress sandbox.Progress) (sandbox.Result, error) {
+	if _, err := v.Sandbox(id); err != nil {
+		return sandbox.Result{}, err
+	}
+	return v.ledger.service.Exec(ctx, id, request, progress)
+}
+
+// PutFile takes the whole content, so that a slow caller holds up no sandbox.
+func (v *Visit) PutFile(id, path string, content []byte) error {
+	if _, err := v.Sandbox(id); err != nil {
+		return err
+	}
+	return v.ledger.service.PutFile(id, path, bytes.NewReader(content))
+}
+
+// GetFile is [sandbox.Service.GetFile].
+func (v *Visit) GetFile(id, path string) ([]byte, error) {
+	if _, err := v.Sandbox(id); err != nil {
+		return nil, err
+	}
+	return v.ledger.service.GetFile(id, path)
+}
+
+// Destroy is [sandbox.Service.Destroy].
+func (v *Visit) Destroy(id string) error {
+	if _, err := v.Sandbox(id); err != nil {
+		return err
+	}
+	return v.ledger.service.Destroy(id)
+}

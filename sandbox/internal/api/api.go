@@ -1,0 +1,64 @@
+// Package api is the sandbox service over HTTP. openapi.yaml describes it.
+package api
+
+import (
+	_ "embed" // the description
+	"hardened/sandbox"
+	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/dashboard"
+	"hardened/sandbox/internal/node"
+	"net/http"
+	"strings"
+)
+
+//go:embed openapi.yaml
+var description []byte
+
+// handler answers an admitted caller, unless it returns an error.
+type handler func(w http.ResponseWriter, r *http.Request, visit *access.Visit) error
+
+type api struct {
+	tokens access.Tokens
+	ledger *access.Ledger
+	node   node.Observer
+}
+
+// routes has all that needs a caller.
+func (a *api) routes() map[string]handler {
+	return map[string]handler{
+		"GET /v1/service":              describeService,
+		"POST /v1/runs":                run,
+		"GET /v1/runs":                 listRuns,
+		"POST /v1/sandboxes":           createSandbox,
+		"GET /v1/sandboxes":            listSandboxes,
+		"GET /v1/sandboxes/{id}":       describeSandbox,
+		"DELETE /v1/sandboxes/{id}":    destroySandbox,
+		"POST /v1/sandboxes/{id}/exec": execute,
+		"PUT /v1/sandboxes/{id}/file":  putFile,
+		"GET /v1/sandboxes/{id}/file":  getFile,
+		"GET /v1/node":                 a.describeNode,
+		"POST /v1/mcp":                 callTool,
+	}
+}
+
+// New returns the API and the dashboard. Hosts are the names that requests may use, besides localhost and addresses.
+func New(service *sandbox.Service, tokens access.Tokens, hosts []string) http.Handler {
+	a := &api{tokens: tokens, ledger: access.NewLedger(service)}
+	mux := http.NewServeMux()
+	methods := map[string][]string{}
+	for route, handle := range a.routes() {
+		mux.Handle(route, a.admitting(handle))
+		method, path, _ := strings.Cut(route, " ")
+		methods[path] = append(methods[path], method)
+	}
+	for path, allowed := range methods {
+		mux.Handle(path, wrongMethod(allowed))
+	}
+	mux.HandleFunc("GET /v1/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = w.Write(description)
+	})
+	mux.HandleFunc("/", noRoute)
+	dashboard.Register(mux)
+	return guard(hosts, mux)
+}

@@ -1,0 +1,573 @@
+openapi: 3.0.3
+info:
+  title: hardened sandbox
+  version: "1"
+  description: >-
+    Runs untrusted code under the profiles, monitor and audit log of the hardened runtime.
+    Whatever the code does is in a result with the status 200, and is no error.
+    A request may have only the fields listed here. A response may gain fields, and its enumerations values.
+    Text from a program has U+FFFD for each byte that is not UTF-8, and is not escaped for any use.
+  license: { name: Apache-2.0 }
+security:
+  - token: []
+
+paths:
+  /v1/service:
+    get:
+      operationId: describeService
+      summary: Say who the caller is, and list the languages and profiles
+      responses:
+        "200":
+          description: As the config is now
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Service" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/runs:
+    post:
+      operationId: run
+      summary: Take source or a command through the pipeline, in a new sandbox for each case
+      description: Closing the connection ends the run.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RunRequest" }
+      responses:
+        "200": { $ref: "#/components/responses/Result" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listRuns
+      summary: List the caller's last 100 runs, or for an operator everyone's
+      responses:
+        "200":
+          description: The newest first. They are forgotten when the service stops.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs]
+                properties:
+                  runs: { type: array, items: { $ref: "#/components/schemas/Run" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/sandboxes:
+    post:
+      operationId: createSandbox
+      summary: Create a sandbox, and start its budgets
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Confinement" }
+      responses:
+        "201": { $ref: "#/components/responses/Sandbox" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listSandboxes
+      summary: List the caller's sandboxes, or for an operator everyone's
+      responses:
+        "200":
+          description: The oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sandboxes]
+                properties:
+                  sandboxes: { type: array, items: { $ref: "#/components/schemas/Sandbox" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/sandboxes/{id}:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    get:
+      operationId: describeSandbox
+      summary: Describe a sandbox
+      responses:
+        "200": { $ref: "#/components/responses/Sandbox" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: destroySandbox
+      summary: End a sandbox and any command in it, and discard its files
+      responses:
+        "204": { description: It is gone }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/sandboxes/{id}/exec:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: exec
+      summary: Run a command, one at a time in each sandbox
+      description: When the command ends, or the connection is closed, all that it started is killed.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ExecRequest" }
+      responses:
+        "200": { $ref: "#/components/responses/Result" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/sandboxes/{id}/file:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - { name: path, in: query, required: true, schema: { type: string }, description: "In /tmp, or relative to it" }
+    put:
+      operationId: putFile
+      summary: Write an executable file of up to 16 MiB, and the folders above it
+      requestBody:
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "204": { description: It is written }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: getFile
+      summary: Read a regular file of up to 16 MiB
+      responses:
+        "200":
+          description: Its bytes
+          content:
+            application/octet-stream:
+              schema: { type: string, format: binary }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/node:
+    get:
+      operationId: describeNode
+      summary: Describe all of the node's hardened containers, for an operator
+      responses:
+        "200":
+          description: A reading that is at most half a second old
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Node" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/mcp:
+    post:
+      operationId: mcp
+      summary: Take one message of the Model Context Protocol
+      description: The Streamable HTTP transport, with no sessions and no batches. Its own errors are as that protocol says.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, additionalProperties: true }
+      responses:
+        "200":
+          description: A JSON-RPC response
+          content:
+            application/json:
+              schema: { type: object, additionalProperties: true }
+        "202": { description: The message was a notification }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/openapi.yaml:
+    get:
+      operationId: describeAPI
+      summary: Return this description
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.0
+          content:
+            application/yaml: {}
+        default: { $ref: "#/components/responses/Error" }
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: A submitter's or an operator's. On a Unix socket, a request without one is an operator's.
+
+  parameters:
+    ID: { name: id, in: path, required: true, schema: { type: string } }
+
+  responses:
+    Result:
+      description: The result, or with `Accept application/x-ndjson` an event on each line, of which the last has a result or an error
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Result" }
+        application/x-ndjson:
+          schema: { $ref: "#/components/schemas/Event" }
+    Sandbox:
+      description: The sandbox
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Sandbox" }
+    Error:
+      description: |
+        - 400: the request makes no sense
+        - 401: the token is missing or unknown
+        - 403: policy, the caller's role, or the check of Host and Origin forbids it
+        - 404: there is no such route or file, or no such sandbox that the caller sees
+        - 405, 408, 415: the method is wrong, the body too slow, or not JSON
+        - 409: the sandbox has ended
+        - 413: the request or the file is too large
+        - 429: the caller or the service has too much under way; see Retry-After
+        - 500, 503: the service has failed, or is stopping
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: { $ref: "#/components/schemas/Error" }
+
+  schemas:
+    Error:
+      type: object
+      required: [status, message]
+      properties:
+        status: { type: integer, description: "HTTP's, also within a stream" }
+        message: { type: string }
+
+    Service:
+      type: object
+      required: [caller, languages, profiles]
+      properties:
+        caller:
+          type: object
+          required: [name, role]
+          properties:
+            name: { type: string, description: "The name of its token's file, or root" }
+            role: { type: string, enum: [submitter, operator] }
+        languages: { type: array, items: { $ref: "#/components/schemas/Language" } }
+        profiles: { type: array, items: { $ref: "#/components/schemas/Profile" } }
+
+    Language:
+      type: object
+      required: [name, extensions, profile, compiled, available]
+      properties:
+        name: { type: string }
+        extensions: { type: array, items: { type: string } }
+        profile: { type: string }
+        compiled: { type: boolean }
+        available: { type: boolean, description: Whether the root filesystem has its compiler or interpreter }
+
+    Profile:
+      type: object
+      required: [name, limits, network, filesystem, warm]
+      properties:
+        name: { type: string }
+        limits: { $ref: "#/components/schemas/Limits" }
+        network: { $ref: "#/components/schemas/NetworkMode" }
+        filesystem: { $ref: "#/components/schemas/FilesystemMode" }
+        warm: { type: integer, description: How many of its sandboxes are ready to be taken }
+
+    NetworkMode: { type: string, enum: [allowlist, localhost_only, blocked] }
+    FilesystemMode: { type: string, enum: [writable, temp_only, read_only, blocked] }
+
+    Confinement:
+      type: object
+      description: A profile, and what to tighten. What would loosen it is forbidden.
+      properties:
+        profile: { type: string, description: "By default the language's, or else judge" }
+        memory_bytes: { type: integer, format: int64 }
+        cpu_ms: { type: integer, format: int64, description: For the sandbox's whole life }
+        wall_ms: { type: integer, format: int64, description: For the sandbox's whole life }
+        network: { $ref: "#/components/schemas/NetworkMode" }
+        filesystem: { $ref: "#/components/schemas/FilesystemMode" }
+
+    RunRequest:
+      description: Source in a language, or else a command. Its own stdin and expected stand for the one case of a request with no cases.
+      allOf:
+        - $ref: "#/components/schemas/Confinement"
+        - $ref: "#/components/schemas/Case"
+        - type: object
+          properties:
+            language: { type: string, description: It can be left out if the filename's extension tells it }
+            filename: { type: string }
+            source: { type: string, description: Up to 1 MiB }
+            command: { type: array, items: { type: string }, description: "A program and its arguments, or beside source the arguments alone" }
+            cases: { type: array, maxItems: 100, items: { $ref: "#/components/schemas/Case" } }
+            tolerance: { type: number, description: "By how much a number may differ from the expected one, absolutely or relative to it" }
+
+    Case:
+      type: object
+      description: The stdin and expected output of all of a run's cases may come to 16 MiB.
+      properties:
+        stdin: { type: string }
+        expected: { type: string, description: "Compared with stdout, but for trailing white space. Without it, any output is right." }
+
+    ExecRequest:
+      type: object
+      required: [command]
+      properties:
+        command: { type: array, items: { type: string } }
+        env: { type: array, items: { type: string }, description: "Further variables, each as NAME=value" }
+        stdin: { type: string }
+        timeout_ms: { type: integer, format: int64, description: "Ends the command with the verdict timeout, and leaves the sandbox alive" }
+
+    Sandbox:
+      type: object
+      required: [id, profile, limits, created, verdict]
+      properties:
+        id: { type: string, description: Also its id in the audit log }
+        profile: { type: string }
+        limits: { $ref: "#/components/schemas/Limits" }
+        created: { type: string, format: date-time }
+        verdict: { $ref: "#/components/schemas/Verdict" }
+        reason: { type: string, description: Why it has ended }
+
+    Event:
+      type: object
+      description: A line of a stream, which has one of these. Pass over a line that has none of them.
+      properties:
+        stage: { $ref: "#/components/schemas/Stage" }
+        output:
+          type: object
+          required: [stream, text]
+          properties:
+            stream: { type: string, enum: [stdout, stderr] }
+            text: { type: string }
+        result: { $ref: "#/components/schemas/Result" }
+        error: { $ref: "#/components/schemas/Error" }
+
+    Outcome:
+      type: string
+      description: A spent budget or a forbidden act is a runtime_error, and the verdict says which.
+      enum: [accepted, wrong_answer, compile_error, runtime_error, rejected]
+
+    Verdict:
+      type: string
+      enum: [running, exited, signaled, timeout, cpu_exceeded, memory_exceeded, disk_exceeded, output_exceeded, policy_violation, refused, monitor_lost]
+
+    Risk: { type: string, enum: [low, medium, high] }
+
+    Result:
+      description: Its execution is the compiler's if that failed, or else the first case's that was not accepted, or else the last case's.
+      allOf:
+        - $ref: "#/components/schemas/Execution"
+        - type: object
+          required: [outcome, explanation]
+          properties:
+            outcome: { $ref: "#/components/schemas/Outcome" }
+            language: { type: string }
+            explanation: { $ref: "#/components/schemas/Explanation" }
+            stages: { type: array, items: { $ref: "#/components/schemas/Stage" }, description: "All four for a run, and none for an exec" }
+            cases: { type: array, items: { $ref: "#/components/schemas/CaseResult" } }
+
+    CaseResult:
+      allOf:
+        - $ref: "#/components/schemas/Execution"
+        - type: object
+          required: [outcome, summary]
+          properties:
+            outcome: { $ref: "#/components/schemas/Outcome" }
+            summary: { type: string }
+
+    Execution:
+      type: object
+      required: [verdict, reason, exit_code, usage, stdout, stderr]
+      properties:
+        audit_id: { type: string, description: The id that `hardened why` takes }
+        profile: { type: string }
+        verdict: { $ref: "#/components/schemas/Verdict" }
+        reason: { type: string }
+        hint: { type: string, description: The line of config that would have prevented this end }
+        exit_code: { type: integer, nullable: true, description: "As a shell gives it: 128 more than the signal, if there was one" }
+        risk: { $ref: "#/components/schemas/Risk" }
+        indicators: { type: array, items: { $ref: "#/components/schemas/Indicator" } }
+        denials: { type: array, items: { $ref: "#/components/schemas/Denial" } }
+        usage: { $ref: "#/components/schemas/Usage" }
+        limits: { $ref: "#/components/schemas/Limits" }
+        stdout: { type: string }
+        stderr: { type: string }
+        truncated: { type: boolean, description: A stream was longer than the 1 MiB that a result keeps. All of it is streamed. }
+
+    Explanation:
+      type: object
+      required: [kind, summary]
+      properties:
+        kind: { type: string, description: "Such as success, compile_error, exception, signal, exit_code, denied, budget_spent or wrong_answer" }
+        summary: { type: string }
+        advice: { type: string }
+        diagnostics: { type: array, items: { $ref: "#/components/schemas/Diagnostic" } }
+        tutor_note: { type: string, description: "A model's, if one is configured" }
+
+    Diagnostic:
+      type: object
+      required: [line, severity, message, code]
+      properties:
+        line: { type: integer, description: From 1 }
+        column: { type: integer, description: "In characters, from 1" }
+        severity: { type: string, enum: [error, warning] }
+        message: { type: string }
+        advice: { type: string }
+        code: { type: string, description: The line's text }
+
+    Stage:
+      type: object
+      required: [name, status, duration_ms]
+      properties:
+        name: { type: string, enum: [scan, intent, run, explain] }
+        status:
+          type: string
+          enum: [running, passed, flagged, failed, skipped]
+          description: A flagged stage found something, or could not do its work, and let the run go on.
+        detail: { type: string }
+        duration_ms: { type: integer, format: int64 }
+        scan:
+          type: object
+          required: [class, findings]
+          properties:
+            class: { $ref: "#/components/schemas/Class" }
+            findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
+        intent:
+          type: object
+          required: [intent, reason, lines]
+          properties:
+            intent: { type: string, enum: [benign, unclear, malicious] }
+            reason: { type: string }
+            lines: { type: array, nullable: true, items: { type: integer } }
+        compilation: { $ref: "#/components/schemas/Execution" }
+
+    Class: { type: string, enum: [plain, ambiguous, suspicious] }
+
+    Finding:
+      type: object
+      required: [line, class, rule, why]
+      properties:
+        line: { type: integer, description: "From 1, or 0 for the whole source" }
+        class: { $ref: "#/components/schemas/Class" }
+        rule: { type: string }
+        why: { type: string }
+        code: { type: string }
+
+    Run:
+      type: object
+      required: [ended, caller, outcome, verdict, summary]
+      properties:
+        ended: { type: string, format: date-time }
+        caller: { type: string }
+        audit_id: { type: string }
+        language: { type: string }
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        verdict: { $ref: "#/components/schemas/Verdict" }
+        summary: { type: string }
+
+    Indicator:
+      type: object
+      required: [pattern, severity, evidence]
+      properties:
+        pattern: { type: string }
+        severity: { type: string, enum: [low, medium, high, critical] }
+        evidence: { type: string }
+
+    Denial:
+      type: object
+      required: [kind, what, count, hint]
+      properties:
+        kind: { type: string, enum: [syscall, network, dns, exec, write, request, credential] }
+        what: { type: string }
+        count: { type: integer, format: int64 }
+        hint: { type: string }
+
+    Usage:
+      type: object
+      required: [wall_ms, cpu_ms, memory_peak_bytes, disk_written_bytes]
+      properties:
+        wall_ms: { type: integer, format: int64 }
+        cpu_ms: { type: integer, format: int64 }
+        memory_peak_bytes: { type: integer, format: int64 }
+        disk_written_bytes: { type: integer, format: int64 }
+        output_bytes: { type: integer, format: int64 }
+        execs: { type: integer, format: int64 }
+
+    Limits:
+      type: object
+      description: A budget that is left out is not limited.
+      required: [memory_bytes, swap_bytes, millicpus, tasks, open_files]
+      properties:
+        memory_bytes: { type: integer, format: int64 }
+        swap_bytes: { type: integer, format: int64 }
+        millicpus: { type: integer, format: int64 }
+        tasks: { type: integer, format: int64 }
+        open_files: { type: integer, format: int64 }
+        processes: { type: integer, format: int64 }
+        wall_ms: { type: integer, format: int64 }
+        cpu_ms: { type: integer, format: int64 }
+        disk_write_bytes: { type: integer, format: int64 }
+        scratch_bytes: { type: integer, format: int64 }
+        output_bytes: { type: integer, format: int64 }
+        execs: { type: integer, format: int64 }
+        exec_ms: { type: integer, format: int64 }
+
+    Node:
+      type: object
+      required: [monitor_running, containers, timeline]
+      properties:
+        monitor_running: { type: boolean }
+        containers:
+          type: array
+          description: Those in the monitor's care, and those whose end is in the timeline, the newest first
+          items: { $ref: "#/components/schemas/Report" }
+        timeline:
+          type: array
+          description: The audit log's last 300 starts, ends, refusals, denials, indicators, kills and notes, the newest first
+          items: { $ref: "#/components/schemas/TimelineEvent" }
+        audit:
+          type: object
+          description: The last check of the audit log's hash chain. It is left out until the first has ended.
+          required: [checked, intact, entries]
+          properties:
+            checked: { type: string, format: date-time }
+            intact: { type: boolean }
+            problem: { type: string }
+            entries: { type: integer, description: At the last check that passed }
+            head: { type: string, description: "SEQUENCE:HASH, at the last check that passed" }
+
+    Container:
+      type: object
+      required: [id, profile]
+      properties:
+        id: { type: string }
+        created: { type: string, format: date-time }
+        profile: { type: string }
+        name: { type: string }
+        pod: { type: string }
+
+    Report:
+      description: As `hardened why --json` prints it, without changes
+      allOf:
+        - $ref: "#/components/schemas/Container"
+        - type: object
+          required: [verdict, reason, exit_code, risk, indicators, denials, usage]
+          properties:
+            verdict: { $ref: "#/components/schemas/Verdict" }
+            reason: { type: string }
+            hint: { type: string }
+            exit_code: { type: integer, nullable: true }
+            risk: { $ref: "#/components/schemas/Risk" }
+            indicators: { type: array, items: { $ref: "#/components/schemas/Indicator" } }
+            denials: { type: array, items: { $ref: "#/components/schemas/Denial" } }
+            usage: { $ref: "#/components/schemas/Usage" }
+            limits: { $ref: "#/components/schemas/Limits" }
+            holding:
+              type: object
+              description: What a running container has now
+              required: [memory_bytes, processes, threads, open_files]
+              properties:
+                memory_bytes: { type: integer, format: int64 }
+                processes: { type: integer, format: int64 }
+                threads: { type: integer, format: int64 }
+                open_files: { type: integer, format: int64 }
+                paused: { type: boolean }
+
+    TimelineEvent:
+      type: object
+      required: [seq, time, event]
+      properties:
+        seq: { type: integer, format: int64 }
+        time: { type: string, format: date-time }
+        event: { type: string, enum: [start, refusal, denial, indicator, kill, end, egress, monitor] }
+        container: { $ref: "#/components/schemas/Container" }
+        detail: { type: string }

@@ -1,0 +1,114 @@
+// Package server serves a sandbox service's API, MCP tools and dashboard.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hardened/sandbox"
+	"hardened/sandbox/client"
+	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/api"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/net/netutil"
+)
+
+const (
+	maxConnections = 1024 // for each address
+	maxHeaderSize  = 16 << 10
+	// stopTimeout is for the last answers, after their programs have been ended.
+	stopTimeout = 2 * time.Second
+)
+
+// Options say where to listen, and to whom.
+type Options struct {
+	// Addresses are each "unix:PATH", "HOST:PORT", or ":PORT" for loopback. The default is [client.DefaultAddress].
+	Addresses []string
+	// Each token file has one caller's token, and only root may read it. TCP needs at least one.
+	OperatorTokenFiles, SubmitterTokenFiles []string
+	// Hosts are the names that a request's Host may have, besides localhost and IP addresses.
+	Hosts []string
+}
+
+// Server holds its addresses until it is closed.
+type Server struct {
+	listeners []net.Listener
+	tokens    access.Tokens
+	hosts     []string
+}
+
+// Listen reads the tokens and takes the addresses. Callers wait until [Server.Serve].
+func Listen(options Options) (*Server, error) {
+	s := &Server{tokens: access.Tokens{}, hosts: options.Hosts}
+	if err := errors.Join(
+		s.tokens.Read(access.Operator, options.OperatorTokenFiles),
+		s.tokens.Read(access.Submitter, options.SubmitterTokenFiles),
+	); err != nil {
+		return nil, err
+	}
+	for _, host := range options.Hosts {
+		if host == "" || strings.ContainsAny(host, ":/* ") {
+			return nil, fmt.Errorf("the host %q is not a plain name, such as sandbox.example.com", host)
+		}
+	}
+	if len(options.Addresses) == 0 {
+		options.Addresses = []string{client.DefaultAddress}
+	}
+	for _, address := range options.Addresses {
+		listener, err := listen(address, len(s.tokens) > 0)
+		if err != nil {
+			s.Close()
+			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
+		}
+		s.listeners = append(s.listeners, netutil.LimitListener(listener, maxConnections))
+	}
+	return s, nil
+}
+
+// Addresses are as [client.New] takes them.
+func (s *Server) Addresses() (addresses []string) {
+	for _, listener := range s.listeners {
+		scheme := "http://"
+		if listener.Addr().Network() == "unix" {
+			scheme = "unix:"
+		}
+		addresses = append(addresses, scheme+listener.Addr().String())
+	}
+	return addresses
+}
+
+// Serve answers until the context ends, which ends the requests that are under way too.
+func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error) {
+	server := standardPatience.server(api.New(service, s.tokens, s.hosts))
+	server.MaxHeaderBytes = maxHeaderSize
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
+	failed := make(chan error, len(s.listeners))
+	for _, listener := range s.listeners {
+		go func() { failed <- server.Serve(listener) }()
+	}
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	stop(server)
+	return err
+}
+
+func stop(server *http.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		_ = server.Close()
+	}
+}
+
+// Close gives up the addresses, and removes the sockets.
+func (s *Server) Close() {
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
+}
