@@ -381,7 +381,7 @@ components:
         limits: { $ref: "#/components/schemas/Limits" }
         stdout: { type: string }
         stderr: { type: string }
-        truncated: { type: boolean, description: A stream was longer than the 1 MiB that a result keeps. All of it is streamed. }
+        truncated: { type: boolean, description: "A result keeps 1 MiB of each stream, and a case or a compilation 64 KiB" }
 
     Explanation:
       type: object

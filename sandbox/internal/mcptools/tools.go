@@ -53,7 +53,7 @@ func addTools(ctx context.Context, server *mcp.Server, visit *access.Visit) {
 	add(server, &mcp.Tool{
 		Name: "create_sandbox",
 		Description: "Create a sandbox that keeps the files in /tmp between commands. Its time limits are for its whole life. " +
-			"The default profile, judge, lasts seconds and kills a program that starts another; for a shell or longer work, choose one such as agent.",
+			"The default profile, judge, lasts seconds and kills a program that starts another; for a shell or longer work, choose one such as adversarial.",
 	}, func(in sandbox.Confinement) (sandbox.Sandbox, error) { return visit.Create(ctx, in) })
 
 	add(server, &mcp.Tool{

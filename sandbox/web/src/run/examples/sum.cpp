@@ -1,0 +1,14 @@
+#include <iostream>
+#include <numeric>
+#include <vector>
+
+int main() {
+    int count;
+    std::cin >> count;
+
+    std::vector<long> numbers(count);
+    for (long &number : numbers) {
+        std::cin >> number;
+    }
+    std::cout << std::accumulate(numbers.begin(), numbers.end(), 0L) << '\n';
+}
