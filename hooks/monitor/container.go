@@ -171,6 +171,7 @@ func (c *container) kill(reason string, evidence ...record.Entry) {
 func (c *container) report() (report record.Report, isLive bool) {
 	holding := c.counters.Holding()
 	c.measure(true)
+	c.observePrograms()
 	isLive = c.ifLive(func() {
 		report, holding.IsPaused = c.story.Report(now()), c.story.IsPaused()
 		report.Holding = &holding
@@ -203,6 +204,7 @@ func (c *container) end(conclude func(now time.Duration) record.Report) {
 		c.relay.Drain()
 	}
 	c.measure(true)
+	c.observePrograms()
 	var report record.Report
 	if c.ifLive(func() { report = conclude(now()); c.closeStory(report) }) {
 		c.release(report)
