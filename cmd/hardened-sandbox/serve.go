@@ -14,16 +14,27 @@ import (
 func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "serve the API, the MCP tools and the dashboard, from a warm pool",
-		Description: "Each option but --image may be repeated.",
+		Description: "Addresses, token files and hosts may be given several times.",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "listen", Usage: "listen on `ADDRESS`: unix:PATH, :PORT for loopback, or HOST:PORT", DefaultText: client.DefaultAddress},
 			&cli.StringSliceFlag{Name: "submitter-token-file", Usage: "admit the token in `FILE`, whose holder sees its own runs and sandboxes"},
 			&cli.StringSliceFlag{Name: "operator-token-file", Usage: "admit the token in `FILE`, whose holder sees everyone's, and the node"},
 			&cli.StringSliceFlag{Name: "host", Usage: "answer to `NAME`, besides localhost and IP addresses"},
+			countFlag("requests-each", "let each submitter have `N` requests under way", server.DefaultRequestsEach),
+			countFlag("sandboxes-each", "let each submitter hold `N` sandboxes", server.DefaultSandboxesEach),
 			imageFlag(),
 		},
 		Action: serve,
 	}
+}
+
+func countFlag(name, usage string, value int) cli.Flag {
+	return &cli.IntFlag{Name: name, Usage: usage, Value: value, Action: func(_ *cli.Context, count int) error {
+		if count < 1 {
+			return fmt.Errorf("--%s must be at least 1", name)
+		}
+		return nil
+	}}
 }
 
 func serve(c *cli.Context) error {
@@ -36,6 +47,7 @@ func serve(c *cli.Context) error {
 	front, err := server.Listen(server.Options{
 		Addresses: c.StringSlice("listen"), Hosts: c.StringSlice("host"),
 		SubmitterTokenFiles: c.StringSlice("submitter-token-file"), OperatorTokenFiles: c.StringSlice("operator-token-file"),
+		RequestsEach: c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
 	})
 	if err != nil {
 		return err

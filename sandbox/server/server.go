@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,17 @@ import (
 	"golang.org/x/net/netutil"
 )
 
+// What one submitter may have at once, unless the options say otherwise.
 const (
-	maxConnections = 1024 // for each address
-	maxHeaderSize  = 16 << 10
+	DefaultRequestsEach  = 32
+	DefaultSandboxesEach = 16
+)
+
+const (
+	// connectionsPerRequest leaves room, at each address, for those that are idle or are being refused.
+	connectionsPerRequest = 8
+	maxShare              = 4096
+	maxHeaderSize         = 16 << 10
 	// stopTimeout is for the last answers, after their programs have been ended.
 	stopTimeout = 2 * time.Second
 )
@@ -32,6 +41,8 @@ type Options struct {
 	OperatorTokenFiles, SubmitterTokenFiles []string
 	// Hosts are the names that a request's Host may have, besides localhost and IP addresses.
 	Hosts []string
+	// RequestsEach and SandboxesEach bound what one submitter may have at once. Zero is the default.
+	RequestsEach, SandboxesEach int
 }
 
 // Server holds its addresses until it is closed.
@@ -39,16 +50,21 @@ type Server struct {
 	listeners []net.Listener
 	tokens    access.Tokens
 	hosts     []string
+	share     access.Share
 }
 
 // Listen reads the tokens and takes the addresses. Callers wait until [Server.Serve].
 func Listen(options Options) (*Server, error) {
 	s := &Server{tokens: access.Tokens{}, hosts: options.Hosts}
+	s.share.Requests, s.share.Sandboxes = cmp.Or(options.RequestsEach, DefaultRequestsEach), cmp.Or(options.SandboxesEach, DefaultSandboxesEach)
 	if err := errors.Join(
 		s.tokens.Read(access.Operator, options.OperatorTokenFiles),
 		s.tokens.Read(access.Submitter, options.SubmitterTokenFiles),
 	); err != nil {
 		return nil, err
+	}
+	if min(s.share.Requests, s.share.Sandboxes) < 0 || max(s.share.Requests, s.share.Sandboxes) > maxShare {
+		return nil, fmt.Errorf("a submitter's requests and sandboxes are each from 1 to %d", maxShare)
 	}
 	for _, host := range options.Hosts {
 		if host == "" || strings.ContainsAny(host, ":/* ") {
@@ -64,7 +80,7 @@ func Listen(options Options) (*Server, error) {
 			s.Close()
 			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
 		}
-		s.listeners = append(s.listeners, netutil.LimitListener(listener, maxConnections))
+		s.listeners = append(s.listeners, netutil.LimitListener(listener, connectionsPerRequest*s.share.AllRequests()))
 	}
 	return s, nil
 }
@@ -83,7 +99,7 @@ func (s *Server) Addresses() (addresses []string) {
 
 // Serve answers until the context ends, which ends the requests that are under way too.
 func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error) {
-	server := standardPatience.server(api.New(service, s.tokens, s.hosts))
+	server := standardPatience.server(api.New(access.NewLedger(service, s.share), s.tokens, s.hosts))
 	server.MaxHeaderBytes = maxHeaderSize
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	failed := make(chan error, len(s.listeners))

@@ -7,17 +7,16 @@ import (
 	"sync"
 )
 
-// These keep one caller from taking all of the service. Past one, the error is [sandbox.ErrBusy].
-const (
-	MaxRequestsEach = 32
-	MaxRequests     = 128
-	// MaxSandboxesEach does not bind operators.
-	MaxSandboxesEach = 16
-)
+// Share is the most that one submitter may have at once. Past it, the error is [sandbox.ErrBusy].
+type Share struct{ Requests, Sandboxes int }
+
+// AllRequests bounds those of all callers together, and so the memory that their bodies take.
+func (s Share) AllRequests() int { return 4 * s.Requests }
 
 // Ledger keeps what belongs to whom. The service itself knows nothing of callers.
 type Ledger struct {
 	service *sandbox.Service
+	share   Share
 
 	mu       sync.Mutex
 	accounts map[Caller]*account
@@ -31,8 +30,8 @@ type account struct {
 }
 
 // NewLedger starts with nothing owned.
-func NewLedger(service *sandbox.Service) *Ledger {
-	return &Ledger{service: service, accounts: map[Caller]*account{}, owners: map[string]Caller{}}
+func NewLedger(service *sandbox.Service, share Share) *Ledger {
+	return &Ledger{service: service, share: share, accounts: map[Caller]*account{}, owners: map[string]Caller{}}
 }
 
 // accountOf needs the lock.
@@ -49,10 +48,11 @@ func (l *Ledger) Admit(caller Caller) (*Visit, error) {
 	defer l.mu.Unlock()
 	account := l.accountOf(caller)
 	switch {
-	case account.requests >= MaxRequestsEach:
-		return nil, fmt.Errorf("%w: you have %d requests under way, which is the most", sandbox.ErrBusy, MaxRequestsEach)
-	case l.requests >= MaxRequests && caller.Role != Operator:
-		return nil, fmt.Errorf("%w: the service has %d requests under way, which is the most", sandbox.ErrBusy, MaxRequests)
+	case caller.Role == Operator: // who must be able to see a full service, and to clear it
+	case account.requests >= l.share.Requests:
+		return nil, fmt.Errorf("%w: you have %d requests under way, which is the most", sandbox.ErrBusy, account.requests)
+	case l.requests >= l.share.AllRequests():
+		return nil, fmt.Errorf("%w: the service has %d requests under way, and takes no more", sandbox.ErrBusy, l.requests)
 	}
 	account.requests++
 	l.requests++
@@ -75,8 +75,8 @@ func (l *Ledger) reserve(caller Caller) error {
 			held++
 		}
 	}
-	if held >= MaxSandboxesEach && caller.Role != Operator {
-		return fmt.Errorf("%w: you have %d sandboxes, which is the most; destroy one", sandbox.ErrBusy, MaxSandboxesEach)
+	if held >= l.share.Sandboxes && caller.Role != Operator {
+		return fmt.Errorf("%w: you have %d sandboxes, which is the most; destroy one", sandbox.ErrBusy, held)
 	}
 	account.creating++
 	return nil

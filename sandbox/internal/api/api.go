@@ -3,7 +3,6 @@ package api
 
 import (
 	_ "embed" // the description
-	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/dashboard"
 	"hardened/sandbox/internal/node"
@@ -42,8 +41,8 @@ func (a *api) routes() map[string]handler {
 }
 
 // New returns the API and the dashboard. Hosts are the names that requests may use, besides localhost and addresses.
-func New(service *sandbox.Service, tokens access.Tokens, hosts []string) http.Handler {
-	a := &api{tokens: tokens, ledger: access.NewLedger(service)}
+func New(ledger *access.Ledger, tokens access.Tokens, hosts []string) http.Handler {
+	a := &api{tokens: tokens, ledger: ledger}
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for route, handle := range a.routes() {
