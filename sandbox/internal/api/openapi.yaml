@@ -536,7 +536,7 @@ components:
         pod: { type: string }
 
     Report:
-      description: As `hardened why --json` prints it, without changes
+      description: As `hardened why --json` prints it, without changes and behaviour
       allOf:
         - $ref: "#/components/schemas/Container"
         - type: object

@@ -82,7 +82,7 @@ func merge(ended, live []record.Report) []record.Report {
 	slices.SortStableFunc(reports, byLife)
 	reports = slices.CompactFunc(reports, func(a, b record.Report) bool { return byLife(a, b) == 0 })
 	for i := range reports {
-		reports[i].Changes = nil // they are most of a report, and `hardened why --changes` has them
+		reports[i].Changes, reports[i].Behaviour = nil, nil // they are long, and `hardened why` has them
 	}
 	return reports
 }
