@@ -1,8 +1,20 @@
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { readFileSync } from "node:fs";
+import { defineConfig, type Plugin } from "vite";
+
+// build.license covers only the packages that give code.
+const fontLicences: Plugin = {
+  name: "font-licences",
+  generateBundle() {
+    const texts = ["inter", "jetbrains-mono"].map((font) =>
+      readFileSync(`node_modules/@fontsource-variable/${font}/LICENSE`, "utf8"),
+    );
+    this.emitFile({ type: "asset", fileName: "assets/font-licences.txt", source: texts.join("\n") });
+  },
+};
 
 export default defineConfig({
-  plugins: [react()],
+  plugins: [react(), fontLicences],
   base: "./",
   html: { cspNonce: "CSP_NONCE" }, // the service replaces it in each response
   build: {

@@ -7,7 +7,7 @@ type Stage = Schema<"Stage">;
 
 const pipeline: { name: Stage["name"]; title: string; purpose: string }[] = [
   { name: "scan", title: "Scan", purpose: "sorts the source" },
-  { name: "intent", title: "Intent", purpose: "asks a model if unsure" },
+  { name: "intent", title: "Intent", purpose: "asks a model, if the scan is unsure" },
   { name: "run", title: "Run", purpose: "compiles, then runs" },
   { name: "explain", title: "Explain", purpose: "says what happened" },
 ];
@@ -28,7 +28,7 @@ export function Stages({ stages }: { stages: Stage[] }) {
         const stage = stages.find((stage) => stage.name === name);
         const status = stage?.status ?? "waiting";
         const [tone, icon] = looks[status];
-        const detail = visible(stage ? (stage.detail ?? stage.scan?.class ?? status) : purpose);
+        const detail = visible(stage?.detail ?? purpose);
         return (
           <li key={name} className="card" data-tone={tone} aria-label={`${title}: ${status}`}>
             <span className="lamp">

@@ -22,7 +22,8 @@ export function Evidence({ of }: { of: Pick<Schema<"Execution">, "indicators" | 
         <li key={`denial ${i}`}>
           <Badge word="denied" tone="warning" />
           <span>
-            {denial.kind} <code>{visible(denial.what)}</code>, {count(denial.count, "time")}
+            {denial.kind} <code>{visible(denial.what)}</code>
+            {denial.count > 1 && `, ${count(denial.count, "time")}`}
           </span>
           <span className="muted">{visible(denial.hint)}</span>
         </li>

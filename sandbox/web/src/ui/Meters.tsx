@@ -14,7 +14,8 @@ function Meter({ name, used, limit, format }: MeterProps) {
     <div data-tone={share > 0.98 ? "bad" : share > 0.75 ? "warning" : "active"}>
       <dt>{name}</dt>
       <dd>
-        <strong>{used === undefined ? "–" : format(used)}</strong> {limit && <small>of {format(limit)}</small>}
+        <strong>{used === undefined ? "–" : format(used)}</strong>{" "}
+        <small>{limit ? `of ${format(limit)}` : "with no limit"}</small>
         <div className="track">
           <div style={{ width: share > 0 ? `max(${share * 100}%, 3px)` : 0 }} />
         </div>

@@ -1,15 +1,11 @@
 #include <stdio.h>
 #include <string.h>
 
-struct planet {
-    const char *name;
-    int moons;
-};
+struct planet { const char *name; int moons; };
+struct planet planets[] = {{"Venus", 0}, {"Earth", 1}, {"Mars", 2}};
 
-static struct planet planets[] = {{"Venus", 0}, {"Earth", 1}, {"Mars", 2}};
-
-static struct planet *find(const char *name) {
-    for (size_t i = 0; i < sizeof planets / sizeof *planets; i++) {
+struct planet *find(const char *name) {
+    for (int i = 0; i < 3; i++) {
         if (strcmp(planets[i].name, name) == 0) {
             return &planets[i];
         }
