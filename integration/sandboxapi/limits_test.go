@@ -24,7 +24,9 @@ func TestSizesAreBounded(t *testing.T) {
 	for _, route := range []string{"POST /v1/runs", "POST /v1/mcp"} {
 		ofUnknownLength := io.MultiReader(strings.NewReader("{"), strings.NewReader(strings.Repeat(" ", 32<<20)))
 		send(t, newRequest(t, alice, route, ofUnknownLength)).expect(t, http.StatusRequestEntityTooLarge, "32 MiB")
+		call(t, alice, route, `{"stdin": "\\", "cases": [`+strings.Repeat("{},", 100_000)+"{}]}").expect(t, http.StatusRequestEntityTooLarge, "JSON values")
 	}
+	call(t, alice, "POST /v1/runs", `{"command": ["true"], "stdin": "\"`+strings.Repeat(",", 200_000)+`"}`).expect(t, http.StatusOK, "accepted")
 }
 
 func TestAFullQueueSaysToTryAgain(t *testing.T) {

@@ -16,6 +16,8 @@ const (
 	jsonType = "application/json"
 	// maxJSONSize has room for the largest source and input, and their escapes.
 	maxJSONSize = 32 << 20
+	// maxJSONValues is bounded too, since a value of three bytes takes a hundred once it is decoded.
+	maxJSONValues = 100_000
 )
 
 func readBody(r *http.Request, limit int64) ([]byte, error) {
@@ -43,10 +45,31 @@ func readObject(r *http.Request) ([]byte, error) {
 		return nil, refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s", jsonType)
 	}
 	body, err := readBody(r, maxJSONSize)
-	if err == nil && !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+	switch {
+	case err != nil:
+		return nil, err
+	case !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")):
 		return nil, refuse(http.StatusBadRequest, "the body must be a JSON object")
+	case countValues(body) > maxJSONValues:
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has more than %d JSON values", maxJSONValues)
 	}
-	return body, err
+	return body, nil
+}
+
+// countValues counts the places where a nested value may begin.
+func countValues(body []byte) (count int) {
+	isInString := false
+	for i := 0; i < len(body); i++ {
+		switch b := body[i]; {
+		case b == '\\':
+			i++
+		case b == '"':
+			isInString = !isInString
+		case !isInString && (b == ',' || b == '[' || b == '{'):
+			count++
+		}
+	}
+	return count
 }
 
 // decode refuses a field that it does not know, since a misspelt limit would be no limit.
