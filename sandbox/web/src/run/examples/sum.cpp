@@ -10,5 +10,6 @@ int main() {
     for (long &number : numbers) {
         std::cin >> number;
     }
-    std::cout << std::accumulate(numbers.begin(), numbers.end(), 0L) << '\n';
+    long sum = std::accumulate(numbers.begin(), numbers.end(), 0L);
+    std::cout << sum << '\n';
 }
