@@ -5,7 +5,7 @@ NPM = npm --prefix $(WEB)
 WEB_PACKAGES := $(WEB)/node_modules/.package-lock.json
 WEB_PAGE := sandbox/internal/dashboard/files/built/index.html
 
-.PHONY: web lint-web test-browser
+.PHONY: web lint-web test-browser clean-web
 
 web: $(WEB_PAGE)
 
@@ -24,8 +24,12 @@ build: | $(filter web,$(MAKECMDGOALS))
 lint-web: $(WEB_PACKAGES)
 	$(NPM) run -s lint
 
-# SCREENSHOT=docs/dashboard.png also takes that picture anew.
+# SCREENSHOT=docs/dashboard.png takes that picture anew, in place of the tests.
 test-browser: web
 	@scripts/need test deb:g++ deb:python3
 	@command -v chromium >/dev/null || scripts/need deb:chromium
 	HARDENED_TEST_SCREENSHOT=$(abspath $(SCREENSHOT)) $(LANE) -v -tags lane ./integration/browser
+
+clean: clean-web
+clean-web:
+	rm -rf $(WEB)/node_modules $(dir $(WEB_PAGE))
