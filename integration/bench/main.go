@@ -27,6 +27,7 @@ var parts = []part{
 	{"monitor", benchMonitor},
 	{"crowd", benchCrowd},
 	{"containerd", benchContainerd},
+	{"sandbox", benchSandbox},
 	{"egress", benchEgress},
 }
 
