@@ -29,6 +29,7 @@ var parts = []part{
 	{"recovery", benchRecovery},
 	{"crowd", benchCrowd},
 	{"containerd", benchContainerd},
+	{"sandbox", benchSandbox},
 	{"egress", benchEgress},
 }
 
