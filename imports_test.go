@@ -18,7 +18,7 @@ func goList(t *testing.T, args ...string) []string {
 
 func TestImportsRunOneWay(t *testing.T) {
 	const (
-		upward = "imports run from cmd to runtime to hooks to policy"
+		upward = "imports run from cmd to sandbox to runtime to hooks to policy"
 		heavy  = "the runtime starts several times for each container, and pays for all that it links"
 		pure   = "policy only decides"
 	)
@@ -28,10 +28,10 @@ func TestImportsRunOneWay(t *testing.T) {
 			"github.com/opencontainers/runc/libcontainer": pure, "runtime/cgo": pure, "net": pure, "os/exec": pure,
 		},
 		"./hooks/...":   {"hardened/runtime": upward},
-		"./runtime/...": {"hardened/hooks/monitor": "the runtime needs only the monitor's client", "hardened/hooks": upward + ", and use only its record types"},
+		"./runtime/...": {"hardened/sandbox": upward, "hardened/hooks/monitor": "the runtime needs only the monitor's client", "hardened/hooks": upward + ", and use only its record types"},
 		"./cmd/hardened": {
 			"hardened/hooks/monitor": heavy, "github.com/cilium/ebpf": heavy, "net/http": heavy, "crypto/tls": heavy, "testing": "it is shipped",
-			"hardened/runtime/shim": heavy,
+			"hardened/runtime/shim": heavy, "hardened/sandbox": heavy,
 		},
 		"./cmd/containerd-shim-hardened-v1": {"hardened/hooks/monitor": heavy, "testing": "it is shipped"},
 		"./cmd/hardenedd":                   {"testing": "it is shipped", "hardened/runtime": "the monitor runs no container"},

@@ -24,7 +24,7 @@ $(FOREIGN):
 	mv $@.part $@
 endif
 
-programs:
+programs: web
 	$(if $(CROSS),@scripts/need deb:gcc-$(subst _,-,$(TRIPLET)) deb:libc6-dev-$(ARCH)-cross)
 	$(CROSS) $(MAKE) build BIN=$(PROGRAMS)
 
