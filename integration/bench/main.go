@@ -24,9 +24,12 @@ var parts = []part{
 	{"kill", benchKill},
 	{"budgets", benchBudgets},
 	{"work", benchWork},
+	{"recording", benchRecording},
 	{"monitor", benchMonitor},
+	{"recovery", benchRecovery},
 	{"crowd", benchCrowd},
 	{"containerd", benchContainerd},
+	{"sandbox", benchSandbox},
 	{"egress", benchEgress},
 }
 
