@@ -86,9 +86,15 @@ func convert() Slot { return Slot{File: "/usr/bin/magick", Called: "/bin/convert
 func TestPlacesAreTheSameWhateverAFileIsCalled(t *testing.T) {
 	r := NewRecorder(network{}, []string{"/out", "/etc/hosts"})
 	for _, write := range []Write{
-		{"/var/cache/run-17", true, true}, {"/var/cache/run-17/deep/a.out", true, false}, {"/out/old/file", false, false}, {"/etc/hosts", true, false},
-		{"/build", true, true}, {"/build/file", true, false}, {"/proc/self/oom_score_adj", true, false},
-		{"/usr/lib/python3/__pycache__", true, true}, {"/usr/lib/python3/__pycache__/a.pyc", true, false},
+		{"/var/cache/run-17", true, true},
+		{"/var/cache/run-17/deep/a.out", true, false},
+		{"/out/old/file", false, false},
+		{"/etc/hosts", true, false},
+		{"/build", true, true},
+		{"/build/file", true, false},
+		{"/proc/self/oom_score_adj", true, false},
+		{"/usr/lib/python3/__pycache__", true, true},
+		{"/usr/lib/python3/__pycache__/a.pyc", true, false},
 	} {
 		r.Wrote(0, write)
 	}
