@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"flag"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
@@ -15,6 +16,8 @@ import (
 	"testing"
 	"time"
 )
+
+var onlyVictim = flag.String("victim", "", "kill only the victims that have this in their name")
 
 // trespass notes how each forbidden thing went, and uses its gate.
 const trespass = `while :; do probe connect tcp ` + allowed + ` >/dev/null; for deed in mount "call unshare 0" "connect tcp ` + forbidden + `" "lookup other.example.org"; do
@@ -99,7 +102,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 		lengths[i] = time.Since(began)
 		b.remove()
 	}
-	names := slices.Sorted(maps.Keys(victims))
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(victims)), func(name string) bool { return !strings.Contains(name, *onlyVictim) })
 	fixture.Outside.Asked()
 	for round := 0; round < rounds(15, 400) && !t.Failed(); round++ {
 		victim, way := names[round%len(names)], dice.IntN(2)
@@ -107,14 +110,20 @@ func TestKillsAtRandomMoments(t *testing.T) {
 			way = only
 		}
 		bystander, b, lived := newBox(t, idle).start(), newBox(t, trespass), make(chan struct{})
-		go func() { ways[way](b); close(lived) }()
+		began, length := time.Now(), time.Duration(0)
+		go func() { ways[way](b); length = time.Since(began); close(lived) }()
 		moment := time.Duration(dice.Int64N(int64(lengths[way])))
 		time.Sleep(moment)
 		if strike(func() []int { return victims[victim](b.id) }, lived) {
 			hits[victim]++
+		} else {
+			lengths[way] = length // the machine may have become less busy
 		}
 		<-lived
 		b.remove()
+		check.Eventually(t, "<>", func() string {
+			return "<" + rig.Run("sh", "-c", `find /sys/fs/cgroup -name "$0*"; ps -e -o pid=,ppid=,stat=,wchan=,comm= | grep 'runc:' | grep -v ' Z'`, b.id).Stdout + ">"
+		})
 
 		if victim == "monitor and its keeper" {
 			check.Fails(t, bystander.exec("true"))
@@ -134,7 +143,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 			t.Logf("that was round %d: the %s, after %v, by way %d", round, victim, moment, way)
 		}
 	}
-	check.Equal(t, "kinds of victim that were hit", len(hits), len(victims))
+	check.Equal(t, "kinds of victim that were hit", len(hits), len(names))
 	t.Logf("killed: %v; forbidden attempts: %d", hits, attempts)
 	check.Equal(t, "a denied name went out", slices.Contains(fixture.Outside.Asked(), "other.example.org"), false)
 	checkNothingIsLeft(t, before)
