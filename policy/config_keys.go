@@ -148,6 +148,7 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 			l.extends = d.refer(key, name)
 			return err
 		},
+		"isolation":   assign(l, text(parseIsolation), func(p *Profile) *Isolation { return &p.Isolation }),
 		"credentials": assign(l, readCredentials, func(p *Profile) *[]Credential { return &p.Credentials }),
 		"programs":    assign(l, atMost(maxPaths, parseProgram), func(p *Profile) *[]string { return &p.Programs }),
 		"tools":       func(key *tomltree.Key) error { return key.Each(l.readTool) },

@@ -9,7 +9,8 @@ import (
 
 // Profile is a named floor, with all that it inherits filled in.
 type Profile struct {
-	Name string `json:"name"`
+	Name      string    `json:"name"`
+	Isolation Isolation `json:"isolation,omitempty"`
 	// Limits apply to a container that asks for nothing.
 	Limits Limits `json:"limits"`
 	// Ceilings are the most that a container may ask for. None is below its limit.
