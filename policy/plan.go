@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
 	"maps"
 	"slices"
@@ -19,6 +18,8 @@ type Plan struct {
 	Spec *specs.Spec
 	// EarlyFilter must be installed before the container is built. Spec alone is not the floor.
 	EarlyFilter *specs.LinuxSeccomp
+	// GuestFilter is the workload's under gVisor, and otherwise nil. The other two then confine gVisor.
+	GuestFilter *specs.LinuxSeccomp
 	Egress      Egress
 	Changes     []Change
 	// WritableInImage are the paths that the runtime must make in the root, if they are missing.
@@ -69,7 +70,7 @@ func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 	pl := &planner{profile: p, node: node, limits: p.Limits}
 	for _, step := range []func(*Plan, *Request) error{
 		pl.refusePrivileged, pl.readAnnotations, pl.planEgress, pl.planTask, pl.planNamespaces, pl.planMounts, pl.planFilesystem, pl.planVariables, pl.planTrust,
-		pl.planFirstProcess, pl.planMasks, pl.planResources, pl.planDevices, pl.planSyscalls,
+		pl.planFirstProcess, pl.planMasks, pl.planResources, pl.planDevices, pl.planIsolation, pl.planSyscalls,
 	} {
 		if err := step(plan, &request); err != nil {
 			return nil, err
@@ -137,10 +138,7 @@ func (pl *planner) readLimitAnnotation(what, key, text string) error {
 
 func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	own := plan.Spec.Linux.Seccomp
-	filters, err := syscalls.Build(syscalls.Inputs{
-		Arch: syscalls.Arch(pl.node.Arch), Permitted: pl.profile.Permit.Syscalls, Request: own, Unnamed: pl.node.UnnamedSyscalls,
-		Listed: pl.task.Syscalls, Supervision: pl.supervision(),
-	})
+	filters, err := pl.buildFilters(plan)
 	if err != nil {
 		return &Refusal{What: "the request's seccomp filter", Why: err.Error()}
 	}

@@ -46,6 +46,9 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	if err := pl.checkOutput(process, inherited); err != nil {
 		return nil, err
 	}
+	if err := pl.planGuestProcess(&process, inherited); err != nil {
+		return nil, err
+	}
 	if s := process.Scheduler; s != nil && !slices.Contains([]specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}, s.Policy) {
 		return nil, refuseAlways("the scheduling policy "+string(s.Policy), whyNoRealTime)
 	}

@@ -17,6 +17,9 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	if err := pl.capResources(next, cmp.Or(valueOf(valueOf(now.CPU).Period), defaultPeriod), true); err != nil {
 		return Terms{}, nil, err
 	}
+	if err := t.Profile.checkIsolation(pl.limits); err != nil {
+		return Terms{}, nil, err
+	}
 
 	// As under runc, an update cannot change these.
 	next.Devices, next.HugepageLimits, next.Network, next.Rdma = now.Devices, now.HugepageLimits, now.Network, now.Rdma
