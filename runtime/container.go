@@ -30,6 +30,8 @@ type Container struct {
 	savedErr error
 	// hasLauncher means that the first process is ours, and only starts the workload's.
 	hasLauncher bool
+	// tally is for the monitor, while a container is being created under gVisor.
+	tally *os.File
 
 	findCgroups sync.Once
 	cgroups     map[string]string

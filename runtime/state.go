@@ -15,7 +15,9 @@ import (
 
 const (
 	savedVersion = 1
-	savedName    = "hardened.json"
+	// gvisorVersion has the same fields. A release that knows no gVisor must not read it, or it would run an exec on the host's kernel.
+	gvisorVersion = 2
+	savedName     = "hardened.json"
 )
 
 // saved is what we keep of a container, beside libcontainer's own state. A container
@@ -30,6 +32,9 @@ type saved struct {
 }
 
 func (s *saved) write(stateDir string) error {
+	if s.Terms.Profile.UsesGvisor() {
+		s.Version = gvisorVersion
+	}
 	content, err := json.Marshal(s)
 	if err != nil {
 		return err
@@ -48,8 +53,8 @@ func readSaved(stateDir string) (*saved, error) {
 		return nil, errForeign
 	case err != nil:
 		return nil, err
-	case s.Version != savedVersion:
-		return nil, fmt.Errorf("%s has version %d, and this release reads version %d", path, s.Version, savedVersion)
+	case s.Version < savedVersion || s.Version > gvisorVersion:
+		return nil, fmt.Errorf("%s has version %d, and this release reads up to version %d", path, s.Version, gvisorVersion)
 	case s.Token == "" || s.Terms.Profile == nil || len(s.EarlyFilter) == 0:
 		return nil, fmt.Errorf("%s is damaged", path)
 	}

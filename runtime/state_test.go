@@ -29,7 +29,7 @@ func TestStateThatCannotBeTrustedIsAnError(t *testing.T) {
 	if _, err := readSaved(dir); !errors.Is(err, errForeign) {
 		t.Errorf("no file: %v", err)
 	}
-	for content, want := range map[string]string{`{"version":2}`: "has version 2", `{"version":1}`: "damaged", `{"vers`: "unexpected end"} {
+	for content, want := range map[string]string{`{"version":3}`: "has version 3", `{"version":1}`: "damaged", `{"vers`: "unexpected end"} {
 		if err := os.WriteFile(filepath.Join(dir, savedName), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}

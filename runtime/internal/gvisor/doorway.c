@@ -1,0 +1,46 @@
+// The doorway is the first program of each process that runsc starts: doorway COMMAND UMASK PROGRAM [ARGUMENT...]
+// runsc's own filter would know no error but EPERM, and would not cover execs.
+// It runs before Go's runtime does, which takes a hundred slow calls to start and would obey the workload's variables.
+#include "doorway.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FAILED = 125, CANNOT_EXECUTE, NOT_FOUND };
+
+static _Noreturn void give_up(const char *deed, const char *object, int code)
+{
+	dprintf(STDERR_FILENO, "hardened: cannot %s %s: %m\n", deed, object);
+	_exit(code);
+}
+
+static int install_filter(void)
+{
+	static struct sock_filter instructions[BPF_MAXINSNS];
+	struct stat info;
+	int file = open(DOORWAY_FOLDER "/" DOORWAY_FILTER, O_RDONLY | O_CLOEXEC);
+	if (file < 0 || fstat(file, &info) < 0 || read(file, instructions, sizeof instructions) != info.st_size)
+		return -1;
+	struct sock_fprog program = {info.st_size / sizeof *instructions, instructions};
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? -1 : prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+// glibc passes a constructor the program's arguments.
+__attribute__((constructor)) static void doorway(int argc, char **argv)
+{
+	if (argc < 4 || strcmp(argv[1], DOORWAY_COMMAND) != 0)
+		return;
+	umask(atoi(argv[2]));
+	if (install_filter() < 0)
+		give_up("install", "the system call filter", FAILED);
+	execvp(argv[3], argv + 3);
+	give_up("run", argv[3], errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+}
