@@ -118,6 +118,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	}
 	made.Push(func() { _ = container.inner.Destroy() })
 	first, err := container.spawnFirst(plan, options, landlocked)
+	defer container.tally.Close()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -147,6 +148,9 @@ func (c *Container) spawnFirst(plan *policy.Plan, options CreateOptions, landloc
 	}
 	if err := makeWritablePaths(plan); err != nil {
 		return nil, err
+	}
+	if c.usesGvisor() {
+		return c.spawnWarden(plan, options.ProcessOptions, how)
 	}
 	return c.spawn(plan.Spec.Process, options.ProcessOptions, how)
 }
@@ -197,6 +201,9 @@ func (c *Container) register(initPID int, plan *policy.Plan, files monitorapi.Fi
 	}
 	files[monitorapi.InitFile] = os.NewFile(uintptr(pidfd), "init")
 	defer files.Close()
+	if c.tally != nil {
+		files[monitorapi.TallyFile] = c.tally
+	}
 	if path := bundle.TerminationLog(plan.Spec); path != "" {
 		if log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0); err == nil {
 			files[monitorapi.TerminationLogFile] = log

@@ -64,7 +64,11 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 	if err != nil {
 		return nil, err
 	}
-	child, err := c.spawn(planned, options.ProcessOptions, how)
+	spawn := c.spawn
+	if c.usesGvisor() {
+		spawn = c.spawnVisitor
+	}
+	child, err := spawn(planned, options.ProcessOptions, how)
 	for _, ruleset := range how.rulesets {
 		_ = ruleset.Close()
 	}

@@ -12,6 +12,7 @@ import (
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"hardened/runtime/internal/gvisor"
 	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/rlimits"
 	"hardened/runtime/internal/seccomp"
@@ -28,6 +29,7 @@ import (
 // Init returns at once, unless this process is the copy that libcontainer starts inside
 // a container. That one goes on to become the workload. Call it from an init function.
 func Init() {
+	gvisor.Init()
 	if len(os.Args) < 2 || os.Args[1] != "init" && os.Args[1] != stage.Command {
 		return
 	}

@@ -42,7 +42,9 @@ type command struct {
 
 func (c *container) newCommand(pid int, t ticket) *command {
 	cmd := &command{ticket: t, container: c, pid: pid}
-	cmd.runtime = cmd.executable()
+	if !c.story.Profile.UsesGvisor() { // there, the process never becomes the workload
+		cmd.runtime = cmd.executable()
+	}
 	return cmd
 }
 

@@ -32,6 +32,7 @@ type container struct {
 	cgroup         *watch.Cgroup
 	counters       watch.Counters
 	terminationLog *os.File // nil outside Kubernetes
+	tally          *os.File // nil unless it runs under gVisor
 	attachment     *kernel.Attachment
 	gatehouse      *gatehouse.Gatehouse
 	scopes         map[string]*scope
@@ -148,7 +149,7 @@ func (c *container) refresh() {
 // observe brings the story up to date with the kernel's programs. The caller holds the lock.
 func (c *container) observe() story.Observation {
 	seen, err := c.attachment.Observe()
-	if err != nil {
+	if err = errors.Join(err, c.observeGuest(&seen)); err != nil {
 		c.story.Lose("the monitor cannot read the kernel's record of it: " + err.Error())
 	} else {
 		c.story.Observe(now(), seen)
@@ -234,6 +235,7 @@ func (c *container) release(report record.Report) {
 	c.monitor.remove(c)
 	c.closeEgress()
 	c.rulesets.Close()
+	_ = c.tally.Close()
 	if c.relay != nil {
 		c.relay.Close()
 	}

@@ -83,6 +83,7 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 		return err
 	}
 
+	c.tally = request.Files.Take(monitorapi.TallyFile)
 	c.terminationLog, c.rulesets = request.Files.Take(monitorapi.TerminationLogFile), monitorapi.Files{}
 	for name := range request.Files {
 		if monitorapi.IsRulesetFile(name) {

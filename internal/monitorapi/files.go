@@ -21,6 +21,8 @@ const (
 	// InitFile is a pidfd of the container's first process.
 	InitFile           = "init"
 	TerminationLogFile = "termination log"
+	// TallyFile is what a container's gVisor kernel has reported.
+	TallyFile = "tally"
 
 	rulesetPrefix = "ruleset "
 )

@@ -84,6 +84,7 @@ func (s *Story) Measure(now time.Duration, m Measurement) {
 		limit := fmt.Sprintf("the cap of %d tasks", s.Limits.Tasks)
 		s.deny(now, record.SyscallDenial, "a fork or a thread past "+limit, uint64(more), func() string { return s.Profile.TasksHint(s.Limits.Tasks) })
 		s.detector.ForkRefused(now, limit)
+		s.outgrowGvisor(limit)
 	}
 	if settings := s.Profile.Detection; s.detector.Memory(now, m.WorkingSet, s.Limits.Memory) && settings.KillsOnMemory {
 		s.condemn(record.MemoryExceeded, offence{

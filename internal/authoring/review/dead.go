@@ -115,7 +115,9 @@ func (r *reviewer) deadInScope(i int) {
 		writable = r.PathsInImage()
 	}
 	for _, folder := range tool.Writable {
-		if r.Filesystem.IsRestricted() && !slices.ContainsFunc(writable, func(other string) bool { return typical.IsAtOrBelow(folder, other) || typical.IsAtOrBelow(other, folder) }) {
+		if r.Filesystem.IsRestricted() && !slices.ContainsFunc(writable, func(other string) bool {
+			return typical.IsAtOrBelow(folder, other) || typical.IsAtOrBelow(other, folder)
+		}) {
 			r.warn(NeverMatches, key+".writable", "a scope only narrows, and %s is read-only in the profile", folder)
 		}
 	}
