@@ -27,7 +27,7 @@ func (p *Profile) UsesGvisor() bool { return p.Isolation == IsolationGvisor }
 
 // The least in which gVisor starts and takes an exec.
 const (
-	leastGvisorTasks  = 64
+	leastGvisorTasks  = 128
 	leastGvisorMemory = 48 << 20
 )
 

@@ -105,7 +105,9 @@ func (c *Container) spawnVisitor(planned *specs.Process, options ProcessOptions,
 // findProgram fails as libcontainer would for a program that is missing, since engines choose their exit codes by that.
 func (c *Container) findProgram(process *specs.Process) error {
 	return c.inside(func() error {
-		_, err := inside.Command(process)
-		return err
+		if _, err := inside.Command(process); err != nil {
+			return fmt.Errorf("unable to start container process: %w", err)
+		}
+		return nil
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -68,33 +70,43 @@ func sourceOf(index int) string {
 	return fmt.Sprint(guestMounts, "/", index)
 }
 
-// isServed leaves out the filesystems that gVisor has of its own.
-func isServed(mount specs.Mount) bool {
-	return path.Join("/", mount.Destination) != "/dev" && (policy.IsBind(mount) || mount.Type == "tmpfs")
+// copyMounts resolves each destination while the container's root is ours, so that no link can lead out of it.
+func copyMounts(planned []specs.Mount) ([]served, error) {
+	if info, err := os.Lstat("/dev"); err != nil || !info.IsDir() {
+		return nil, errors.New("/dev is not a folder, so the workload could replace what is in it")
+	}
+	mounts := make([]served, 1)
+	for _, mount := range planned {
+		destination, err := filepath.EvalSymlinks(path.Join("/", mount.Destination))
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // a later mount covers it
+		case err != nil:
+			return nil, err
+		case strings.HasPrefix(destination+"/", doorwayInGuest+"/"):
+			return nil, fmt.Errorf("a mount at %s would cover %s", mount.Destination, doorwayInGuest)
+		case destination != "/" && destination != "/dev" && (policy.IsBind(mount) || mount.Type == "tmpfs"): // gVisor has the others of its own
+			copied, err := serve(destination)
+			if err != nil {
+				return nil, err
+			}
+			mounts = append(mounts, copied)
+		}
+	}
+	// runsc makes mount points here, though gVisor has its own devices.
+	err := unix.Mount("tmpfs", "/dev", "tmpfs", 0, "size=4096,mode=755")
+	if err == nil {
+		mounts[0], err = serve("/")
+	}
+	return mounts, err
 }
 
-// copyMounts resolves each destination while the container's root is ours, so that no link can lead out of it.
-func copyMounts(planned []specs.Mount) (mounts []served, err error) {
-	destinations := []string{"/"}
-	for _, mount := range planned {
-		if isServed(mount) {
-			destinations = append(destinations, path.Join("/", mount.Destination))
-		}
+func serve(destination string) (served, error) {
+	var filesystem unix.Statfs_t
+	tree, err := copyMount(destination)
+	if err == nil {
+		err = unix.Fstatfs(tree, &filesystem)
 	}
-	for _, destination := range destinations {
-		var filesystem unix.Statfs_t
-		tree, err := copyMount(destination)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // a later mount covers it
-		} else if err == nil {
-			err = unix.Fstatfs(tree, &filesystem)
-		}
-		if err != nil {
-			return nil, err
-		}
-		mounts = append(mounts, served{destination, tree, filesystem.Flags})
-	}
-	return mounts, nil
+	return served{destination, tree, filesystem.Flags}, err
 }
 
 func copyMount(path string) (int, error) {

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"math"
 	"os"
-	"path"
-	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -18,7 +16,7 @@ func (j *Job) guestSpec(root served, mounts []served) *specs.Spec {
 	// runsc's remount would drop these flags, which a user namespace may not. The mount fails writes all the same.
 	const locked = unix.ST_NOSUID | unix.ST_NODEV | unix.ST_NOEXEC
 	return &specs.Spec{
-		Version: specs.Version, Hostname: j.Hostname, Process: j.throughDoorway(j.Process), Mounts: j.guestMounts(mounts),
+		Version: specs.Version, Hostname: j.Hostname, Process: j.throughDoorway(j.Process), Mounts: guestMounts(mounts),
 		Root: &specs.Root{Path: guestRoot, Readonly: root.flags&(unix.ST_RDONLY|locked) == unix.ST_RDONLY},
 		Linux: &specs.Linux{
 			UIDMappings: everyone, GIDMappings: everyone,
@@ -27,7 +25,8 @@ func (j *Job) guestSpec(root served, mounts []served) *specs.Spec {
 	}
 }
 
-func (j *Job) guestMounts(mounts []served) []specs.Mount {
+// guestMounts leaves /proc, /sys and /dev to runsc. That /dev must stay writable, or its devices would not be.
+func guestMounts(mounts []served) []specs.Mount {
 	all := []specs.Mount{{Type: "bind", Source: doorwayFolder, Destination: doorwayInGuest, Options: []string{"rbind", "ro"}}}
 	for i, mount := range mounts {
 		options := []string{"rbind"}
@@ -38,9 +37,6 @@ func (j *Job) guestMounts(mounts []served) []specs.Mount {
 			options = append(options, "noexec")
 		}
 		all = append(all, specs.Mount{Type: "bind", Source: sourceOf(1 + i), Destination: mount.destination, Options: options})
-	}
-	if i := slices.IndexFunc(j.Mounts, func(m specs.Mount) bool { return path.Join("/", m.Destination) == "/dev" }); i >= 0 {
-		all = append(all, specs.Mount{Type: "tmpfs", Destination: "/dev", Options: j.Mounts[i].Options})
 	}
 	// Unless /tmp is listed, runsc covers an empty one with writable memory. It skips a type that it does not know.
 	return append(all, specs.Mount{Type: "as-it-is", Destination: "/tmp"})

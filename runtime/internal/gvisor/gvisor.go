@@ -9,6 +9,7 @@
 package gvisor
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func Init() {
 	code, err := play(os.Args[2:])
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "hardened:", plaintext.Line(err.Error()))
-		code = failed
+		code = cmp.Or(code, failed)
 	}
 	os.Exit(code)
 }

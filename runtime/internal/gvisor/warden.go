@@ -87,7 +87,10 @@ func (w *warden) keep() (int, error) {
 		case s := <-w.signals:
 			passSignal(s.(syscall.Signal), kernel, 1, w.job.Process.Terminal)
 		case code := <-ended:
-			return code, w.conclude()
+			if err := w.conclude(); err != nil {
+				return killed, err
+			}
+			return code, nil
 		}
 	}
 }
@@ -103,7 +106,7 @@ func (w *warden) boot() (*os.Process, error) {
 	}
 	go func() {
 		if err := w.trace.follow(listener); err != nil {
-			w.outcomes <- outcome{err: err}
+			w.outcomes <- outcome{killed, err}
 		} else {
 			close(w.traced)
 		}
