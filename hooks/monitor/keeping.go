@@ -88,6 +88,9 @@ func (c *container) keepRegistration(request monitorapi.Request) {
 	if c.terminationLog != nil {
 		files[monitorapi.TerminationLogFile] = c.terminationLog
 	}
+	if c.tally != nil {
+		files[monitorapi.TallyFile] = c.tally
+	}
 	request.Files = nil
 	kept, fds := keptRegistration{request, slices.Sorted(maps.Keys(files)), c.init.PID, c.cgroup.ID}, keeper.FDs(c.cgroup.Files()...)
 	for _, name := range kept.Files {
