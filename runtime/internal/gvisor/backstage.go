@@ -17,7 +17,7 @@ import (
 // The backstage is the root in which runsc runs: a small filesystem in memory, of which the workload is served only the first three.
 const (
 	guestRoot     = "/guest"
-	guestMounts   = "/mounts"
+	mountsFolder  = "/mounts"
 	doorwayFolder = "/doorway"
 	runscProgram  = "/runsc"
 	bundleFolder  = "/bundle"
@@ -67,7 +67,7 @@ func sourceOf(index int) string {
 	if index == 0 {
 		return guestRoot
 	}
-	return fmt.Sprint(guestMounts, "/", index)
+	return fmt.Sprint(mountsFolder, "/", index)
 }
 
 // copyMounts resolves each destination while the container's root is ours, so that no link can lead out of it.
@@ -144,7 +144,7 @@ func changeRoot() error {
 			return err
 		}
 	}
-	for _, folder := range []string{guestMounts, doorwayFolder, bundleFolder, "/dev", "/tmp", "/unmasked"} {
+	for _, folder := range []string{mountsFolder, doorwayFolder, bundleFolder, "/dev", "/tmp", "/unmasked"} {
 		err = errors.Join(err, os.Mkdir(folder, 0o755))
 	}
 	return err
