@@ -56,7 +56,7 @@ func TestBuiltInProfilesKeepTheirPromisedValues(t *testing.T) {
 
 func TestExampleConfigChangesNoProfileAndItsCommentsAreValid(t *testing.T) {
 	builtin := parse(t, "")
-	if example := parse(t, hardened.ExampleConfig()); !reflect.DeepEqual(example.profiles, builtin.profiles) || fmt.Sprint(example.Selectable()) != "[adversarial agent black compile gray judge learn red white]" {
+	if example := parse(t, hardened.ExampleConfig()); !reflect.DeepEqual(example.profiles, builtin.profiles) || fmt.Sprint(example.Selectable()) != "[adversarial agent agent-gvisor black compile gray judge learn red white]" {
 		t.Error("the example changes something")
 	}
 	uncommented := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(hardened.ExampleConfig(), "$1")
