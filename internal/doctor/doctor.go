@@ -52,6 +52,7 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 	} else {
 		checks = append(checks, passed("config", "valid"))
 		checks = append(checks, engineChecks(program, rt.ConfigFile, config.Selectable())...)
+		checks = append(checks, gvisorChecks(config)...)
 	}
 	if !canRun {
 		return checks, nil
