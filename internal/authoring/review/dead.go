@@ -9,6 +9,9 @@ import (
 )
 
 func (r *reviewer) findDead() {
+	if err := r.CheckIsolation(); err != nil {
+		r.warn(NeverMatches, "isolation", "no container can run: %v", err)
+	}
 	r.deadNetwork()
 	r.deadEntries("network.allow", r.Network.Allow)
 	r.deadEntries("network.may_request", r.Network.MayRequest)
