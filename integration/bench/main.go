@@ -24,6 +24,7 @@ var parts = []part{
 	{"kill", benchKill},
 	{"budgets", benchBudgets},
 	{"work", benchWork},
+	{"isolation", benchIsolation},
 	{"monitor", benchMonitor},
 	{"crowd", benchCrowd},
 	{"containerd", benchContainerd},

@@ -37,7 +37,7 @@ func (r runtime) run(bundle, id string) (time.Duration, error) {
 func (r runtime) keep(bundle string, count int) (ids []string, remove func(), err error) {
 	for len(ids) < count && err == nil {
 		ids = append(ids, newID())
-		err = rig.Run(r.program, "run", "--detach", "--bundle", bundle, ids[len(ids)-1]).Err()
+		err = rig.Run(r.program, slices.Concat(r.flags, []string{"run", "--detach", "--bundle", bundle, ids[len(ids)-1]})...).Err()
 	}
 	return ids, func() {
 		for _, id := range ids {
