@@ -68,7 +68,7 @@ func (p *Profile) checkIsolation(limits Limits) error {
 		{permits("CAP_NET_RAW"), "CAP_NET_RAW in permit.capabilities", whyPlainSockets},
 	} {
 		if key.isSet {
-			return p.RefuseUnderGvisor(key.name, key.why)
+			return p.refuseUnderGvisor(key.name, key.why)
 		}
 	}
 	return nil
@@ -79,7 +79,7 @@ const (
 	whyPlainSockets = "gVisor passes only TCP and UDP sockets through"
 )
 
-// RefuseUnderGvisor returns the [Refusal] of something that only the other isolation can give.
-func (p *Profile) RefuseUnderGvisor(what, why string) error {
+// refuseUnderGvisor is for something that only the other isolation can give.
+func (p *Profile) refuseUnderGvisor(what, why string) error {
 	return &Refusal{what + ` under isolation = "gvisor"`, why, p.hint("", "isolation", `"namespaces"`)}
 }

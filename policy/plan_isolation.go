@@ -22,21 +22,21 @@ func (pl *planner) planIsolation(plan *Plan, _ *Request) error {
 	for _, namespace := range spec.Linux.Namespaces {
 		switch {
 		case namespace.Type == specs.UserNamespace:
-			return p.RefuseUnderGvisor("a user namespace", whyNoOwnUsers)
+			return p.refuseUnderGvisor("a user namespace", whyNoOwnUsers)
 		case namespace.Type == specs.PIDNamespace && namespace.Path != "":
-			return p.RefuseUnderGvisor("a shared pid namespace", "each container has a kernel of its own")
+			return p.refuseUnderGvisor("a shared pid namespace", "each container has a kernel of its own")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Linux.Sysctl)) {
 		if !strings.HasPrefix(name, "net.") {
-			return p.RefuseUnderGvisor(fmt.Sprintf("the sysctl %.80q", name), "of the host's settings only the network's reach the workload")
+			return p.refuseUnderGvisor(fmt.Sprintf("the sysctl %.80q", name), "of the host's settings only the network's reach the workload")
 		}
 	}
 	if spec.Hooks != nil && len(spec.Hooks.StartContainer) > 0 {
-		return p.RefuseUnderGvisor("a startContainer hook", "it would run a program of the image on the host's kernel")
+		return p.refuseUnderGvisor("a startContainer hook", "it would run a program of the image on the host's kernel")
 	}
 	if !slices.ContainsFunc(spec.Mounts, func(m specs.Mount) bool { return m.Type == "proc" && !IsBind(m) }) {
-		return p.RefuseUnderGvisor("a container without /proc", "gVisor is started from there")
+		return p.refuseUnderGvisor("a container without /proc", "gVisor is started from there")
 	}
 	pl.openLowPorts(spec)
 	pl.changed(`isolation is "gvisor"`, "gave the workload a kernel of its own")
@@ -63,18 +63,18 @@ func (pl *planner) planGuestProcess(process *specs.Process, inherited []Descript
 		return nil
 	}
 	if i := slices.IndexFunc(inherited, func(d Descriptor) bool { return d.Number > 2 }); i >= 0 {
-		return p.RefuseUnderGvisor(fmt.Sprint("the further descriptor ", inherited[i].Number), "only stdio is passed through")
+		return p.refuseUnderGvisor(fmt.Sprint("the further descriptor ", inherited[i].Number), "only stdio is passed through")
 	}
 	const whyNoLabels = "the host's security modules do not see the workload"
 	isEngines := slices.ContainsFunc(engineAppArmorProfiles, func(prefix string) bool { return strings.HasPrefix(process.ApparmorProfile, prefix) })
 	switch {
 	case process.SelinuxLabel != "":
-		return p.RefuseUnderGvisor("an SELinux label", whyNoLabels)
+		return p.refuseUnderGvisor("an SELinux label", whyNoLabels)
 	case isEngines:
 		pl.changed("engines add it unasked, and "+whyNoLabels, "left out the AppArmor profile %s", process.ApparmorProfile)
 		process.ApparmorProfile = ""
 	case process.ApparmorProfile != "":
-		return p.RefuseUnderGvisor(fmt.Sprintf("the AppArmor profile %.80q", process.ApparmorProfile), whyNoLabels)
+		return p.refuseUnderGvisor(fmt.Sprintf("the AppArmor profile %.80q", process.ApparmorProfile), whyNoLabels)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"hardened/runtime/internal/inside"
 	"hardened/runtime/internal/sdnotify"
 	"hardened/runtime/internal/seccomp"
+	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -35,6 +36,7 @@ func (c *Container) spawnWarden(plan *policy.Plan, options ProcessOptions, how l
 	if err != nil {
 		return nil, err
 	}
+	makeWorkingFolder(plan.Spec)
 	if c.tally, err = tally.New(); err != nil {
 		return nil, err
 	}
@@ -60,18 +62,28 @@ func (c *Container) spawnWarden(plan *policy.Plan, options ProcessOptions, how l
 
 // findRunsc also refuses what the caller, and not the request, asks for that cannot cross into gVisor.
 func (c *Container) findRunsc() (string, error) {
-	profile := c.saved.Terms.Profile
+	what := fmt.Sprintf(`the profile %s, which has isolation = "gvisor"`, c.saved.Terms.Profile.Name)
 	switch {
 	case c.hasLauncher:
-		return "", profile.RefuseUnderGvisor("a container for a pool", "its commands are started by passing descriptors")
+		return "", &policy.Refusal{What: what, Why: "a parked container, as the sandbox uses, starts its commands on the host's kernel"}
 	case sdnotify.Wanted():
-		return "", profile.RefuseUnderGvisor("NOTIFY_SOCKET", "the workload reaches no Unix socket of the host")
+		return "", &policy.Refusal{What: what, Why: "NOTIFY_SOCKET is set, and the workload can reach no Unix socket of the host"}
 	}
 	program, err := runsc.Find()
 	if err != nil {
-		return "", &policy.Refusal{What: fmt.Sprintf(`the profile %s, which has isolation = "gvisor"`, profile.Name), Why: err.Error(), Hint: runsc.Remedy}
+		return "", &policy.Refusal{What: what, Why: err.Error(), Hint: runsc.Remedy}
 	}
 	return program, nil
+}
+
+// makeWorkingFolder does what libcontainer does for its own process, and runsc cannot once the root is read-only. If it fails, runsc says so.
+func makeWorkingFolder(spec *specs.Spec) {
+	if !spec.Root.Readonly {
+		return
+	}
+	if root, err := os.OpenRoot(spec.Root.Path); err == nil {
+		_, _ = root.MkdirAll("."+spec.Process.Cwd, 0o755), root.Close()
+	}
 }
 
 func jobOf(plan *policy.Plan, arch syscalls.Arch) (job gvisor.Job, err error) {

@@ -18,7 +18,7 @@ var unreported = []string{
 	// gVisor would carry these out.
 	"unshare", "ptrace", "process_vm_readv", "process_vm_writev", "syslog",
 	// It has no trace point for these.
-	"mount_setattr", "open_tree_attr", "cachestat",
+	"pidfd_getfd", "mount_setattr", "open_tree_attr", "cachestat",
 }
 
 // IsReportedByGvisor reports whether a call is watched or fatal whatever its arguments, and is left to gVisor to fail and to report.

@@ -1,6 +1,7 @@
 package gvisor
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,8 +19,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A visit is one connection. The visitor sends its stdio and its job, and then a byte for each signal.
+// A visit is one connection. The visitor sends the version as a byte, with its stdio and its job, and then a byte for each signal.
 // The warden answers with the exit code as a byte, and kills the command if the visitor ends first.
+// After an upgrade the warden is the older of the two.
+const visitVersion = 1
 
 func runVisitor() (int, error) {
 	signals := collectSignals()
@@ -28,7 +31,7 @@ func runVisitor() (int, error) {
 		return 0, err
 	}
 	conn := socket.(*net.UnixConn)
-	if err := fdpass.Send(conn, []byte{0}, os.Stdin, os.Stdout, os.Stderr, os.NewFile(jobFD, "job")); err != nil {
+	if err := fdpass.Send(conn, []byte{visitVersion}, os.Stdin, os.Stdout, os.Stderr, os.NewFile(jobFD, "job")); err != nil {
 		return 0, err
 	}
 	go func() {
@@ -67,8 +70,8 @@ func (w *warden) backstage(errand func()) {
 
 func (w *warden) host(conn *net.UnixConn) {
 	defer conn.Close()
-	_, fds, err := fdpass.Receive(conn, []byte{0})
-	if err != nil || len(fds) != jobFD+1 {
+	version, fds, err := fdpass.Receive(conn, make([]byte, 1))
+	if err != nil || !bytes.Equal(version, []byte{visitVersion}) || len(fds) != jobFD+1 {
 		fdpass.CloseAll(fds)
 		return
 	}
