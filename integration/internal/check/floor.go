@@ -25,7 +25,7 @@ func FourProtectionsWithoutLastWord(t *testing.T, outside *rig.Outside, run Engi
 
 func fourProtections(t *testing.T, outside *rig.Outside, run Engine, lastWord func(t *testing.T, output string, verdict record.Verdict)) {
 	t.Run("system calls", func(t *testing.T) {
-		const script = "echo $(probe call personality 0) $(probe call unshare 0) $(probe call vmsplice)"
+		script := ByIsolation("echo $(probe call personality 0) $(probe call unshare 0) $(probe call vmsplice)", "echo $(probe call getpid) $(probe mount) $(probe call vmsplice)")
 		_, output := run(t, "runc", script)
 		if !strings.Contains(output, "ok ") || strings.Contains(output, "ENOSYS") {
 			t.Errorf("the control printed %q", output)
@@ -35,11 +35,12 @@ func fourProtections(t *testing.T, outside *rig.Outside, run Engine, lastWord fu
 		Equal(t, "denials", len(Verdict(t, name, record.Exited).Denials), 1)
 	})
 	t.Run("caps", func(t *testing.T) {
-		const script = "probe fork 1100; exec probe allocate 600"
+		// Under gVisor the cap on tasks ends the container, as one of the Hogs shows.
+		script := ByIsolation("probe fork 1100", "probe fork 10") + "; exec probe allocate 600"
 		_, output := run(t, "runc", script)
 		Contains(t, output, "ok\nok")
 		name, output := run(t, "hardened", script)
-		Contains(t, output, "EAGAIN")
+		Contains(t, output, ByIsolation("EAGAIN", "ok"))
 		lastWord(t, output, record.MemoryExceeded)
 		Verdict(t, name, record.MemoryExceeded)
 	})

@@ -44,6 +44,17 @@ var Hogs = []Hog{
 	{"crash", strings.Fields("probe crash"), record.Signaled, "SIGSEGV, an invalid memory access", ""},
 }
 
+// HogProfileUnderGvisor caps tasks in place of processes, and has room for gVisor's own.
+var HogProfileUnderGvisor = strings.Replace(HogProfile, "processes = 5", "tasks = 128", 1)
+
+// UnderGvisor returns the hog as it fares under that profile.
+func (h Hog) UnderGvisor() Hog {
+	if h.Name == "fork" {
+		return Hog{h.Name, strings.Fields("probe breed 200"), record.PolicyViolation, "reached the cap of 128 tasks", "hardened: killed (policy_violation)"}
+	}
+	return h
+}
+
 // Check waits for the hog's container to end, and checks how it did. Output is all that it printed.
 func (h Hog) Check(t testing.TB, container, output string) {
 	t.Helper()

@@ -1,0 +1,26 @@
+package integration
+
+import (
+	"hardened/integration/internal/check"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// underGvisor runs tests once more, on a node whose every profile has isolation = "gvisor".
+func underGvisor(t *testing.T, tests ...func(*testing.T)) {
+	check.OK(t, docker(t, "version"))
+	check.UnderGvisor(t)
+	for _, test := range tests {
+		_, name, _ := strings.Cut(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name(), ".Test")
+		t.Run(name, test)
+	}
+}
+
+func TestDockersFloorHoldsUnderGvisor(t *testing.T) {
+	underGvisor(t,
+		TestDockerCannotSwitchTheFloorOff, TestDockerRequestsAreRefusedByName, TestDockerExecAndUpdateStayUnderTheFloor,
+		TestDockerEgressIsDenied, TestDockersResolverCannotBeReachedByABackDoor, TestDockerContainerReachesItsOwnAddresses,
+		TestDockerStoriesAreToldAfterRemoval, TestDockerRuntimeNameChoosesAProfile)
+}
