@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
@@ -18,8 +19,8 @@ const unconfined = "--security-opt seccomp=unconfined --security-opt apparmor=un
 func TestDockerCannotSwitchTheFloorOff(t *testing.T) {
 	const script = `probe call unshare 0; grep -h 'NoNewPrivs\|Seccomp:' /proc/self/status | cut -f2; probe ping 127.0.0.1 raw`
 	check.Prints(t, dockerRun(t, "runc", unconfined, "sh", "-c", script), "ok\n0\n0\nok")
-	check.Prints(t, dockerRun(t, "hardened", unconfined, "sh", "-c", script), "EPERM\n1\n2\nEPERM")
-	check.Prints(t, dockerRun(t, "hardened", unconfined, "sh", "-c", readLimits), "536870912 536870912 200000 1024")
+	check.Prints(t, dockerRun(t, "hardened", unconfined, "sh", "-c", script), check.ByIsolation("EPERM\n1\n2\nEPERM", "EPERM\n2\nEAFNOSUPPORT"))
+	check.Prints(t, limitsOf(t, dockerStart(t, "hardened", unconfined, "probe", "wait")), "536870912 536870912 200000 1024")
 }
 
 func TestDockerRequestsAreRefusedByName(t *testing.T) {
@@ -79,10 +80,10 @@ func TestDockerExecAndUpdateStayUnderTheFloor(t *testing.T) {
 	check.Fails(t, docker(t, "update", "--memory", "2g", "--memory-swap", "2g", name), "refused memory of 2GiB", "ceilings.memory is 1GiB")
 	check.Fails(t, docker(t, "update", "--cpus", "1.5", name), "refused cpus of 1.5")
 	check.Fails(t, docker(t, "update", "--pids-limit", "2001", name), "refused tasks of 2001")
-	check.Prints(t, docker(t, "exec", name, "sh", "-c", readLimits), "536870912 536870912 100000 1024")
+	check.Prints(t, limitsOf(t, name), "536870912 536870912 100000 1024")
 	check.OK(t, docker(t, "update", "--memory", "1g", "--memory-swap", "2g", name))
-	check.Prints(t, docker(t, "exec", name, "sh", "-c", readLimits), "1073741824 1073741824 100000 1024")
-	check.Prints(t, docker(t, "exec", name, "sh", "-c", "probe mount; grep -c 'NoNewPrivs:.1' /proc/self/status"), "EPERM\n1")
+	check.Prints(t, limitsOf(t, name), "1073741824 1073741824 100000 1024")
+	check.Prints(t, docker(t, "exec", name, "sh", "-c", "probe mount; probe call unshare 0; grep -c 'NoNewPrivs:.1' /proc/self/status; true"), check.ByIsolation("EPERM\nEPERM\n1", "EPERM\nEPERM\n0"))
 
 	report := check.Verdict(t, name, record.Running)
 	check.Equal(t, "kind", denial(t, report, "privileged").Kind, record.ExecDenial)
@@ -124,9 +125,13 @@ func TestDockerEgressIsDenied(t *testing.T) {
 func TestDockersResolverCannotBeReachedByABackDoor(t *testing.T) {
 	check.OK(t, docker(t, "network", "create", "back"))
 	t.Cleanup(func() { docker(t, "network", "rm", "back") })
-	const script = `port() { echo $((0x$(awk '$2 ~ /^0B00007F:/ { print substr($2, 10) }' /proc/net/$1))); }
-		probe connect tcp 127.0.0.11:$(port tcp); probe send [::ffff:127.0.0.11]:$(port udp); probe send 0.0.0.0:$(port udp) 127.0.0.11`
-	check.Prints(t, dockerRun(t, "hardened", "--network back", "sh", "-c", script), "EPERM\nEPERM\nEPERM")
+	name := dockerStart(t, "hardened", "--network back", "probe", "wait")
+	port := func(protocol string) string { // gVisor does not list the host's sockets
+		table := "/proc/" + check.OK(t, inspect(t, name, "{{.State.Pid}}")) + "/net/" + protocol
+		return "$((0x" + check.OK(t, rig.Run("awk", "$2 ~ /^0B00007F:/ { print substr($2, 10) }", table)) + "))"
+	}
+	script := fmt.Sprintf("probe connect tcp 127.0.0.11:%s; probe send [::ffff:127.0.0.11]:%[2]s; probe send 0.0.0.0:%[2]s 127.0.0.11", port("tcp"), port("udp"))
+	check.Prints(t, docker(t, "exec", name, "sh", "-c", script), "EPERM\nEPERM\nEPERM")
 	check.Prints(t, dockerRun(t, "runc", "--network back", "sh", "-c", `nc 127.0.0.11 $((0x$(awk '$2 ~ /^0B00007F:/ { print substr($2, 10) }' /proc/net/tcp))) -e true && echo open`), "open")
 }
 

@@ -101,10 +101,11 @@ const (
 func TestDockerTerminalsAndStdinBehaveAsWithRunc(t *testing.T) {
 	sameAsRunc(t, interactiveScreen+interactiveScreen+"0|piped|", func(t *testing.T, runtime string) string {
 		name := dockerStart(t, runtime, "", "sleep", "600")
+		script := check.ByIsolation(interactiveScript, strings.Replace(interactiveScript, "tty | cut", "test -t 0 && echo /dev/pts/ | cut", 1)) // under gVisor it has no name
 		piped := exec.Command("docker", "run", "--rm", "-i", "--runtime", runtime, rig.Image, "cat")
 		piped.Stdin = strings.NewReader("piped")
-		return atTerminal(t, exec.Command("docker", "run", "--rm", "-it", "--runtime", runtime, rig.Image, "sh", "-c", interactiveScript)) +
-			atTerminal(t, exec.Command("docker", "exec", "-it", name, "sh", "-c", interactiveScript)) + transcript(rig.RunCmd(piped))
+		return atTerminal(t, exec.Command("docker", "run", "--rm", "-it", "--runtime", runtime, rig.Image, "sh", "-c", script)) +
+			atTerminal(t, exec.Command("docker", "exec", "-it", name, "sh", "-c", script)) + transcript(rig.RunCmd(piped))
 	})
 }
 
@@ -129,6 +130,14 @@ const readLimits = `cd /sys/fs/cgroup; if [ -f memory.max ]; then
 	echo $(cat memory.max) $(($(cat memory.max) + $(cat memory.swap.max))) $(cut -d' ' -f1 cpu.max) $(cat pids.max)
 else echo $(cat memory/memory.limit_in_bytes memory/memory.memsw.limit_in_bytes cpu/cpu.cfs_quota_us pids/pids.max); fi`
 
+// limitsOf reads them among the container's mounts on the host if gVisor, which shows no cgroups, is in between.
+func limitsOf(t *testing.T, name string) rig.Result {
+	if check.IsUnderGvisor() {
+		return rig.Run("nsenter", "--mount", "--target", check.OK(t, inspect(t, name, "{{.State.Pid}}")), "/bin/sh", "-c", readLimits)
+	}
+	return docker(t, "exec", name, "sh", "-c", readLimits)
+}
+
 func TestDockerManagesARunningContainerAsWithRunc(t *testing.T) {
 	const state = "{{.State.Status}} {{.State.ExitCode}}"
 	for name, c := range map[string]struct {
@@ -143,6 +152,10 @@ func TestDockerManagesARunningContainerAsWithRunc(t *testing.T) {
 		}},
 		"logs and top": {"0|waiting|\n0|probe wait|", func(t *testing.T, name string) []rig.Result {
 			top := docker(t, "top", name, "-o", "pid,args")
+			if check.IsUnderGvisor() { // the host has only gVisor's own processes
+				check.OK(t, top)
+				top = docker(t, "exec", name, "sh", "-c", "ps -o pid,args | head -2")
+			}
 			top.Stdout = strings.Join(strings.Fields(top.Stdout)[3:], " ")
 			return []rig.Result{docker(t, "logs", name), top}
 		}},
@@ -152,9 +165,9 @@ func TestDockerManagesARunningContainerAsWithRunc(t *testing.T) {
 			check.OK(t, docker(t, "unpause", name))
 			return []rig.Result{paused, inspect(t, name, state), docker(t, "exec", name, "true")}
 		}},
-		"update and stats": {"0|67108864 67108864 50000 100|\n0|67108864 67108864 150000 100|\n0|64MiB|", func(t *testing.T, name string) []rig.Result {
-			check.OK(t, docker(t, "update", "--memory", "64m", "--memory-swap", "64m", "--cpus", "0.5", "--pids-limit", "100", name))
-			first := docker(t, "exec", name, "sh", "-c", readLimits)
+		"update and stats": {"0|67108864 67108864 50000 200|\n0|67108864 67108864 150000 200|\n0|64MiB|", func(t *testing.T, name string) []rig.Result {
+			check.OK(t, docker(t, "update", "--memory", "64m", "--memory-swap", "64m", "--cpus", "0.5", "--pids-limit", "200", name))
+			first := limitsOf(t, name)
 			second := []string{"update", "--cpus", "1.5", name}
 			if strings.HasPrefix(name, "runc") { // under Docker 20.10 on cgroup v2, it fails unless it is told the memory again
 				second = append(second, "--memory", "64m", "--memory-swap", "64m")
@@ -162,7 +175,7 @@ func TestDockerManagesARunningContainerAsWithRunc(t *testing.T) {
 			check.OK(t, docker(t, second...))
 			stats := docker(t, "stats", "--no-stream", "--format", "{{.MemUsage}}", name)
 			_, stats.Stdout, _ = strings.Cut(stats.Stdout, " / ")
-			return []rig.Result{first, docker(t, "exec", name, "sh", "-c", readLimits), stats}
+			return []rig.Result{first, limitsOf(t, name), stats}
 		}},
 		"cp, diff and commit": {"0|copied|\n0|A /file|\n0|copied|", func(t *testing.T, name string) []rig.Result {
 			dir := t.TempDir()
