@@ -11,7 +11,10 @@ import (
 )
 
 // Version changes when a monitor would misread a newer runtime's requests.
-const Version = 2
+const Version = 3
+
+// OldestVersion is still understood, since a shim outlives the upgrade of the monitor.
+const OldestVersion = 2
 
 // MaxMessageSize bounds a message, in bytes. The largest is the list of a full node's reports.
 const MaxMessageSize = 256 << 20
@@ -36,6 +39,8 @@ const (
 	Launch Operation = "launch"
 	// Return tells how a launched command ended, and is answered with the report as of then.
 	Return Operation = "return"
+	// Kill is for a container that the runtime can no longer find.
+	Kill Operation = "kill"
 	// AwaitEnd is answered once the container's ending is on record.
 	AwaitEnd Operation = "await-end"
 
