@@ -89,7 +89,7 @@ func (pl *planner) buildFilters(plan *Plan) (_ syscalls.Filters, err error) {
 		if plan.GuestFilter, err = syscalls.BuildGuest(in.Arch, in.Permitted, in.Request); err != nil {
 			return syscalls.Filters{}, err
 		}
-		in.Permitted, in.Request, in.Supervision = syscalls.NeededByGvisor, nil, syscalls.Supervision{Allocations: in.Supervision.Allocations}
+		in.Permitted, in.Request, in.Supervision = syscalls.NeededByGvisor, nil, syscalls.Supervision{Allocations: in.Supervision.Allocations, NoListeners: true}
 	}
 	return syscalls.Build(in)
 }

@@ -42,7 +42,7 @@ func (cmd *command) answer(call watch.Call) {
 		call.Fail(unix.ENOSYS)
 		throttle = c.watched
 	case !syscalls.IsSupervised(name, call.Args[0], c.story.Profile.Permit.Syscalls):
-		if (!c.task.HasAllowlist() || cmd.hasBegun()) && !c.isWardensProbe(name) { // the stage's libseccomp probes the kernel
+		if !c.task.HasAllowlist() || cmd.hasBegun() { // the stage's libseccomp probes the kernel
 			c.tell(func() { c.story.WatchedCall(now(), name) })
 		}
 		call.Fail(unix.EPERM)

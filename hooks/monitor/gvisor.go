@@ -32,8 +32,3 @@ func (c *container) observeGuest(seen *story.Observation) error {
 	}
 	return nil
 }
-
-// isWardensProbe knows the one watched call that our own program makes on the host, as libseccomp starts. No workload's call comes that way.
-func (c *container) isWardensProbe(name string) bool {
-	return name == "seccomp" && c.story.Profile.UsesGvisor()
-}

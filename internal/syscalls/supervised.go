@@ -22,6 +22,8 @@ type Supervision struct {
 	Binds bool
 	// NoProgramMemory takes away the files in memory that can be executed, which Landlock does not govern.
 	NoProgramMemory bool
+	// NoListeners fails the request for one as a kernel without them does. gVisor then does without.
+	NoListeners bool
 }
 
 // supervise notifies as watch does. It differs from it in yielding to a request's own denial.
@@ -62,6 +64,8 @@ func (s Supervision) apply(name string, table ruleSet) (ruleSet, bool) {
 		return table, true
 	case s.NoProgramMemory && name == "memfd_create":
 		return ruleSet{[]rule{when(allow, hasBits(1, unix.MFD_NOEXEC_SEAL, unix.MFD_NOEXEC_SEAL))}, absent}, true
+	case s.NoListeners && name == "seccomp":
+		return table.before(when(fail(unix.EINVAL), table.rules[0].conditions...)), true
 	case s.Opens && name == "open":
 		return ruleSet{[]rule{when(allow, hasBits(1, WritingFlags, 0))}, supervise}, true
 	case s.Opens && name == "openat":
