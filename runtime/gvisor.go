@@ -55,7 +55,7 @@ func (c *Container) spawnWarden(plan *policy.Plan, options ProcessOptions, how l
 	}
 	if err != nil {
 		first.abort()
-		return nil, err
+		return nil, fmt.Errorf("unable to start container process: error during container init: %w", err)
 	}
 	return first, nil
 }
@@ -103,7 +103,7 @@ func (c *Container) spawnVisitor(planned *specs.Process, options ProcessOptions,
 		return nil, errors.New("under gVisor a command cannot have a cgroup of its own")
 	}
 	if err := c.findProgram(planned); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("unable to start container process: %w", err)
 	}
 	visitor, err := gvisor.NewVisitor(planned, c.dir)
 	if err != nil {
@@ -117,9 +117,7 @@ func (c *Container) spawnVisitor(planned *specs.Process, options ProcessOptions,
 // findProgram fails as libcontainer would for a program that is missing, since engines choose their exit codes by that.
 func (c *Container) findProgram(process *specs.Process) error {
 	return c.inside(func() error {
-		if _, err := inside.Command(process); err != nil {
-			return fmt.Errorf("unable to start container process: %w", err)
-		}
-		return nil
+		_, err := inside.Command(process)
+		return err
 	})
 }

@@ -1,11 +1,14 @@
-// Package gvisor tests isolation = "gvisor" with the node's runsc: what it shares with the other isolation, and the boundary that it adds.
+// Package gvisor tests isolation = "gvisor" with the node's runsc, or the one that HARDENED_TEST_RUNSC names:
+// what it shares with the other isolation, and the boundary that it adds.
 package gvisor
 
 import (
+	"errors"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
+	"hardened/internal/runsc"
 	"net/http"
 	"os"
 	"slices"
@@ -14,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
 )
 
 var (
@@ -24,6 +28,10 @@ var (
 
 func TestMain(m *testing.M) {
 	fixture = rig.SetUp("build/fetch")
+	if other := os.Getenv("HARDENED_TEST_RUNSC"); other != "" {
+		own, err := runsc.Find()
+		rig.OrExit(errors.Join(err, unix.Mount(other, own, "", unix.MS_BIND, "")))
+	}
 	rig.OrExit(fixture.Outside.ServeWeb(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		lastKey.Store(r.Header.Get("Authorization"))
 		_, _ = fmt.Fprintln(w, "hello from", r.Host)

@@ -14,14 +14,14 @@ func TestEachContainerOfAPodHasAGvisorKernelOfItsOwn(t *testing.T) {
 	check.UnderGvisor(t)
 	p := newPod(t, "default", "hardened", "", `
 		volumes: [{name: shared, emptyDir: {}}],
-		initContainers: [{name: prepare, IMAGE, command: [sh, -c, 'echo prepared >/shared/index.html'], volumeMounts: [{name: shared, mountPath: /shared}]}],
+		initContainers: [{name: prepare, IMAGE, command: [sh, -c, 'echo prepared >/shared/note'], volumeMounts: [{name: shared, mountPath: /shared}]}],
 		containers: [
-			{name: web, IMAGE, command: [httpd, -f, -p, '8080', -h, /shared], volumeMounts: [{name: shared, mountPath: /shared}],
+			{name: web, IMAGE, command: [probe, serve, '8080'],
 				securityContext: {runAsUser: 1000, readOnlyRootFilesystem: true, seccompProfile: {type: RuntimeDefault}, capabilities: {drop: [ALL]}},
-				readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1, timeoutSeconds: 10}},
-			{name: side, IMAGE, command: [probe, wait]}]`)
+				readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1, timeoutSeconds: 10}},
+			{name: side, IMAGE, command: [probe, wait], volumeMounts: [{name: shared, mountPath: /shared}]}]`)
 	p.await(`.status.conditions[?(@.type=="Ready")].status`, "True")
-	check.Prints(t, p.exec("side", "wget -qO- localhost:8080; probe connect tcp "+rig.Server4+":7"), "prepared\nEPERM")
+	check.Prints(t, p.exec("side", "cat /shared/note; probe connect tcp localhost:8080; probe connect tcp "+rig.Server4+":7"), "prepared\nok\nEPERM")
 	check.Equal(t, "it runs on the host's kernel", strings.Contains(check.OK(t, p.exec("side", "uname -r")), rig.Run("uname", "-r").Stdout), false)
 
 	p.exec("side", "probe call init_module")

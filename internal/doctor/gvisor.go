@@ -3,6 +3,8 @@ package doctor
 import (
 	"hardened/internal/runsc"
 	"hardened/policy"
+	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -26,11 +28,29 @@ func gvisorChecks(config *policy.Config) []Check {
 	}
 	program, err := runsc.Find()
 	if err == nil {
-		return []Check{passed(name, program+" is there for "+strings.Join(needy, ", "))}
+		return []Check{checkRunsc(name, program)}
 	}
 	check := failed(name, err.Error()+", so every container of "+strings.Join(needy, ", ")+" is refused", runsc.Remedy)
 	if !isStandard {
 		check.Status = Warning
 	}
 	return []Check{check}
+}
+
+// The sockets of the first of these releases have the flaw below, and those of the second do not.
+const flawedRunsc, soundRunsc = "20221219", "20240729"
+
+func checkRunsc(name, program string) Check {
+	output, err := exec.Command(program, "--version").Output()
+	if err != nil {
+		return failed(name, program+" does not run: "+err.Error(), runsc.Remedy)
+	}
+	version, _, _ := strings.Cut(string(output), "\n")
+	if release := regexp.MustCompile(`20\d{6}`).FindString(version); release != "" && release <= flawedRunsc {
+		return Check{
+			name, Warning, version + " fails a blocking read or write of a socket with EAGAIN, which breaks clients such as BusyBox's wget",
+			"put release " + soundRunsc + " or later, such as Debian 13's, in /usr/local/bin",
+		}
+	}
+	return passed(name, version)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // tracePatience is for a report that has been sent already.
-const tracePatience = 30 * time.Second
+const tracePatience = 5 * time.Second
 
 // warden is the first process of the container's pid namespace, so all of gVisor ends when it does.
 // Its main thread stays in the container's namespaces, where engines and the monitor look for them.
