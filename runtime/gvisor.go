@@ -40,7 +40,9 @@ func (c *Container) spawnWarden(plan *policy.Plan, options ProcessOptions, how l
 	if c.tally, err = tally.New(); err != nil {
 		return nil, err
 	}
-	warden, err := gvisor.NewWarden(job, gvisor.Host{Runsc: program, StateDir: c.dir, Tally: c.tally, OpenFiles: uint64(min(node.MaxOpenFiles, 1<<20))})
+	warden, err := gvisor.NewWarden(job, gvisor.Host{
+		Runsc: program, OwnProgram: ownProgram(), StateDir: c.dir, Tally: c.tally, OpenFiles: uint64(min(node.MaxOpenFiles, 1<<20)),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -168,3 +168,12 @@ func TestTheLifeOfAContainerWithNoEngine(t *testing.T) {
 	check.OK(t, hardened("delete", id))
 	check.Equal(t, "gVisor's processes that are left", rig.Run("pgrep", "-f", "^runsc-").Stdout, "")
 }
+
+// A pod's shim goes on creating containers after its file has been replaced.
+func TestAProgramThatWasUpgradedStillStartsGvisor(t *testing.T) {
+	check.UnderGvisor(t)
+	start(t, shell(t, "sleep 600")) // and so the monitor
+	const upgrade = `cp "$1" "$0" && exec 9<"$0" && rm "$0" && cp "$1" "$0" && exec /proc/self/fd/9 run --bundle "$2" "$3"`
+	bundle := check.Must(rig.WriteBundle(shell(t, "echo ran")))(t)
+	check.Prints(t, rig.Run("sh", "-c", upgrade, t.TempDir()+"/hardened", rig.Hardened, bundle, check.UniqueName("upgraded")), "ran")
+}

@@ -1,3 +1,4 @@
+// A shim that outlives an upgrade starts a newer doorway, so these and its arguments never change.
 #pragma once
 
 #define DOORWAY_COMMAND "gvisor-doorway"

@@ -19,8 +19,8 @@ func number(field protowire.Number, value uint64) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.VarintType), value)
 }
 
-func nested(field protowire.Number, content []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(nil, field, protowire.BytesType), content)
+func context(content []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(nil, contextField, protowire.BytesType), content)
 }
 
 func newTestTrace(t testing.TB, reported ...int) (*trace, func() tally.Tally) {
@@ -44,10 +44,10 @@ func TestOnlyWhatWasAskedForIsTallied(t *testing.T) {
 	trace, read := newTestTrace(t, mount, fatal)
 	for _, report := range [][]byte{
 		message(startReport), message(startReport), message(200, []byte("of a later version")),
-		message(callReport, nested(contextField, number(callField, 9)), number(callField, uint64(mount)), number(5, 1<<63)),
+		message(callReport, context(number(callField, 9)), number(callField, uint64(mount)), number(5, 1<<63)),
 		message(callReport, number(callField, 1)), message(callReport, number(callField, 1<<32|uint64(fatal))),
-		message(exitReport, nested(contextField, number(processField, 1)), number(statusField, 11)),
-		message(exitReport, nested(contextField, number(processField, 2)), number(statusField, 9)),
+		message(exitReport, context(number(processField, 1)), number(statusField, 11)),
+		message(exitReport, context(number(processField, 2)), number(statusField, 9)),
 	} {
 		if err := trace.take(report); err != nil {
 			t.Fatalf("%x: %v", report, err)
@@ -64,11 +64,11 @@ func TestOnlyWhatWasAskedForIsTallied(t *testing.T) {
 
 func TestAStreamThatCannotBeBelievedIsAnError(t *testing.T) {
 	for report, want := range map[string]error{
-		"\x08\x00\x06":                                                       errMalformed,
-		"\x09\x00\x06\x00\x00\x00\x00\x00":                                   errMalformed,
-		"\x08\x00\x06\x00\x01\x00\x00\x00":                                   errDropped,
-		string(message(callReport, []byte{0x20, 0x80})):                      errMalformed,
-		string(message(exitReport, nested(contextField, []byte("abc"))[:3])): errMalformed,
+		"\x08\x00\x06":                                          errMalformed,
+		"\x09\x00\x06\x00\x00\x00\x00\x00":                      errMalformed,
+		"\x08\x00\x06\x00\x01\x00\x00\x00":                      errDropped,
+		string(message(callReport, []byte{0x20, 0x80})):         errMalformed,
+		string(message(exitReport, context([]byte("abc"))[:3])): errMalformed,
 	} {
 		if _, err := parseReport([]byte(report)); !errors.Is(err, want) {
 			t.Errorf("%x: got %v, want %v", report, err, want)
@@ -78,7 +78,7 @@ func TestAStreamThatCannotBeBelievedIsAnError(t *testing.T) {
 
 func FuzzReport(f *testing.F) {
 	f.Add(message(callReport, number(callField, 7)))
-	f.Add(message(exitReport, nested(contextField, number(processField, 1)), number(statusField, 11)))
+	f.Add(message(exitReport, context(number(processField, 1)), number(statusField, 11)))
 	f.Fuzz(func(t *testing.T, report []byte) {
 		trace, read := newTestTrace(t, 7)
 		_ = trace.take(report)

@@ -26,8 +26,9 @@ type Job struct {
 
 // Host is what the warden needs of the host.
 type Host struct {
-	// Runsc is the program's path, and StateDir the container's state folder.
-	Runsc, StateDir string
+	// Runsc and OwnProgram are paths. After an upgrade ours leads to a newer doorway: a file that is gone cannot be mounted.
+	Runsc, OwnProgram string
+	StateDir          string
 	// Tally stays the caller's.
 	Tally *os.File
 	// OpenFiles bounds gVisor's own descriptors, which back those of all the workload's processes.
@@ -49,7 +50,7 @@ func NewWarden(job Job, host Host) (*StandIn, error) {
 		return nil, err
 	}
 	if err := errors.Join(
-		s.add(wardenSocket(host.StateDir, listen)), s.add(duplicate(host.Tally)), s.add(readOnlyMount(host.Runsc)), s.add(readOnlyMount("/proc/self/exe")),
+		s.add(wardenSocket(host.StateDir, listen)), s.add(duplicate(host.Tally)), s.add(readOnlyMount(host.Runsc)), s.add(readOnlyMount(host.OwnProgram)),
 	); err != nil {
 		s.Close()
 		return nil, err
