@@ -48,7 +48,9 @@ func TestGvisorItselfIsConfined(t *testing.T) {
 		}
 		if strings.HasPrefix(read(process+"/cmdline"), "runsc-sandbox") {
 			check.Prints(t, rig.Run("ls", process+"/root"), "etc\nproc")
-			check.Contains(t, read(process+"/mountinfo"), " /proc/sys ro,")
+			if mounts := read(process + "/mountinfo"); strings.Contains(mounts, " /proc ") { // newer ones keep none
+				check.Contains(t, mounts, " /proc/sys ro,")
+			}
 			check.Equal(t, "its control socket is in the container's network", strings.Contains(read(process+"/net/unix"), "runsc-sandbox"), false)
 		}
 	}

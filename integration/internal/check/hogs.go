@@ -45,13 +45,14 @@ var Hogs = []Hog{
 }
 
 // HogProfileUnderGvisor caps tasks in place of processes, and has room for gVisor's own.
-var HogProfileUnderGvisor = strings.Replace(HogProfile, "processes = 5", "tasks = 128", 1)
+var HogProfileUnderGvisor = strings.NewReplacer("processes = 5", "tasks = 128", "48MiB", "148MiB").Replace(HogProfile)
 
 // UnderGvisor returns the hog as it fares under that profile.
 func (h Hog) UnderGvisor() Hog {
 	if h.Name == "fork" {
 		return Hog{h.Name, strings.Fields("probe breed 200"), record.PolicyViolation, "reached the cap of 128 tasks", "hardened: killed (policy_violation)"}
 	}
+	h.reason = strings.Replace(h.reason, "48MiB", "148MiB", 1)
 	return h
 }
 

@@ -28,8 +28,15 @@ type warden struct {
 	signals chan os.Signal
 	// errands are for the one thread that is backstage, and that may run runsc or signal it.
 	errands chan func()
+	// orphans are gVisor's processes that have ended, its kernel among them.
+	orphans chan orphan
 	// outcomes takes the first that ends the container.
 	outcomes chan outcome
+}
+
+type orphan struct {
+	pid    int
+	status syscall.WaitStatus
 }
 
 type outcome struct {
@@ -38,7 +45,9 @@ type outcome struct {
 }
 
 func runWarden() (int, error) {
-	w := &warden{traced: make(chan struct{}), signals: collectSignals(), errands: make(chan func()), outcomes: make(chan outcome)}
+	w := &warden{traced: make(chan struct{}), signals: collectSignals(), errands: make(chan func()), orphans: make(chan orphan), outcomes: make(chan outcome)}
+	deaths := make(chan os.Signal, 1)
+	signal.Notify(deaths, unix.SIGCHLD)
 	if err := readJob(os.NewFile(jobFD, "job"), &w.job); err != nil {
 		return 0, err
 	}
@@ -48,11 +57,29 @@ func runWarden() (int, error) {
 		code, err := w.keep()
 		w.outcomes <- outcome{code, err}
 	}()
-	first := <-w.outcomes
-	if errors.Is(first.err, errFatalCall) {
-		return killed, nil // the monitor says why
+	for {
+		select {
+		case <-deaths:
+			w.reapOrphans()
+		case first := <-w.outcomes:
+			if errors.Is(first.err, errFatalCall) {
+				return killed, nil // the monitor says why
+			}
+			return first.code, first.err
+		}
 	}
-	return first.code, first.err
+}
+
+// reapOrphans is for the main thread, which adopts them. The children that we start are another thread's, and have their own waiters.
+func (w *warden) reapOrphans() {
+	for {
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(-1, &status, unix.WNOHANG|unix.WNOTHREAD|unix.WALL, nil)
+		if pid <= 0 {
+			return
+		}
+		go func() { w.orphans <- orphan{pid, status} }()
+	}
 }
 
 func collectSignals() chan os.Signal {
@@ -75,22 +102,20 @@ func (w *warden) keep() (int, error) {
 	if err := w.admitVisitors(); err != nil {
 		return 0, err
 	}
-	ended := make(chan int)
-	go func() {
-		state, _ := kernel.Wait()
-		ended <- exitCode(state)
-	}()
 	for {
 		select {
 		case errand := <-w.errands:
 			errand()
 		case s := <-w.signals:
 			passSignal(s.(syscall.Signal), kernel, 1, w.job.Process.Terminal)
-		case code := <-ended:
-			if err := w.conclude(); err != nil {
-				return killed, err
+		case ended := <-w.orphans:
+			if ended.pid == kernel.Pid {
+				return w.conclude(exitCode(ended.status))
 			}
-			return code, nil
+			// On the systrap platform the host's filter meets a fatal or a 32-bit call first, and gVisor would wait for ever for the caller.
+			if ended.status.Signal() == unix.SIGSYS {
+				return killed, nil
+			}
 		}
 	}
 }
@@ -144,13 +169,13 @@ func releaseStdio() error {
 }
 
 // conclude reads what the kernel reported last, so that an exit right after a fatal call hides nothing.
-func (w *warden) conclude() error {
+func (w *warden) conclude(code int) (int, error) {
 	_ = w.trace.conn.CloseRead()
 	<-w.traced
 	if crash := lastCrash(); crash != "" {
-		return errors.New("gVisor's kernel crashed: " + crash)
+		return killed, errors.New("gVisor's kernel crashed: " + crash)
 	}
-	return nil
+	return code, nil
 }
 
 // passSignal sends a signal to a process of the guest. The relay is a process of gVisor's that passes
@@ -165,16 +190,15 @@ func passSignal(s syscall.Signal, relay *os.Process, pid int, hasTerminal bool) 
 }
 
 func await(cmd *exec.Cmd) int {
-	_ = cmd.Wait()
-	return exitCode(cmd.ProcessState)
-}
-
-func exitCode(state *os.ProcessState) int {
-	if state == nil {
+	if _ = cmd.Wait(); cmd.ProcessState == nil {
 		return failed
 	}
-	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
+	return exitCode(cmd.ProcessState.Sys().(syscall.WaitStatus))
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
 		return 128 + int(status.Signal())
 	}
-	return state.ExitCode()
+	return status.ExitStatus()
 }
