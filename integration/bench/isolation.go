@@ -105,7 +105,7 @@ func benchIsolatedKill(root string, both []runtime, rounds int) error {
 			if err != nil || !strings.Contains(fmt.Sprint(ending), "called init_module") {
 				return 0, errors.Join(errors.New("it was not killed"), ending, err)
 			}
-			return max(time.Duration(binary.NativeEndian.Uint64(times[8:])-binary.NativeEndian.Uint64(times)), 0), nil
+			return max(time.Duration(binary.NativeEndian.Uint64(times[8:])-binary.NativeEndian.Uint64(times)), time.Microsecond), nil
 		}})
 	}
 	return kills.hold(rounds)

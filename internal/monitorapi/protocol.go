@@ -16,9 +16,6 @@ const Version = 3
 // OldestVersion is still understood, since a shim outlives the upgrade of the monitor.
 const OldestVersion = 2
 
-// MaxMessageSize bounds a message, in bytes. The largest is the list of a full node's reports.
-const MaxMessageSize = 256 << 20
-
 // Operation is what a request asks for.
 type Operation string
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"hardened/internal/seeded"
 	"hardened/policy"
 	"net/netip"
 	"os"
@@ -73,7 +74,7 @@ func TestABadBaselineSaysWhy(t *testing.T) {
 
 func FuzzParseBaseline(f *testing.F) {
 	f.Add(fixture(f))
-	f.Fuzz(func(t *testing.T, content []byte) {
+	seeded.Fuzz(f, func(t *testing.T, content []byte) {
 		if known, err := ParseBaseline(content); err == nil && !reflect.DeepEqual(known, Merge(known, known)) {
 			t.Error("merging a record with itself changed it")
 		}
@@ -85,9 +86,15 @@ func convert() Slot { return Slot{File: "/usr/bin/magick", Called: "/bin/convert
 func TestPlacesAreTheSameWhateverAFileIsCalled(t *testing.T) {
 	r := NewRecorder(network{}, []string{"/out", "/etc/hosts"})
 	for _, write := range []Write{
-		{"/var/cache/run-17", true, true}, {"/var/cache/run-17/deep/a.out", true, false}, {"/out/old/file", false, false}, {"/etc/hosts", true, false},
-		{"/build", true, true}, {"/build/file", true, false}, {"/proc/self/oom_score_adj", true, false},
-		{"/usr/lib/python3/__pycache__", true, true}, {"/usr/lib/python3/__pycache__/a.pyc", true, false},
+		{"/var/cache/run-17", true, true},
+		{"/var/cache/run-17/deep/a.out", true, false},
+		{"/out/old/file", false, false},
+		{"/etc/hosts", true, false},
+		{"/build", true, true},
+		{"/build/file", true, false},
+		{"/proc/self/oom_score_adj", true, false},
+		{"/usr/lib/python3/__pycache__", true, true},
+		{"/usr/lib/python3/__pycache__/a.pyc", true, false},
 	} {
 		r.Wrote(0, write)
 	}
