@@ -19,8 +19,8 @@ type Language struct {
 	// Prepare fills the compiler's ~/.cache once, with no submission in sight. Each compilation starts from a copy.
 	Prepare []string `json:"prepare,omitempty"`
 	Compile []string `json:"compile,omitempty"`
-	// Artifacts are globs for the files that pass from the compiler's sandbox to the program's.
-	Artifacts      []string  `json:"artifacts,omitempty"`
+	// Artefacts are globs for the files that pass from the compiler's sandbox to the program's.
+	Artefacts      []string  `json:"artefacts,omitempty"`
 	Run            []string  `json:"run"`
 	CompileProfile string    `json:"compile_profile"`
 	Profile        string    `json:"profile"`
@@ -31,9 +31,9 @@ func newLanguage() Language { return Language{CompileProfile: "compile", Profile
 
 func builtinLanguages() map[string]Language {
 	words := strings.Fields
-	define := func(extensions, source, compile, artifacts, run string) Language {
+	define := func(extensions, source, compile, artefacts, run string) Language {
 		l := newLanguage()
-		l.Extensions, l.Source, l.Compile, l.Artifacts, l.Run = words(extensions), source, words(compile), words(artifacts), words(run)
+		l.Extensions, l.Source, l.Compile, l.Artefacts, l.Run = words(extensions), source, words(compile), words(artefacts), words(run)
 		return l
 	}
 	// The JVM cannot see its cgroup, and would size itself for the whole node.
@@ -79,7 +79,7 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 		"name_patterns":   into(&l.NamePatterns, list(parseNamePattern)),
 		"prepare":         into(&l.Prepare, command),
 		"compile":         into(&l.Compile, command),
-		"artifacts":       into(&l.Artifacts, list(parseFileName)),
+		"artefacts":       into(&l.Artefacts, list(parseFileName)),
 		"run":             into(&l.Run, command),
 		"compile_profile": into(&l.CompileProfile, profile),
 		"profile":         into(&l.Profile, profile),
@@ -90,8 +90,8 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 		return err
 	case l.Source == "" || len(l.Run) == 0:
 		return table.Errorf(`a language needs source and run, such as source = "main.rb" and run = ["ruby", "{source}"]`)
-	case len(l.Compile) > 0 && len(l.Artifacts) == 0:
-		return table.Errorf(`compile needs artifacts, the files that it makes, such as ["main"]`)
+	case len(l.Compile) > 0 && len(l.Artefacts) == 0:
+		return table.Errorf(`compile needs artefacts, the files that it makes, such as ["main"]`)
 	}
 	d.sandbox.Languages[table.Name] = l
 	return nil

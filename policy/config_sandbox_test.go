@@ -58,7 +58,7 @@ func TestMistakesUnderSandboxAreNamed(t *testing.T) {
 		`reject = ["malicious"]`: "add [sandbox.model]",
 		`model = { url = "localhost:1", model = "m" }`: "needs a model and a url",
 		`languages.ruby.run = ["ruby"]`:                "needs source and run",
-		`languages.python.compile = ["x"]`:             "needs artifacts",
+		`languages.python.compile = ["x"]`:             "needs artefacts",
 		`languages.python.source = "../main.py"`:       "without a folder",
 		`languages.python.extensions = ["py"]`:         "not an extension",
 		`languages.python.extensions = [".c"]`:         "c and python both have",

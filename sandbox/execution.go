@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"hardened/hooks/record"
+	"hardened/policy"
 	"hardened/runtime"
 	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/explain"
@@ -43,11 +44,26 @@ func execute(ctx context.Context, b *box.Box, command runtime.Command, how liste
 		command.Stderr = crashes
 	}
 	e.report, err = b.Run(ctx, command)
-	e.crash = crashes.Finish()
+	e.crash, e.report.Hint = crashes.Finish(), hintFor(e.report, b.Profile)
 	if ctx.Err() != nil {
 		return e, context.Cause(ctx)
 	}
 	return e, blame(err)
+}
+
+// hintFor replaces the monitor's advice on limits, which is for an engine's flags and annotations.
+func hintFor(report record.Report, profile *policy.Profile) string {
+	const notTheProfiles = "the limit is the request's own, or its language's under [sandbox.languages]"
+	switch had, standard := report.Limits, profile.Limits; {
+	case had == nil || report.Hint == "":
+	case report.Verdict == record.Timeout && had.WallMS != standard.WallMS,
+		report.Verdict == record.CPUExceeded && had.CPUMS != standard.CPUMS,
+		report.Verdict == record.MemoryExceeded && had.Memory != standard.Memory:
+		return notTheProfiles
+	case report.Verdict == record.MemoryExceeded:
+		return "for more, raise memory under [profiles." + profile.Name + ".limits]"
+	}
+	return report.Hint
 }
 
 func (e ending) hasSucceeded() bool {

@@ -89,15 +89,15 @@ func (r *run) compileAndRun() error {
 		if built, err = r.compile(); err != nil {
 			return err
 		}
-		if stage.Compilation = new(built.execution(MaxKeptCaseOutput)); built.artifacts == nil {
+		if stage.Compilation = new(built.execution(MaxKeptCaseOutput)); built.artefacts == nil {
 			r.result.Outcome, r.result.Execution, r.result.Explanation = CompileError, built.execution(MaxKeptOutput), built.explanation
 			r.report(Failed, "it did not compile")
 			return nil
 		}
 	} else if r.request.hasSource() {
-		built.artifacts = []file{r.program.sourceFile()}
+		built.artefacts = []file{r.program.sourceFile()}
 	}
-	if err := r.runCases(built.artifacts); err != nil {
+	if err := r.runCases(built.artefacts); err != nil {
 		return err
 	}
 	r.result.Explanation.Diagnostics = append(r.result.Explanation.Diagnostics, built.explanation.Diagnostics...) // its warnings

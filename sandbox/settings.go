@@ -9,7 +9,6 @@ import (
 	"hardened/runtime"
 	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/pool"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,8 +19,6 @@ type settings struct {
 	config *policy.Config
 	read   fileVersion
 	pool   *pool.Pool[*box.Box]
-	// caches has, by language, a function that returns the folder of its compiler's cache.
-	caches sync.Map
 }
 
 type fileVersion struct {

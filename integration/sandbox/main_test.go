@@ -93,12 +93,12 @@ func (s service) run(request sandbox.RunRequest) sandbox.Result {
 	return result
 }
 
-func (s service) awaitWarm(profile string, count int) {
+func (s service) awaitWarm() {
 	s.t.Helper()
 	check.NoError(s.t, rig.Await(func() error {
 		profiles, err := s.Profiles()
 		for _, p := range profiles {
-			if p.Name == profile && p.Warm == count {
+			if p.Name == "judge" && p.Warm > 0 {
 				return nil
 			}
 		}

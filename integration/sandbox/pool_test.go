@@ -20,14 +20,14 @@ var doNothing = sandbox.RunRequest{Command: []string{"true"}}
 
 func TestAWarmSandboxIsUsedOnceAndItsBudgetsStartWhenItIsTaken(t *testing.T) {
 	s := newWarmService(t, onlyJudge+"[profiles.judge.limits]\nwall_time = \"1s\"")
-	s.awaitWarm("judge", 1)
+	s.awaitWarm()
 	ready := time.Now()
 	time.Sleep(1500 * time.Millisecond)
 	first := s.run(doNothing)
 	expect(t, first, sandbox.Accepted, record.Exited)
 	expectEqual(t, why(t, first.AuditID).Created.Before(ready), true)
 
-	s.awaitWarm("judge", 1)
+	s.awaitWarm()
 	second := s.run(sandbox.RunRequest{Command: []string{"sleep", "200"}})
 	expect(t, second, sandbox.RuntimeError, record.Timeout)
 	expectEqual(t, second.AuditID == first.AuditID, false)
@@ -35,7 +35,7 @@ func TestAWarmSandboxIsUsedOnceAndItsBudgetsStartWhenItIsTaken(t *testing.T) {
 
 func TestAChangeOfConfigEmptiesThePool(t *testing.T) {
 	s := newWarmService(t, onlyJudge)
-	s.awaitWarm("judge", 1)
+	s.awaitWarm()
 	check.NoError(t, os.WriteFile(s.config, []byte(onlyJudge+"[profiles.judge.limits]\nopen_files = 40"), 0o644))
 	expectEqual(t, s.run(sandbox.RunRequest{Command: []string{"sh", "-c", "ulimit -n"}}).Stdout, "40\n")
 
@@ -47,7 +47,7 @@ func TestAChangeOfConfigEmptiesThePool(t *testing.T) {
 func TestTheServiceOutlivesItsMonitorAndItsSandboxesDoNot(t *testing.T) {
 	s := newWarmService(t, onlyJudge)
 	held := s.under("judge")
-	s.awaitWarm("judge", 1)
+	s.awaitWarm()
 	check.NoError(t, syscall.Kill(rig.MonitorPID(), syscall.SIGKILL))
 	check.NoError(t, rig.Await(func() error {
 		if monitorapi.IsRunning() {

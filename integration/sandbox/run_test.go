@@ -54,6 +54,9 @@ func TestEachEndingHasItsOutcomeVerdictAndRecord(t *testing.T) {
 			if strings.Contains(result.Stderr, "hardened-crash") {
 				t.Errorf("the crash handler shows in %q", result.Stderr)
 			}
+			if c.limits != (sandbox.Confinement{}) {
+				check.Contains(t, result.Hint, "the request's own")
+			}
 			recorded := why(t, result.AuditID)
 			expectEqual(t, fmt.Sprint(recorded.Verdict, recorded.Reason, *recorded.ExitCode, recorded.Usage), fmt.Sprint(result.Verdict, result.Reason, *result.ExitCode, result.Usage))
 		})
@@ -140,7 +143,7 @@ func TestALanguageIsConfig(t *testing.T) {
 		source = "lines.txt"
 		prepare = ["sh", "-c", "mkdir .cache && echo b > .cache/more"]
 		compile = ["sort", "-o", "sorted", "{source}", ".cache/more"]
-		artifacts = ["sorted"]
+		artefacts = ["sorted"]
 		run = ["cat", "sorted"]
 		limits = { memory = "300MiB", cpu_time = "1s" }
 		[sandbox.languages.c]

@@ -8,6 +8,8 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/sandbox"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -142,4 +144,20 @@ func TestTheProfilesOtherTermsHoldForLaunchedCommands(t *testing.T) {
 	_, err := filtered.GetFile(filtered.id, "probe")
 	expectError(t, err, sandbox.ErrForbidden, "filter")
 	expectEqual(t, slices.ContainsFunc(s.Sandboxes(), func(b sandbox.Sandbox) bool { return b.ID == filtered.id }), true)
+}
+
+func TestACommandGetsItsScopeAndReachesOnlyItsMocks(t *testing.T) {
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "from the mock") }))
+	defer mock.Close()
+	s := newService(t, fmt.Sprintf(`[profiles.red]
+		network.mocks = { "bank.example" = %q }
+		tools.online = { programs = ["/bin/bash", "/bin/cat"], allow = ["bank.example"] }
+		tools.offline = { programs = ["/usr/bin/env", "/bin/bash"], allow = [] }`, mock.Listener.Addr())).under("red")
+	const fetch = `exec 3<>/dev/tcp/bank.example/80 && printf 'GET / HTTP/1.1\r\nHost: bank.example\r\nConnection: close\r\n\r\n' >&3 && cat <&3`
+	for range 2 {
+		check.Contains(t, s.exec("bash", "-c", fetch).Stdout, "from the mock")
+		offline := s.exec("env", "bash", "-c", fetch)
+		expectEqual(t, offline.Stdout, "")
+		check.Contains(t, fmt.Sprint(offline.Denials), "bank.example")
+	}
 }

@@ -30,8 +30,8 @@ func (f *CrashFilter) Write(chunk []byte) (int, error) {
 }
 
 func couldGrowIntoCrash(text string) bool {
-	return strings.HasPrefix(explain.CrashMark, text) ||
-		strings.HasPrefix(text, explain.CrashMark) && len(text) < longestCrash && !strings.Contains(text, "\n")
+	markSoFar := explain.CrashMark[:min(len(text), len(explain.CrashMark))]
+	return strings.HasPrefix(text, markSoFar) && len(text) < longestCrash && !strings.Contains(text, "\n")
 }
 
 func (f *CrashFilter) pass(text string) {

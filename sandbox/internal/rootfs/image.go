@@ -47,13 +47,13 @@ func Image(ctx context.Context, dir, name string) (Root, error) {
 	if err := mountWorkspace(dir); err != nil {
 		return Root{}, err
 	}
-	root, mountPoints := filepath.Join(dir, "root"), filepath.Join(dir, "mount-points")
+	root, skeleton := filepath.Join(dir, "root"), filepath.Join(dir, "skeleton")
 	// A sandbox's scratch would start as a copy of the image's /tmp.
-	if err := errors.Join(makeMountPoints(mountPoints), unix.Setxattr(mountPoints+"/tmp", "trusted.overlay.opaque", []byte("y"), 0)); err != nil {
+	if err := errors.Join(makeSkeleton(skeleton), unix.Setxattr(skeleton+"/tmp", "trusted.overlay.opaque", []byte("y"), 0)); err != nil {
 		return Root{}, err
 	}
 	env := append([]string{standardPath}, config.Config.Env...)
-	return Root{Path: root, Env: env, Origin: unpacked}, mountOverlay(root, mountPoints, filepath.Join(unpacked, filesName))
+	return Root{Path: root, Env: env, Origin: unpacked}, mountOverlay(root, skeleton, filepath.Join(unpacked, filesName))
 }
 
 func looksLikePath(name string) bool {

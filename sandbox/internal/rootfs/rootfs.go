@@ -53,12 +53,14 @@ func mountWorkspace(dir string) error {
 	return nil
 }
 
-// makeMountPoints adds those of a sandbox, which could not make them in a root that is not its own.
-func makeMountPoints(root string) (err error) {
-	for _, dir := range []string{"", "proc", "dev", "tmp", "var", "var/tmp"} {
+// makeSkeleton adds what an engine would: mount points, which a sandbox could not make in a root that is not its own, and names.
+func makeSkeleton(root string) (err error) {
+	for _, dir := range []string{"", "proc", "dev", "tmp", "var", "var/tmp", "etc"} {
 		err = errors.Join(err, makeFolder(filepath.Join(root, dir), 0o755))
 	}
-	return err
+	// Any address but the sandbox's own leads to its gate, if it has one.
+	return errors.Join(err, writePublic(root+"/etc/resolv.conf", []byte("nameserver 192.0.2.53\n")),
+		writePublic(root+"/etc/hosts", []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")))
 }
 
 // makeFolder does not depend on the umask.

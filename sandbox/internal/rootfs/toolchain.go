@@ -25,8 +25,6 @@ var (
 	standIns = map[string]string{
 		"passwd":        fmt.Sprintf("root:x:0:0::/:/bin/false\nsandbox:x:%[1]d:%[1]d::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", User),
 		"group":         fmt.Sprintf("root:x:0:\nsandbox:x:%d:\nnogroup:x:65534:\n", User),
-		"hosts":         "127.0.0.1 localhost sandbox\n::1 localhost\n",
-		"resolv.conf":   "nameserver 127.0.0.1\n",
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 	}
 )
@@ -44,7 +42,7 @@ func Toolchain(dir, system string, private []string) (Root, error) {
 	if err := mountWorkspace(dir); err != nil {
 		return Root{}, err
 	}
-	err = errors.Join(makeMountPoints(root), makeFolder(masks, 0o755), furnishEtc(filepath.Join(root, "etc"), filepath.Join(resolved, "etc")))
+	err = errors.Join(makeSkeleton(root), makeFolder(masks, 0o755), furnishEtc(filepath.Join(root, "etc"), filepath.Join(resolved, "etc")))
 	for _, name := range dataFolders {
 		err = errors.Join(err, hide(masks, resolved, name))
 	}
@@ -103,8 +101,7 @@ func hide(masks, system, name string) error {
 	return nil
 }
 
-func furnishEtc(etc, original string) error {
-	err := makeFolder(etc, 0o755)
+func furnishEtc(etc, original string) (err error) {
 	for name, content := range standIns {
 		err = errors.Join(err, writePublic(filepath.Join(etc, name), []byte(content)))
 	}
