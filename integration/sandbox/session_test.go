@@ -47,16 +47,18 @@ func TestOutputArrivesWhileTheCommandRuns(t *testing.T) {
 }
 
 func TestACommandsEndLeavesItsSandboxAlive(t *testing.T) {
-	s := newService(t, `profiles.adversarial = { limits.exec_time = "2s", detection.kill_on_memory = false }`).
-		create(sandbox.Confinement{Profile: "adversarial", MemoryBytes: 64 << 20})
+	s := newService(t, `profiles.adversarial.limits.exec_time = "200ms"`).create(sandbox.Confinement{Profile: "white", MemoryBytes: 64 << 20})
 	late, err := s.Exec(t.Context(), s.id, sandbox.ExecRequest{Command: []string{"sh", "-c", "sleep 200 & sleep 200"}, TimeoutMS: 100}, sandbox.Progress{})
 	check.NoError(t, err)
 	expect(t, late, sandbox.RuntimeError, record.Timeout)
 	check.Contains(t, late.Reason, "100ms")
 
-	later := s.exec("sleep", "200")
-	expect(t, later, sandbox.RuntimeError, record.Timeout)
-	check.Contains(t, later.Reason, "limits.exec_time")
+	timed := s.under("adversarial")
+	for range 2 {
+		later := timed.exec("sleep", "200")
+		expect(t, later, sandbox.RuntimeError, record.Timeout)
+		check.Contains(t, later.Reason, "limits.exec_time")
+	}
 
 	ctx, giveUp := context.WithCancel(t.Context())
 	_, err = s.Exec(ctx, s.id, sandbox.ExecRequest{Command: []string{"sh", "-c", "echo; sleep 200"}}, sandbox.Progress{Output: func(sandbox.Stream, []byte) { giveUp() }})
