@@ -93,6 +93,9 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 	case monitorapi.Return:
 		response.Reports, err = c.noteReturn(request.Return)
 		return err
+	case monitorapi.Kill:
+		c.ifLive(func() { c.kill("it was deleted by force, with its state damaged or unfinished") })
+		return nil
 	case monitorapi.Relay:
 		return c.relayOutput(request)
 	case monitorapi.Update, monitorapi.Pause, monitorapi.Resume:
@@ -120,13 +123,17 @@ func (m *monitor) recordRefusal(request monitorapi.Request, c *container) error 
 		return errors.New("a refusal without a reason")
 	}
 	entry := record.Entry{Event: record.EventRefusal, Container: &request.Container, Program: request.Program, Note: refusal.Error()}
-	switch {
-	case request.Operation == monitorapi.RefuseCreate:
+	if request.Operation == monitorapi.RefuseCreate {
 		reason := (&policy.Refusal{What: refusal.What, Why: refusal.Why}).Error()
 		entry.Report = new(record.NewReport(request.Container, record.Refused, reason))
 		entry.Report.Hint = refusal.Hint
-	case request.Operation == monitorapi.RefuseExec && c != nil:
-		defer c.tell(func() { c.story.RefusedExec(now(), *refusal) })
+	} else if c != nil {
+		if request.Operation == monitorapi.RefuseExec {
+			defer c.tell(func() { c.story.RefusedExec(now(), *refusal) })
+		}
+		if !c.routine.admits(&entry) {
+			return nil
+		}
 	}
 	return m.audit.Append(entry)
 }

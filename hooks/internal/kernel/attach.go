@@ -20,9 +20,11 @@ import (
 type Attachment struct {
 	programs *Programs
 	// id is that of the cgroup, and owner that of the container's. They differ for a scope.
-	id, owner  uint64
-	routes     map[bpfAllowKey]uint8
-	hasRevoked bool
+	id, owner              uint64
+	routes                 map[bpfAllowKey]uint8
+	hasRevoked, isRecorded bool
+	// Recording is nil for a scope, and unless the container is recorded.
+	Recording *Recording
 }
 
 // Attach starts observing a cgroup v2 folder with the given id, and puts it under the egress
@@ -41,26 +43,47 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi
 	case err != nil:
 		return nil, err
 	}
-	flags := uint32(unix.BPF_F_ALLOW_MULTI)
-	if slices.ContainsFunc(r.Task.Tools, func(t policy.Tool) bool { return t.Allow != nil }) {
-		flags = unix.BPF_F_ALLOW_OVERRIDE
+	a := &Attachment{programs: p, id: id, owner: id, isRecorded: r.Task.IsRecorded, routes: map[bpfAllowKey]uint8{}}
+	if a.isRecorded {
+		a.Recording, err = p.record(id, r.Task.HasAllowlist())
 	}
-	return p.filter(cgroup, id, id, r.Egress, flags)
+	if err == nil {
+		err = a.filter(cgroup, r.Egress, flagsFor(r.Task))
+	}
+	return a.unless(err)
+}
+
+func flagsFor(task policy.Task) uint32 {
+	if slices.ContainsFunc(task.Tools, func(t policy.Tool) bool { return t.Allow != nil }) {
+		return unix.BPF_F_ALLOW_OVERRIDE
+	}
+	return unix.BPF_F_ALLOW_MULTI
 }
 
 // AttachScope gives a cgroup below the container's rules of its own, in place of the container's.
 func (a *Attachment) AttachScope(cgroup *os.File, id uint64, egress policy.Egress) (*Attachment, error) {
-	return a.programs.filter(cgroup, id, a.id, egress, unix.BPF_F_ALLOW_MULTI)
+	scope := &Attachment{programs: a.programs, id: id, owner: a.id, isRecorded: a.isRecorded, routes: map[bpfAllowKey]uint8{}}
+	return scope.unless(scope.filter(cgroup, egress, unix.BPF_F_ALLOW_MULTI))
 }
 
-func (p *Programs) filter(cgroup *os.File, id, owner uint64, egress policy.Egress, flags uint32) (_ *Attachment, err error) {
-	a := &Attachment{programs: p, id: id, owner: owner, routes: map[bpfAllowKey]uint8{}}
-	defer func() {
-		if err != nil {
-			a.Forget()
-		}
-	}()
+func (a *Attachment) unless(err error) (*Attachment, error) {
+	if err != nil {
+		a.Forget()
+		return nil, err
+	}
+	return a, nil
+}
 
+func (a *Attachment) filter(cgroup *os.File, egress policy.Egress, flags uint32) error {
+	for hook, program := range a.programs.hooksFor(egress) {
+		if err := attach(cgroup, hook, program, flags); err != nil {
+			return err
+		}
+	}
+	return a.SetRules(Rules{Loopback: egress.Loopback})
+}
+
+func (p *Programs) hooksFor(egress policy.Egress) map[ebpf.AttachType]*ebpf.Program {
 	hooks := map[ebpf.AttachType]*ebpf.Program{
 		ebpf.AttachCGroupInetEgress: p.objects.OnSend, ebpf.AttachCGroupInetIngress: p.objects.OnReceive,
 		ebpf.AttachCGroupInet4Connect: p.objects.OnConnect4, ebpf.AttachCGroupInet6Connect: p.objects.OnConnect6,
@@ -72,17 +95,12 @@ func (p *Programs) filter(cgroup *os.File, id, owner uint64, egress policy.Egres
 			ebpf.AttachCgroupInet4GetPeername: p.objects.OnGetpeername4, ebpf.AttachCgroupInet6GetPeername: p.objects.OnGetpeername6,
 		})
 	}
-	for hook, program := range hooks {
-		if err := attach(cgroup, hook, program, flags); err != nil {
-			return nil, err
-		}
-	}
-	return a, a.SetRules(Rules{Loopback: egress.Loopback})
+	return hooks
 }
 
 // ConfineGate puts a gate's cgroup under the filter that keeps it from the metadata addresses.
 func (p *Programs) ConfineGate(cgroup *os.File) error {
-	return attach(cgroup, ebpf.AttachCGroupInetEgress, p.objects.OnGateSend, unix.BPF_F_ALLOW_MULTI)
+	return p.replace(cgroup, ebpf.AttachCGroupInetEgress, p.objects.OnGateSend)
 }
 
 func attach(cgroup *os.File, hook ebpf.AttachType, program *ebpf.Program, flags uint32) error {
@@ -99,6 +117,9 @@ func (a *Attachment) Forget() {
 		_ = a.programs.objects.Allowed.Delete(key)
 	}
 	_ = a.programs.objects.Containers.Delete(a.id)
+	if a.Recording != nil {
+		a.Recording.forget()
+	}
 }
 
 func wordsOf(address netip.Addr) (words [4]uint32) {

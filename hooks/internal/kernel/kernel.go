@@ -5,9 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/keeper"
 	"hardened/internal/syscalls"
 	"hardened/policy"
 	"io"
+	"math/rand/v2"
 	"runtime"
 
 	"github.com/cilium/ebpf"
@@ -17,7 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-//go:generate go tool bpf2go -target bpfel -output-stem programs -type bounds -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
+//go:generate go tool bpf2go -target bpfel -output-stem programs -type bounds -type identity -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf bpf/programs.c
 
 // Arch is the architecture whose call numbers the kernel reports.
 const Arch = syscalls.Arch(runtime.GOARCH)
@@ -26,38 +28,53 @@ var nativeABIs = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64
 
 // Programs are the loaded programs with their maps.
 type Programs struct {
-	objects  bpfObjects
-	doorbell *ringbuf.Reader
-	closers  []io.Closer
+	objects    bpfObjects
+	kept       keeper.Drawer
+	generation uint32
+	doorbell   *ringbuf.Reader
+	closers    []io.Closer
+	recorders  recorders
+	// unclaimed is what the last monitor left in the maps, until its containers have been adopted.
+	unclaimed *leftovers
 }
 
-// Load loads the programs and starts the tracepoints.
-func Load() (*Programs, error) {
-	p, err := loadDetached()
+// Load loads the programs and starts the tracepoints. It takes over the maps of the last monitor, if there was one.
+func Load(kept keeper.Drawer) (*Programs, error) {
+	p, err := loadDetached(kept)
 	if err != nil {
 		return nil, err
 	}
-	for name, program := range map[string]*ebpf.Program{
-		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
-		"sched_process_exec": p.objects.OnExec, "sched_process_fork": p.objects.OnFork,
-	} {
-		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
-		if err != nil {
-			p.Close()
-			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
-		}
-		p.closers = append(p.closers, attached)
+	if err := p.takeCharge(); err != nil {
+		p.Close()
+		return nil, err
 	}
 	return p, nil
 }
 
-func loadDetached() (*Programs, error) {
-	spec, err := configuredSpec()
+// trace attaches each program to its tracepoint, or none. They go on while there is no monitor.
+func (p *Programs) trace(group string, programs map[string]*ebpf.Program) (links []io.Closer, err error) {
+	var fds []int
+	for name, program := range programs {
+		attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
+		if err != nil {
+			closeAll(links)
+			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
+		}
+		links, fds = append(links, attached), append(fds, attached.(interface{ FD() int }).FD())
+	}
+	p.kept.Part("links").Put(p.nameOf(group), nil, fds...)
+	return links, nil
+}
+
+func (p *Programs) nameOf(group string) string { return fmt.Sprint(group, " ", p.generation) }
+
+func loadDetached(kept keeper.Drawer) (*Programs, error) {
+	p := &Programs{kept: kept, generation: rand.Uint32() | 1}
+	spec, err := configuredSpec(p.generation)
 	if err != nil {
 		return nil, err
 	}
-	p := &Programs{}
-	if err := spec.LoadAndAssign(&p.objects, nil); err != nil {
+	if err := p.loadOnKeptMaps(spec); err != nil {
 		if errors.Is(err, btf.ErrNotSupported) {
 			err = fmt.Errorf("%w (the kernel needs CONFIG_DEBUG_INFO_BTF)", err)
 		}
@@ -78,7 +95,7 @@ func loadDetached() (*Programs, error) {
 	return p, nil
 }
 
-func configuredSpec() (*ebpf.CollectionSpec, error) {
+func configuredSpec(generation uint32) (*ebpf.CollectionSpec, error) {
 	spec, err := loadBpf()
 	if err != nil {
 		return nil, err
@@ -95,6 +112,7 @@ func configuredSpec() (*ebpf.CollectionSpec, error) {
 		isFatal[number] = syscalls.IsFatal(name)
 	}
 	return spec, errors.Join(
+		variables.Generation.Set(generation),
 		variables.IsFatal.Set(isFatal),
 		variables.NativeAbi.Set(nativeABIs[Arch]),
 		variables.MonitorPidNamespace.Set(uint32(pidNS.Ino)),
@@ -111,9 +129,11 @@ func (p *Programs) NextChange() (uint64, error) {
 	return binary.NativeEndian.Uint64(news.RawSample), nil
 }
 
-// Close stops the tracepoints. The egress programs stay on their cgroups.
-func (p *Programs) Close() {
-	for _, closer := range p.closers {
+// Close stops the tracepoints, unless the keeper has them. The egress programs stay on their cgroups.
+func (p *Programs) Close() { closeAll(p.closers) }
+
+func closeAll(closers []io.Closer) {
+	for _, closer := range closers {
 		_ = closer.Close()
 	}
 }

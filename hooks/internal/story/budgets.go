@@ -41,7 +41,9 @@ type clock struct {
 
 // Start notes the moment at which the workload began, and the CPU time that building the container took.
 func (s *Story) Start(now, setupCPU time.Duration) {
-	s.clock.startedAt, s.used.setupCPU = now, setupCPU
+	if s.clock.startedAt == 0 {
+		s.clock.startedAt, s.used.setupCPU = now, setupCPU
+	}
 }
 
 // Pause stops the container's clock.
@@ -168,12 +170,13 @@ func (s *Story) sentence(now time.Duration) offence {
 
 // NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.
 func (s *Story) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration {
+	wait := longestWait - now%longestWait // on the second, so that one waking serves every container
 	if s.clock.startedAt == 0 || s.IsPaused() || s.doom != "" {
-		return longestWait
+		return wait
 	}
-	wait, used, budgets := longestWait, s.usage(now), s.Limits
+	used, budgets := s.usage(now), s.Limits
 	if s.Profile.Detection.KillsOnMemory {
-		wait = memoryWait
+		wait = min(wait, memoryWait)
 	}
 	if budgets.CPUMS > 0 {
 		wait = min(wait, milliseconds(budgets.CPUMS-used.CPUMS)/time.Duration(cpus))

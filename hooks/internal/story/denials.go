@@ -44,6 +44,7 @@ func (s *Story) deny(now time.Duration, kind record.DenialKind, what string, tim
 		s.news = append(s.news, record.Entry{Event: record.EventDenial, Denial: &first})
 	}
 	denial.Count += times
+	s.changes++
 	if kind == record.WriteDenial {
 		what = "writes" // an interpreter tries to leave a cache beside every module
 	}
@@ -77,6 +78,11 @@ func (s *Story) denyListed(now time.Duration, kind record.DenialKind, what strin
 func (s *Story) WatchedCall(now time.Duration, name string) {
 	s.deny(now, record.SyscallDenial, name, 1, func() string { return s.Profile.SyscallHint(name) })
 	s.detector.WatchedCall(now, name)
+}
+
+// UnlistedCall counts a call that the floor allows, and the profile's own list does not.
+func (s *Story) UnlistedCall(now time.Duration, name string) {
+	s.deny(now, record.SyscallDenial, name, 1, func() string { return s.Profile.SyscallHint(name) })
 }
 
 // RefusedExec counts a command that was not let in.

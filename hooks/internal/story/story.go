@@ -3,6 +3,7 @@
 package story
 
 import (
+	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/internal/detect"
 	"hardened/hooks/record"
 	"hardened/policy"
@@ -49,10 +50,15 @@ type Story struct {
 	denials     denials
 	gateDenials int
 	detector    *detect.Detector
+	// recorder and comparison are nil unless the profile learns or has a baseline.
+	recorder   *behaviour.Recorder
+	comparison *behaviour.Comparison
 	// doom is the verdict that the container is being killed for, and offence its reason if that is a deed.
 	doom    record.Verdict
 	offence offence
 	news    []record.Entry
+	// changes counts those to the findings.
+	changes uint64
 }
 
 type offence struct{ reason, hint string }
@@ -104,6 +110,7 @@ func (s *Story) Review(now time.Duration) (news []record.Entry, killReason strin
 	news, s.news = s.news, nil
 	for _, indicator := range s.detector.News() {
 		news = append(news, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
+		s.changes++
 	}
 	return news, s.sentence(now).reason
 }

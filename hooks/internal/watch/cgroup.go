@@ -18,7 +18,8 @@ type Cgroup struct {
 	ID uint64
 
 	// kill is held open, so that it cannot come to mean a later cgroup of the same name.
-	kill *os.File
+	kill     *os.File
+	counters []*os.File
 }
 
 // OpenCgroup opens a cgroup other than the root.
@@ -39,6 +40,20 @@ func OpenCgroup(path string) (*Cgroup, error) {
 	}
 	c.ID = info.Ino
 	return c, nil
+}
+
+// Files returns the folder and its cgroup.kill.
+func (c *Cgroup) Files() []*os.File { return []*os.File{c.Dir, c.kill} }
+
+// AdoptCgroup takes over the descriptors of [Cgroup.Files]. The cgroup may be gone.
+func AdoptCgroup(path string, id uint64, fds []int) *Cgroup {
+	return &Cgroup{Dir: os.NewFile(uintptr(fds[0]), path), ID: id, kill: os.NewFile(uintptr(fds[1]), "cgroup.kill")}
+}
+
+// IsGone reports whether the cgroup has been removed, though another may have its path.
+func (c *Cgroup) IsGone() bool {
+	var info unix.Stat_t
+	return unix.Stat(c.Dir.Name(), &info) != nil || info.Ino != c.ID
 }
 
 func errnoOf(err error) unix.Errno {
@@ -103,4 +118,8 @@ func (c *Cgroup) Kill() error {
 }
 
 // Close lets go of the cgroup.
-func (c *Cgroup) Close() { _, _ = c.kill.Close(), c.Dir.Close() }
+func (c *Cgroup) Close() {
+	for _, file := range append(c.counters, c.kill, c.Dir) {
+		_ = file.Close()
+	}
+}

@@ -128,6 +128,9 @@ func (k *Key) child(written string, line int) *Key {
 	return k.children[written]
 }
 
+// Place says where the key is written, as FILE:LINE.
+func (k *Key) Place() string { return fmt.Sprintf("%s:%d", k.file, k.Line) }
+
 // Errorf reports a problem with the key's value.
 func (k *Key) Errorf(format string, args ...any) error {
 	return &Error{k.file, k.Line, k.Path + ": " + fmt.Sprintf(format, args...)}
@@ -142,7 +145,9 @@ func (k *Key) Each(read func(*Key) error) error {
 	var keys []*Key
 	for written, value := range table {
 		key := k.child(written, k.Line)
-		key.Path, key.Value = strings.TrimPrefix(k.Path+"."+key.Name, "."), value
+		if key.Value == nil { // a second walk only reads
+			key.Path, key.Value = strings.TrimPrefix(k.Path+"."+key.Name, "."), value
+		}
 		keys = append(keys, key)
 	}
 	slices.SortFunc(keys, func(a, b *Key) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Name, b.Name)) })

@@ -7,6 +7,7 @@
 
 #define MAX_CONTAINERS 16384
 #define MAX_DENIALS 64
+#define DNS_PORT 53
 
 // An IPv6 address. IPv4 is in its mapped form.
 struct address { __be32 words[4]; };
@@ -66,6 +67,23 @@ struct {
 	__uint(max_entries, 1 << 20);
 } doorbell SEC(".maps");
 
+// A new monitor attaches its tracepoints beside the old one's, and then makes its own the ones that count.
+// So no event is missed, and none is counted twice.
+volatile const __u32 generation;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} in_charge SEC(".maps");
+
+static __always_inline int is_in_charge(void)
+{
+	__u32 only = 0, *current = bpf_map_lookup_elem(&in_charge, &only);
+	return current && *current == generation;
+}
+
 static __always_inline void ring(__u64 cgroup_id)
 {
 	bpf_ringbuf_output(&doorbell, &cgroup_id, sizeof(cgroup_id), BPF_RB_FORCE_WAKEUP);
@@ -75,6 +93,11 @@ static __always_inline int same_address(const struct address *a, const struct ad
 {
 	return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) |
 		 (a->words[2] ^ b->words[2]) | (a->words[3] ^ b->words[3]));
+}
+
+static __always_inline int same_peer(const struct peer *a, const struct peer *b)
+{
+	return a->port == b->port && a->protocol == b->protocol && same_address(&a->address, &b->address);
 }
 
 static __always_inline int is_ipv4(const struct address *a)
