@@ -66,12 +66,12 @@ func (cmd *command) dispatch(call watch.Call) {
 	}
 }
 
-// answerLauncher lets it fork and execute, and places its child before that runs.
+// answerLauncher lets it make any call that the floor allows, and places its child before that runs.
 func (cmd *command) answerLauncher(call watch.Call) {
 	c, name := cmd.container, kernel.Arch.Name(call.Number)
 	c.launcher.Lock()
 	defer c.launcher.Unlock()
-	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil)
+	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil) || syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls)
 	if name == "execve" && cmd.pid == 0 {
 		cmd.pid = call.Thread
 		if err := cmd.place(); err != nil {
@@ -99,6 +99,7 @@ func (c *container) noteReturn(returned *monitorapi.Returned) ([]record.Report, 
 		return nil, errors.Join(errUnknown, c.cgroup.Kill())
 	}
 	c.measure(false)
+	c.observePrograms()
 	var reports []record.Report
 	c.ifLive(func() {
 		if c.isKilled {

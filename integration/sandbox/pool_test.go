@@ -8,6 +8,7 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/internal/monitorapi"
 	"hardened/sandbox"
+	"io"
 	"os"
 	"syscall"
 	"testing"
@@ -44,20 +45,38 @@ func TestAChangeOfConfigEmptiesThePool(t *testing.T) {
 	check.Contains(t, fmt.Sprint(err), `the nearest valid key is "warm"`)
 }
 
+func signalMonitor(signal syscall.Signal) error {
+	if pid := rig.MonitorPID(); pid > 0 {
+		return syscall.Kill(pid, signal)
+	}
+	return monitorapi.ErrNotRunning
+}
+
 func TestTheServiceOutlivesItsMonitorAndItsSandboxesDoNot(t *testing.T) {
 	s := newWarmService(t, onlyJudge)
 	held := s.under("judge")
 	s.awaitWarm()
-	check.NoError(t, syscall.Kill(rig.MonitorPID(), syscall.SIGKILL))
+	check.NoError(t, signalMonitor(syscall.SIGTERM))
 	check.NoError(t, rig.Await(func() error {
 		if monitorapi.IsRunning() {
 			return errors.New("the monitor lives")
 		}
 		return nil
 	}))
-	result, err := s.Exec(t.Context(), held.id, sandbox.ExecRequest{Command: []string{"echo", "ran"}}, sandbox.Progress{})
-	check.NoError(t, err)
-	expect(t, result, sandbox.RuntimeError, record.MonitorLost)
-	expectEqual(t, result.Stdout, "")
+	check.Eventually(t, string(record.MonitorLost), func() string { return string(check.Must(s.Sandbox(held.id))(t).Verdict) })
 	expect(t, s.run(doNothing), sandbox.Accepted, record.Exited)
+}
+
+func TestOneProgramHoldsThroughAMonitorsCrash(t *testing.T) {
+	stdin, goOn := io.Pipe()
+	defer goOn.Close()
+	request := sandbox.RunRequest{Command: []string{"sh", "-c", "echo; read -r x; /bin/true; exit 0"}, Input: stdin}
+	result, err := newService(t, "").Run(t.Context(), request, sandbox.Progress{Output: func(sandbox.Stream, []byte) {
+		if err := signalMonitor(syscall.SIGKILL); err != nil {
+			t.Error(err)
+		}
+		_, _ = io.WriteString(goOn, "\n")
+	}})
+	check.NoError(t, err)
+	expect(t, result, sandbox.RuntimeError, record.PolicyViolation)
 }

@@ -117,7 +117,8 @@ func TestTighterModesHold(t *testing.T) {
 }
 
 func TestTheProfilesOtherTermsHoldForLaunchedCommands(t *testing.T) {
-	s := newService(t, `sandbox.profiles = ["adversarial", "listed", "few", "gray", "black", "agent"]
+	s := newService(t, `sandbox.profiles = ["adversarial", "listed", "few", "gray", "black", "agent", "terse"]
+		profiles.terse = { extends = "white", syscalls = ["openat", "newfstatat", "fstat", "pread64", "access", "arch_prctl", "set_tid_address"] }
 		profiles.few = { extends = "white", limits.execs = 1 }
 		profiles.listed = { extends = "white", programs = ["/bin/sh", "/usr/bin/id"] }`)
 	refusal := func(box session, command ...string) error {
@@ -137,6 +138,10 @@ func TestTheProfilesOtherTermsHoldForLaunchedCommands(t *testing.T) {
 	expectEqual(t, listed.shell("id -u"), "1000")
 	check.Contains(t, listed.shell("/usr/bin/env"), "Permission denied")
 	expectError(t, refusal(listed, "env"), sandbox.ErrForbidden, "programs")
+
+	terse := s.under("terse")
+	expect(t, terse.exec("true"), sandbox.Accepted, record.Exited)
+	check.Contains(t, fmt.Sprint(terse.exec("mkdir", "x").Denials), "mkdir")
 
 	expect(t, s.under("gray").exec("touch", "x"), sandbox.RuntimeError, record.PolicyViolation)
 	expectEqual(t, s.under("agent").shell("echo a > x; cat x"), "a")
