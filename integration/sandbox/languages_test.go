@@ -57,7 +57,7 @@ func (s sample) with(part string) sandbox.RunRequest {
 }
 
 func TestEveryLanguage(t *testing.T) {
-	s := newService(t, "[sandbox]\n"+debian13)
+	s := newService(t, "[sandbox]\n"+debian13+unhurried)
 	languages, err := s.Languages()
 	check.NoError(t, err)
 	expectEqual(t, len(languages), len(samples))
@@ -87,7 +87,7 @@ func (s sample) test(service service) {
 }
 
 func TestJavaFindsTheClassToRun(t *testing.T) {
-	result := newService(t, "[sandbox]\n"+debian13).run(sandbox.RunRequest{
+	result := newService(t, "[sandbox]\n"+debian13+unhurried).run(sandbox.RunRequest{
 		Language: "java", Source: "class Helper {}\nclass Sum {\npublic static void main(String[] args) { System.out.print(new Helper().getClass() + \"é\"); } }\nclass Last {}",
 	})
 	expectEqual(t, result.Stdout, "class Helperé")
