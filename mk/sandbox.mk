@@ -1,12 +1,13 @@
 # The sandbox service with Debian 13's compilers and interpreters: every language, and 1,000 mixed runs.
 
-.PHONY: test-sandbox bubblewrap
+.PHONY: test-sandbox sandbox-bench
 
 # The tests are their own sandboxes' launcher, in a root that has other libraries.
 test-sandbox: software
 	$(LANE) -tags $(TAGS),lane -ldflags '$(STATIC)' ./integration/sandbox
 
-bench: bubblewrap
+bench: sandbox-bench
 
-bubblewrap:
-	@scripts/need deb:bubblewrap
+sandbox-bench:
+	@scripts/need build deb:bubblewrap
+	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC)' -o build/take ./integration/bench/take

@@ -79,11 +79,7 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 }
 
 // decide has policy decide on a further process, and completes the request for its clearance. The program is empty if it is yet to be looked up.
-func (c *Container) decide(process *specs.Process, inherited []policy.Descriptor, isEarly bool, request *monitorapi.Request) (planned *specs.Process, program string, err error) {
-	node, err := host.Node()
-	if err != nil {
-		return nil, "", err
-	}
+func (c *Container) decide(process *specs.Process, inherited []policy.Descriptor, node policy.Node, isEarly bool, request *monitorapi.Request) (planned *specs.Process, program string, err error) {
 	config, terms := c.inner.Config(), c.saved.Terms
 	request.Program = process.Args[0]
 	planned, request.Changes, err = terms.Exec(convert.Inherit(*process, &config), inherited, node)
@@ -108,13 +104,14 @@ func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarl
 	if err := bundle.CheckProcess(process); err != nil {
 		return nil, how, err
 	}
-	inherited, err := options.inherited(process)
-	if err != nil {
+	inherited, inheritedErr := options.inherited(process)
+	node, err := host.Node()
+	if err = errors.Join(inheritedErr, err); err != nil {
 		return nil, how, err
 	}
 	terms, request := c.saved.Terms, c.request(monitorapi.Exec)
 	how = launch{inner: c.inner, subCgroups: options.SubCgroups}
-	if planned, how.program, err = c.decide(process, inherited, isEarly, &request); err != nil {
+	if planned, how.program, err = c.decide(process, inherited, node, isEarly, &request); err != nil {
 		return nil, how, err
 	}
 	if terms.Task.HasAllowlist() || terms.Limits.ExecMS > 0 {

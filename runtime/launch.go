@@ -67,7 +67,7 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 	c, process := p.container, p.template
 	process.Args, process.Env = command.Args, slices.Concat(process.Env, command.Env)
 	request := c.request(monitorapi.Launch)
-	planned, program, err := c.decide(&process, nil, false, &request)
+	planned, program, err := c.decide(&process, nil, p.node, false, &request)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hardened/internal/monitorapi"
 	"hardened/policy"
+	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/inside"
 	"hardened/runtime/internal/launcher"
 	"os"
@@ -22,6 +23,7 @@ type Parked struct {
 	first     *child
 	line      *launcher.Line
 	template  specs.Process
+	node      policy.Node
 	// uid and gid are the commands' on the host.
 	uid, gid int
 	isTaken  bool
@@ -39,7 +41,8 @@ type ParkOptions struct {
 
 // Park builds a container under the floor. None of its budgets runs until it is taken. The caller closes it.
 func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
-	if err := writeLauncherBundle(options); err != nil {
+	node, err := host.Node()
+	if err = errors.Join(err, writeLauncherBundle(options)); err != nil {
 		return nil, err
 	}
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
@@ -51,7 +54,7 @@ func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Parked{line: line, template: *options.Spec.Process}
+	p := &Parked{line: line, template: *options.Spec.Process, node: node}
 	p.container, p.first, err = r.create(id, CreateOptions{
 		ProcessOptions: ProcessOptions{Detach: true, files: &[3]*os.File{theirs, null, null}},
 		Bundle:         options.Bundle, NoNewKeyring: true, parked: options.Profile,

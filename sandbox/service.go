@@ -24,6 +24,8 @@ const (
 	sweepInterval = time.Minute
 	// maxDiscards bounds the used sandboxes that are being torn down behind their callers' backs.
 	maxDiscards = 8
+	// discardDelay lets a result reach its caller before the teardown competes with it for the CPUs.
+	discardDelay = 5 * time.Millisecond
 )
 
 // Options describe a service.
@@ -127,6 +129,7 @@ func (s *Service) enter(ctx context.Context) (_ context.Context, leave func(), e
 func (s *Service) discard(b *box.Box) {
 	s.discards <- struct{}{}
 	s.work.Go(func() {
+		time.Sleep(discardDelay)
 		b.Discard()
 		<-s.discards
 	})

@@ -18,6 +18,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// dismissDelay lets a verdict reach its caller before the teardown competes with it for the CPUs. Meanwhile the launcher is alone, and gets no clearance.
+const dismissDelay = 5 * time.Millisecond
+
 // launcher follows a container whose first process is the runtime's launcher. That starts commands
 // one at a time, under its own seccomp listener, and leaves nothing of one alive when it reports its end.
 type launcher struct {
@@ -108,7 +111,7 @@ func (c *container) noteReturn(returned *monitorapi.Returned) ([]record.Report, 
 		reports = append(reports, c.story.Returned(ending))
 		if returned.IsLast {
 			c.closeStory(reports[0])
-			go c.dismissLauncher(reports[0])
+			time.AfterFunc(dismissDelay, func() { c.dismissLauncher(reports[0]) })
 		}
 	})
 	if reports == nil {

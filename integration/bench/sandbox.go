@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hardened/integration/internal/rig"
@@ -77,7 +78,7 @@ func runTrue(api *client.Client) (time.Duration, error) {
 	return time.Since(start), err
 }
 
-// benchTake times all of a create through the API, of which taking the sandbox is a part.
+// benchTake times a create where it is made, by a program that has the service in process, and as a client of the API sees it.
 func benchTake(api *client.Client, rounds int) error {
 	ctx := context.Background()
 	take := rested("through the API", func() (time.Duration, error) {
@@ -89,11 +90,18 @@ func benchTake(api *client.Client, rounds int) error {
 		}
 		return took, api.Destroy(ctx, sandbox.ID)
 	})
-	if err := (race{title: "taking a warm sandbox", runners: []*runner{take}}).hold(max(rounds/2, 1)); err != nil {
+	rounds = max(rounds/2, 1)
+	if err := (race{title: "taking a warm sandbox", runners: []*runner{take}}).hold(rounds); err != nil {
 		return err
 	}
-	median := take.times.percentile(50)
-	fmt.Printf("  at %d µs, the target of under 1 ms is %s\n", median.Microseconds(), verdict(median < time.Millisecond))
+	result := rig.Run(rig.Built("take"), "-rounds", fmt.Sprint(rounds), "-rest", refillTime.String())
+	var times samples
+	if err := errors.Join(result.Err(), json.Unmarshal([]byte(result.Stdout), &times)); err != nil {
+		return err
+	}
+	median := times.percentile(50)
+	fmt.Printf("  %-32s median %6d µs   p95 %6d µs\n", "in the service", median.Microseconds(), times.percentile(95).Microseconds())
+	fmt.Printf("  the target of under 1 ms, in the service, is %s\n", verdict(median < time.Millisecond))
 	return nil
 }
 

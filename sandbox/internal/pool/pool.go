@@ -11,7 +11,7 @@ import (
 
 const (
 	// headStart lets a short command finish before its replacement competes with it for the CPUs.
-	headStart = 5 * time.Millisecond
+	headStart = 20 * time.Millisecond
 	// firstRetry doubles up to lastRetry while things of one kind cannot be made.
 	firstRetry, lastRetry = 250 * time.Millisecond, time.Minute
 )
