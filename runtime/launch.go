@@ -34,7 +34,7 @@ type Command struct {
 // Launch runs a command in a container that has been taken, as an exec would. When it ends, or the context does, all that it started is killed.
 // The report has the command's verdict and the container's usage. If the container has ended instead, the error is [ErrNotRunning].
 func (p *Parked) Launch(ctx context.Context, command Command) (record.Report, error) {
-	if !p.isTaken || len(command.Args) == 0 {
+	if p.started == nil || len(command.Args) == 0 {
 		return record.Report{}, errors.New("a launch needs a command, and a container that has been taken")
 	}
 	pipes, err := stdio.NewPipes(p.uid, p.gid, p.container.saved.Terms.HasRelay())
@@ -76,6 +76,9 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 	}.Encode()
 	if err != nil {
 		return err
+	}
+	if err := p.started(); err != nil {
+		return p.orEnded(err)
 	}
 	request.Files = pipes.ForRelay
 	response, err := p.ask(request)

@@ -10,6 +10,7 @@ import (
 	"hardened/runtime/internal/launcher"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -26,7 +27,8 @@ type Parked struct {
 	node      policy.Node
 	// uid and gid are the commands' on the host.
 	uid, gid int
-	isTaken  bool
+	// started waits for the monitor to have started the budgets. It is nil until the container is taken.
+	started func() error
 }
 
 // ParkOptions describe a container to prepare.
@@ -93,7 +95,8 @@ func (p *Parked) awaitLauncher() error {
 	return nil
 }
 
-// Take starts the container's budgets. If policy refuses the allowance, the error is a [policy.Refusal].
+// Take starts the container's budgets. It does not wait for the monitor to acknowledge that, as the first launch does.
+// If policy refuses the allowance, the error is a [policy.Refusal].
 func (p *Parked) Take(allowance policy.Allowance) error {
 	c := p.container
 	limits, err := c.saved.Terms.Allow(allowance)
@@ -113,9 +116,9 @@ func (p *Parked) Take(allowance policy.Allowance) error {
 		}
 		c.saved.Terms.Limits = limits
 	}
-	err = c.tellMonitor(monitorapi.Start)
-	p.isTaken = err == nil
-	return err
+	p.started = sync.OnceValue(func() error { return c.tellMonitor(monitorapi.Start) })
+	go func() { _ = p.started() }()
+	return nil
 }
 
 // Limits returns those in force.
@@ -139,6 +142,9 @@ func (p *Parked) AwaitVerdict() error { return p.container.AwaitVerdict() }
 
 // Close ends the container, with the verdict "exited" unless it has another, and deletes it.
 func (p *Parked) Close() error {
+	if p.started != nil {
+		_ = p.started() // so that the record is in order
+	}
 	request := p.container.request(monitorapi.Return)
 	request.Return = &monitorapi.Returned{IsLast: true}
 	_, _ = monitorapi.Call(request) // it may be over already

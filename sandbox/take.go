@@ -54,7 +54,7 @@ func (s *settings) terms(asked Confinement, language policy.Language) (t terms, 
 // take returns a sandbox that has the files, and whose budgets have just started.
 func (s *Service) take(settings *settings, t terms, files []file) (*box.Box, error) {
 	if !t.isTailored {
-		// One that was parked under a monitor that has since died fails here, before anything has run in it.
+		// One that has ended since the pool looked may fail here, before anything has run in it.
 		if warm, isReady := settings.pool.Take(t.profile.Name); isReady && s.furnish(warm, t, files) == nil {
 			return warm, nil
 		}
