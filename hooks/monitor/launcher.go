@@ -18,6 +18,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// dismissDelay lets a verdict reach its caller before the teardown competes with it for the CPUs. Meanwhile the launcher is alone, and gets no clearance.
+const dismissDelay = 5 * time.Millisecond
+
 // launcher follows a container whose first process is the runtime's launcher. That starts commands
 // one at a time, under its own seccomp listener, and leaves nothing of one alive when it reports its end.
 type launcher struct {
@@ -66,12 +69,12 @@ func (cmd *command) dispatch(call watch.Call) {
 	}
 }
 
-// answerLauncher lets it fork and execute, and places its child before that runs.
+// answerLauncher lets it make any call that the floor allows, and places its child before that runs.
 func (cmd *command) answerLauncher(call watch.Call) {
 	c, name := cmd.container, kernel.Arch.Name(call.Number)
 	c.launcher.Lock()
 	defer c.launcher.Unlock()
-	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil)
+	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil) || syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls)
 	if name == "execve" && cmd.pid == 0 {
 		cmd.pid = call.Thread
 		if err := cmd.place(); err != nil {
@@ -99,6 +102,7 @@ func (c *container) noteReturn(returned *monitorapi.Returned) ([]record.Report, 
 		return nil, errors.Join(errUnknown, c.cgroup.Kill())
 	}
 	c.measure(false)
+	c.observePrograms()
 	var reports []record.Report
 	c.ifLive(func() {
 		if c.isKilled {
@@ -107,7 +111,7 @@ func (c *container) noteReturn(returned *monitorapi.Returned) ([]record.Report, 
 		reports = append(reports, c.story.Returned(ending))
 		if returned.IsLast {
 			c.closeStory(reports[0])
-			go c.dismissLauncher(reports[0])
+			time.AfterFunc(dismissDelay, func() { c.dismissLauncher(reports[0]) })
 		}
 	})
 	if reports == nil {
