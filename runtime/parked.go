@@ -5,10 +5,12 @@ import (
 	"errors"
 	"hardened/internal/monitorapi"
 	"hardened/policy"
+	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/inside"
 	"hardened/runtime/internal/launcher"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -22,9 +24,11 @@ type Parked struct {
 	first     *child
 	line      *launcher.Line
 	template  specs.Process
+	node      policy.Node
 	// uid and gid are the commands' on the host.
 	uid, gid int
-	isTaken  bool
+	// started waits for the monitor to have started the budgets. It is nil until the container is taken.
+	started func() error
 }
 
 // ParkOptions describe a container to prepare.
@@ -39,7 +43,8 @@ type ParkOptions struct {
 
 // Park builds a container under the floor. None of its budgets runs until it is taken. The caller closes it.
 func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
-	if err := writeLauncherBundle(options); err != nil {
+	node, err := host.Node()
+	if err = errors.Join(err, writeLauncherBundle(options)); err != nil {
 		return nil, err
 	}
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
@@ -51,7 +56,7 @@ func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Parked{line: line, template: *options.Spec.Process}
+	p := &Parked{line: line, template: *options.Spec.Process, node: node}
 	p.container, p.first, err = r.create(id, CreateOptions{
 		ProcessOptions: ProcessOptions{Detach: true, files: &[3]*os.File{theirs, null, null}},
 		Bundle:         options.Bundle, NoNewKeyring: true, parked: options.Profile,
@@ -90,7 +95,8 @@ func (p *Parked) awaitLauncher() error {
 	return nil
 }
 
-// Take starts the container's budgets. If policy refuses the allowance, the error is a [policy.Refusal].
+// Take starts the container's budgets. It does not wait for the monitor to acknowledge that, as the first launch does.
+// If policy refuses the allowance, the error is a [policy.Refusal].
 func (p *Parked) Take(allowance policy.Allowance) error {
 	c := p.container
 	limits, err := c.saved.Terms.Allow(allowance)
@@ -110,9 +116,9 @@ func (p *Parked) Take(allowance policy.Allowance) error {
 		}
 		c.saved.Terms.Limits = limits
 	}
-	err = c.tellMonitor(monitorapi.Start)
-	p.isTaken = err == nil
-	return err
+	p.started = sync.OnceValue(func() error { return c.tellMonitor(monitorapi.Start) })
+	go func() { _ = p.started() }()
+	return nil
 }
 
 // Limits returns those in force.
@@ -136,6 +142,9 @@ func (p *Parked) AwaitVerdict() error { return p.container.AwaitVerdict() }
 
 // Close ends the container, with the verdict "exited" unless it has another, and deletes it.
 func (p *Parked) Close() error {
+	if p.started != nil {
+		_ = p.started() // so that the record is in order
+	}
 	request := p.container.request(monitorapi.Return)
 	request.Return = &monitorapi.Returned{IsLast: true}
 	_, _ = monitorapi.Call(request) // it may be over already

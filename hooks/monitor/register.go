@@ -103,6 +103,7 @@ func (m *monitor) newContainer(request monitorapi.Request) *container {
 }
 
 func (c *container) takeFiles(files monitorapi.Files) {
+	c.tally = files.Take(monitorapi.TallyFile)
 	c.terminationLog, c.rulesets = files.Take(monitorapi.TerminationLogFile), monitorapi.Files{}
 	for name := range files {
 		if monitorapi.IsRulesetFile(name) {

@@ -8,6 +8,8 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/sandbox"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -45,16 +47,18 @@ func TestOutputArrivesWhileTheCommandRuns(t *testing.T) {
 }
 
 func TestACommandsEndLeavesItsSandboxAlive(t *testing.T) {
-	s := newService(t, `profiles.adversarial = { limits.exec_time = "2s", detection.kill_on_memory = false }`).
-		create(sandbox.Confinement{Profile: "adversarial", MemoryBytes: 64 << 20})
+	s := newService(t, `profiles.adversarial.limits.exec_time = "200ms"`).create(sandbox.Confinement{Profile: "white", MemoryBytes: 64 << 20})
 	late, err := s.Exec(t.Context(), s.id, sandbox.ExecRequest{Command: []string{"sh", "-c", "sleep 200 & sleep 200"}, TimeoutMS: 100}, sandbox.Progress{})
 	check.NoError(t, err)
 	expect(t, late, sandbox.RuntimeError, record.Timeout)
 	check.Contains(t, late.Reason, "100ms")
 
-	later := s.exec("sleep", "200")
-	expect(t, later, sandbox.RuntimeError, record.Timeout)
-	check.Contains(t, later.Reason, "limits.exec_time")
+	timed := s.under("adversarial")
+	for range 2 {
+		later := timed.exec("sleep", "200")
+		expect(t, later, sandbox.RuntimeError, record.Timeout)
+		check.Contains(t, later.Reason, "limits.exec_time")
+	}
 
 	ctx, giveUp := context.WithCancel(t.Context())
 	_, err = s.Exec(ctx, s.id, sandbox.ExecRequest{Command: []string{"sh", "-c", "echo; sleep 200"}}, sandbox.Progress{Output: func(sandbox.Stream, []byte) { giveUp() }})
@@ -113,7 +117,8 @@ func TestTighterModesHold(t *testing.T) {
 }
 
 func TestTheProfilesOtherTermsHoldForLaunchedCommands(t *testing.T) {
-	s := newService(t, `sandbox.profiles = ["adversarial", "listed", "few", "gray", "black", "agent"]
+	s := newService(t, `sandbox.profiles = ["adversarial", "listed", "few", "gray", "black", "agent", "terse"]
+		profiles.terse = { extends = "white", syscalls = ["openat", "newfstatat", "fstat", "pread64", "access", "arch_prctl", "set_tid_address"] }
 		profiles.few = { extends = "white", limits.execs = 1 }
 		profiles.listed = { extends = "white", programs = ["/bin/sh", "/usr/bin/id"] }`)
 	refusal := func(box session, command ...string) error {
@@ -134,6 +139,10 @@ func TestTheProfilesOtherTermsHoldForLaunchedCommands(t *testing.T) {
 	check.Contains(t, listed.shell("/usr/bin/env"), "Permission denied")
 	expectError(t, refusal(listed, "env"), sandbox.ErrForbidden, "programs")
 
+	terse := s.under("terse")
+	expect(t, terse.exec("true"), sandbox.Accepted, record.Exited)
+	check.Contains(t, fmt.Sprint(terse.exec("mkdir", "x").Denials), "mkdir")
+
 	expect(t, s.under("gray").exec("touch", "x"), sandbox.RuntimeError, record.PolicyViolation)
 	expectEqual(t, s.under("agent").shell("echo a > x; cat x"), "a")
 
@@ -142,4 +151,20 @@ func TestTheProfilesOtherTermsHoldForLaunchedCommands(t *testing.T) {
 	_, err := filtered.GetFile(filtered.id, "probe")
 	expectError(t, err, sandbox.ErrForbidden, "filter")
 	expectEqual(t, slices.ContainsFunc(s.Sandboxes(), func(b sandbox.Sandbox) bool { return b.ID == filtered.id }), true)
+}
+
+func TestACommandGetsItsScopeAndReachesOnlyItsMocks(t *testing.T) {
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "from the mock") }))
+	defer mock.Close()
+	s := newService(t, fmt.Sprintf(`[profiles.red]
+		network.mocks = { "bank.example" = %q }
+		tools.online = { programs = ["/bin/bash", "/bin/cat"], allow = ["bank.example"] }
+		tools.offline = { programs = ["/usr/bin/env", "/bin/bash"], allow = [] }`, mock.Listener.Addr())).under("red")
+	const fetch = `exec 3<>/dev/tcp/bank.example/80 && printf 'GET / HTTP/1.1\r\nHost: bank.example\r\nConnection: close\r\n\r\n' >&3 && cat <&3`
+	for range 2 {
+		check.Contains(t, s.exec("bash", "-c", fetch).Stdout, "from the mock")
+		offline := s.exec("env", "bash", "-c", fetch)
+		expectEqual(t, offline.Stdout, "")
+		check.Contains(t, fmt.Sprint(offline.Denials), "bank.example")
+	}
 }
