@@ -22,6 +22,8 @@ const (
 	settleTime = 2 * time.Second
 	// lastAnswerWait lets the answer to Shutdown reach containerd, which then hangs up.
 	lastAnswerWait = time.Second
+	// firstTaskWait ends a server whose start was killed before containerd learnt its address.
+	firstTaskWait = 30 * time.Second
 )
 
 func (in invocation) serve(address string, why func(string) (record.Report, error)) error {
@@ -47,6 +49,7 @@ func (in invocation) serve(address string, why func(string) (record.Report, erro
 	}
 	ctx, shutDown := context.WithCancel(in.context())
 	s.shutDown = func() { _ = shim.RemoveSocket(address); shutDown() }
+	time.AfterFunc(firstTaskWait, func() { _, _ = s.shutdown(ctx, nil) })
 	// The two versions have the same messages. containerd 1 knows only the first.
 	for _, name := range []string{"containerd.task.v2.Task", "containerd.task.v3.Task"} {
 		server.RegisterService(name, &ttrpc.ServiceDesc{Methods: s.methods()})
