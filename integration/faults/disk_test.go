@@ -42,7 +42,7 @@ func TestABrokenDiskLosesNoKillAndAdmitsNoCreate(t *testing.T) {
 				late = newBox(t, "echo ran >/root/out")
 				return hardened("run --bundle", late.bundle, late.id).Stderr
 			})
-			check.Equal(t, "what a container that is not on record did", late.read("out"), "")
+			check.Equal(t, "what a container that is not on record did", late.out(), "")
 			b.cue()
 			b.verdict(record.PolicyViolation)
 			crashMonitor(t)

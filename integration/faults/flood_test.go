@@ -33,7 +33,7 @@ func TestAFloodHidesNoFatalCallAndFillsNoLog(t *testing.T) {
 		}
 		neighbour := newBox(t, "{ probe mount; probe connect tcp "+allowed+"; } >/root/out; probe call init_module; sleep 3600").start()
 		neighbour.verdict(record.PolicyViolation)
-		check.Equal(t, "what its neighbour met", neighbour.read("out"), "EPERM\nok")
+		check.Equal(t, "what its neighbour met", neighbour.out(), "EPERM\nok")
 		check.Equal(t, "its neighbour's denials", neighbour.deniedTimes("mount"), 1)
 		flooder.cue()
 		check.Contains(t, flooder.verdict(record.PolicyViolation).Reason, "init_module")

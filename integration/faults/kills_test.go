@@ -132,7 +132,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 			check.Prints(t, bystander.exec("probe mount"), "EPERM")
 		}
 		check.OK(t, hardened("delete --force", bystander.id))
-		outcomes := strings.Fields(b.read("out"))
+		outcomes := strings.Fields(b.out())
 		if attempts += len(outcomes); slices.Contains(outcomes, "ok") {
 			t.Error("something forbidden succeeded")
 		}

@@ -91,8 +91,11 @@ func TestManyLifecyclesLeaveNothing(t *testing.T) {
 		box
 		code int
 	}{
-		{newBox(t, "true"), 0}, {newBox(t, "exit 3"), 3}, {newBox(t, "probe mount; probe connect tcp "+forbidden), 0},
-		{newBox(t, "probe call init_module; sleep 3600"), 137}, {newBox(t, "probe connect tcp "+allowed+" | grep ok"), 0},
+		{newBox(t, "true"), 0},
+		{newBox(t, "exit 3"), 3},
+		{newBox(t, "probe mount; probe connect tcp "+forbidden), 0},
+		{newBox(t, "probe call init_module; sleep 3600"), 137},
+		{newBox(t, "probe connect tcp "+allowed+" | grep ok"), 0},
 	}
 	var memory []int
 	for range parts {

@@ -82,7 +82,8 @@ func onCue(script string) string { return "until [ -e /root/cue ]; do sleep 0.02
 
 func (b box) cue() { check.NoError(b.t, os.WriteFile(b.dir+"/cue", nil, 0o644)) }
 
-func (b box) read(name string) string { return rig.Run("cat", filepath.Join(b.dir, name)).Stdout }
+// out is what the script has written to /root/out.
+func (b box) out() string { return rig.Run("cat", b.dir+"/out").Stdout }
 
 func (b box) start() box {
 	b.t.Helper()

@@ -90,6 +90,6 @@ func TestAnUpgradeLosesNoContainer(t *testing.T) {
 			check.OK(t, hardened("resume", b.id))
 		}
 		check.Contains(t, b.verdict(record.PolicyViolation).Reason, "init_module")
-		check.Equal(t, "what it met", b.read("out"), "EPERM\nok\nEPERM")
+		check.Equal(t, "what it met", b.out(), "EPERM\nok\nEPERM")
 	}
 }

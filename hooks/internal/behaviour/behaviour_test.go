@@ -113,7 +113,12 @@ func TestOnlyWhatARuleAllowsCountsAsReached(t *testing.T) {
 	r, slot := NewRecorder(network{}, nil), convert()
 	to := netip.AddrPortFrom
 	slot.Contacts = []Contact{
-		{to(standIn, 443), tcp}, {to(standIn, 22), tcp}, {to(standIn, 80), udp}, {to(server, 8125), udp}, {to(server, 80), udp}, {to(server, 25), tcp},
+		{to(standIn, 443), tcp},
+		{to(standIn, 22), tcp},
+		{to(standIn, 80), udp},
+		{to(server, 8125), udp},
+		{to(server, 80), udp},
+		{to(server, 25), tcp},
 		{to(policy.ForbiddenAddresses()[0], 8125), tcp},
 	}
 	r.Observe(&Snapshot{Slots: map[int]Slot{0: slot}}, nil)
