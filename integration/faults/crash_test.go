@@ -27,7 +27,7 @@ func TestAContainerAndItsStoryOutliveTheMonitor(t *testing.T) {
 	}
 	check.Contains(t, lastNote(t), "the monitor died (signal: killed)", "took over 1 containers", "a gap of at most")
 	b.cue()
-	check.Eventually(t, "EPERM", func() string { return b.out() })
+	check.Eventually(t, "EPERM", b.out)
 	check.Equal(t, "mounts denied", b.deniedTimes("mount"), 2)
 	check.Prints(t, b.exec("probe connect tcp "+byOldAnswer), "ok")
 	check.Prints(t, b.exec("probe connect tcp "+allowed), "ok")
@@ -52,7 +52,7 @@ func TestWhatHappensInTheGapIsNotLost(t *testing.T) {
 		fatal.cue()
 		leaver.cue()
 		waiter.cue()
-		check.Eventually(t, "159", func() string { return fatal.out() })
+		check.Eventually(t, "159", fatal.out)
 		check.Eventually(t, "stopped", func() string { return hardened("state", leaver.id).Stdout })
 		time.Sleep(time.Duration(rig.Slowdown()) * time.Second)
 	})
@@ -60,7 +60,7 @@ func TestWhatHappensInTheGapIsNotLost(t *testing.T) {
 	check.Equal(t, "exit code", *leaver.verdict(record.Exited).ExitCode, 42)
 	check.Equal(t, "what it met", leaver.out(), "EPERM")
 	check.Equal(t, "its denials", leaver.deniedTimes(forbidden), 1)
-	check.Eventually(t, "EPERM", func() string { return waiter.out() })
+	check.Eventually(t, "EPERM", waiter.out)
 	check.Eventually(t, "EPERM", func() string { return timed.exec("probe connect tcp " + forbidden).Stdout })
 }
 
@@ -80,7 +80,7 @@ func TestBudgetsCountThroughACrash(t *testing.T) {
 	setProfile(t, fmt.Sprintf("limits = {exec_time = '%ds', wall_time = '%ds'}", rig.Slowdown(), 4*rig.Slowdown()))
 	b = newBox(t, idle).start()
 	check.OK(t, hardened("exec --detach", b.id, "sh", "-c", "echo running >/root/out; sleep 3600"))
-	check.Eventually(t, "running", func() string { return b.out() })
+	check.Eventually(t, "running", b.out)
 	crashMonitor(t)
 	b.verdict(record.Timeout)
 	check.Equal(t, "execs ended for their time", b.deniedTimes("exec_time"), 1)
