@@ -32,6 +32,7 @@ func TestDockerRequestsAreRefusedByName(t *testing.T) {
 	alias := filepath.Join(t.TempDir(), "alias")
 	check.NoError(t, os.Mkdir(alias, 0o755))
 	check.NoError(t, unix.Mount("/run", alias, "", unix.MS_BIND, ""))
+	check.NoError(t, unix.Mount("", alias, "", unix.MS_PRIVATE, "")) // or unmounting it would take Docker's namespaces along
 	t.Cleanup(func() { check.NoError(t, unix.Unmount(alias, unix.MNT_DETACH)) })
 
 	const never = "no profile can permit it"

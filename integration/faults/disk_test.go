@@ -40,7 +40,10 @@ func TestABrokenDiskLosesNoKillAndAdmitsNoCreate(t *testing.T) {
 			var late box
 			check.Eventually(t, fault.cause, func() string {
 				late = newBox(t, "echo ran >/root/out")
-				return hardened("run --bundle", late.bundle, late.id).Stderr
+				if result := hardened("run --bundle", late.bundle, late.id); result.Code != 0 {
+					return result.Stderr
+				}
+				return "it ran"
 			})
 			check.Equal(t, "what a container that is not on record did", late.out(), "")
 			b.cue()
