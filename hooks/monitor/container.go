@@ -99,7 +99,7 @@ func (c *container) review() {
 	} else {
 		c.note(news...)
 	}
-	c.keepFindings(reason != "")
+	c.keepFindings(len(news) > 0, reason != "")
 }
 
 // admit records a step, and then makes its change to the story. If it cannot, the runtime does not go ahead.

@@ -54,9 +54,10 @@ type keptLauncher struct {
 
 // keptStory says what the keeper has of a story.
 type keptStory struct {
-	progress story.Progress
-	findings uint64
-	programs int
+	progress   story.Progress
+	findings   uint64
+	findingsAt time.Duration
+	programs   int
 	// pace keeps a flood of denials from costing a copy of them all for each.
 	pace *rate.Limiter
 }
@@ -76,7 +77,7 @@ func (m *monitor) showLife(ctx context.Context, node keeper.Drawer) {
 func (m *monitor) freeze(node keeper.Drawer) {
 	for _, c := range m.containers() {
 		if c.mu.Lock(); !c.isOver {
-			c.keepFindings(true)
+			c.keepFindings(false, true)
 			c.keepPrograms()
 		}
 	}
@@ -151,19 +152,19 @@ func (c *container) keepProgress() {
 	}
 }
 
-// keepFindings leaves what it holds back to the look that comes each second.
-func (c *container) keepFindings(isUrgent bool) {
-	const perSecond, burst = 4, 16
+// keepFindings leaves counts, and a flood of news, to the look that comes each second. A caller may be waiting for its answer.
+func (c *container) keepFindings(hasNews, isUrgent bool) {
+	const newsPerSecond, burst = 4, 16
 	kept := &c.keptStory
 	findings, changes := c.story.Findings()
 	if changes == kept.findings {
 		return
 	}
 	if kept.pace == nil {
-		kept.pace = rate.NewLimiter(perSecond, burst)
+		kept.pace = rate.NewLimiter(newsPerSecond, burst)
 	}
-	if isUrgent || kept.pace.Allow() {
-		kept.findings = changes
+	if isUrgent || now()-kept.findingsAt > time.Second/2 || hasNews && kept.pace.Allow() {
+		kept.findings, kept.findingsAt = changes, now()
 		c.kept.Put("findings", findings)
 	}
 }
