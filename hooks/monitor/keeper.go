@@ -7,6 +7,7 @@ import (
 	"hardened/internal/layout"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/sirupsen/logrus"
@@ -26,7 +27,13 @@ func Keep(ctx context.Context, ready func()) error {
 	return keeper.Run(ctx, lock, ready)
 }
 
-func setName(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
+// setName names each thread, since later ones take the name of whichever makes them.
+func setName(name string) {
+	threads, _ := filepath.Glob("/proc/self/task/*/comm")
+	for _, thread := range threads {
+		_ = os.WriteFile(thread, []byte(name), 0)
+	}
+}
 
 // runKept is that child. It returns its exit code.
 func runKept() int {
