@@ -140,7 +140,7 @@ func (r *Recorder) askers(at time.Duration) string {
 			names = append(names, nameOf(r.executable(slot)))
 		}
 	}
-	return cmp.Or(strings.Join(union(names), " or "), "a program")
+	return cmp.Or(strings.Join(Union(names), " or "), "a program")
 }
 
 func describe(program record.Executable) string {

@@ -11,7 +11,7 @@ import (
 func Merge(runs ...record.Behaviour) record.Behaviour {
 	all := record.Behaviour{Programs: []record.Program{}}
 	for _, run := range runs {
-		all.DeniedHosts, all.Mounts = union(all.DeniedHosts, run.DeniedHosts), union(all.Mounts, run.Mounts)
+		all.DeniedHosts, all.Mounts = Union(all.DeniedHosts, run.DeniedHosts), Union(all.Mounts, run.Mounts)
 		all.MostTasks, all.WasStopped, all.HasGaps = max(all.MostTasks, run.MostTasks), all.WasStopped || run.WasStopped, all.HasGaps || run.HasGaps
 		for _, program := range run.Programs {
 			at, isKnown := find(all.Programs, program.Executable)
@@ -25,8 +25,8 @@ func Merge(runs ...record.Behaviour) record.Behaviour {
 }
 
 func absorb(into *record.Program, more record.Program) {
-	into.Interpreters, into.Hosts = union(into.Interpreters, more.Interpreters), union(into.Hosts, more.Hosts)
-	into.Syscalls = append([]string{}, union(into.Syscalls, more.Syscalls)...)
+	into.Interpreters, into.Hosts = Union(into.Interpreters, more.Interpreters), Union(into.Hosts, more.Hosts)
+	into.Syscalls = append([]string{}, Union(into.Syscalls, more.Syscalls)...)
 	into.Writes = Outermost(slices.Concat(into.Writes, more.Writes))
 	into.Children = slices.Concat(into.Children, more.Children)
 	slices.SortStableFunc(into.Children, compare)
@@ -46,13 +46,14 @@ func compare(a, b record.Executable) int {
 
 func isSame(a, b record.Executable) bool { return compare(a, b) == 0 }
 
-func union(lists ...[]string) []string {
+// Union returns the items of all the lists, sorted and each once.
+func Union(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 // Outermost sorts places, and drops those that another covers.
 func Outermost(places []string) []string {
-	all := union(places)
+	all := Union(places)
 	return slices.DeleteFunc(slices.Clone(all), func(place string) bool {
 		return slices.ContainsFunc(all, func(other string) bool { return other != place && covers(other, place) })
 	})

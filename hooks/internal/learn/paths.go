@@ -77,7 +77,7 @@ func foldCrowds(paths []string, entryFor func(folder string) (string, bool)) (fo
 		}
 		folded = append(folded, each)
 	}
-	return sorted(folded)
+	return behaviour.Union(folded)
 }
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
@@ -100,7 +100,7 @@ func writePrograms(page *page, did record.Behaviour, writable []string) {
 		}
 	}
 	// A folder of one package's helpers says as much as its files do. One of everyone's commands does not.
-	files = foldCrowds(sorted(files), func(folder string) (string, bool) {
+	files = foldCrowds(behaviour.Union(files), func(folder string) (string, bool) {
 		isWritten := slices.ContainsFunc(writable, func(place string) bool { return behaviour.IsBelow(place, folder) || behaviour.IsBelow(folder, place) })
 		return folder + "/**", strings.Count(folder, "/") > 2 && !strings.HasSuffix(folder, "bin") && !isWritten
 	})

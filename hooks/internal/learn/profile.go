@@ -96,7 +96,7 @@ func writeSyscalls(page *page, did record.Behaviour) {
 	for _, program := range did.Programs {
 		calls = append(calls, program.Syscalls...)
 	}
-	calls = slices.DeleteFunc(sorted(calls), syscalls.IsEssential)
+	calls = slices.DeleteFunc(behaviour.Union(calls), syscalls.IsEssential)
 	page.comment("These, and the few that every program needs. Any other fails, and hardened why lists it.")
 	page.list("syscalls", calls)
 }
@@ -106,7 +106,7 @@ func (l Lesson) writeHosts(page *page, did record.Behaviour) {
 	for _, program := range did.Programs {
 		reached = append(reached, program.Hosts...)
 	}
-	reached = sorted(reached)
+	reached = behaviour.Union(reached)
 	if l.Under.Network.Mode == policy.NetworkAllowlist {
 		page.list("allow", reached)
 	}
@@ -132,9 +132,7 @@ func (l Lesson) writeDenials(page *page) {
 		page.line("")
 		page.comment("Also denied, then and now; hardened why says what would permit each:")
 	}
-	for _, text := range sorted(denied) {
+	for _, text := range behaviour.Union(denied) {
 		page.comment("  %s", text)
 	}
 }
-
-func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
