@@ -5,6 +5,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -117,4 +118,19 @@ func TestAMonitorWithoutItsKeeperRunsOn(t *testing.T) {
 	check.Fails(t, b.exec("true"), "monitor was lost")
 	b.verdict(record.MonitorLost)
 	check.Eventually(t, "stopped", func() string { return hardened("state", b.id).Stdout })
+}
+
+// A cgroup is made and removed one hierarchy at a time, and a monitor may die in between.
+func TestAHalfMadeCgroupOfAHelperIsRemoved(t *testing.T) {
+	setProfile(t, "")
+	warmUp(t)
+	parents := strings.Fields(check.OK(t, rig.Run("find", "/sys/fs/cgroup", "-maxdepth", "2", "-name", "hardenedd-gates")))
+	check.Equal(t, "a gate has run", len(parents) > 0, true)
+	for i, parent := range parents {
+		check.NoError(t, os.Mkdir(fmt.Sprintf("%s/half-made-%d", parent, i), 0o755))
+	}
+	crashMonitor(t)
+	check.Eventually(t, "<>", func() string {
+		return "<" + rig.Run("find", append(parents, "-name", "half-made-*")...).Stdout + ">"
+	})
 }

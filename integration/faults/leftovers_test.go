@@ -20,9 +20,10 @@ import (
 // traces describes all that containers could leave on the node.
 func traces(t *testing.T) string {
 	count := func(command string) string { return rig.Run("sh", "-c", command+" | wc -l").Stdout }
+	list := func(command string) []string { return strings.Fields(rig.Run("sh", "-c", command).Stdout) }
 	return fmt.Sprintf("<processes %s, cgroups %s, mounts %s, files %s, descriptors %s and %s, entries %s>",
 		count("ps -e -o stat=,args= | grep -E 'hardened|runc|sleep|probe' | grep -v '^Z'"),
-		count("find /sys/fs/cgroup -type d \\( -name 'box-*' -o -path '*/hardenedd-gates/*' \\)"), count("cat /proc/self/mounts"),
+		list("find /sys/fs/cgroup -type d \\( -name 'box-*' -o -path '*/hardenedd-gates/*' \\)"), count("cat /proc/self/mounts"),
 		count("find "+layout.Containers+" "+layout.Registrations+" "+layout.Tasks+" -name '*.json' -o -name 'box-*'"),
 		count(fmt.Sprintf("ls /proc/%d/fd", rig.MonitorPID())), count(fmt.Sprintf("ls /proc/%d/fd", rig.KeeperPID())), mapEntries(t))
 }

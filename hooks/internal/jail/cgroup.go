@@ -83,12 +83,18 @@ func Orphans(isMeant func(name string) bool) (orphans []*Cgroup) {
 	if err != nil {
 		return nil
 	}
-	entries, _ := os.ReadDir(parent.Path(""))
-	for _, entry := range entries {
-		if !entry.IsDir() || !isMeant(entry.Name()) {
-			continue
+	// A monitor that died while it made or removed one left it in only some hierarchies.
+	names := map[string]bool{}
+	for _, hierarchy := range parent.GetPaths() {
+		entries, _ := os.ReadDir(hierarchy)
+		for _, entry := range entries {
+			if entry.IsDir() && isMeant(entry.Name()) {
+				names[entry.Name()] = true
+			}
 		}
-		if left, err := newManager(entry.Name()); err == nil {
+	}
+	for name := range names {
+		if left, err := newManager(name); err == nil {
 			orphans = append(orphans, &Cgroup{manager: left})
 		}
 	}
