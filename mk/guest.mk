@@ -1,8 +1,9 @@
 # The integration tests on Debian's own kernels, with systemd, cgroup v2 and AppArmor: 6.1 in bookworm, 6.12 in trixie.
 
 GUESTS ?= bookworm trixie
+GUEST_TESTS := ./integration $(addprefix ./integration/,gate task shim faults gvisor escapes policy)
 # Each gets a boot of its own, as it would get a private host.
-GUEST_PACKAGES ?= integration gate task shim faults
+GUEST_PACKAGES ?= $(notdir $(GUEST_TESTS))
 # For the test program, such as -test.run=Docker.
 GUESTFLAGS ?=
 
@@ -16,12 +17,12 @@ build/guest-%/disk:
 	scripts/guest-image $* $(@D)
 
 # A guest is disposable, so the tests use it as it is, with no private host. They need a disk, which /tmp may not be.
-guest-job: rig
+guest-job: rig build/fetch
 	rm -rf build/job
 	install -D -t build/job/bin $(BIN)/*
-	install -D -t build/job/build build/runc build/probe
+	install -D -t build/job/build build/runc build/probe build/fetch
 	cp go.mod build/job
-	$(GO) test -c -tags guest -o build/job ./integration ./integration/gate ./integration/task ./integration/shim ./integration/faults
+	$(GO) test -c -tags guest -o build/job $(GUEST_TESTS)
 	echo 'uname -sr; dockerd --version; export TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4' >build/job/job
 	echo 'export HARDENED_TEST_SHIM=$(if $(word 2,$(SHIM)),,$(SHIM))' >>build/job/job
 	echo 'exec "./$$(cat package).test" -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >>build/job/job
