@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
+	"hardened/internal/paths"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
 	"maps"
@@ -267,10 +268,10 @@ func parseMount(text string) (string, error) {
 		return "", err
 	}
 	resolved := clean
-	if isAtOrBelow(clean, "/var/run") {
+	if paths.IsAtOrBelow(clean, "/var/run") {
 		resolved = strings.TrimPrefix(clean, "/var")
 	}
-	isIn := func(place string) bool { return isAtOrBelow(resolved, place) }
+	isIn := func(place string) bool { return paths.IsAtOrBelow(resolved, place) }
 	switch {
 	case slices.Contains(EngineSocketNames(), path.Base(clean)), slices.ContainsFunc(engineSockets, isIn):
 		return "", fmt.Errorf("%s can never be permitted: an engine's socket gives root on the host", clean)

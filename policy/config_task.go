@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/paths"
 	"hardened/policy/internal/tomltree"
 	"path"
 	"regexp/syntax"
@@ -59,7 +60,7 @@ func (p *Profile) writableAmongPrograms() (writable, entry string) {
 	}
 	for _, entry := range entries {
 		folder, isFolder := strings.CutSuffix(entry, "/**")
-		i := slices.IndexFunc(p.Filesystem.Writable, func(path string) bool { return isAtOrBelow(path, folder) })
+		i := slices.IndexFunc(p.Filesystem.Writable, func(path string) bool { return paths.IsAtOrBelow(path, folder) })
 		if isFolder && i >= 0 && !p.Filesystem.Lists(folder) {
 			return p.Filesystem.Writable[i], entry
 		}
@@ -169,7 +170,7 @@ func parseWritable(text string) (string, error) {
 		return "", fmt.Errorf("%q is a pattern; give each path in full", text)
 	case clean == "/":
 		return "", errors.New("/ would make everything writable; name what is needed")
-	case isAtOrBelow(clean, "/proc"), isAtOrBelow(clean, "/sys"):
+	case paths.IsAtOrBelow(clean, "/proc"), paths.IsAtOrBelow(clean, "/sys"):
 		return "", fmt.Errorf("%s is the kernel's, and cannot be made writable", clean)
 	}
 	return clean, nil

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/paths"
 	"hardened/internal/seeded"
 	"net/netip"
 	"net/url"
@@ -169,7 +170,7 @@ func FuzzPaths(f *testing.F) {
 	}
 	seeded.Fuzz(f, func(t *testing.T, escaped string) {
 		decoded, _ := url.PathUnescape(escaped)
-		if (RequestRule{Paths: []string{"/v1/**"}}).allowsPath(escaped) && !isAtOrBelow(path.Clean(decoded), "/v1") {
+		if (RequestRule{Paths: []string{"/v1/**"}}).allowsPath(escaped) && !paths.IsAtOrBelow(path.Clean(decoded), "/v1") {
 			t.Errorf("%q passes", escaped)
 		}
 	})

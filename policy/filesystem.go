@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"hardened/internal/paths"
+	"slices"
+)
 
 // FilesystemMode says where a container may write.
 type FilesystemMode string
@@ -31,7 +34,7 @@ func (f Filesystem) IsRestricted() bool { return f.Mode != "" && f.Mode != Files
 
 // Lists reports whether a clean path is at or below one of Writable.
 func (f Filesystem) Lists(file string) bool {
-	return slices.ContainsFunc(f.Writable, func(folder string) bool { return isAtOrBelow(file, folder) })
+	return slices.ContainsFunc(f.Writable, func(folder string) bool { return paths.IsAtOrBelow(file, folder) })
 }
 
 // WriteHint says which line would let a container write in a folder.

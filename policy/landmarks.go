@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"hardened/internal/paths"
 	"path"
 	"slices"
 	"strings"
@@ -44,14 +45,9 @@ func EngineSocketNames() []string {
 	return names
 }
 
-// isAtOrBelow reports whether a clean path is the folder or lies in it.
-func isAtOrBelow(file, folder string) bool {
-	return file == folder || strings.HasPrefix(file, strings.TrimSuffix(folder, "/")+"/")
-}
-
 // holding returns the first of the landmarks that is at or below the path.
 func (h HostPath) holding(landmarks []string) (string, bool) {
-	return first(landmarks, func(l string) bool { return isAtOrBelow(l, h.Resolved) || slices.Contains(h.Holds, l) })
+	return first(landmarks, func(l string) bool { return paths.IsAtOrBelow(l, h.Resolved) || slices.Contains(h.Holds, l) })
 }
 
 // touching is like holding, but also finds a landmark that the path is a part of.
@@ -59,7 +55,7 @@ func (h HostPath) touching(landmarks []string) (string, bool) {
 	if landmark, ok := h.holding(landmarks); ok {
 		return landmark, true
 	}
-	return first(landmarks, func(l string) bool { return isAtOrBelow(h.Resolved, l) || slices.Contains(h.Inside, l) })
+	return first(landmarks, func(l string) bool { return paths.IsAtOrBelow(h.Resolved, l) || slices.Contains(h.Inside, l) })
 }
 
 func first(list []string, matches func(string) bool) (string, bool) {

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"hardened/internal/paths"
 	"path"
 	"slices"
 
@@ -86,16 +87,16 @@ func (pl *planner) refuseVolumes(plan *Plan, request *Request) error {
 func (pl *planner) chooseScratch(plan *Plan, request *Request) {
 	isVolume := func(m specs.Mount) bool { return IsBind(m) && destinationOf(m) != "/dev/shm" }
 	for _, folder := range temporaryFolders {
-		if pl.task.Filesystem.Lists(folder) || slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isVolume(m) && isAtOrBelow(folder, destinationOf(m)) }) {
+		if pl.task.Filesystem.Lists(folder) || slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isVolume(m) && paths.IsAtOrBelow(folder, destinationOf(m)) }) {
 			continue
 		}
 		// Some images make one a link to another. Whatever they have in /dev is covered.
-		leadsTo := func(other string) bool { return other != folder && isAtOrBelow(request.InImage[folder], other) }
+		leadsTo := func(other string) bool { return other != folder && paths.IsAtOrBelow(request.InImage[folder], other) }
 		if folder != "/dev/shm" && slices.ContainsFunc(temporaryFolders, leadsTo) {
 			continue
 		}
 		// The first gets its filesystem before the mounts below it. Any other would cover them.
-		if len(pl.task.Scratch) > 0 && slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isAtOrBelow(path.Dir(destinationOf(m)), folder) }) {
+		if len(pl.task.Scratch) > 0 && slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return paths.IsAtOrBelow(path.Dir(destinationOf(m)), folder) }) {
 			continue
 		}
 		pl.task.Scratch = append(pl.task.Scratch, folder)
@@ -110,7 +111,7 @@ func (pl *planner) mountScratch(plan *Plan) {
 		if i > 0 {
 			options = []string{"ro", "size=4096"} // only so that the folder exists
 		}
-		at := slices.IndexFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isAtOrBelow(destinationOf(m), folder) })
+		at := slices.IndexFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return paths.IsAtOrBelow(destinationOf(m), folder) })
 		if at < 0 {
 			at = len(plan.Spec.Mounts)
 		}
@@ -127,7 +128,7 @@ func (pl *planner) keepWritable(plan *Plan, request *Request) (mounts []specs.Mo
 	for _, folder := range slices.Compact(slices.Sorted(slices.Values(files.Writable))) {
 		holder := ""
 		for _, mount := range plan.Spec.Mounts {
-			if destination := destinationOf(mount); isAtOrBelow(folder, destination) {
+			if destination := destinationOf(mount); paths.IsAtOrBelow(folder, destination) {
 				holder = destination
 			}
 		}
@@ -138,7 +139,7 @@ func (pl *planner) keepWritable(plan *Plan, request *Request) (mounts []specs.Mo
 				What: "a mount at " + holder, Why: fmt.Sprintf("only %s in it may be writable, and that needs a mount of its own", folder), Hint: pl.profile.WriteHint(holder),
 			}
 		case holder != "", plan.Spec.Root.Readonly, files.Lists(path.Dir(folder)):
-		case slices.ContainsFunc(pl.task.Scratch, func(scratch string) bool { return isAtOrBelow(folder, scratch) }):
+		case slices.ContainsFunc(pl.task.Scratch, func(scratch string) bool { return paths.IsAtOrBelow(folder, scratch) }):
 		case !isKnown || inImage != folder:
 			// An image must not be able to choose what is writable.
 			return nil, &Refusal{What: "the writable path " + folder, Why: "in this image it is, or goes through, a link; list the path that it leads to"}

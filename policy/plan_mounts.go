@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/paths"
 	"path"
 	"slices"
 
@@ -97,7 +98,7 @@ func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
 	}
 	permitted := pl.profile.Permit.Mounts
 	isPermitted := slices.Contains(permitted, path.Clean(mount.Source)) ||
-		slices.ContainsFunc(permitted, func(folder string) bool { return isAtOrBelow(source.Resolved, folder) })
+		slices.ContainsFunc(permitted, func(folder string) bool { return paths.IsAtOrBelow(source.Resolved, folder) })
 	if why := whyMountNeedsPermit(source, readOnly); why != "" && !isPermitted {
 		return &Refusal{what, why, pl.profile.listHint("permit", "mounts", permitted, source.Resolved)}
 	}

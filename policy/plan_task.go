@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/paths"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
 	"path"
@@ -126,8 +127,8 @@ func (p *Profile) tool(name string) (Tool, error) {
 // isServiceAccount knows the folders of Kubernetes' own token, and of those that the clouds add for a service account.
 func isServiceAccount(destination string) bool {
 	destination = strings.TrimPrefix(destination, "/var")
-	return isAtOrBelow(destination, "/run/secrets/azure/tokens") ||
-		isAtOrBelow(destination, "/run/secrets") && slices.Contains(strings.Split(destination, "/"), "serviceaccount")
+	return paths.IsAtOrBelow(destination, "/run/secrets/azure/tokens") ||
+		paths.IsAtOrBelow(destination, "/run/secrets") && slices.Contains(strings.Split(destination, "/"), "serviceaccount")
 }
 
 // supervision says which allowed calls the monitor must hear of first.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/paths"
 	"path"
 	"regexp"
 	"slices"
@@ -92,7 +93,7 @@ func (v Validator) test(follow func(string) (string, bool)) func(string) bool {
 		}
 		// The folder itself is not followed: the workload could have made it a link.
 		target, isKnown := follow(arg)
-		return isKnown && isAtOrBelow(target, v.Under)
+		return isKnown && paths.IsAtOrBelow(target, v.Under)
 	}
 }
 
@@ -115,7 +116,7 @@ type Program struct {
 
 // Covers reports whether the program is, or holds, the file that a path with no link in it names.
 func (p Program) Covers(target string) bool {
-	return target == p.Target || p.IsFolder && isAtOrBelow(target, p.Target)
+	return target == p.Target || p.IsFolder && paths.IsAtOrBelow(target, p.Target)
 }
 
 // isStartedBy goes by the name too, so that a link which the workload has planted chooses no scope.

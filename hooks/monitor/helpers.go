@@ -23,7 +23,7 @@ func Init() {
 	if helper == nil {
 		return
 	}
-	_ = os.WriteFile("/proc/self/comm", []byte("hardened-"+os.Args[1]), 0)
+	setName("hardened-" + os.Args[1])
 	if err := helper(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

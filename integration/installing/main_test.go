@@ -52,7 +52,7 @@ func freshMachine(t *testing.T) {
 		check.NoError(t, unix.Mount("overlay", dir, "overlay", 0, layers))
 		t.Cleanup(func() { check.NoError(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	}
-	t.Cleanup(func() { stopMonitor(t) })
+	t.Cleanup(func() { check.StopMonitor(t, syscall.SIGTERM) })
 }
 
 // scratch returns a folder that lasts as long as the private host, as an overlay's must.
@@ -61,14 +61,6 @@ func scratch(t *testing.T) string {
 	dir := check.Must(os.MkdirTemp("", "scratch"))(t)
 	check.NoError(t, os.Chmod(dir, 0o755))
 	return dir
-}
-
-func stopMonitor(t *testing.T) {
-	t.Helper()
-	if pid := rig.MonitorPID(); pid != 0 {
-		check.NoError(t, syscall.Kill(pid, syscall.SIGTERM))
-		awaitEnd(t, pid)
-	}
 }
 
 func awaitEnd(t *testing.T, pid int) {

@@ -3,6 +3,7 @@ package behaviour
 import (
 	"cmp"
 	"hardened/hooks/record"
+	"hardened/internal/paths"
 	"path"
 	"slices"
 )
@@ -60,4 +61,6 @@ func Outermost(places []string) []string {
 }
 
 // covers holds that a file in the root says nothing of the folders there.
-func covers(place, other string) bool { return place == other || place != "/" && IsBelow(other, place) }
+func covers(place, other string) bool {
+	return place == other || place != "/" && paths.IsAtOrBelow(other, place)
+}

@@ -5,6 +5,7 @@ package behaviour
 import (
 	"cmp"
 	"hardened/hooks/record"
+	"hardened/internal/paths"
 	"hardened/internal/syscalls"
 	"hardened/policy"
 	"maps"
@@ -162,7 +163,7 @@ func (r *Recorder) executable(slot Slot) record.Executable {
 		file = called
 	}
 	// A name in /proc or /dev/fd has a number in it, which differs from run to run.
-	if folded := r.writes.fold(file); folded != file || called == file || IsBelow(called, "/proc") || IsBelow(called, "/dev") {
+	if folded := r.writes.fold(file); folded != file || called == file || paths.IsAtOrBelow(called, "/proc") || paths.IsAtOrBelow(called, "/dev") {
 		return record.Executable{Path: folded}
 	}
 	return record.Executable{Path: file, Called: called}

@@ -3,9 +3,9 @@ package behaviour
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"hardened/internal/paths"
 	"path"
 	"slices"
-	"strings"
 )
 
 const (
@@ -45,7 +45,7 @@ func hashOf(file string) uint64 {
 
 func (w *writes) add(slot int, write Write) {
 	file := write.File
-	if IsBelow(file, "/proc") || IsBelow(file, "/sys") || IsBelow(file, "/dev/pts") {
+	if paths.IsAtOrBelow(file, "/proc") || paths.IsAtOrBelow(file, "/sys") || paths.IsAtOrBelow(file, "/dev/pts") {
 		return
 	}
 	top, isMade := w.topmostMade(file)
@@ -104,7 +104,7 @@ func (w *writes) mountsWritten() (written []string) {
 // Holder returns the deepest of the mounts that a file is in, or "" if it is in the image.
 func Holder(mounts []string, file string) (holder string) {
 	for _, mount := range mounts {
-		if IsBelow(file, mount) && len(mount) > len(holder) {
+		if paths.IsAtOrBelow(file, mount) && len(mount) > len(holder) {
 			holder = mount
 		}
 	}
@@ -118,8 +118,3 @@ func MadeIn(program string) (folder string, isMade bool) {
 
 // IsCache reports whether a folder is one that Python writes if it can, and does without if not.
 func IsCache(folder string) bool { return path.Base(folder) == "__pycache__" }
-
-// IsBelow reports whether a clean path is at or below a folder.
-func IsBelow(file, folder string) bool {
-	return folder == "/" || file == folder || strings.HasPrefix(file, folder+"/")
-}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/record"
+	"hardened/internal/paths"
 	"hardened/policy"
 	"path"
 	"slices"
@@ -33,7 +34,7 @@ func placesOf(did record.Behaviour, under *policy.Profile) (p places) {
 			for strings.Contains(place, "*") {
 				place = path.Dir(place)
 			}
-			switch isTemporary := func(folder string) bool { return behaviour.IsBelow(place, folder) }; {
+			switch isTemporary := func(folder string) bool { return paths.IsAtOrBelow(place, folder) }; {
 			case place == "/":
 				p.includeRoot = true
 			case behaviour.IsCache(place):
@@ -66,12 +67,12 @@ func (p places) write(page *page, under *policy.Profile) {
 }
 
 // foldCrowds replaces the paths that crowd one folder with an entry for it, if there may be one.
-func foldCrowds(paths []string, entryFor func(folder string) (string, bool)) (folded []string) {
+func foldCrowds(files []string, entryFor func(folder string) (string, bool)) (folded []string) {
 	counts := map[string]int{}
-	for _, each := range paths {
+	for _, each := range files {
 		counts[path.Dir(each)]++
 	}
-	for _, each := range paths {
+	for _, each := range files {
 		if entry, ok := entryFor(path.Dir(each)); ok && counts[path.Dir(each)] >= crowd {
 			each = entry
 		}
@@ -101,7 +102,7 @@ func writePrograms(page *page, did record.Behaviour, writable []string) {
 	}
 	// A folder of one package's helpers says as much as its files do. One of everyone's commands does not.
 	files = foldCrowds(behaviour.Union(files), func(folder string) (string, bool) {
-		isWritten := slices.ContainsFunc(writable, func(place string) bool { return behaviour.IsBelow(place, folder) || behaviour.IsBelow(folder, place) })
+		isWritten := slices.ContainsFunc(writable, func(place string) bool { return paths.IsAtOrBelow(place, folder) || paths.IsAtOrBelow(folder, place) })
 		return folder + "/**", strings.Count(folder, "/") > 2 && !strings.HasSuffix(folder, "bin") && !isWritten
 	})
 	for _, folder := range behaviour.Outermost(folders) {
@@ -115,7 +116,7 @@ func whyUnlistable(file string) string {
 	switch name := path.Base(file); {
 	case file == "/**":
 		return "it ran one that it had made directly in /"
-	case strings.HasPrefix(file, "/memfd:"), behaviour.IsBelow(file, "/dev/fd"), behaviour.IsBelow(file, "/proc"):
+	case strings.HasPrefix(file, "/memfd:"), paths.IsAtOrBelow(file, "/dev/fd"), paths.IsAtOrBelow(file, "/proc"):
 		return "it ran one from memory or from a descriptor"
 	case strings.HasPrefix(name, "ld-linux"), strings.HasPrefix(name, "ld-musl"), strings.HasPrefix(name, "ld-2."):
 		return "it ran the dynamic loader as one, as ldd does"

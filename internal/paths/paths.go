@@ -1,0 +1,9 @@
+// Package paths compares paths by their text, and asks no filesystem.
+package paths
+
+import "strings"
+
+// IsAtOrBelow reports whether a clean path is the folder or lies in it.
+func IsAtOrBelow(file, folder string) bool {
+	return file == folder || strings.HasPrefix(file, strings.TrimSuffix(folder, "/")+"/")
+}
