@@ -27,8 +27,9 @@ func newApp() *cli.App {
 			}
 			return cli.ShowAppHelp(c)
 		},
-		OnUsageError:   usageError,
-		ExitErrHandler: func(*cli.Context, error) {}, // only main exits
+		OnUsageError:         usageError,
+		ExitErrHandler:       func(*cli.Context, error) {}, // only main exits
+		EnableBashCompletion: true,
 	}
 }
 

@@ -47,6 +47,13 @@ func TestExamplesHaveNoWarningAndPassTheirCases(t *testing.T) {
 	}
 }
 
+func TestCompletingListsCommandsAndRunsNone(t *testing.T) {
+	defer func(args []string) { os.Args = args }(os.Args)
+	os.Args = os.Args[:1] // the parser looks there for a flag to complete
+	expect(t, 0, "--generate-bash-completion", "check", "explain", "test", "compile")
+	expect(t, 0, "compile --generate-bash-completion") // it would fail, for lack of a description
+}
+
 func TestCheck(t *testing.T) {
 	checkout(t, "config.toml", "", "conf.d/a.toml", "\nprofiles.default.network.allow = ['*.com']", "bad/config.toml", "\"\\u001b\" = 1")
 	expect(t, 0, "check config.toml", "conf.d/a.toml:2: wide: ", "config.toml and 1 drop-in: valid, with 1 warning\n")

@@ -67,6 +67,7 @@ func newApp() *cli.App {
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {}, // only main exits
 		DisableSliceFlagSeparator: true,
+		EnableBashCompletion:      true,
 	}
 }
 

@@ -28,6 +28,10 @@ func TestEachShellCompletes(t *testing.T) {
 			"hardened --cg":                   "--cgroup-manager",
 			"hardened audit v":                "verify",
 			"hardened --debug why job --j":    "--json",
+			"hardened policy ch":              "check",
+			"hardened policy check --st":      "--strict",
+			"hardened sandbox se":             "serve",
+			"hardened sandbox serve --li":     "--listen",
 			"hardened install c":              "containerd",
 			"hardened install -- docker --dr": "--dry-run",
 		} {
