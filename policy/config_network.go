@@ -150,7 +150,7 @@ func (l *layer) readRules(key *tomltree.Key) ([]RequestRule, error) {
 		if rule.Purpose != "" {
 			l.checks = append(l.checks, func(p *Profile) error {
 				if p.Network.Judge.URL == "" && slices.ContainsFunc(p.Network.Rules, func(r RequestRule) bool { return r.Purpose != "" }) {
-					return table.Errorf("a purpose needs a model to judge it: add [profiles.%s.network.judge]", p.Name)
+					return table.Errorf("a purpose needs a model to judge it: add [profiles.%s.network.judge]", l.key.Name)
 				}
 				return nil
 			})

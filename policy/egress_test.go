@@ -118,6 +118,13 @@ func TestNoProcessKeepsAValuePassedForACredential(t *testing.T) {
 	}
 }
 
+func TestAMissingJudgeIsAskedOfTheRulesOwnProfile(t *testing.T) {
+	_, err := ParseConfig("f", []byte("profiles.default.network.rules = [{ hosts = ['a.example'], purpose = 'x' }]"), testNode)
+	if err == nil || !strings.Contains(err.Error(), "add [profiles.default.network.judge]") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMistakesInEgressAreNamed(t *testing.T) {
 	const rule, credential = "[[profiles.a.network.rules]]\nhosts = ['a.example']\n", "[[profiles.a.credentials]]\nenv = 'K'\nfile = '/k'\nhosts = ['a.example']\n"
 	for text, want := range map[string]string{

@@ -100,7 +100,7 @@ func tell(out io.Writer, r record.Report, withChanges bool) {
 		}
 	}
 	if len(secrets) > 0 {
-		line("Secrets    %s, passed in plain; the container could not read one of the profile's credentials", strings.Join(secrets, ", "))
+		line("Secrets    %s, passed in plain; a credential in the profile would keep such a key out of the container", strings.Join(secrets, ", "))
 	}
 	section("Indicators", len(r.Indicators))
 	for _, i := range r.Indicators {

@@ -26,6 +26,13 @@ func TestTheVerdictDoesNotStammer(t *testing.T) {
 	}
 }
 
+func TestAPlainSecretComesWithItsRemedy(t *testing.T) {
+	text := told(record.Report{Changes: []policy.Change{{PlainSecret: "API_KEY"}}}, false)
+	if !strings.Contains(text, "Secrets    API_KEY, passed in plain; a credential in the profile would keep") {
+		t.Error(text)
+	}
+}
+
 func TestHintsForOneListAreCombined(t *testing.T) {
 	p := policy.Profile{Name: "p", Network: policy.Network{Mode: policy.NetworkAllowlist}, Permit: policy.Permit{Syscalls: []string{"ptrace"}}}
 	var report record.Report
