@@ -21,7 +21,7 @@ guest-job: rig build/fetch
 	rm -rf build/job
 	install -D -t build/job/bin $(BIN)/*
 	install -D -t build/job/build build/runc build/probe build/fetch
-	cp go.mod build/job
+	cp -r --parents go.mod examples internal/authoring/cases/testdata build/job
 	$(GO) test -c -tags guest -o build/job $(GUEST_TESTS)
 	echo 'uname -sr; dockerd --version; export TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4' >build/job/job
 	echo 'export HARDENED_TEST_SHIM=$(if $(word 2,$(SHIM)),,$(SHIM))' >>build/job/job
