@@ -70,11 +70,26 @@ func TestEachHogGetsItsVerdictUnderGvisor(t *testing.T) {
 		hog.Check(t, name, result.Stdout+"\n"+result.Stderr)
 	}
 	var sleeper sync.WaitGroup
-	sleeper.Go(func() { try(check.Hogs[0]) })
+	sleeper.Go(func() { try(check.Hogs[0].UnderGvisor()) })
 	for _, hog := range check.Hogs[1:] {
-		try(hog.UnderGvisor())
+		if hog.Name != "fork" {
+			try(hog.UnderGvisor())
+		}
 	}
 	sleeper.Wait()
+}
+
+func TestTheCapOnTasksEndsGvisor(t *testing.T) {
+	check.NoError(t, dockerd())
+	check.UnderGvisor(t)
+	check.NodeConfig(t, "profiles.default.limits.tasks = 128")
+	name, result := dockerRun(t, "hardened", "", "probe", "breed", "200")
+	check.Fails(t, result, "hardened: killed (policy_violation)")
+	check.Contains(t, check.Verdict(t, name, record.PolicyViolation).Reason, "reached the cap of 128 tasks")
+
+	check.NodeConfig(t, "profiles.default.limits.tasks = 4096")
+	_, control := dockerRun(t, "hardened", "", "probe", "breed", "200")
+	check.Prints(t, control, "200 ok")
 }
 
 func TestFilesystemModesUnderBothIsolations(t *testing.T) {

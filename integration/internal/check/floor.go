@@ -35,7 +35,7 @@ func fourProtections(t *testing.T, outside *rig.Outside, run Engine, lastWord fu
 		Equal(t, "denials", len(Verdict(t, name, record.Exited).Denials), 1)
 	})
 	t.Run("caps", func(t *testing.T) {
-		// Under gVisor the cap on tasks ends the container, as one of the Hogs shows.
+		// Under gVisor the cap on tasks ends the container, which has a test of its own.
 		script := ByIsolation("probe fork 1100", "probe fork 10") + "; exec probe allocate 600"
 		_, output := run(t, "runc", script)
 		Contains(t, output, "ok\nok")

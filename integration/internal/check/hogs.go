@@ -44,15 +44,25 @@ var Hogs = []Hog{
 	{"crash", strings.Fields("probe crash"), record.Signaled, "SIGSEGV, an invalid memory access", ""},
 }
 
-// HogProfileUnderGvisor caps tasks in place of processes, and has room for gVisor's own.
-var HogProfileUnderGvisor = strings.NewReplacer("processes = 5", "tasks = 128", "48MiB", "148MiB").Replace(HogProfile)
+// Emulation slows gVisor's start, which the budgets count, far more than it slows a workload.
+var gvisorCPUSeconds, gvisorWallSeconds = cpuSeconds * rig.Slowdown(), wallSeconds + 8*(rig.Slowdown()-1)
+
+// roomForGvisor adds what gVisor itself uses.
+var roomForGvisor = strings.NewReplacer(
+	"processes = 5", "",
+	"48MiB", "148MiB",
+	fmt.Sprintf(`cpu_time = "%ds"`, cpuSeconds), fmt.Sprintf(`cpu_time = "%ds"`, gvisorCPUSeconds),
+	fmt.Sprintf("used %d.", cpuSeconds), fmt.Sprintf("used %d.", gvisorCPUSeconds),
+	fmt.Sprintf(`wall_time = "%ds"`, wallSeconds), fmt.Sprintf(`wall_time = "%ds"`, gvisorWallSeconds),
+	fmt.Sprintf("ran for %d.", wallSeconds), fmt.Sprintf("ran for %d.", gvisorWallSeconds),
+)
+
+// HogProfileUnderGvisor has no limit on processes, which gVisor refuses, so the hog that forks meets none.
+var HogProfileUnderGvisor = roomForGvisor.Replace(HogProfile)
 
 // UnderGvisor returns the hog as it fares under that profile.
 func (h Hog) UnderGvisor() Hog {
-	if h.Name == "fork" {
-		return Hog{h.Name, strings.Fields("probe breed 200"), record.PolicyViolation, "reached the cap of 128 tasks", "hardened: killed (policy_violation)"}
-	}
-	h.reason = strings.Replace(h.reason, "48MiB", "148MiB", 1)
+	h.reason, h.prints = roomForGvisor.Replace(h.reason), roomForGvisor.Replace(h.prints)
 	return h
 }
 
