@@ -82,14 +82,14 @@ func TestEachHogGetsItsVerdictUnderGvisor(t *testing.T) {
 func TestTheCapOnTasksEndsGvisor(t *testing.T) {
 	check.NoError(t, dockerd())
 	check.UnderGvisor(t)
-	check.NodeConfig(t, "profiles.default.limits.tasks = 128")
-	name, result := dockerRun(t, "hardened", "", "probe", "breed", "200")
+	check.NodeConfig(t, "profiles.default.limits = { tasks = 128, memory = '1GiB' }")
+	name, result := dockerRun(t, "hardened", "", "probe", "breed", "130")
 	check.Fails(t, result, "hardened: killed (policy_violation)")
 	check.Contains(t, check.Verdict(t, name, record.PolicyViolation).Reason, "reached the cap of 128 tasks")
 
-	check.NodeConfig(t, "profiles.default.limits.tasks = 4096")
-	_, control := dockerRun(t, "hardened", "", "probe", "breed", "200")
-	check.Prints(t, control, "200 ok")
+	check.NodeConfig(t, "profiles.default.limits = { tasks = 4096, memory = '1GiB' }")
+	_, control := dockerRun(t, "hardened", "", "probe", "breed", "130")
+	check.Prints(t, control, "130 ok")
 }
 
 func TestFilesystemModesUnderBothIsolations(t *testing.T) {
