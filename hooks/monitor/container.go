@@ -191,19 +191,21 @@ func (c *container) report() (report record.Report, isLive bool) {
 
 func (c *container) followInit() {
 	if err := c.init.Wait(); err == nil {
-		c.end(c.story.Ending)
+		c.end()
 	} else {
 		c.abandon()
 	}
 }
 
+// abandon fixes the verdict before the kill, since followInit may see the exit first.
 func (c *container) abandon() {
-	c.end(c.story.Abandoned)
+	c.ifLive(func() { c.story.Lose("the monitor was stopped, and no container runs without one") })
+	c.end()
 	<-c.ended
 }
 
 // end closes the story with a verdict, and lets go of the container.
-func (c *container) end(conclude func(now time.Duration) record.Report) {
+func (c *container) end() {
 	// In a shared pid namespace processes can outlive init. None may outlive its supervision.
 	c.ifLive(func() {
 		if err := c.cgroup.Kill(); err != nil {
@@ -216,7 +218,7 @@ func (c *container) end(conclude func(now time.Duration) record.Report) {
 	c.measure(true)
 	c.observePrograms()
 	var report record.Report
-	if c.ifLive(func() { report = conclude(now()); c.closeStory(report) }) {
+	if c.ifLive(func() { report = c.story.Ending(now()); c.closeStory(report) }) {
 		c.release(report)
 	}
 }

@@ -120,6 +120,19 @@ func TestAMonitorWithoutItsKeeperRunsOn(t *testing.T) {
 	check.Eventually(t, "stopped", func() string { return hardened("state", b.id).Stdout })
 }
 
+// The kill makes the first process exit, and that must not be taken for an ending of its own. A relay widens the window.
+func TestAStopGivesEveryContainerTheSameVerdict(t *testing.T) {
+	setProfile(t, "limits.output = '1MiB'")
+	boxes := make([]box, 30)
+	for i := range boxes {
+		boxes[i] = newBox(t, idle).start()
+	}
+	check.StopMonitor(t, syscall.SIGTERM)
+	for _, b := range boxes {
+		check.Contains(t, b.verdict(record.MonitorLost).Reason, "was stopped")
+	}
+}
+
 // A cgroup is made and removed one hierarchy at a time, and a monitor may die in between.
 func TestAHalfMadeCgroupOfAHelperIsRemoved(t *testing.T) {
 	setProfile(t, "")

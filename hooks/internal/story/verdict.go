@@ -25,11 +25,6 @@ func (s *Story) Report(now time.Duration) record.Report {
 	return s.report(record.Running, reason+s.oomRemark(), now)
 }
 
-// Abandoned tells the story of a container that is being killed because the monitor is stopping.
-func (s *Story) Abandoned(now time.Duration) record.Report {
-	return s.report(record.MonitorLost, "the monitor was stopped, and no container runs without one", now)
-}
-
 // Ending tells the story of a container whose first process has ended. It follows a [Story.Review].
 func (s *Story) Ending(now time.Duration) record.Report {
 	status, endedAt := s.seen.Status, cmp.Or(s.seen.ExitedAt, now)
