@@ -64,19 +64,15 @@ func TestFourProtectionsUnderBothIsolations(t *testing.T) {
 func TestEachHogGetsItsVerdictUnderGvisor(t *testing.T) {
 	check.NoError(t, dockerd())
 	check.UnderGvisor(t)
-	check.NodeConfig(t, "default_profile = 'tight'"+check.HogProfileUnderGvisor)
-	try := func(hog check.Hog) {
+	for _, hog := range check.Hogs {
+		if hog.Name == "fork" {
+			continue
+		}
+		hog, profile := hog.UnderGvisor()
+		check.NodeConfig(t, "default_profile = 'tight'"+profile)
 		name, result := dockerRun(t, "hardened", "", hog.Command...)
 		hog.Check(t, name, result.Stdout+"\n"+result.Stderr)
 	}
-	var sleeper sync.WaitGroup
-	sleeper.Go(func() { try(check.Hogs[0].UnderGvisor()) })
-	for _, hog := range check.Hogs[1:] {
-		if hog.Name != "fork" {
-			try(hog.UnderGvisor())
-		}
-	}
-	sleeper.Wait()
 }
 
 func TestTheCapOnTasksEndsGvisor(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/rig"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -44,26 +45,18 @@ var Hogs = []Hog{
 	{"crash", strings.Fields("probe crash"), record.Signaled, "SIGSEGV, an invalid memory access", ""},
 }
 
-// Emulation slows gVisor's start, which the budgets count, far more than it slows a workload.
-var gvisorCPUSeconds, gvisorWallSeconds = cpuSeconds * rig.Slowdown(), wallSeconds + 8*(rig.Slowdown()-1)
-
-// roomForGvisor adds what gVisor itself uses.
-var roomForGvisor = strings.NewReplacer(
-	"processes = 5", "",
-	"48MiB", "148MiB",
-	fmt.Sprintf(`cpu_time = "%ds"`, cpuSeconds), fmt.Sprintf(`cpu_time = "%ds"`, gvisorCPUSeconds),
-	fmt.Sprintf("used %d.", cpuSeconds), fmt.Sprintf("used %d.", gvisorCPUSeconds),
-	fmt.Sprintf(`wall_time = "%ds"`, wallSeconds), fmt.Sprintf(`wall_time = "%ds"`, gvisorWallSeconds),
-	fmt.Sprintf("ran for %d.", wallSeconds), fmt.Sprintf("ran for %d.", gvisorWallSeconds),
-)
-
-// HogProfileUnderGvisor has no limit on processes, which gVisor refuses, so the hog that forks meets none.
-var HogProfileUnderGvisor = roomForGvisor.Replace(HogProfile)
-
-// UnderGvisor returns the hog as it fares under that profile.
-func (h Hog) UnderGvisor() Hog {
-	h.reason, h.prints = roomForGvisor.Replace(h.reason), roomForGvisor.Replace(h.prints)
-	return h
+// UnderGvisor returns the hog as it fares there, and a profile with room for gVisor's own memory.
+// It has only the budget of time that the hog is to meet, since an emulated gVisor spends seconds of both.
+// It has no limit on processes, which gVisor refuses, so the hog that forks meets none.
+func (h Hog) UnderGvisor() (Hog, string) {
+	room := strings.NewReplacer("48MiB", "148MiB")
+	unwanted := map[string]bool{"processes": true, "cpu_time": h.verdict != record.CPUExceeded, "wall_time": h.verdict != record.Timeout}
+	lines := slices.DeleteFunc(strings.Split(room.Replace(HogProfile), "\n"), func(line string) bool {
+		key, _, _ := strings.Cut(line, " ")
+		return unwanted[key]
+	})
+	h.reason = room.Replace(h.reason)
+	return h, strings.Join(lines, "\n")
 }
 
 // Check waits for the hog's container to end, and checks how it did. Output is all that it printed.
