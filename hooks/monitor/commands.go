@@ -48,7 +48,10 @@ func (c *container) newCommand(pid int, t ticket) *command {
 	return cmd
 }
 
-type fileID struct{ Device, Inode uint64 }
+type fileID struct {
+	Device uint64 `json:"Device"`
+	Inode  uint64 `json:"Inode"`
+}
 
 func (cmd *command) executable() fileID {
 	var info unix.Stat_t

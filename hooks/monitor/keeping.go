@@ -22,34 +22,36 @@ const containerDrawers = "container "
 
 // keptRegistration is put last, so that a container which has one has all that it needs. With it go the files that it names.
 type keptRegistration struct {
-	Request  monitorapi.Request
-	Files    []string
-	InitPID  int
-	CgroupID uint64
+	Request  monitorapi.Request `json:"Request"`
+	Files    []string           `json:"Files"`
+	InitPID  int                `json:"InitPID"`
+	CgroupID uint64             `json:"CgroupID"`
 }
 
 type keptCgroup struct {
-	Path string
-	ID   uint64
+	Path string `json:"Path"`
+	ID   uint64 `json:"ID"`
 }
 
 type keptTicket struct {
-	Name, Program, Scope string
-	IssuedAt             time.Duration
+	Name     string        `json:"Name"`
+	Program  string        `json:"Program"`
+	Scope    string        `json:"Scope"`
+	IssuedAt time.Duration `json:"IssuedAt"`
 }
 
 // keptCommand has the files of its cgroup, if it has one.
 type keptCommand struct {
 	keptTicket
-	PID      int
-	Runtime  fileID
-	Cgroup   keptCgroup
-	Deadline time.Duration
+	PID      int           `json:"PID"`
+	Runtime  fileID        `json:"Runtime"`
+	Cgroup   keptCgroup    `json:"Cgroup"`
+	Deadline time.Duration `json:"Deadline"`
 }
 
 type keptLauncher struct {
-	LaunchedAt time.Duration
-	Processes  int64
+	LaunchedAt time.Duration `json:"LaunchedAt"`
+	Processes  int64         `json:"Processes"`
 }
 
 // keptStory says what the keeper has of a story.

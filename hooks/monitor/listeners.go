@@ -19,8 +19,8 @@ import (
 type listener struct {
 	watch.Listener `json:"-"`
 	// Metadata is the container's token, and for an exec with a ticket "token/ticket".
-	Metadata string
-	PID      int
+	Metadata string `json:"Metadata"`
+	PID      int    `json:"PID"`
 
 	kept keeper.Drawer
 }

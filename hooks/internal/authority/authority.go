@@ -27,7 +27,10 @@ const (
 )
 
 // Keys are an authority's certificate and private key, in DER. They are never written to a disk.
-type Keys struct{ Certificate, Key []byte }
+type Keys struct {
+	Certificate []byte `json:"Certificate"`
+	Key         []byte `json:"Key"`
+}
 
 // New makes an authority that can vouch for the given names and those below them, and for nothing else.
 func New(hosts []policy.Host) (Keys, error) {

@@ -8,13 +8,13 @@ import (
 
 // State is what a recorder and its comparison know that the kernel does not, for others to carry on with.
 type State struct {
-	Places  map[int][]string
-	Made    []uint64
-	Folders map[string]bool
-	HasGaps bool
-	Lookups map[string]time.Duration
-	Told    map[string]bool
-	Counts  []int
+	Places  map[int][]string         `json:"Places"`
+	Made    []uint64                 `json:"Made"`
+	Folders map[string]bool          `json:"Folders"`
+	HasGaps bool                     `json:"HasGaps"`
+	Lookups map[string]time.Duration `json:"Lookups"`
+	Told    map[string]bool          `json:"Told"`
+	Counts  []int                    `json:"Counts"`
 }
 
 // Size grows with each change to the state. The comparison may be nil, here and below.

@@ -8,9 +8,11 @@ import (
 
 // State is all that a detector has seen, for another to carry on with.
 type State struct {
-	Calls, Denials, Patterns map[string]time.Duration
-	Indicators               []record.Indicator
-	KillReason               string
+	Calls      map[string]time.Duration `json:"Calls"`
+	Denials    map[string]time.Duration `json:"Denials"`
+	Patterns   map[string]time.Duration `json:"Patterns"`
+	Indicators []record.Indicator       `json:"Indicators"`
+	KillReason string                   `json:"KillReason"`
 }
 
 // State shares its parts with the detector.

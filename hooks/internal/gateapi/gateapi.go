@@ -35,11 +35,11 @@ type Orders struct {
 
 // NameService is how the container would resolve names, as of its start.
 type NameService struct {
-	Servers []netip.AddrPort
-	Search  []policy.Host
+	Servers []netip.AddrPort `json:"Servers"`
+	Search  []policy.Host    `json:"Search"`
 	// Dots is how many a name needs to be tried as it is before the search list.
-	Dots  int
-	Hosts map[policy.Host][]netip.Addr
+	Dots  int                          `json:"Dots"`
+	Hosts map[policy.Host][]netip.Addr `json:"Hosts"`
 }
 
 // Question has one field set.

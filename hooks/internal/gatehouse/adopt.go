@@ -15,21 +15,21 @@ import (
 
 // opening is what Open has settled. With it go the network namespace and the sockets.
 type opening struct {
-	Entrance  kernel.Entrance
-	Names     gateapi.NameService
-	HostsAt   map[netip.Addr][]policy.Host
-	Copies    []keptCopy
-	Authority authority.Keys
+	Entrance  kernel.Entrance              `json:"Entrance"`
+	Names     gateapi.NameService          `json:"Names"`
+	HostsAt   map[netip.Addr][]policy.Host `json:"HostsAt"`
+	Copies    []keptCopy                   `json:"Copies"`
+	Authority authority.Keys               `json:"Authority"`
 }
 
 type keptCopy struct {
-	ID   [2]uint64
-	Text string
+	ID   [2]uint64 `json:"ID"`
+	Text string    `json:"Text"`
 }
 
 type keptGrant struct {
 	policy.Destination
-	Until time.Duration
+	Until time.Duration `json:"Until"`
 }
 
 func (g *Gatehouse) keepOpening() {

@@ -26,10 +26,10 @@ type Rules struct {
 
 // Entrance is where a container's gate listens, on its loopback.
 type Entrance struct {
-	Port    uint16
-	HasIPv6 bool
+	Port    uint16 `json:"Port"`
+	HasIPv6 bool   `json:"HasIPv6"`
 	// Mark is put on the container's packets for the gate, and on no others.
-	Mark uint32
+	Mark uint32 `json:"Mark"`
 }
 
 // SetRules replaces the container's rules. An open connection that they no longer allow passes no more packets.

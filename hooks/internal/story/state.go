@@ -12,19 +12,24 @@ import (
 
 // Progress is the part on which budgets and the verdict depend. It is small, and can be compared.
 type Progress struct {
-	StartedAt, PausedAt, Paused, SetupCPU time.Duration
-	Reserved, Execs                       int64
-	Limits                                policy.Limits
-	Doom                                  record.Verdict
-	Reason, Hint                          string
+	StartedAt time.Duration  `json:"StartedAt"`
+	PausedAt  time.Duration  `json:"PausedAt"`
+	Paused    time.Duration  `json:"Paused"`
+	SetupCPU  time.Duration  `json:"SetupCPU"`
+	Reserved  int64          `json:"Reserved"`
+	Execs     int64          `json:"Execs"`
+	Limits    policy.Limits  `json:"Limits"`
+	Doom      record.Verdict `json:"Doom"`
+	Reason    string         `json:"Reason"`
+	Hint      string         `json:"Hint"`
 }
 
 // Findings are the denials and the detector's view.
 type Findings struct {
-	Denials      []record.Denial
-	GateDenials  int
-	RefusedTasks int64
-	Detector     detect.State
+	Denials      []record.Denial `json:"Denials"`
+	GateDenials  int             `json:"GateDenials"`
+	RefusedTasks int64           `json:"RefusedTasks"`
+	Detector     detect.State    `json:"Detector"`
 }
 
 // Progress returns the first part.
