@@ -7,7 +7,7 @@ COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)
 # sudo resets PATH, and Go is often not in what is left.
 GO ?= $(shell scripts/find-go)
 export PATH := $(dir $(GO)):$(PATH):/usr/sbin:/sbin
-export GOFLAGS += -buildvcs=false
+export GOFLAGS += -buildvcs=false -trimpath
 
 TAGS := seccomp,runc_nocriu,urfave_cli_no_docs,netgo,osusergo
 STATIC := -s -w -linkmode external -extldflags -static
@@ -19,8 +19,8 @@ COMMANDS := $(notdir $(wildcard cmd/*))
 
 build:
 	@scripts/need build
-	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o $(BIN)/ $(addprefix ./cmd/,$(filter-out hardenedd,$(COMMANDS)))
-	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w $(STAMP)' -o $(BIN)/ ./cmd/hardenedd
+	CGO_ENABLED=1 $(GO) build -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o $(BIN)/ $(addprefix ./cmd/,$(filter-out hardenedd,$(COMMANDS)))
+	CGO_ENABLED=0 $(GO) build -ldflags '-s -w $(STAMP)' -o $(BIN)/ ./cmd/hardenedd
 
 install: build
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(addprefix $(BIN)/,$(COMMANDS))
@@ -29,11 +29,11 @@ uninstall:
 	rm -f $(addprefix $(DESTDIR)$(PREFIX)/bin/,$(COMMANDS))
 
 build/probe: $(wildcard integration/probe/*)
-	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o $@ ./integration/probe
+	CGO_ENABLED=0 $(GO) build -ldflags '-s -w' -o $@ ./integration/probe
 
 # The control in tests and the peer in benchmarks: the runc whose libcontainer we use, linked as we are.
 build/runc: go.mod
-	GOBIN=$(CURDIR)/build CGO_ENABLED=1 $(GO) install -trimpath -tags seccomp,netgo,osusergo -ldflags '$(STATIC)' \
+	GOBIN=$(CURDIR)/build CGO_ENABLED=1 $(GO) install -tags seccomp,netgo,osusergo -ldflags '$(STATIC)' \
 		github.com/opencontainers/runc@$$($(GO) list -m -f '{{.Version}}' github.com/opencontainers/runc)
 	@touch $@
 

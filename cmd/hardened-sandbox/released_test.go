@@ -1,0 +1,8 @@
+package main
+
+import (
+	"hardened/internal/released"
+	"testing"
+)
+
+func TestReleasedCommandsAndFlags(t *testing.T) { released.CheckFlags(t, "hardened-sandbox", newApp()) }
