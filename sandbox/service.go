@@ -7,7 +7,8 @@ import (
 	"context"
 	"errors"
 	"hardened/internal/layout"
-	"hardened/runtime"
+	"hardened/internal/rootfile"
+	"hardened/policy"
 	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/home"
 	"hardened/sandbox/internal/rootfs"
@@ -42,6 +43,7 @@ type Options struct {
 // Service makes sandboxes, and cleans up after them. It is safe for concurrent use.
 type Service struct {
 	options  Options
+	config   *rootfile.Reloader[*policy.Config]
 	maker    box.Maker
 	runs     turns.Queue
 	discards chan struct{}
@@ -63,11 +65,15 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	if os.Geteuid() != 0 {
 		return nil, errors.New("sandboxes need root, for their cgroups and BPF programs; the code in them runs unprivileged")
 	}
-	config, err := (&runtime.Runtime{ConfigFile: options.ConfigFile}).Config()
+	reloader, err := newReloader(options.ConfigFile)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{options: options, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
+	config, err := reloader.Load()
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{options: options, config: reloader, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.maker.ConfigFile = options.ConfigFile
 	if s.maker.Home, err = home.New(); err != nil {
@@ -91,7 +97,7 @@ func New(ctx context.Context, options Options) (*Service, error) {
 // ownFiles are those that no container may be shown, and that could be among the toolchain's.
 func (s *Service) ownFiles() []string {
 	program, _ := os.Executable()
-	config, _ := filepath.Abs(s.configFile())
+	config, _ := filepath.Abs(s.config.Path)
 	files := []string{program, config, layout.ConfigDir, layout.RecordsDir}
 	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram} {
 		files = append(files, filepath.Join(filepath.Dir(program), name))

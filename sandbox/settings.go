@@ -9,46 +9,39 @@ import (
 	"hardened/runtime"
 	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/pool"
-
-	"golang.org/x/sys/unix"
 )
 
 // settings are one reading of the config, with the sandboxes that were prepared under it.
 type settings struct {
 	policy.Sandbox
 	config *policy.Config
-	read   fileVersion
 	pool   *pool.Pool[*box.Box]
 }
 
-type fileVersion struct {
-	inode   uint64
-	size    int64
-	changed unix.Timespec
+func newReloader(configFile string) (*rootfile.Reloader[*policy.Config], error) {
+	node, err := runtime.Node()
+	return &rootfile.Reloader[*policy.Config]{
+		Path: cmp.Or(configFile, layout.ConfigFile), IsOptional: configFile == "",
+		Parse: func(files []policy.File) (*policy.Config, error) { return policy.ParseConfigFiles(files, node) },
+	}, err
 }
-
-func (s *Service) configFile() string { return cmp.Or(s.options.ConfigFile, layout.ConfigFile) }
 
 // current reads the config again if it has changed, so that no sandbox is taken under terms that no longer hold.
 // It is for a call that has entered.
 func (s *Service) current() (*settings, error) {
-	var info unix.Stat_t
-	_ = unix.Stat(s.configFile(), &info)
-	version := fileVersion{info.Ino, info.Size, info.Ctim}
-
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	if s.settings != nil && s.settings.read == version {
-		return s.settings, nil
-	}
-	config, err := (&runtime.Runtime{ConfigFile: s.options.ConfigFile}).Config()
+	config, err := s.config.Load()
 	if err != nil {
 		return nil, err
+	}
+	if s.settings != nil && s.settings.config == config {
+		return s.settings, nil
 	}
 	if s.settings != nil {
 		s.work.Go(s.settings.pool.Close)
 	}
-	s.settings = &settings{Sandbox: config.Sandbox(), config: config, read: version}
+	s.settings = &settings{Sandbox: config.Sandbox(), config: config}
 	var warmed []string
 	if s.options.Warm {
 		warmed = s.settings.Choices()

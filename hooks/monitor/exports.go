@@ -6,7 +6,6 @@ import (
 	"hardened/hooks/internal/systemlog"
 	"hardened/hooks/internal/webhook"
 	"hardened/hooks/record"
-	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
 	"sync"
@@ -26,7 +25,7 @@ const (
 // startExports passes what the audit log is told on to the metrics, the webhook and the system log.
 // None of them can fail the monitor or make it wait.
 func (m *monitor) startExports() (stop func()) {
-	config := &settings{path: layout.ConfigFile, complaint: complaint{tell: m.complain}}
+	config := newSettings(m.complain)
 	counts := metrics.New(func() []record.Report { return m.list("") })
 	warnings := rate.Sometimes{Interval: time.Minute}
 	var complaining sync.WaitGroup

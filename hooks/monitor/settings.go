@@ -1,45 +1,34 @@
 package monitor
 
 import (
-	"bytes"
+	"hardened/internal/layout"
 	"hardened/internal/rootfile"
 	"hardened/policy"
-	"slices"
 	"sync"
 )
 
-// settings follow the [monitor] table of a config file and its drop-ins.
+// settings follow the [monitor] table of the node's config file and its drop-ins.
 type settings struct {
-	path      string
-	complaint complaint
+	config rootfile.Reloader[policy.Monitor]
 
-	mu       sync.Mutex
-	files    []policy.File
-	parseErr error
-	good     policy.Monitor
+	mu        sync.Mutex
+	complaint complaint
+}
+
+func newSettings(tell func(string)) *settings {
+	return &settings{
+		config:    rootfile.Reloader[policy.Monitor]{Path: layout.ConfigFile, IsOptional: true, Parse: policy.ParseMonitor},
+		complaint: complaint{tell: tell},
+	}
 }
 
 // current reads the files anew. While they are bad, the last good settings stay.
 func (s *settings) current() policy.Monitor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	files, err := rootfile.ReadConfig(s.path, true)
-	if err == nil {
-		err = s.parse(files)
-	}
+	good, err := s.config.Load()
 	s.complaint.about("the monitor keeps its settings", err)
-	return s.good
-}
-
-func (s *settings) parse(files []policy.File) error {
-	isSame := func(a, b policy.File) bool { return a.Name == b.Name && bytes.Equal(a.Content, b.Content) }
-	if !slices.EqualFunc(files, s.files, isSame) {
-		parsed, err := policy.ParseMonitor(files)
-		if s.files, s.parseErr = files, err; err == nil {
-			s.good = parsed
-		}
-	}
-	return s.parseErr
+	return good
 }
 
 // complaint tells of a lasting problem once.
