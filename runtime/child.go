@@ -25,7 +25,7 @@ func (r *Runtime) CreateChild(id string, options CreateOptions, stdio [3]*os.Fil
 	}
 	child, err := first.handOver()
 	if err != nil {
-		return nil, Child{}, errors.Join(err, container.destroy())
+		return nil, Child{}, errors.Join(err, container.destroyIfOurs())
 	}
 	return container, child, nil
 }

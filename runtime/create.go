@@ -69,7 +69,7 @@ func (r *Runtime) Run(id string, options CreateOptions) (int, error) {
 		first.abort()
 	}
 	if !options.Keep && (err != nil || !options.Detach) {
-		if err := container.destroy(); err != nil {
+		if err := container.destroyIfOurs(); err != nil {
 			logrus.Warn(err)
 		}
 	}
@@ -91,6 +91,11 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if err := ensureMonitor(); err != nil {
 		return nil, nil, err
 	}
+	unlock, err := lockID(filepath.Join(r.root(), id))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer unlock()
 	spec.Process.Env = append(spec.Process.Env, options.Env...)
 	who := record.Container{ID: id, Created: time.Now().UTC()}
 	who.Name, who.Pod = bundle.Names(id, spec)

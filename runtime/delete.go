@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/monitorapi"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -15,6 +17,14 @@ const killPatience = 10 * time.Second
 
 // Delete removes a container that is not running. With force it kills one that is, and succeeds if there is none.
 func (r *Runtime) Delete(id string, force bool) error {
+	if os.Geteuid() != 0 {
+		return ErrRootless
+	}
+	unlock, err := lockID(filepath.Join(r.root(), id))
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	c, err := r.Load(id)
 	if errors.Is(err, ErrNotExist) || force && errors.Is(err, errDamaged) {
 		// A create that was killed may have left its folder. Load has checked that the id is no path.
@@ -41,16 +51,38 @@ func (r *Runtime) Delete(id string, force bool) error {
 
 func (c *Container) killAndWait() error {
 	_ = c.inner.Signal(unix.SIGKILL)
-	deadline := time.Now().Add(killPatience)
-	for pause := 200 * time.Microsecond; c.inner.Signal(unix.Signal(0)) == nil; pause = min(2*pause, 50*time.Millisecond) {
-		if time.Now().After(deadline) {
-			return errors.New("container init still running")
-		}
-		time.Sleep(pause)
+	if !poll(killPatience, func() bool { return c.inner.Signal(unix.Signal(0)) != nil }) {
+		return errors.New("container init still running")
 	}
 	return nil
 }
 
+// poll reports whether a condition came true in time.
+func poll(timeout time.Duration, isDone func() bool) bool {
+	deadline := time.Now().Add(timeout)
+	for pause := 200 * time.Microsecond; !isDone(); pause = min(2*pause, 50*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
+
+// destroyIfOurs is for the container's creator. Someone else may have deleted it, and given its id to another.
+func (c *Container) destroyIfOurs() error {
+	unlock, err := lockID(c.dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if now, err := readSaved(c.dir); err == nil && now.Token != c.saved.Token {
+		return nil
+	}
+	return c.destroy()
+}
+
+// destroy is for whoever holds the lock on the id.
 func (c *Container) destroy() error {
 	c.recordDeletion()
 	return c.inner.Destroy()

@@ -152,5 +152,5 @@ func (p *Parked) Close() error {
 	_ = p.first.process.Signal(unix.SIGKILL)
 	_, _ = p.first.process.Wait()
 	p.first.close()
-	return p.container.destroy()
+	return p.container.destroyIfOurs()
 }

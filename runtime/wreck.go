@@ -53,10 +53,12 @@ func removeIfEmpty(place *cgroups.Cgroup) error {
 	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if members, _ := cgroup.GetAllPids(); len(members) == 0 {
-			return cgroup.Destroy()
-		}
+	isEmpty := func() bool {
+		members, _ := cgroup.GetAllPids()
+		return len(members) == 0
 	}
-	return nil
+	if !poll(time.Second, isEmpty) {
+		return nil
+	}
+	return cgroup.Destroy()
 }

@@ -18,6 +18,8 @@ const (
 	MonitorSocket = StateDir + "/monitor.sock"
 	SeccompSocket = StateDir + "/seccomp.sock"
 	MonitorLock   = StateDir + "/monitor.lock"
+	// IDLocks is locked, at a byte of the container's own, while one is created or deleted.
+	IDLocks = StateDir + "/ids.lock"
 	// AuditBacklog has the entries that wait for room on the disk of the records.
 	AuditBacklog = StateDir + "/backlog.jsonl"
 	// EmptyDir is the root of every gate.
