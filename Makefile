@@ -45,7 +45,8 @@ demo: build build/probe
 
 test:
 	@scripts/need build test
-	$(GO) test -tags $(TAGS) -count=1 -timeout 15m $(TESTFLAGS) ./...
+	$(GO) test -tags $(TAGS) -count=1 -timeout 15m -race $(TESTFLAGS) $$($(GO) list ./... | grep -v /integration)
+	$(GO) test -tags $(TAGS) -count=1 -timeout 15m $(TESTFLAGS) ./integration/...
 
 build/crun/bin/crun:
 	micromamba create -qy -p $(CURDIR)/build/crun -c conda-forge crun=1.27

@@ -112,7 +112,7 @@ func runInit() (int, error) {
 			if status.Signaled() {
 				return 128 + int(status.Signal()), nil
 			}
-			return status.ExitStatus(), nil
+			return status.ExitStatus(), reportedRace()
 		}
 	}
 	return 0, err

@@ -1,0 +1,8 @@
+//go:build race
+
+package jail
+
+// A program with the race detector is never shipped. It makes its threads through the C library.
+func init() {
+	runtimeCalls = append(runtimeCalls, "clone3", "mprotect", "brk", "rseq", "set_robust_list", "clock_nanosleep")
+}
