@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
@@ -45,17 +46,49 @@ func (r RequestRule) allowsPath(escaped string) bool {
 		return false
 	}
 	return slices.ContainsFunc(r.Paths, func(pattern string) bool {
-		return matchesPath(pattern, strings.Split(decoded, "/")) && matchesPath(pattern, decodedSegments(escaped))
+		return fitsPattern(pattern, escaped) || fitsPattern(withEncodedScope(pattern), escaped)
 	})
 }
 
-func decodedSegments(escaped string) []string {
-	segments := strings.Split(escaped, "/")
-	for i, segment := range segments {
-		segments[i], _ = url.PathUnescape(segment)
-		segments[i] = strings.ReplaceAll(segments[i], "/", "%2F")
+// fitsPattern takes each encoded slash for a separator, and then for a part of its segment.
+func fitsPattern(pattern, escaped string) bool {
+	for _, slash := range []string{"/", "%2F"} {
+		if !matchesPath(unescape(pattern, slash, `\`), strings.Split(unescape(escaped, slash, ""), "/")) {
+			return false
+		}
 	}
-	return segments
+	return true
+}
+
+// unescape writes slash for each encoded one, and quote before each other byte that it decodes.
+func unescape(text, slash, quote string) string {
+	parts := strings.Split(text, "%")
+	for i, part := range parts[1:] {
+		decoded, err := hex.DecodeString(part[:min(2, len(part))])
+		switch {
+		case err != nil || len(decoded) == 0:
+			parts[i+1] = "%" + part
+		case decoded[0] == '/':
+			parts[i+1] = slash + part[2:]
+		default:
+			parts[i+1] = quote + string(decoded) + part[2:]
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// withEncodedScope spells a pattern as npm asks for a scoped package: /@team/pkg as /@team%2Fpkg. No other slash
+// may be encoded unasked, since to many servers /projects/a%2Fissues is another project than /projects/a.
+func withEncodedScope(pattern string) string {
+	before, scoped, _ := strings.Cut(pattern, "/@")
+	scope, rest, isScoped := strings.Cut(scoped, "/")
+	if !isScoped {
+		return pattern
+	}
+	if rest == "**" {
+		rest = "*/**"
+	}
+	return before + "/@" + scope + "%2F" + rest
 }
 
 // mayClimb also knows the spellings of ".." that Windows and Java servers, and those that decode twice, accept.
