@@ -93,4 +93,6 @@ const (
 	StrayStandIn           // the variable
 	OverLimit              // the limit
 	Unverified             // the error
+	Distrusted             // none
+	Withheld               // what the answer is or has
 )

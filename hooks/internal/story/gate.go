@@ -68,6 +68,12 @@ func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 			where = "a resolver"
 		}
 		return record.CredentialDenial, fmt.Sprintf("the stand-in for %s was sent to %s, and not swapped", r.Detail, where), "it is swapped only over HTTPS, to the credential's hosts, as the whole key in its header"
+	case gateapi.Distrusted:
+		return kind, fmt.Sprintf("a client of %s that hung up at the gate's certificate", where),
+			"it may have roots of its own; add " + policy.TrustedAuthority + " to those, in the container"
+	case gateapi.Withheld:
+		return record.CredentialDenial, fmt.Sprintf("an answer from %s that %s", where, r.Detail),
+			"the gate must search it for the key; ask for it uncompressed, with Accept-Encoding: identity"
 	case gateapi.Unverified:
 		return kind, fmt.Sprintf("%s, whose certificate failed: %s", where, r.Detail), fmt.Sprintf("if a private authority signed it, name that one's file in roots under [%s.network]", profile)
 	}
