@@ -51,7 +51,7 @@ func Learn(config *policy.Config, options LearnOptions) (Learned, error) {
 	under := lesson.Runs[0].Profile
 	lesson.Default, _ = config.Profile("default")
 	if lesson.Under, _ = config.Profile(under); lesson.Under == nil {
-		return Learned{}, fmt.Errorf("the config no longer has the profile %s, under which they ran", under)
+		return Learned{}, fmt.Errorf("the config no longer has the profile %s, under which they ran, or a mistake stops it", under)
 	} else if under == lesson.Name {
 		return Learned{}, fmt.Errorf("the new profile extends %s, under which they ran, and so needs another name", under)
 	}

@@ -7,6 +7,8 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
+	"hardened/internal/rootfile"
+	"hardened/policy"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +24,8 @@ type NodeStatus struct {
 	// Indicators counts by severity those raised since IndicatorsSince, also by containers that have ended.
 	Indicators      map[string]int `json:"indicators"`
 	IndicatorsSince time.Time      `json:"indicators_since"`
+	// ConfigMistakes are those in the node's config and its drop-ins. It is never nil.
+	ConfigMistakes []policy.Mistake `json:"config_mistakes"`
 }
 
 // MonitorStatus says whether a monitor is listening.
@@ -45,6 +49,7 @@ func Status() (NodeStatus, error) {
 	status := NodeStatus{
 		Monitor: monitor, Containers: append([]record.Report{}, live...),
 		IndicatorsSince: time.Now().Add(-indicatorPeriod).UTC().Truncate(time.Second),
+		ConfigMistakes:  rootfile.ConfigMistakes(layout.ConfigFile, true)(),
 	}
 	status.Indicators, err = countIndicators(layout.RecordsDir, status.IndicatorsSince)
 	return status, err

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	_ "embed"
+	"errors"
 	"fmt"
 	"hardened/internal/plaintext"
 	"hardened/policy/internal/tomltree"
@@ -39,6 +40,7 @@ type Config struct {
 type menu struct {
 	standard   string
 	selectable []string
+	mistake    string // in a namespace's table, which then offers nothing
 }
 
 // File is a config file or a drop-in. Its name is for error messages.
@@ -56,30 +58,37 @@ func ParseConfig(name string, content []byte, node Node) (*Config, error) {
 // ParseConfigFiles is like [ParseConfig], for a config file and then its drop-ins. Only one of them may define
 // a profile or a namespace. Each adds to selectable, and for any other key the last one holds.
 func ParseConfigFiles(files []File, node Node) (*Config, error) {
+	draft := newDraft(node)
+	config, err := draft.load(files)
+	if len(draft.mistakes) > 0 {
+		return nil, errors.New(draft.mistakes[0])
+	}
+	return config, err
+}
+
+// LoadConfig is like [ParseConfigFiles], but a mistake within a profile stops only that profile and its heirs, and
+// one within a namespace's table only that namespace. Choosing what is stopped gives a [Refusal] with the mistake.
+// Any other mistake is an error, since there is no telling whom the text was meant to confine.
+func LoadConfig(files []File, node Node) (*Config, error) { return newDraft(node).load(files) }
+
+func (d *draft) load(files []File) (*Config, error) {
 	if err := checkSize(files); err != nil {
 		return nil, err
 	}
-	draft := newDraft(node)
-	if err := draft.read("built-in profiles", builtinConfig); err != nil {
+	if err := d.read("built-in profiles", builtinConfig); err != nil {
 		return nil, err
 	}
-	for _, layers := range draft.profiles {
+	for _, layers := range d.profiles {
 		layers[0].isBuiltIn = true
 	}
-	clear(draft.defined) // a built-in profile may be changed
+	clear(d.defined) // a built-in profile may be changed
 	for _, file := range files {
-		if err := draft.read(file.Name, plaintext.Decode(file.Content)); err != nil {
+		if err := d.read(file.Name, plaintext.Decode(file.Content)); err != nil {
 			return nil, err
 		}
 	}
-	if err := draft.checkMisspelt(); err != nil {
-		return nil, err
-	}
-	config, err := draft.resolve()
-	if err == nil {
-		config.monitor, config.sandbox = draft.monitor, draft.sandbox
-	}
-	return config, err
+	d.stopMisspelt()
+	return d.resolve(), nil
 }
 
 func checkSize(files []File) error {
@@ -95,7 +104,7 @@ func checkSize(files []File) error {
 	return nil
 }
 
-// Profile returns the profile of that name, if there is one.
+// Profile returns the profile of that name, if there is one and no mistake stops it.
 func (c *Config) Profile(name string) (*Profile, bool) {
 	profile, ok := c.profiles[strings.ToLower(name)]
 	return profile, ok
@@ -107,6 +116,7 @@ func (c *Config) Selectable() []string {
 	for _, m := range c.namespaces {
 		names = append(names, m.selectable...)
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !isName(name) }) // each is a mistake
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -120,12 +130,15 @@ func (c *Config) Choose(pinned string, annotations map[string]string) (*Profile,
 			choice, where = own, fmt.Sprintf("under [namespaces.%s]", namespace)
 		}
 	}
+	if choice.mistake != "" {
+		return nil, refuseForMistake("a container in this namespace", choice.mistake)
+	}
 	name := strings.ToLower(cmp.Or(pinned, strings.TrimSpace(annotations[profileAnnotation]), choice.standard))
 	if name == choice.standard || slices.Contains(choice.selectable, name) {
-		return c.profiles[name], nil
+		return c.Usable(name)
 	}
 	refusal := &Refusal{What: fmt.Sprintf("the profile %.64q", name)}
-	if c.profiles[name] == nil {
+	if c.draft.profiles[name] == nil {
 		offered := append([]string{choice.standard}, choice.selectable...)
 		refusal.Why = "there is none of that name; this container may choose " + strings.Join(offered, ", ")
 	} else {

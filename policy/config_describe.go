@@ -52,7 +52,7 @@ func (l layer) placeOf(key *tomltree.Key) string {
 // settingsOf resolves a profile once more, to see what each layer does. Nothing fails that did not the first time.
 func (c *Config) settingsOf(name string) []Setting {
 	settings, profile := map[string]Setting{}, Profile{Name: name}
-	layers, _ := c.draft.lineage(name)
+	layers, _, _ := c.draft.lineage(name)
 	for _, l := range layers {
 		before := profile
 		_ = l.applyTo(&profile)

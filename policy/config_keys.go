@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
@@ -27,6 +28,9 @@ type draft struct {
 	defined    map[string]*tomltree.Key // each profile and namespace, by its path
 	monitor    Monitor
 	sandbox    Sandbox
+	// mistakes are those that stop less than the whole config, and stopped has each profile's.
+	mistakes []string
+	stopped  map[string][]string
 }
 
 // layer is one [profiles.NAME] table. A built-in profile that the file changes has two.
@@ -52,7 +56,10 @@ type reference struct {
 }
 
 func newDraft(node Node) *draft {
-	return &draft{node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{}, sandbox: defaultSandbox(node)}
+	return &draft{
+		node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{},
+		sandbox: defaultSandbox(node), stopped: map[string][]string{},
+	}
 }
 
 func (d *draft) read(file string, content []byte) error {
@@ -64,7 +71,11 @@ func (d *draft) readWith(readers tomltree.Readers, file string, content []byte) 
 	if err != nil {
 		return err
 	}
-	err = root.Read(readers)
+	return d.explained(root.Read(readers))
+}
+
+// explained adds to an unknown key what was likely meant.
+func (d *draft) explained(err error) error {
 	if unknown, ok := errors.AsType[*tomltree.UnknownKeyError](err); ok {
 		if d.monitorReaders()[unknown.Key.Name] != nil {
 			return unknown.Key.Errorf("unknown key here; write it under [monitor]")
@@ -85,8 +96,8 @@ func (d *draft) topReaders() tomltree.Readers {
 		}
 		return nil
 	}
-	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.once(d.readProfile)) }
-	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.once(d.readNamespace)) }
+	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
+	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
 	readers["monitor"] = d.readMonitor
 	readers["sandbox"] = d.readSandbox
 	return readers
@@ -94,17 +105,31 @@ func (d *draft) topReaders() tomltree.Readers {
 
 func (d *draft) readNamespace(key *tomltree.Key) error {
 	var own menu
-	err := key.Read(d.menuReaders(&own))
+	readers := d.menuReaders(&own)
+	err := d.readOwnTable(key, readers)
+	if err != nil && hidesOtherTables(key, readers) {
+		return err
+	}
+	if err != nil {
+		own.mistake = cmp.Or(d.namespaces[key.Name].mistake, err.Error())
+		d.mistakes = appendNew(d.mistakes, own.mistake)
+	}
 	d.namespaces[key.Name] = own
-	return err
+	return nil
 }
 
 func (d *draft) menuReaders(into *menu) tomltree.Readers {
 	return tomltree.Readers{
 		"default_profile": func(key *tomltree.Key) error {
 			name, err := key.Text()
+			if err != nil {
+				return err
+			}
+			if name == "" { // it would read as if the key were absent
+				return noSuchProfile(key, name, d.profiles)
+			}
 			into.standard = d.refer(key, name).name
-			return err
+			return nil
 		},
 		"selectable": func(key *tomltree.Key) error {
 			names, err := tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
@@ -132,19 +157,28 @@ func isName(text string) bool {
 
 func (d *draft) readProfile(key *tomltree.Key) error {
 	if !isName(key.Name) {
-		return key.Errorf("a profile's name is %s", nameRule)
+		d.stop(key.Name, key.Errorf("a profile's name is %s", nameRule))
 	}
 	l := layer{key: key, limits: map[string]setting{}, ceilings: map[string]setting{}}
-	err := key.Read(d.profileReaders(&l))
+	readers := d.profileReaders(&l)
+	err := d.readOwnTable(key, readers)
+	if err != nil && hidesOtherTables(key, readers) {
+		return err
+	}
+	if err != nil {
+		d.stop(key.Name, err)
+	}
 	d.profiles[key.Name] = append(d.profiles[key.Name], l)
-	return err
+	return nil
 }
 
 func (d *draft) profileReaders(l *layer) tomltree.Readers {
 	readers := tomltree.Readers{
 		"extends": func(key *tomltree.Key) error {
 			name, err := key.Text()
-			l.extends = d.refer(key, name)
+			if err == nil {
+				l.extends = d.refer(key, name)
+			}
 			return err
 		},
 		"isolation":   assign(l, text(parseIsolation), func(p *Profile) *Isolation { return &p.Isolation }),

@@ -50,20 +50,18 @@ func (d *draft) profileKeys() map[string]string {
 	return homes
 }
 
-// once refuses a table that another file has. Merged, the two would make a profile that neither shows.
-func (d *draft) once(read func(*tomltree.Key) error) func(*tomltree.Key) error {
-	return func(table *tomltree.Key) error {
-		if first := d.defined[table.Path]; first != nil {
-			return table.Errorf("already defined at %s; remove one of the two, or rename it", first.Place())
-		}
-		d.defined[table.Path] = table
-		return read(table)
+// defineOnce refuses a table that another file has. Merged, the two would make a profile that neither shows.
+func (d *draft) defineOnce(table *tomltree.Key) error {
+	if first := d.defined[table.Path]; first != nil {
+		return table.Errorf("already defined at %s; remove one of the two, or rename it", first.Place())
 	}
+	d.defined[table.Path] = table
+	return nil
 }
 
-// checkMisspelt finds a table that was meant to change a built-in profile, and would change nothing.
+// stopMisspelt finds a table that was meant to change a built-in profile, and stops that profile too.
 // It spares names near the other built-in ones, such as "agents" and "read", which people may well mean.
-func (d *draft) checkMisspelt() error {
+func (d *draft) stopMisspelt() {
 	builtins := []string{"debug", baseProfile}
 	known := map[string]bool{}
 	for _, r := range d.references {
@@ -74,8 +72,9 @@ func (d *draft) checkMisspelt() error {
 			continue
 		}
 		if meant := tomltree.Nearest(name, builtins); tomltree.IsSlip(name, meant) {
-			return d.profiles[name][0].key.Errorf("nothing selects or extends this profile; if it is meant to change %q, write [profiles.%[1]s], or else add it to selectable", meant)
+			cause := d.profiles[name][0].key.Errorf("nothing selects or extends this profile; if it is meant to change %q, write [profiles.%[1]s], or else add it to selectable", meant)
+			d.stop(name, cause)
+			d.stop(meant, cause)
 		}
 	}
-	return nil
 }

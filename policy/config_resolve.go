@@ -14,53 +14,74 @@ const (
 	maxAncestors = 16
 )
 
-// resolve follows the draft's references.
-func (d *draft) resolve() (*Config, error) {
+// resolve follows the draft's references. The config has no profile that a mistake stops.
+func (d *draft) resolve() *Config {
 	for _, r := range d.references {
 		if d.profiles[r.name] == nil {
-			return nil, noSuchProfile(r.key, r.name, d.profiles)
+			d.stop(r.name, noSuchProfile(r.key, r.name, d.profiles))
 		}
 	}
-	config := &Config{profiles: map[string]*Profile{}, menu: d.menu, namespaces: map[string]menu{}, draft: d}
-	for namespace, own := range d.namespaces {
-		config.namespaces[namespace] = menu{cmp.Or(own.standard, d.menu.standard), own.selectable}
+	config := &Config{
+		profiles: map[string]*Profile{}, menu: d.menu, namespaces: map[string]menu{},
+		monitor: d.monitor, sandbox: d.sandbox, draft: d,
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.profiles)) {
-		layers, err := d.lineage(name)
+	for namespace, own := range d.namespaces {
+		own.standard = cmp.Or(own.standard, d.menu.standard)
+		config.namespaces[namespace] = own
+	}
+	names, chains := slices.Sorted(maps.Keys(d.profiles)), map[string][]string{}
+	for _, name := range names {
+		layers, chain, err := d.lineage(name)
+		chains[name] = chain
+		if slices.ContainsFunc(chain, func(link string) bool { return d.stopped[link] != nil }) {
+			continue // what else is wrong may only follow from that
+		}
+		if err == nil {
+			config.profiles[name], err = build(name, layers)
+		}
 		if err != nil {
+			d.stop(name, err)
+		}
+	}
+	for _, name := range names {
+		for _, link := range chains[name] {
+			if causes := d.stopped[link]; causes != nil {
+				d.stopped[name] = appendNew(d.stopped[name], causes...)
+				delete(config.profiles, name)
+			}
+		}
+	}
+	return config
+}
+
+func build(name string, layers []layer) (*Profile, error) {
+	profile := &Profile{Name: name}
+	for _, l := range layers {
+		if err := l.applyTo(profile); err != nil {
 			return nil, err
 		}
-		profile := &Profile{Name: name}
-		for _, l := range layers {
-			if err := l.applyTo(profile); err != nil {
+	}
+	for _, l := range layers {
+		for _, check := range l.checks {
+			if err := check(profile); err != nil {
 				return nil, err
 			}
 		}
-		for _, l := range layers {
-			for _, check := range l.checks {
-				if err := check(profile); err != nil {
-					return nil, err
-				}
-			}
-		}
-		config.profiles[name] = profile
 	}
-	return config, nil
+	return profile, nil
 }
 
 // lineage returns the layers that make a profile, its remotest ancestor's first.
-func (d *draft) lineage(name string) ([]layer, error) {
-	var (
-		layers []layer
-		chain  []string
-		last   *reference
-	)
+// The chain has its name and its ancestors', as far as they could be followed.
+func (d *draft) lineage(name string) (layers []layer, chain []string, _ error) {
+	var last *reference
 	for {
 		if slices.Contains(chain, name) {
-			return nil, last.key.Errorf("profiles extend each other in a circle: %s", strings.Join(append(chain, name), " → "))
+			circle := strings.Join(append(chain, name), " → ")
+			return nil, chain, last.key.Errorf("profiles extend each other in a circle: %s", circle)
 		}
 		if chain = append(chain, name); len(chain) > maxAncestors+1 {
-			return nil, last.key.Errorf("%s has more than %d ancestors", chain[0], maxAncestors)
+			return nil, chain, last.key.Errorf("%s has more than %d ancestors", chain[0], maxAncestors)
 		}
 		layers = slices.Concat(d.profiles[name], layers)
 		var extends *reference
@@ -75,7 +96,7 @@ func (d *draft) lineage(name string) ([]layer, error) {
 		case name != baseProfile:
 			name = baseProfile
 		default:
-			return layers, nil
+			return layers, chain, nil
 		}
 	}
 }

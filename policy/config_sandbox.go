@@ -67,8 +67,15 @@ func defaultSandbox(node Node) Sandbox {
 	}
 }
 
-// Sandbox returns the settings under [sandbox].
-func (c *Config) Sandbox() Sandbox { return c.sandbox }
+// Sandbox returns the settings under [sandbox]. Its choices lack the profiles that a mistake stops.
+func (c *Config) Sandbox() Sandbox {
+	s := c.sandbox
+	isStopped := func(name string) bool { return c.profiles[name] == nil }
+	if choices := s.Choices(); slices.ContainsFunc(choices, isStopped) {
+		s.Profiles = slices.DeleteFunc(choices, isStopped)
+	}
+	return s
+}
 
 // Choices lists the profiles that a caller may choose.
 func (s Sandbox) Choices() []string {
@@ -82,7 +89,7 @@ func (s Sandbox) Choices() []string {
 func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
 	name, choices := strings.ToLower(name), c.sandbox.Choices()
 	if slices.Contains(choices, name) {
-		return c.profiles[name], nil
+		return c.Usable(name)
 	}
 	refusal := &Refusal{What: fmt.Sprintf("the profile %.64q", name), Why: "a sandbox may have one of: " + strings.Join(choices, ", ")}
 	if c.profiles[name] != nil {

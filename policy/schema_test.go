@@ -39,7 +39,16 @@ func (w schemaWalk) read(place, value string) error {
 	if err != nil {
 		w.Fatal(err)
 	}
-	return root.Read(newDraft(testNode).topReaders())
+	// The draft would keep a mistake in these two tables to itself.
+	d := newDraft(testNode)
+	readers := d.topReaders()
+	l := layer{key: root, limits: map[string]setting{}, ceilings: map[string]setting{}}
+	for name, own := range map[string]tomltree.Readers{"profiles": d.profileReaders(&l), "namespaces": d.menuReaders(&menu{})} {
+		readers[name] = func(key *tomltree.Key) error {
+			return key.Each(func(table *tomltree.Key) error { return table.Read(own) })
+		}
+	}
+	return root.Read(readers)
 }
 
 func (w schemaWalk) visit(place string, s *jsonschema.Schema) {

@@ -73,7 +73,7 @@ func (r *Runtime) root() string {
 	return root
 }
 
-// Config reads the config as the next container would.
+// Config reads the config as the next container would, with [policy.LoadConfig].
 func (r *Runtime) Config() (*policy.Config, error) {
 	node, err := host.Node()
 	if err != nil {

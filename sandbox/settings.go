@@ -22,7 +22,7 @@ func newReloader(configFile string) (*rootfile.Reloader[*policy.Config], error) 
 	node, err := runtime.Node()
 	return &rootfile.Reloader[*policy.Config]{
 		Path: cmp.Or(configFile, layout.ConfigFile), IsOptional: configFile == "",
-		Parse: func(files []policy.File) (*policy.Config, error) { return policy.ParseConfigFiles(files, node) },
+		Parse: func(files []policy.File) (*policy.Config, error) { return policy.LoadConfig(files, node) },
 	}, err
 }
 

@@ -37,6 +37,11 @@ func (s *settings) terms(asked Confinement, language policy.Language) (t terms, 
 	if err != nil {
 		return t, blame(err)
 	}
+	if len(language.Compile) > 0 {
+		if _, err := s.config.Usable(language.CompileProfile); err != nil {
+			return t, blame(err)
+		}
+	}
 	if t.profile, err = chosen.WithModes(asked.Network, asked.Filesystem); err != nil {
 		return t, blame(err)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"hardened/internal/install"
+	"hardened/internal/plaintext"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,6 +78,7 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	if err != nil {
 		return options, err
 	}
+	options.Mistakes = config.Mistakes()
 	if options.Profiles = config.Selectable(); options.Config == "" {
 		options.Profiles, err = install.WithStarterProfiles(options.Profiles)
 	}
@@ -100,6 +102,9 @@ func printOutcome(outcome install.Outcome) {
 	}
 	if len(outcome.Edits) == 0 {
 		fmt.Println("Nothing to change.")
+	}
+	for _, mistake := range outcome.Mistakes {
+		fmt.Printf("Until this is mended, %s\n", plaintext.Line(mistake.Effect()+": "+mistake.Problem))
 	}
 	for _, step := range outcome.Next {
 		fmt.Println(step)

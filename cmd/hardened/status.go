@@ -5,6 +5,7 @@ import (
 	"hardened/hooks"
 	"hardened/hooks/record"
 	"hardened/internal/plaintext"
+	"hardened/internal/rootfile"
 	"hardened/policy"
 	"io"
 	"strconv"
@@ -25,6 +26,9 @@ func statusCommand() *cli.Command {
 		Flags: []cli.Flag{jsonFlag()},
 		Action: withArguments(0, 0, func(c *cli.Context) error {
 			status, err := hooks.Status()
+			if c.IsSet("config") {
+				status.ConfigMistakes = rootfile.ConfigMistakes(c.String("config"), false)()
+			}
 			switch {
 			case err != nil:
 				return suggestRoot(err)
@@ -49,6 +53,9 @@ func showStatus(out io.Writer, status hooks.NodeStatus) error {
 		totals = append(totals, fmt.Sprint(status.Indicators[severity], " ", severity))
 	}
 	row("Monitor", describeMonitor(status.Monitor))
+	for _, mistake := range status.ConfigMistakes {
+		row("Config", mistake.Effect()+": "+mistake.Problem)
+	}
 	row("Containers", strconv.Itoa(len(status.Containers)))
 	row("Indicators", strings.Join(totals, ", ")+" since "+status.IndicatorsSince.Local().Format(time.DateTime))
 	if len(status.Containers) > 0 {

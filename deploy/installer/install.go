@@ -97,8 +97,12 @@ func (n node) replaceFiles(files payload) error {
 			return err
 		}
 	}
-	if _, err := n.register(stage, stagedConfig, "--dry-run"); err != nil {
+	planned, err := n.register(stage, stagedConfig, "--dry-run")
+	if err != nil {
 		return fmt.Errorf("the node is unchanged: %w", err)
+	}
+	if len(planned.Mistakes) > 0 {
+		return fmt.Errorf("the node is unchanged: %s", planned.Mistakes[0].Problem)
 	}
 	for _, move := range moves {
 		if err := os.Rename(move.from, move.to); err != nil {

@@ -6,8 +6,10 @@ import (
 	"hardened/hooks/internal/systemlog"
 	"hardened/hooks/internal/webhook"
 	"hardened/hooks/record"
+	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
 	"hardened/internal/plaintext"
+	"hardened/internal/rootfile"
 	"sync"
 	"time"
 
@@ -27,6 +29,7 @@ const (
 func (m *monitor) startExports() (stop func()) {
 	config := newSettings(m.complain)
 	counts := metrics.New(func() []record.Report { return m.list("") })
+	counts.FollowConfig(rootfile.ConfigMistakes(layout.ConfigFile, true))
 	warnings := rate.Sometimes{Interval: time.Minute}
 	var complaining sync.WaitGroup
 	alerts := webhook.New(config.current, func(err error) {

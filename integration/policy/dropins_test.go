@@ -50,7 +50,7 @@ func TestABadDropInStopsCreateAndCheck(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			check.NoError(t, spoil(dropIn(t, "small.toml", small)))
-			check.Fails(t, runUnder(t, "default"), want)
+			check.Fails(t, runUnder(t, "small"), want)
 			check.Fails(t, hardened("policy", "check"), want)
 		})
 	}

@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"errors"
+	"hardened/policy"
 	"hardened/runtime"
 	"os"
 	"slices"
@@ -50,7 +51,7 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 	if config, err := rt.Config(); err != nil {
 		checks = append(checks, failed("config", err.Error(), "no container can be created until that is mended"))
 	} else {
-		checks = append(checks, passed("config", "valid"))
+		checks = append(checks, configChecks(config.Mistakes())...)
 		checks = append(checks, engineChecks(program, rt.ConfigFile, config.Selectable())...)
 		checks = append(checks, gvisorChecks(config)...)
 	}
@@ -59,4 +60,15 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 	}
 	layers, err := layerChecks(program)
 	return append(checks, layers...), err
+}
+
+func configChecks(mistakes []policy.Mistake) []Check {
+	if len(mistakes) == 0 {
+		return []Check{passed("config", "valid")}
+	}
+	var checks []Check
+	for _, mistake := range mistakes {
+		checks = append(checks, failed("config", mistake.Problem, mistake.Effect()+" until that is mended"))
+	}
+	return checks
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened"
 	"hardened/internal/layout"
+	"hardened/policy"
 	"io/fs"
 	"maps"
 	"os"
@@ -34,6 +35,8 @@ type Options struct {
 	Config string
 	// Profiles each get a runtime name of their own.
 	Profiles []string
+	// Mistakes are those in the runtime's config. They stop no other profile from being registered.
+	Mistakes []policy.Mistake
 	// Shim chooses between the shim and the plain runtime. If it is nil, install chooses.
 	Shim   *bool
 	DryRun bool
@@ -59,6 +62,8 @@ type Outcome struct {
 	Edits    []Edit   `json:"edits"`
 	// Next is what the operator has still to do.
 	Next []string `json:"next"`
+	// Mistakes are those in the runtime's config.
+	Mistakes []policy.Mistake `json:"config_mistakes,omitempty"`
 }
 
 // handler is one runtime name, with the command line that it stands for.
@@ -126,5 +131,5 @@ func Install(o Options) (Outcome, error) {
 }
 
 func newOutcome(o Options) Outcome {
-	return Outcome{DryRun: o.DryRun, Runtimes: []string{}, Edits: []Edit{}, Next: []string{}}
+	return Outcome{DryRun: o.DryRun, Runtimes: []string{}, Edits: []Edit{}, Next: []string{}, Mistakes: o.Mistakes}
 }

@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"hardened/hooks/record"
+	"hardened/policy"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -50,6 +51,12 @@ func (m *Metrics) Count(entry record.Entry) {
 	case entry.Event == record.EventKill:
 		m.kills.Inc()
 	}
+}
+
+// FollowConfig adds a gauge that asks for the config's mistakes at each scrape.
+func (m *Metrics) FollowConfig(mistakes func() []policy.Mistake) {
+	options := prometheus.GaugeOpts{Name: "hardened_config_mistakes", Help: "Mistakes in the config that stop containers."}
+	m.registry.MustRegister(prometheus.NewGaugeFunc(options, func() float64 { return float64(len(mistakes())) }))
 }
 
 // CountWebhookFailure counts an indicator that was given up on.

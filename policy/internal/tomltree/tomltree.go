@@ -179,13 +179,14 @@ type UnknownKeyError struct {
 func (e *UnknownKeyError) Error() string { return e.Key.Errorf("unknown key").Error() }
 
 // Read reads a table's keys. Any other key is an [UnknownKeyError].
-func (k *Key) Read(readers Readers) error {
-	return k.Each(func(key *Key) error {
-		if read, ok := readers[key.Name]; ok {
-			return read(key)
-		}
-		return &UnknownKeyError{key, readers.Names()}
-	})
+func (k *Key) Read(readers Readers) error { return k.Each(readers.Read) }
+
+// Read passes one key to its reader.
+func (r Readers) Read(key *Key) error {
+	if read, ok := r[key.Name]; ok {
+		return read(key)
+	}
+	return &UnknownKeyError{key, r.Names()}
 }
 
 // Text returns a string value.

@@ -23,6 +23,6 @@ func ReadConfig(path string, optional bool, node policy.Node) (*policy.Config, [
 			return nil, nil, err
 		}
 	}
-	config, err := policy.ParseConfigFiles(files, node)
+	config, err := policy.LoadConfig(files, node)
 	return config, places, err
 }

@@ -1,0 +1,147 @@
+package policy
+
+import (
+	"fmt"
+	"hardened/policy/internal/tomltree"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Mistake is an error in a config, with the containers that are refused for it.
+type Mistake struct {
+	// Problem begins with the file and the line.
+	Problem string `json:"problem"`
+	// Profiles are those that it stops, heirs included, and Namespace is the Kubernetes namespace that it stops.
+	// A mistake with neither stops every container.
+	Profiles  []string `json:"profiles,omitempty"`
+	Namespace string   `json:"namespace,omitempty"`
+}
+
+// Effect says which containers are refused.
+func (m Mistake) Effect() string {
+	switch {
+	case m.Namespace != "":
+		return "every container of the namespace " + m.Namespace + " is refused"
+	case len(m.Profiles) > 0:
+		return "every container under " + strings.Join(m.Profiles, ", ") + " is refused"
+	}
+	return "every container is refused"
+}
+
+// Mistakes lists those that [LoadConfig] has confined to some profiles or to a namespace.
+func (c *Config) Mistakes() []Mistake {
+	var all []Mistake
+	for _, cause := range c.draft.mistakes {
+		mistake := Mistake{Problem: cause}
+		for _, name := range slices.Sorted(maps.Keys(c.draft.stopped)) {
+			if slices.Contains(c.draft.stopped[name], cause) {
+				mistake.Profiles = append(mistake.Profiles, name)
+			}
+		}
+		for name, own := range c.namespaces {
+			if own.mistake == cause {
+				mistake.Namespace = name
+			}
+		}
+		all = append(all, mistake)
+	}
+	return all
+}
+
+// Usable is like [Config.Profile], and says why there is none. The error is a [Refusal].
+func (c *Config) Usable(name string) (*Profile, error) {
+	if profile, ok := c.Profile(name); ok {
+		return profile, nil
+	}
+	what := fmt.Sprintf("the profile %.64q", name)
+	if causes := c.draft.stopped[strings.ToLower(name)]; causes != nil {
+		return nil, refuseForMistake(what, causes[0])
+	}
+	return nil, &Refusal{What: what, Why: "there is none of that name"}
+}
+
+func refuseForMistake(what, cause string) error {
+	return &Refusal{What: what, Why: "the config has a mistake: " + cause}
+}
+
+// stop keeps a profile from being used. Its heirs follow when they are resolved.
+func (d *draft) stop(profile string, cause error) {
+	d.mistakes = appendNew(d.mistakes, cause.Error())
+	d.stopped[profile] = appendNew(d.stopped[profile], cause.Error())
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// readOwnTable reads the table of a profile or a namespace, and returns its first mistake.
+// It goes on past that, so that the profiles which the table names still count as used.
+func (d *draft) readOwnTable(table *tomltree.Key, readers tomltree.Readers) error {
+	first := d.defineOnce(table)
+	keep := func(err error) {
+		if first == nil {
+			first = d.explained(err)
+		}
+	}
+	keep(table.Each(func(key *tomltree.Key) error {
+		keep(readers.Read(key))
+		return nil
+	}))
+	return first
+}
+
+// hidesOtherTables reports whether a table has a key that was meant for the top of the file, and could tighten what
+// others get. That happens to a line which is appended to a file. The table's own keys are not counted.
+func hidesOtherTables(table *tomltree.Key, own tomltree.Readers) bool {
+	found := table.Name == "default_profile"
+	walk(table.Value, nil, func(path []string, value any) {
+		name := path[len(path)-1]
+		_, isTable := value.(map[string]any)
+		isForTop := name == "default_profile" || isTable && (name == "profiles" || name == "namespaces")
+		found = found || isForTop && own[name] == nil
+	})
+	return found
+}
+
+// stoppedSecrets returns what look like the secrets and baselines of the stopped profiles. Containers that were
+// created before the mistake still use them, so it must not let others mount them.
+func (d *draft) stoppedSecrets() []string {
+	var files []string
+	leadsToSecret := func(name string) bool {
+		return slices.Contains([]string{"credentials", "file", "judge", "key_file", "proxy_login", "baseline"}, name)
+	}
+	for name := range d.stopped {
+		for _, l := range d.profiles[name] {
+			walk(l.key.Value, nil, func(path []string, value any) {
+				text, _ := value.(string)
+				file, err := parseHostPath(strings.TrimSpace(text))
+				if err == nil && slices.ContainsFunc(path, leadsToSecret) {
+					files = append(files, file)
+				}
+			})
+		}
+	}
+	return files
+}
+
+// walk visits every key below a value as it was written, valid or not.
+func walk(value any, path []string, visit func(path []string, value any)) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			walk(item, path, visit)
+		}
+	case map[string]any:
+		for name, item := range value {
+			below := append(slices.Clip(path), strings.ToLower(name))
+			visit(below, item)
+			walk(item, below, visit)
+		}
+	}
+}
