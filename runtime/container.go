@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hardened/internal/monitorapi"
@@ -95,7 +96,9 @@ func (c *Container) start(inForeground bool) error {
 	}
 	_, err := obtainClearance(c.request(monitorapi.Start))
 	if err == nil {
-		err = c.seal()
+		if err = c.seal(); err != nil {
+			c.giveUp("start", err) // its clock runs already
+		}
 	}
 	if err == nil {
 		err = c.inner.Exec()
@@ -122,28 +125,63 @@ func (c *Container) start(inForeground bool) error {
 // Signal sends a signal to the container's first process.
 func (c *Container) Signal(signal syscall.Signal) error { return c.inner.Signal(signal) }
 
-// Pause freezes every process of the container, and stops the clock of its budgets.
+// Pause freezes every process of the container, and stops the clock of its budgets. After an error it runs on.
 func (c *Container) Pause() error {
+	unlock, err := c.lockSteps()
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := c.inner.Pause(); err != nil {
 		return err
 	}
 	if err := c.tellMonitor(monitorapi.Pause); err != nil {
-		logrus.Warnf("the pause is not on record, and counts as running time: %v", err)
+		return errors.Join(err, c.inner.Resume())
 	}
 	return nil
 }
 
-// Resume undoes Pause. The clock runs again before the container does.
+// Resume undoes Pause. The clock runs again before the container does. After an error it stays paused.
 func (c *Container) Resume() error {
-	if status, err := c.inner.Status(); err == nil && status == libcontainer.Paused {
-		// Under cgroup v1 a frozen container must be thawed even to die.
-		if err := c.tellMonitor(monitorapi.Resume); err != nil {
-			_ = c.inner.Signal(syscall.SIGKILL)
-			_ = c.inner.Resume()
-			return err
-		}
+	unlock, err := c.lockSteps()
+	if err != nil {
+		return err
 	}
-	return c.inner.Resume()
+	defer unlock()
+	if status, err := c.inner.Status(); err != nil || status != libcontainer.Paused {
+		return cmp.Or(err, libcontainer.ErrNotPaused)
+	}
+	err = c.tellMonitor(monitorapi.Resume)
+	if errors.Is(err, ErrNotRunning) || errors.Is(err, monitorapi.ErrUnknownContainer) {
+		// A monitor has killed it and has said why, but under cgroup v1 a frozen container must be thawed even to die.
+		_ = c.inner.Signal(syscall.SIGKILL)
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.inner.Resume(); err != nil {
+		return errors.Join(err, c.tellMonitor(monitorapi.Pause))
+	}
+	return nil
+}
+
+// lockSteps makes pauses, resumes and updates take turns, so that the kernel and the monitor get them in one order.
+func (c *Container) lockSteps() (unlock func(), err error) {
+	dir, err := os.Open(c.dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return func() { _ = dir.Close() }, nil
+}
+
+// giveUp has the monitor kill a container that a failure leaves unusable, so that its verdict names that failure.
+func (c *Container) giveUp(step string, cause error) {
+	request := c.request(monitorapi.Kill)
+	request.Reason = fmt.Sprintf("its %s failed: %v", step, cause)
+	_, _ = monitorapi.Call(request) // it may have ended
 }
 
 func (c *Container) tellMonitor(operation monitorapi.Operation) error {

@@ -66,6 +66,7 @@ func (r *Runtime) Run(id string, options CreateOptions) (int, error) {
 	if err = container.start(!options.Detach); err == nil {
 		code, err = first.wait()
 	} else {
+		container.giveUp("start", err)
 		first.abort()
 	}
 	if !options.Keep && (err != nil || !options.Detach) {
@@ -137,7 +138,11 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if err := container.register(first.pid, plan, landlocked.files()); err != nil {
 		return nil, nil, fmt.Errorf("the monitor did not take the container: %w", err)
 	}
-	made.Push(func() { _ = first.process.Signal(unix.SIGKILL); container.recordDeletion() })
+	made.Push(func() {
+		container.giveUp("create", err)
+		_ = first.process.Signal(unix.SIGKILL)
+		container.recordDeletion()
+	})
 	if err := errors.Join(container.relayOutput(first), first.writePidFile(options.PidFile)); err != nil {
 		return nil, nil, err
 	}

@@ -73,6 +73,7 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 		_ = ruleset.Close()
 	}
 	if err != nil {
+		c.withdraw(how.ticket)
 		return nil, err
 	}
 	if err := errors.Join(c.relayOutput(child), child.writePidFile(options.PidFile)); err != nil {
@@ -120,6 +121,7 @@ func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarl
 	}
 	if terms.Task.HasAllowlist() || terms.Limits.ExecMS > 0 {
 		request.Ticket = rand.Text()
+		how.ticket = request.Ticket
 		if how.inner, err = c.withTicket(request.Ticket); err != nil {
 			return nil, how, err
 		}
@@ -143,4 +145,13 @@ func (c *Container) withTicket(ticket string) (*libcontainer.Container, error) {
 		inner.Config().Seccomp.ListenerMetadata += "/" + ticket
 	}
 	return inner, err
+}
+
+// withdraw frees the ticket of an exec that failed, which may have been before its listener could use the ticket up.
+func (c *Container) withdraw(ticket string) {
+	if ticket != "" {
+		request := c.request(monitorapi.Withdraw)
+		request.Ticket = ticket
+		_, _ = monitorapi.Call(request) // else it expires
+	}
 }

@@ -65,6 +65,7 @@ type launch struct {
 	inner      *libcontainer.Container
 	isFirst    bool
 	subCgroups map[string]string
+	ticket     string // of an exec that the monitor places
 	// rulesets, if there are any, are taken on before the program runs. That is empty if it is yet to be looked up.
 	rulesets []*os.File
 	program  string

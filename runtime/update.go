@@ -3,14 +3,20 @@ package runtime
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"hardened/internal/monitorapi"
+	"hardened/internal/undo"
+	"hardened/policy"
 	"hardened/runtime/internal/bundle"
+	"hardened/runtime/internal/cgroupfiles"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
-	"os"
+	"maps"
+	"slices"
 
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"golang.org/x/sys/unix"
 )
 
 // UpdateOptions describe a change to a container's resources. What they leave out stays as it is.
@@ -20,18 +26,19 @@ type UpdateOptions struct {
 	L3CacheSchema, MemoryBandwidthSchema string
 }
 
-// Update changes a container's resources, within its ceilings. If policy refuses, the error is a [hardened/policy.Refusal].
-func (c *Container) Update(options UpdateOptions) error {
+// Update changes a container's resources, within its ceilings. After an error nothing has changed.
+// If policy refuses, the error is a [hardened/policy.Refusal].
+func (c *Container) Update(options UpdateOptions) (err error) {
 	if err := bundle.CheckSize("the update", options.Resources); err != nil {
 		return err
 	}
-	unlock, err := c.lockTerms()
+	unlock, err := c.lockSteps()
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	node, err := host.Node()
-	if err != nil {
+	if err = cmp.Or(err, c.rereadTerms()); err != nil {
 		return err
 	}
 	terms, changes, err := c.saved.Terms.Update(options.Resources, node)
@@ -39,49 +46,92 @@ func (c *Container) Update(options UpdateOptions) error {
 		recordRefusal(c.request(monitorapi.RefuseUpdate), "an update", err)
 		return err
 	}
-
-	config := c.inner.Config()
-	cgroup := *config.Cgroups // the container's own stays as it is, for libcontainer to go back to if this fails
-	if cgroup.Resources, err = convert.Resources(terms.Resources); err != nil {
+	before, err := c.configWith(c.saved.Terms, UpdateOptions{})
+	if err != nil {
 		return err
 	}
-	cgroup.Devices, cgroup.SkipDevices = config.Cgroups.Devices, true
+	after, err := c.configWith(terms, options)
+	if err != nil {
+		return err
+	}
+	state, err := c.inner.State()
+	if err != nil {
+		return err
+	}
+
+	var done undo.Stack
+	defer done.RunIfFailed(&err)
+	// The file comes before the kernel, where a lower limit may kill a process for good.
+	oldTerms := c.saved.Terms
+	if err := c.saveTerms(terms); err != nil {
+		return err
+	}
+	done.Push(func() { err = errors.Join(err, c.saveTerms(oldTerms)) })
+	dirs, unified := slices.Collect(maps.Values(state.CgroupPaths)), slices.Collect(maps.Keys(terms.Resources.Unified))
+	files := cgroupfiles.Take(dirs, unified)
+	done.Push(func() { err = errors.Join(err, c.setBack(before, files)) })
+	if err := c.set(after); err != nil {
+		return err
+	}
+
+	// The kernel may turn an update down, so it is recorded last.
+	request := c.request(monitorapi.Update)
+	request.Limits, request.Changes = &terms.Limits, changes
+	_, err = obtainClearance(request)
+	return err
+}
+
+// configWith returns a copy of libcontainer's config that has the resources of some terms.
+func (c *Container) configWith(terms policy.Terms, options UpdateOptions) (config configs.Config, err error) {
+	config = c.inner.Config()
+	cgroup := *config.Cgroups
+	if cgroup.Resources, err = convert.Resources(terms.Resources); err != nil {
+		return config, err
+	}
+	cgroup.Devices = config.Cgroups.Devices
 	config.Cgroups = &cgroup
 	if options.L3CacheSchema != "" || options.MemoryBandwidthSchema != "" {
 		if config.IntelRdt == nil {
-			return errors.New("updating a non-existent Intel RDT configuration is not supported")
+			return config, errors.New("updating a non-existent Intel RDT configuration is not supported")
 		}
 		config.IntelRdt = new(*config.IntelRdt)
 		config.IntelRdt.L3CacheSchema = cmp.Or(options.L3CacheSchema, config.IntelRdt.L3CacheSchema)
 		config.IntelRdt.MemBwSchema = cmp.Or(options.MemoryBandwidthSchema, config.IntelRdt.MemBwSchema)
 	}
-	err = c.inner.Set(config)
-	// libcontainer keeps the config, and starts no exec with this set.
-	if cgroup.SkipDevices = false; err != nil {
-		return err
-	}
-
-	// The kernel may turn an update down, so this one step is recorded after it is taken.
-	c.saved.Terms = terms
-	request := c.request(monitorapi.Update)
-	request.Limits, request.Changes = &terms.Limits, changes
-	_, err = obtainClearance(request)
-	return errors.Join(c.saved.write(c.dir), err)
+	return config, nil
 }
 
-// lockTerms makes updates take turns. Each sets every limit, and must start from the last one's.
-func (c *Container) lockTerms() (unlock func(), err error) {
-	dir, err := os.Open(c.dir)
-	if err != nil {
-		return nil, err
+// set leaves the rules for devices alone, to which a hook may have added. So does libcontainer's own way back.
+func (c *Container) set(config configs.Config) error {
+	old := c.inner.Config()
+	old.Cgroups.SkipDevices, config.Cgroups.SkipDevices = true, true
+	err := c.inner.Set(config)
+	// libcontainer keeps one of the two, and starts no exec with this set.
+	old.Cgroups.SkipDevices, config.Cgroups.SkipDevices = false, false
+	return err
+}
+
+// setBack undoes a set, in the kernel and in what libcontainer and systemd remember.
+func (c *Container) setBack(config configs.Config, files cgroupfiles.Snapshot) error {
+	if config.Cgroups.Systemd && cgroups.IsCgroup2UnifiedMode() {
+		config.Cgroups.Unified = files.Changed() // or systemd would write the new values again at its next reload
 	}
-	if err = unix.Flock(int(dir.Fd()), unix.LOCK_EX); err == nil {
-		err = c.rereadTerms()
+	_ = files.Restore() // so that no new value stands in the way of an old one
+	_ = c.set(config)   // it may fail to save its state, as it did before
+	if err := files.Restore(); err != nil {
+		return fmt.Errorf("put the old limits back: %w", err)
 	}
-	if err != nil {
-		return nil, errors.Join(err, dir.Close())
+	return nil
+}
+
+func (c *Container) saveTerms(terms policy.Terms) error {
+	next := *c.saved
+	next.Terms = terms
+	if err := next.write(c.dir); err != nil {
+		return err
 	}
-	return func() { _ = dir.Close() }, nil
+	c.saved.Terms = terms
+	return nil
 }
 
 // rereadTerms leaves the rest of what is saved alone, which never changes and may be in use.

@@ -112,6 +112,11 @@ func (m *monitor) adopt(token string) (err error) {
 		return err
 	}
 	c.takeFiles(files)
+	// The last monitor may have died with a command's cgroup just made, or not yet removed.
+	c.cgroup.RemoveEmptyChildren(commandCgroups)
+	for _, s := range c.scopes {
+		s.cgroup.RemoveEmptyChildren(commandCgroups)
+	}
 	m.add(c)
 	if relayFDs, ok := c.kept.Take("relay", nil); ok {
 		if c.relay, err = relay.Adopt(c.forRelay(), relayFDs); err != nil {

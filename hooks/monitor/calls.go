@@ -24,11 +24,12 @@ func newThrottle(perSecond int) *rate.Limiter {
 }
 
 func (cmd *command) serve(l listener) {
-	defer cmd.leave()
-	defer l.kept.Drop(l.name())
 	if err := l.Serve(cmd.dispatch); err != nil {
 		logrus.Errorf("calls of %s go unanswered: %v", cmd.container.story.Container.ID, err)
+		l.kept.Drop(l.name()) // or its callers would wait for ever
 	}
+	cmd.leave()
+	l.kept.Drop(l.name())
 }
 
 func (cmd *command) answer(call watch.Call) {

@@ -20,6 +20,9 @@ import (
 // ticketLife is how long a cleared exec may take to arrive. It may be waiting for a paused container.
 const ticketLife = time.Hour
 
+// commandCgroups begins the name of each command's cgroup.
+const commandCgroups = "exec-"
+
 // ticket is an exec that has been cleared.
 type ticket struct {
 	name, program, scope string
@@ -78,16 +81,31 @@ func (c *container) admitExec(request monitorapi.Request) error {
 		if c.isKilled {
 			return
 		}
-		if refusal := c.story.AdmitExec(now(), int64(len(processes))); refusal != nil {
+		if refusal := c.story.CheckExec(int64(len(processes))); refusal != nil {
 			c.noteRefusal(request.Program, refusal)
 			err = refusal
-		} else if err = c.record(request); err == nil && request.Ticket != "" {
-			maps.DeleteFunc(c.tickets, func(_ string, old ticket) bool { return now()-old.issuedAt > ticketLife })
+			return
+		}
+		if err = c.record(request); err != nil {
+			return
+		}
+		c.story.CountExec(now())
+		if request.Ticket != "" {
+			c.dropTickets(func(old ticket) bool { return now()-old.issuedAt > ticketLife })
 			c.tickets[request.Ticket] = ticket{request.Ticket, request.Program, request.Scope, now()}
 			c.keepTickets()
 		}
 	})
 	return err
+}
+
+// dropTickets is for whoever holds the lock.
+func (c *container) dropTickets(isMeant func(ticket) bool) {
+	before := len(c.tickets)
+	maps.DeleteFunc(c.tickets, func(_ string, t ticket) bool { return isMeant(t) })
+	if len(c.tickets) != before {
+		c.keepTickets()
+	}
 }
 
 // noteRefusal is for whoever holds the lock.
@@ -115,6 +133,7 @@ func (c *container) followExec(name string, l listener) {
 	if err != nil {
 		logrus.Errorf("an exec in %s does not run: %v", c.story.Container.ID, err)
 		l.drop()
+		c.ifLive(c.keepTickets)
 		cmd.leave()
 		return
 	}
@@ -132,7 +151,7 @@ func (cmd *command) place() (err error) {
 		home = s.cgroup
 	}
 	if c.budgets.ExecMS > 0 {
-		if cmd.cgroup, err = cmp.Or(home, c.cgroup).MakeChild("exec-" + cmd.name); err != nil {
+		if cmd.cgroup, err = cmp.Or(home, c.cgroup).MakeChild(commandCgroups + cmd.name); err != nil {
 			return err
 		}
 		home = cmd.cgroup
@@ -171,13 +190,16 @@ func (cmd *command) findRoom() error {
 	return errors.Join(errors.New("limits.processes leaves no room"), process.Kill())
 }
 
+// leave returns once the command's cgroup is gone. Until then the keeper has the command, for the next monitor.
 func (cmd *command) leave() {
-	if cmd.keptAs != "" {
-		cmd.container.kept.Drop(cmd.keptAs)
-	}
-	if c := cmd.container; cmd.cgroup != nil {
-		c.ifLive(func() { delete(c.commands, cmd) })
+	c := cmd.container
+	if cmd.cgroup != nil {
 		cmd.cgroup.Remove()
+		c.ifLive(func() { delete(c.commands, cmd) })
+		cmd.cgroup.Close()
+	}
+	if cmd.keptAs != "" {
+		c.kept.Drop(cmd.keptAs)
 	}
 }
 

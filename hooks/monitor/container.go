@@ -102,51 +102,6 @@ func (c *container) review() {
 	c.keepFindings(len(news) > 0, reason != "")
 }
 
-// admit records a step, and then makes its change to the story. If it cannot, the runtime does not go ahead.
-func (c *container) admit(request monitorapi.Request, change func()) error {
-	err := errUnknown
-	c.tell(func() {
-		if !c.isKilled {
-			if err = c.record(request); err == nil {
-				change()
-			}
-		}
-	})
-	c.lookAgain()
-	return err
-}
-
-func (c *container) record(request monitorapi.Request) error {
-	entry := record.Entry{
-		Event: record.Event(request.Operation), Container: &c.story.Container,
-		Program: request.Program, Scope: request.Scope, Limits: request.Limits, Changes: request.Changes,
-	}
-	if request.Operation != monitorapi.Start && !c.routine.admits(&entry) {
-		return nil
-	}
-	return c.monitor.audit.Append(entry)
-}
-
-func (c *container) start(request monitorapi.Request) error {
-	if err := c.openEgress(); err != nil {
-		return err
-	}
-	return c.admit(request, func() { c.story.Start(now(), c.counters.CPU()) })
-}
-
-func (c *container) change(request monitorapi.Request) error {
-	return c.admit(request, func() {
-		switch {
-		case request.Operation == monitorapi.Pause:
-			c.story.Pause(now())
-		case request.Operation == monitorapi.Resume:
-			c.story.Resume(now())
-		case request.Limits != nil:
-			c.story.Limits = *request.Limits
-		}
-	})
-}
-
 func (c *container) refresh() {
 	// Whoever holds the lock may be waiting for the audit log's disk. The kill does not wait with it.
 	if seen, err := c.attachment.Observe(); err == nil && seen.IsFatal() {
@@ -176,6 +131,16 @@ func (c *container) kill(reason string, evidence ...record.Entry) {
 		evidence = append(evidence, record.Entry{Event: record.EventKill, Note: reason})
 	}
 	c.note(evidence...)
+}
+
+// abort kills the container for a failure of our own, which its verdict then names.
+func (c *container) abort(reason string) {
+	c.tell(func() {
+		c.observe()
+		c.story.Abort(reason)
+		c.keepProgress()
+		c.kill(reason)
+	})
 }
 
 func (c *container) report() (report record.Report, isLive bool) {

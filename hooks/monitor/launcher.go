@@ -138,7 +138,13 @@ func (c *container) retireCommand(returned monitorapi.Returned) story.Return {
 			ending.Overran = fmt.Sprintf("%s ran past limits.exec_time of %v", cmd.program, time.Duration(c.budgets.ExecMS)*time.Millisecond)
 		}
 	})
-	cmd.leave()
+	if cgroup := cmd.cgroup; cgroup != nil {
+		c.ifLive(func() { delete(c.commands, cmd) })
+		go func() { // so that the verdict does not wait
+			defer cgroup.Close()
+			cgroup.Remove()
+		}()
+	}
 	cmd.cgroup, l.launchedAt = nil, now()
 	c.keepLauncher()
 	return ending

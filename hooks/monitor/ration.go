@@ -23,35 +23,43 @@ type ration struct {
 	skipped int
 }
 
-// admits reports whether an entry is to be written, and then adds to it how many were not.
-func (r *ration) admits(entry *record.Entry) bool {
+// write passes an entry on, with how many were left out before it, or else leaves it out.
+// One that cannot be written costs nothing.
+func (r *ration) write(entry record.Entry, to func(record.Entry) error) error {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.pace == nil {
 		r.pace = rate.NewLimiter(rate.Every(rationInterval), rationBurst)
 	}
-	isAdmitted := r.pace.Allow()
-	if !isAdmitted {
+	if r.pace.Tokens() < 1 {
 		r.skipped++
+		return nil
 	}
-	r.mu.Unlock()
-	if isAdmitted {
-		entry.Note = strings.Trim(entry.Note+"; "+r.remark(), "; ")
+	entry.Note = strings.Trim(entry.Note+"; "+skippedRemark(r.skipped), "; ")
+	if err := to(entry); err != nil {
+		return err
 	}
-	return isAdmitted
+	r.pace.Allow()
+	r.skipped = 0
+	return nil
 }
 
 func (r *ration) remark() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	skipped := r.skipped
-	if r.skipped = 0; skipped == 0 {
+	return skippedRemark(r.skipped)
+}
+
+func skippedRemark(skipped int) string {
+	if skipped == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d routine entries of this container before this one are left out", skipped)
 }
 
 func (c *container) noteRoutine(entry record.Entry) {
-	if c.routine.admits(&entry) {
+	_ = c.routine.write(entry, func(entry record.Entry) error {
 		c.note(entry)
-	}
+		return nil
+	})
 }

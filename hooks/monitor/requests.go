@@ -1,16 +1,25 @@
 package monitor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/monitorapi"
 	"hardened/policy"
 	"net"
+	"slices"
 	"time"
 )
 
-var errUnknown = errors.New("container not running: the monitor has no live container of this id")
+var errUnknown = monitorapi.ErrUnknownContainer
+
+// steps are the operations that a caller takes to have failed if it gets no answer.
+var steps = []monitorapi.Operation{
+	monitorapi.Start, monitorapi.Exec, monitorapi.Launch, monitorapi.Pause, monitorapi.Resume, monitorapi.Update,
+	monitorapi.ChangeEgress,
+}
 
 func (m *monitor) answer(conn *net.UnixConn) error {
 	var (
@@ -21,9 +30,12 @@ func (m *monitor) answer(conn *net.UnixConn) error {
 		return err
 	}
 	defer request.Files.Close()
+	if slices.Contains(steps, request.Operation) && watch.HasHungUp(conn) {
+		return fmt.Errorf("a %s is not performed, since its caller has stopped waiting", request.Operation)
+	}
 	err := m.perform(request.Clipped(), &response)
 	if err != nil {
-		response.Error = err.Error()
+		response.Error, response.IsUnknown = err.Error(), errors.Is(err, errUnknown)
 		response.Refusal, _ = errors.AsType[*policy.Refusal](err)
 	}
 	return monitorapi.Send(conn, response, response.Files)
@@ -49,10 +61,10 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 		if c != nil {
 			err = c.awaitEnd(monitorapi.Patience - time.Second)
 		}
-		if err != nil || request.Operation == monitorapi.AwaitEnd {
-			return err
+		if request.Operation == monitorapi.Delete {
+			m.note(record.Entry{Event: record.EventDelete, Container: &request.Container})
 		}
-		return m.audit.Append(record.Entry{Event: record.EventDelete, Container: &request.Container})
+		return err
 	}
 	if c == nil {
 		return errUnknown
@@ -73,8 +85,11 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 	case monitorapi.Return:
 		response.Reports, err = c.noteReturn(request.Return)
 		return err
+	case monitorapi.Withdraw:
+		c.ifLive(func() { c.dropTickets(func(t ticket) bool { return t.name == request.Ticket }) })
+		return nil
 	case monitorapi.Kill:
-		c.ifLive(func() { c.kill("it was deleted by force, with its state damaged or unfinished") })
+		c.abort(cmp.Or(request.Reason, "it was deleted by force, with its state damaged or unfinished"))
 		return nil
 	case monitorapi.Relay:
 		return c.relayOutput(request)
@@ -111,9 +126,9 @@ func (m *monitor) recordRefusal(request monitorapi.Request, c *container) error 
 		if request.Operation == monitorapi.RefuseExec {
 			defer c.tell(func() { c.story.RefusedExec(now(), *refusal) })
 		}
-		if !c.routine.admits(&entry) {
-			return nil
-		}
+		c.noteRoutine(entry)
+		return nil
 	}
-	return m.audit.Append(entry)
+	m.note(entry)
+	return nil
 }

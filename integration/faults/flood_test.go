@@ -5,10 +5,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -49,9 +46,7 @@ func TestAFloodOfExecsFillsNoLog(t *testing.T) {
 	const execs = 5000
 	setProfile(t, patient)
 	b := newBox(t, idle).start()
-	registrations := check.Must(os.ReadDir(layout.Registrations))(t)
-	check.Equal(t, "containers", len(registrations), 1)
-	token := strings.TrimSuffix(registrations[0].Name(), filepath.Ext(registrations[0].Name()))
+	token := b.token()
 	for range execs {
 		check.Must(monitorapi.Call(monitorapi.Request{Operation: monitorapi.Exec, Token: token, Program: "true"}))(t)
 	}

@@ -21,11 +21,16 @@ import (
 func traces(t *testing.T) string {
 	count := func(command string) string { return rig.Run("sh", "-c", command+" | wc -l").Stdout }
 	list := func(command string) []string { return strings.Fields(rig.Run("sh", "-c", command).Stdout) }
-	return fmt.Sprintf("<processes %s, cgroups %s, mounts %s, files %s, descriptors %s and %s, entries %s>",
+	return fmt.Sprintf("<processes %s, cgroups %s, mounts %s, files %s, descriptors %d and %d, entries %s>",
 		count("ps -e -o stat=,args= | grep -E 'hardened|runc|sleep|probe' | grep -v '^Z'"),
 		list("find /sys/fs/cgroup -type d \\( -name 'box-*' -o -path '*/hardenedd-gates/*' \\)"), count("cat /proc/self/mounts"),
 		count("find "+layout.Containers+" "+layout.Registrations+" "+layout.Tasks+" -name '*.json' -o -name 'box-*'"),
-		count(fmt.Sprintf("ls /proc/%d/fd", rig.MonitorPID())), count(fmt.Sprintf("ls /proc/%d/fd", rig.KeeperPID())), mapEntries(t))
+		descriptorsOf(rig.MonitorPID()), descriptorsOf(rig.KeeperPID()), mapEntries(t))
+}
+
+func descriptorsOf(pid int) int {
+	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	return len(descriptors)
 }
 
 // mapEntries counts those of the monitor's maps that are for a container.
@@ -66,11 +71,16 @@ func checkNothingIsLeft(t *testing.T, before string) {
 func cleanSlate(t *testing.T) string {
 	check.StopMonitor(t, syscall.SIGTERM)
 	warmUp(t)
+	return settled(t, func() string { return traces(t) })
+}
+
+// settled returns a text once it has stopped changing.
+func settled(t *testing.T, text func() string) string {
 	var last string
 	check.NoError(t, rig.Await(func() error {
 		time.Sleep(200 * time.Millisecond)
 		before := last
-		if last = traces(t); last != before {
+		if last = text(); last != before {
 			return fmt.Errorf("still changing: %s", last)
 		}
 		return nil

@@ -19,6 +19,9 @@ const Patience = 30 * time.Second
 // ErrNotRunning means that no monitor is listening.
 var ErrNotRunning = errors.New("the monitor is not running")
 
+// ErrUnknownContainer means that the container has its verdict, or never was in this monitor's care.
+var ErrUnknownContainer = errors.New("container not running: the monitor has no live container of this id")
+
 // Call sends a request to the running monitor and waits for its acknowledgement.
 func Call(request Request) (Response, error) {
 	response, err := call(request)
@@ -50,6 +53,8 @@ func call(request Request) (Response, error) {
 		return Response{}, fmt.Errorf("the monitor did not answer (see %s): %w", layout.MonitorLog, err)
 	case response.Refusal != nil:
 		return Response{}, response.Refusal
+	case response.IsUnknown:
+		return Response{}, ErrUnknownContainer
 	case response.Error != "":
 		return Response{}, errors.New(response.Error)
 	}

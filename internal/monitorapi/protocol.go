@@ -36,7 +36,9 @@ const (
 	Launch Operation = "launch"
 	// Return tells how a launched command ended, and is answered with the report as of then.
 	Return Operation = "return"
-	// Kill is for a container that the runtime can no longer find.
+	// Withdraw gives back the ticket of an exec that did not start.
+	Withdraw Operation = "withdraw"
+	// Kill is for a container that the runtime can no longer find, or gives up for a Reason.
 	Kill Operation = "kill"
 	// AwaitEnd is answered once the container's ending is on record.
 	AwaitEnd Operation = "await-end"
@@ -67,6 +69,8 @@ type Request struct {
 	Query        string          `json:"query,omitempty"`
 	EgressChange *EgressChange   `json:"egress_change,omitempty"`
 	Return       *Returned       `json:"return,omitempty"`
+	// Reason says why the runtime asks for a Kill.
+	Reason string `json:"reason,omitempty"`
 	// Ticket names one exec. Its listener has the metadata "token/ticket".
 	Ticket string `json:"ticket,omitempty"`
 	// Scope is the tool scope of an exec.
@@ -113,7 +117,9 @@ type Response struct {
 	Reports []record.Report `json:"reports,omitempty"`
 	// Refusal is set if the error is one, which the monitor has then recorded.
 	Refusal *policy.Refusal `json:"refusal,omitempty"`
-	Files   Files           `json:"files,omitempty"`
+	// IsUnknown means that the error is [ErrUnknownContainer].
+	IsUnknown bool  `json:"is_unknown,omitempty"`
+	Files     Files `json:"files,omitempty"`
 }
 
 // Match says how a query names a container.

@@ -3,17 +3,21 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hardened/hooks/record"
 	"os"
+	"slices"
 	"time"
 )
 
 const (
-	// maxBacklog does not hold for kills and ends. Those are bounded, since nothing starts while there is a backlog.
 	maxBacklog = 4096
 	retryDelay = time.Second
 )
+
+// neverDropped are the events that wait beyond maxBacklog. They are bounded, since nothing starts or pauses then.
+var neverDropped = []record.Event{record.EventResume, record.EventKill, record.EventEnd, record.EventDelete}
 
 // backlog holds, in order, the entries that the disk has not taken yet.
 type backlog struct {
@@ -22,6 +26,8 @@ type backlog struct {
 	entries         []record.Entry
 	lost            int
 	isDue, isClosed bool
+	// isUnsaved means that the copy lacks some entries, since its own filesystem was full.
+	isUnsaved bool
 }
 
 // ReadBacklog returns the entries that wait in a file, which may be missing.
@@ -43,37 +49,50 @@ func (l *Log) UseBacklog(path string) {
 	l.backlog.path, l.backlog.entries = path, ReadBacklog(path)
 }
 
-// Note is Append for what has happened already, and so cannot be refused. After an error the entry waits, and is written before any other.
+// Note is Append for what has happened already, and so cannot be refused.
+// After an error the entry waits, and is written before any other.
 func (l *Log) Note(entry record.Entry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	entry = dated(entry)
 	err := l.append(entry)
-	if err != nil {
-		l.backlog.add(entry)
-		l.retryLater()
+	if err != nil && !l.postpone(entry) {
+		l.backlog.lost++
 	}
 	return err
 }
 
-func (b *backlog) add(entry record.Entry) {
-	if len(b.entries) >= maxBacklog && entry.Event != record.EventKill && entry.Event != record.EventEnd {
-		b.lost++
-		return
+// Queue is Append for a step that may go ahead while its entry waits. It fails only if the entry can do neither.
+func (l *Log) Queue(entry record.Entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	entry = dated(entry)
+	if err := l.append(entry); err != nil && !l.postpone(entry) {
+		return err
+	}
+	return nil
+}
+
+// postpone reports whether the backlog had room for the entry. The caller holds the lock.
+func (l *Log) postpone(entry record.Entry) bool {
+	b := &l.backlog
+	l.retryLater()
+	if len(b.entries) >= maxBacklog && !slices.Contains(neverDropped, entry.Event) {
+		return false
 	}
 	b.entries = append(b.entries, entry)
-	b.save(os.O_APPEND, entry)
+	if !b.isUnsaved {
+		b.save(os.O_APPEND, entry)
+	}
+	return true
 }
 
 func (b *backlog) save(how int, entries ...record.Entry) {
 	file, err := os.OpenFile(b.path, os.O_WRONLY|os.O_CREATE|how, 0o600)
-	if err != nil {
-		return // they are in memory
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = json.NewEncoder(file).Encode(entries[i])
 	}
-	defer file.Close()
-	for _, entry := range entries {
-		_ = json.NewEncoder(file).Encode(entry)
-	}
+	b.isUnsaved = errors.Join(err, file.Close()) != nil
 }
 
 func (l *Log) retryLater() {
@@ -84,9 +103,15 @@ func (l *Log) retryLater() {
 	time.AfterFunc(retryDelay, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.backlog.isDue = false; !l.backlog.isClosed && l.catchUp() != nil {
-			l.retryLater()
+		b := &l.backlog
+		b.isDue = false
+		if b.isClosed || l.catchUp() == nil {
+			return
 		}
+		if b.isUnsaved {
+			b.save(os.O_TRUNC, b.entries...)
+		}
+		l.retryLater()
 	})
 }
 
@@ -105,6 +130,7 @@ func (l *Log) catchUp() error {
 			b.entries, b.lost = []record.Entry{dated(record.Entry{Event: record.EventMonitor, Note: note})}, 0
 		} else if len(b.entries) == 0 {
 			_ = os.Remove(b.path)
+			b.isUnsaved = false
 		}
 	}
 	return nil

@@ -99,17 +99,21 @@ func (s *Story) Measure(now time.Duration, m Measurement) {
 // Reserve charges the disk budget with space that is taken without being written.
 func (s *Story) Reserve(bytes int64) { s.used.reserved += min(max(bytes, 0), 1<<52) }
 
-// AdmitExec counts a command from outside, or refuses it. The container has so many processes.
-func (s *Story) AdmitExec(now time.Duration, processes int64) *policy.Refusal {
+// CheckExec refuses a command from outside that a budget has no room for. The container has so many processes.
+func (s *Story) CheckExec(processes int64) *policy.Refusal {
 	switch limits := s.Limits; {
 	case limits.Execs > 0 && s.used.execs >= limits.Execs:
 		return &policy.Refusal{What: "a further exec", Why: fmt.Sprintf("limits.execs is %d, and all are used", limits.Execs), Hint: s.Profile.BudgetHint("execs", limits)}
 	case limits.Processes > 0 && processes >= limits.Processes:
 		return s.NoFurtherProcess()
 	}
+	return nil
+}
+
+// CountExec counts a command that was let in.
+func (s *Story) CountExec(now time.Duration) {
 	s.used.execs++
 	s.detector.Execs(now, s.used.execs, s.Limits.Execs)
-	return nil
 }
 
 // NoFurtherProcess is the refusal of an exec at limits.processes.

@@ -91,6 +91,13 @@ func (s *Story) Violate(reason, hint string) {
 	s.condemn(record.PolicyViolation, offence{reason, hint})
 }
 
+// Abort is for a container that our own programs end, so that its verdict blames nobody else for the signal.
+func (s *Story) Abort(reason string) {
+	if s.seen.ExitedAt == 0 {
+		s.condemn(record.Signaled, offence{reason: "was killed by hardened: " + reason})
+	}
+}
+
 // Lose is for a container that can no longer be watched.
 func (s *Story) Lose(reason string) { s.condemn(record.MonitorLost, offence{reason: reason}) }
 

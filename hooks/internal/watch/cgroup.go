@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -103,10 +104,22 @@ func (c *Cgroup) Admit(pid int) error {
 	return os.WriteFile(filepath.Join(c.Dir.Name(), "cgroup.procs"), []byte(strconv.Itoa(pid)), 0)
 }
 
-// Remove removes an empty cgroup and lets go of it. One that is not empty goes with its container's.
+// Remove waits until the cgroup is empty, and removes it. A process that ends leaves its filter and tells its parent
+// a moment before it leaves its cgroup.
 func (c *Cgroup) Remove() {
-	_ = unix.Rmdir(c.Dir.Name())
-	c.Close()
+	for pause := time.Millisecond; errors.Is(unix.Rmdir(c.Dir.Name()), unix.EBUSY); pause = min(2*pause, time.Second) {
+		time.Sleep(pause)
+	}
+}
+
+// RemoveEmptyChildren removes those whose names have a prefix.
+func (c *Cgroup) RemoveEmptyChildren(prefix string) {
+	entries, _ := os.ReadDir(c.Dir.Name())
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			_ = unix.Unlinkat(int(c.Dir.Fd()), entry.Name(), unix.AT_REMOVEDIR)
+		}
+	}
 }
 
 // Kill kills every process in and below the cgroup, at once. A cgroup that is gone is no error.
