@@ -73,7 +73,7 @@ func site() http.Handler {
 			_ = websocket.Message.Send(socket, message+" "+socket.Request().Header.Get("Authorization"))
 		}
 	}))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	recorded := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		user, password, _ := r.BasicAuth()
 		arrivals.Lock()
@@ -81,6 +81,11 @@ func site() http.Handler {
 		arrivals.Unlock()
 		mux.ServeHTTP(w, r)
 	})
+	all := http.NewServeMux()
+	all.Handle("/", recorded)
+	all.Handle("/x/", exchanges())
+	all.Handle("/grpc.health.v1.Health/", healthService())
+	return all
 }
 
 // echo sends the request's key back in the way that its query names.

@@ -37,7 +37,7 @@ func heardAfter(t *testing.T, pieces ...string) (atOnce, later string) {
 		var heard bytes.Buffer
 		s := &stream{mask: NewMask(secret), to: &heard}
 		s.mask.add("chosen-by-the-workload:x")
-		s.timer = time.AfterFunc(quiet, s.giveUpWaiting)
+		s.timer = time.AfterFunc(longWait, s.giveUpWaiting)
 		read := func() string {
 			s.mu.Lock()
 			defer s.mu.Unlock()
@@ -46,21 +46,29 @@ func heardAfter(t *testing.T, pieces ...string) (atOnce, later string) {
 		for _, piece := range pieces {
 			_, _ = io.WriteString(s, piece)
 			atOnce = read()
-			time.Sleep(2 * quiet)
+			time.Sleep(2 * longWait)
 			later = read()
 		}
 	})
 	return atOnce, later
 }
 
-func TestAStreamsTimingSaysNothingOfTheSecret(t *testing.T) {
-	for _, guess := range []string{"sk-a", "sk-z", "chosen-by-the-workload:"} {
+func TestAStreamsTimingSaysNothingOfTheSecretPastItsPrefix(t *testing.T) {
+	for _, guess := range []string{"sk-a/b", "sk-a/z", "chosen-by-the-workload:"} {
 		if atOnce, later := heardAfter(t, "echo "+guess); atOnce != "echo " || later != "echo "+guess {
 			t.Errorf("%s: %q, and then %q", guess, atOnce, later)
 		}
 	}
 	if atOnce, _ := heardAfter(t, "data: x\n\n"); atOnce != "data: x\n\n" {
 		t.Errorf("an event was held back: %q", atOnce)
+	}
+}
+
+func TestAWordThatCannotBeginTheSecretIsNotHeldBack(t *testing.T) {
+	for _, message := range []string{"\x0a\x05hello", "a task-force", "ready"} {
+		if atOnce, _ := heardAfter(t, message); atOnce != message {
+			t.Errorf("of %q, only %q went at once", message, atOnce)
+		}
 	}
 }
 

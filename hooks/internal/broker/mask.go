@@ -65,6 +65,10 @@ func (m *Mask) cover(shown, raw []byte) {
 	}
 }
 
+func (m *Mask) isIn(text []byte) bool {
+	return slices.ContainsFunc(m.forms, func(form []byte) bool { return bytes.Contains(text, form) })
+}
+
 // Text returns a text without the secrets.
 func (m *Mask) Text(text string) string {
 	shown := []byte(text)

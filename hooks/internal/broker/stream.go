@@ -2,29 +2,39 @@ package broker
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 )
 
-// quiet is how long a stream's last word is held back for the rest of it.
-const quiet = 200 * time.Millisecond
+const (
+	// longWait is how long what could begin a secret is held back for the rest of it.
+	longWait = 200 * time.Millisecond
+	// shortWait is for up to fewBytes, with which ordinary messages often end.
+	shortWait = 2 * time.Millisecond
+	fewBytes  = 2
+	// pieceSize is that of a TLS record.
+	pieceSize = 16 << 10
+)
 
-// Copy copies a stream without the secrets, wherever they fall between its pieces, and delays nothing that ends a word.
+// Copy copies a stream without the secrets, wherever they fall between its pieces.
+// It delays only what could begin one.
 func (m *Mask) Copy(to io.Writer, from io.Reader) error {
 	s := &stream{mask: m, to: to}
-	s.timer = time.AfterFunc(quiet, s.giveUpWaiting)
+	s.timer = time.AfterFunc(longWait, s.giveUpWaiting)
 	defer s.timer.Stop()
-	if _, err := io.Copy(s, from); err != nil {
-		return err
-	}
+	_, err := io.CopyBuffer(s, struct{ io.Reader }{from}, make([]byte, pieceSize))
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err != nil {
+		return errors.Join(err, s.release(m.halfASecret(s.raw)))
+	}
 	return s.release(0)
 }
 
-// stream holds back any word that could be the start of a secret. Holding back only true starts
-// would tell a workload, by the delay of an echo, whether it had guessed a secret's next letter.
+// stream masks what is written to it, and passes it on.
 type stream struct {
 	mask  *Mask
 	to    io.Writer
@@ -40,31 +50,20 @@ func (s *stream) Write(piece []byte) (int, error) {
 	defer s.mu.Unlock()
 	s.raw, s.shown = append(s.raw, piece...), append(s.shown, piece...)
 	s.mask.cover(s.shown, s.raw)
-	word := 0
-	for word < min(len(s.raw), s.mask.longest-1) && isInKeys(s.raw[len(s.raw)-1-word]) {
-		word++
+	held := max(s.mask.partOfPrefix(s.raw), s.mask.unfinished(s.raw))
+	err := s.release(held)
+	if held > fewBytes {
+		s.timer.Reset(longWait)
+	} else if held > 0 {
+		s.timer.Reset(shortWait)
 	}
-	err := s.release(max(word, s.halfASecret()))
-	s.timer.Reset(quiet)
 	return len(piece), err
 }
 
 func (s *stream) giveUpWaiting() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_ = s.release(s.halfASecret()) // the next write fails too
-}
-
-// halfASecret is the length of the stream's end if that is at least the first half of a secret, which no guess will be.
-func (s *stream) halfASecret() (longest int) {
-	for _, form := range s.mask.forms[:s.mask.unguessable] {
-		for length := len(form) - 1; length > longest && length >= len(form)/2; length-- {
-			if bytes.HasSuffix(s.raw, form[:length]) {
-				longest = length
-			}
-		}
-	}
-	return longest
+	_ = s.release(s.mask.halfASecret(s.raw)) // the next write fails too
 }
 
 // release sends all but the last bytes, and keeps enough of what has gone to know the rest of a secret.
@@ -79,6 +78,51 @@ func (s *stream) release(held int) (err error) {
 	return err
 }
 
-func isInKeys(c byte) bool {
-	return c > ' ' && c < 0x7f && c != '"' && c != '}' && c != ']' && c != '>'
+// prefix is as much of a secret as decides whether a word is held back. If all of it did, the delay
+// of an echo would tell a workload whether it had guessed the next letter, and so in time the whole.
+func prefix(form []byte) []byte {
+	const longest = 8
+	return form[:min(len(form)/4, longest)]
 }
+
+// partOfPrefix is the length of a text's end if a secret's prefix begins so.
+func (m *Mask) partOfPrefix(text []byte) (longest int) {
+	for _, form := range m.forms {
+		longest = max(longest, overlap(text, prefix(form), 1))
+	}
+	return longest
+}
+
+// unfinished is the length of a text's end if that is a secret's prefix and any more of a word, or half a secret.
+func (m *Mask) unfinished(text []byte) int {
+	word := text[max(len(text)-m.longest, 0):]
+	word = word[bytes.LastIndexFunc(word, endsAWord)+1:]
+	longest := m.halfASecret(text)
+	for _, form := range m.forms {
+		end := word[max(len(word)-len(form)+1, 0):]
+		if at := bytes.Index(end, prefix(form)); at >= 0 {
+			longest = max(longest, len(end)-at)
+		}
+	}
+	return longest
+}
+
+// halfASecret is the length of a text's end if that is at least the first half of a secret, which no guess will be.
+func (m *Mask) halfASecret(text []byte) (longest int) {
+	for _, form := range m.forms[:m.unguessable] {
+		longest = max(longest, overlap(text, form[:len(form)-1], len(form)/2))
+	}
+	return longest
+}
+
+// overlap is the length of the longest end of a text with which next begins, or zero if that is below least.
+func overlap(text, next []byte, least int) int {
+	for length := min(len(text), len(next)); length >= least; length-- {
+		if bytes.HasSuffix(text, next[:length]) {
+			return length
+		}
+	}
+	return 0
+}
+
+func endsAWord(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"}]>`, r) }

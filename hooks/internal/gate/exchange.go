@@ -2,17 +2,14 @@ package gate
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/broker"
 	"hardened/hooks/internal/gateapi"
 	"hardened/policy"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -54,12 +51,7 @@ func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "hardened: refused: "+no.text, http.StatusForbidden)
 		return
 	}
-	_ = http.NewResponseController(w).EnableFullDuplex()
-	w.Header()["Content-Type"] = nil // or the server would guess one
-	proxy := httputil.ReverseProxy{Rewrite: e.rewrite, ModifyResponse: e.hideProxyLogin, ErrorHandler: e.fail, FlushInterval: -1, Transport: &broker.Transport{
-		Next: e.upstream, Vault: &e.gate.vault, Own: e.credentials(), Sending: e.watchStrays,
-	}}
-	proxy.ServeHTTP(w, r)
+	e.forward(w, r)
 }
 
 func (e *exchange) decide(r *http.Request) *refusal {
@@ -71,10 +63,10 @@ func (e *exchange) decide(r *http.Request) *refusal {
 	if r.Method == http.MethodConnect || r.URL.Opaque != "" || r.Method == http.MethodTrace && (len(e.credentials()) > 0 || e.isProxiedInPlain()) {
 		return &refusal{gateapi.OtherProtocol, "", r.Method + " does not pass the gate"}
 	}
-	what := r.Method + " " + r.URL.EscapedPath()
+	what := r.Method + " " + pathAsSent(r)
 	var purposes []string
 	for _, form := range e.gate.names.Forms(e.host()) {
-		rule, fits := e.gate.egress.Load().RuleFor(form, e.port, r.Method, r.URL.EscapedPath())
+		rule, fits := e.gate.egress.Load().RuleFor(form, e.port, r.Method, pathAsSent(r))
 		if !fits {
 			return &refusal{gateapi.NoRule, what, "no rule for this host allows that method and path"}
 		}
@@ -99,32 +91,6 @@ func (e *exchange) decide(r *http.Request) *refusal {
 	return nil
 }
 
-// rewrite undoes what a reverse proxy would change, and a gate should not.
-func (e *exchange) rewrite(p *httputil.ProxyRequest) {
-	p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.User = "http", fmt.Sprintf("%s:%d", e.subject(), e.port), nil
-	if p.In.TLS != nil {
-		p.Out.URL.Scheme = "https"
-	}
-	p.Out.URL.RawQuery = p.In.URL.RawQuery
-	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, ok := p.In.Header[name]; ok && !e.isInspected(e.host()) {
-			p.Out.Header[name] = values
-		}
-	}
-	// After any other upgrade, such as to h2c, requests would pass unseen.
-	if !strings.EqualFold(p.Out.Header.Get("Upgrade"), "websocket") {
-		p.Out.Header.Del("Upgrade")
-		p.Out.Header.Del("Connection")
-	}
-}
-
-func (e *exchange) fail(w http.ResponseWriter, _ *http.Request, err error) {
-	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		e.record(gateapi.Unverified, unverified.Err.Error())
-	}
-	http.Error(w, fmt.Sprintf("hardened: no answer from %s: %v", e.host(), err), http.StatusBadGateway)
-}
-
 // subject is the form of the flow's name that the real server must prove: the one that a credential is for, if any.
 func (f *flow) subject() policy.Host {
 	forms := f.gate.names.Forms(f.host())
@@ -141,13 +107,4 @@ func (f *flow) watchStrays(request *http.Request) {
 	if all := f.gate.egress.Load().Credentials; len(all) > 0 {
 		broker.WatchStrays(request, all, func(c policy.Credential) { f.record(gateapi.StrayStandIn, c.Env) })
 	}
-}
-
-// certificate is for the name as the client wrote it, which may be a short form of the flow's.
-func (f *flow) certificate(serverName string) (*tls.Certificate, error) {
-	name, err := policy.ParseHost(serverName)
-	if err != nil || !f.claim(serverName) {
-		return nil, errors.New("another name")
-	}
-	return f.gate.issuer.For(name)
 }

@@ -14,15 +14,14 @@ import (
 func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 	client := &lastingConn{TCPConn: f.client, from: io.MultiReader(bytes.NewReader(bytes.TrimLeft(head, "\r\n")), f.client), closed: make(chan struct{})}
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
-	conn := net.Conn(client)
+	conn, upstream := net.Conn(client), f.newTransport(ctx, kind)
+	greeted := &handshake{flow: f, upstream: upstream}
+	defer greeted.recordRejection()
 	if kind == protocolTLS {
-		conn = tls.Server(client, &tls.Config{
-			NextProtos:     []string{"h2", "http/1.1"},
-			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) { return f.certificate(hello.ServerName) },
-		})
+		conn = tls.Server(client, greeted.config())
 	}
 	server := &http.Server{
-		Handler: &exchange{flow: f, lifetime: ctx, upstream: f.newTransport(ctx, kind)}, Protocols: new(http.Protocols),
+		Handler: &exchange{flow: f, lifetime: ctx, upstream: upstream}, Protocols: new(http.Protocols), ConnState: greeted.observe,
 		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: greetingTime, DisableGeneralOptionsHandler: true,
 		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10},
 	}

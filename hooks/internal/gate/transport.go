@@ -20,7 +20,7 @@ func (f *flow) newTransport(lifetime context.Context, kind protocol) *http.Trans
 	transport := &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: f.gate.roots}, TLSHandshakeTimeout: greetingTime, ExpectContinueTimeout: time.Second,
 		MaxResponseHeaderBytes: 4 * maxHeaderBytes, MaxConnsPerHost: maxStreams, IdleConnTimeout: 5 * time.Minute, Protocols: new(http.Protocols),
-		DisableCompression: len(f.credentials()) == 0, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20},
+		DisableCompression: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20},
 	}
 	transport.Protocols.SetHTTP1(kind != protocolHTTP2)
 	transport.Protocols.SetHTTP2(kind == protocolTLS)
