@@ -164,6 +164,7 @@ func readJudge(table *tomltree.Key) (Judge, error) {
 	err := table.Read(tomltree.Readers{
 		"url": into(&judge.URL, (*tomltree.Key).Text), "model": into(&judge.Model, (*tomltree.Key).Text),
 		"key_file": into(&judge.KeyFile, text(parseHostPath)), "timeout": into(&judge.Timeout, text(ParseDuration)),
+		"plain_json": into(&judge.PlainJSON, (*tomltree.Key).Switch),
 	})
 	if err != nil {
 		return judge, err

@@ -50,6 +50,8 @@ type Model struct {
 	Name    string        `json:"model"`
 	KeyFile string        `json:"key_file,omitempty"`
 	Timeout time.Duration `json:"timeout_ns"`
+	// PlainJSON asks for a JSON object, and sends no JSON Schema, which some endpoints reject.
+	PlainJSON bool `json:"plain_json,omitempty"`
 }
 
 const (
@@ -160,6 +162,7 @@ func readModel(table *tomltree.Key) (Model, error) {
 	err := table.Read(tomltree.Readers{
 		"url": into(&model.URL, (*tomltree.Key).Text), "model": into(&model.Name, (*tomltree.Key).Text),
 		"key_file": into(&model.KeyFile, text(parseTokenFile)), "timeout": into(&model.Timeout, text(ParseDuration)),
+		"plain_json": into(&model.PlainJSON, (*tomltree.Key).Switch),
 	})
 	if err != nil {
 		return model, err

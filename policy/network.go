@@ -66,6 +66,8 @@ type Judge struct {
 	Model   string        `json:"model,omitempty"`
 	KeyFile string        `json:"key_file,omitempty"`
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
+	// PlainJSON has the endpoint hold the answer to a JSON object. Without it, only the prompt asks for one.
+	PlainJSON bool `json:"plain_json,omitempty"`
 }
 
 // ConnectionHint says which line would permit TCP or UDP to a peer, or why none can.

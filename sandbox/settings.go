@@ -58,7 +58,7 @@ func (s *settings) model() (_ *model.Client, err error) {
 	if s.Model.URL == "" {
 		return nil, nil
 	}
-	endpoint := model.Endpoint{URL: s.Model.URL, Model: s.Model.Name, Timeout: s.Model.Timeout}
+	endpoint := model.Endpoint{URL: s.Model.URL, Model: s.Model.Name, Timeout: s.Model.Timeout, PlainJSON: s.Model.PlainJSON}
 	if s.Model.KeyFile != "" {
 		if endpoint.Key, err = rootfile.ReadSecret(s.Model.KeyFile); err != nil {
 			return nil, err

@@ -27,6 +27,7 @@ func compileCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "url", Usage: "the base `URL` of an OpenAI-compatible API"},
 			&cli.StringFlag{Name: "model", Usage: "the model's `NAME` there"},
+			&cli.BoolFlag{Name: "plain-json", Usage: "ask for plain JSON, of an endpoint that takes no JSON Schema"},
 			&cli.StringFlag{Name: "name", Usage: "the profile's `NAME`", DefaultText: "that in your cases, or else the file's"},
 			&cli.StringFlag{Name: "cases", Usage: "your own cases, in `FILE`, which outrank the model's"},
 			&cli.StringFlag{Name: "output", Usage: "also save the profile and the cases in `DIR`"},
@@ -71,7 +72,10 @@ func clientOf(c *cli.Context) (*model.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--timeout: %w", err)
 	}
-	return model.New(model.Endpoint{URL: c.String("url"), Model: c.String("model"), Key: os.Getenv(keyVariable), Timeout: timeout})
+	return model.New(model.Endpoint{
+		URL: c.String("url"), Model: c.String("model"), Key: os.Getenv(keyVariable), Timeout: timeout,
+		PlainJSON: c.Bool("plain-json"),
+	})
 }
 
 func jobOf(c *cli.Context) (job compile.Job, _ error) {

@@ -15,6 +15,10 @@ import (
 
 const maxResponseSize = 1 << 20
 
+// plainJSONHint follows any rejection of a request's form, since endpoints have no common words for this one.
+const plainJSONHint = "if it takes no JSON Schema, set plain_json = true beside its url in the config, " +
+	"or give policy compile --plain-json"
+
 // request sets no temperature and no token limit, since endpoints disagree on which of those they accept.
 type request struct {
 	Model    string    `json:"model"`
@@ -22,11 +26,23 @@ type request struct {
 	Format   any       `json:"response_format"`
 }
 
-func newRequest(model string, schema *Schema, conversation []Message) request {
-	return request{Model: model, Messages: conversation, Format: map[string]any{
+func newRequest(endpoint Endpoint, schema *Schema, conversation []Message) request {
+	if endpoint.PlainJSON {
+		return request{endpoint.Model, withSchema(conversation, schema), map[string]any{"type": "json_object"}}
+	}
+	return request{endpoint.Model, conversation, map[string]any{
 		"type":        "json_schema",
 		"json_schema": map[string]any{"name": schema.name, "strict": true, "schema": schema.definition},
 	}}
+}
+
+// withSchema adds to the system message, since many models take only one.
+func withSchema(conversation []Message, schema *Schema) []Message {
+	text := "Answer with one JSON object and nothing else. It must fit this JSON Schema:\n" + string(schema.definition)
+	if len(conversation) > 0 && conversation[0].Role == System {
+		text, conversation = conversation[0].Content+"\n\n"+text, conversation[1:]
+	}
+	return append([]Message{{System, text}}, conversation...)
 }
 
 // complete makes one attempt. It returns the response's header, if there was one.
@@ -103,6 +119,8 @@ func (c *Client) statusFailure(status int, body []byte) error {
 		return c.failure(ErrTimeout, detail)
 	case status == http.StatusConflict || status >= http.StatusInternalServerError:
 		return c.failure(ErrUnavailable, detail)
+	case !c.endpoint.PlainJSON && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
+		return fmt.Errorf("%w; %s", c.failure(ErrBadRequest, detail), plainJSONHint)
 	}
 	return c.failure(ErrBadRequest, detail)
 }

@@ -29,6 +29,8 @@ type Endpoint struct {
 	Timeout time.Duration
 	// Attempts is how often a question may be sent, and four if zero.
 	Attempts int
+	// PlainJSON is for an endpoint that takes no JSON Schema. The schema then goes into the prompt.
+	PlainJSON bool
 }
 
 // Role says who wrote a message.
@@ -81,7 +83,7 @@ func New(endpoint Endpoint) (*Client, error) {
 // It returns the reply as the conversation's next turn, even one that does not fit, so that a caller can ask for a repair.
 // An error wraps one of this package's, or context.Canceled.
 func (c *Client) Ask(ctx context.Context, schema *Schema, conversation []Message, answer any) (Message, error) {
-	content, err := c.completeWithRetries(ctx, newRequest(c.endpoint.Model, schema, conversation))
+	content, err := c.completeWithRetries(ctx, newRequest(c.endpoint, schema, conversation))
 	if err != nil {
 		return Message{}, err
 	}

@@ -74,7 +74,7 @@ func (j *Judge) Approve(request *http.Request, purpose string) error {
 	case err != nil:
 		return err
 	}
-	return readVerdict(answer)
+	return j.readVerdict(answer)
 }
 
 // ask never repeats the endpoint's own error, which may quote its key.
@@ -88,10 +88,14 @@ func (j *Judge) ask(ctx context.Context, system, user string) (string, error) {
 	}
 	config := openai.DefaultConfig(key)
 	config.BaseURL, config.HTTPClient = j.URL, boundedClient{j.Transport}
-	response, err := openai.NewClientWithConfig(config).CreateChatCompletion(ctx, openai.ChatCompletionRequest{
+	question := openai.ChatCompletionRequest{
 		Model:    j.Model,
 		Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleSystem, Content: system}, {Role: openai.ChatMessageRoleUser, Content: user}},
-	})
+	}
+	if j.PlainJSON {
+		question.ResponseFormat = &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONObject}
+	}
+	response, err := openai.NewClientWithConfig(config).CreateChatCompletion(ctx, question)
 	if failure, ok := errors.AsType[*openai.APIError](err); ok {
 		return "", fmt.Errorf("the judge failed with status %d", failure.HTTPStatusCode)
 	}
@@ -101,7 +105,7 @@ func (j *Judge) ask(ctx context.Context, system, user string) (string, error) {
 	return response.Choices[0].Message.Content, nil
 }
 
-func readVerdict(answer string) error {
+func (j *Judge) readVerdict(answer string) error {
 	// Models like to fence their JSON.
 	answer = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(answer), "```"), "json"), "```")
 	var verdict struct {
@@ -109,6 +113,8 @@ func readVerdict(answer string) error {
 		Reason string
 	}
 	switch err := json.Unmarshal([]byte(answer), &verdict); {
+	case err != nil && !j.PlainJSON:
+		return errors.New("the judge's answer was malformed; to hold it to JSON, set plain_json = true beside its url")
 	case err != nil || verdict.Allow == nil:
 		return errors.New("the judge's answer was malformed")
 	case !*verdict.Allow:

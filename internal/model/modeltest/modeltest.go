@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -33,6 +34,8 @@ type Request struct {
 type Server struct {
 	// Endpoint has its URL, a model's name and Key.
 	Endpoint model.Endpoint
+	// TakesNoSchema makes it reject a JSON Schema, and demand the word JSON in a prompt that asks for plain JSON.
+	TakesNoSchema bool
 
 	t        testing.TB
 	script   []Reply
@@ -80,6 +83,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		Failure(http.StatusBadRequest, "invalid_request_error", "A model and messages are required.")(w, r)
 	case r.Header.Get("Authorization") != "Bearer "+Key:
 		Failure(http.StatusUnauthorized, "invalid_api_key", "Incorrect key: "+r.Header.Get("Authorization"))(w, r)
+	case s.TakesNoSchema && request.Format.Type == "json_schema":
+		Failure(http.StatusBadRequest, "invalid_request_error", "This response_format type is unavailable.")(w, r)
+	case s.TakesNoSchema && request.Format.Type != "" && !strings.Contains(request.Messages[0].Content, "JSON"):
+		Failure(http.StatusBadRequest, "invalid_request_error", "The prompt must have the word JSON.")(w, r)
 	case len(s.script) == 0:
 		s.t.Errorf("the model was asked, and should not have been: %+v", request.Messages)
 		Failure(http.StatusBadRequest, "invalid_request_error", "No request was expected.")(w, r)
