@@ -99,7 +99,7 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 			Resolvers: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.53:53")}, Roots: []string{"/etc/company.pem"},
 			Mocks: []Mock{{named("bank.example", 443), "127.0.0.1:8443"}}, Rules: []RequestRule{{api, []string{"POST"}, []string{"/v1/**"}, "Weather"}},
 			Proxy: Proxy{"proxy.example.com:3128", "/etc/hardened/secrets/proxy"},
-			Judge: Judge{"https://llm.example/v1", "llm.example:443", "small", "/etc/hardened/secrets/judge", 5 * time.Second},
+			Judge: Judge{"https://llm.example/v1", "llm.example:443", "small", "/etc/hardened/secrets/judge", 5 * time.Second, false},
 		},
 		[]Credential{{Env: "API_TOKEN", File: "/etc/hardened/secrets/api", Hosts: api, Header: "x-api-key", AllowOtherKeys: true}},
 		Require{NoPlainSecrets: true},

@@ -9,7 +9,10 @@ func TestCompileNamesTheFlagForPlainJSON(t *testing.T) {
 	checkout(t, "config.toml", "", "shop.md", "It talks to db:5432.")
 	server := modeltest.New(t, modeltest.Answer(map[string]any{
 		"profile": "[profiles.shop.network]\nallow = ['db:5432']",
-		"cases":   []map[string]string{{"want": "allow", "kind": "connect", "tool": "", "subject": "db:5432"}},
+		"cases": []map[string]string{
+			{"want": "allow", "kind": "connect", "tool": "", "subject": "db:5432"},
+			{"want": "deny", "kind": "connect", "tool": "", "subject": "db:22"},
+		},
 	}))
 	server.TakesNoSchema = true
 	t.Setenv(keyVariable, modeltest.Key)
