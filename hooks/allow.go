@@ -1,10 +1,12 @@
 package hooks
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
+	"slices"
 	"time"
 )
 
@@ -21,12 +23,54 @@ func Revoke(query, destination string) (record.Container, error) {
 }
 
 func changeEgress(query string, change monitorapi.EgressChange) (record.Container, error) {
-	response, err := monitorapi.Call(monitorapi.Request{Operation: monitorapi.ChangeEgress, Query: query, EgressChange: &change})
-	if errors.Is(err, monitorapi.ErrNotRunning) {
-		err = fmt.Errorf("no running container is called %.100q", query)
-	}
+	live, err := liveReports("")
 	if err != nil {
 		return record.Container{}, err
 	}
-	return response.Reports[0].Container, nil
+	names := presentNames(layout.RecordsDir)
+	meant, err := onlyRunning(layout.RecordsDir, query, live, names)
+	if err != nil {
+		return record.Container{}, err
+	}
+	request := monitorapi.Request{Operation: monitorapi.ChangeEgress, Query: meant, EgressChange: &change}
+	response, err := monitorapi.Call(request)
+	if err != nil {
+		return record.Container{}, err
+	}
+	container := response.Reports[0].Container
+	rename(&container, names)
+	return container, nil
+}
+
+// onlyRunning returns the id, or the pod, that a query means among the running containers.
+// The monitor knows only the names that they were created with.
+func onlyRunning(dir, text string, live []record.Report, names map[string]string) (string, error) {
+	query := askEngines(text, names)
+	var (
+		found []string
+		best  = monitorapi.ByPrefix
+	)
+	for _, report := range live {
+		rename(&report.Container, names)
+		switch match, meant := query.match(report.Container), query.meant(report.Container); {
+		case match > best:
+			found, best = []string{meant}, match
+		case match == best && !slices.Contains(found, meant):
+			found = append(found, meant)
+		}
+	}
+	notRunning := fmt.Errorf("no running container is called %.100q", text)
+	if text == "" || len(found) == 0 {
+		return "", notRunning
+	}
+	if best == monitorapi.ByPrefix {
+		// What was meant for a container called db, which has ended, must not go to one whose id begins so.
+		if named, err := lastNamed(dir, query); err != nil || named != "" {
+			return "", cmp.Or(err, notRunning)
+		}
+	}
+	if len(found) > 1 {
+		return "", ambiguous(text, found[0], found[1])
+	}
+	return found[0], nil
 }

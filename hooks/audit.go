@@ -20,7 +20,7 @@ var ErrDamagedEntry = errors.New("a line of the audit log is not an entry")
 
 // AuditQuery selects the entries that meet all of its conditions. The zero value selects every entry.
 type AuditQuery struct {
-	// Container is as for [Why], but means every container that it fits.
+	// Container is as for [Why], but means every container that it fits. A name that one has now fits no other.
 	Container string
 	Events    []record.Event
 	// Severity selects the indicators of that severity and above.
@@ -50,7 +50,7 @@ func readAudit(ctx context.Context, dir string, query AuditQuery) iter.Seq2[Audi
 			yield(AuditEntry{}, err)
 			return
 		}
-		reader := audit.Reader{Dir: dir, Since: query.Since}
+		reader := audit.Reader{Dir: dir, Since: query.Since, Keys: filter.keys}
 		defer reader.Close()
 		entries := filter.apply(reader.Forward())
 		if query.Last > 0 {
@@ -83,7 +83,7 @@ func firstInReverse(count int, entries iter.Seq2[AuditEntry, error]) iter.Seq2[A
 	}
 	var results []result
 	for entry, err := range entries {
-		entry.Line = slices.Clone(entry.Line) // or it would keep its whole file in memory
+		entry.Line = slices.Clone(entry.Line) // or it would keep its neighbours in memory
 		if results = append(results, result{entry, err}); err == nil {
 			count--
 		}

@@ -1,8 +1,6 @@
 package hooks
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
@@ -18,42 +16,64 @@ var severities = []string{record.LowSeverity, record.MediumSeverity, record.High
 // filter applies a query's conditions.
 type filter struct {
 	AuditQuery
-	// A line without these can be passed over unparsed.
-	containerClue []byte
-	eventClues    [][]byte
+	container containerQuery
+	keys      []audit.Key
+	// A line without one of each of these can be passed over unparsed.
+	containerClues, eventClues [][]byte
 	// isName keeps the name "db" from also meaning the ids that begin so.
 	isName bool
+	// lastNamed is the id of the last container to have the name. Its earlier entries may have another.
+	lastNamed string
 }
 
 func newFilter(dir string, query AuditQuery) (*filter, error) {
 	if query.Severity != "" && !slices.Contains(severities, query.Severity) {
 		return nil, fmt.Errorf("unknown severity %.64q (valid: %s)", query.Severity, strings.Join(severities, ", "))
 	}
-	f := &filter{AuditQuery: query, containerClue: clueTo(query.Container)}
+	f := &filter{AuditQuery: query}
 	for _, event := range query.Events {
 		f.eventClues = append(f.eventClues, fmt.Appendf(nil, `"event":%q`, event))
+	}
+	if query.Severity != "" {
+		f.eventClues = [][]byte{[]byte(`indicator":{`)}
+		for _, severity := range severities[slices.Index(severities, query.Severity):] {
+			f.keys = append(f.keys, audit.Severity(severity))
+		}
 	}
 	if query.Container == "" {
 		return f, nil
 	}
-	for line, err := range audit.Backward(dir) {
-		if err != nil {
-			return nil, err
-		}
-		if !bytes.Contains(line, f.containerClue) {
-			continue
-		}
-		if entry, err := parseEntry(line); err == nil && f.means(entry.Container) && f.isName {
-			break
-		}
+	f.container = askEngines(query.Container, presentNames(dir))
+	named, err := lastNamed(dir, f.container)
+	if err != nil {
+		return nil, err
 	}
+	f.isName = named != "" || len(f.container.holders) > 0
+	search := f.container.search(!f.isName)
+	if named != "" {
+		f.lastNamed = named
+		search.add(audit.ID(named), `"id":"`+escaped(named)+`"`)
+	}
+	f.keys, f.containerClues = search.keys, search.clues
 	return f, nil
 }
 
-// clueTo returns bytes that each line about the container has.
-func clueTo(container string) []byte {
-	quoted, _ := json.Marshal(container[strings.LastIndexByte(container, '/')+1:])
-	return quoted[1 : len(quoted)-1]
+// lastNamed returns the id of the last container in the log that a query matches in full, if there is one.
+func lastNamed(dir string, query containerQuery) (string, error) {
+	search := query.search(false)
+	for line, err := range audit.Backward(dir, search.keys...) {
+		if err != nil {
+			return "", err
+		}
+		if !hasClue(line, search.clues) {
+			continue
+		}
+		entry, err := parseEntry(line)
+		if err == nil && entry.Container != nil && query.match(*entry.Container) > monitorapi.ByPrefix {
+			return entry.Container.ID, nil
+		}
+	}
+	return "", nil
 }
 
 func (f *filter) apply(lines iter.Seq2[[]byte, error]) iter.Seq2[AuditEntry, error] {
@@ -61,7 +81,7 @@ func (f *filter) apply(lines iter.Seq2[[]byte, error]) iter.Seq2[AuditEntry, err
 		for line, err := range lines {
 			var entry AuditEntry
 			if err == nil {
-				if !f.hasClues(line) {
+				if !hasClue(line, f.containerClues) || !hasClue(line, f.eventClues) {
 					continue
 				}
 				entry, err = parseEntry(line)
@@ -71,11 +91,6 @@ func (f *filter) apply(lines iter.Seq2[[]byte, error]) iter.Seq2[AuditEntry, err
 			}
 		}
 	}
-}
-
-func (f *filter) hasClues(line []byte) bool {
-	has := func(clue []byte) bool { return bytes.Contains(line, clue) }
-	return has(f.containerClue) && (f.eventClues == nil || slices.ContainsFunc(f.eventClues, has))
 }
 
 func (f *filter) selects(entry record.Entry) bool {
@@ -95,7 +110,10 @@ func (f *filter) means(container *record.Container) bool {
 	if container == nil {
 		return false
 	}
-	match := monitorapi.Matches(*container, f.Container)
+	if container.ID == f.lastNamed && f.lastNamed != "" {
+		return true
+	}
+	match := f.container.match(*container)
 	f.isName = f.isName || match > monitorapi.ByPrefix
 	return match > monitorapi.ByPrefix || match == monitorapi.ByPrefix && !f.isName
 }

@@ -2,8 +2,8 @@ package hooks
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
@@ -45,6 +45,10 @@ func Status() (NodeStatus, error) {
 	if err != nil {
 		return NodeStatus{}, err
 	}
+	names := presentNames(layout.RecordsDir)
+	for i := range live {
+		rename(&live[i].Container, names)
+	}
 	slices.SortFunc(live, func(a, b record.Report) int { return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID)) })
 	status := NodeStatus{
 		Monitor: monitor, Containers: append([]record.Report{}, live...),
@@ -69,17 +73,5 @@ func findMonitor() (MonitorStatus, error) {
 }
 
 func countIndicators(dir string, since time.Time) (map[string]int, error) {
-	counts := map[string]int{}
-	for _, severity := range severities {
-		counts[severity] = 0
-	}
-	for entry, err := range readAudit(context.Background(), dir, AuditQuery{Events: []record.Event{record.EventIndicator}, Since: since}) {
-		if err != nil && !errors.Is(err, ErrDamagedEntry) {
-			return nil, err
-		}
-		if entry.Indicator != nil {
-			counts[entry.Indicator.Severity]++
-		}
-	}
-	return counts, nil
+	return audit.CountIndicators(dir, severities, since)
 }

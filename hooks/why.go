@@ -3,26 +3,26 @@
 package hooks
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
+	"hardened/internal/enginenames"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
 	"iter"
-	"maps"
 	"slices"
+	"strings"
 )
 
 // ErrNoRecord means that no container in the records matches a query.
 var ErrNoRecord = errors.New("there is no record of a container")
 
-// Why returns the report on a container, whether it is running or long deleted. The query is
-// an id, a unique prefix of one, a Docker name, "namespace/pod" or "namespace/pod/container".
-// If several containers have had that name it means the newest, and the empty query
-// means the one that was last created or ended.
+// Why returns the report on a container, whether it is running or long deleted. The query is an id, a unique
+// prefix of one, the name that Docker, Podman or nerdctl gives it, "namespace/pod", "namespace/pod/container",
+// or a pod's name that only one namespace has. A name that no container has now means the last to have had it,
+// and the empty query means the one that was last created or ended.
 func Why(query string) (record.Report, error) {
 	report, err := why(layout.RecordsDir, query, unloggedReports)
 	if err == nil && report.Reason == unwitnessed {
@@ -52,51 +52,117 @@ func unloggedReports(query string) ([]record.Report, error) {
 	return reports, err
 }
 
-func why(dir, query string, list func(string) ([]record.Report, error)) (record.Report, error) {
-	live, err := list(query)
-	if err != nil {
-		return record.Report{}, err
+// lister returns the reports that match a query and are not in the log yet.
+type lister func(query string) ([]record.Report, error)
+
+func why(dir, text string, list lister) (record.Report, error) {
+	report, err := findByName(dir, containerQuery{text: text}, list)
+	if err == nil && report.ID == text {
+		// The shim and the sandbox service ask so, and must not wait for the names of all other containers.
+		if report.Name != "" {
+			rename(&report.Container, map[string]string{text: enginenames.Known(dir).Name(text)})
+		}
+		return report, nil
 	}
+	names := presentNames(dir)
+	switch query := askEngines(text, names); {
+	case len(query.holders) > 0:
+		report, err = findByName(dir, query, list)
+		if errors.Is(err, ErrNoRecord) {
+			err = fmt.Errorf("%w: %.12s has that name now, and has not been started under hardened", err, query.holders[0])
+		}
+	case errors.Is(err, ErrNoRecord) && text != "":
+		report, err = findByPrefix(dir, query, list)
+	case err == nil && report.Reason == unwitnessed:
+		report, err = findByName(dir, containerQuery{text: report.ID}, list) // it may have ended under another name
+	}
+	rename(&report.Container, names)
+	return report, err
+}
+
+// findByName returns the newest report that a query matches in full.
+func findByName(dir string, query containerQuery, list lister) (record.Report, error) {
 	var inPod *record.Report
-	byPrefix := map[string]record.Report{}
-	for report, err := range reports(dir, query, live) {
+	for report, err := range reports(dir, query, false, list) {
 		if err != nil {
 			return record.Report{}, err
 		}
-		switch match := monitorapi.Matches(report.Container, query); {
+		switch match := query.match(report.Container); {
+		case query.text == "", match == monitorapi.Exactly:
+			return report, nil
 		// Of a pod's containers, the one without a name only holds its namespaces.
-		case query == "", match == monitorapi.Exactly, match == monitorapi.ByPod && (report.Name != "" || report.Verdict == record.Refused):
+		case match == monitorapi.ByPod && (report.Name != "" || report.Verdict == record.Refused):
 			return report, nil
 		case match == monitorapi.ByPod && inPod == nil:
 			inPod = &report
-		case match == monitorapi.ByPrefix && byPrefix[report.ID].ID == "":
-			byPrefix[report.ID] = report
 		}
 	}
-	switch ids := slices.Sorted(maps.Keys(byPrefix)); {
-	case inPod != nil:
-		return *inPod, nil
-	case len(ids) == 1:
-		return byPrefix[ids[0]], nil
-	case len(ids) > 1:
-		return record.Report{}, fmt.Errorf("%q begins the ids of %d containers, such as %s and %s", query, len(ids), ids[0], ids[1])
-	case query == "":
-		return record.Report{}, ErrNoRecord
+	if inPod == nil {
+		return record.Report{}, noRecord(query.text)
 	}
-	return record.Report{}, fmt.Errorf("%w %q", ErrNoRecord, query)
+	return *inPod, nil
+}
+
+// findByPrefix returns the report on the one container, or the one pod, whose id or name a query is a part of.
+func findByPrefix(dir string, query containerQuery, list lister) (record.Report, error) {
+	var found string
+	for report, err := range reports(dir, query, true, list) {
+		if err != nil {
+			return record.Report{}, err
+		}
+		switch meant := query.meant(report.Container); {
+		case query.match(report.Container) == monitorapi.NoMatch:
+		case found == "":
+			found = meant
+		case meant != found:
+			return record.Report{}, ambiguous(query.text, found, meant)
+		}
+	}
+	if found == "" {
+		return record.Report{}, noRecord(query.text)
+	}
+	return findByName(dir, containerQuery{text: found}, list)
+}
+
+func noRecord(query string) error {
+	if query == "" {
+		return ErrNoRecord
+	}
+	return fmt.Errorf("%w %q", ErrNoRecord, query)
+}
+
+// ambiguous takes two ids or pods that a query may mean.
+func ambiguous(query, one, other string) error {
+	one, other = min(one, other), max(one, other)
+	if strings.HasPrefix(one, query) && strings.HasPrefix(other, query) && !strings.Contains(one+other, "/") {
+		return fmt.Errorf("%q begins the ids of 2 containers or more, such as %s and %s", query, one, other)
+	}
+	return fmt.Errorf("%q may mean %s or %s; give one of those", query, one, other)
 }
 
 // reports yields what is known of the containers that might match, the newest news first.
-func reports(dir, query string, live []record.Report) iter.Seq2[record.Report, error] {
-	clue := clueTo(query) // most lines can be passed over without parsing them
+func reports(dir string, query containerQuery, withPrefixes bool, list lister) iter.Seq2[record.Report, error] {
+	search := query.search(withPrefixes)
 	return func(yield func(record.Report, error) bool) {
-		for line, err := range audit.Backward(dir) {
+		var live []record.Report
+		for _, text := range append([]string{query.text}, query.holders...) {
+			more, err := list(text)
 			if err != nil {
 				yield(record.Report{}, err)
 				return
 			}
+			live = append(live, more...)
+		}
+		for line, err := range audit.Backward(dir, search.keys...) {
+			if err != nil {
+				yield(record.Report{}, err)
+				return
+			}
+			if !hasClue(line, search.clues) {
+				continue
+			}
 			var entry record.Entry
-			if !bytes.Contains(line, clue) || json.Unmarshal(line, &entry) != nil || entry.Container == nil {
+			if json.Unmarshal(line, &entry) != nil || entry.Container == nil {
 				continue
 			}
 			if report, ok := reportFrom(entry, live); ok && !yield(report, nil) {

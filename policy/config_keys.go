@@ -27,6 +27,7 @@ type draft struct {
 	references []reference
 	defined    map[string]*tomltree.Key // each profile and namespace, by its path
 	monitor    Monitor
+	audit      Audit
 	sandbox    Sandbox
 	// mistakes are those that stop less than the whole config, and stopped has each profile's.
 	mistakes []string
@@ -58,7 +59,7 @@ type reference struct {
 func newDraft(node Node) *draft {
 	return &draft{
 		node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{},
-		sandbox: defaultSandbox(node), stopped: map[string][]string{},
+		sandbox: defaultSandbox(node), stopped: map[string][]string{}, audit: Audit{DefaultAuditFiles, DefaultAuditFileSize},
 	}
 }
 
@@ -99,6 +100,7 @@ func (d *draft) topReaders() tomltree.Readers {
 	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
 	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
 	readers["monitor"] = d.readMonitor
+	readers["audit"] = d.readAudit
 	readers["sandbox"] = d.readSandbox
 	return readers
 }

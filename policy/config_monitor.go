@@ -24,22 +24,31 @@ type Monitor struct {
 // ParseMonitor reads the [monitor] table of a config file and its drop-ins. It does not judge the profiles,
 // so that a mistake in one of them silences no alarm.
 func ParseMonitor(files []File) (Monitor, error) {
-	if err := checkSize(files); err != nil {
+	draft, err := readOneTable(files, "monitor")
+	if err != nil {
 		return Monitor{}, err
+	}
+	return draft.monitor, nil
+}
+
+// readOneTable passes over whatever the other tables hold.
+func readOneTable(files []File, table string) (*draft, error) {
+	if err := checkSize(files); err != nil {
+		return nil, err
 	}
 	draft := newDraft(Node{})
 	readers := draft.topReaders()
 	for key := range readers {
-		if key != "version" && key != "monitor" {
+		if key != "version" && key != table {
 			readers[key] = func(*tomltree.Key) error { return nil }
 		}
 	}
 	for _, file := range files {
 		if err := draft.readWith(readers, file.Name, plaintext.Decode(file.Content)); err != nil {
-			return Monitor{}, err
+			return nil, err
 		}
 	}
-	return draft.monitor, nil
+	return draft, nil
 }
 
 func (d *draft) readMonitor(table *tomltree.Key) error {

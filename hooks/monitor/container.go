@@ -191,7 +191,8 @@ func (c *container) end() {
 // closeStory is for whoever holds the lock, and must then release the container.
 func (c *container) closeStory(report record.Report) {
 	c.isOver = true
-	c.note(record.Entry{Event: record.EventEnd, Report: &report, Note: c.routine.remark()})
+	end := record.Entry{Event: record.EventEnd, Container: &c.story.Container, Report: &report, Note: c.routine.remark()}
+	c.monitor.note(underLastName(end))
 	c.dropRegistration()
 	c.kept.Shut()
 }

@@ -128,21 +128,22 @@ type Match int
 // The ways to match, the weakest first.
 const (
 	NoMatch Match = iota
+	// ByPrefix is also for a pod's name without its namespace. Either counts only if it fits nothing else.
 	ByPrefix
 	// ByPod matches any container of the pod.
 	ByPod
 	Exactly
 )
 
-// Matches compares a container with an id, a prefix of one, a Docker name,
-// "namespace/pod" or "namespace/pod/container".
+// Matches compares a container with an id, a prefix of one, its name,
+// "pod", "namespace/pod" or "namespace/pod/container".
 func Matches(c record.Container, query string) Match {
 	switch {
 	case query == c.ID, c.Name != "" && strings.TrimPrefix(query, "/") == strings.TrimPrefix(c.Pod+"/"+c.Name, "/"):
 		return Exactly
 	case c.Pod != "" && query == c.Pod:
 		return ByPod
-	case strings.HasPrefix(c.ID, query):
+	case strings.HasPrefix(c.ID, query), strings.HasSuffix(c.Pod, "/"+query):
 		return ByPrefix
 	}
 	return NoMatch

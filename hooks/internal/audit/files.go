@@ -12,11 +12,7 @@ import (
 	"strings"
 )
 
-const (
-	currentName = "audit.jsonl"
-	// keptFiles counts the current file too.
-	keptFiles = 16
-)
+const currentName = "audit.jsonl"
 
 // rotatedName sorts in the order of the log.
 func rotatedName(lastSequence uint64) string { return fmt.Sprintf("audit-%016d.jsonl", lastSequence) }
@@ -40,29 +36,45 @@ func (files openFiles) close() {
 	}
 }
 
-// snapshot opens the log's files, the oldest first. It starts over if the log rotates meanwhile.
+// snapshot opens the log's files, the oldest first.
 func snapshot(dir string) (openFiles, error) {
+	files, _, err := openStill(dir, func(rotated []string) []string { return slices.Clone(rotated) })
+	return files, err
+}
+
+// openStill opens the chosen rotated files and then the current one, and lists all that are rotated.
+// It starts over if the log rotates meanwhile.
+func openStill(dir string, choose func(rotated []string) []string) (openFiles, []string, error) {
 	for {
 		before, err := rotatedFiles(dir)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
+			return nil, nil, nil
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		var files openFiles
-		for _, path := range append(slices.Clone(before), filepath.Join(dir, currentName)) {
+		for _, path := range append(choose(before), filepath.Join(dir, currentName)) {
 			if file, err := os.Open(path); err == nil {
 				files = append(files, file)
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				files.close()
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		if after, _ := rotatedFiles(dir); slices.Equal(before, after) {
-			return files, nil
+			return files, before, nil
 		}
 		files.close()
 	}
+}
+
+// openCurrentAlone returns the current file, or nil if there is none, and the paths of those before it.
+func openCurrentAlone(dir string) (*os.File, []string, error) {
+	files, rotated, err := openStill(dir, func([]string) []string { return nil })
+	if len(files) == 0 {
+		return nil, rotated, err
+	}
+	return files[0], rotated, nil
 }
 
 // wholeLines leaves out a last line that is still being written.

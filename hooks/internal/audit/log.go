@@ -12,29 +12,27 @@ import (
 	"time"
 )
 
-const (
-	defaultFileSize = 16 << 20
-	// syncDelay is how much a power cut can lose. Waiting for the disk would double a container's start.
-	syncDelay = time.Second
-)
+// syncDelay is how much a power cut can lose. Waiting for the disk would double a container's start.
+const syncDelay = time.Second
 
 // Log appends to the audit log. A node has one writer, the monitor.
 type Log struct {
-	dir      string
-	fileSize int64
+	dir string
 
-	mu       sync.Mutex
-	file     *os.File
-	size     int64
-	head     Head
-	unsynced bool
-	tap      func(record.Entry)
-	backlog  backlog
+	mu        sync.Mutex
+	fileSize  int64
+	keptFiles int
+	file      *os.File
+	size      int64
+	head      Head
+	unsynced  bool
+	tap       func(record.Entry)
+	backlog   backlog
 }
 
 // Open continues the log in a folder, or begins one. After an error the log can still be used, and tries again at each entry.
 func Open(dir string) (*Log, error) {
-	log := &Log{dir: dir, fileSize: defaultFileSize}
+	log := &Log{dir: dir, fileSize: defaultFileSize, keptFiles: keptFiles}
 	return log, log.open()
 }
 
@@ -173,37 +171,6 @@ func (l *Log) Sync() Head {
 	l.mu.Unlock()
 	_ = file.Sync() // without the lock, so that no container waits for the disk
 	return head
-}
-
-func (l *Log) rotateIfFull() error {
-	if l.size < l.fileSize {
-		return nil
-	}
-	full, rotated := l.file, filepath.Join(l.dir, rotatedName(l.head.Sequence))
-	// The file is gone already if an earlier attempt got no further than this.
-	if err := os.Rename(full.Name(), rotated); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	if err := l.openCurrent(); err != nil {
-		return err
-	}
-	go func() { _, _ = full.Sync(), full.Close() }()
-	old, err := rotatedFiles(l.dir)
-	for ; err == nil && len(old) >= keptFiles; old = old[1:] {
-		err = l.retire(old[0])
-	}
-	return err
-}
-
-// retire puts on record where the log now begins, or the loss of its oldest entries would not show.
-func (l *Log) retire(path string) error {
-	var last uint64
-	if _, err := fmt.Sscanf(filepath.Base(path), "audit-%d.jsonl", &last); err == nil {
-		if _, err := l.write(dated(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf(retiredNote, last)})); err != nil {
-			return err
-		}
-	}
-	return os.Remove(path)
 }
 
 // Close waits for the disk.

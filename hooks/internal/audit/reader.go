@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"io/fs"
 	"iter"
 	"math"
 	"os"
@@ -17,16 +18,19 @@ type Reader struct {
 	Dir string
 	// Since spares reading the rotated files that hold nothing so new.
 	Since time.Time
+	// Keys, if there are any, spare reading the lines of rotated files that have none of them.
+	// The caller must still test each line that it gets.
+	Keys []Key
 
 	file   *os.File
 	offset int64
 	passed string // the newest rotated file that is behind us
 }
 
-// Backward yields the log's lines, the newest first. An error ends it.
-func Backward(dir string) iter.Seq2[[]byte, error] {
+// Backward yields the log's lines, the newest first. An error ends it. The keys are those of [Reader].
+func Backward(dir string, keys ...Key) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		reader := Reader{Dir: dir}
+		reader := Reader{Dir: dir, Keys: keys}
 		defer reader.Close()
 		reader.Backward()(yield)
 	}
@@ -45,41 +49,66 @@ func (r *Reader) Forward() iter.Seq2[[]byte, error] {
 		for r.drain(yield) && len(later) > 0 {
 			r.moveTo(later[0])
 			later = later[1:]
-		}
-	}
-}
-
-// Backward yields all the lines of a new reader, the newest first, and leaves its place after that one.
-func (r *Reader) Backward() iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		files, err := r.laterFiles()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		if len(files) == 0 {
-			return
-		}
-		defer files[:len(files)-1].close()
-		r.moveTo(files[len(files)-1])
-		for _, file := range slices.Backward(files) {
-			lines, err := wholeLines(file)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if file == r.file {
-				for _, line := range lines {
-					r.offset += int64(len(line)) + 1
-				}
-			}
-			for _, line := range slices.Backward(lines) {
-				if !yield(line, nil) {
+			if r.usesIndex(r.file) {
+				r.offset = math.MaxInt64 // a rotated file grows no more
+				if !yieldIndexed(r.file, r.Keys, slices.All, yield) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// Backward yields all the lines of a new reader, the newest first, and leaves its place after that one.
+// It reads no further back than it is asked to.
+func (r *Reader) Backward() iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		current, rotated, err := openCurrentAlone(r.Dir)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		if len(rotated) > 0 {
+			r.passed = filepath.Base(rotated[len(rotated)-1])
+		}
+		r.moveTo(current)
+		if current != nil && !yieldBackward(current, &r.offset, yield) {
+			return
+		}
+		for _, path := range slices.Backward(rotated) {
+			if !r.yieldRotated(path, yield) {
+				return
+			}
+		}
+	}
+}
+
+// yieldRotated goes backward through one file. It reports whether to go on.
+func (r *Reader) yieldRotated(path string, yield func([]byte, error) bool) bool {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true // it was retired meanwhile
+	} else if err != nil {
+		yield(nil, err)
+		return false
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && isOlder(info, r.Since) {
+		return true
+	}
+	if r.usesIndex(file) {
+		return yieldIndexed(file, r.Keys, slices.Backward, yield)
+	}
+	return yieldBackward(file, new(int64), yield)
+}
+
+func (r *Reader) usesIndex(file *os.File) bool {
+	return len(r.Keys) > 0 && filepath.Base(file.Name()) != currentName
+}
+
+// isOlder allows for a file's time, which comes from a coarser clock than its entries'.
+func isOlder(file fs.FileInfo, since time.Time) bool {
+	return file.ModTime().Add(time.Second).Before(since)
 }
 
 // laterFiles opens the files that the reader has not met yet, the oldest first.
@@ -100,8 +129,7 @@ func (r *Reader) laterFiles() (later openFiles, err error) {
 		}
 		isBehind := os.SameFile(info, ours)
 		if name := filepath.Base(file.Name()); name != currentName {
-			// A file's time comes from a coarser clock than its entries'.
-			isBehind = isBehind || name <= r.passed || info.ModTime().Add(time.Second).Before(r.Since)
+			isBehind = isBehind || name <= r.passed || isOlder(info, r.Since)
 			r.passed = max(r.passed, name)
 		}
 		if isBehind {

@@ -17,7 +17,7 @@ func Verify(dir string, earlier ...Head) (head Head, entries int, err error) {
 	}
 	defer files.close()
 	// Only whole files are ever retired, so any file but the log's first may be the oldest kept.
-	chain := walk{mayBeginLate: len(files) >= keptFiles, earlier: map[uint64][]string{}}
+	chain := walk{mayBeginLate: len(files) > 1, earlier: map[uint64][]string{}}
 	for _, h := range earlier {
 		chain.earlier[h.Sequence] = append(chain.earlier[h.Sequence], h.Hash)
 	}
@@ -45,7 +45,7 @@ type walk struct {
 
 	head    Head
 	entries int
-	retired uint64 // the last entry that the log says it has let go, or 0 if it does not say
+	retired uint64 // the last entry that the log says it has let go
 }
 
 func (w *walk) step(line []byte) error {
@@ -73,7 +73,7 @@ func (w *walk) step(line []byte) error {
 }
 
 func (w *walk) checkEnds() error {
-	if missing := w.head.Sequence - uint64(w.entries); w.retired > 0 && missing > w.retired {
+	if missing := w.head.Sequence - uint64(w.entries); missing > w.retired {
 		return fmt.Errorf("the log begins at entry %d, but only those up to %d were retired", missing+1, w.retired)
 	}
 	var reached uint64

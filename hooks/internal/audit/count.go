@@ -1,0 +1,55 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"time"
+)
+
+// CountIndicators counts those of some severities since a time. Of a rotated file it reads only the index.
+func CountIndicators(dir string, severities []string, since time.Time) (map[string]int, error) {
+	current, rotated, err := openCurrentAlone(dir)
+	if err != nil {
+		return nil, err
+	}
+	counts := map[string]int{}
+	for _, severity := range severities {
+		counts[severity] = 0
+	}
+	if current != nil {
+		defer current.Close()
+		if err := countCurrent(current, since, counts); err != nil {
+			return nil, err
+		}
+	}
+	for _, path := range rotated {
+		if info, err := os.Stat(path); err == nil && isOlder(info, since) {
+			continue
+		}
+		if err := withIndex(path, func(x *index) {
+			for _, severity := range severities {
+				first, end := x.span(Severity(severity), indicatorKey(severity, since))
+				counts[severity] += end - first
+			}
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return counts, nil
+}
+
+func countCurrent(file *os.File, since time.Time, counts map[string]int) (failure error) {
+	yieldBackward(file, new(int64), func(line []byte, err error) bool {
+		failure = err
+		if !bytes.Contains(line, []byte(`indicator":{`)) {
+			return true
+		}
+		var entry summary
+		if json.Unmarshal(line, &entry) == nil && entry.Indicator != nil && !entry.Time.Before(since) {
+			counts[entry.Indicator.Severity]++
+		}
+		return true
+	})
+	return failure
+}
