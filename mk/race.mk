@@ -1,10 +1,11 @@
-# The integration tests against a monitor, gates, a shim and a sandbox service that have the race detector.
+# The integration tests against a monitor, gates and a sandbox service that have the race detector.
 
 .PHONY: test-race race-programs
 
-race-programs:
-	@scripts/need build test
-	CGO_ENABLED=1 $(GO) build -race -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o build/race/ ./cmd/...
+race-programs: build
+	@scripts/need test
+	install -D -t build/race $(BIN)/*
+	CGO_ENABLED=1 $(GO) build -race -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o build/race/ ./cmd/hardenedd ./cmd/hardened-sandbox
 
 test-race: race-programs
 	HARDENED_TEST_BIN=$(CURDIR)/build/race HARDENED_TEST_SLOWDOWN=2 $(LANE) -p 1 $(addprefix ./integration/,gate sandboxapi task faults)
