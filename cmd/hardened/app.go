@@ -9,8 +9,10 @@ import (
 	"hardened/internal/version"
 	"hardened/runtime"
 	"os"
+	"path/filepath"
 	goruntime "runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -112,10 +114,19 @@ func configureLog(c *cli.Context) error {
 }
 
 func checkGlobalFlags(c *cli.Context) error {
-	if manager := c.String("cgroup-manager"); manager != "cgroupfs" && manager != "systemd" {
+	manager, rootless := c.String("cgroup-manager"), cmp.Or(c.String("rootless"), "auto")
+	isRootless, rootlessErr := strconv.ParseBool(rootless)
+	root, _ := filepath.Abs(cmp.Or(c.String("root"), layout.Containers))
+	switch {
+	case manager != "cgroupfs" && manager != "systemd":
 		return fmt.Errorf("invalid --cgroup-manager %q: it is cgroupfs or systemd", manager)
-	}
-	if rootless := c.String("rootless"); rootless != "auto" && rootless != "false" {
+	case c.Bool("systemd-cgroup") && c.IsSet("cgroup-manager") && manager != "systemd":
+		return fmt.Errorf("--systemd-cgroup conflicts with --cgroup-manager=%s", manager)
+	case root == "/":
+		return errors.New("--root should not be set to /: deleting a container would remove a folder of the host")
+	case rootlessErr != nil && !strings.EqualFold(rootless, "auto"):
+		return fmt.Errorf("invalid --rootless %q: it is auto or false", rootless)
+	case isRootless:
 		return runtime.ErrRootless
 	}
 	return nil

@@ -35,6 +35,15 @@ func withContainer(most int, action func(*cli.Context, *runtime.Container) error
 	})
 }
 
+// foreignArguments are those after the id, which are for another program.
+func foreignArguments(c *cli.Context) []string {
+	args := c.Args().Tail()
+	if len(args) > 0 && args[0] == "--" {
+		return args[1:]
+	}
+	return args
+}
+
 // hoistFlags accepts flags anywhere, as runc does. What follows the id of exec or ps is another program's.
 func hoistFlags(app *cli.App, args []string) []string {
 	return cmdline.HoistFlags(app, args, "exec", "ps")

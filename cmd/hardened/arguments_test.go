@@ -16,6 +16,12 @@ func TestFlagsMayFollowArguments(t *testing.T) {
 		"audit verify --json":               "audit --json verify",
 		"exec -t c ls -l":                   "exec -t c ls -l",
 		"ps c -ef":                          "ps c -ef",
+		"list --root dir -q":                "--root dir list -q",
+		"state c --debug --log=f":           "--debug --log=f state c",
+		"spec --rootless":                   "spec --rootless",
+		"exec --root d -t c ls --root e":    "--root d exec -t c ls --root e",
+		"exec -e A=1 --env=B=2 c env -h":    "exec -e A=1 -e=B=2 c env -h",
+		"list --root":                       "list --root",
 		"nonsense c --json":                 "nonsense c --json",
 		"--root":                            "--root",
 	} {

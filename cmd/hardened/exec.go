@@ -69,9 +69,7 @@ func execute(c *cli.Context) (int, error) {
 }
 
 func applyExecFlags(c *cli.Context, process *specs.Process) error {
-	if process.Args = c.Args().Tail(); len(process.Args) > 0 && process.Args[0] == "--" {
-		process.Args = process.Args[1:]
-	}
+	process.Args = foreignArguments(c)
 	if len(process.Args) == 0 {
 		return errors.New("exec args cannot be empty")
 	}

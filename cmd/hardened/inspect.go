@@ -81,7 +81,7 @@ func psCommand() *cli.Command {
 			case format != "table":
 				return errFormat
 			}
-			return printProcesses(pids, c.Args().Tail())
+			return printProcesses(pids, foreignArguments(c))
 		}),
 	}
 }

@@ -68,6 +68,9 @@ func (f *requestFilter) add(entry specs.LinuxSyscall) error {
 		return err
 	}
 	for _, name := range entry.Names {
+		if name == "" {
+			return errors.New("empty string is not a valid syscall")
+		}
 		set, seen := f.byName[name]
 		switch {
 		case !seen && act == f.otherwise:
@@ -103,8 +106,10 @@ func parseAction(kind specs.LinuxSeccompAction, errno *uint) (action, error) {
 	if _, ok := strictness[kind]; !ok {
 		return action{}, fmt.Errorf("unknown action %q", kind)
 	}
-	switch {
-	case kind != specs.ActErrno && kind != specs.ActTrace:
+	switch takesErrno := kind == specs.ActErrno || kind == specs.ActTrace; {
+	case !takesErrno && errno != nil:
+		return action{}, fmt.Errorf("errnoRet is only supported for SCMP_ACT_ERRNO and SCMP_ACT_TRACE actions, and not %s", kind)
+	case !takesErrno:
 		return action{kind: kind}, nil
 	case errno == nil:
 		return action{kind, uint(syscall.EPERM)}, nil

@@ -2,6 +2,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hardened/internal/jsonfile"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/opencontainers/runc/libcontainer/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/opencontainers/selinux/go-selinux"
 )
@@ -57,7 +59,20 @@ func decode(dir string, content io.Reader) (*specs.Spec, error) {
 			spec.Mounts[i].Source = absolute(mount.Source)
 		}
 	}
-	return &spec, CheckProcess(spec.Process)
+	return &spec, cmp.Or(CheckProcess(spec.Process), checkArchitectures(spec.Linux.Seccomp))
+}
+
+// checkArchitectures stands in for libcontainer, which is given the floor's filter and never sees the request's.
+func checkArchitectures(filter *specs.LinuxSeccomp) error {
+	if filter == nil || filter.DefaultAction == "" {
+		return nil
+	}
+	for _, arch := range filter.Architectures {
+		if _, err := seccomp.ConvertStringToArch(string(arch)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CheckProcess rejects a process that cannot run, in runc's words, or that is too large.
