@@ -1,13 +1,31 @@
 package policy
 
-import "fmt"
+import (
+	"fmt"
+	"hardened/internal/kube"
+)
 
 // RefuseClaimedNamespace is for a request that did not come from Kubernetes. Whoever wrote it
 // wrote all of its annotations, and must not get a namespace's profiles by naming the namespace.
 func (c *Config) RefuseClaimedNamespace(annotations map[string]string) error {
-	namespace, isClaimed := annotations[namespaceAnnotation]
-	if _, hasMenu := c.namespaces[namespace]; isClaimed && hasMenu {
-		return refuseAlways(fmt.Sprintf("the annotation %q", namespaceAnnotation), "only Kubernetes, through containerd, can place a container in a namespace")
+	for _, key := range kube.NamespaceKeys {
+		namespace, isClaimed := annotations[key]
+		if _, hasMenu := c.namespaces[namespace]; isClaimed && hasMenu {
+			what := fmt.Sprintf("the namespace %.64q in %q", namespace, key)
+			return refuseAlways(what, "only Kubernetes, through containerd or CRI-O, can place a container in a namespace")
+		}
 	}
 	return nil
+}
+
+// menuFor returns the choice that a container has, and where the config sets it.
+func (c *Config) menuFor(annotations map[string]string) (choice menu, where string, err error) {
+	pod, err := kube.PodOf(annotations)
+	if err != nil {
+		return menu{}, "", &Refusal{"annotations that disagree about the pod", err.Error(), "remove the one that the pod sets"}
+	}
+	if own, ok := c.namespaces[pod.Namespace]; ok && pod.Namespace != "" {
+		return own, fmt.Sprintf("under [namespaces.%s]", pod.Namespace), nil
+	}
+	return c.menu, "at the top of the config", nil
 }

@@ -20,7 +20,6 @@ const MaxConfigSize = 1 << 20
 const (
 	profileAnnotation     = "hardened.profile"
 	limitAnnotationPrefix = "hardened.limits."
-	namespaceAnnotation   = "io.kubernetes.cri.sandbox-namespace"
 )
 
 //go:embed builtin.toml
@@ -124,11 +123,9 @@ func (c *Config) Selectable() []string {
 // Choose returns a container's profile: the one that its runtime name pins, if any,
 // or else the one that its annotation names, or else the default. The error is a [Refusal].
 func (c *Config) Choose(pinned string, annotations map[string]string) (*Profile, error) {
-	choice, where := c.menu, "at the top of the config"
-	if namespace, ok := annotations[namespaceAnnotation]; ok {
-		if own, ok := c.namespaces[namespace]; ok {
-			choice, where = own, fmt.Sprintf("under [namespaces.%s]", namespace)
-		}
+	choice, where, err := c.menuFor(annotations)
+	if err != nil {
+		return nil, err
 	}
 	if choice.mistake != "" {
 		return nil, refuseForMistake("a container in this namespace", choice.mistake)

@@ -7,31 +7,11 @@ import (
 	"strings"
 )
 
-// Places on the host that a mount must not expose, or not without a permit.
-var (
-	// engineSockets each start a privileged container for whoever can connect.
-	engineSockets = []string{
-		"/run/docker.sock", "/run/docker/containerd/containerd.sock", "/run/containerd/containerd.sock", "/run/containerd/s",
-		"/run/k3s/containerd/containerd.sock", "/run/podman/podman.sock", "/run/crio/crio.sock", "/run/cri-dockerd.sock",
-		"/run/buildkit/buildkitd.sock", "/run/systemd/private", "/run/dbus/system_bus_socket",
-	}
-	// sharedStores hold what belongs to all containers. One container's volumes lie below them.
-	sharedStores = []string{
-		"/dev", "/var/lib/docker/containers", "/var/lib/docker/volumes", "/var/lib/docker/overlay2",
-		"/var/lib/containerd", "/var/lib/containers", "/var/lib/kubelet/pods",
-	}
-	// hostChannels are the host's terminals and message queues. No device rule keeps a container from them.
-	hostChannels = []string{"/dev/pts", "/dev/mqueue"}
-	// credentials are dangerous even to read.
-	credentials = []string{"/etc/shadow", "/etc/kubernetes", "/var/lib/kubelet/pki", "/root/.ssh"}
-	// systemFolders hold what the host runs as root.
-	systemFolders = []string{"/etc", "/usr", "/bin", "/sbin", "/lib", "/boot", "/var/spool/cron"}
-)
-
 // Landmarks lists the places on the host that matter to the decision on a mount.
 // The caller says how each of [Request.Paths] relates to them.
 func (r *Request) Landmarks() []string {
-	return slices.Concat([]string{"/"}, engineSockets, r.EngineSockets, r.OwnFiles, sharedStores, hostChannels, credentials, systemFolders)
+	return slices.Concat([]string{"/"}, engineSockets, furtherSockets, r.EngineSockets, r.OwnFiles,
+		sharedStores(), hostChannels, credentials, r.Credentials, engineState(), controlFolders, systemFolders)
 }
 
 // EngineSocketNames are the file names by which a container engine's socket is known in any folder.
@@ -45,6 +25,43 @@ func EngineSocketNames() []string {
 	return names
 }
 
+// CredentialPatterns returns the globs for [Request.Credentials] that could be at, above or below a path.
+func CredentialPatterns(resolved string) (patterns []string) {
+	names := strings.Split(resolved, "/")
+	for _, pattern := range credentialPatterns {
+		parts := strings.Split(pattern, "/")
+		shared := min(len(parts), len(names))
+		if slices.EqualFunc(parts[:shared], names[:shared], func(part, name string) bool { return part == "*" || part == name }) {
+			copy(parts, names)
+			patterns = append(patterns, strings.Join(parts, "/"))
+		}
+	}
+	return patterns
+}
+
+// credentialsAbove returns those that the path's own name shows it to be a part of.
+func (h HostPath) credentialsAbove() []string {
+	isBelow := func(place string) bool { return !paths.IsAtOrBelow(h.Resolved, place) }
+	return slices.DeleteFunc(CredentialPatterns(h.Resolved), isBelow)
+}
+
+// controlFolder returns one that the path exposes. It judges each name alone,
+// since the kubelet gives any file a name in a pod's store when it is mounted by subPath.
+func (h HostPath) controlFolder() (string, bool) {
+	names := []HostPath{{Resolved: h.Resolved, Inside: h.Inside}}
+	for _, inside := range h.InsideByName {
+		names = append(names, HostPath{Inside: inside})
+	}
+	for _, name := range names {
+		if folder, ok := name.inside(controlFolders); ok {
+			if _, isInStore := name.inside(sharedStores()); !isInStore {
+				return folder, true
+			}
+		}
+	}
+	return h.holding(controlFolders)
+}
+
 // holding returns the first of the landmarks that is at or below the path.
 func (h HostPath) holding(landmarks []string) (string, bool) {
 	return first(landmarks, func(l string) bool { return paths.IsAtOrBelow(l, h.Resolved) || slices.Contains(h.Holds, l) })
@@ -55,6 +72,11 @@ func (h HostPath) touching(landmarks []string) (string, bool) {
 	if landmark, ok := h.holding(landmarks); ok {
 		return landmark, true
 	}
+	return h.inside(landmarks)
+}
+
+// inside returns the first of the landmarks that is at or above the path.
+func (h HostPath) inside(landmarks []string) (string, bool) {
 	return first(landmarks, func(l string) bool { return paths.IsAtOrBelow(h.Resolved, l) || slices.Contains(h.Inside, l) })
 }
 

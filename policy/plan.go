@@ -89,6 +89,11 @@ func (pl *planner) refusePrivileged(plan *Plan, _ *Request) error {
 	return nil
 }
 
+const systemdPrefix = "org.systemd.property."
+
+// stopProperties say only how and when systemd stops and forgets a container's scope. Podman and CRI-O send them unasked.
+var stopProperties = []string{"KillSignal", "TimeoutStopUSec", "TimeoutStopSec", "CollectMode", "DefaultDependencies", "After"}
+
 func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 	for _, name := range slices.Sorted(maps.Keys(plan.Spec.Annotations)) {
 		value, what := plan.Spec.Annotations[name], fmt.Sprintf("the annotation %.80q", name)
@@ -97,7 +102,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 			if err := pl.readLimitAnnotation(what, key, value); err != nil {
 				return err
 			}
-		case strings.HasPrefix(name, "org.systemd.property."):
+		case strings.HasPrefix(name, systemdPrefix) && !slices.Contains(stopProperties, name[len(systemdPrefix):]):
 			return refuseAlways(what, "a systemd property can lift the caps")
 		case name == profileAnnotation:
 			if value = strings.TrimSpace(value); value != "" && !strings.EqualFold(value, pl.profile.Name) {

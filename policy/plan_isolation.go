@@ -11,7 +11,9 @@ import (
 )
 
 // engineAppArmorProfiles begin the names of those that engines apply unasked.
-var engineAppArmorProfiles = []string{"docker-default", "cri-containerd.apparmor.d", "containers-default-", "nerdctl-default", "unconfined"}
+var engineAppArmorProfiles = []string{
+	"docker-default", "cri-containerd.apparmor.d", "crio-default", "containers-default-", "nerdctl-default", "unconfined",
+}
 
 // planIsolation comes after the steps that any isolation has, so that what is never permitted is refused as such.
 func (pl *planner) planIsolation(plan *Plan, _ *Request) error {

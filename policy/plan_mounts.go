@@ -99,12 +99,12 @@ func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
 	permitted := pl.profile.Permit.Mounts
 	isPermitted := slices.Contains(permitted, path.Clean(mount.Source)) ||
 		slices.ContainsFunc(permitted, func(folder string) bool { return paths.IsAtOrBelow(source.Resolved, folder) })
-	if why := whyMountNeedsPermit(source, readOnly); why != "" && !isPermitted {
+	if why := whyMountNeedsPermit(source, readOnly, request); why != "" && !isPermitted {
 		return &Refusal{what, why, pl.profile.listHint("permit", "mounts", permitted, source.Resolved)}
 	}
 
 	// "ro" alone leaves the mounts below a folder writable.
-	if readOnly && (source.KernelFS != "" || whyMountNeedsPermit(source, false) != "") && !slices.Contains(mount.Options, "rro") {
+	if readOnly && (source.KernelFS != "" || whyMountNeedsPermit(source, false, request) != "") && !slices.Contains(mount.Options, "rro") {
 		mount.Options = append(slices.Clone(mount.Options), "rro")
 		pl.changed("it is acceptable only if nothing in it can be written", "made the mounts below %s read-only too", mount.Destination)
 	}
@@ -119,7 +119,7 @@ func whyNeverMounted(source HostPath, request *Request) string {
 	if _, ok := source.holding([]string{"/"}); ok {
 		return "it is the host's root"
 	}
-	socket, ok := source.touching(slices.Concat(engineSockets, request.EngineSockets))
+	socket, ok := source.touching(slices.Concat(engineSockets, furtherSockets, request.EngineSockets))
 	if !ok && source.IsSocket && slices.Contains(EngineSocketNames(), path.Base(source.Resolved)) {
 		socket, ok = source.Resolved, true
 	}
@@ -132,21 +132,27 @@ func whyNeverMounted(source HostPath, request *Request) string {
 	return ""
 }
 
-func whyMountNeedsPermit(source HostPath, readOnly bool) string {
+func whyMountNeedsPermit(source HostPath, readOnly bool, request *Request) string {
 	if source.KernelFS != "" {
 		return fmt.Sprintf("it exposes the host's %s filesystem", source.KernelFS)
 	}
 	if source.IsSocket {
 		return "it is the socket of a service outside the container"
 	}
-	if store, ok := source.holding(sharedStores); ok {
+	if store, ok := source.holding(sharedStores()); ok {
 		return "it exposes all of " + store
 	}
 	if channel, ok := source.touching(hostChannels); ok {
 		return "it reaches the host's processes through " + channel
 	}
-	if secret, ok := source.touching(credentials); ok {
+	if secret, ok := source.touching(slices.Concat(credentials, request.Credentials, source.credentialsAbove())); ok {
 		return "it exposes the host's credentials in " + secret
+	}
+	if state, ok := source.touching(engineState()); ok {
+		return "it exposes an engine's state in " + state
+	}
+	if folder, ok := source.controlFolder(); ok {
+		return "it exposes what controls the node or its cluster in " + folder
 	}
 	if folder, ok := source.touching(systemFolders); ok && !readOnly {
 		return fmt.Sprintf("it would let the container change the host's %s, which a read-only mount (:ro) would not", folder)

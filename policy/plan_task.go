@@ -2,10 +2,8 @@ package policy
 
 import (
 	"fmt"
-	"hardened/internal/paths"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
-	"path"
 	"slices"
 	"strings"
 
@@ -99,13 +97,7 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 		return &Refusal{What: "a container without /proc", Why: "its list of programs is put in force from there"}
 	}
 	if p.Require.NoServiceAccount {
-		plan.Spec.Mounts = slices.DeleteFunc(slices.Clone(plan.Spec.Mounts), func(m specs.Mount) bool {
-			isToken := isServiceAccount(path.Join("/", m.Destination))
-			if isToken {
-				pl.changed("engines add it unasked; "+p.hint("require", "no_service_account", "false"), "left out the service account's token at %s", m.Destination)
-			}
-			return isToken
-		})
+		pl.leaveOutTokens(plan, request)
 	}
 	return nil
 }
@@ -122,13 +114,6 @@ func (p *Profile) tool(name string) (Tool, error) {
 		why = fmt.Sprintf("the profile %s has none of that name; the nearest is %q", p.Name, tomltree.Nearest(name, names))
 	}
 	return Tool{}, &Refusal{What: fmt.Sprintf("the scope %.64q in the annotation %q", name, toolAnnotation), Why: why}
-}
-
-// isServiceAccount knows the folders of Kubernetes' own token, and of those that the clouds add for a service account.
-func isServiceAccount(destination string) bool {
-	destination = strings.TrimPrefix(destination, "/var")
-	return paths.IsAtOrBelow(destination, "/run/secrets/azure/tokens") ||
-		paths.IsAtOrBelow(destination, "/run/secrets") && slices.Contains(strings.Split(destination, "/"), "serviceaccount")
 }
 
 // supervision says which allowed calls the monitor must hear of first.

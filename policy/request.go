@@ -31,6 +31,8 @@ type Request struct {
 	OwnFiles []string
 	// EngineSockets are those found listening, besides the ones in the usual places.
 	EngineSockets []string
+	// Credentials are the paths that match [CredentialPatterns] for any name of a source.
+	Credentials []string
 	// Devices describes each device that the profile permits, if the host has it.
 	Devices []specs.LinuxDevice
 	// EnclosingMilliCPUs is the tightest CPU cap on the cgroups above the container's, if the
@@ -63,6 +65,10 @@ type HostPath struct {
 	Holds []string
 	// Inside are those that are, by inode, at or above the path or a mount below it, under any of its names.
 	Inside []string
+	// InsideByName has the part of Inside that each of those names contributes.
+	InsideByName [][]string
+	// HoldsToken means that it is a pod's volume with a service account's token. Only [Require.NoServiceAccount] needs it.
+	HoldsToken bool
 }
 
 // Descriptor is an open file that a process would inherit.

@@ -1,20 +1,20 @@
 package runtime
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"hardened/hooks/record"
+	"hardened/internal/kube"
 	"hardened/internal/monitorapi"
 	"hardened/policy"
+	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"
-	"path/filepath"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/sirupsen/logrus"
 )
-
-const containerTypeAnnotation = "io.kubernetes.cri.container-type"
 
 // plan gathers the facts about a request, and has policy decide. It notes the profile in who as soon as that is known.
 func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOptions) (*policy.Plan, *host.Survey, error) {
@@ -26,8 +26,8 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	if err != nil {
 		return nil, nil, err
 	}
-	// containerd ends the state folder with its own namespace, which no container's author chooses.
-	facts := circumstances{config: config, configPlaces: configPlaces, node: node, isKubernetes: filepath.Base(r.root()) == "k8s.io"}
+	facts := circumstances{config: config, configPlaces: configPlaces, node: node}
+	facts.engine, facts.labels = kube.EngineOf(r.root(), who.ID, spec), bundle.DockerLabels(who.ID, spec)
 	profile := options.parked
 	if profile == nil {
 		if profile, err = r.choose(spec, facts); err != nil {
@@ -52,12 +52,14 @@ type circumstances struct {
 	config       *policy.Config
 	configPlaces []string
 	node         policy.Node
-	isKubernetes bool
+	engine       kube.Engine
+	labels       map[string]string // Docker's, in which cri-dockerd names the pod, and an image can too
 }
 
 func (r *Runtime) choose(spec *specs.Spec, facts circumstances) (*policy.Profile, error) {
-	if !facts.isKubernetes {
-		if err := facts.config.RefuseClaimedNamespace(spec.Annotations); err != nil {
+	if facts.engine == "" {
+		refuse := facts.config.RefuseClaimedNamespace
+		if err := cmp.Or(refuse(spec.Annotations), refuse(facts.labels)); err != nil {
 			return nil, err
 		}
 	}
@@ -71,13 +73,15 @@ func (r *Runtime) decide(profile *policy.Profile, request policy.Request, facts 
 	request.Devices = host.Devices(profile.Permit.Devices)
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
-	// containerd writes this annotation after a pod's own.
-	request.HoldsPod = facts.isKubernetes && spec.Annotations[containerTypeAnnotation] == "sandbox"
+	request.HoldsPod = facts.engine.IsPause(spec.Annotations)
 	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
 	if request.HostNamespaces, err = host.Namespaces(spec.Linux.Namespaces); err != nil {
 		return nil, nil, err
 	}
 	survey, err := host.SurveyPaths(&request)
+	if err == nil && profile.Require.NoServiceAccount {
+		err = survey.FindTokens(&request)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

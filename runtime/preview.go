@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"hardened/internal/kube"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"
@@ -32,7 +33,7 @@ func (r *Runtime) Preview(config *policy.Config, dir string) (request *specs.Spe
 	if request, err = bundle.Load(dir); err != nil {
 		return nil, nil, err
 	}
-	_, facts.isKubernetes = request.Annotations[containerTypeAnnotation] // nothing is granted, so its word will do
+	facts.engine = kube.ClaimedEngine(request.Annotations) // nothing is granted, so its word will do
 	profile, err := r.choose(request, facts)
 	if err == nil {
 		plan, _, err = r.decide(profile, policy.Request{Spec: request}, facts)

@@ -5,5 +5,6 @@ import "strings"
 
 // IsAtOrBelow reports whether a clean path is the folder or lies in it.
 func IsAtOrBelow(file, folder string) bool {
-	return file == folder || strings.HasPrefix(file, strings.TrimSuffix(folder, "/")+"/")
+	rest, ok := strings.CutPrefix(file, strings.TrimSuffix(folder, "/"))
+	return file == folder || ok && strings.HasPrefix(rest, "/")
 }

@@ -50,7 +50,9 @@ func FuzzAnnotation(f *testing.F) {
 		checkProcess(t, plan.Profile, plan.Spec.Process)
 		checkCaps(t, plan.Terms)
 		holds(t, plan.Profile.Name == "default" || plan.Profile.Name == "compile", "the profile", plan.Profile.Name)
-		holds(t, !strings.HasPrefix(name, "org.systemd.property."), "the annotation", name)
+		property, isProperty := strings.CutPrefix(name, "org.systemd.property.")
+		harmless := strings.Fields("KillSignal TimeoutStopUSec TimeoutStopSec CollectMode DefaultDependencies After")
+		holds(t, !isProperty || slices.Contains(harmless, property), "the annotation", name)
 		for _, d := range plan.Egress.Allow {
 			holds(t, d.Port == 443 && strings.HasSuffix(string(d.Name), ".example.org"), "the destination", d)
 		}

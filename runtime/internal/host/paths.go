@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"hardened/policy"
 	"maps"
@@ -27,10 +28,11 @@ type Survey struct {
 	root     string
 	found    map[string]fileInfo // by resolved path; the zero value if there is nothing
 	resolved map[string]string
-	mounts   mountTable // read at the first need
+	names    map[string][]string // all that a source shows, by every name
+	mounts   mountTable          // read at the first need
 }
 
-// SurveyPaths fills in the request's Paths and EngineSockets. It compares inodes, so
+// SurveyPaths fills in the request's Paths, EngineSockets and Credentials. It compares inodes, so
 // that a link, or a bind mount on the host, does not disguise what a path leads to.
 func SurveyPaths(request *policy.Request) (*Survey, error) {
 	s := &Survey{found: map[string]fileInfo{}, resolved: map[string]string{"/": "/"}}
@@ -41,20 +43,24 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 		return nil, fmt.Errorf("invalid rootfs: %w", err)
 	}
 	request.Paths[request.Spec.Root.Path], s.root = root, root.Resolved
-	reaches := map[string][]string{request.Spec.Root.Path: {root.Resolved}} // all that a source shows, by every name
+	s.names = map[string][]string{request.Spec.Root.Path: {root.Resolved}}
 	hasFolders := false
-	for _, mount := range request.Spec.Mounts {
+	for i, mount := range request.Spec.Mounts {
 		if !policy.IsBind(mount) {
 			continue
 		}
+		if err := s.refuseSourceInMount(mount, request.Spec.Mounts[:i]); err != nil {
+			return nil, err
+		}
 		path, err := s.inspect(mount.Source)
 		if err == nil {
-			reaches[mount.Source], err = s.follow(&path)
+			s.names[mount.Source], err = s.follow(&path)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("error mounting %q to rootfs at %q: %w", mount.Source, mount.Destination, err)
 		}
 		request.Paths[mount.Source] = path
+		request.Credentials = append(request.Credentials, credentialsNear(s.names[mount.Source])...)
 		if s.lookup(path.Resolved).kind == unix.S_IFDIR { // only a folder can hold a socket unseen
 			hasFolders, request.EngineSockets = true, append(request.EngineSockets, s.enginesIn(path.Resolved)...)
 		}
@@ -62,8 +68,9 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 	if hasFolders {
 		request.EngineSockets = append(request.EngineSockets, listeningEngines()...)
 	}
-	for source, names := range reaches {
-		request.Paths[source] = s.relate(request.Paths[source], names, request.Landmarks())
+	holders, places := s.locate(request.Landmarks())
+	for source, names := range s.names {
+		request.Paths[source] = s.relate(request.Paths[source], names, holders, places)
 	}
 	return s, nil
 }
@@ -120,27 +127,6 @@ func (s *Survey) follow(path *policy.HostPath) (names []string, err error) {
 	return names, nil
 }
 
-// relate notes which landmarks are below, and which above, any of a path's names.
-func (s *Survey) relate(path policy.HostPath, names, landmarks []string) policy.HostPath {
-	at, above := map[fileID]bool{}, map[fileID]bool{}
-	for _, name := range names {
-		at[s.lookup(name).id] = true
-		for _, id := range s.ancestry(name) {
-			above[id] = true
-		}
-	}
-	for _, landmark := range landmarks {
-		place, exists := s.resolve(landmark)
-		if slices.ContainsFunc(s.ancestry(place), func(id fileID) bool { return at[id] }) {
-			path.Holds = append(path.Holds, landmark)
-		}
-		if exists && above[s.lookup(place).id] {
-			path.Inside = append(path.Inside, landmark)
-		}
-	}
-	return path
-}
-
 func (s *Survey) lookup(resolved string) fileInfo {
 	info, known := s.found[resolved]
 	if !known {
@@ -173,7 +159,9 @@ func (s *Survey) resolve(path string) (resolved string, exists bool) {
 	resolved = filepath.Join(parent, filepath.Base(path))
 	if !parentExists {
 		s.found[resolved] = fileInfo{}
-	} else if _, err := os.Readlink(resolved); err == nil {
+	} else if _, err := os.Readlink(resolved); errors.Is(err, unix.ENOENT) {
+		s.found[resolved] = fileInfo{}
+	} else if err == nil {
 		if target, err := filepath.EvalSymlinks(resolved); err == nil {
 			resolved = target
 		}
