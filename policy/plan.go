@@ -47,6 +47,7 @@ type planner struct {
 	task      Task
 	// isCappedFromAbove means that a cgroup above the container holds it to its CPU limit.
 	isCappedFromAbove bool
+	hasCPUAnnotation  bool
 }
 
 func (pl *planner) changed(reason, format string, args ...any) {
@@ -136,6 +137,7 @@ func (pl *planner) readLimitAnnotation(what, key, text string) error {
 			return &Refusal{What: what, Why: err.Error()}
 		}
 		*l.in(&pl.limits) = value
+		pl.hasCPUAnnotation = pl.hasCPUAnnotation || l.key == cpuLimit.key
 		return pl.profile.checkCeiling(l, value)
 	}
 	return &Refusal{What: what, Why: fmt.Sprintf("there is no such limit; the nearest is %q", tomltree.Nearest(key, keys))}

@@ -20,13 +20,16 @@ const (
 
 // harmlessCgroupFiles are the prefixes of the cgroup v2 files that cannot lift a cap.
 var harmlessCgroupFiles = []string{
-	"memory.oom.group", "memory.min", "memory.low", "memory.high", "memory.swap.high",
+	"memory.oom.group", "memory.min", "memory.low", "memory.high", "memory.swap.high", "memory.zswap.",
 	"cpu.weight", "cpu.idle", "cpuset.cpus", "cpuset.mems", "io.", "hugetlb.",
 }
 
 func (pl *planner) planResources(plan *Plan, request *Request) error {
 	resources := copyOf(plan.Spec.Linux.Resources)
 	plan.Spec.Linux.Resources = resources
+	if err := pl.readCPUSet(resources, false); err != nil {
+		return err
+	}
 	// This is the lot of a pause container, which has no limit of its own, in a pod that has one.
 	if enclosing := request.EnclosingMilliCPUs; enclosing > 0 && enclosing <= pl.limits.MilliCPUs {
 		pl.limits.MilliCPUs, pl.isCappedFromAbove = enclosing, true
@@ -48,7 +51,8 @@ func valueOf[T any](p *T) T { return *copyOf(p) }
 // capResources gives r every cap, within the ceilings. It replaces the sections that it changes.
 func (pl *planner) capResources(r *specs.LinuxResources, period uint64, updating bool) (err error) {
 	r.Memory, r.CPU, r.Pids = copyOf(r.Memory), copyOf(r.CPU), copyOf(r.Pids)
-	if err := pl.capMemory(r.Memory, updating); err != nil {
+	r.Unified = maps.Clone(r.Unified)
+	if err := pl.capMemory(r, updating); err != nil {
 		return err
 	}
 	if err := pl.capCPU(r.CPU, period, updating); err != nil {
@@ -57,14 +61,9 @@ func (pl *planner) capResources(r *specs.LinuxResources, period uint64, updating
 	if r.Pids.Limit, err = pl.grant(taskLimit, valueOf(r.Pids.Limit), updating); err != nil {
 		return err
 	}
-	r.Unified = maps.Clone(r.Unified)
 	for _, file := range slices.Sorted(maps.Keys(r.Unified)) {
 		harmless := slices.ContainsFunc(harmlessCgroupFiles, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
-		switch {
-		case file == "memory.swap.max" && r.Unified[file] != "0":
-			delete(r.Unified, file)
-			pl.changed("limits.swap decides", "ignored the cgroup file %s", file)
-		case file != "memory.swap.max" && (!harmless || strings.Contains(file, "/") || strings.HasSuffix(file, ".partition")):
+		if !harmless || strings.Contains(file, "/") || strings.HasSuffix(file, ".partition") {
 			return refuseAlways(fmt.Sprintf("the cgroup file %.64q", file), "it could lift a cap; use the request's memory, cpu and pids fields")
 		}
 	}
@@ -88,11 +87,15 @@ func (pl *planner) grant(l limit, asked int64, updating bool) (*int64, error) {
 	return new(*granted), nil
 }
 
-func (pl *planner) capMemory(memory *specs.LinuxMemory, updating bool) (err error) {
+func (pl *planner) capMemory(r *specs.LinuxResources, updating bool) (err error) {
+	memory := r.Memory
 	if valueOf(memory.DisableOOMKiller) {
 		return refuseAlways("--oom-kill-disable", "a container at its memory cap would hang instead of ending")
 	}
 	if memory.Limit, err = pl.grant(memoryLimit, valueOf(memory.Limit), updating); err != nil {
+		return err
+	}
+	if err := pl.readSwapFile(r); err != nil {
 		return err
 	}
 
@@ -116,6 +119,29 @@ func (pl *planner) capMemory(memory *specs.LinuxMemory, updating bool) (err erro
 		}
 		memory.Swap = nil
 	}
+	return nil
+}
+
+// swapFile is how the kubelet grants swap. It outranks the request's field, which containerd fills unasked.
+const swapFile = "memory.swap.max"
+
+// readSwapFile moves the file's value into that field, so that one setting decides.
+func (pl *planner) readSwapFile(r *specs.LinuxResources) error {
+	text, ok := r.Unified[swapFile]
+	if !ok {
+		return nil
+	}
+	delete(r.Unified, swapFile)
+	pl.changed("ceilings.swap bounds it", "took the cgroup file %s for a request of swap", swapFile)
+	if strings.TrimSpace(text) == "max" {
+		r.Memory.Swap = new(int64(-1))
+		return nil
+	}
+	swap, err := swapLimit.parse(text, pl.node)
+	if err != nil {
+		return &Refusal{What: "the cgroup file " + swapFile, Why: err.Error()}
+	}
+	r.Memory.Swap = new(pl.limits.Memory + swap)
 	return nil
 }
 

@@ -14,6 +14,9 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	pl := &planner{profile: t.Profile, node: node, limits: t.Limits}
 	next, now := copyOf(change), copyOf(t.Resources)
 	pl.isCappedFromAbove = valueOf(now.CPU).Quota == nil
+	if err := pl.readCPUSet(next, true); err != nil {
+		return Terms{}, nil, err
+	}
 	if err := pl.capResources(next, cmp.Or(valueOf(valueOf(now.CPU).Period), defaultPeriod), true); err != nil {
 		return Terms{}, nil, err
 	}
@@ -44,6 +47,7 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	if len(now.Unified) > 0 {
 		unified := maps.Clone(now.Unified)
 		maps.Copy(unified, next.Unified)
+		delete(unified, swapFile) // the terms of an earlier release can have it
 		next.Unified = unified
 	}
 	return Terms{Profile: t.Profile, Limits: pl.limits, Resources: next, Variables: t.Variables, Task: t.Task}, pl.changes, nil
