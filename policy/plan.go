@@ -24,6 +24,9 @@ type Plan struct {
 	Changes     []Change
 	// WritableInImage are the paths that the runtime must make in the root, if they are missing.
 	WritableInImage []string
+	// DevicesAfterHooks is nil unless the request has hooks that could add a device. The runtime
+	// must then keep the container to these. A negative minor number stands for any.
+	DevicesAfterHooks []specs.LinuxDevice
 }
 
 // Terms are the part of a plan that governs the container for the rest of its life.
@@ -71,7 +74,7 @@ func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 	pl := &planner{profile: p, node: node, limits: p.Limits}
 	for _, step := range []func(*Plan, *Request) error{
 		pl.refusePrivileged, pl.readAnnotations, pl.planEgress, pl.planTask, pl.planNamespaces, pl.planMounts, pl.planFilesystem, pl.planVariables, pl.planTrust,
-		pl.planFirstProcess, pl.planMasks, pl.planResources, pl.planDevices, pl.planIsolation, pl.planSyscalls,
+		pl.planFirstProcess, pl.planMasks, pl.planResources, pl.planDevices, pl.planHooks, pl.planIsolation, pl.planSyscalls,
 	} {
 		if err := step(plan, &request); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,35 +23,84 @@ var standardDevices = [][2]int64{
 // trimmedDevices are in engines' default rules, and an image can bring a node for them: the host's console, and tun.
 var trimmedDevices = [][2]int64{{5, 1}, {10, 200}}
 
-// planDevices goes by device numbers: the request chooses the name that a device has in the container.
+const whyNotSeveralDevices = "it covers more than one device; name each in permit.devices"
+
+// usableDevices are the standard ones and the permitted ones.
+func (pl *planner) usableDevices(request *Request) []specs.LinuxDevice {
+	usable := []specs.LinuxDevice{{Type: "c", Major: terminalsDev, Minor: anyNumber}}
+	for _, numbers := range standardDevices {
+		usable = append(usable, specs.LinuxDevice{Type: "c", Major: numbers[0], Minor: numbers[1]})
+	}
+	for _, d := range request.Devices {
+		if slices.Contains(pl.profile.Permit.Devices, d.Path) {
+			usable = append(usable, d)
+		}
+	}
+	return usable
+}
+
+// isAmong goes by device numbers: the request chooses the name that a device has in the container.
+func isAmong(usable []specs.LinuxDevice, d specs.LinuxDevice) bool {
+	return d.Type == "p" || slices.ContainsFunc(usable, func(u specs.LinuxDevice) bool {
+		return u.Type == kindOf(d) && u.Major == d.Major && (u.Minor == d.Minor || u.Minor == anyNumber)
+	})
+}
+
+func kindOf(d specs.LinuxDevice) string {
+	if d.Type == "u" {
+		return "c"
+	}
+	return d.Type
+}
+
+func isOneDevice(d specs.LinuxDevice) bool {
+	return d.Major != anyNumber && d.Minor != anyNumber && (kindOf(d) == "b" || kindOf(d) == "c")
+}
+
+func numbersOf(d specs.LinuxDevice) string {
+	return strings.ReplaceAll(fmt.Sprintf("%s %d:%d", d.Type, d.Major, d.Minor), "-1", "*")
+}
+
+// hostPathOf falls back on udev's link.
+func hostPathOf(d specs.LinuxDevice) string {
+	folder := map[string]string{"b": "block", "c": "char"}[kindOf(d)]
+	return cmp.Or(d.Path, fmt.Sprintf("/dev/%s/%d:%d", folder, d.Major, d.Minor))
+}
+
+func (p *Profile) refuseDevices(what string, hostPaths ...string) error {
+	hint := p.listHint("permit", "devices", p.Permit.Devices, hostPaths...)
+	return &Refusal{what, "a device's driver is a way into the kernel", hint}
+}
+
 func (pl *planner) planDevices(plan *Plan, request *Request) error {
-	check := func(what, hostPath, kind string, major, minor int64) error {
-		if kind == "u" {
-			kind = "c"
+	usable := pl.usableDevices(request)
+	// A GPU is several devices, and one hint should permit them all.
+	var lacking []string
+	for _, d := range plan.Spec.Linux.Devices {
+		if !isAmong(usable, d) && isOneDevice(d) && !slices.Contains(lacking, hostPathOf(d)) {
+			lacking = append(lacking, hostPathOf(d))
 		}
-		standard := kind == "p" || kind == "c" && (major == terminalsDev || slices.Contains(standardDevices, [2]int64{major, minor}))
-		if standard || slices.ContainsFunc(request.Devices, func(d specs.LinuxDevice) bool {
-			return d.Type == kind && d.Major == major && d.Minor == minor && slices.Contains(pl.profile.Permit.Devices, d.Path)
-		}) {
+	}
+	check := func(what string, d specs.LinuxDevice) error {
+		switch {
+		case isAmong(usable, d):
 			return nil
+		case !isOneDevice(d):
+			return refuseAlways(what, whyNotSeveralDevices)
+		case len(lacking) > 0:
+			return pl.profile.refuseDevices(what, lacking...)
 		}
-		if major == anyNumber || minor == anyNumber || kind != "b" && kind != "c" {
-			return refuseAlways(what, "it covers more than one device; name each in permit.devices")
-		}
-		if hostPath == "" {
-			hostPath = fmt.Sprintf("/dev/%s/%d:%d", map[string]string{"b": "block", "c": "char"}[kind], major, minor)
-		}
-		return &Refusal{what, "a device's driver is a way into the kernel", pl.profile.listHint("permit", "devices", pl.profile.Permit.Devices, hostPath)}
+		return pl.profile.refuseDevices(what, hostPathOf(d))
 	}
 
 	for _, d := range plan.Spec.Linux.Devices {
-		if err := check(fmt.Sprintf("the device %s (%s %d:%d)", d.Path, d.Type, d.Major, d.Minor), d.Path, d.Type, d.Major, d.Minor); err != nil {
+		if err := check(fmt.Sprintf("the device %s (%s)", d.Path, numbersOf(d)), d); err != nil {
 			return err
 		}
 	}
 	for _, mount := range request.Spec.Mounts {
 		if d := request.Paths[mount.Source].Device; d != nil && IsBind(mount) {
-			if err := check(fmt.Sprintf("a mount of the device %s (%s %d:%d)", d.Path, d.Type, d.Major, d.Minor), d.Path, d.Type, d.Major, d.Minor); err != nil {
+			if err := check(fmt.Sprintf("a mount of the device %s (%s)", d.Path, numbersOf(*d)), *d); err != nil {
 				return err
 			}
 		}
@@ -59,14 +109,14 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 	asked := resources.Devices
 	resources.Devices = nil
 	for _, rule := range asked {
-		major, minor := numberOrAny(rule.Major), numberOrAny(rule.Minor)
-		what := strings.ReplaceAll(fmt.Sprintf("the device rule \"%s %d:%d %s\"", rule.Type, major, minor, rule.Access), "-1", "*")
+		d := specs.LinuxDevice{Type: rule.Type, Major: numberOrAny(rule.Major), Minor: numberOrAny(rule.Minor)}
+		what := fmt.Sprintf("the device rule \"%s %s\"", numbersOf(d), rule.Access)
 		// Making a node is harmless while it cannot be opened.
 		isHarmless := !rule.Allow || rule.Access == "m" && (rule.Type == "b" || rule.Type == "c")
-		switch err := check(what, "", rule.Type, major, minor); {
+		switch err := check(what, d); {
 		case isHarmless || err == nil:
 			resources.Devices = append(resources.Devices, rule)
-		case rule.Type == "c" && slices.Contains(trimmedDevices, [2]int64{major, minor}):
+		case rule.Type == "c" && slices.Contains(trimmedDevices, [2]int64{d.Major, d.Minor}):
 			pl.changed("engines add it unasked", "dropped %s", what)
 		default:
 			return err

@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"hardened/internal/syscalls"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -81,18 +82,22 @@ func (p *Profile) OneProgramHint() string { return p.hint("require", "one_progra
 
 const neverPermitted = "no profile can permit it"
 
-// listHint gives the line that adds an item to a list. A list replaces the one
+// listHint gives the line that adds items to a list. A list replaces the one
 // that it inherits, so the line repeats what is there.
-func (p *Profile) listHint(table, key string, have []string, add string) string {
+func (p *Profile) listHint(table, key string, have []string, add ...string) string {
 	const longest = 8
 	if len(have) > longest {
-		return fmt.Sprintf("to permit it, add %q to %s under %s", add, key, p.table(table))
+		return fmt.Sprintf("to permit it, add %s to %s under %s", quoteAll(add), key, p.table(table))
 	}
+	return p.hint(table, key, "["+quoteAll(slices.Concat(have, add))+"]")
+}
+
+func quoteAll(items []string) string {
 	var quoted []string
-	for _, item := range have {
+	for _, item := range items {
 		quoted = append(quoted, strconv.Quote(item))
 	}
-	return p.hint(table, key, "["+strings.Join(append(quoted, strconv.Quote(add)), ", ")+"]")
+	return strings.Join(quoted, ", ")
 }
 
 func (p *Profile) hint(table, key, value string) string {

@@ -132,6 +132,9 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if err := survey.VerifyMounts(first.pid, plan.Spec); err != nil {
 		return nil, nil, err
 	}
+	if err := container.checkHookDevices(first.pid, plan); err != nil {
+		return nil, nil, err
+	}
 	if err := container.furnish(first.pid, plan, landlocked); err != nil {
 		return nil, nil, err
 	}
