@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
 	"maps"
 	"slices"
@@ -151,6 +152,13 @@ func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	filters, err := pl.buildFilters(plan)
 	if err != nil {
 		return &Refusal{What: "the request's seccomp filter", Why: err.Error()}
+	}
+	if err := syscalls.CheckInit(filters.Late); err != nil {
+		return &Refusal{"the request's seccomp filter", err.Error(), "allow the call there"}
+	}
+	runsMore := pl.task.HasAllowlist() || len(valueOf(plan.Spec.Hooks).StartContainer) > 0
+	if syscalls.KillWholeInit(filters.Late, runsMore) {
+		pl.changed("the runtime makes them too, and would be left half dead", "made SCMP_ACT_KILL end the whole process for some calls")
 	}
 	plan.EarlyFilter, plan.Spec.Linux.Seccomp = filters.Early, filters.Late
 	if own == nil {
