@@ -91,4 +91,10 @@ func TestAFilterThatStopsInitEndsTheContainerWithAReason(t *testing.T) {
 	_, id := startUnder(specs.LinuxSyscall{Names: []string{"execve"}, Action: specs.ActKill, Args: always})
 	check.Contains(t, check.Verdict(t, id, record.Signaled).Reason, "a filter forbids")
 	check.OK(t, hardened("delete", id))
+	// These come during the create, which may or may not have finished by then.
+	for _, name := range []string{"write", "close", "fstatfs", "openat"} {
+		_, id := startUnder(specs.LinuxSyscall{Names: []string{name}, Action: specs.ActKill, Args: always})
+		check.Eventually(t, "filter", func() string { return check.Must(rig.Why(id))(t).Reason })
+		check.OK(t, hardened("delete", "--force", id))
+	}
 }

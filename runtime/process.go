@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runc/libcontainer/configs"
@@ -58,6 +59,8 @@ type child struct {
 	connection *stdio.Connection
 	foreground *stdio.Foreground // nil if detached
 	output     monitorapi.Files  // for the relay, if there is one
+	// wasFiltered means that abort found it killed by a system call filter already.
+	wasFiltered bool
 }
 
 // launch is how one process enters its container.
@@ -169,7 +172,9 @@ func (ch *child) wait() (int, error) {
 func (ch *child) abort() {
 	if ch.pid != 0 {
 		_ = ch.process.Signal(unix.SIGKILL)
-		_, _ = ch.process.Wait()
+		if state, _ := ch.process.Wait(); state != nil {
+			ch.wasFiltered = state.Sys().(syscall.WaitStatus).Signal() == unix.SIGSYS
+		}
 	}
 	ch.close()
 }
