@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"hardened/internal/kube"
 	"hardened/internal/plaintext"
 	"hardened/policy/internal/tomltree"
 	"maps"
@@ -20,6 +21,7 @@ const MaxConfigSize = 1 << 20
 const (
 	profileAnnotation     = "hardened.profile"
 	limitAnnotationPrefix = "hardened.limits."
+	namespaceAnnotation   = kube.NamespaceKey
 )
 
 //go:embed builtin.toml

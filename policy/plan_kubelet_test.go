@@ -7,8 +7,6 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-const namespaceAnnotation = "io.kubernetes.cri.sandbox-namespace"
-
 func planWith(t *testing.T, config string, resources specs.LinuxResources, annotations map[string]string) (*Plan, error) {
 	t.Helper()
 	request := ordinaryRequest()

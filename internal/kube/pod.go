@@ -16,12 +16,13 @@ type Pod struct {
 	Container string
 }
 
+// NamespaceKey is containerd's annotation for a pod's namespace.
+const NamespaceKey = "io.kubernetes.cri.sandbox-namespace"
+
 // The annotations in which containerd, the kubelet and CRI-O each say the same thing.
 // CRI-O passes on all of a pod's own annotations, and then writes the kubelet's over them.
 var (
-	NamespaceKeys = []string{
-		"io.kubernetes.cri.sandbox-namespace", "io.kubernetes.pod.namespace", "io.kubernetes.cri-o.Namespace",
-	}
+	NamespaceKeys = []string{NamespaceKey, "io.kubernetes.pod.namespace", "io.kubernetes.cri-o.Namespace"}
 	nameKeys      = []string{"io.kubernetes.cri.sandbox-name", "io.kubernetes.pod.name", "io.kubernetes.cri-o.KubeName"}
 	uidKeys       = []string{"io.kubernetes.cri.sandbox-uid", "io.kubernetes.pod.uid"}
 	containerKeys = []string{"io.kubernetes.cri.container-name", "io.kubernetes.container.name"}

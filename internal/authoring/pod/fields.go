@@ -1,5 +1,7 @@
 package pod
 
+import "slices"
+
 // These are the fields of Kubernetes' API that bear on a plan.
 
 type pod struct {
@@ -15,8 +17,13 @@ type pod struct {
 }
 
 type volume struct {
-	Name     string
-	HostPath *struct{ Path string } `yaml:"hostPath"`
+	Name      string
+	HostPath  *struct{ Path string } `yaml:"hostPath"`
+	Projected struct{ Sources []map[string]any }
+}
+
+func (v volume) holdsToken() bool {
+	return slices.ContainsFunc(v.Projected.Sources, func(source map[string]any) bool { return source["serviceAccountToken"] != nil })
 }
 
 type container struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hardened/internal/authoring/typical"
+	"hardened/internal/kube"
 	"path"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func (p pod) request(c container, namespace string, annotations map[string]strin
 			spec.Annotations[name] = value
 		}
 	}
-	spec.Annotations["io.kubernetes.cri.sandbox-namespace"] = namespace
+	spec.Annotations[kube.NamespaceKey] = namespace
 
 	isShared := map[specs.LinuxNamespaceType]bool{
 		specs.NetworkNamespace: p.HostNetwork, specs.UTSNamespace: p.HostNetwork, specs.PIDNamespace: p.HostPID, specs.IPCNamespace: p.HostIPC,
@@ -130,6 +131,8 @@ func (p pod) mount(c container, spec *specs.Spec) error {
 		source := path.Join(podFolder, "volumes", path.Join("/", mount.Name))
 		if i := slices.IndexFunc(p.Volumes, func(v volume) bool { return v.Name == mount.Name }); i >= 0 && p.Volumes[i].HostPath != nil {
 			source = p.Volumes[i].HostPath.Path
+		} else if i >= 0 && p.Volumes[i].holdsToken() {
+			source = typical.TokenVolume
 		}
 		if !path.IsAbs(source) || mount.MountPath == "" {
 			return fmt.Errorf("the volume %.64q needs a mountPath, and a hostPath must be absolute", mount.Name)

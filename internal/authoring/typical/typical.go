@@ -49,6 +49,9 @@ func AddUserNamespace(spec *specs.Spec) {
 	spec.Linux.UIDMappings, spec.Linux.GIDMappings = users, users
 }
 
+// TokenVolume is the source of any volume with a service account's token.
+const TokenVolume = "/var/lib/kubelet/pods/POD/volumes/projected-token"
+
 // Request takes each path that a spec names to be what its name says.
 func Request(spec *specs.Spec, config *policy.Config, profile *policy.Profile) policy.Request {
 	request := policy.Request{
@@ -82,6 +85,7 @@ func hostPath(name string) policy.HostPath {
 		resolved = strings.TrimPrefix(resolved, "/var")
 	}
 	source := policy.HostPath{Resolved: resolved, IsSocket: slices.Contains([]string{".sock", ".socket"}, path.Ext(resolved))}
+	source.HoldsToken = IsAtOrBelow(resolved, TokenVolume)
 	source.IsFolder = !source.IsSocket && !slices.Contains(engineFiles, path.Base(resolved))
 	for folder, filesystem := range map[string]string{"/proc": "proc", "/sys": "sysfs"} {
 		if IsAtOrBelow(resolved, folder) {
