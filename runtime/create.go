@@ -99,7 +99,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	defer unlock()
 	spec.Process.Env = append(spec.Process.Env, options.Env...)
 	who := record.Container{ID: id, Created: time.Now().UTC()}
-	who.Name, who.Pod = bundle.Names(id, spec)
+	who.Name, who.Pod = bundle.Names(id, options.Bundle, spec)
 
 	var made undo.Stack
 	defer func() {

@@ -21,7 +21,7 @@ var auditEvents = []record.Event{
 
 func auditCommand() *cli.Command {
 	listing := []cli.Flag{
-		&cli.StringFlag{Name: "container", Usage: "only entries about `CONTAINER`: an id, a prefix of one, a Docker name or namespace/pod"},
+		&cli.StringFlag{Name: "container", Usage: "only entries about `CONTAINER`: an id, a prefix of one, a name or namespace/pod"},
 		&cli.StringSliceFlag{Name: "event", Usage: "only these `EVENTS`, such as denial,kill"},
 		&cli.StringFlag{Name: "severity", Usage: "only indicators of `SEVERITY` and above: low, medium, high or critical"},
 		&cli.StringFlag{Name: "since", Usage: "only entries since `TIME`, such as 10m or \"2026-01-31 08:00\""},

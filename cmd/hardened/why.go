@@ -31,7 +31,7 @@ func whyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "why", Usage: "say how a container ended, what it was denied, and what would permit it",
 		ArgsUsage:   "[CONTAINER]",
-		Description: "CONTAINER is an id, a prefix of one, a Docker name, namespace/pod or namespace/pod/container.\nWithout it, the container that was last created or ended is meant.",
+		Description: "CONTAINER is an id, a prefix of one, the name that its engine shows, namespace/pod or namespace/pod/container.\nWithout it, the container that was last created or ended is meant.",
 		Flags: []cli.Flag{
 			jsonFlag(),
 			&cli.BoolFlag{Name: "changes", Usage: "also list each change that policy made to the request"},

@@ -11,7 +11,7 @@ type Container struct {
 	ID      string    `json:"id"`
 	Created time.Time `json:"created,omitzero"`
 	Profile string    `json:"profile"`
-	// Name is Docker's name for the container, or its name within its pod.
+	// Name is the engine's name for the container, or its name within its pod.
 	Name string `json:"name,omitempty"`
 	// Pod is "namespace/name".
 	Pod string `json:"pod,omitempty"`

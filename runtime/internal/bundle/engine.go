@@ -1,8 +1,9 @@
 package bundle
 
 import (
-	"hardened/internal/jsonfile"
+	"hardened/internal/enginenames"
 	"hardened/internal/kube"
+	"hardened/internal/layout"
 	"hardened/policy"
 	"path/filepath"
 	"strings"
@@ -10,34 +11,23 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// Names returns what people call a container: its Docker name, or its name in its pod and
+// Names returns what people call a container: its name in its engine, or its name in its pod and
 // the pod's "namespace/name". They serve to find its record, and decide nothing.
-func Names(id string, spec *specs.Spec) (name, pod string) {
+// It notes where the engine keeps its names, so that whoever reads the records can see a rename.
+func Names(id, dir string, spec *specs.Spec) (name, pod string) {
 	if in, _ := kube.PodOf(spec.Annotations); in.Name != "" {
 		return in.Container, in.Namespace + "/" + in.Name
 	}
-	return strings.TrimPrefix(readDocker(id, spec).Name, "/"), ""
+	store, name := enginenames.Find(id, dir, spec)
+	if name != "" {
+		store.Remember(layout.RecordsDir)
+	}
+	return name, ""
 }
 
 // DockerLabels returns a container's labels and its image's, if the engine is Docker.
 func DockerLabels(id string, spec *specs.Spec) map[string]string {
-	return readDocker(id, spec).Config.Labels
-}
-
-// dockerContainer is what Docker does not send, but keeps beside the hosts and hostname files that it mounts.
-type dockerContainer struct {
-	Name   string
-	Config struct{ Labels map[string]string }
-}
-
-func readDocker(id string, spec *specs.Spec) (container dockerContainer) {
-	for _, mount := range spec.Mounts {
-		if dir := filepath.Dir(mount.Source); strings.HasSuffix(dir, "/containers/"+id) {
-			_ = jsonfile.Read(filepath.Join(dir, "config.v2.json"), &container)
-			break
-		}
-	}
-	return container
+	return enginenames.FindDocker(id, spec).Config.Labels
 }
 
 // TerminationLog returns the host's path of the file whose text Kubernetes shows as a container's last message, if any.
