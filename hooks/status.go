@@ -33,15 +33,17 @@ type MonitorStatus struct {
 	IsRunning bool `json:"running"`
 	// PID is nil if there is no monitor, or it is outside our pid namespace. Zero would be a dangerous thing to give to kill.
 	PID *int `json:"pid"`
+	// KeeperPID is nil if PID is, or if no keeper would replace the monitor. Its death would then end the containers.
+	KeeperPID *int `json:"keeper_pid"`
 }
 
 // Status describes the node. It starts no monitor.
 func Status() (NodeStatus, error) {
-	monitor, err := findMonitor()
+	live, err := liveReports("")
 	if err != nil {
 		return NodeStatus{}, err
 	}
-	live, err := liveReports("")
+	monitor, err := findMonitor() // after an answer, since between two monitors the socket still names the old one
 	if err != nil {
 		return NodeStatus{}, err
 	}
@@ -68,7 +70,11 @@ func findMonitor() (MonitorStatus, error) {
 	case pid == 0:
 		return MonitorStatus{IsRunning: true}, nil
 	default:
-		return MonitorStatus{IsRunning: true, PID: &pid}, nil
+		status := MonitorStatus{IsRunning: true, PID: &pid}
+		if keeper := monitorapi.KeeperPID(pid); keeper != 0 {
+			status.KeeperPID = &keeper
+		}
+		return status, nil
 	}
 }
 

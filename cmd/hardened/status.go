@@ -74,6 +74,8 @@ func describeMonitor(monitor hooks.MonitorStatus) string {
 		return "not running; the next container starts it"
 	case monitor.PID == nil:
 		return "running"
+	case monitor.KeeperPID == nil:
+		return fmt.Sprint("running as process ", *monitor.PID, ", without a keeper: if it dies now, the containers are killed")
 	}
 	return fmt.Sprint("running as process ", *monitor.PID)
 }

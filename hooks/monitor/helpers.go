@@ -19,7 +19,9 @@ func Init() {
 	if os.Args[1] == keeper.Command {
 		os.Exit(runKept())
 	}
-	helper := map[string]func() error{gateapi.Command: gate.Run, relay.Command: relay.Run, trust.Command: trust.Run}[os.Args[1]]
+	helper := map[string]func() error{
+		gateapi.Command: gate.Run, relay.Command: relay.Run, trust.Command: trust.Run, keeper.SuccessorCommand: runSuccessor,
+	}[os.Args[1]]
 	if helper == nil {
 		return
 	}

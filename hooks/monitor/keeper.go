@@ -5,17 +5,26 @@ import (
 	"errors"
 	"hardened/hooks/internal/keeper"
 	"hardened/internal/layout"
+	"hardened/internal/monitorapi"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/sirupsen/logrus"
 )
 
 var errHandOver = errors.New("handing over")
 
+const (
+	// keeperDelay is how long the monitor goes without a keeper. Whoever is ending both has done so by then.
+	keeperDelay = 250 * time.Millisecond
+	keeperRetry = 5 * time.Second
+)
+
 // Keep is Run in a child process, whose containers go on under another if it dies.
+// If this process dies, that child starts the program again in its place.
 // At SIGHUP they go on under the program that is now installed in this one's place.
 func Keep(ctx context.Context, ready func()) error {
 	lock, err := claimNode(ctx)
@@ -23,7 +32,7 @@ func Keep(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer lock.Close()
-	setName("hardened-keeper")
+	setName(monitorapi.KeeperName)
 	return keeper.Run(ctx, lock, ready)
 }
 
@@ -56,15 +65,35 @@ func runKept() int {
 	return 0
 }
 
-// awaitOrder returns nil for an order to stop.
+// runSuccessor is the keeper that a monitor starts when it has lost its own.
+func runSuccessor() error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	return keeper.Succeed(ctx)
+}
+
+// awaitOrder returns nil for an order to stop. It also hands over to a new keeper, if the old one is lost.
 func awaitOrder(shelf *keeper.Shelf, signals <-chan os.Signal) error {
-	for signal := range signals {
-		if signal != syscall.SIGHUP {
-			break
-		} else if !shelf.IsLost() {
-			return errHandOver
+	var due <-chan time.Time
+	for lost := shelf.Lost(); ; {
+		select {
+		case <-lost:
+			lost, due = nil, time.After(keeperDelay)
+		case <-due:
+			err := shelf.ReplaceKeeper()
+			if err == nil {
+				return errHandOver
+			}
+			logrus.Errorf("start a new keeper: %v", err)
+			due = time.After(keeperRetry)
+		case signal := <-signals:
+			if signal != syscall.SIGHUP {
+				return nil
+			}
+			if !shelf.IsLost() {
+				return errHandOver
+			}
+			logrus.Error("the monitor cannot hand over until it has a new keeper")
 		}
-		logrus.Error("the monitor cannot hand over, since its keeper is gone")
 	}
-	return nil
 }

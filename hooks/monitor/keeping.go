@@ -66,11 +66,13 @@ type keptStory struct {
 
 // showLife leaves the time, by which the next monitor knows how long the gap was.
 func (m *monitor) showLife(ctx context.Context, node keeper.Drawer) {
-	for hasKeeper := true; ctx.Err() == nil; time.Sleep(time.Second - now()%time.Second) {
+	for lost := m.shelf.Lost(); ctx.Err() == nil; {
 		node.Put("alive", now())
-		if hasKeeper && m.shelf.IsLost() {
-			hasKeeper = false
-			m.complain("the keeper is gone, so the containers will be lost if this monitor dies")
+		select {
+		case <-lost:
+			lost = nil
+			m.complain("the keeper is gone, so the containers will be lost if this monitor dies before it has another")
+		case <-time.After(time.Second - now()%time.Second):
 		}
 	}
 }

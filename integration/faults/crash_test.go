@@ -108,16 +108,17 @@ func TestNoCallerWaitsForEverOnADeadMonitor(t *testing.T) {
 	b.verdict(record.Exited)
 }
 
-func TestAMonitorWithoutItsKeeperRunsOn(t *testing.T) {
+func TestContainersEndIfTheMonitorDiesWithItsKeeper(t *testing.T) {
 	setProfile(t, "")
-	b := newBox(t, idle).start()
-	check.NoError(t, syscall.Kill(rig.KeeperPID(), syscall.SIGKILL))
-	check.Eventually(t, "the keeper is gone", func() string { return lastNote(t) })
-	check.Prints(t, b.exec("probe mount"), "EPERM")
+	b, paused := newBox(t, idle).start(), newBox(t, idle).start()
+	check.OK(t, hardened("pause", paused.id))
 	check.StopMonitor(t, syscall.SIGKILL)
-	check.Fails(t, b.exec("true"), "monitor was lost")
-	b.verdict(record.MonitorLost)
-	check.Eventually(t, "stopped", func() string { return hardened("state", b.id).Stdout })
+	check.Fails(t, hardened("resume", paused.id), "monitor was lost")
+	check.Fails(t, b.exec("true"))
+	for _, each := range []box{b, paused} {
+		each.verdict(record.MonitorLost)
+		check.Eventually(t, "stopped", each.status)
+	}
 }
 
 // The kill makes the first process exit, and that must not be taken for an ending of its own. A relay widens the window.

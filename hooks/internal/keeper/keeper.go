@@ -53,11 +53,17 @@ type life struct {
 
 // Run keeps a monitor running until that stops by order, as it does when the context ends. Each monitor
 // gets the lock, so that the node has no second one even if the keeper dies. Run calls ready once.
-func Run(ctx context.Context, lock *os.File, ready func()) (err error) {
-	k := &keeper{lock: lock, kept: store{}, ready: ready, hangUps: make(chan os.Signal, 1)}
+func Run(ctx context.Context, lock *os.File, ready func()) error {
+	k := &keeper{lock: lock, kept: store{}, ready: ready}
+	return k.run(func() error { return k.keep(ctx, "") })
+}
+
+// run gives a job the keeper's program and its signals.
+func (k *keeper) run(job func() error) (err error) {
+	k.hangUps = make(chan os.Signal, 1)
 	signal.Notify(k.hangUps, syscall.SIGHUP)
 	defer signal.Stop(k.hangUps)
-	defer k.kept.empty()
+	defer func() { k.kept.empty() }()
 	if k.path, err = os.Executable(); err != nil {
 		return err
 	}
@@ -65,11 +71,11 @@ func Run(ctx context.Context, lock *os.File, ready func()) (err error) {
 		return err
 	}
 	defer func() { _ = k.proven.Close() }()
-	return k.keep(ctx)
+	return job()
 }
 
-func (k *keeper) keep(ctx context.Context) error {
-	for failures, cause, isUpgrade := 0, "", false; ; {
+func (k *keeper) keep(ctx context.Context, cause string) error {
+	for failures, isUpgrade := 0, false; ; {
 		last, err := k.runOne(ctx, cause, isUpgrade)
 		if err != nil {
 			last.complaint = err.Error()
@@ -135,7 +141,7 @@ func (k *keeper) runOne(ctx context.Context, cause string, isUpgrade bool) (l li
 	serves, ended := make(chan struct{}), make(chan struct{})
 	go func() { _ = monitor.Wait(); close(ended) }()
 	go k.passOnSignals(ctx, monitor.Process, serves, ended)
-	k.handOn(line, cause)
+	_ = k.kept.send(line, cause) // an error means that the monitor has ended
 	k.listen(line, &l, serves)
 	select {
 	case <-ended:
@@ -162,16 +168,6 @@ func (k *keeper) passOnSignals(ctx context.Context, monitor *os.Process, serves,
 			_, stop = monitor.Signal(syscall.SIGTERM), nil
 		}
 	}
-}
-
-// handOn ignores errors, which mean that the monitor has ended.
-func (k *keeper) handOn(line *net.UnixConn, cause string) {
-	for owner, items := range k.kept {
-		for name, each := range items {
-			_ = message{put, owner, name, each}.send(line)
-		}
-	}
-	_ = message{verb: over, item: item{data: []byte(cause)}}.send(line)
 }
 
 // listen returns once it has read all that the monitor sent.

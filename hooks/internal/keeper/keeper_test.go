@@ -29,9 +29,11 @@ func (k *keeper) live(deeds func(*Shelf)) {
 	ours, theirs := linePair()
 	go func() {
 		defer theirs.Close()
-		deeds(must(join(theirs)))
+		s := must(join(theirs))
+		defer s.copies.empty()
+		deeds(s)
 	}()
-	k.handOn(ours, "a test")
+	_ = k.kept.send(ours, "a test")
 	k.listen(ours, new(life), nil)
 }
 

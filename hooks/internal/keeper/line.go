@@ -22,6 +22,7 @@ const (
 	// over ends what the keeper hands on. Its data says why the last monitor ended, and is empty for the first.
 	over
 	// ready means that the monitor serves the node, and failed has the reason why it will not.
+	// From a keeper that a monitor has started, ready means that it has every item.
 	ready
 	failed
 )
@@ -74,31 +75,4 @@ func receive(line *net.UnixConn) (message, error) {
 	}
 	owner, name, data := body[:length(0)], body[length(0):][:length(1)], body[length(0)+length(1):]
 	return message{verb(head[0]), string(owner), string(name), item{data, fds}}, nil
-}
-
-// store has items by owner and name.
-type store map[string]map[string]item
-
-func (s store) apply(m message) {
-	if m.verb == drop && m.name == "" {
-		for _, old := range s[m.owner] {
-			fdpass.CloseAll(old.fds)
-		}
-		delete(s, m.owner)
-	}
-	fdpass.CloseAll(s[m.owner][m.name].fds)
-	switch delete(s[m.owner], m.name); {
-	case m.verb == put && s[m.owner] == nil:
-		s[m.owner] = map[string]item{m.name: m.item}
-	case m.verb == put:
-		s[m.owner][m.name] = m.item
-	case len(s[m.owner]) == 0:
-		delete(s, m.owner)
-	}
-}
-
-func (s store) empty() {
-	for owner := range s {
-		s.apply(message{verb: drop, owner: owner})
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"hardened/hooks/internal/gateapi"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Patience is how long the monitor waits for a keeper that has stopped reading, before it runs on without one.
+// Patience is how long the monitor waits for a keeper that has stopped reading, before it takes that for lost.
 const Patience = 5 * time.Second
 
 // Shelf is the monitor's side of the keeper. What has been put on it survives the monitor's death from that moment.
@@ -24,37 +25,57 @@ const Patience = 5 * time.Second
 type Shelf struct {
 	// Cause says how the last monitor ended, and is empty for the first.
 	Cause string
+	lost  chan struct{}
 
 	mu        sync.Mutex
 	line      *net.UnixConn
 	isLost    bool
 	inherited store
+	// copies repeats what the keeper has, with descriptors of its own, for the next keeper. It is nil if there is none.
+	copies    store
+	lock      *os.File
+	keeperPID int
 }
 
 // Join receives all that the last monitor left.
 func Join() (*Shelf, error) {
-	line, err := gateapi.UnixConn(lineFD)
+	// The keeper made the socket. If it has died already, our parent is another process.
+	keeper, err := unix.GetsockoptUcred(lineFD, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
 		return nil, errors.New(Command + " is for the keeper's own use")
 	}
+	line, err := gateapi.UnixConn(lineFD)
+	if err != nil {
+		return nil, err
+	}
 	unix.CloseOnExec(lockFD)
 	_ = unix.Close(programFD)
-	return join(line)
+	s, err := join(line)
+	if err != nil {
+		return nil, err
+	}
+	s.lock, s.keeperPID = os.NewFile(lockFD, "lock"), int(keeper.Pid)
+	return s, nil
 }
 
 func join(line *net.UnixConn) (*Shelf, error) {
-	for s := (&Shelf{line: line, inherited: store{}}); ; {
-		m, err := receive(line)
-		if err != nil {
-			return nil, fmt.Errorf("take over from the keeper: %w", err)
-		}
-		if m.verb == over {
-			s.Cause = string(m.data)
-			return s, nil
-		}
-		s.inherited.apply(m)
+	inherited, cause, err := receiveStore(line)
+	if err != nil {
+		return nil, fmt.Errorf("take over from the keeper: %w", err)
 	}
+	s := &Shelf{Cause: cause, line: line, inherited: inherited, copies: store{}, lost: make(chan struct{})}
+	for m := range inherited.messages() {
+		s.copies.applyCopy(m)
+	}
+	go func() {
+		defer close(s.lost)
+		_, _ = line.Read(make([]byte, 1)) // a keeper sends nothing more
+	}()
+	return s, nil
 }
+
+// Lost is closed once the keeper has died, or has stopped reading.
+func (s *Shelf) Lost() <-chan struct{} { return s.lost }
 
 // IsLost reports whether there was a keeper, and no message reaches it any more.
 func (s *Shelf) IsLost() bool {
@@ -81,6 +102,9 @@ func (s *Shelf) send(isShut *bool, m message) {
 	if m.verb == drop && m.name == "" {
 		*isShut = true
 		s.inherited.apply(m)
+	}
+	if m.verb == put || m.verb == drop {
+		s.copies.applyCopy(m)
 	}
 	if errors.Join(s.line.SetWriteDeadline(time.Now().Add(Patience)), m.send(s.line)) != nil {
 		_, s.isLost = s.line.Close(), true
@@ -121,7 +145,7 @@ func (d Drawer) Part(name string) Drawer {
 
 // Put keeps a value as JSON, with copies of some descriptors, in place of what had that name.
 func (d Drawer) Put(name string, value any, fds ...int) {
-	if d.shelf.line == nil {
+	if d.shelf.copies == nil {
 		return
 	}
 	data, err := json.Marshal(value)
