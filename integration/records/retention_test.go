@@ -37,7 +37,7 @@ func TestTheConfigSetsHowMuchOfTheLogIsKept(t *testing.T) {
 	restartMonitor()
 	first := refuse()
 	for tries := 0; rotatedFiles() < 17; tries++ {
-		if tries > 2000 {
+		if tries > 600 {
 			t.Fatalf("the log has only %d rotated files", rotatedFiles())
 		}
 		refuse()
