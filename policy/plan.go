@@ -39,6 +39,10 @@ type Terms struct {
 	Resources *specs.LinuxResources `json:"resources"`
 	Variables []Variable            `json:"variables,omitempty"`
 	Task      Task                  `json:"task,omitzero"`
+	// AskedQuota and AskedSwap are the request's own CPU quota, and its own limit on memory and swap together, or zero.
+	// They stay when an update changes only the period or the memory. What was granted unasked follows those instead.
+	AskedQuota int64 `json:"asked_quota,omitempty"`
+	AskedSwap  int64 `json:"asked_swap,omitempty"`
 }
 
 // planner carries one decision.

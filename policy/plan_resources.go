@@ -27,6 +27,7 @@ var harmlessCgroupFiles = []string{
 func (pl *planner) planResources(plan *Plan, request *Request) error {
 	resources := copyOf(plan.Spec.Linux.Resources)
 	plan.Spec.Linux.Resources = resources
+	plan.noteAsked(resources)
 	if err := pl.readCPUSet(resources, false); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -14,9 +13,14 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	pl := &planner{profile: t.Profile, node: node, limits: t.Limits}
 	next, now := copyOf(change), copyOf(t.Resources)
 	pl.isCappedFromAbove = valueOf(now.CPU).Quota == nil
+	if valueOf(valueOf(next.CPU).Quota) < 0 && t.AskedQuota > 0 { // it gets what a request without a quota would
+		pl.limits.MilliCPUs = max(pl.limits.MilliCPUs, t.Profile.Limits.MilliCPUs)
+	}
 	if err := pl.readCPUSet(next, true); err != nil {
 		return Terms{}, nil, err
 	}
+	t.noteAsked(next)
+	t.repeatAsked(next)
 	if err := pl.capResources(next, cmp.Or(valueOf(valueOf(now.CPU).Period), defaultPeriod), true); err != nil {
 		return Terms{}, nil, err
 	}
@@ -29,10 +33,9 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 
 	memory, cpu, io := valueOf(now.Memory), valueOf(now.CPU), valueOf(now.BlockIO)
 	keep(&next.Memory.Reservation, memory.Reservation)
-	keep(&next.Memory.CheckBeforeUpdate, memory.CheckBeforeUpdate)
 	next.Memory.Swappiness = memory.Swappiness
-	if valueOf(next.CPU.Idle) == 0 {
-		keep(&next.CPU.Shares, cpu.Shares) // an idle cgroup has no shares
+	if next.CPU.Idle == nil && valueOf(cpu.Idle) == 0 {
+		keep(&next.CPU.Shares, cpu.Shares) // an idle cgroup takes no shares
 	}
 	next.CPU.Cpus, next.CPU.Mems = cmp.Or(next.CPU.Cpus, cpu.Cpus), cmp.Or(next.CPU.Mems, cpu.Mems)
 	next.BlockIO = copyOf(next.BlockIO)
@@ -44,13 +47,28 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	mergeByDevice(&next.BlockIO.ThrottleWriteBpsDevice, io.ThrottleWriteBpsDevice, throttled)
 	mergeByDevice(&next.BlockIO.ThrottleReadIOPSDevice, io.ThrottleReadIOPSDevice, throttled)
 	mergeByDevice(&next.BlockIO.ThrottleWriteIOPSDevice, io.ThrottleWriteIOPSDevice, throttled)
-	if len(now.Unified) > 0 {
-		unified := maps.Clone(now.Unified)
-		maps.Copy(unified, next.Unified)
-		delete(unified, swapFile) // the terms of an earlier release can have it
-		next.Unified = unified
+	// The old files of cgroup v2 are not written again, or they would outrank the update's fields.
+	t.Limits, t.Resources = pl.limits, next
+	return t, pl.changes, nil
+}
+
+// noteAsked takes in a request or an update, before any cap is applied to it.
+func (t *Terms) noteAsked(r *specs.LinuxResources) {
+	memory := valueOf(r.Memory)
+	t.AskedQuota = max(cmp.Or(valueOf(valueOf(r.CPU).Quota), t.AskedQuota), 0)
+	t.AskedSwap = max(cmp.Or(valueOf(memory.Swap), t.AskedSwap), 0)
+	if _, hasFile := r.Unified[swapFile]; hasFile || valueOf(memory.Limit) > t.AskedSwap {
+		t.AskedSwap = 0
 	}
-	return Terms{Profile: t.Profile, Limits: pl.limits, Resources: next, Variables: t.Variables, Task: t.Task}, pl.changes, nil
+}
+
+// repeatAsked completes an update as runc would. It replaces the sections that it changes.
+func (t Terms) repeatAsked(r *specs.LinuxResources) {
+	r.CPU, r.Memory = copyOf(r.CPU), copyOf(r.Memory)
+	keep(&r.CPU.Quota, &t.AskedQuota)
+	if valueOf(r.Memory.Limit) > 0 {
+		keep(&r.Memory.Swap, &t.AskedSwap)
+	}
 }
 
 // keep restores a setting's old value unless the update has a new one.
