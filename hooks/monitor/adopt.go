@@ -147,6 +147,7 @@ func (c *container) adoptStory() error {
 		c.kept.Take(name, part)
 	}
 	c.story.Restore(progress, findings, programs)
+	c.throttle.setCap(c.story.Limits.MilliCPUs)
 	for _, t := range tickets {
 		c.tickets[t.Name] = t.ticket()
 	}

@@ -19,6 +19,8 @@ func (c *container) keepBudgets() {
 		due       = now() + time.Second
 		cpu, cost time.Duration
 		isIdle    bool
+		// Summing writes costs more with each thread. It gets half of the container's cap, which no flood of calls can take.
+		writesDue time.Duration
 	)
 	for {
 		select {
@@ -31,7 +33,12 @@ func (c *container) keepBudgets() {
 				cpu = c.counters.CPU()
 			}
 			isIdle = cpu == cpuBefore // and so has written nothing
-			c.measure(!isIdle)
+			if isIdle || before < writesDue {
+				cpu = cpuBefore
+				c.measure(false)
+			} else {
+				writesDue = before + 2*c.throttle.charge(func() { c.measure(true) })
+			}
 			due, cost = math.MaxInt64, now()-before
 		}
 		c.tell(func() {

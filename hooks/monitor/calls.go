@@ -10,22 +10,15 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
-	"golang.org/x/time/rate"
 )
 
-// How many calls of one container are answered in a second. Beyond that its callers wait, so that a flood costs its sender and not the monitor.
-const (
-	watchedCalls    = 1000
-	supervisedCalls = 5000
-)
-
-func newThrottle(perSecond int) *rate.Limiter {
-	return rate.NewLimiter(rate.Limit(perSecond), perSecond)
-}
+// deniedCalls is how many calls of one container are denied in a second. Beyond that its callers wait.
+const deniedCalls = 1000
 
 func (cmd *command) serve(l listener) {
-	if err := l.Serve(cmd.dispatch); err != nil {
-		logrus.Errorf("calls of %s go unanswered: %v", cmd.container.story.Container.ID, err)
+	c := cmd.container
+	if err := l.Serve(func(call watch.Call) { c.throttle.run(func() { cmd.dispatch(call) }) }); err != nil {
+		logrus.Errorf("calls of %s go unanswered: %v", c.story.Container.ID, err)
 		l.kept.Drop(l.name()) // or its callers would wait for ever
 	}
 	cmd.leave()
@@ -34,26 +27,24 @@ func (cmd *command) serve(l listener) {
 
 func (cmd *command) answer(call watch.Call) {
 	c, name := cmd.container, kernel.Arch.Name(call.Number)
-	throttle := c.supervised
 	switch isLeftOut := syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls); {
 	case isLeftOut && !cmd.hasBegun():
 		call.Continue()
 	case isLeftOut:
 		c.tell(func() { c.story.UnlistedCall(now(), name) })
 		call.Fail(unix.ENOSYS)
-		throttle = c.watched
+		time.Sleep(c.denials.Reserve().Delay())
 	case !syscalls.IsSupervised(name, call.Args[0], c.story.Profile.Permit.Syscalls):
 		if !c.task.HasAllowlist() || cmd.hasBegun() { // the stage's libseccomp probes the kernel
 			c.tell(func() { c.story.WatchedCall(now(), name) })
 		}
 		call.Fail(unix.EPERM)
-		throttle = c.watched
+		time.Sleep(c.denials.Reserve().Delay())
 	case cmd.hasBegun():
 		cmd.supervise(call, name)
 	default:
 		call.Continue()
 	}
-	time.Sleep(throttle.Reserve().Delay())
 }
 
 func (cmd *command) supervise(call watch.Call, name string) {
@@ -137,7 +128,7 @@ func (c *container) decideFork(call watch.Call) {
 	defer q.Unlock()
 	seen, err := c.attachment.Observe()
 	for err == nil && q.thread != 0 && q.thread != call.Thread && seen.Forks == q.seenBefore && now()-q.at < forkPatience {
-		time.Sleep(50 * time.Microsecond)
+		time.Sleep(max(50*time.Microsecond, (now()-q.at)/4))
 		seen, err = c.attachment.Observe()
 	}
 	q.thread = 0

@@ -47,8 +47,9 @@ type container struct {
 	ended          chan struct{} // closed once the ending is recorded
 	wake           chan struct{} // for keepBudgets
 
-	watched, supervised *rate.Limiter
-	routine             ration
+	throttle *throttle
+	denials  *rate.Limiter
+	routine  ration
 
 	mu        sync.Mutex
 	story     *story.Story
@@ -212,6 +213,7 @@ func (c *container) release(report record.Report) {
 		_ = c.terminationLog.Close()
 	}
 	c.monitor.remove(c)
+	c.throttle.stop()
 	c.closeEgress()
 	c.rulesets.Close()
 	_ = c.tally.Close()

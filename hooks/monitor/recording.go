@@ -40,7 +40,7 @@ func (c *container) followPrograms() {
 		case <-c.ended:
 			return
 		case <-looks:
-			c.observePrograms()
+			c.throttle.charge(c.observePrograms)
 		}
 	}
 }

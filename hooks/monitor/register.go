@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
 )
 
 // register takes charge of a container whose init is waiting to start. It takes the files that it keeps out of the request.
@@ -59,6 +60,7 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 			return fmt.Errorf("start the relay for its output: %w", err)
 		}
 		acquired.Push(func() { c.relay.Drain(); c.relay.Close() })
+		c.followCPUCap()
 	}
 	var first *listener
 	if !r.HasNoListener {
@@ -97,7 +99,8 @@ func (m *monitor) newContainer(request monitorapi.Request) *container {
 	return &container{
 		monitor: m, token: request.Token, kept: m.shelf.Drawer(containerDrawers + request.Token),
 		egress: r.Egress, task: r.Task, allowlists: r.Allowlists, budgets: request.Limits.Budgets, scopes: map[string]*scope{},
-		watched: newThrottle(watchedCalls), supervised: newThrottle(supervisedCalls), ended: make(chan struct{}), wake: make(chan struct{}, 1),
+		throttle: newThrottle(request.Limits.MilliCPUs), denials: rate.NewLimiter(deniedCalls, deniedCalls),
+		ended: make(chan struct{}), wake: make(chan struct{}, 1),
 		story: story.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
 	}
 }

@@ -73,12 +73,14 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 	case monitorapi.Start:
 		return c.start(request)
 	case monitorapi.Exec:
-		if err = c.admitExec(request); err == nil {
+		c.throttle.run(func() { err = c.admitExec(request) })
+		if err == nil {
 			response.Files = c.rulesets
 		}
 		return err
 	case monitorapi.Launch:
-		if err = c.admitLaunch(request); err == nil {
+		c.throttle.run(func() { err = c.admitLaunch(request) })
+		if err == nil {
 			response.Files = c.rulesets
 		}
 		return err

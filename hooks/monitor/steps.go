@@ -52,6 +52,7 @@ func (c *container) change(request monitorapi.Request) error {
 			c.story.Resume(now())
 		case request.Limits != nil:
 			c.story.Limits = *request.Limits
+			c.followCPUCap()
 		}
 	})
 }
