@@ -34,10 +34,14 @@ export class Dashboard {
   async runPython(source: string) {
     await this.page.getByLabel("Language").selectOption("Python");
     await this.page.getByLabel("Expected output").clear();
+    await this.replaceSource(source);
+    await this.run();
+  }
+
+  async replaceSource(source: string) {
     await this.editor.press("Control+a");
     await this.editor.press("Delete"); // typed over, its colours would become inline styles, which the policy blocks
     await this.page.keyboard.insertText(source);
-    await this.run();
   }
 
   async run() {

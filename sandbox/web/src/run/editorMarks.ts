@@ -48,7 +48,7 @@ function decorate(state: EditorState, mark: Mark) {
 }
 
 /** Marks move with the text around them, until the next run replaces them. */
-export const marksField = StateField.define<DecorationSet>({
+const marksField = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update(decorations, { effects, changes, state }) {
     const marks = effects.find((effect) => effect.is(setMarks))?.value;
@@ -59,5 +59,41 @@ export const marksField = StateField.define<DecorationSet>({
         )
       : decorations.map(changes);
   },
-  provide: (field) => EditorView.decorations.from(field),
 });
+
+const setTyping = StateEffect.define<boolean>();
+
+const typingField = StateField.define({
+  create: () => false,
+  update: (isTyping, { effects }) => effects.find((effect) => effect.is(setTyping))?.value ?? isTyping,
+});
+
+/**
+ * The browser puts typed text into the page, and the editor reads it back. Beside a note, it would lose or add a line break.
+ * So the notes leave the page meanwhile, and are back before it is next drawn, or when an input method has finished.
+ */
+function hideNotes(_: Event, view: EditorView) {
+  const restore = () => {
+    if (view.compositionStarted) {
+      requestAnimationFrame(restore);
+    } else {
+      view.dispatch({ effects: setTyping.of(false) });
+    }
+  };
+  if (view.state.field(marksField).size > 0 && !view.state.field(typingField)) {
+    requestAnimationFrame(restore);
+    view.dispatch({ effects: setTyping.of(true) });
+  }
+}
+
+function shown(state: EditorState) {
+  const decorations = state.field(marksField);
+  return state.field(typingField) ? decorations.update({ filter: (_from, _to, { spec }) => !("widget" in spec) }) : decorations;
+}
+
+export const marking = [
+  marksField,
+  typingField,
+  EditorView.decorations.compute([marksField, typingField], shown),
+  EditorView.domEventObservers({ beforeinput: hideNotes, compositionstart: hideNotes }),
+];

@@ -3,7 +3,7 @@ import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirro
 import { bracketMatching, HighlightStyle, indentOnInput, indentUnit, syntaxHighlighting } from "@codemirror/language";
 import { EditorView, highlightActiveLineGutter, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
-import { marksField } from "./editorMarks";
+import { marking } from "./editorMarks";
 
 const colours = HighlightStyle.define([
   { tag: [tags.keyword, tags.processingInstruction, tags.meta], color: "var(--keyword)" },
@@ -37,5 +37,5 @@ export const editorSetup = [
   ]),
   [lineNumbers(), highlightActiveLineGutter(), highlightSpecialChars(), syntaxHighlighting(colours), look],
   [history(), indentOnInput(), indentUnit.of("    "), bracketMatching(), closeBrackets()],
-  marksField,
+  marking,
 ];
