@@ -72,13 +72,13 @@ func show(target, mask, source string) error {
 	if link, err := os.Readlink(source); err == nil {
 		return os.Symlink(link, target)
 	}
-	if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	if err := makeFolder(mask, 0o755); err != nil {
 		return err
 	}
-	return mountOverlay(target, mask, source)
+	if err := mountOverlay(target, mask, source); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // hide leaves a whiteout. The folders above it have the modes of those that they cover, or they would open them.
@@ -110,30 +110,6 @@ func furnishEtc(etc, original string) (err error) {
 		for _, name := range matches {
 			err = errors.Join(err, copyPublic(filepath.Join(etc, name), filepath.Join(original, name)))
 		}
-	}
-	return err
-}
-
-// copyPublic copies links as they are, and of the rest what any user may read.
-func copyPublic(to, from string) error {
-	const othersMayRead = 0o004
-	info, err := os.Lstat(from)
-	switch {
-	case err != nil || info.Mode()&othersMayRead == 0:
-		return err
-	case info.Mode().Type() == fs.ModeSymlink:
-		link, err := os.Readlink(from)
-		return errors.Join(err, os.Symlink(link, to))
-	case info.Mode().IsRegular():
-		content, err := os.ReadFile(from)
-		return errors.Join(err, writePublic(to, content))
-	case !info.IsDir():
-		return nil
-	}
-	entries, err := os.ReadDir(from)
-	err = errors.Join(err, makeFolder(to, info.Mode().Perm()))
-	for _, entry := range entries {
-		err = errors.Join(err, copyPublic(filepath.Join(to, entry.Name()), filepath.Join(from, entry.Name())))
 	}
 	return err
 }
