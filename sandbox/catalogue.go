@@ -37,7 +37,7 @@ func (s *Service) Languages() ([]Language, error) {
 	for _, name := range slices.Sorted(maps.Keys(settings.Languages)) {
 		l := settings.Languages[name]
 		languages = append(languages, Language{
-			Name: name, Extensions: append([]string{}, l.Extensions...), Profile: l.Profile, IsCompiled: len(l.Compile) > 0, IsAvailable: s.lacking(l) == "",
+			Name: name, Extensions: append([]string{}, l.Extensions...), Profile: l.Profile, IsCompiled: len(l.Compile) > 0, IsAvailable: settings.lacking(l) == "",
 		})
 	}
 	return languages, nil

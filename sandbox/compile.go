@@ -6,6 +6,8 @@ import (
 	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/explain"
 	"strings"
+
+	"github.com/sirupsen/logrus"
 )
 
 const maxArtefactsSize = 64 << 20
@@ -20,7 +22,11 @@ type compilation struct {
 
 func (r *run) compile() (c compilation, err error) {
 	p := r.program
-	files := append([]file{p.sourceFile()}, r.cache()...)
+	cache, err := r.awaitCache()
+	if err != nil {
+		return c, err
+	}
+	files := []file{p.sourceFile()}
 	if p.hasCrashHandler() {
 		files = append(files, file{explain.CrashHandlerName, []byte(explain.CrashHandler)})
 	}
@@ -29,6 +35,11 @@ func (r *run) compile() (c compilation, err error) {
 		return c, err
 	}
 	defer r.service.discard(b)
+	if cache != "" {
+		if err := copyCache(b, cache); err != nil {
+			logrus.Warnf("%s is compiled without all of its cache: %v", p.source.Language, err)
+		}
+	}
 	if c.ending, err = execute(r.ctx, b, runtime.Command{Args: p.fill(p.Compile, b.Limits().Memory), IsLast: true}, listening{}); err != nil {
 		return c, err
 	}
@@ -41,7 +52,12 @@ func (r *run) compile() (c compilation, err error) {
 		matches, _ := b.Files.Glob(strings.ReplaceAll(pattern, "{name}", p.name))
 		names = append(names, matches...)
 	}
-	if c.artefacts, err = collect(b, names, maxArtefactsSize); err != nil {
+	err = collect(b, names, maxArtefactsSize, func(f file) error {
+		c.artefacts = append(c.artefacts, f)
+		return nil
+	})
+	if err != nil {
+		c.artefacts = nil
 		c.explanation = Explanation{Kind: explain.CompileError, Summary: "The compiler left no program that can be run: " + err.Error() + "."}
 	}
 	return c, nil
@@ -53,17 +69,20 @@ func (r *run) compilerTerms() terms {
 }
 
 // collect reads files of at most so many bytes in all. Its errors quote nothing that the sandbox chose.
-func collect(b *box.Box, names []string, most int64) (files []file, err error) {
+func collect(b *box.Box, names []string, most int64, keep func(file) error) error {
 	if len(names) == 0 || len(names) > MaxFiles {
-		return nil, fmt.Errorf("it made %d files", len(names))
+		return fmt.Errorf("it made %d files", len(names))
 	}
 	left := most
 	for _, name := range names {
 		content, err := b.Files.Read(name, left)
 		if err != nil {
-			return nil, fmt.Errorf("what it made must be regular files, of at most %d MiB together", most>>20)
+			return fmt.Errorf("what it made must be regular files, of at most %d MiB together", most>>20)
 		}
-		files, left = append(files, file{name, content}), left-int64(len(content))
+		if err := keep(file{name, content}); err != nil {
+			return err
+		}
+		left -= int64(len(content))
 	}
-	return files, nil
+	return nil
 }

@@ -32,18 +32,39 @@ func (s *Service) PutFile(id, path string, content io.Reader) error {
 		return tooLarge("a file", MaxFileSize)
 	}
 	return s.use(context.Background(), id, func(_ context.Context, held *session) error {
-		switch {
-		case held.HasEnded():
+		if held.HasEnded() {
 			return errorf(ErrEnded, "the sandbox has ended, and none is restarted; create another")
-		case held.puts.Add(1) > MaxFiles:
-			return errorf(ErrTooLarge, "at most %d files can be put into one sandbox", MaxFiles)
 		}
-		return fileError(name, held.Files.Write(name, whole))
+		return held.put(name, whole)
 	})
 }
 
+// put bounds the files that the service's own memory is charged for. One that is replaced or removed frees its place.
+func (held *session) put(name string, content []byte) error {
+	held.putting.Lock()
+	defer held.putting.Unlock()
+	isNew := !held.Files.Has(name)
+	if isNew && held.puts >= MaxFiles && held.Files.Count() >= MaxFiles {
+		return errorf(ErrTooLarge, "at most %d files can be put into one sandbox; remove some", MaxFiles)
+	}
+	if isNew { // even if it fails, it may leave folders
+		held.puts++
+	}
+	return fileError(name, held.Files.Write(name, content))
+}
+
 // GetFile reads a regular file, by a path as for PutFile.
-func (s *Service) GetFile(id, path string) (content []byte, err error) {
+func (s *Service) GetFile(id, path string) ([]byte, error) {
+	content, err := s.OpenFile(id, path)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(content)
+}
+
+// OpenFile is like GetFile, but holds none of the file in memory. The caller closes it.
+func (s *Service) OpenFile(id, path string) (content io.ReadCloser, err error) {
 	name, err := nameOf(path)
 	if err != nil {
 		return nil, err
@@ -52,7 +73,7 @@ func (s *Service) GetFile(id, path string) (content []byte, err error) {
 		if held.Profile.Output.Filter {
 			return errorf(ErrForbidden, "the profile %s filters all that leaves a sandbox, and a file would pass no filter", held.Profile.Name)
 		}
-		content, err = held.Files.Read(name, MaxFileSize)
+		content, err = held.Files.Open(name, MaxFileSize)
 		return fileError(name, err)
 	})
 	return content, err

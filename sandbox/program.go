@@ -26,14 +26,14 @@ type program struct {
 	name   string
 }
 
-func (s *Service) programOf(settings *settings, request RunRequest) (p program, err error) {
+func (s *settings) programOf(request RunRequest) (p program, err error) {
 	if !request.hasSource() {
 		return p, nil
 	}
-	if p.source.Language, err = settings.languageOf(request); err != nil {
+	if p.source.Language, err = s.languageOf(request); err != nil {
 		return p, err
 	}
-	p.Language = settings.Languages[p.source.Language]
+	p.Language = s.Languages[p.source.Language]
 	if missing := s.lacking(p.Language); missing != "" {
 		return p, errorf(ErrInvalid, "%s needs the program %s, which the sandbox's root filesystem lacks; install it below /usr, or use an image that has it", p.source.Language, missing)
 	}
@@ -67,7 +67,7 @@ func (s *settings) languageOf(request RunRequest) (string, error) {
 }
 
 // lacking names a program that the language needs and the root does not have.
-func (s *Service) lacking(language policy.Language) string {
+func (s *settings) lacking(language policy.Language) string {
 	for _, command := range [][]string{language.Compile, language.Run} {
 		if len(command) > 0 && !strings.HasPrefix(command[0], "./") && !strings.Contains(command[0], "{") && s.maker.Root.Find(command[0]) == nil {
 			return command[0]

@@ -37,13 +37,7 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 	}
 	defer leave()
 	r := &run{ctx: ctx, service: s, request: request, progress: progress}
-	if r.settings, err = s.current(); err != nil {
-		return Result{}, err
-	}
-	if r.program, err = s.programOf(r.settings, request); err != nil {
-		return Result{}, err
-	}
-	if r.terms, err = r.settings.terms(request.Confinement, r.program.Language); err != nil {
+	if err := r.applyConfig(); err != nil {
 		return Result{}, err
 	}
 	if err := s.runs.Enter(ctx, r.settings.Concurrency, r.settings.Queue); errors.Is(err, turns.ErrFull) {
@@ -52,6 +46,9 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 		return Result{}, context.Cause(ctx)
 	}
 	defer s.runs.Leave()
+	if err := r.applyConfig(); err != nil { // it may have changed during the wait
+		return Result{}, err
+	}
 
 	r.result.Language = r.program.source.Language
 	r.assess(r.scan())
@@ -60,6 +57,20 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 	}
 	r.tutor()
 	return r.result, nil
+}
+
+// applyConfig finds the request's language and terms under the config as it is now.
+func (r *run) applyConfig() error {
+	settings, err := r.service.current()
+	if err != nil || settings == r.settings {
+		return err
+	}
+	r.settings = settings
+	if r.program, err = settings.programOf(r.request); err != nil {
+		return err
+	}
+	r.terms, err = settings.terms(r.request.Confinement, r.program.Language)
+	return err
 }
 
 func (r *run) begin(name StageName) *Stage {

@@ -42,18 +42,22 @@ type Options struct {
 
 // Service makes sandboxes, and cleans up after them. It is safe for concurrent use.
 type Service struct {
-	options  Options
-	config   *rootfile.Reloader[*policy.Config]
+	options Options
+	config  *rootfile.Reloader[*policy.Config]
+	// maker has a root only if that is an image. Each reading of the config has its own copy.
 	maker    box.Maker
 	runs     turns.Queue
 	discards chan struct{}
+	// cacheFills has a *cacheFill for each cache's key, while that is under way.
+	cacheFills sync.Map
 	// life ends with Close, which then waits for work: the calls under way, and what they left to the background.
 	life context.Context
 	end  context.CancelFunc
 	work sync.WaitGroup
 
-	reading  sync.Mutex
-	settings *settings
+	reading    sync.Mutex
+	settings   *settings
+	toolchains *rootfs.Toolchains // nil with an image
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -69,8 +73,7 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := reloader.Load()
-	if err != nil {
+	if _, err := reloader.Load(); err != nil {
 		return nil, err
 	}
 	s := &Service{options: options, config: reloader, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
@@ -83,7 +86,7 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	if options.Image != "" {
 		s.maker.Root, err = rootfs.Image(ctx, s.maker.Home.Mounts(), options.Image)
 	} else {
-		s.maker.Root, err = rootfs.Toolchain(s.maker.Home.Mounts(), config.Sandbox().Toolchain, append(s.ownFiles(), config.SecretFiles()...))
+		s.toolchains, err = rootfs.NewToolchains(s.maker.Home.Mounts())
 	}
 	if err == nil {
 		_, err = s.current()

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -33,7 +32,9 @@ type session struct {
 	life  context.Context
 	end   context.CancelFunc
 	calls sync.WaitGroup
-	puts  atomic.Int64
+
+	putting sync.Mutex
+	puts    int // of new names
 
 	running sync.Mutex
 	before  record.Report // as of the last command's end
@@ -45,7 +46,7 @@ type session struct {
 
 // Create returns a sandbox whose budgets have started.
 func (s *Service) Create(ctx context.Context, confinement Confinement) (Sandbox, error) {
-	_, leave, err := s.enter(ctx)
+	ctx, leave, err := s.enter(ctx)
 	if err != nil {
 		return Sandbox{}, err
 	}
@@ -62,10 +63,15 @@ func (s *Service) Create(ctx context.Context, confinement Confinement) (Sandbox,
 		return Sandbox{}, errorf(ErrBusy, "there are %d sandboxes, which is the most; destroy one, or try again later", settings.Sandboxes)
 	}
 	b, err := s.take(settings, t, nil)
+	if err == nil && ctx.Err() != nil { // nobody would learn its id, and it would keep its place until it was idle
+		s.discard(b)
+		err = context.Cause(ctx)
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.creating--; err != nil {
+	s.creating--
+	if err != nil {
 		return Sandbox{}, err
 	}
 	held := &session{Box: b, created: time.Now().UTC(), idleTime: settings.IdleTime}

@@ -9,12 +9,14 @@ import (
 	"hardened/runtime"
 	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/pool"
+	"slices"
 )
 
 // settings are one reading of the config, with the sandboxes that were prepared under it.
 type settings struct {
 	policy.Sandbox
 	config *policy.Config
+	maker  box.Maker
 	pool   *pool.Pool[*box.Box]
 }
 
@@ -38,19 +40,34 @@ func (s *Service) current() (*settings, error) {
 	if s.settings != nil && s.settings.config == config {
 		return s.settings, nil
 	}
+	maker := s.maker
+	if s.toolchains != nil {
+		maker.Root, err = s.toolchains.Root(config.Sandbox().Toolchain, append(s.ownFiles(), config.SecretFiles()...))
+		if err != nil {
+			return nil, err
+		}
+	}
 	if s.settings != nil {
 		s.work.Go(s.settings.pool.Close)
 	}
-	s.settings = &settings{Sandbox: config.Sandbox(), config: config}
+	s.settings = &settings{Sandbox: config.Sandbox(), config: config, maker: maker}
 	var warmed []string
 	if s.options.Warm {
-		warmed = s.settings.Choices()
+		warmed = s.settings.warmable()
 	}
 	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (*box.Box, error) {
 		profile, _ := config.Profile(name)
-		return s.maker.Make(profile)
+		return maker.Make(profile)
 	})
 	return s.settings, nil
+}
+
+// warmable leaves out the profiles with a baseline. That file may change while a sandbox waits, and the config not.
+func (s *settings) warmable() []string {
+	return slices.DeleteFunc(s.Choices(), func(name string) bool {
+		profile, _ := s.config.Profile(name)
+		return profile.Baseline != ""
+	})
 }
 
 // model returns nil if none is configured. It reads the key anew, so that replacing the file rotates it.

@@ -64,7 +64,7 @@ func (s *Service) take(settings *settings, t terms, files []file) (*box.Box, err
 			return warm, nil
 		}
 	}
-	cold, err := s.maker.Make(t.profile)
+	cold, err := settings.maker.Make(t.profile)
 	if err == nil {
 		err = s.furnish(cold, t, files)
 	}

@@ -53,6 +53,7 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	defer front.Close()
+	boundHeap()
 	options := optionsOf(c)
 	options.Warm = true
 	service, err := sandbox.New(c.Context, options)

@@ -2,6 +2,7 @@ package sandboxapi
 
 import (
 	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
 	"hardened/internal/configfiles"
 	"hardened/internal/layout"
 	"net/http"
@@ -31,7 +32,7 @@ func TestEachChangeOfADropInAppliesToTheNextRequest(t *testing.T) {
 	dropIn(t, "child", child)
 	openFiles().expect(t, http.StatusOK, `"stdout":"64\n"`)
 
-	for _, limit := range []string{"40", "30"} {
+	for _, limit := range []string{"40", "36"} {
 		awaitWarm()
 		dropIn(t, "parent", "[profiles.judge.limits]\nopen_files = "+limit)
 		openFiles().expect(t, http.StatusOK, `"stdout":"`+limit+`\n"`)
@@ -41,7 +42,7 @@ func TestEachChangeOfADropInAppliesToTheNextRequest(t *testing.T) {
 	parent := dropIn(t, "parent", "[profiles.judge.limits\n")
 	openFiles().expect(t, http.StatusInternalServerError, "parent.toml")
 
-	dropIn(t, "parent", "[profiles.judge.limits]\nopen_files = 30")
+	dropIn(t, "parent", "[profiles.judge.limits]\nopen_files = 36")
 	check.NoError(t, os.Chmod(parent, 0o666))
 	openFiles().expect(t, http.StatusInternalServerError, "cannot be trusted")
 
@@ -51,4 +52,56 @@ func TestEachChangeOfADropInAppliesToTheNextRequest(t *testing.T) {
 	dropIn(t, "language", "[sandbox.languages.text]\nextensions = [\".txt\"]\nsource = \"main.txt\"\n"+
 		"run = [\"cat\", \"{source}\"]\nprofile = \"child\"")
 	call(t, alice, "POST /v1/runs", `{"language": "text", "source": "hi"}`).expect(t, http.StatusOK, `"stdout":"hi"`)
+}
+
+func TestAQueuedRunGetsTheConfigOfItsTurn(t *testing.T) {
+	dropIn(t, "queue", "[sandbox]\nqueue = 1")
+	leave := takeEverySlot(t)
+	queued := fillQueue(t.Context(), t, plain, 1, plain.request(t, alice, "", object{"command": shell("ulimit -n").Command}))
+	dropIn(t, "tighter", "[profiles.judge.limits]\nopen_files = 40")
+	leave()
+	check.Equal(t, "the limit", (<-queued).Stdout, "40\n")
+}
+
+func TestAChangedTokenAppliesToTheNextRequest(t *testing.T) {
+	file := check.Must(filepath.Glob(filepath.Join(os.TempDir(), "tokens*", alice)))(t)[0]
+	write := func(token string) { check.NoError(t, os.WriteFile(file, []byte(token), 0o600)) }
+	expect := func(token string, status int) {
+		t.Helper()
+		call(t, "", "GET /v1/runs", "", "Authorization", "Bearer "+token).expect(t, status)
+	}
+	const next = "0123456789abcdef"
+	old := service.Tokens[alice]
+	defer write(old)
+
+	write(next)
+	expect(old, http.StatusUnauthorized)
+	expect(next, http.StatusOK)
+
+	check.NoError(t, os.Chmod(file, 0o644))
+	expect(next, http.StatusUnauthorized)
+	check.NoError(t, os.Remove(file))
+	expect(next, http.StatusUnauthorized)
+	write("")
+	expect("", http.StatusUnauthorized)
+	expect(service.Tokens[bob], http.StatusOK)
+
+	write(old)
+	expect(old, http.StatusOK)
+}
+
+func TestAChangedToolchainAppliesToTheNextRequest(t *testing.T) {
+	system := t.TempDir()
+	path := dropIn(t, "toolchain", "[sandbox]\ntoolchain = \""+system+"\"")
+	check.Contains(t, plain.do(t, alice, "", doNothing).problem, "is no root filesystem")
+
+	check.NoError(t, os.MkdirAll(system+"/usr/bin", 0o755))
+	check.OK(t, rig.Run("cp", rig.Probe, system+"/usr/bin/only-here"))
+	onlyHere := object{"command": []string{"only-here"}}
+	check.Contains(t, string(plain.do(t, alice, "", onlyHere).Verdict), "exited")
+	check.Contains(t, plain.do(t, alice, "", doNothing).Stderr, "cannot run")
+
+	check.NoError(t, os.Remove(path))
+	check.Contains(t, plain.do(t, alice, "", onlyHere).Stderr, "cannot run")
+	plain.do(t, alice, "", doNothing).isAccepted(t)
 }

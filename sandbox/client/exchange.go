@@ -39,10 +39,13 @@ type event struct {
 }
 
 func (c *Client) execute(ctx context.Context, path string, request any, progress Progress) (result Result, err error) {
-	body, err := json.Marshal(request)
-	if err != nil {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // six bytes for each "<" would take input that is within its limit past the body's
+	if err := encoder.Encode(request); err != nil {
 		return Result{}, err
 	}
+	body := encoded.Bytes()
 	if progress.Stage == nil && progress.Output == nil {
 		if body, err = c.call(ctx, http.MethodPost, path, jsonType, body); err == nil {
 			err = json.Unmarshal(body, &result)

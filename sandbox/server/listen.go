@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func listen(address string, hasTokens bool) (net.Listener, error) {
@@ -23,7 +25,20 @@ func listen(address string, hasTokens bool) (net.Listener, error) {
 	case !hasTokens:
 		return nil, errors.New("TCP needs a token; make one with (umask 077; openssl rand -hex 32 >FILE), and give --operator-token-file or --submitter-token-file")
 	}
-	return net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	// Or a write would wait until megabytes had been read, and a slow reader would look like a stalled one.
+	config := configWith(func(fd int) error {
+		return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, progressSize)
+	})
+	config.SetMultipathTCP(false) // which lacks that option on older kernels
+	return config.Listen(context.Background(), "tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+}
+
+// configWith sets a socket up before it is bound.
+func configWith(setUp func(fd int) error) *net.ListenConfig {
+	return &net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) (err error) {
+		controlErr := socket.Control(func(fd uintptr) { err = setUp(int(fd)) })
+		return errors.Join(controlErr, err)
+	}}
 }
 
 // listenOnSocket makes a socket that only its owner can use, since to reach it is to be an operator.
@@ -38,10 +53,7 @@ func listenOnSocket(path string) (net.Listener, error) {
 		return nil, err
 	}
 	// The file takes its mode from the unbound socket, and so is at no moment open to others.
-	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) (err error) {
-		controlErr := socket.Control(func(fd uintptr) { err = syscall.Fchmod(int(fd), 0o600) })
-		return errors.Join(controlErr, err)
-	}}
+	config := configWith(func(fd int) error { return syscall.Fchmod(fd, 0o600) })
 	return config.Listen(context.Background(), "unix", path)
 }
 

@@ -4,7 +4,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"hardened/sandbox"
 	"hardened/sandbox/client"
@@ -38,6 +37,7 @@ type Options struct {
 	// Addresses are each "unix:PATH", "HOST:PORT", or ":PORT" for loopback. The default is [client.DefaultAddress].
 	Addresses []string
 	// Each token file has one caller's token, and only root may read it. TCP needs at least one.
+	// A change to a file applies to the next request.
 	OperatorTokenFiles, SubmitterTokenFiles []string
 	// Hosts are the names that a request's Host may have, besides localhost and IP addresses.
 	Hosts []string
@@ -48,21 +48,19 @@ type Options struct {
 // Server holds its addresses until it is closed.
 type Server struct {
 	listeners []net.Listener
-	tokens    access.Tokens
+	tokens    *access.Tokens
 	hosts     []string
 	share     access.Share
 }
 
 // Listen reads the tokens and takes the addresses. Callers wait until [Server.Serve].
 func Listen(options Options) (*Server, error) {
-	s := &Server{tokens: access.Tokens{}, hosts: options.Hosts}
-	s.share.Requests, s.share.Sandboxes = cmp.Or(options.RequestsEach, DefaultRequestsEach), cmp.Or(options.SandboxesEach, DefaultSandboxesEach)
-	if err := errors.Join(
-		s.tokens.Read(access.Operator, options.OperatorTokenFiles),
-		s.tokens.Read(access.Submitter, options.SubmitterTokenFiles),
-	); err != nil {
+	tokens, err := access.ReadTokens(options.OperatorTokenFiles, options.SubmitterTokenFiles)
+	if err != nil {
 		return nil, err
 	}
+	s := &Server{tokens: tokens, hosts: options.Hosts}
+	s.share.Requests, s.share.Sandboxes = cmp.Or(options.RequestsEach, DefaultRequestsEach), cmp.Or(options.SandboxesEach, DefaultSandboxesEach)
 	if min(s.share.Requests, s.share.Sandboxes) < 0 || max(s.share.Requests, s.share.Sandboxes) > maxShare {
 		return nil, fmt.Errorf("a submitter's requests and sandboxes are each from 1 to %d", maxShare)
 	}
@@ -75,7 +73,7 @@ func Listen(options Options) (*Server, error) {
 		options.Addresses = []string{client.DefaultAddress}
 	}
 	for _, address := range options.Addresses {
-		listener, err := listen(address, len(s.tokens) > 0)
+		listener, err := listen(address, len(options.OperatorTokenFiles)+len(options.SubmitterTokenFiles) > 0)
 		if err != nil {
 			s.Close()
 			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)

@@ -59,15 +59,26 @@ func (l *Ledger) Admit(caller Caller) (*Visit, error) {
 	return &Visit{caller, l, account}, nil
 }
 
-// reserve holds a place for a sandbox that is about to be created, until settle.
-func (l *Ledger) reserve(caller Caller) error {
+// forgetDestroyed asks the service without the lock, since describing a sandbox may wait for the monitor.
+func (l *Ledger) forgetDestroyed() {
+	l.mu.Lock()
+	gone := maps.Clone(l.owners)
+	l.mu.Unlock()
+	for _, box := range l.service.Sandboxes() {
+		delete(gone, box.ID)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	existing := map[string]bool{}
-	for _, box := range l.service.Sandboxes() {
-		existing[box.ID] = true
+	for id := range gone {
+		delete(l.owners, id)
 	}
-	maps.DeleteFunc(l.owners, func(id string, _ Caller) bool { return !existing[id] })
+}
+
+// reserve holds a place for a sandbox that is about to be created, until settle.
+func (l *Ledger) reserve(caller Caller) error {
+	l.forgetDestroyed()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	account := l.accountOf(caller)
 	held := account.creating
 	for _, owner := range l.owners {

@@ -3,9 +3,12 @@ package access
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"hardened/internal/rootfile"
 	"path/filepath"
+	"slices"
+	"sync/atomic"
 )
 
 const minTokenLength = 16
@@ -32,35 +35,83 @@ var Root = Caller{"root", Operator}
 
 func (c Caller) sees(owner Caller) bool { return c == owner || c.Role == Operator }
 
-// Tokens finds callers by the hashes of their tokens, so that the time of a search says nothing of a token.
-type Tokens map[[sha256.Size]byte]Caller
+// tokenHash is what tokens are found by, so that the time of a search says nothing of one.
+type tokenHash [sha256.Size]byte
 
-// Read adds the token in each file. Its holder is known by the file's name.
-func (t Tokens) Read(role Role, files []string) error {
-	for _, file := range files {
-		token, err := rootfile.ReadSecret(file)
-		if err != nil {
-			return err
-		}
-		if len(token) < minTokenLength {
-			return fmt.Errorf("the token in %s has fewer than %d characters", file, minTokenLength)
-		}
-		hash, caller := sha256.Sum256([]byte(token)), Caller{filepath.Base(file), role}
-		for otherHash, other := range t {
-			if otherHash == hash {
-				return fmt.Errorf("%s has the same token as %s", file, other.Name)
-			}
-			if other.Name == caller.Name {
-				return fmt.Errorf("two token files are named %s, and their holders could not be told apart", caller.Name)
-			}
-		}
-		t[hash] = caller
+type tokenFile struct {
+	path   string
+	holder Caller
+}
+
+func (f tokenFile) read() (tokenHash, error) {
+	token, err := rootfile.ReadSecret(f.path)
+	if err == nil && len(token) < minTokenLength {
+		err = fmt.Errorf("the token in %s has fewer than %d characters", f.path, minTokenLength)
 	}
-	return nil
+	return sha256.Sum256([]byte(token)), err
+}
+
+// Tokens follows their files, so that replacing or removing one applies to the next request.
+type Tokens struct {
+	files []tokenFile
+	// known spares a caller the reading of every file but its own.
+	known atomic.Pointer[map[tokenHash]tokenFile]
+}
+
+// ReadTokens wants a good token in each file. Its holder is known by the file's name.
+func ReadTokens(operators, submitters []string) (*Tokens, error) {
+	t, names := &Tokens{}, map[string]bool{}
+	for i, path := range slices.Concat(operators, submitters) {
+		holder := Caller{filepath.Base(path), Submitter}
+		if i < len(operators) {
+			holder.Role = Operator
+		}
+		if names[holder.Name] {
+			return nil, fmt.Errorf("two token files are named %s, and their holders could not be told apart", holder.Name)
+		}
+		names[holder.Name] = true
+		t.files = append(t.files, tokenFile{path, holder})
+	}
+	return t, t.reload()
+}
+
+// reload leaves out a file that is bad, and a token that two files have.
+func (t *Tokens) reload() (problems error) {
+	known := map[tokenHash]tokenFile{}
+	var shared []tokenHash
+	for _, file := range t.files {
+		hash, err := file.read()
+		if other, isShared := known[hash]; err == nil && isShared {
+			shared = append(shared, hash)
+			err = fmt.Errorf("%s has the same token as %s", file.path, other.holder.Name)
+		}
+		if err == nil {
+			known[hash] = file
+		}
+		problems = errors.Join(problems, err)
+	}
+	for _, hash := range shared {
+		delete(known, hash)
+	}
+	t.known.Store(&known)
+	return problems
 }
 
 // Holder says whose token this is.
-func (t Tokens) Holder(token string) (caller Caller, isKnown bool) {
-	caller, isKnown = t[sha256.Sum256([]byte(token))]
-	return caller, isKnown
+func (t *Tokens) Holder(token string) (caller Caller, isKnown bool) {
+	hash := tokenHash(sha256.Sum256([]byte(token)))
+	if caller, isKnown = t.confirm(hash); isKnown {
+		return caller, true
+	}
+	_ = t.reload() // a bad file shuts out its own holder alone
+	return t.confirm(hash)
+}
+
+func (t *Tokens) confirm(hash tokenHash) (caller Caller, isKnown bool) {
+	if file, wasKnown := (*t.known.Load())[hash]; wasKnown {
+		if current, err := file.read(); err == nil && current == hash {
+			return file.holder, true
+		}
+	}
+	return Caller{}, false
 }

@@ -1,11 +1,11 @@
 package access
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"hardened/sandbox"
+	"io"
 )
 
 // Visit is the service as one request's caller may use it. To a submitter, another's sandbox does not exist.
@@ -78,20 +78,26 @@ func (v *Visit) Exec(ctx context.Context, id string, request sandbox.ExecRequest
 	return v.ledger.service.Exec(ctx, id, request, progress)
 }
 
-// PutFile takes the whole content, so that a slow caller holds up no sandbox.
-func (v *Visit) PutFile(id, path string, content []byte) error {
+// PutFile is [sandbox.Service.PutFile].
+func (v *Visit) PutFile(id, path string, content io.Reader) error {
 	if _, err := v.Sandbox(id); err != nil {
 		return err
 	}
-	return v.ledger.service.PutFile(id, path, bytes.NewReader(content))
+	return v.ledger.service.PutFile(id, path, content)
 }
 
-// GetFile is [sandbox.Service.GetFile].
-func (v *Visit) GetFile(id, path string) ([]byte, error) {
+// CopyFile writes out what [sandbox.Service.OpenFile] opens.
+func (v *Visit) CopyFile(to io.Writer, id, path string) error {
 	if _, err := v.Sandbox(id); err != nil {
-		return nil, err
+		return err
 	}
-	return v.ledger.service.GetFile(id, path)
+	content, err := v.ledger.service.OpenFile(id, path)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(to, content)
+	return err
 }
 
 // Destroy is [sandbox.Service.Destroy].

@@ -17,7 +17,7 @@ var description []byte
 type handler func(w http.ResponseWriter, r *http.Request, visit *access.Visit) error
 
 type api struct {
-	tokens access.Tokens
+	tokens *access.Tokens
 	ledger *access.Ledger
 	node   node.Observer
 }
@@ -41,7 +41,7 @@ func (a *api) routes() map[string]handler {
 }
 
 // New returns the API and the dashboard. Hosts are the names that requests may use, besides localhost and addresses.
-func New(ledger *access.Ledger, tokens access.Tokens, hosts []string) http.Handler {
+func New(ledger *access.Ledger, tokens *access.Tokens, hosts []string) http.Handler {
 	a := &api{tokens: tokens, ledger: ledger}
 	mux := http.NewServeMux()
 	methods := map[string][]string{}

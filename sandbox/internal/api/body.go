@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"hardened/sandbox/internal/spool"
 	"io"
 	"mime"
 	"net/http"
@@ -20,40 +21,62 @@ const (
 	maxJSONValues = 100_000
 )
 
-func readBody(r *http.Request, limit int64) ([]byte, error) {
-	tooLarge := func() error {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB", limit>>20)
-	}
+// withBody waits for the whole body outside memory. It hands that to a function, which must wait for nothing.
+func withBody(r *http.Request, limit int64, use func(body *spool.Buffer) error) error {
+	tooLarge := refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB", limit>>20)
 	if r.ContentLength > limit {
-		return nil, tooLarge()
+		return tooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, refuse(http.StatusRequestTimeout, "the body was too slow to arrive")
-	case err != nil:
-		return nil, refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
-	case int64(len(body)) > limit:
-		return nil, tooLarge()
+	var body spool.Buffer
+	defer body.Close()
+	size, err := io.Copy(&body, io.LimitReader(bodyReader{r.Body}, limit+1))
+	if err != nil {
+		return err
 	}
-	return body, nil
+	if size > limit {
+		return tooLarge
+	}
+	release, err := spool.Reserve(r.Context(), size)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(&body)
 }
 
-// readObject returns a body that begins as a JSON object does.
-func readObject(r *http.Request) ([]byte, error) {
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != jsonType {
-		return nil, refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s", jsonType)
-	}
-	body, err := readBody(r, maxJSONSize)
+// bodyReader tells the sender's failures from the spool's.
+type bodyReader struct{ body io.Reader }
+
+func (b bodyReader) Read(p []byte) (int, error) {
+	count, err := b.body.Read(p)
 	switch {
-	case err != nil:
-		return nil, err
-	case !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")):
-		return nil, refuse(http.StatusBadRequest, "the body must be a JSON object")
-	case countValues(body) > maxJSONValues:
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has more than %d JSON values", maxJSONValues)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = refuse(http.StatusRequestTimeout, "the body was too slow to arrive")
+	case err != nil && !errors.Is(err, io.EOF):
+		err = refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
 	}
-	return body, nil
+	return count, err
+}
+
+// readObject parses a body that begins as a JSON object does.
+func readObject[T any](r *http.Request, parse func([]byte) (T, error)) (parsed T, err error) {
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != jsonType {
+		return parsed, refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s", jsonType)
+	}
+	err = withBody(r, maxJSONSize, func(spooled *spool.Buffer) error {
+		body, err := spooled.Bytes()
+		switch {
+		case err != nil:
+			return err
+		case !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")):
+			return refuse(http.StatusBadRequest, "the body must be a JSON object")
+		case countValues(body) > maxJSONValues:
+			return refuse(http.StatusRequestEntityTooLarge, "the body has more than %d JSON values", maxJSONValues)
+		}
+		parsed, err = parse(body)
+		return err
+	})
+	return parsed, err
 }
 
 // countValues counts the places where a nested value may begin.
@@ -73,11 +96,7 @@ func countValues(body []byte) (count int) {
 }
 
 // decode refuses a field that it does not know, since a misspelt limit would be no limit.
-func decode[Request any](r *http.Request) (request Request, err error) {
-	body, err := readObject(r)
-	if err != nil {
-		return request, err
-	}
+func decode[Request any](body []byte) (request Request, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&request)
@@ -107,12 +126,4 @@ func nameOf(t reflect.Type) string {
 	default:
 		return "an integer"
 	}
-}
-
-// reply returns nil, for a handler to return: once the status has gone, no error can be told.
-func reply(w http.ResponseWriter, status int, value any) error {
-	w.Header().Set("Content-Type", jsonType)
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value)
-	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"hardened/internal/plaintext"
 	"hardened/sandbox"
+	"hardened/sandbox/internal/spool"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -31,6 +33,7 @@ var statuses = map[error]int{
 	sandbox.ErrEnded:     http.StatusConflict,
 	sandbox.ErrTooLarge:  http.StatusRequestEntityTooLarge,
 	sandbox.ErrBusy:      http.StatusTooManyRequests,
+	spool.ErrFull:        http.StatusInsufficientStorage,
 }
 
 // failureOf logs an error that is the service's own.
@@ -59,6 +62,19 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", "1")
 	}
 	_ = reply(w, failure.Status, event{Error: failure})
+}
+
+// failAndDrain lets a known caller finish sending a large body. Many clients read no answer until they have,
+// and would see a reset in place of the refusal.
+func failAndDrain(w http.ResponseWriter, r *http.Request, err error) {
+	if r.ContentLength >= 0 && r.ContentLength <= spool.Small { // net/http drains so much by itself
+		fail(w, r, err)
+		return
+	}
+	w.Header().Set("Connection", "close")
+	fail(w, r, err)
+	_ = http.NewResponseController(w).Flush()
+	_, _ = io.CopyN(io.Discard, r.Body, 2*maxJSONSize)
 }
 
 func noRoute(w http.ResponseWriter, r *http.Request) {

@@ -39,11 +39,7 @@ func isOurs(host string, hosts []string) bool {
 
 // admitting reads no body until it knows the caller, and that there is room.
 func (a *api) admitting(handle handler) http.HandlerFunc {
-	serve := func(w http.ResponseWriter, r *http.Request) error {
-		caller, err := a.callerOf(r)
-		if err != nil {
-			return err
-		}
+	serve := func(w http.ResponseWriter, r *http.Request, caller access.Caller) error {
 		visit, err := a.ledger.Admit(caller)
 		if err != nil {
 			return err
@@ -52,8 +48,11 @@ func (a *api) admitting(handle handler) http.HandlerFunc {
 		return handle(w, r, visit)
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
-		if err := serve(w, r); err != nil {
+		caller, err := a.callerOf(r)
+		if err != nil {
 			fail(w, r, err)
+		} else if err := serve(w, r, caller); err != nil {
+			failAndDrain(w, r, err)
 		}
 	}
 }

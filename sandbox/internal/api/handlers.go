@@ -1,11 +1,10 @@
 package api
 
 import (
-	"bytes"
 	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/mcptools"
-	"io"
+	"hardened/sandbox/internal/spool"
 	"net/http"
 )
 
@@ -18,7 +17,7 @@ func describeService(w http.ResponseWriter, _ *http.Request, visit *access.Visit
 }
 
 func run(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	request, err := decode[sandbox.RunRequest](r)
+	request, err := readObject(r, decode[sandbox.RunRequest])
 	if err != nil {
 		return err
 	}
@@ -32,7 +31,7 @@ func listRuns(w http.ResponseWriter, _ *http.Request, visit *access.Visit) error
 }
 
 func createSandbox(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	confinement, err := decode[sandbox.Confinement](r)
+	confinement, err := readObject(r, decode[sandbox.Confinement])
 	if err != nil {
 		return err
 	}
@@ -64,7 +63,7 @@ func destroySandbox(w http.ResponseWriter, r *http.Request, visit *access.Visit)
 }
 
 func execute(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	request, err := decode[sandbox.ExecRequest](r)
+	request, err := readObject(r, decode[sandbox.ExecRequest])
 	if err != nil {
 		return err
 	}
@@ -74,11 +73,10 @@ func execute(w http.ResponseWriter, r *http.Request, visit *access.Visit) error 
 }
 
 func putFile(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	content, err := readBody(r, sandbox.MaxFileSize)
+	err := withBody(r, sandbox.MaxFileSize, func(content *spool.Buffer) error {
+		return visit.PutFile(r.PathValue("id"), r.URL.Query().Get("path"), content)
+	})
 	if err != nil {
-		return err
-	}
-	if err := visit.PutFile(r.PathValue("id"), r.URL.Query().Get("path"), content); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -86,13 +84,14 @@ func putFile(w http.ResponseWriter, r *http.Request, visit *access.Visit) error 
 }
 
 func getFile(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	content, err := visit.GetFile(r.PathValue("id"), r.URL.Query().Get("path"))
-	if err != nil {
+	var content spool.Buffer
+	defer content.Close()
+	if err := visit.CopyFile(&content, r.PathValue("id"), r.URL.Query().Get("path")); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", "attachment")
-	_, _ = w.Write(content)
+	send(w, http.StatusOK, &content)
 	return nil
 }
 
@@ -108,11 +107,16 @@ func (a *api) describeNode(w http.ResponseWriter, r *http.Request, visit *access
 }
 
 func callTool(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	message, err := readObject(r) // and so no batch, which would be many requests for the price of one
+	message, err := readObject(r, mcptools.Decode) // and so no batch, which would be many requests for the price of one
 	if err != nil {
 		return err
 	}
-	r.Body = io.NopCloser(bytes.NewReader(message))
-	mcptools.Serve(w, r, visit)
+	response := &spooledResponse{header: w.Header(), status: http.StatusOK}
+	defer response.body.Close()
+	message.Serve(response, r, visit)
+	if response.err != nil {
+		return response.err
+	}
+	send(w, response.status, &response.body)
 	return nil
 }

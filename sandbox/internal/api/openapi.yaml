@@ -328,6 +328,12 @@ components:
           properties:
             stream: { type: string, enum: [stdout, stderr] }
             text: { type: string }
+        omitted:
+          type: object
+          description: The reader fell too far behind, and so much of the output's end was not streamed. The result follows.
+          required: [bytes]
+          properties:
+            bytes: { type: integer }
         result: { $ref: "#/components/schemas/Result" }
         error: { $ref: "#/components/schemas/Error" }
 

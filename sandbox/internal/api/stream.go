@@ -3,9 +3,13 @@ package api
 import (
 	"encoding/json"
 	"hardened/sandbox"
+	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/spool"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -13,10 +17,11 @@ const streamType = "application/x-ndjson"
 
 // event is a line of a stream. It has one of its fields.
 type event struct {
-	Stage  *sandbox.Stage  `json:"stage,omitempty"`
-	Output *output         `json:"output,omitempty"`
-	Result *sandbox.Result `json:"result,omitempty"`
-	Error  *failure        `json:"error,omitempty"`
+	Stage   *sandbox.Stage  `json:"stage,omitempty"`
+	Output  *output         `json:"output,omitempty"`
+	Omitted *omitted        `json:"omitted,omitempty"`
+	Result  *sandbox.Result `json:"result,omitempty"`
+	Error   *failure        `json:"error,omitempty"`
 }
 
 type output struct {
@@ -24,61 +29,127 @@ type output struct {
 	Text   string         `json:"text"`
 }
 
+// omitted counts the output at the end that a stream left out, because its reader was too far behind.
+type omitted struct {
+	Bytes int `json:"bytes"`
+}
+
 // replyWithResult streams the work's progress too, if the caller accepts that.
 func replyWithResult(w http.ResponseWriter, r *http.Request, work func(sandbox.Progress) (sandbox.Result, error)) error {
-	if !strings.Contains(r.Header.Get("Accept"), streamType) {
-		result, err := work(sandbox.Progress{})
-		if err != nil {
-			return err
-		}
-		return reply(w, http.StatusOK, result)
+	if strings.Contains(r.Header.Get("Accept"), streamType) {
+		return replyWithStream(w, r, work)
 	}
-	s := stream{w: w, unfinished: map[sandbox.Stream][]byte{}}
-	result, err := work(sandbox.Progress{Stage: func(stage sandbox.Stage) { s.send(event{Stage: &stage}) }, Output: s.print})
-	for name, rest := range s.unfinished {
-		s.sendText(name, rest)
-	}
-	switch {
-	case err == nil:
-		s.send(event{Result: &result})
-	case s.hasBegun:
-		s.send(event{Error: failureOf(r, err)})
-	default:
+	result, err := work(sandbox.Progress{})
+	if err != nil {
 		return err
+	}
+	var body spool.Buffer
+	defer body.Close()
+	if err := encode(r.Context(), &body, result, access.OutputSize(result)); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", jsonType)
+	send(w, http.StatusOK, &body)
+	return nil
+}
+
+func replyWithStream(w http.ResponseWriter, r *http.Request, work func(sandbox.Progress) (sandbox.Result, error)) error {
+	s := newStream(w)
+	defer s.close()
+	result, err := work(sandbox.Progress{Stage: func(stage sandbox.Stage) { s.add(event{Stage: &stage}) }, Output: s.print})
+	for name, rest := range s.unfinished {
+		s.addText(name, rest)
+	}
+	if err != nil && !s.hasBegun {
+		return err
+	}
+	s.begin()
+	if s.omitted.Bytes > 0 {
+		_ = json.NewEncoder(&s.last).Encode(event{Omitted: &s.omitted})
+	}
+	if err == nil {
+		err = encode(r.Context(), &s.last, event{Result: &result}, access.OutputSize(result))
+	}
+	if err != nil {
+		_ = json.NewEncoder(&s.last).Encode(event{Error: failureOf(r, err)})
 	}
 	return nil
 }
 
-// stream sends its status with its first event, so that an error before that can have its own.
+// stream never makes the work wait for the reader, since a program's budgets would run meanwhile.
+// It sends its status with its first event, so that an error before that can have its own.
 type stream struct {
 	w        http.ResponseWriter
 	hasBegun bool
 	// unfinished has the first bytes of a character that a chunk ended in.
 	unfinished map[sandbox.Stream][]byte
+
+	// backlog has the lines that the reader is yet to get, and last those that end the stream.
+	backlog, last spool.Buffer
+	// hasOverflowed keeps all later lines out of the backlog, so that what is streamed has no gap.
+	hasOverflowed bool
+	omitted       omitted
+	wake          chan struct{}
+	sender        sync.WaitGroup
 }
 
-// send need not report a failed write: that ends the request's context, and so the work.
-func (s *stream) send(e event) {
+func newStream(w http.ResponseWriter) *stream {
+	return &stream{w: w, unfinished: map[sandbox.Stream][]byte{}, wake: make(chan struct{}, 1)}
+}
+
+func (s *stream) begin() {
 	if !s.hasBegun {
 		s.hasBegun = true
 		s.w.Header().Set("Content-Type", streamType)
 		s.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold the lines back
+		s.sender.Go(s.send)
 	}
-	if json.NewEncoder(s.w).Encode(e) == nil {
+}
+
+// send need not report a failed write: that ends the request's context, and so the work.
+func (s *stream) send() {
+	chunk := make([]byte, 32<<10)
+	for range s.wake {
+		if _, err := io.CopyBuffer(s.w, &s.backlog, chunk); err != nil {
+			return
+		}
 		_ = http.NewResponseController(s.w).Flush()
+	}
+	_, _ = io.CopyBuffer(s.w, &s.last, chunk)
+}
+
+// close waits until the reader has had all, or has gone.
+func (s *stream) close() {
+	close(s.wake)
+	s.sender.Wait()
+	s.backlog.Close()
+	s.last.Close()
+}
+
+func (s *stream) add(e event) {
+	s.begin()
+	if !s.hasOverflowed {
+		s.hasOverflowed = json.NewEncoder(&s.backlog).Encode(e) != nil
+	}
+	select {
+	case s.wake <- struct{}{}:
+	default:
 	}
 }
 
 func (s *stream) print(name sandbox.Stream, chunk []byte) {
 	text := slices.Concat(s.unfinished[name], chunk)
 	end := endOfCharacters(text)
-	s.sendText(name, text[:end])
+	s.addText(name, text[:end])
 	s.unfinished[name] = text[end:]
 }
 
-func (s *stream) sendText(name sandbox.Stream, text []byte) {
+func (s *stream) addText(name sandbox.Stream, text []byte) {
 	if len(text) > 0 {
-		s.send(event{Output: &output{name, string(text)}})
+		s.add(event{Output: &output{name, string(text)}})
+	}
+	if s.hasOverflowed {
+		s.omitted.Bytes += len(text)
 	}
 }
 

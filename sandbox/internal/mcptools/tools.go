@@ -1,11 +1,15 @@
 package mcptools
 
 import (
-	"context"
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/spool"
+	"io"
+	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,7 +18,7 @@ import (
 type (
 	nothing struct{}
 	target  struct {
-		ID string `json:"id" jsonschema:"the sandbox's id, from create_sandbox"`
+		ID string `json:"id"`
 	}
 	execInput struct {
 		target
@@ -22,7 +26,7 @@ type (
 	}
 	fileInput struct {
 		target
-		Path string `json:"path" jsonschema:"a path in /tmp, or relative to it"`
+		Path string `json:"path"`
 	}
 	putInput struct {
 		fileInput
@@ -30,76 +34,87 @@ type (
 	}
 	file struct {
 		Content  string `json:"content"`
-		IsBase64 bool   `json:"base64,omitempty" jsonschema:"whether content is in base64, as a file that is not UTF-8 must be"`
+		IsBase64 bool   `json:"base64,omitempty" jsonschema:"whether content is in base64, as a file that is not text is"`
 	}
 )
 
-// addTools takes the HTTP request's context, so that a caller's leaving ends its program under every version of the protocol.
-func addTools(ctx context.Context, server *mcp.Server, visit *access.Visit) {
+var tools = sync.OnceValue(func() []tool {
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true}
+	return []tool{
+		newTool(&mcp.Tool{
+			Name: "describe_service", Annotations: readOnly,
+			Description: "List the languages, and the profiles with their limits.",
+		}, func(x *exchange, _ nothing) (access.Menu, error) { return x.visit.Menu() }),
 
-	add(server, &mcp.Tool{
-		Name: "describe_service", Annotations: readOnly,
-		Description: "List the languages, and the profiles with their limits.",
-	}, func(nothing) (access.Menu, error) { return visit.Menu() })
+		newTool(&mcp.Tool{
+			Name: "run",
+			Description: "Compile and run source in a language (c, cpp, java, python, javascript, go, shell), or else a command, in a new sandbox. " +
+				"Give stdin and expected, or cases, to have the output judged. The result has the outcome, the output and an explanation. " +
+				"memory_bytes, cpu_ms, wall_ms, network and filesystem can only tighten the profile.",
+		}, func(x *exchange, in sandbox.RunRequest) (sandbox.Result, error) {
+			return x.reserveFor(x.visit.Run(x.ctx, in, sandbox.Progress{}))
+		}),
 
-	add(server, &mcp.Tool{
-		Name: "run",
-		Description: "Compile and run source in a language (c, cpp, java, python, javascript, go, shell), or else a command, in a new sandbox. " +
-			"Give stdin and expected, or cases, to have the output judged. The result has the outcome, the output and an explanation. " +
-			"memory_bytes, cpu_ms, wall_ms, network and filesystem can only tighten the profile.",
-	}, func(in sandbox.RunRequest) (sandbox.Result, error) { return visit.Run(ctx, in, sandbox.Progress{}) })
+		newTool(&mcp.Tool{
+			Name: "create_sandbox",
+			Description: "Create a sandbox that keeps the files in /tmp between commands. Its time limits are for its whole life. " +
+				"The default profile, judge, lasts seconds and kills a program that starts another; for a shell or longer work, choose one such as adversarial.",
+		}, func(x *exchange, in sandbox.Confinement) (sandbox.Sandbox, error) { return x.visit.Create(x.ctx, in) }),
 
-	add(server, &mcp.Tool{
-		Name: "create_sandbox",
-		Description: "Create a sandbox that keeps the files in /tmp between commands. Its time limits are for its whole life. " +
-			"The default profile, judge, lasts seconds and kills a program that starts another; for a shell or longer work, choose one such as adversarial.",
-	}, func(in sandbox.Confinement) (sandbox.Sandbox, error) { return visit.Create(ctx, in) })
+		newTool(&mcp.Tool{
+			Name: "exec",
+			Description: "Run a command in a sandbox's /tmp, and wait for its end. The command is a program and its arguments, with no shell. " +
+				"Each of env is NAME=value. timeout_ms ends the command and leaves the sandbox alive.",
+		}, func(x *exchange, in execInput) (sandbox.Result, error) {
+			return x.reserveFor(x.visit.Exec(x.ctx, in.ID, in.ExecRequest, sandbox.Progress{}))
+		}),
 
-	add(server, &mcp.Tool{
-		Name: "exec",
-		Description: "Run a command in a sandbox's /tmp, and wait for its end. The command is a program and its arguments, with no shell. " +
-			"Each of env is NAME=value. timeout_ms ends the command and leaves the sandbox alive.",
-	}, func(in execInput) (sandbox.Result, error) {
-		return visit.Exec(ctx, in.ID, in.ExecRequest, sandbox.Progress{})
-	})
+		newTool(&mcp.Tool{
+			Name: "put_file", Description: "Write an executable file in a sandbox, and the folders above it.",
+		}, putFile),
 
-	add(server, &mcp.Tool{
-		Name: "put_file", Description: "Write an executable file in a sandbox, and the folders above it.",
-	}, func(in putInput) (nothing, error) {
-		content, err := in.bytes()
-		if err != nil {
-			return nothing{}, err
-		}
-		return nothing{}, visit.PutFile(in.ID, in.Path, content)
-	})
+		newTool(&mcp.Tool{Name: "get_file", Description: "Read a file of a sandbox.", Annotations: readOnly}, getFile),
 
-	add(server, &mcp.Tool{
-		Name: "get_file", Description: "Read a file of a sandbox.", Annotations: readOnly,
-	}, func(in fileInput) (file, error) {
-		content, err := visit.GetFile(in.ID, in.Path)
-		return fileOf(content), err
-	})
-
-	add(server, &mcp.Tool{
-		Name: "destroy_sandbox", Description: "End a sandbox, and discard its files.",
-	}, func(in target) (nothing, error) { return nothing{}, visit.Destroy(in.ID) })
-}
-
-func fileOf(content []byte) file {
-	if utf8.Valid(content) {
-		return file{Content: string(content)}
+		newTool(&mcp.Tool{
+			Name: "destroy_sandbox", Description: "End a sandbox, and discard its files.",
+		}, func(x *exchange, in target) (nothing, error) { return nothing{}, x.visit.Destroy(in.ID) }),
 	}
-	return file{base64.StdEncoding.EncodeToString(content), true}
-}
+})
 
-func (f file) bytes() ([]byte, error) {
-	if !f.IsBase64 {
-		return []byte(f.Content), nil
-	}
-	content, err := base64.StdEncoding.DecodeString(f.Content)
+func (x *exchange) reserveFor(result sandbox.Result, err error) (sandbox.Result, error) {
 	if err != nil {
-		return nil, fmt.Errorf("content: %w", err)
+		return sandbox.Result{}, err
 	}
-	return content, nil
+	return result, x.reserve(access.OutputSize(result))
+}
+
+func putFile(x *exchange, in putInput) (nothing, error) {
+	if err := x.reserve(int64(len(in.Content))); err != nil {
+		return nothing{}, err
+	}
+	var content io.Reader = strings.NewReader(in.Content)
+	if in.IsBase64 {
+		decoded, err := base64.StdEncoding.DecodeString(in.Content)
+		if err != nil {
+			return nothing{}, fmt.Errorf("content: %w", err)
+		}
+		content = bytes.NewReader(decoded)
+	}
+	return nothing{}, x.visit.PutFile(in.ID, in.Path, content)
+}
+
+func getFile(x *exchange, in fileInput) (file, error) {
+	var spooled spool.Buffer
+	defer spooled.Close()
+	if err := x.visit.CopyFile(&spooled, in.ID, in.Path); err != nil {
+		return file{}, err
+	}
+	if err := x.reserve(spooled.Len()); err != nil {
+		return file{}, err
+	}
+	content, err := spooled.Bytes()
+	if utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 { // a NUL would take 13 bytes in the answer
+		return file{Content: string(content)}, err
+	}
+	return file{base64.StdEncoding.EncodeToString(content), true}, err
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -29,34 +30,19 @@ var (
 	}
 )
 
-// Toolchain makes a root, in an empty folder, of a system's programs and libraries. It leaves out the files in private.
-func Toolchain(dir, system string, private []string) (Root, error) {
+// makeToolchain makes a root, in an empty workspace, of a system's programs and libraries but for those that are hidden.
+func makeToolchain(dir, system string, hidden []string) (Root, error) {
 	root, masks := filepath.Join(dir, "root"), filepath.Join(dir, "masks")
-	resolved, err := filepath.EvalSymlinks(system)
-	if err == nil {
-		_, err = os.Stat(filepath.Join(resolved, "usr"))
-	}
-	if err != nil {
-		return Root{}, fmt.Errorf("the toolchain %s is no root filesystem: %w", system, err)
-	}
-	if err := mountWorkspace(dir); err != nil {
-		return Root{}, err
-	}
-	err = errors.Join(makeSkeleton(root), makeFolder(masks, 0o755), furnishEtc(filepath.Join(root, "etc"), filepath.Join(resolved, "etc")))
-	for _, name := range dataFolders {
-		err = errors.Join(err, hide(masks, resolved, name))
-	}
-	for _, path := range private {
-		if name, isShown := within(resolved, path); isShown {
-			err = errors.Join(err, hide(masks, resolved, name))
-		}
+	err := errors.Join(makeSkeleton(root), makeFolder(masks, 0o755), furnishEtc(filepath.Join(root, "etc"), filepath.Join(system, "etc")))
+	for _, name := range slices.Concat(dataFolders, hidden) {
+		err = errors.Join(err, hide(masks, system, name))
 	}
 	for _, name := range programFolders {
 		if err == nil {
-			err = show(filepath.Join(root, name), filepath.Join(masks, name), filepath.Join(resolved, name))
+			err = show(filepath.Join(root, name), filepath.Join(masks, name), filepath.Join(system, name))
 		}
 	}
-	return Root{Path: root, Env: []string{standardPath}, Origin: resolved}, err
+	return Root{Path: root, Env: []string{standardPath}, Origin: system}, err
 }
 
 func within(system, path string) (name string, isWithin bool) {

@@ -2,12 +2,14 @@
 package store
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,7 +18,7 @@ import (
 const Dir = layout.RecordsDir + "-sandbox"
 
 // Folder returns the folder of a kind that a key stands for. If there is none, one caller on the node fills it while the others wait.
-func Folder(kind, key string, fill func(dir string) error) (string, error) {
+func Folder(ctx context.Context, kind, key string, fill func(dir string) error) (string, error) {
 	path := filepath.Join(Dir, kind, fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
@@ -29,8 +31,8 @@ func Folder(kind, key string, fill func(dir string) error) (string, error) {
 		return "", err
 	}
 	defer turn.Close()
-	if err := unix.Flock(int(turn.Fd()), unix.LOCK_EX); err != nil {
-		return "", os.NewSyscallError("flock", err)
+	if err := lock(ctx, turn); err != nil {
+		return "", err
 	}
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
@@ -45,4 +47,18 @@ func Folder(kind, key string, fill func(dir string) error) (string, error) {
 		return "", err
 	}
 	return path, os.Rename(part, path)
+}
+
+// lock polls, since nothing could interrupt a wait in the kernel.
+func lock(ctx context.Context, dir *os.File) error {
+	for {
+		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return os.NewSyscallError("flock", err)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }

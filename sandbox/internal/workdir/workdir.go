@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"runtime"
@@ -77,6 +78,16 @@ func (d *Dir) Write(name string, content []byte) error {
 
 // Read returns a regular file of at most so many bytes.
 func (d *Dir) Read(name string, most int64) ([]byte, error) {
+	content, err := d.Open(name, most)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(content)
+}
+
+// Open opens what Read reads. The caller closes it.
+func (d *Dir) Open(name string, most int64) (io.ReadCloser, error) {
 	var file *os.File
 	if err := d.asUser(func() (err error) {
 		file, err = d.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0) // a FIFO would keep us waiting
@@ -84,16 +95,38 @@ func (d *Dir) Read(name string, most int64) ([]byte, error) {
 	}); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	switch info, err := file.Stat(); {
+	info, err := file.Stat()
+	switch {
 	case err != nil:
-		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, ErrNotRegular
+		err = ErrNotRegular
 	case info.Size() > most:
-		return nil, ErrTooLarge
+		err = ErrTooLarge
+	default:
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(file, most), file}, nil
 	}
-	return io.ReadAll(io.LimitReader(file, most))
+	_ = file.Close()
+	return nil, err
+}
+
+// Has reports whether anything has the name.
+func (d *Dir) Has(name string) bool {
+	return d.asUser(func() error {
+		_, err := d.root.Lstat(name)
+		return err
+	}) == nil
+}
+
+// Count counts the files, links and folders at any depth.
+func (d *Dir) Count() uint64 {
+	var usage unix.Statfs_t
+	if unix.Fstatfs(int(d.mount.Fd()), &usage) != nil {
+		return math.MaxUint64
+	}
+	return usage.Files - usage.Ffree - 1 // the folder itself
 }
 
 // Glob lists the names at the top that match a pattern.

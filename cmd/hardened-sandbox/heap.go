@@ -1,0 +1,40 @@
+package main
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// heapSlack is how much garbage is let stand, unless that is less than leastGCPercent of what is in use.
+	heapSlack      = 32 << 20
+	leastGCPercent = 10
+	// heapRecheck is how soon a large heap is collected again, if the service has gone quiet.
+	heapRecheck = 2 * time.Second
+)
+
+// boundHeap keeps the process's memory near what requests hold, where Go would let it grow to twice that.
+// A fixed GOGC would slow the usual small heap. Large heaps are nearly all text, which is quick to collect.
+func boundHeap() {
+	recheck := time.AfterFunc(heapRecheck, debug.FreeOSMemory)
+	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 100
+	afterEachGC(func() {
+		metrics.Read(live)
+		percent := max(int(100*heapSlack/max(live[0].Value.Uint64(), heapSlack)), leastGCPercent)
+		if percent == 100 && current == 100 {
+			return
+		}
+		current = percent
+		debug.SetGCPercent(percent)
+		recheck.Reset(heapRecheck)
+	})
+}
+
+func afterEachGC(function func()) {
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		function()
+		afterEachGC(function)
+	}, struct{}{})
+}

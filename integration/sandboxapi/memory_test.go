@@ -1,0 +1,51 @@
+package sandboxapi
+
+import (
+	"fmt"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/served"
+	"os"
+	"strings"
+	"testing"
+)
+
+const inputMiB = 15
+
+var countInput = object{"command": []string{"wc", "-c"}, "stdin": strings.Repeat("x", inputMiB<<20)}
+
+// memoryMiB reads a line of the service's status.
+func memoryMiB(t *testing.T, name string) (size int) {
+	t.Helper()
+	_, line, _ := strings.Cut(string(check.Must(os.ReadFile(serviceProc(t)+"/status"))(t)), name+":")
+	check.Must(fmt.Sscan(line, &size))(t)
+	return size >> 10
+}
+
+// checkMemory holds the service's peak during some work to the bound that the docs state, and sees it fall again.
+func checkMemory(t *testing.T, heldMiB int, work func()) {
+	t.Helper()
+	const resetPeak = "5"
+	check.NoError(t, os.WriteFile(serviceProc(t)+"/clear_refs", []byte(resetPeak), 0))
+	work()
+	peak, bound := memoryMiB(t, "VmHWM"), heldMiB*5/4+300
+	t.Logf("with %d MiB held, the peak was %d MiB", heldMiB, peak)
+	if peak > bound {
+		t.Fatalf("that is more than %d MiB", bound)
+	}
+	check.Eventually(t, "true", func() string { return fmt.Sprint(memoryMiB(t, "VmRSS") < 150) })
+}
+
+func checkMemoryOfQueuedRuns(t *testing.T, p protocol, count int) {
+	t.Helper()
+	dropIn(t, "queue", fmt.Sprint("[sandbox]\nqueue = ", count))
+	checkMemory(t, count*inputMiB, func() {
+		leave := takeEverySlot(t)
+		replies := fillQueue(t.Context(), t, p, count, p.request(t, served.Operator, "", countInput))
+		leave()
+		for range count {
+			check.Equal(t, "the count", (<-replies).isAccepted(t).Stdout, fmt.Sprintln(inputMiB<<20))
+		}
+	})
+}
+
+func TestMemoryStaysNearTheSizeOfTheInput(t *testing.T) { checkMemoryOfQueuedRuns(t, plain, 16) }
