@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/audit"
+	"hardened/hooks/internal/gatehouse"
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/kernel"
 	"hardened/hooks/record"
@@ -25,10 +26,11 @@ import (
 var ErrAlreadyRunning = errors.New("a monitor is already running")
 
 type monitor struct {
-	programs  *kernel.Programs
-	audit     *audit.Log
-	shelf     *keeper.Shelf
-	listeners parking
+	programs   *kernel.Programs
+	audit      *audit.Log
+	shelf      *keeper.Shelf
+	listeners  parking
+	namespaces *gatehouse.Namespaces
 
 	mu       sync.Mutex
 	byToken  map[string]*container
@@ -81,7 +83,9 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 		return err
 	}
 	defer m.programs.Close()
+	m.namespaces = gatehouse.LoadNamespaces(shelf)
 	m.takeOver(node)
+	m.namespaces.Resume()
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

@@ -35,7 +35,7 @@ func TestAllowAndRevokeByName(t *testing.T) {
 	check.Contains(t, check.OK(t, hardened("allow", c.id, "ONE.example", "--revoke", "--json")), `"allowed": false`)
 	requireCut(t, doomed)
 	check.NoError(t, echoes(spared))
-	c.probes(map[string]string{"connect tcp " + one: "NXDOMAIN", "connect tcp 198.18.0.1:" + chatPort: "ECONNRESET"})
+	c.probes(map[string]string{"connect tcp " + one: "NXDOMAIN", "connect tcp " + doomed.RemoteAddr().String(): "ECONNRESET"})
 
 	check.OK(t, hardened("allow", c.id, one, "--for", "1h"))
 	timed := check.Must(c.dial(one))(t)

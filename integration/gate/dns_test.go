@@ -38,7 +38,7 @@ func TestEveryResolverIsTheGate(t *testing.T) {
 	outside.Asked()
 	// Busybox sends with no connect, and checks where the answer is from.
 	for _, server := range []string{rig.Other4, rig.Server6, "127.0.0.11"} {
-		check.Contains(t, c.sh("nslookup both.example "+server).Stdout, "Address: 198.18.0.1", "Address: fd8e:3a71:c4d2::1")
+		check.Contains(t, c.sh("nslookup both.example "+server).Stdout, "Address: "+c.addressOf("both.example"), "Address: fd8e:3a71:c4d2::")
 	}
 	conn := &dns.Conn{Conn: check.Must(c.dial(net.JoinHostPort(rig.Resolver, "53")))(t)}
 	for _, query := range []struct {
@@ -123,7 +123,7 @@ func TestANameMayLeadOnlyWhereItsKindMay(t *testing.T) {
 
 	// The address is checked again for each connection, whatever the container remembers.
 	outside.SetName("turncoat.example", rig.Server4)
-	standIn := strings.TrimPrefix(check.OK(t, c.sh("nslookup -type=a turncoat.example | grep 'Address: 198'")), "Address: ")
+	standIn := c.addressOf("turncoat.example")
 	c.probes(map[string]string{"connect tcp " + standIn + ":7": "ok"})
 	outside.SetName("turncoat.example", own)
 	check.Eventually(t, "ECONNRESET", func() string { return c.sh("probe connect tcp " + standIn + ":7").Stdout })

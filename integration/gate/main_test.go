@@ -106,24 +106,46 @@ func (c *container) probes(want map[string]string) {
 
 // dial returns a connection that was made inside the container.
 func (c *container) dial(address string, network ...string) (*net.TCPConn, error) {
+	conns, err := c.handOut(append([]string{address}, network...))
+	if err != nil {
+		return nil, err
+	}
+	return conns[0], nil
+}
+
+func (c *container) dialMany(address string, count int) []*net.TCPConn {
+	return check.Must(c.handOut([]string{address, "tcp", fmt.Sprint(count)}))(c.t)
+}
+
+func (c *container) handOut(args []string) (conns []*net.TCPConn, err error) {
 	pair := check.Must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))(c.t)
 	ours, theirs := os.NewFile(uintptr(pair[0]), "ours"), os.NewFile(uintptr(pair[1]), "theirs")
 	defer ours.Close()
 	defer theirs.Close()
-	cmd := exec.Command(c.runtime, append([]string{"exec", "--preserve-fds", "1", c.id, "probe", "dial", address}, network...)...)
+	line := check.Must(net.FileConn(ours))(c.t).(*net.UnixConn)
+	defer line.Close()
+	cmd := exec.Command(c.runtime, append([]string{"exec", "--preserve-fds", "1", c.id, "probe", "dial"}, args...)...)
 	cmd.ExtraFiles = []*os.File{theirs}
-	if result := rig.RunCmd(cmd); result.Stdout != "ok" {
+	ended := make(chan rig.Result, 1)
+	go func() {
+		ended <- rig.RunCmd(cmd)
+		_ = line.CloseRead()
+	}()
+	for {
+		_, fds, _ := fdpass.Receive(line, make([]byte, 1))
+		if len(fds) == 0 {
+			break
+		}
+		file := os.NewFile(uintptr(fds[0]), args[0])
+		conn := check.Must(net.FileConn(file))(c.t)
+		c.t.Cleanup(func() { _ = conn.Close() })
+		check.NoError(c.t, errors.Join(file.Close(), conn.SetDeadline(time.Now().Add(rig.Patience()))))
+		conns = append(conns, conn.(*net.TCPConn))
+	}
+	if result := <-ended; result.Stdout != "ok" {
 		return nil, errors.New(result.Stdout + result.Stderr)
 	}
-	line := check.Must(net.FileConn(ours))(c.t)
-	defer line.Close()
-	_, fds, err := fdpass.Receive(line.(*net.UnixConn), make([]byte, 1))
-	check.NoError(c.t, err)
-	file := os.NewFile(uintptr(fds[0]), address)
-	defer file.Close()
-	conn := check.Must(net.FileConn(file))(c.t)
-	c.t.Cleanup(func() { _ = conn.Close() })
-	return conn.(*net.TCPConn), conn.SetDeadline(time.Now().Add(rig.Patience()))
+	return conns, nil
 }
 
 // say sends some pieces one by one, closes its half, and returns all that comes back.

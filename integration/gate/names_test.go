@@ -36,7 +36,8 @@ func TestTCPWorksByNameOverBothFamilies(t *testing.T) {
 		"connect tcp four.example:77": "EPERM", "connect udp four.example:7": "EPERM", "connect udp four.example:443": "EPERM",
 		"connect tcp " + rig.Server4 + ":7": "EPERM", "fastopen " + rig.Server4 + ":7": "EPERM", "connect tcp [64:ff9b::" + rig.Server4 + "]:7": "EPERM",
 	})
-	c.probes(map[string]string{"connect tcp four.example:7": "ok", "connect udp " + rig.Other4 + ":7": "ok", "fastopen 198.18.0.1:7": "ok", "fastopen [::ffff:198.18.0.1]:7": "ok"})
+	four := c.addressOf("four.example")
+	c.probes(map[string]string{"connect tcp four.example:7": "ok", "connect udp " + rig.Other4 + ":7": "ok", "fastopen " + four + ":7": "ok", "fastopen [::ffff:" + four + "]:7": "ok"})
 	check.Contains(t, c.denial("four.example:77 (tcp)").Hint, `"four.example:77"]`)
 	check.Contains(t, c.denial("four.example:443 (udp)").Hint, "QUIC")
 }

@@ -59,7 +59,7 @@ func TestAGateStartsAtTheFirstPacketAndIsConfined(t *testing.T) {
 		}
 		return files
 	}
-	check.Prints(t, rig.Run("cat", caps()...), strconv.Itoa(128<<20))
+	check.Prints(t, rig.Run("cat", caps()...), strconv.Itoa(512<<20))
 	check.OK(t, hardened("delete", "--force", c.id))
 	check.Equal(t, "gates and cgroups afterwards", len(c.gates())+len(caps()), 0)
 }
@@ -154,24 +154,17 @@ func TestConnectionsEndWithTheirClient(t *testing.T) {
 func TestTheGatesLimits(t *testing.T) {
 	c := start(t, `network.allow = ["`+chatHost+`", "www.example"]`)
 	check.Contains(t, c.say("www.example:80", "GET / HTTP/1.1\r\nHost: www.example\r\nX: "+strings.Repeat("x", 80<<10)+"\r\n\r\n"), " 431 ")
-	check.Contains(t, c.sh("probe hoard "+chatHost+" 600").Stdout, "ECONNRESET")
-	c.denial("more than 512 connections at once")
-	check.Eventually(t, "ok", func() string { return c.sh("probe connect tcp " + chatHost).Stdout })
+	c.denial("more than 64 KiB in a request's headers")
 
-	conn := &dns.Conn{Conn: check.Must(c.dial(rig.Resolver + ":53"))(t)}
-	ask := func(name string) int {
-		reply, _, err := (&dns.Client{Timeout: rig.Patience()}).ExchangeWithConn(new(dns.Msg).SetQuestion(name, dns.TypeTXT), conn)
-		check.NoError(t, err)
-		return reply.Rcode
-	}
+	ask := c.resolver()
 	for i := range 200 {
-		ask(fmt.Sprintf("n%d.example.", i))
+		ask(fmt.Sprintf("n%d.example", i), dns.TypeTXT)
 	}
 	c.denial("further names")
-	for range 50_000 {
-		if ask("www.example.") == dns.RcodeRefused {
-			break
+	check.Eventually(t, "more than 200 denied DNS queries a second", func() string {
+		for range 2000 {
+			ask("n0.example", dns.TypeTXT)
 		}
-	}
-	c.denial("more than 200 DNS queries a second")
+		return hardened("why", c.id).Stdout
+	})
 }

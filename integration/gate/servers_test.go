@@ -83,6 +83,7 @@ func site() http.Handler {
 	})
 	all := http.NewServeMux()
 	all.Handle("/", recorded)
+	all.HandleFunc("/bulk", serveBulk)
 	all.Handle("/x/", exchanges())
 	all.Handle("/grpc.health.v1.Health/", healthService())
 	return all

@@ -11,9 +11,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// dial ADDRESS [NETWORK] connects, and hands the connection to whoever holds the other end of descriptor 3.
-func dial(args []string) error {
-	conn, err := net.DialTimeout(append(args, "tcp")[1], args[0], patience)
+// dial ADDRESS [NETWORK [COUNT]] connects, and hands each connection to whoever holds the other end of descriptor 3.
+func dial(args []string) (err error) {
+	args = append(args, []string{"tcp", "1"}[len(args)-1:]...)
+	for i := 0; err == nil && i < number(args[2]); i++ {
+		err = handOut(args[1], args[0])
+	}
+	return err
+}
+
+func handOut(network, address string) error {
+	conn, err := net.DialTimeout(network, address, patience)
 	if err != nil {
 		return err
 	}

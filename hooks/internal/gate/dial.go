@@ -3,58 +3,70 @@ package gate
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/tcprelay"
 	"hardened/policy"
 	"io"
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"slices"
-	"syscall"
 	"time"
 )
 
 const (
 	dialPatience = 30 * time.Second
-	// attemptPatience is for an address that is not a host's last.
-	attemptPatience = 3 * time.Second
+	// firstAttempt doubles with each round, as the kernel's wait to send a SYN again does.
+	firstAttempt = time.Second
 )
 
-// socket is a TCP connection, or a Unix one that the monitor carries to the node.
-type socket interface {
-	net.Conn
-	syscall.Conn
-	CloseWrite() error
-}
-
 // dial connects to the real host, to its mock, or to the proxy's tunnel to it.
-func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (socket, error) {
+func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (*net.TCPConn, error) {
 	if mock, ok := g.mockFor(host, port); ok {
 		return g.dialNode(mock)
 	}
+	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
 	if g.egress.Load().IsProxied(host) {
 		return g.tunnel(ctx, fmt.Sprintf("%s:%d", host, port))
 	}
-	addresses, err := g.addressesOf(ctx, host, port)
-	if preferIPv6 {
-		slices.Reverse(addresses)
-	}
-	for i, address := range addresses {
-		dialer := net.Dialer{Timeout: attemptPatience}
-		if i == len(addresses)-1 {
-			dialer.Timeout = dialPatience
+	return g.dialHost(ctx, host, port, preferIPv6)
+}
+
+// dialHost looks the host up again after each round that fails, since a service that restarts may move.
+func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (*net.TCPConn, error) {
+	var failure error
+	hasFailed := map[netip.Addr]bool{}
+	for dialer := (net.Dialer{Timeout: firstAttempt}); ctx.Err() == nil; dialer.Timeout *= 2 {
+		addresses, err := g.addressesOf(ctx, host, port)
+		addresses = slices.DeleteFunc(addresses, func(address netip.Addr) bool { return hasFailed[address] })
+		if len(addresses) == 0 || len(hasFailed) > 2*maxAddresses {
+			return nil, cmp.Or(failure, err)
 		}
-		var conn net.Conn
-		if conn, err = dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, port).String()); err == nil {
-			return conn.(*net.TCPConn), nil
+		if preferIPv6 {
+			slices.Reverse(addresses)
 		}
+		for _, address := range addresses {
+			conn, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, port).String())
+			if conn, ok := conn.(*net.TCPConn); ok {
+				tcprelay.ResetUnlessClosed(conn)
+				g.limitBuffers(conn)
+				return conn, nil
+			}
+			failure = err
+			if !os.IsTimeout(err) {
+				hasFailed[address] = true
+			}
+		}
+		g.cache.forget(host)
 	}
-	g.cache.put(host, resolution{}) // it may have moved
-	return nil, err
+	return nil, ctx.Err()
 }
 
 func (g *gate) mockFor(host policy.Host, port uint16) (address string, ok bool) {
@@ -66,17 +78,24 @@ func (g *gate) mockFor(host policy.Host, port uint16) (address string, ok bool) 
 	return address, ok
 }
 
-func (g *gate) dialNode(address string) (socket, error) {
+func (g *gate) dialNode(address string) (*net.TCPConn, error) {
 	conn, err := g.monitor.DialNode(address)
 	if err != nil {
 		return nil, err
 	}
+	g.limitBuffers(conn)
 	return conn, nil
 }
 
 func (g *gate) nodeTransport(address string) *http.Transport {
 	return &http.Transport{
-		DialContext:     func(context.Context, string, string) (net.Conn, error) { return g.dialNode(address) },
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			conn, err := g.dialNode(address)
+			if err != nil {
+				return nil, err
+			}
+			return conn, conn.SetLinger(-1) // the transport closes it, and HTTP shows a cut by itself
+		},
 		TLSClientConfig: &tls.Config{RootCAs: g.roots}, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 }
@@ -91,7 +110,7 @@ func (g *gate) proxyLogin() (string, error) {
 
 func basic(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
 
-func (g *gate) tunnel(ctx context.Context, target string) (socket, error) {
+func (g *gate) tunnel(ctx context.Context, target string) (*net.TCPConn, error) {
 	login, err := g.proxyLogin()
 	if err != nil {
 		return nil, errors.New("the proxy's login is not available")
@@ -100,8 +119,6 @@ func (g *gate) tunnel(ctx context.Context, target string) (socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialPatience)
-	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = proxy.Close() })()
 	head := fmt.Sprintf("CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n", target)
 	if login != "" {

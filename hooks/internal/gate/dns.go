@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/tcprelay"
 	"hardened/policy"
 	"net"
 	"net/netip"
@@ -42,8 +43,8 @@ func (g *gate) answerDatagrams(socket net.PacketConn) {
 	}
 }
 
-func (g *gate) answerStream(client net.Conn) {
-	defer client.Close()
+func (g *gate) answerStream(client *net.TCPConn) {
+	defer tcprelay.Close(client)
 	conn, query := &dns.Conn{Conn: client}, make([]byte, maxQuerySize)
 	for client.SetDeadline(time.Now().Add(greetingTime)) == nil {
 		size, err := conn.Read(query)
@@ -68,9 +69,6 @@ func (g *gate) reply(message []byte) []byte {
 	switch {
 	case query.Opcode != dns.OpcodeQuery || len(query.Question) != 1 || query.Question[0].Qclass != dns.ClassINET:
 		reply.Rcode = dns.RcodeNotImplemented
-	case !g.queryRate.Allow():
-		reply.Rcode = dns.RcodeRefused
-		g.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d DNS queries a second", queriesPerSecond))
 	default:
 		reply.Answer, reply.Rcode = g.answer(query.Question[0])
 	}
@@ -93,7 +91,7 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	if !isAllowed {
 		// A search list makes many forms of a name on its way to the one that is allowed.
 		if plain := g.names.Plainest(sent); plain == sent || !slices.ContainsFunc(g.names.Attempts(plain), egress.Resolves) {
-			g.record(gateapi.NotAllowed, plain, 0, "")
+			g.recordDenied(plain)
 		}
 		return nil, dns.RcodeNameError
 	}
@@ -104,9 +102,12 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	hasIPv6 := false
 	if !egress.IsMocked(host) && !egress.IsProxied(host) {
 		addresses, err := g.addressesOf(context.Background(), host, 0)
-		if errors.Is(err, errNoAddress) {
+		switch {
+		case errors.Is(err, errNoAddress):
 			return nil, dns.RcodeNameError
-		} else if err != nil {
+		case errors.Is(err, errTooManyNames):
+			return nil, dns.RcodeRefused
+		case err != nil:
 			return nil, dns.RcodeServerFailure
 		}
 		hasIPv6 = slices.ContainsFunc(addresses, netip.Addr.Is6)
@@ -122,6 +123,17 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 		return []dns.RR{&dns.AAAA{Hdr: header, AAAA: standIns.IPv6.AsSlice()}}, dns.RcodeSuccess
 	}
 	return nil, dns.RcodeSuccess
+}
+
+// recordDenied keeps a flood of denied names from the monitor. They are answered all the same.
+func (g *gate) recordDenied(host policy.Host) {
+	if g.denialRate.Allow() {
+		g.record(gateapi.NotAllowed, host, 0, "")
+		return
+	}
+	g.unlistedDenials.Do(func() {
+		g.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d denied DNS queries a second, so some are not listed", namesPerSecond))
+	})
 }
 
 // meant returns the allowed name that a query is for. A wildcard that covers

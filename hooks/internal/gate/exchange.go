@@ -21,6 +21,8 @@ type exchange struct {
 	*flow
 	lifetime context.Context
 	upstream *http.Transport
+	// crowded has small HTTP/2 windows, for when the large ones are all in use.
+	crowded *http.Transport
 }
 
 // refusal is a request's end at the gate.

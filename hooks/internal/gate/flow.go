@@ -1,14 +1,20 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/tcprelay"
 	"hardened/policy"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -21,26 +27,31 @@ type flow struct {
 	client *net.TCPConn
 	port   uint16
 	isIPv6 bool
+	// These let a flow whose requests the gate serves pass on a reset.
+	isClientReset, isServerReset atomic.Bool
 
 	mu sync.Mutex
 	// hosts has several names if the hosts file gives them one address, until the client says which it means.
 	hosts []policy.Host
 	// early was dialled for hosts[0], before the client spoke.
-	early socket
+	early *net.TCPConn
 }
 
-func (g *gate) serve(client *net.TCPConn) {
+func (g *gate) serve(ctx context.Context, client *net.TCPConn) {
 	meant, err := g.monitor.Ask(gateapi.Question{Caller: client.RemoteAddr().(*net.TCPAddr).AddrPort()})
 	if err == nil && meant.Origin.Port() == dnsPort {
 		g.answerStream(client)
 		return
 	}
-	defer reset(client) // unless it has been closed in good order
-	if err != nil || len(meant.Hosts) == 0 {
+	if err != nil {
+		return
+	}
+	if len(meant.Hosts) == 0 {
+		g.record(gateapi.UnknownAddress, "", meant.Origin.Port(), meant.Origin.String())
 		return
 	}
 	f := &flow{gate: g, client: client, port: meant.Origin.Port(), isIPv6: meant.Origin.Addr().Is6(), hosts: meant.Hosts}
-	ctx, leave, ok := g.admit(f)
+	ctx, leave, ok := g.admit(ctx, f)
 	if !ok {
 		f.record(gateapi.NotAllowed, "")
 		return
@@ -52,21 +63,21 @@ func (g *gate) serve(client *net.TCPConn) {
 
 func (f *flow) run(ctx context.Context) {
 	if !slices.ContainsFunc(f.hosts, f.isInspected) && slices.ContainsFunc(f.gate.names.Forms(f.host()), f.gate.egress.Load().IsUnchecked) {
-		f.pass(ctx, nil, "")
+		f.pass(ctx, nil, nil)
 		return
 	}
 	// The web's ports are where many sites share an address, so only what names its host passes there.
 	isStrict := slices.Contains(policy.WebPorts(), f.port) || slices.ContainsFunc(f.hosts, f.isInspected)
 	patience := greetingTime
 	if isStrict {
-		awaitData(f.client)
+		tcprelay.AwaitReadable(f.client)
 	} else {
 		var err error
 		if f.early, err = f.dial(ctx); err != nil {
 			return
 		}
 		if patience = hesitation; serverSpeaksFirst(f.client, f.early) {
-			f.pass(ctx, nil, "")
+			f.pass(ctx, nil, nil)
 			return
 		}
 	}
@@ -81,16 +92,26 @@ func (f *flow) run(ctx context.Context) {
 	}
 	_ = f.client.SetReadDeadline(time.Time{})
 	switch {
-	case kind == protocolHTTP1 || kind == protocolHTTP2:
+	case kind == protocolHTTP1:
+		f.passHTTP(ctx, hello.head)
+	case kind == protocolHTTP2:
 		f.serveHTTP(ctx, hello.head, kind)
 	case kind == protocolTLS && err == nil:
 		f.passTLS(ctx, hello.head, name, isStrict)
 	case kind == protocolSSH && isStrict && !f.isInspected(f.host()):
-		f.pass(ctx, hello.head, "SSH-")
-	case kind != protocolTLS && !isStrict && len(hello.head) < maxGreetingSize:
-		f.pass(ctx, hello.head, "")
+		f.passSSH(ctx, hello.head)
+	case len(hello.head) >= maxGreetingSize:
+		f.gate.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d KiB in a ClientHello or a first line", maxGreetingSize>>10))
+	case kind != protocolTLS && !isStrict && errors.Is(err, syscall.ECONNRESET):
+		f.pass(ctx, hello.head, err)
+	case kind != protocolTLS && !isStrict:
+		f.pass(ctx, hello.head, nil)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		f.gate.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%v for a ClientHello or a first line", greetingTime))
 	case len(hello.head) > 0:
 		f.record(gateapi.OtherProtocol, "")
+	case errors.Is(err, io.EOF):
+		tcprelay.Close(f.client)
 	}
 }
 
@@ -103,32 +124,43 @@ func (f *flow) passTLS(ctx context.Context, hello []byte, name string, isStrict 
 	case f.isInspected(f.host()):
 		f.serveHTTP(ctx, hello, protocolTLS)
 	default:
-		f.pass(ctx, hello, "")
+		f.pass(ctx, hello, nil)
 	}
 }
 
-// pass relays the flow as it is. If there is a banner, the server must open with it before it hears anything.
-func (f *flow) pass(ctx context.Context, head []byte, banner string) {
+// pass relays the flow as it is, after what has been read of it: a head, and perhaps an error.
+func (f *flow) pass(ctx context.Context, head []byte, readErr error) {
+	if server, err := f.dial(ctx); err == nil {
+		tcprelay.Run(ctx, f.client, server, replay(head, readErr))
+	}
+}
+
+func replay(head []byte, readErr error) tcprelay.Prelude {
+	return func(server io.Writer) (err error) {
+		if len(head) > 0 {
+			_, err = server.Write(head)
+		}
+		return cmp.Or(err, readErr)
+	}
+}
+
+// passSSH lets the server hear nothing until it has shown that it speaks SSH too.
+func (f *flow) passSSH(ctx context.Context, head []byte) {
+	const banner = "SSH-"
 	server, err := f.dial(ctx)
 	if err != nil {
 		return
 	}
-	defer reset(server)
-	if banner != "" {
-		opening := make([]byte, len(banner))
-		_ = server.SetReadDeadline(time.Now().Add(5 * hesitation))
-		if _, err := io.ReadFull(server, opening); err != nil || string(opening) != banner {
-			f.record(gateapi.OtherProtocol, "")
-			return
-		}
-		_, err = f.client.Write(opening)
-		err = errors.Join(err, server.SetReadDeadline(time.Time{}))
+	defer tcprelay.Reset(server)
+	opening := make([]byte, len(banner))
+	_ = server.SetReadDeadline(time.Now().Add(5 * hesitation))
+	if _, err := io.ReadFull(server, opening); err != nil || string(opening) != banner {
+		f.record(gateapi.OtherProtocol, "")
+		return
 	}
-	if err == nil && len(head) > 0 {
-		_, err = server.Write(head)
-	}
-	if err == nil {
-		relay(ctx, f.client, server)
+	_ = server.SetReadDeadline(time.Time{})
+	if _, err := f.client.Write(opening); err == nil {
+		tcprelay.Run(ctx, f.client, server, replay(head, nil))
 	}
 }
 
@@ -152,14 +184,14 @@ func (f *flow) claim(text string) bool {
 		return false
 	}
 	if i > 0 && f.early != nil {
-		reset(f.early)
+		tcprelay.Close(f.early)
 		f.early = nil
 	}
 	f.hosts = f.hosts[i : i+1]
 	return true
 }
 
-func (f *flow) takeEarly() (server socket) {
+func (f *flow) takeEarly() (server *net.TCPConn) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	server, f.early = f.early, nil
@@ -168,11 +200,11 @@ func (f *flow) takeEarly() (server socket) {
 
 func (f *flow) dropEarly() {
 	if server := f.takeEarly(); server != nil {
-		_ = server.Close()
+		tcprelay.Close(server)
 	}
 }
 
-func (f *flow) dial(ctx context.Context) (socket, error) {
+func (f *flow) dial(ctx context.Context) (*net.TCPConn, error) {
 	if server := f.takeEarly(); server != nil {
 		return server, nil
 	}

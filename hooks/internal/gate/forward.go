@@ -19,9 +19,17 @@ import (
 // forward passes on a request and its answer. Most of this file undoes what a reverse proxy would change in them.
 func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).EnableFullDuplex()
+	upstream := e.upstream
+	if r.ProtoMajor > 1 {
+		window, release := takeWindow(e.gate.largeDownloads)
+		defer release()
+		if window == smallWindow {
+			upstream = e.crowded
+		}
+	}
 	proxy := httputil.ReverseProxy{Rewrite: e.rewrite, ErrorHandler: e.fail, FlushInterval: -1}
 	proxy.Transport = &broker.Transport{
-		Next: e.upstream, Vault: &e.gate.vault, Own: e.credentials(), Sending: e.watchStrays,
+		Next: upstream, Vault: &e.gate.vault, Own: e.credentials(), Sending: e.watchStrays,
 		Withheld: func(err *broker.WithheldError) { e.record(gateapi.Withheld, err.Reason) },
 	}
 	proxy.ModifyResponse = func(response *http.Response) error {
@@ -34,8 +42,8 @@ func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	isWhole := false
 	defer func() {
 		// HTTP/1.0 may have no other way to say that an answer was cut short.
-		if !isWhole && !r.ProtoAtLeast(1, 1) {
-			reset(e.client)
+		if !isWhole && r.ProtoMajor == 1 && (r.ProtoMinor == 0 || e.isServerReset.Load()) {
+			e.resetClient()
 		}
 	}()
 	proxy.ServeHTTP(w, r)

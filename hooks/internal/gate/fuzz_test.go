@@ -61,7 +61,7 @@ func FuzzGreeting(f *testing.F) {
 // generous is a monitor with a stand-in for any name.
 type generous struct{}
 
-func (generous) DialNode(string) (*net.UnixConn, error) { return nil, errors.ErrUnsupported }
+func (generous) DialNode(string) (*net.TCPConn, error) { return nil, errors.ErrUnsupported }
 
 func (generous) Ask(gateapi.Question) (gateapi.Answer, error) {
 	return gateapi.Answer{IPv4: netip.MustParseAddr("198.18.0.1")}, nil

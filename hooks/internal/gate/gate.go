@@ -5,11 +5,11 @@ package gate
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"hardened/hooks/internal/authority"
 	"hardened/hooks/internal/broker"
 	"hardened/hooks/internal/gateapi"
 	"hardened/hooks/internal/judge"
+	"hardened/hooks/internal/tcprelay"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"net"
@@ -19,16 +19,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 )
 
 // The gate's limits. Those on its process are set by the monitor.
 const (
-	queriesPerSecond = 200
-	queryBurst       = 1000
-	maxOpenQueries   = 128
-	maxHeaderBytes   = 64 << 10
-	maxOpenRequests  = 512
+	// These two are for names that go to the resolver, and again for those that go on record as denied.
+	namesPerSecond  = 200
+	nameBurst       = 1000
+	maxOpenQueries  = 1024
+	maxHeaderBytes  = 64 << 10
+	maxOpenRequests = 512
 	// greetingTime is how long a client has to finish a ClientHello or a request's head.
 	greetingTime = 30 * time.Second
 )
@@ -36,7 +38,7 @@ const (
 // monitor is what a gate cannot know or do by itself.
 type monitor interface {
 	Ask(gateapi.Question) (gateapi.Answer, error)
-	DialNode(address string) (*net.UnixConn, error)
+	DialNode(address string) (*net.TCPConn, error)
 }
 
 type gate struct {
@@ -50,8 +52,13 @@ type gate struct {
 	cache   cache
 	egress  atomic.Pointer[policy.Egress]
 
-	queryRate                    *rate.Limiter
-	queries, connections, asking slots
+	lookups                singleflight.Group
+	lookupRate, denialRate *rate.Limiter
+	unlistedDenials        rate.Sometimes
+
+	clients                      clients
+	queries, asking              slots
+	largeDownloads, largeUploads slots
 
 	mu    sync.Mutex
 	flows map[*flow]context.CancelFunc
@@ -60,8 +67,14 @@ type gate struct {
 func newGate(orders gateapi.Orders, m monitor, roots *x509.CertPool) *gate {
 	g := &gate{
 		monitor: m, names: orders.Names, node: orders.NodeAddrs, roots: roots, issuer: authority.Issuer{Keys: orders.Authority},
-		queryRate: rate.NewLimiter(queriesPerSecond, queryBurst), flows: map[*flow]context.CancelFunc{},
-		queries: make(slots, maxOpenQueries), connections: make(slots, gateapi.MaxConnections), asking: make(slots, maxOpenRequests),
+		lookupRate: rate.NewLimiter(namesPerSecond, nameBurst), denialRate: rate.NewLimiter(namesPerSecond, nameBurst),
+		unlistedDenials: rate.Sometimes{Interval: time.Second}, flows: map[*flow]context.CancelFunc{},
+		queries: make(slots, maxOpenQueries), asking: make(slots, maxOpenRequests),
+		largeDownloads: make(slots, largeWindows), largeUploads: make(slots, largeWindows),
+		clients: clients{
+			served: make(slots, gateapi.MaxConnections), waiting: make(slots, gateapi.MaxConnections),
+			sweeps: rate.Sometimes{Interval: sweepInterval}, open: map[*net.TCPConn]context.CancelFunc{},
+		},
 	}
 	g.egress.Store(&orders.Egress)
 	g.vault.Read = g.secret
@@ -87,21 +100,21 @@ func (g *gate) obey(egress policy.Egress) {
 	g.egress.Store(&egress)
 	for f, cancel := range g.flows {
 		if !egress.AllowsHost(f.host(), f.port) {
-			reset(f.client)
+			tcprelay.Reset(f.client)
 			cancel()
 		}
 	}
 }
 
 // admit keeps those of a flow's names that are allowed. Its context ends if the flow is revoked.
-func (g *gate) admit(f *flow) (ctx context.Context, leave func(), ok bool) {
+func (g *gate) admit(ctx context.Context, f *flow) (_ context.Context, leave func(), ok bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	allowed := slices.DeleteFunc(slices.Clone(f.hosts), func(host policy.Host) bool { return !g.egress.Load().AllowsHost(host, f.port) })
 	if len(allowed) == 0 {
 		return nil, nil, false
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(ctx)
 	f.hosts, g.flows[f] = allowed, cancel
 	return ctx, func() {
 		g.mu.Lock()
@@ -109,24 +122,4 @@ func (g *gate) admit(f *flow) (ctx context.Context, leave func(), ok bool) {
 		delete(g.flows, f)
 		cancel()
 	}, true
-}
-
-func (g *gate) acceptConnections(listener *net.TCPListener) {
-	for {
-		client, err := listener.AcceptTCP()
-		switch {
-		case errors.Is(err, net.ErrClosed):
-			return
-		case err != nil:
-			time.Sleep(10 * time.Millisecond)
-		case !g.connections.take():
-			g.record(gateapi.OverLimit, "", 0, g.connections.limit("connections"))
-			reset(client)
-		default:
-			go func() {
-				defer g.connections.give()
-				g.serve(client)
-			}()
-		}
-	}
 }

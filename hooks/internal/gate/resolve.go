@@ -7,49 +7,33 @@ import (
 	"hardened/hooks/internal/gateapi"
 	"hardened/policy"
 	"net/netip"
+	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/miekg/dns"
 )
 
 const (
-	resolverPatience = 2 * time.Second
-	// Docker says ten minutes, but gives a stopped container's address to the next.
+	// An engine says ten minutes, but gives a stopped container's address to the next.
+	peerCaching    = 250 * time.Millisecond
 	longestCaching = 5 * time.Second
-	maxCached      = 1024
 	maxAddresses   = 16
+
+	// longestDelay is how long a name may wait its turn. It is less than a client waits for an answer.
+	longestDelay  = 3 * time.Second
+	lookupTimeout = 15 * time.Second
+	// familyTimeout is how long the second family is waited for, once the first has addresses.
+	familyTimeout = time.Second
 )
 
-var errNoAddress = errors.New("the name has no address that it may lead to")
+// resolverTimeouts are for each round of queries. The first makes up for a lost packet, and the last waits as glibc does.
+var resolverTimeouts = []time.Duration{2 * time.Second, 5 * time.Second}
 
-// resolution is what a name resolved to, and under which of its forms.
-type resolution struct {
-	as        policy.Host
-	addresses []netip.Addr
-	until     time.Time
-}
-
-type cache struct {
-	mu    sync.Mutex
-	known map[policy.Host]resolution
-}
-
-func (c *cache) get(host policy.Host) (resolution, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.known[host], time.Now().Before(c.known[host].until)
-}
-
-func (c *cache) put(host policy.Host, r resolution) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.known == nil || len(c.known) >= maxCached {
-		c.known = map[policy.Host]resolution{}
-	}
-	c.known[host] = r
-}
+var (
+	errNoAddress    = errors.New("the name has no address that it may lead to")
+	errTooManyNames = errors.New("too many names are being looked up")
+)
 
 // addressesOf returns the addresses of an allowed host that policy lets it lead to. The gate dials no others.
 func (g *gate) addressesOf(ctx context.Context, host policy.Host, port uint16) ([]netip.Addr, error) {
@@ -76,9 +60,32 @@ func (g *gate) resolve(ctx context.Context, host policy.Host) (resolution, error
 	if addresses := g.names.Hosts[host]; len(addresses) > 0 {
 		return resolution{as: host, addresses: addresses}, nil
 	}
-	if found, isFresh := g.cache.get(host); isFresh {
-		return found, nil
+	if known := g.cache.get(host); known.isFresh() || known.isUsable() && g.lookupRate.Tokens() < 1 {
+		return known, nil
 	}
+	shared := g.lookups.DoChan(string(host), func() (any, error) {
+		// A look-up that hangs, as one for a stopped peer may, must not hold up those that come after the peer's start.
+		defer time.AfterFunc(peerCaching, func() { g.lookups.Forget(string(host)) }).Stop()
+		return g.search(host)
+	})
+	select {
+	case result := <-shared:
+		return result.Val.(resolution), result.Err
+	case <-ctx.Done():
+		return resolution{}, ctx.Err()
+	}
+}
+
+// search waits its turn, and then asks the resolver for each form of a name.
+func (g *gate) search(host policy.Host) (resolution, error) {
+	turn, cancel := context.WithTimeout(context.Background(), longestDelay)
+	defer cancel()
+	if g.lookupRate.Wait(turn) != nil {
+		g.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d new names a second", namesPerSecond))
+		return resolution{}, errTooManyNames
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+	defer cancel()
 	failure := errNoAddress
 	for _, name := range g.names.Attempts(host) {
 		found, err := g.lookUp(ctx, name)
@@ -90,52 +97,81 @@ func (g *gate) resolve(ctx context.Context, host policy.Host) (resolution, error
 			failure = err
 		}
 	}
+	g.cache.forget(host)
 	return resolution{}, failure
 }
 
-// lookUp asks for both families at once.
-func (g *gate) lookUp(ctx context.Context, name policy.Host) (resolution, error) {
-	var (
-		records [2][]dns.RR
-		errs    [2]error
-		both    sync.WaitGroup
-	)
-	for i, kind := range []uint16{dns.TypeA, dns.TypeAAAA} {
-		both.Go(func() { records[i], errs[i] = g.query(ctx, name, kind) })
-	}
-	both.Wait()
-	found, life := resolution{as: name}, longestCaching
-	for _, family := range records {
-		count := 0
-		for _, record := range family {
-			var address netip.Addr
-			switch record := record.(type) {
-			case *dns.A:
-				address, _ = netip.AddrFromSlice(record.A)
-			case *dns.AAAA:
-				address, _ = netip.AddrFromSlice(record.AAAA)
-			}
-			if address.IsValid() && count < maxAddresses {
-				found.addresses, count = append(found.addresses, address.Unmap()), count+1
-			}
-			life = min(life, time.Duration(record.Header().Ttl)*time.Second)
-		}
-	}
-	// The connection that follows a query should not have to ask again.
-	found.until = time.Now().Add(max(life, time.Second))
-	return found, errors.Join(errs[:]...)
+// family is the resolver's answer for IPv4 or for IPv6.
+type family struct {
+	addresses []netip.Addr
+	life      time.Duration
+	err       error
 }
 
-func (g *gate) query(ctx context.Context, name policy.Host, kind uint16) ([]dns.RR, error) {
-	query := new(dns.Msg).SetQuestion(string(name)+".", kind)
+// lookUp asks for both families at once, and puts IPv4 first.
+func (g *gate) lookUp(ctx context.Context, name policy.Host) (resolution, error) {
+	families := make(chan family, 2)
+	for _, kind := range []uint16{dns.TypeA, dns.TypeAAAA} {
+		go func() { families <- newFamily(g.query(ctx, name, kind)) }()
+	}
+	first, second := <-families, family{life: longestCaching}
+	var enough <-chan time.Time
+	if len(first.addresses) > 0 {
+		enough = time.After(familyTimeout)
+	}
+	// The connection that follows a query should not have to ask again.
+	shortest := time.Second
+	select {
+	case second = <-families:
+	case <-enough:
+		shortest = longestCaching // since it is slow to ask
+	}
+	addresses := slices.Concat(first.addresses, second.addresses)
+	slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
+	life := max(min(first.life, second.life), shortest)
+	if shortest < longestCaching && (name.IsLocal() || slices.ContainsFunc(addresses, netip.Addr.IsPrivate)) {
+		life = peerCaching
+	}
+	return resolution{as: name, addresses: addresses, until: time.Now().Add(life)}, errors.Join(first.err, second.err)
+}
+
+func newFamily(records []dns.RR, err error) family {
+	f := family{life: longestCaching, err: err}
+	for _, record := range records {
+		var address netip.Addr
+		switch record := record.(type) {
+		case *dns.A:
+			address, _ = netip.AddrFromSlice(record.A)
+		case *dns.AAAA:
+			address, _ = netip.AddrFromSlice(record.AAAA)
+		}
+		if address.IsValid() && len(f.addresses) < maxAddresses {
+			f.addresses = append(f.addresses, address.Unmap())
+		}
+		f.life = min(f.life, time.Duration(record.Header().Ttl)*time.Second)
+	}
+	return f
+}
+
+func (g *gate) query(ctx context.Context, name policy.Host, kind uint16) (records []dns.RR, err error) {
 	if _, isValid := dns.IsDomainName(string(name)); !isValid { // a search domain has made it too long
 		return nil, nil
 	}
+	for _, timeout := range resolverTimeouts {
+		records, err = g.askResolvers(ctx, new(dns.Msg).SetQuestion(string(name)+".", kind), timeout)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+	}
+	return records, err
+}
+
+func (g *gate) askResolvers(ctx context.Context, query *dns.Msg, timeout time.Duration) ([]dns.RR, error) {
 	err := errors.New("there is no resolver")
 	for _, server := range g.names.Servers {
 		var reply *dns.Msg
 		for _, network := range []string{"udp", "tcp"} {
-			client := dns.Client{Net: network, Timeout: resolverPatience, UDPSize: dns.DefaultMsgSize}
+			client := dns.Client{Net: network, Timeout: timeout, UDPSize: dns.DefaultMsgSize}
 			if reply, _, err = client.ExchangeContext(ctx, query, server.String()); reply == nil || !reply.Truncated {
 				break
 			}

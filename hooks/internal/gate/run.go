@@ -49,7 +49,11 @@ func Run() error {
 		if err != nil {
 			return nil //nolint:nilerr // the monitor has let go
 		}
-		g.obey(later.Egress)
+		if later.IsLast {
+			g.drain()
+		} else {
+			g.obey(later.Egress)
+		}
 	}
 }
 
@@ -62,6 +66,7 @@ func (g *gate) listen(firstFD int) error {
 	if err := errors.Join(listenerErr, queriesErr); err != nil {
 		return err
 	}
+	g.clients.listeners = append(g.clients.listeners, listener.(*net.TCPListener))
 	go g.acceptConnections(listener.(*net.TCPListener))
 	go g.answerDatagrams(queries)
 	return nil

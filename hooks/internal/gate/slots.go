@@ -1,6 +1,9 @@
 package gate
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // slots bounds how many of something there are at once.
 type slots chan struct{}
@@ -10,6 +13,15 @@ func (s slots) take() bool {
 	case s <- struct{}{}:
 		return true
 	default:
+		return false
+	}
+}
+
+func (s slots) takeWithin(timeout time.Duration) bool {
+	select {
+	case s <- struct{}{}:
+		return true
+	case <-time.After(timeout):
 		return false
 	}
 }

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"crypto/tls"
 	"errors"
+	"hardened/hooks/internal/tcprelay"
 	"io"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 )
 
 // protocol is what a client's first bytes look like.
@@ -117,3 +120,21 @@ type overheard struct {
 
 func (o *overheard) Read(buffer []byte) (int, error) { return o.from.Read(buffer) }
 func (*overheard) Write(data []byte) (int, error)    { return len(data), nil }
+
+// serverSpeaksFirst waits for either side.
+func serverSpeaksFirst(client, server *net.TCPConn) bool {
+	interrupt := func(conn *net.TCPConn) { _ = conn.SetReadDeadline(time.Unix(1, 0)) }
+	var (
+		watch           sync.WaitGroup
+		hasServerSpoken bool
+	)
+	watch.Go(func() {
+		hasServerSpoken = tcprelay.AwaitReadable(server)
+		interrupt(client)
+	})
+	hasClientSpoken := tcprelay.AwaitReadable(client)
+	interrupt(server)
+	watch.Wait()
+	_, _ = client.SetReadDeadline(time.Time{}), server.SetReadDeadline(time.Time{})
+	return hasServerSpoken && !hasClientSpoken
+}

@@ -5,10 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"hardened/hooks/internal/broker"
+	"hardened/hooks/internal/tcprelay"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -16,11 +18,11 @@ import (
 const maxStreams = 100
 
 // newTransport gives a flow connections of its own, which end with its context.
-func (f *flow) newTransport(lifetime context.Context, kind protocol) *http.Transport {
+func (f *flow) newTransport(lifetime context.Context, kind protocol, window int) *http.Transport {
 	transport := &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: f.gate.roots}, TLSHandshakeTimeout: greetingTime, ExpectContinueTimeout: time.Second,
 		MaxResponseHeaderBytes: 4 * maxHeaderBytes, MaxConnsPerHost: maxStreams, IdleConnTimeout: 5 * time.Minute, Protocols: new(http.Protocols),
-		DisableCompression: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20},
+		DisableCompression: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: window},
 	}
 	transport.Protocols.SetHTTP1(kind != protocolHTTP2)
 	transport.Protocols.SetHTTP2(kind == protocolTLS)
@@ -29,26 +31,47 @@ func (f *flow) newTransport(lifetime context.Context, kind protocol) *http.Trans
 	dial := f.dial
 	if kind == protocolHTTP1 && f.isProxiedInPlain() {
 		transport.Proxy = f.gate.proxyURL
-		dial = func(context.Context) (socket, error) { return f.gate.dialNode(f.gate.egress.Load().Proxy.Address) }
+		dial = func(context.Context) (*net.TCPConn, error) {
+			return f.gate.dialNode(f.gate.egress.Load().Proxy.Address)
+		}
 	}
 	transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
 		server, err := dial(lifetime)
+		f.isServerReset.Store(err != nil)
 		if err != nil {
 			return nil, err
 		}
-		return &boundConn{server, context.AfterFunc(lifetime, func() { _ = server.Close() })}, nil
+		return &boundConn{server, f, context.AfterFunc(lifetime, func() { f.closeServer(server) })}, nil
 	}
 	return transport
 }
 
 type boundConn struct {
-	net.Conn
+	*net.TCPConn
+	flow   *flow
 	unbind func() bool
+}
+
+func (c *boundConn) Read(buffer []byte) (int, error) {
+	size, err := c.TCPConn.Read(buffer)
+	if errors.Is(err, syscall.ECONNRESET) {
+		c.flow.isServerReset.Store(true)
+	}
+	return size, err
 }
 
 func (c *boundConn) Close() error {
 	c.unbind()
-	return c.Conn.Close()
+	c.flow.closeServer(c.TCPConn)
+	return nil
+}
+
+func (f *flow) closeServer(server *net.TCPConn) {
+	if f.isClientReset.Load() {
+		tcprelay.Reset(server)
+	} else {
+		tcprelay.Close(server)
+	}
 }
 
 // isProxiedInPlain reports whether the proxy gets the requests themselves. Proxies commonly refuse a tunnel to port 80.

@@ -30,14 +30,14 @@ func (m *Monitor) Ask(question Question) (Answer, error) {
 	return answer, err
 }
 
-// DialNode returns a connection to one of the operator's servers. If that cannot be reached, the connection ends.
-func (m *Monitor) DialNode(address string) (*net.UnixConn, error) {
+// DialNode returns a connection to one of the operator's servers. If that cannot be reached, the connection is reset.
+func (m *Monitor) DialNode(address string) (*net.TCPConn, error) {
 	_, fds, err := m.exchange(Question{NodeServer: address})
 	if err != nil || len(fds) != 1 {
 		fdpass.CloseAll(fds)
 		return nil, errors.Join(errors.New("no way to "+address), err)
 	}
-	return UnixConn(fds[0])
+	return takeOver[*net.TCPConn](fds[0])
 }
 
 func (m *Monitor) exchange(question Question) (answer Answer, fds []int, err error) {
@@ -60,17 +60,20 @@ func (m *Monitor) exchange(question Question) (answer Answer, fds []int, err err
 }
 
 // UnixConn takes over a descriptor.
-func UnixConn(fd int) (*net.UnixConn, error) {
+func UnixConn(fd int) (*net.UnixConn, error) { return takeOver[*net.UnixConn](fd) }
+
+func takeOver[Conn net.Conn](fd int) (wanted Conn, err error) {
 	file := os.NewFile(uintptr(fd), "socket")
 	defer file.Close()
 	conn, err := net.FileConn(file)
 	if err != nil {
-		return nil, err
+		return wanted, err
 	}
-	if unixConn, ok := conn.(*net.UnixConn); ok {
-		return unixConn, nil
+	wanted, ok := conn.(Conn)
+	if !ok {
+		return wanted, errors.Join(errors.New("another kind of socket"), conn.Close())
 	}
-	return nil, errors.Join(errors.New("not a Unix socket"), conn.Close())
+	return wanted, nil
 }
 
 // SocketPair returns a line to a helper, whose end is a file for it to inherit.

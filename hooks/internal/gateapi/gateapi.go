@@ -6,6 +6,7 @@ import (
 	"hardened/hooks/internal/authority"
 	"hardened/policy"
 	"net/netip"
+	"time"
 )
 
 // Command is the argument with which the monitor's program becomes a gate.
@@ -24,6 +25,9 @@ const MaxMessageSize = 32 << 10
 // MaxConnections is how many connections one container may have through its gate.
 const MaxConnections = 512
 
+// DrainTimeout is how long a container's last bytes have to reach their server, after its end.
+const DrainTimeout = 2 * time.Second
+
 // Orders are a gate's whole set-up. Later ones may differ in Egress.Allow. The gate acknowledges each with one byte.
 type Orders struct {
 	Egress      policy.Egress
@@ -31,6 +35,8 @@ type Orders struct {
 	NodeAddrs   []netip.Addr
 	Authority   authority.Keys
 	SocketPairs int
+	// IsLast comes alone, when the container has ended. The gate acknowledges it once it has delivered what is left.
+	IsLast bool
 }
 
 // NameService is how the container would resolve names, as of its start.
@@ -46,6 +52,8 @@ type NameService struct {
 type Question struct {
 	// Caller asks where the connection from an address was meant to go.
 	Caller netip.AddrPort `json:",omitzero"`
+	// IsOrphan asks whether no process has the connection from an address open any more.
+	IsOrphan netip.AddrPort `json:",omitzero"`
 	// StandInFor asks for the addresses by which the container is to know a host.
 	StandInFor policy.Host `json:",omitempty"`
 	// Secret asks for the content of one of the container's secret files.
@@ -60,8 +68,9 @@ type Question struct {
 type Answer struct {
 	Error string `json:",omitempty"`
 	// Origin is what a caller connected to, and Hosts are the names that it knows that address by.
-	Origin netip.AddrPort `json:",omitzero"`
-	Hosts  []policy.Host  `json:",omitempty"`
+	Origin   netip.AddrPort `json:",omitzero"`
+	Hosts    []policy.Host  `json:",omitempty"`
+	IsOrphan bool           `json:",omitempty"`
 	// IPv4 and IPv6 are a host's stand-ins.
 	IPv4   netip.Addr `json:",omitzero"`
 	IPv6   netip.Addr `json:",omitzero"`
@@ -92,6 +101,8 @@ const (
 	OtherKey               // the header
 	StrayStandIn           // the variable
 	OverLimit              // the limit
+	UnknownAddress         // the address and the port
+	GateEnded              // how
 	Unverified             // the error
 	Distrusted             // none
 	Withheld               // what the answer is or has

@@ -9,7 +9,6 @@ import (
 	"hardened/policy"
 	"net/netip"
 	"os"
-	"strconv"
 	"time"
 )
 
@@ -49,24 +48,16 @@ func (g *Gatehouse) keepGrants() {
 	g.container.Kept.Put("grants", kept)
 }
 
-// keepLast is done before the container is told the address, which it may remember for ever.
-func (s *standIns) keepLast() {
-	if s.kept != nil {
-		s.kept.Put(strconv.Itoa(int(s.last)), s.hosts[s.last])
-		s.kept.Put("last", s.last)
+// mergeOwnAddresses is for a container to which the first release gave a table of its own. That stays with the
+// keeper, in case this monitor fails to start and the old one returns.
+func (g *Gatehouse) mergeOwnAddresses() {
+	own := g.container.Kept.Part("names")
+	hosts := takeNumbered[policy.Host](own)
+	if _, isMerged := own.Take("merged", nil); isMerged || len(hosts) == 0 {
+		return
 	}
-}
-
-func (s *standIns) adopt() {
-	s.numbers, s.hosts = map[policy.Host]uint16{}, map[uint16]policy.Host{}
-	s.kept.Take("last", &s.last)
-	for _, name := range s.kept.Names() {
-		var host policy.Host
-		number, _ := strconv.ParseUint(name, 10, 16)
-		if _, ok := s.kept.Take(name, &host); ok {
-			s.numbers[host], s.hosts[uint16(number)] = uint16(number), host
-		}
-	}
+	g.namespace.Load().merge(g.container.Token, hosts)
+	own.Put("merged", nil)
 }
 
 // Adopt carries on with what the last monitor kept. Its gate has ended with it, and the next packet starts another.
@@ -75,9 +66,6 @@ func Adopt(c Container) (*Gatehouse, error) {
 	g := newGatehouse(c)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if c.Parent == nil {
-		g.standIns.adopt()
-	}
 	var (
 		grants []keptGrant
 		opened opening
@@ -100,6 +88,10 @@ func Adopt(c Container) (*Gatehouse, error) {
 		for _, fd := range fds[1:] {
 			g.sockets.files = append(g.sockets.files, os.NewFile(uintptr(fd), "gate"))
 		}
+		if err := g.joinNamespace(); err != nil {
+			return g, err
+		}
+		g.mergeOwnAddresses()
 		g.awaitGate()
 	}
 	return g, g.setKernelRules()

@@ -3,6 +3,7 @@
 package gatehouse
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -13,9 +14,11 @@ import (
 	"hardened/hooks/internal/trust"
 	"hardened/internal/rootfile"
 	"hardened/policy"
+	"maps"
 	"net/netip"
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,6 +39,7 @@ type Container struct {
 	InitPID    int
 	Egress     policy.Egress
 	Programs   *kernel.Programs
+	Namespaces *Namespaces
 	Attachment *kernel.Attachment
 	Members    func() ([]int, error)
 	Refused    func(gateapi.Refusal)
@@ -53,13 +57,15 @@ type Gatehouse struct {
 	ctx       context.Context
 	stop      context.CancelFunc
 	running   sync.WaitGroup
-	standIns  *standIns
 	// hostsFile is read without the lock, which an order to a stuck gate holds for long.
 	hostsFile atomic.Pointer[map[netip.Addr][]policy.Host]
 	// inForce is for the same readers.
 	inForce atomic.Pointer[policy.Egress]
+	// namespace is too, and is nil until the gate has its sockets.
+	namespace atomic.Pointer[namespace]
 	// carried has an entry for each connection to a server of the operator's.
 	carried    chan struct{}
+	pairs      tcpPairs
 	complaints rate.Sometimes
 
 	// These are set once, by Open.
@@ -90,10 +96,7 @@ func New(c Container) (*Gatehouse, error) {
 }
 
 func newGatehouse(c Container) *Gatehouse {
-	g := &Gatehouse{container: c, names: &nameService{}, carried: make(chan struct{}, 2*gateapi.MaxConnections), complaints: rate.Sometimes{Interval: time.Minute}}
-	if g.standIns = (&standIns{kept: new(c.Kept.Part("names"))}); c.Parent != nil {
-		g.standIns = c.Parent.standIns
-	}
+	g := &Gatehouse{container: c, names: &nameService{}, carried: make(chan struct{}, maxCarried), complaints: rate.Sometimes{Interval: time.Minute}}
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	for _, d := range c.Egress.Allow {
 		g.grants = append(g.grants, &grant{Destination: d})
@@ -137,9 +140,21 @@ func (g *Gatehouse) Open() (err error) {
 	if err := inNetwork(g.network, g.sockets.open); err != nil {
 		return fmt.Errorf("open the gate's sockets: %w", err)
 	}
+	if err := g.joinNamespace(); err != nil {
+		return err
+	}
 	g.keepOpening()
 	g.awaitGate()
 	return g.setKernelRules()
+}
+
+func (g *Gatehouse) joinNamespace() error {
+	cookie, err := unix.GetsockoptUint64(keeper.FDs(g.sockets.files...)[0], unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
+	if err != nil {
+		return fmt.Errorf("identify the network namespace: %w", err)
+	}
+	g.namespace.Store(g.container.Namespaces.join(strconv.FormatUint(cookie, 10)))
+	return nil
 }
 
 func (g *Gatehouse) awaitGate() {
@@ -150,12 +165,19 @@ func (g *Gatehouse) awaitGate() {
 // Close ends the gate, and frees all that was held for it.
 func (g *Gatehouse) Close() {
 	g.mu.Lock()
+	if g.gate != nil {
+		_ = g.gate.order(gateapi.Orders{IsLast: true}, 2*gateapi.DrainTimeout)
+	}
 	g.stop()
 	g.dropGrants(func(*grant) bool { return true })
 	g.mu.Unlock()
 	g.running.Wait()
+	if joined := g.namespace.Swap(nil); joined != nil {
+		g.container.Namespaces.leave(joined)
+	}
 	g.names.release()
 	g.sockets.close()
+	g.pairs.close()
 	if g.network != nil {
 		_ = g.network.Close()
 	}
@@ -175,10 +197,9 @@ func (g *Gatehouse) setKernelRules() error {
 	egress := g.egress()
 	g.inForce.Store(&egress)
 	rules := kernel.Rules{Loopback: egress.Loopback, Gate: g.sockets.entrance}
+	gated, fromHostsFile := map[policy.Destination]bool{}, 0
 	gate := func(addresses netip.Prefix, port uint16) {
-		if d := (policy.Destination{Addresses: addresses, Port: port}); rules.Gate.Port != 0 && len(rules.Gated) < maxGated && !slices.Contains(rules.Gated, d) {
-			rules.Gated = append(rules.Gated, d)
-		}
+		gated[policy.Destination{Addresses: addresses, Port: port}] = true
 	}
 	for _, all := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
 		if everywhere := netip.PrefixFrom(all, 0); !egress.Allows(policy.Destination{Addresses: everywhere, Port: dnsPort}) {
@@ -194,11 +215,15 @@ func (g *Gatehouse) setKernelRules() error {
 		gate(standInsIPv6, d.Port)
 		for host, addresses := range g.names.Hosts {
 			for _, address := range addresses {
-				if d.Name.Matches(host) {
+				if d.Name.Matches(host) && fromHostsFile < maxGated {
+					fromHostsFile++
 					gate(netip.PrefixFrom(address, address.BitLen()), d.Port)
 				}
 			}
 		}
+	}
+	if rules.Gate.Port != 0 {
+		rules.Gated = slices.Collect(maps.Keys(gated))
 	}
 	return g.container.Attachment.SetRules(rules)
 }
@@ -208,8 +233,10 @@ func (g *Gatehouse) Egress() policy.Egress { return *g.inForce.Load() }
 
 // HostsAt returns the names by which the container knows an address.
 func (g *Gatehouse) HostsAt(address netip.Addr) []policy.Host {
-	if host, ok := g.standIns.hostAt(address); ok {
-		return []policy.Host{host}
+	if joined := g.namespace.Load(); joined != nil {
+		if host := joined.hostAt(address, cmp.Or(g.container.Parent, g).container.Token); host != "" {
+			return []policy.Host{host}
+		}
 	}
 	if hosts := g.hostsFile.Load(); hosts != nil {
 		return (*hosts)[address]

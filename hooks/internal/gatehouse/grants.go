@@ -26,13 +26,14 @@ type grant struct {
 func (g *Gatehouse) Allow(destinations []policy.Destination, lifetime time.Duration) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.grants)+len(destinations) > maxGrants {
+	// A later allow takes the place of an earlier one for a time, but shortens none that is for good.
+	isReplaced := func(old *grant) bool {
+		return slices.Contains(destinations, old.Destination) && (old.timer != nil || lifetime == 0)
+	}
+	if remaining := slices.DeleteFunc(slices.Clone(g.grants), isReplaced); len(remaining)+len(destinations) > maxGrants {
 		return fmt.Errorf("the container has its most destinations, %d", maxGrants)
 	}
-	// A later allow takes the place of an earlier one for a time, but shortens none that is for good.
-	g.dropGrants(func(old *grant) bool {
-		return slices.Contains(destinations, old.Destination) && (old.timer != nil || lifetime == 0)
-	})
+	g.dropGrants(isReplaced)
 	for _, d := range destinations {
 		g.grant(d, lifetime)
 	}
@@ -118,7 +119,7 @@ func (g *Gatehouse) enforce(revoked []policy.Destination) error {
 	}
 	g.keepGrants()
 	err := g.setKernelRules()
-	if g.gate != nil && g.gate.order(gateapi.Orders{Egress: g.egress()}) != nil {
+	if g.gate != nil && g.gate.order(gateapi.Orders{Egress: g.egress()}, orderPatience) != nil {
 		_ = g.gate.cmd.Process.Kill() // its connections end with it, and the next has the new rules
 	}
 	if slices.ContainsFunc(revoked, func(d policy.Destination) bool { return d.Name == "" }) {

@@ -1,7 +1,6 @@
 package gatehouse
 
 import (
-	"fmt"
 	"hardened/internal/seeded"
 	"hardened/policy"
 	"slices"
@@ -24,18 +23,4 @@ func FuzzNameFiles(f *testing.F) {
 			t.Errorf("got %+v", n)
 		}
 	})
-}
-
-func TestStandInsAreBoundedAndNeverShared(t *testing.T) {
-	var s standIns
-	for i := range 3 * maxStandIns {
-		host := policy.Host(fmt.Sprint("h", i))
-		ipv4, ipv6 := s.assign(host)
-		again, _ := s.assign(host)
-		by4, _ := s.hostAt(ipv4)
-		by6, _ := s.hostAt(ipv6)
-		if again != ipv4 || by4 != host || by6 != host || len(s.numbers) > maxStandIns {
-			t.Fatalf("%s has %s and %s, which lead to %q and %q", host, ipv4, ipv6, by4, by6)
-		}
-	}
 }

@@ -1,11 +1,12 @@
 package gatehouse
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/tcprelay"
 	"hardened/policy"
-	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -14,34 +15,74 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sys/unix"
 )
 
-const nodeDialPatience = 30 * time.Second
+const (
+	nodeDialPatience = 30 * time.Second
+	// maxCarried has room for a connection from each client, and for one from each request and its judge.
+	maxCarried = 3 * gateapi.MaxConnections
+)
 
 // leadToNode carries a gate's bytes to a server of the operator's. Handing over a socket of the node's would let the gate connect it anywhere.
 func (g *Gatehouse) leadToNode(address string) ([]*os.File, error) {
-	if !slices.Contains(g.container.Egress.NodeServers(), address) || len(g.carried) == cap(g.carried) {
-		return nil, errors.New("not a server of this profile's, or too many connections to them")
+	if !slices.Contains(g.container.Egress.NodeServers(), address) {
+		return nil, errors.New("not a server of this profile's")
 	}
-	gate, theirs, err := gateapi.SocketPair(unix.SOCK_STREAM)
+	if len(g.carried) == cap(g.carried) {
+		limit := fmt.Sprintf("%d connections to mocks, the proxy and the judge at once", maxCarried)
+		g.container.Refused(gateapi.Refusal{Cause: gateapi.OverLimit, Detail: limit})
+		return nil, errors.New("more than " + limit)
+	}
+	gate, theirs, err := g.pairs.next()
 	if err != nil {
+		g.complain(err)
 		return nil, err
 	}
 	g.carried <- struct{}{}
 	g.running.Go(func() {
 		defer func() { <-g.carried }()
-		defer closeWith(g.ctx, gate)()
-		dialer := net.Dialer{Timeout: nodeDialPatience, Control: refuseForbidden}
-		server, err := dialer.DialContext(g.ctx, "tcp", address)
-		if err != nil {
-			g.complaints.Do(func() { logrus.Errorf("the gate of %s: %v", g.container.ID, err) })
-			return
-		}
-		defer closeWith(g.ctx, server)()
-		carry(gate, server.(*net.TCPConn))
+		defer tcprelay.Reset(gate)
+		g.carry(gate, address)
 	})
 	return []*os.File{theirs}, nil
+}
+
+func (g *Gatehouse) carry(gate *net.TCPConn, address string) {
+	ctx, cut := context.WithCancel(context.Background())
+	defer cut()
+	go g.cutIfStuck(ctx, gate, cut)
+	dialer := net.Dialer{Timeout: nodeDialPatience, Control: refuseForbidden}
+	conn, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		g.complain(err)
+		return
+	}
+	server := conn.(*net.TCPConn)
+	tcprelay.ResetUnlessClosed(server)
+	tcprelay.Run(ctx, gate, server, nil)
+}
+
+// cutIfStuck is for a server that does not take the last of what a gate sent. It is given a while after the
+// container's end, and otherwise until such connections have piled up.
+func (g *Gatehouse) cutIfStuck(ctx context.Context, gate *net.TCPConn, cut func()) {
+	const interval = 2 * time.Second
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-g.ctx.Done():
+			time.AfterFunc(gateapi.DrainTimeout, cut)
+			return
+		case <-time.After(interval):
+			if len(g.carried) > gateapi.MaxConnections && tcprelay.HasHungUp(gate) {
+				time.AfterFunc(interval, cut)
+			}
+		}
+	}
+}
+
+func (g *Gatehouse) complain(err error) {
+	g.complaints.Do(func() { logrus.Errorf("the gate of %s: %v", g.container.ID, err) })
 }
 
 func refuseForbidden(_, address string, _ syscall.RawConn) error {
@@ -49,35 +90,4 @@ func refuseForbidden(_, address string, _ syscall.RawConn) error {
 		return fmt.Errorf("no rule can allow %s", address)
 	}
 	return nil
-}
-
-func carry(gate *net.UnixConn, server *net.TCPConn) {
-	answered := make(chan struct{})
-	go func() {
-		defer close(answered)
-		if _, err := io.Copy(gate, server); err != nil {
-			_ = gate.Close()
-		}
-		_ = gate.CloseWrite()
-	}()
-	if _, err := io.Copy(server, gate); err != nil || server.CloseWrite() != nil {
-		return
-	}
-	// The gate has closed its half, or all. A silent server must not keep a connection that nobody is waiting on.
-	for !hasHungUp(gate) {
-		select {
-		case <-answered:
-			return
-		case <-time.After(time.Second):
-		}
-	}
-}
-
-func hasHungUp(conn *net.UnixConn) bool {
-	polled := []unix.PollFd{{}}
-	raw, err := conn.SyscallConn()
-	return err != nil || raw.Control(func(fd uintptr) {
-		polled[0].Fd = int32(fd)
-		_, _ = unix.Poll(polled, 0)
-	}) != nil || polled[0].Revents&unix.POLLHUP != 0
 }

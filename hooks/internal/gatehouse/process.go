@@ -23,6 +23,12 @@ const (
 	longestPause  = 10 * time.Second
 )
 
+// gateMemory has room for all of a gate's limits at once. An idle gate holds about 2 MiB.
+const gateMemory = 512 << 20
+
+// runningItem is with the keeper while a gate runs.
+const runningItem = "gate"
+
 // process is a running gate.
 type process struct {
 	cmd               *exec.Cmd
@@ -31,8 +37,12 @@ type process struct {
 
 // keepGate starts a gate at the container's first packet, and again at the next one if it dies. Meanwhile nothing passes by name.
 func (g *Gatehouse) keepGate() {
-	cgroup := jail.Cgroup{Name: g.container.Token, Filter: g.container.Programs.ConfineGate}
+	cgroup := jail.Cgroup{Name: g.container.Token, Memory: gateMemory, Filter: g.container.Programs.ConfineGate}
 	defer cgroup.Remove()
+	if _, wasRunning := g.container.Kept.Take(runningItem, nil); wasRunning {
+		g.container.Kept.Drop(runningItem)
+		g.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: "the monitor died or was replaced"})
+	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		err := g.sockets.awaitTraffic(g.ctx)
 		started := time.Now()
@@ -44,6 +54,7 @@ func (g *Gatehouse) keepGate() {
 		}
 		logrus.Errorf("the gate of %s: %v", g.container.ID, err)
 		g.container.Note(fmt.Sprintf("the gate ended, and is started again at the next packet: %v", err))
+		g.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: fmt.Sprint(err)})
 		if time.Since(started) > longestPause {
 			pause = shortestPause
 		}
@@ -55,32 +66,45 @@ func (g *Gatehouse) keepGate() {
 }
 
 func (g *Gatehouse) runGate(cgroup *jail.Cgroup) error {
-	p, err := g.launch()
-	if err != nil {
+	kills := cgroup.MemoryKills()
+	p, err := g.startGate(cgroup)
+	if p == nil {
 		return err
 	}
 	defer p.hangUp()
-	// It does nothing until it has its orders, so all its sockets are made in the cgroup.
-	if err = cgroup.Admit(p.cmd.Process.Pid); err == nil {
-		err = g.install(p)
-	}
 	if err == nil {
+		g.container.Kept.Put(runningItem, nil)
 		g.answerQuestions(p.questions)
+		g.container.Kept.Drop(runningItem)
 	}
 	_ = p.cmd.Process.Kill()
 	g.mu.Lock()
 	g.gate = nil
 	g.mu.Unlock()
-	return errors.Join(err, p.cmd.Wait())
+	err = errors.Join(err, p.cmd.Wait())
+	if cgroup.MemoryKills() > kills {
+		return fmt.Errorf("it was killed for holding more than %d MiB", gateMemory>>20)
+	}
+	return err
 }
 
-func (g *Gatehouse) install(p *process) error {
+// startGate returns a process if one was started, even with an error. It holds the lock throughout,
+// so that a container which ends at once still has its bytes delivered.
+func (g *Gatehouse) startGate(cgroup *jail.Cgroup) (*process, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	p, err := g.launch()
+	if err != nil {
+		return nil, err
+	}
+	// It does nothing until it has its orders, so all its sockets are made in the cgroup.
+	if err := cgroup.Admit(p.cmd.Process.Pid); err != nil {
+		return p, err
+	}
 	g.gate = p
-	return p.order(gateapi.Orders{
+	return p, p.order(gateapi.Orders{
 		Egress: g.egress(), Names: g.names.NameService, NodeAddrs: nodeAddresses(), Authority: g.authority, SocketPairs: len(g.sockets.files) / 2,
-	})
+	}, orderPatience)
 }
 
 func (g *Gatehouse) launch() (_ *process, err error) {
@@ -95,7 +119,7 @@ func (g *Gatehouse) launch() (_ *process, err error) {
 	}
 	defer questions.Close()
 	p.cmd.ExtraFiles = append([]*os.File{orders, questions}, g.sockets.files...)
-	if err = jail.Prepare(p.cmd); err == nil {
+	if err = jail.Prepare(p.cmd, gateMemory); err == nil {
 		err = inNetwork(g.network, p.cmd.Start)
 	}
 	if err != nil {
@@ -108,8 +132,8 @@ func (g *Gatehouse) launch() (_ *process, err error) {
 func (p *process) hangUp() { _, _ = p.orders.Close(), p.questions.Close() }
 
 // order returns once the gate has obeyed.
-func (p *process) order(orders gateapi.Orders) error {
-	err := errors.Join(p.orders.SetDeadline(time.Now().Add(orderPatience)), json.NewEncoder(p.orders).Encode(orders))
+func (p *process) order(orders gateapi.Orders, timeout time.Duration) error {
+	err := errors.Join(p.orders.SetDeadline(time.Now().Add(timeout)), json.NewEncoder(p.orders).Encode(orders))
 	if err == nil {
 		_, err = p.orders.Read(make([]byte, 1))
 	}

@@ -3,15 +3,15 @@ package gatehouse
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"hardened/hooks/internal/gateapi"
 	"hardened/internal/fdpass"
 	"hardened/internal/rootfile"
 	"hardened/policy"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
-
-	"github.com/sirupsen/logrus"
 )
 
 // answerQuestions serves a gate until it ends. It trusts the gate with nothing that is not its own container's.
@@ -51,19 +51,36 @@ func (g *Gatehouse) answer(question gateapi.Question) (answer gateapi.Answer, er
 	case question.Caller.IsValid():
 		answer.Origin, err = g.container.Attachment.Origin(question.Caller)
 		answer.Hosts = g.HostsAt(answer.Origin.Addr())
+	case question.IsOrphan.IsValid():
+		answer.IsOrphan, err = g.isOrphan(question.IsOrphan)
 	case question.StandInFor != "":
-		var host policy.Host
-		if host, err = policy.ParseHost(string(question.StandInFor)); err == nil {
-			answer.IPv4, answer.IPv6 = g.standIns.assign(host)
-		}
+		answer.IPv4, answer.IPv6, err = g.assign(question.StandInFor)
 	case question.Refusal != nil:
 		g.container.Refused(*question.Refusal)
 	case slices.Contains(g.container.Egress.SecretFiles(), question.Secret):
 		if answer.Secret, err = rootfile.ReadSecret(question.Secret); err != nil {
-			g.complaints.Do(func() { logrus.Errorf("the gate of %s: %v", g.container.ID, err) })
+			g.complain(err)
 		}
 	default:
 		err = errors.New("not a question that this gate may ask")
 	}
 	return answer, err
+}
+
+func (g *Gatehouse) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error) {
+	host, err := policy.ParseHost(string(name))
+	if err != nil {
+		return ipv4, ipv6, err
+	}
+	select {
+	case <-g.container.Namespaces.adopted:
+	case <-g.ctx.Done():
+		return ipv4, ipv6, g.ctx.Err()
+	}
+	ipv4, ipv6, isReused := g.namespace.Load().assign(host)
+	if isReused {
+		limit := fmt.Sprintf("%d names, so those unused for longest have lost their addresses", maxStandIns)
+		g.container.Refused(gateapi.Refusal{Cause: gateapi.OverLimit, Detail: limit})
+	}
+	return ipv4, ipv6, nil
 }

@@ -19,6 +19,11 @@ const (
 	backlog   = 1024
 )
 
+// queryBuffer holds a burst of about 2,000 DNS queries. One that is dropped costs its sender seconds.
+const queryBuffer = 1 << 20
+
+const threadNetwork = "/proc/thread-self/ns/net"
+
 // sockets are pairs of a TCP listener and a UDP socket. The monitor holds them, so that they outlast any one gate.
 type sockets struct {
 	entrance kernel.Entrance
@@ -77,10 +82,14 @@ func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error
 	if err == nil {
 		err = unix.Bind(fd, address)
 	}
+	if err == nil && kind == unix.SOCK_DGRAM {
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, queryBuffer)
+	}
 	if err == nil && kind == unix.SOCK_STREAM {
 		// Loopback has no congestion, and an algorithm that paces, as BBR does, would only cost time.
 		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
-		err = unix.Listen(fd, backlog)
+		// Accepted connections inherit this, so none ends in good order by a gate's death.
+		err = errors.Join(unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}), unix.Listen(fd, backlog))
 	}
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
@@ -142,18 +151,26 @@ func (s *sockets) close() {
 
 // inNetwork runs a function on a thread that is in a network namespace. What it opens or starts stays there.
 func inNetwork(namespace *os.File, function func() error) error {
+	return onOwnThread(func() error {
+		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			return err
+		}
+		return function()
+	})
+}
+
+// onOwnThread runs a function that changes its thread's network namespace, and then changes that back.
+func onOwnThread(function func() error) error {
 	done := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
-		own, err := os.Open("/proc/thread-self/ns/net")
+		own, err := os.Open(threadNetwork)
 		if err != nil {
 			done <- err
 			return
 		}
 		defer own.Close()
-		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
-			err = function()
-		}
+		err = function()
 		returnErr := unix.Setns(int(own.Fd()), unix.CLONE_NEWNET)
 		if returnErr == nil { // else the thread ends with the goroutine
 			runtime.UnlockOSThread()

@@ -16,8 +16,6 @@ import (
 // A helper's caps. It is not in its container's cgroup, where the workload could starve it and its traffic would be filtered.
 const (
 	parentCgroup = "/hardenedd-gates"
-	memory       = 128 << 20
-	softMemory   = "96MiB"
 	tasks        = 64
 	cpuPeriod    = 100_000 // and as much of quota: one CPU
 )
@@ -26,18 +24,20 @@ const (
 type Cgroup struct {
 	// Name begins with the token of the helper's container.
 	Name string
+	// Memory is the cap in bytes.
+	Memory int64
 	// Filter, if set, is called once with the folder in the cgroup v2 hierarchy.
 	Filter func(*os.File) error
 
 	manager cgroups.Manager
 }
 
-func resources() *cgroups.Resources {
+func resources(memory int64) *cgroups.Resources {
 	return &cgroups.Resources{SkipDevices: true, Memory: memory, PidsLimit: new(int64(tasks)), CpuQuota: cpuPeriod, CpuPeriod: cpuPeriod}
 }
 
 func newManager(name string) (cgroups.Manager, error) {
-	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: resources()})
+	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: &cgroups.Resources{SkipDevices: true}})
 }
 
 // Admit puts a process under the caps.
@@ -47,7 +47,7 @@ func (c *Cgroup) Admit(pid int) (err error) {
 			return err
 		}
 	}
-	if err := errors.Join(c.manager.Apply(pid), c.manager.Set(resources())); err != nil {
+	if err := errors.Join(c.manager.Apply(pid), c.manager.Set(resources(c.Memory))); err != nil {
 		return fmt.Errorf("give a helper its caps: %w", err)
 	}
 	unified, err := watch.OpenCgroup(c.manager.Path(""))
@@ -65,6 +65,15 @@ func (c *Cgroup) Admit(pid int) (err error) {
 		}
 	}
 	return err
+}
+
+// MemoryKills returns how many of its processes the kernel has killed for memory.
+func (c *Cgroup) MemoryKills() uint64 {
+	if c.manager == nil {
+		return 0
+	}
+	kills, _ := c.manager.OOMKillCount()
+	return kills
 }
 
 // Remove is for when the last process has ended.

@@ -3,6 +3,7 @@ package jail
 
 import (
 	"errors"
+	"fmt"
 	"hardened/internal/layout"
 	"os"
 	"os/exec"
@@ -15,8 +16,8 @@ import (
 
 const (
 	nobody = 65534
-	// Each of a gate's connections has two sockets, and a pipe for each direction that is busy.
-	maxOpenFiles = 4096
+	// Each of a gate's connections has two sockets, and a pipe for each direction that is busy. A look-up has two.
+	maxOpenFiles = 8192
 )
 
 // runtimeCalls are all that Go's runtime needs, with files that are open already. None opens a file or runs a program.
@@ -27,13 +28,14 @@ var runtimeCalls = []string{
 }
 
 var networkCalls = []string{
-	"pipe2", "splice", "accept4", "connect", "shutdown", "getsockname", "getpeername", "getsockopt", "setsockopt", "sendto", "recvfrom",
+	"pipe2", "splice", "ppoll", "accept4", "connect", "shutdown", "getsockname", "getpeername", "getsockopt", "setsockopt", "sendto", "recvfrom",
 }
 
 // Prepare makes a command that runs the monitor's own program fit to call [Enter].
-func Prepare(cmd *exec.Cmd) error {
+// Its heap keeps to half of its cap on memory if it can, since the buffers of sockets and pipes count too.
+func Prepare(cmd *exec.Cmd, memory int64) error {
 	cmd.Args[0], cmd.Dir, cmd.Stderr = layout.MonitorProgram, "/", os.Stderr
-	cmd.Env = []string{"GOMAXPROCS=1", "GOMEMLIMIT=" + softMemory}
+	cmd.Env = []string{"GOMAXPROCS=1", fmt.Sprint("GOMEMLIMIT=", memory/2)}
 	cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS, Setsid: true}
 	return os.MkdirAll(layout.EmptyDir, 0o500)
 }

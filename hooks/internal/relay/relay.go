@@ -22,6 +22,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// memory is the cap on a relay's process.
+const memory = 128 << 20
+
 // Command is the argument with which the monitor's program calls [Run].
 const Command = "relay"
 
@@ -77,7 +80,7 @@ func Start(c Container) (_ *Relay, err error) {
 
 	cmd := exec.Command("/proc/self/exe", Command, c.ID)
 	input, err := json.Marshal(orders{c.Budget, c.Output})
-	if err = errors.Join(err, r.counter.Truncate(counterSize), jail.Prepare(cmd)); err != nil {
+	if err = errors.Join(err, r.counter.Truncate(counterSize), jail.Prepare(cmd, memory)); err != nil {
 		return nil, err
 	}
 	cmd.Stdin, cmd.ExtraFiles = bytes.NewReader(input), []*os.File{theirs, r.counter}
@@ -85,7 +88,7 @@ func Start(c Container) (_ *Relay, err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	cgroup := &jail.Cgroup{Name: c.Token + "-" + Command}
+	cgroup := &jail.Cgroup{Name: c.Token + "-" + Command, Memory: memory}
 	if err := cgroup.Admit(cmd.Process.Pid); err != nil {
 		_, _ = cmd.Process.Kill(), cmd.Wait()
 		cgroup.Remove()

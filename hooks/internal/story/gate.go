@@ -28,7 +28,7 @@ func (s *Story) GateRefusal(now time.Duration, scope string, refusal gateapi.Ref
 	}
 	// These have their place whatever else has filled the list.
 	room := maxGateDenials
-	if refusal.Cause == gateapi.StrayStandIn || refusal.Cause == gateapi.OverLimit {
+	if refusal.Cause == gateapi.StrayStandIn || refusal.Cause == gateapi.OverLimit || refusal.Cause == gateapi.GateEnded {
 		room *= 2
 	}
 	if s.denials.find(kind, what) == nil {
@@ -53,6 +53,10 @@ func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 		return kind, fmt.Sprintf("%s, which resolves to the private address %s", where, r.Detail), s.Profile.PrivateHint(r.Host)
 	case gateapi.ForbiddenAddress:
 		return kind, fmt.Sprintf("%s, which resolves to %s", where, r.Detail), never + ": it is a cloud metadata address, or Docker's resolver"
+	case gateapi.UnknownAddress:
+		return kind, r.Detail + ", which stands for no name here", "look the name up again: its address holds only in the network namespace that was given it"
+	case gateapi.GateEnded:
+		return record.NetworkDenial, "any connections by name that were open when the gate ended: " + r.Detail, "connect again: the next packet starts another gate"
 	case gateapi.OtherName:
 		return kind, fmt.Sprintf("a connection to %s that named %s", where, r.Detail), s.uncheckedHint(r)
 	case gateapi.OtherProtocol:

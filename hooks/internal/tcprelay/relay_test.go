@@ -1,4 +1,4 @@
-package gate
+package tcprelay
 
 import (
 	"io"
@@ -27,7 +27,7 @@ func connected(t *testing.T) (near, far *net.TCPConn) {
 func TestWhatFollowsAFastStreamIsNotHeldBack(t *testing.T) {
 	client, inner := connected(t)
 	outer, server := connected(t)
-	go relay(t.Context(), inner, outer)
+	go Run(t.Context(), inner, outer, nil)
 	_ = client.SetDeadline(time.Now().Add(time.Minute))
 	for _, size := range []int{64*batch + 1, 1, 64*batch + 1, 1} {
 		go func() { _, _ = server.Write(make([]byte, size)) }()
