@@ -98,7 +98,10 @@ func (c *container) noteReturn(returned *monitorapi.Returned) ([]record.Report, 
 	}
 	ending := c.retireCommand(*returned)
 	if members, err := c.cgroup.Members(); err != nil || !slices.Equal(members, []int{c.init.PID}) {
-		// The launcher has died, or has failed at its job.
+		if len(members) > 1 {
+			c.abort("its launcher left processes of a command running")
+		}
+		// Otherwise the launcher has died.
 		return nil, errors.Join(errUnknown, c.cgroup.Kill())
 	}
 	c.measure(false)

@@ -39,7 +39,7 @@ func (b box) status() string {
 func (b box) limits() string {
 	const files = `memory.*limit_in_bytes memory.max memory.swap.max memory.low cpu.shares cpu.weight cpu.cfs_* cpu.max*
 		cpu.idle cpuset.effective_cpus cpuset.cpus.effective pids.max blkio.throttle.*_device io.max`
-	script := `for d in $(find /sys/fs/cgroup -name "$0" | sort); do cd $d; grep -s . ` + strings.Join(strings.Fields(files), " ") + "; done; true"
+	script := `for d in $(find /sys/fs/cgroup -name "*$0*" | sort); do cd $d; grep -s . ` + strings.Join(strings.Fields(files), " ") + "; done; true"
 	return check.OK(b.t, rig.Run("sh", "-c", script, b.id))
 }
 
