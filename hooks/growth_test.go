@@ -48,7 +48,10 @@ func longLog(t testing.TB, files, containersInEach int) (dir string) {
 func lifeOf(number int) []record.Entry {
 	c := &record.Container{ID: idOf(number), Name: fmt.Sprint("job-", number), Profile: "default"}
 	details := strings.Repeat("limits and changes ", 80) // as long as in real entries
-	life := []record.Entry{{Event: record.EventCreate, Container: c, Note: details}, {Event: record.EventStart, Container: c}}
+	life := []record.Entry{
+		{Event: record.EventCreate, Container: c, Note: details},
+		{Event: record.EventStart, Container: c},
+	}
 	if number%10 == 0 {
 		indicator := &record.Indicator{Severity: record.LowSeverity}
 		if number == 0 {

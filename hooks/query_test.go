@@ -33,7 +33,8 @@ func namedLog(t *testing.T, fileSize int64) (dir string) {
 	} {
 		must(t, log.Append(record.Entry{Event: record.EventCreate, Container: &c}))
 		c.Name = strings.Replace(c.Name, "first", "last", 1)
-		must(t, log.Append(record.Entry{Event: record.EventEnd, Container: &c, Report: new(record.NewReport(c, record.Exited, ""))}))
+		report := record.NewReport(c, record.Exited, "")
+		must(t, log.Append(record.Entry{Event: record.EventEnd, Container: &c, Report: &report}))
 	}
 	store := filepath.Join(t.TempDir(), "names", "default")
 	must(t, os.MkdirAll(store, 0o700))
@@ -66,7 +67,8 @@ func TestANameMeansTheContainerThatHasItNow(t *testing.T) {
 			if err != nil {
 				got = err.Error()
 			}
-			if entries := selected(dir, AuditQuery{Container: query}); !strings.Contains(got, want.report) || entries != want.entries {
+			entries := selected(dir, AuditQuery{Container: query})
+			if !strings.Contains(got, want.report) || entries != want.entries {
 				t.Errorf("%q in files of %d bytes: got %q and %q, want %q", query, fileSize, got, entries, want)
 			}
 		}

@@ -6,8 +6,6 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/enginenames"
 	"hardened/internal/layout"
-	"hardened/internal/rootfile"
-	"hardened/policy"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -15,16 +13,14 @@ import (
 
 // maintainAudit has the log follow the config's [audit] table, and indexes its files.
 // It must come before the first entry, which could otherwise retire files that the config keeps.
-func (m *monitor) maintainAudit() (stop func()) {
+func (m *monitor) maintainAudit(config *settings) (stop func()) {
 	for _, store := range enginenames.Usual {
 		store.Remember(layout.RecordsDir) // for containers that an earlier release created
 	}
-	config := rootfile.Reloader[policy.Audit]{Path: layout.ConfigFile, IsOptional: true, Parse: policy.ParseAudit}
-	badConfig, failure := complaint{tell: m.complain}, complaint{tell: m.complain}
+	failure := complaint{tell: m.complain}
 	follow := func() {
-		retention, err := config.Load() // until the config has once been good, this keeps every file
+		_, retention := config.load()
 		failure.about("old files of the audit log are not retired", m.audit.SetRetention(retention))
-		badConfig.about("the audit log keeps its retention", err)
 	}
 	follow()
 	indexer := audit.Indexer{Dir: layout.RecordsDir}

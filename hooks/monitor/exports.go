@@ -26,9 +26,7 @@ const (
 
 // startExports passes what the audit log is told on to the metrics, the webhook and the system log.
 // None of them can fail the monitor or make it wait.
-func (m *monitor) startExports() (stop func()) {
-	stopMaintaining := m.maintainAudit()
-	config := newSettings(m.complain)
+func (m *monitor) startExports(config *settings) (stop func()) {
 	counts := metrics.New(func() []record.Report { return m.list("") })
 	counts.FollowConfig(rootfile.ConfigMistakes(layout.ConfigFile, true))
 	warnings := rate.Sometimes{Interval: time.Minute}
@@ -50,7 +48,6 @@ func (m *monitor) startExports() (stop func()) {
 	stopServing := inBackground(func(ctx context.Context) { m.serveMetrics(ctx, counts, config) })
 	stopAlerting := inBackground(func(ctx context.Context) { alerts.Run(ctx, webhookGrace) })
 	return func() {
-		stopMaintaining()
 		stopServing()
 		stopAlerting()
 		complaining.Wait()

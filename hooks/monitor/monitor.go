@@ -73,7 +73,10 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 	}
 	defer m.audit.Close()
 	m.audit.UseBacklog(layout.AuditBacklog)
-	stopExports := m.startExports()
+	config := newSettings(m.complain)
+	stopMaintaining := m.maintainAudit(config)
+	defer stopMaintaining()
+	stopExports := m.startExports(config)
 	defer stopExports()
 	if shelf.Cause == "" {
 		m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor started"})

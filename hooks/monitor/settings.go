@@ -1,15 +1,17 @@
 package monitor
 
 import (
+	"cmp"
 	"hardened/internal/layout"
 	"hardened/internal/rootfile"
 	"hardened/policy"
 	"sync"
 )
 
-// settings follow the [monitor] table of the node's config file and its drop-ins.
+// settings follow the [monitor] and [audit] tables of the node's config file and its drop-ins.
 type settings struct {
 	config rootfile.Reloader[policy.Monitor]
+	audit  rootfile.Reloader[policy.Audit]
 
 	mu        sync.Mutex
 	complaint complaint
@@ -18,17 +20,24 @@ type settings struct {
 func newSettings(tell func(string)) *settings {
 	return &settings{
 		config:    rootfile.Reloader[policy.Monitor]{Path: layout.ConfigFile, IsOptional: true, Parse: policy.ParseMonitor},
+		audit:     rootfile.Reloader[policy.Audit]{Path: layout.ConfigFile, IsOptional: true, Parse: policy.ParseAudit},
 		complaint: complaint{tell: tell},
 	}
 }
 
-// current reads the files anew. While they are bad, the last good settings stay.
-func (s *settings) current() policy.Monitor {
+// load reads the files anew. While they are bad for a table, its last good settings stay, or else the zero value.
+func (s *settings) load() (policy.Monitor, policy.Audit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	good, err := s.config.Load()
-	s.complaint.about("the monitor keeps its settings", err)
-	return good
+	monitor, monitorErr := s.config.Load()
+	audit, auditErr := s.audit.Load()
+	s.complaint.about("the monitor keeps its settings", cmp.Or(monitorErr, auditErr))
+	return monitor, audit
+}
+
+func (s *settings) current() policy.Monitor {
+	monitor, _ := s.load()
+	return monitor
 }
 
 // complaint tells of a lasting problem once.

@@ -39,7 +39,8 @@ func TestRetentionHoldsAtItsEdgeAndWhenItChanges(t *testing.T) {
 		head, entries, err := Verify(dir)
 		isWhole := head.Sequence == uint64(entries)
 		if err != nil || len(rotated)+1 != step.wants || len(indexes) != len(rotated) || isWhole != step.isWhole {
-			t.Fatalf("%s: %d rotated files, %d indexes, %d entries up to %v: %v", step.what, len(rotated), len(indexes), entries, head, err)
+			t.Fatalf("%s: %d rotated files, %d indexes, %d entries up to %v: %v",
+				step.what, len(rotated), len(indexes), entries, head, err)
 		}
 	}
 }
