@@ -3,9 +3,9 @@
 CONTAINERD_VERSION := v2.4.2
 KUBERNETES_VERSION := 1.34.3
 
-.PHONY: test-engines test-docker26 test-containerd test-kubernetes test-verdicts test-podman containerd kubernetes
+.PHONY: test-engines test-docker26 test-containerd test-kubernetes test-verdicts test-podman test-registration containerd kubernetes
 
-test-engines: test-docker26 test-containerd test-kubernetes test-podman
+test-engines: test-docker26 test-containerd test-kubernetes test-podman test-registration
 
 LANE = $(GO) test -count=1 -timeout 60m $(TESTFLAGS)
 
@@ -33,6 +33,10 @@ containerd: build/containerd/containerd
 
 test-containerd: containerd
 	HARDENED_TEST_CONTAINERD=$(CURDIR)/build/containerd $(LANE) -tags lane ./integration/containerd ./integration/shim
+
+test-registration: containerd build/docker26
+	$(LANE) -tags lane ./integration/registration
+	HARDENED_TEST_DOCKER=$(CURDIR)/build/docker26 $(LANE) -tags lane -run Docker ./integration/registration
 
 build/kubernetes/bin/kubelet:
 	@command -v micromamba >/dev/null || { echo "Kubernetes comes from conda-forge: install micromamba first." >&2; exit 1; }

@@ -23,7 +23,7 @@ func TestAWrongCommandLeadsToTheRightOne(t *testing.T) {
 		"frobnicate":       "try: hardened --help",
 		"audit verfy":      "try: hardened audit verify",
 		"audit verify --x": "see hardened audit --help",
-		"install":          "containerd or docker, as in: hardened install docker",
+		"install":          "containerd, docker, k3s or rke2, as in: hardened install docker",
 	} {
 		if _, err := answer(strings.Fields(line)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
@@ -33,12 +33,12 @@ func TestAWrongCommandLeadsToTheRightOne(t *testing.T) {
 
 func TestHelpIsGivenWhereverItIsAskedFor(t *testing.T) {
 	for line, want := range map[string]string{
-		"--help":          "register the runtime with containerd or docker",
+		"--help":          "register the runtime with containerd, docker, k3s or rke2",
 		"help audit":      "verify checks",
 		"audit --help":    "verify checks",
 		"audit verify -h": "verify checks",
 		"why job --help":  "[CONTAINER]",
-		"help uninstall":  "[containerd|docker]",
+		"help uninstall":  "[containerd|docker|k3s|rke2]",
 	} {
 		if output, err := answer(strings.Fields(line)...); err != nil || !strings.Contains(output, want) {
 			t.Errorf("%s: got %v, and %s", line, err, output)

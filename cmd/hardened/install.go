@@ -17,6 +17,8 @@ func installCommand() *cli.Command {
 		"register the runtime with "+engineNames()+", and write a starter config if there is none")
 	command.Flags = append(command.Flags, &cli.BoolFlag{
 		Name: "shim", Usage: "register the containerd shim, or with =false the plain runtime", DefaultText: "as before, or else the shim if the engine takes it",
+	}, &cli.StringFlag{
+		Name: "engine-version", Usage: "containerd is of this `VERSION`", DefaultText: "what it says itself",
 	})
 	return command
 }
@@ -26,7 +28,10 @@ func uninstallCommand() *cli.Command {
 		"undo install for "+engineNames()+", or for all if none is named; records and a changed config are kept")
 }
 
-func engineNames() string { return strings.Join(install.Engines(), " or ") }
+func engineNames() string {
+	names := install.Engines()
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}
 
 func engineCommand(name, arguments string, act func(install.Options) (install.Outcome, error), usage string) *cli.Command {
 	return &cli.Command{
@@ -71,6 +76,7 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	if !installing {
 		return options, nil // a broken config must not stand in the way
 	}
+	options.EngineVersion = c.String("engine-version")
 	if c.IsSet("shim") {
 		options.Shim = new(c.Bool("shim"))
 	}
@@ -106,7 +112,10 @@ func printOutcome(outcome install.Outcome) {
 	for _, mistake := range outcome.Mistakes {
 		fmt.Printf("Until this is mended, %s\n", plaintext.Line(mistake.Effect()+": "+mistake.Problem))
 	}
-	for _, step := range outcome.Next {
+	for _, warning := range outcome.Warnings {
+		fmt.Printf("Warning: %s\n  %s\n", warning.Problem, warning.Remedy)
+	}
+	for _, step := range slices.Concat(outcome.Notes, outcome.Next) {
 		fmt.Println(step)
 	}
 }

@@ -13,6 +13,7 @@ secretName: ""
 # Where the programs go on a node.
 binDir: /usr/local/bin
 
+# Left as they are, these two also fit k3s and RKE2, and a containerd whose unit names another config.
 containerd:
   config: /etc/containerd/config.toml
   # Run by the node's shell, and only if that file changed.

@@ -24,7 +24,13 @@ const (
 	restartOwed = "/run/hardened-restart-owed"
 )
 
-type node struct{ name, binDir, engineConfig, restart string }
+type node struct {
+	name, binDir string
+	// engine is what `hardened install` calls it, and engineVersion is containerd's.
+	engine, engineVersion string
+	// engineConfig is empty if install is to find it.
+	engineConfig, restart string
+}
 
 // payload is what the pod brings to the node.
 type payload struct{ runtime, monitor, shim, config []byte }
@@ -60,6 +66,12 @@ func (n node) install(files payload) ([]string, error) {
 		return nil, err
 	}
 	log.Println("registered", strings.Join(outcome.Runtimes, ", "))
+	for _, note := range outcome.Notes {
+		log.Println(note)
+	}
+	for _, warning := range outcome.Warnings {
+		log.Println("warning:", warning.Problem)
+	}
 	return outcome.Runtimes, n.restartIfOwed()
 }
 
@@ -112,9 +124,10 @@ func (n node) replaceFiles(files payload) error {
 	return nil
 }
 
-// register runs `hardened install containerd` from a folder. An empty config is the node's.
+// register runs `hardened install` from a folder. An empty config is the node's.
 func (n node) register(dir, config string, flags ...string) (outcome install.Outcome, err error) {
-	args := slices.Concat([]string{"install", "--json", "--engine-config", n.engineConfig}, flags, []string{"containerd"})
+	args := []string{"install", "--json", "--engine-config=" + n.engineConfig, "--engine-version=" + n.engineVersion}
+	args = slices.Concat(args, flags, []string{n.engine})
 	if config != "" {
 		args = append([]string{"--config", config}, args...)
 	}

@@ -18,7 +18,10 @@ type handlerStatus struct{ Name string }
 
 type nodeObject struct {
 	Metadata metadata
-	Status   struct{ RuntimeHandlers []handlerStatus }
+	Status   struct {
+		RuntimeHandlers []handlerStatus
+		NodeInfo        nodeInfo
+	}
 }
 
 // labelNode opens the node to the pods of just these handlers, once containerd has them.

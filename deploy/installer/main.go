@@ -17,8 +17,8 @@ func main() {
 	var n node
 	flag.StringVar(&n.name, "node", "", "the node's `NAME` in the cluster")
 	flag.StringVar(&n.binDir, "bin-dir", "/usr/local/bin", "put the programs in the node's `DIR`")
-	flag.StringVar(&n.engineConfig, "engine-config", "/etc/containerd/config.toml", "containerd's config is the node's `FILE`")
-	flag.StringVar(&n.restart, "restart", "systemctl restart containerd", "the shell `COMMAND` that restarts containerd on the node")
+	flag.StringVar(&n.engineConfig, "engine-config", usualConfig, "containerd's config is the node's `FILE`")
+	flag.StringVar(&n.restart, "restart", usualRestart, "the shell `COMMAND` that restarts containerd on the node")
 	config := flag.String("config", "", "give the node the config in `FILE`")
 	memory := flag.String("memory", "", "the `QUANTITY` that a container without a memory limit gets")
 	owner := flag.String("owner", "", "the `NAME` of the admission policy, with which the default limits are deleted")
@@ -54,6 +54,11 @@ func setUpNode(ctx context.Context, c cluster, n node, configFile string) error 
 	if err != nil {
 		return err
 	}
+	info, err := readNodeInfo(ctx, c, n.name)
+	if err != nil {
+		return err
+	}
+	n = n.running(info)
 	var handlers []string
 	if err := onNode(func() (err error) {
 		handlers, err = n.install(files)

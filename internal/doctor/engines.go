@@ -12,27 +12,47 @@ import (
 	"time"
 )
 
-var engineDaemons = map[string]string{"docker": "dockerd", "containerd": "containerd"}
-
 // engineChecks only warn: the runtime can be registered in ways that install does not know, or used with no engine.
 func engineChecks(program, configFile string, profiles []string) []Check {
 	if configFile != "" {
 		configFile, _ = filepath.Abs(configFile)
 	}
-	var checks []Check
+	var present []install.Options
 	for _, engine := range install.Engines() {
-		if _, err := exec.LookPath(engineDaemons[engine]); err == nil {
-			checks = append(checks, checkEngine(install.Options{Engine: engine, Program: program, Config: configFile, Profiles: profiles, DryRun: true}))
+		options := install.Options{Engine: engine, Program: program, Config: configFile, Profiles: profiles, DryRun: true}
+		if install.IsPresent(options) {
+			present = append(present, options)
 		}
 	}
 	// Docker brings a containerd, which needs nothing from us.
-	if _, err := exec.LookPath("kubelet"); err != nil && len(checks) > 1 {
-		checks = slices.DeleteFunc(checks, func(c Check) bool { return c.Name == "containerd" && c.Status != OK })
+	if _, err := exec.LookPath("kubelet"); err != nil && len(present) > 1 {
+		isUnused := func(o install.Options) bool { return o.Engine == "containerd" && !install.IsRegistered(o) }
+		present = slices.DeleteFunc(present, isUnused)
 	}
-	if len(checks) == 0 {
-		return []Check{{"engine", Warning, "neither dockerd nor containerd is on PATH", "install one, and then run: hardened install docker|containerd"}}
+	if len(present) == 0 {
+		remedy := "install one, and then run: hardened install " + strings.Join(install.Engines(), "|")
+		return []Check{{"engine", Warning, "none of dockerd, containerd, k3s and rke2 is on PATH", remedy}}
+	}
+	var checks []Check
+	for _, options := range present {
+		checks = append(checks, checkEngine(options))
+		if options.Engine == "docker" {
+			checks = append(checks, buildChecks(options)...)
+		}
 	}
 	return checks
+}
+
+// buildChecks are for the operator who has made the runtime Docker's default, and so expects it everywhere.
+func buildChecks(options install.Options) []Check {
+	name := install.DockersDefault(options)
+	if name == "" {
+		return nil
+	}
+	return []Check{{
+		"docker build", Warning, "BuildKit runs each RUN with runc and no floor, though the default runtime is " + name,
+		"build what you do not trust with DOCKER_BUILDKIT=0, whose steps get the default runtime",
+	}}
 }
 
 func checkEngine(options install.Options) Check {
@@ -41,7 +61,11 @@ func checkEngine(options install.Options) Check {
 		return Check{options.Engine, Warning, err.Error(), "mend that, and then run: hardened install " + options.Engine}
 	}
 	if slices.ContainsFunc(outcome.Edits, func(e install.Edit) bool { return e.Path != layout.ConfigFile }) {
-		return Check{options.Engine, Warning, "its config lacks this program, or a selectable profile", "run: hardened install " + options.Engine}
+		detail := "the config that it loads lacks this program or a selectable profile, or has an outdated handler"
+		return Check{options.Engine, Warning, detail, "run: hardened install " + options.Engine}
+	}
+	if len(outcome.Warnings) > 0 {
+		return Check{options.Engine, Warning, outcome.Warnings[0].Problem, outcome.Warnings[0].Remedy}
 	}
 	if options.Engine == "docker" {
 		if missing := unknownToDocker(outcome.Runtimes); len(missing) > 0 {

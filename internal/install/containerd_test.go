@@ -24,8 +24,9 @@ func TestInstallUnderstandsBothVersionsOfContainerdsConfig(t *testing.T) {
 		o := machine(t, "containerd", map[string]string{containerdTOML: content})
 		do(t, Install, o)
 		after := filesOf(o)[containerdTOML]
-		found, cri, err := readContainerdConfig([]byte(after))
-		if err != nil || found != plugin || !strings.HasPrefix(after, content) || len(cri.Runtimes) != 3 || !cri.Runtimes["hardened-debug"].Options.SystemdCgroup {
+		file, _ := parseContainerdFile([]byte(after))
+		cri, err := decodeCRI(file.cri(plugin))
+		if err != nil || !strings.HasPrefix(after, content) || len(cri.Runtimes) != 3 || !cri.Runtimes["hardened-debug"].Options.SystemdCgroup {
 			t.Errorf("%v:\n%s", err, after)
 		}
 	}

@@ -14,6 +14,60 @@ import (
 	"github.com/tailscale/hujson"
 )
 
+// docker is daemon.json, and the flags of the dockerd that reads it.
+type docker struct {
+	o     Options
+	file  configFile
+	words []string
+}
+
+func openDocker(o Options) (setup, error) {
+	words := slices.Concat(o.runningWords("dockerd", "/run/docker.pid"), o.unitWords("docker"))
+	path := cmp.Or(o.pathFlag(words, "--config-file"), o.root+"/etc/docker/daemon.json")
+	if o.EngineConfig != "" && o.EngineConfig != path {
+		path, words = o.EngineConfig, nil
+	}
+	file, err := readConfigFile(path)
+	return docker{o, file, words}, err
+}
+
+func (d docker) files() []configFile { return []configFile{d.file} }
+
+func (d docker) shim() (bool, string) { return dockerTakesShim(), "" }
+
+func (d docker) strip(content []byte) ([]byte, error) { return registerWithDocker(d.o, content, nil) }
+
+func (d docker) register(handlers []handler) ([][]byte, error) {
+	edited, err := registerWithDocker(d.o, d.file.content, handlers)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.file.path, err)
+	}
+	if name := flagValue(d.words, "--default-runtime"); hasOurName(name) && dockerRuntimes(edited)[name] == nil {
+		return nil, stillTheDefault(name, "--default-runtime on dockerd's command line")
+	}
+	return [][]byte{edited}, nil
+}
+
+func dockerRuntimes(config []byte) map[string]any {
+	var keys struct{ Runtimes map[string]any }
+	_ = json.Unmarshal(plaintext.Decode(config), &keys)
+	return keys.Runtimes
+}
+
+// DockersDefault returns the runtime that Docker gives a container which names none, if that is one of ours.
+func DockersDefault(o Options) string {
+	s, _ := openDocker(o)
+	d := s.(docker)
+	var keys struct {
+		Default string `json:"default-runtime"`
+	}
+	_ = json.Unmarshal(plaintext.Decode(d.file.content), &keys)
+	if name := cmp.Or(flagValue(d.words, "--default-runtime"), keys.Default); hasOurName(name) {
+		return name
+	}
+	return ""
+}
+
 // registerWithDocker edits daemon.json as a tree, which keeps the order and the spelling of all that is not ours.
 func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, error) {
 	if config = plaintext.Decode(config); len(bytes.TrimSpace(config)) == 0 {
@@ -45,7 +99,7 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 		}
 	}
 	if name := textOf(tree.Find("/default-runtime")); hasOurName(name) && find(runtimes, name) == nil {
-		return nil, fmt.Errorf("%q is the default-runtime; choose another first, knowing that containers then get no floor", name)
+		return nil, stillTheDefault(name, "default-runtime")
 	}
 	if len(runtimes.Members) == 0 {
 		remove(top, "runtimes")
@@ -61,9 +115,8 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 	return append(indented.Bytes(), '\n'), nil
 }
 
-func applyToDocker(config []byte) string {
-	var keys struct{ Runtimes map[string]any }
-	if _ = json.Unmarshal(plaintext.Decode(config), &keys); keys.Runtimes == nil {
+func (d docker) apply(config []byte) string {
+	if dockerRuntimes(config) == nil {
 		return `To apply it, run: systemctl restart docker (a reload keeps the old runtimes when the config has no "runtimes")`
 	}
 	return "To apply it, run: systemctl reload docker"

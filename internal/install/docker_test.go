@@ -15,6 +15,7 @@ const daemonJSON = "/etc/docker/daemon.json"
 func machine(t *testing.T, engine string, files map[string]string) Options {
 	t.Helper()
 	o := Options{Engine: engine, root: t.TempDir(), Program: filepath.Join(t.TempDir(), "hardened"), Profiles: []string{"debug"}}
+	o.EngineVersion = "2.4.2" // and not that of this machine
 	put(t, o.Program+"d", "")
 	for path, content := range files {
 		put(t, o.root+path, content)

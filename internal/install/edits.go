@@ -2,62 +2,65 @@ package install
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
 	"hardened/internal/atomicfile"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
-// register plans the edits that leave one engine's config with just these handlers of ours.
-func (outcome *Outcome) register(o Options, name string, handlers []handler) error {
-	engine := engines[name]
-	path, mode := cmp.Or(o.EngineConfig, o.root+engine.configFile), fs.FileMode(0o644)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target // a link stays a link
-	}
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm() // it may hold a proxy's password
-	}
-	before, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// register plans the edits that leave one engine with just these handlers of ours.
+func (outcome *Outcome) register(o Options, handlers []handler) error {
+	s, err := engines[o.Engine].open(o)
+	if err != nil {
 		return err
 	}
-	existed := err == nil
-	if handlers, err = outcome.adapt(o, name, before, handlers); err != nil {
-		return err
-	}
-	if len(handlers) == 0 && !o.isUsedBy(before) {
+	files := s.files()
+	if len(handlers) == 0 && !o.isUsedBy(joined(files)) {
 		return nil
 	}
-	after, err := engine.register(o, before, handlers)
+	if handlers, err = outcome.adapt(o, s, handlers); err != nil {
+		return err
+	}
+	edited, err := s.register(handlers)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return err
 	}
 	if len(handlers) == 0 {
-		outcome.unlinkShim(o, name, after)
+		outcome.unlinkShim(o, slices.Concat(edited...))
 	}
-	if sameButForSpace(before, after) {
-		return nil
+	var next string
+	for i, file := range files {
+		if !sameButForSpace(file.content, edited[i]) {
+			next = s.apply(outcome.edit(o, s, file, edited[i]))
+		}
 	}
+	if next != "" {
+		outcome.Next = append(outcome.Next, next)
+	} else if k, ok := s.(*k3s); ok && len(handlers) > 0 && !k.isCurrent(handlers) {
+		problem := o.Engine + " has yet to write the handlers into " + k.generated().path
+		outcome.Warnings = append(outcome.Warnings, Warning{problem, k.apply(nil)})
+	}
+	return nil
+}
 
-	edit := Edit{Path: path, Content: string(after), Remove: after == nil, mode: mode}
-	backup := Edit{Path: path + originalSuffix, Content: string(before), mode: mode}
-	if o.isUsedBy(before) {
+// edit plans the change of one file, with its backups. It returns the content that is left.
+func (outcome *Outcome) edit(o Options, s setup, file configFile, after []byte) []byte {
+	path := file.path
+	edit := Edit{Path: path, Content: string(after), Remove: after == nil, mode: file.mode}
+	backup := Edit{Path: path + originalSuffix, Content: string(file.content), mode: file.mode}
+	if o.isUsedBy(file.content) {
 		backup.Path = path + previousSuffix
 	}
 	original, err := os.ReadFile(path + originalSuffix)
 	isUndone := after == nil
-	if len(handlers) == 0 && err == nil {
+	if err == nil && (!o.isUsedBy(after) || outcome.isUninstall()) {
 		// If nothing else has changed since, the file comes back byte for byte.
-		rest, err := engine.register(o, original, nil)
+		rest, err := s.strip(original)
 		if isUndone = err == nil && sameButForSpace(rest, after); isUndone {
 			edit.Content, edit.Remove = string(original), false
 		}
 	}
-	if existed && !isUndone {
+	if file.exists && !isUndone && !file.takesNoBackup {
 		outcome.Edits = append(outcome.Edits, backup)
 	}
 	outcome.Edits = append(outcome.Edits, edit)
@@ -66,21 +69,22 @@ func (outcome *Outcome) register(o Options, name string, handlers []handler) err
 			outcome.Edits = append(outcome.Edits, Edit{Path: path + suffix, Remove: true})
 		}
 	}
-	outcome.Next = append(outcome.Next, engine.apply([]byte(edit.Content)))
-	return nil
+	return []byte(edit.Content)
 }
 
+func (outcome *Outcome) isUninstall() bool { return len(outcome.Runtimes) == 0 }
+
 // adapt returns handlers in a form that the engine can be given.
-func (outcome *Outcome) adapt(o Options, name string, config []byte, handlers []handler) (_ []handler, err error) {
-	engine, usesShim := engines[name], false
-	if len(handlers) > 0 {
-		usesShim, err = o.choosesShim(engine, config)
+func (outcome *Outcome) adapt(o Options, s setup, handlers []handler) ([]handler, error) {
+	if len(handlers) == 0 {
+		return nil, nil
 	}
+	usesShim, err := outcome.choosesShim(o, s)
 	switch {
-	case err != nil || !usesShim && engine.takesFlags:
+	case err != nil || !usesShim && engines[o.Engine].takesFlags:
 		return handlers, err
 	case usesShim:
-		return outcome.linkShim(o, name, handlers), nil
+		return outcome.linkShim(o, handlers), nil
 	}
 	return outcome.wrap(o, handlers), nil
 }

@@ -8,7 +8,6 @@ import (
 	"hardened/internal/layout"
 	"hardened/policy"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +28,8 @@ type Options struct {
 	Engine string
 	// EngineConfig is the engine's config file, if it is not in its usual place.
 	EngineConfig string
+	// EngineVersion is that of containerd. If it is empty, containerd is asked.
+	EngineVersion string
 	// Program is the runtime's absolute path.
 	Program string
 	// Config is the runtime's config file, if it is not in its usual place.
@@ -62,8 +63,18 @@ type Outcome struct {
 	Edits    []Edit   `json:"edits"`
 	// Next is what the operator has still to do.
 	Next []string `json:"next"`
+	// Notes give the reason for a choice.
+	Notes []string `json:"notes,omitempty"`
+	// Warnings are what will not work although the config is right.
+	Warnings []Warning `json:"warnings,omitempty"`
 	// Mistakes are those in the runtime's config.
 	Mistakes []policy.Mistake `json:"config_mistakes,omitempty"`
+}
+
+// Warning is a problem with its remedy.
+type Warning struct {
+	Problem string `json:"problem"`
+	Remedy  string `json:"remedy"`
 }
 
 // handler is one runtime name, with the command line that it stands for.
@@ -75,25 +86,6 @@ type handler struct {
 func hasHandler(handlers []handler, name string) bool {
 	return slices.ContainsFunc(handlers, func(h handler) bool { return h.name == name })
 }
-
-type engine struct {
-	configFile string
-	// apply says how to make the engine take up an edit that leaves this config.
-	apply      func(config []byte) string
-	takesFlags bool
-	takesShim  func() bool
-	// register returns a config, which may be empty, with just these handlers of ours in it.
-	// It returns nil if nothing at all is left.
-	register func(o Options, config []byte, handlers []handler) ([]byte, error)
-}
-
-var engines = map[string]engine{
-	"docker":     {"/etc/docker/daemon.json", applyToDocker, true, dockerTakesShim, registerWithDocker},
-	"containerd": {"/etc/containerd/config.toml", applyToContainerd, false, func() bool { return true }, registerWithContainerd},
-}
-
-// Engines names the engines that the runtime can be registered with.
-func Engines() []string { return slices.Sorted(maps.Keys(engines)) }
 
 // WithStarterProfiles adds those that will be selectable once Install has written the starter config. They are none if the node has a config.
 func WithStarterProfiles(selectable []string) ([]string, error) {
@@ -124,7 +116,7 @@ func Install(o Options) (Outcome, error) {
 	for _, h := range handlers {
 		outcome.Runtimes = append(outcome.Runtimes, h.name)
 	}
-	if err := outcome.register(o, o.Engine, handlers); err != nil {
+	if err := outcome.register(o, handlers); err != nil {
 		return Outcome{}, err
 	}
 	return outcome, outcome.apply()

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"fmt"
 	"hardened/internal/plaintext"
 	"path/filepath"
 	"regexp"
@@ -10,6 +11,11 @@ import (
 // hasOurName reports whether install could have chosen a runtime name. So could an operator.
 func hasOurName(name string) bool {
 	return name == runtimeName || strings.HasPrefix(name, runtimeName+"-")
+}
+
+// stillTheDefault is the error for an edit after which an engine would not start.
+func stillTheDefault(name, setting string) error {
+	return fmt.Errorf("%q is the %s; choose another first, knowing that containers then get no floor", name, setting)
 }
 
 // isOurProgram also knows a copy that was registered from another folder.

@@ -21,8 +21,24 @@ func isShim(path string) bool {
 	return isKnown
 }
 
-// choosesShim keeps to what a config has already, and else prefers the shim.
-func (o Options) choosesShim(e engine, config []byte) (bool, error) {
+// choosesShim avoids the shim where it has a drawback, unless the operator has asked for it.
+func (outcome *Outcome) choosesShim(o Options, s setup) (bool, error) {
+	config := joined(s.files())
+	isTaken, drawback := s.shim()
+	usesShim, err := o.prefersShim(isTaken, config)
+	switch {
+	case !usesShim || drawback == "":
+		return usesShim, err
+	case o.Shim == nil && !bytes.Contains(config, []byte(shimWasAsked)):
+		outcome.Notes = append(outcome.Notes, "The handlers run the plain runtime: "+drawback+".")
+		return false, nil
+	}
+	outcome.Warnings = append(outcome.Warnings, Warning{drawback, "run: hardened install --shim=false " + o.Engine})
+	return true, nil
+}
+
+// prefersShim keeps to what a config has already, and else prefers the shim.
+func (o Options) prefersShim(isTaken bool, config []byte) (bool, error) {
 	_, obstacle := os.Stat(o.shim())
 	if obstacle != nil {
 		obstacle = fmt.Errorf("the shim belongs beside the runtime: %w", obstacle)
@@ -35,7 +51,7 @@ func (o Options) choosesShim(e engine, config []byte) (bool, error) {
 	case o.Config != "":
 		return false, errors.New("the shim reads only " + layout.ConfigFile + "; leave out --config or --shim")
 	case o.Shim == nil && len(registered) == 0:
-		return obstacle == nil && e.takesShim(), nil
+		return obstacle == nil && isTaken, nil
 	case o.Shim == nil && !slices.ContainsFunc(registered, isShim):
 		return false, nil
 	}
@@ -49,16 +65,16 @@ func dockerTakesShim() bool {
 	return major >= leastDockerForShim
 }
 
-// linkDir has an engine's links to the shim, whose names pin profiles.
-func (o Options) linkDir(engine string) string { return filepath.Join(o.root+wrapperDir, engine) }
+// linkDir has the engine's links to the shim, whose names pin profiles.
+func (o Options) linkDir() string { return filepath.Join(o.root+wrapperDir, o.Engine) }
 
 // linkShim plans a link for each handler that pins a profile, and returns handlers that run the shim.
-func (outcome *Outcome) linkShim(o Options, engine string, handlers []handler) []handler {
+func (outcome *Outcome) linkShim(o Options, handlers []handler) []handler {
 	handlers = slices.Clone(handlers)
 	for i, h := range handlers {
 		handlers[i].program = o.shim()
 		if profile := flagValue(h.flags, "--profile"); profile != "" {
-			handlers[i].program = filepath.Join(o.linkDir(engine), layout.ShimFor(profile))
+			handlers[i].program = filepath.Join(o.linkDir(), layout.ShimFor(profile))
 			if old, _ := os.Readlink(handlers[i].program); old != o.shim() {
 				outcome.Edits = append(outcome.Edits, Edit{Path: handlers[i].program, Link: o.shim()})
 			}
@@ -69,8 +85,8 @@ func (outcome *Outcome) linkShim(o Options, engine string, handlers []handler) [
 
 // unlinkShim plans the removal of the links that a config no longer names. It is only for uninstalling,
 // since containerd forgets a running container whose shim it cannot find.
-func (outcome *Outcome) unlinkShim(o Options, engine string, config []byte) {
-	links, _ := filepath.Glob(filepath.Join(o.linkDir(engine), layout.ShimFor("*")))
+func (outcome *Outcome) unlinkShim(o Options, config []byte) {
+	links, _ := filepath.Glob(filepath.Join(o.linkDir(), layout.ShimFor("*")))
 	for _, link := range links {
 		if !bytes.Contains(config, []byte(link)) {
 			outcome.Edits = append(outcome.Edits, Edit{Path: link, Remove: true})

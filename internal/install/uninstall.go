@@ -6,7 +6,6 @@ import (
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -16,26 +15,34 @@ func Uninstall(o Options) (Outcome, error) {
 	outcome := newOutcome(o)
 	if o.EngineConfig != "" {
 		if o.Engine == "" {
-			return Outcome{}, fmt.Errorf("name the engine whose config that is: %s", strings.Join(Engines(), " or "))
+			return Outcome{}, fmt.Errorf("name the engine whose config that is: %s", strings.Join(Engines(), ", "))
 		}
-		content, err := os.ReadFile(o.EngineConfig)
+		_, statErr := os.Stat(o.EngineConfig)
+		s, err := engines[o.Engine].open(o)
 		if err != nil {
 			return Outcome{}, err
 		}
-		if !o.isUsedBy(content) {
+		if !o.isUsedBy(joined(s.files())) {
 			outcome.Next = append(outcome.Next, o.EngineConfig+" has no runtime of hardened's.")
-			return outcome, nil
+			return outcome, statErr
 		}
 	}
 	for _, name := range Engines() {
-		if o.Engine == "" || o.Engine == name {
-			if err := outcome.register(o, name, nil); err != nil {
-				return Outcome{}, err
-			}
+		if o.Engine != "" && o.Engine != name {
+			continue
+		}
+		one := o
+		one.Engine = name
+		if err := outcome.register(one, nil); err != nil {
+			return Outcome{}, err
 		}
 	}
-	if user := outcome.remainingUser(o); user != "" {
-		outcome.Next = append(outcome.Next, user+" still has a runtime that uses hardened.")
+	users := outcome.remainingUsers(o)
+	if !engines[o.Engine].takesFlags {
+		outcome.unwrap(o, joined(users))
+	}
+	if len(users) > 0 {
+		outcome.Next = append(outcome.Next, users[0].path+" still has a runtime that uses hardened.")
 		return outcome, outcome.apply()
 	}
 	if content, _ := os.ReadFile(o.root + layout.ConfigFile); string(content) == hardened.ExampleConfig() {
@@ -47,21 +54,28 @@ func Uninstall(o Options) (Outcome, error) {
 	return outcome, outcome.apply()
 }
 
-// remainingUser returns an engine's config that names our program even after the edits, or "".
-func (outcome *Outcome) remainingUser(o Options) string {
-	paths := []string{o.EngineConfig}
+// remainingUsers returns the files of any engine that name our program even after the edits, as they then are.
+func (outcome *Outcome) remainingUsers(o Options) (users []configFile) {
+	var all []Options
+	if o.EngineConfig != "" {
+		all = append(all, o)
+	}
 	for _, name := range Engines() {
-		paths = append(paths, o.root+engines[name].configFile)
+		all = append(all, Options{Engine: name, Program: o.Program, root: o.root})
 	}
-	for _, path := range paths {
-		target, _ := filepath.EvalSymlinks(path)
-		content, _ := os.ReadFile(path)
-		if i := slices.IndexFunc(outcome.Edits, func(e Edit) bool { return e.Path == target }); i >= 0 {
-			content = []byte(outcome.Edits[i].Content)
+	for _, one := range all {
+		s, err := engines[one.Engine].open(one)
+		if err != nil {
+			continue
 		}
-		if o.isUsedBy(content) {
-			return path
+		for _, file := range s.files() {
+			if i := slices.IndexFunc(outcome.Edits, func(e Edit) bool { return e.Path == file.path }); i >= 0 {
+				file.content = []byte(outcome.Edits[i].Content)
+			}
+			if o.isUsedBy(file.content) {
+				users = append(users, file)
+			}
 		}
 	}
-	return ""
+	return users
 }

@@ -15,7 +15,6 @@ const wrapperDir = layout.ConfigDir + "/runtimes"
 const wrapperStart, wrapperEnd = "#!/bin/sh\nexec", ` "$@"` + "\n"
 
 // wrap plans a script for each handler that has flags, and returns handlers without flags.
-// Scripts are removed only with the last handler, since running containers are stopped through theirs.
 func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 	handlers = slices.Clone(handlers)
 	for i, h := range handlers {
@@ -33,13 +32,18 @@ func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 		}
 		handlers[i] = handler{name: h.name, program: path}
 	}
+	return handlers
+}
+
+// unwrap plans the removal of the scripts that no config names. It is only for uninstalling,
+// since running containers are stopped through theirs.
+func (outcome *Outcome) unwrap(o Options, configs []byte) {
 	scripts, _ := filepath.Glob(filepath.Join(o.root+wrapperDir, runtimeName+"*"))
 	for _, path := range scripts {
-		if len(handlers) == 0 && isOurWrapper(o, path) {
+		if isOurWrapper(o, path) && !slices.Contains(o.programsIn(configs), path) {
 			outcome.Edits = append(outcome.Edits, Edit{Path: path, Remove: true})
 		}
 	}
-	return handlers
 }
 
 // isOurWrapper tells a script that wrap wrote from one that the operator keeps beside it.
