@@ -80,7 +80,7 @@ func TestLearnedProfiles(t *testing.T) {
 			}
 			for deed, outcome := range map[string]string{"/usr/bin/seq 1": "Permission denied", "printf 1 >/opt/note && printf 1": "Read-only file system"} {
 				try := func(runtime string) rig.Result {
-					return rig.Run("docker", "run", "--rm", "--runtime", runtime, image, "sh", "-c", deed)
+					return rig.Run("docker", "run", "--rm", "--runtime", runtime, w.image.name, "sh", "-c", deed)
 				}
 				check.Prints(t, try("runc"), "1")
 				check.Fails(t, try("hardened"), outcome)

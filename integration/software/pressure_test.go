@@ -20,7 +20,7 @@ func TestFullServiceThatRetriesDeniedHostsLives(t *testing.T) {
 	peers := []string{rig.Server4 + ":" + rig.EchoPort, rig.Other4 + ":" + rig.OtherPort, "database.example:" + rig.EchoPort}
 	options := fmt.Sprintf("--publish 127.0.0.1:8000:8000 --env HOLD=%d --env PEERS=%s", limit*95/100, strings.Join(peers, ","))
 	outside.Packets()
-	name := workload{name: "pressure", options: options}.start(t, "hardened")
+	name := workload{name: "pressure", image: shared, options: options}.start(t, "hardened")
 	check.Eventually(t, fmt.Sprintf("failed %d times\n", retries), func() string { return logs(name) })
 
 	conn := check.Must(net.DialTimeout("tcp", "127.0.0.1:8000", rig.Patience()))(t)

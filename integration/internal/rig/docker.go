@@ -69,7 +69,11 @@ func linkPrograms(root string, names ...string) error {
 	return nil
 }
 
-// ImportImage makes a Docker image of a folder.
-func ImportImage(root, name string) error {
-	return Run("sh", "-c", `tar --xattrs --xattrs-include='*' -C "$0" -c . | docker import - "$1"`, root, name).Err()
+// ImportImage makes a Docker image of a folder. It leaves empty the large folders that the caller will mount.
+func ImportImage(root, name string, mounted ...string) error {
+	args := []string{"-c", `tar --xattrs --xattrs-include='*' "$@" -c . | docker import - "$0"`, name, "-C", root}
+	for _, dir := range mounted {
+		args = append(args, "--anchored", "--exclude", "."+dir+"/*")
+	}
+	return Run("sh", args...).Err()
 }

@@ -1,0 +1,2 @@
+await valkey-cli -e ping
+python3 /case/tasks.py

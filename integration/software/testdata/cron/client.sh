@@ -1,0 +1,2 @@
+await test -f /home/guest/ran
+cat /home/guest/ran

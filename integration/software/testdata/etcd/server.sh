@@ -1,0 +1,1 @@
+exec tini -- etcd --data-dir data

@@ -1,0 +1,2 @@
+cp /case/haproxy.cfg .
+exec haproxy -W -db -f haproxy.cfg

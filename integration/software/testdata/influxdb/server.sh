@@ -1,0 +1,2 @@
+export INFLUXDB_REPORTING_DISABLED=true INFLUXDB_REPORTING_ENABLED=false
+exec gosu influxdb influxd

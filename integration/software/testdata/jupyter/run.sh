@@ -1,0 +1,1 @@
+python3 /case/work.py

@@ -1,0 +1,1 @@
+exec memcached --user memcache

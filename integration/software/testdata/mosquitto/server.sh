@@ -1,0 +1,1 @@
+exec mosquitto -c /case/mosquitto.conf

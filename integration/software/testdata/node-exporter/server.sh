@@ -1,0 +1,1 @@
+exec prometheus-node-exporter

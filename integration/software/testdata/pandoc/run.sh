@@ -1,0 +1,2 @@
+printf '# Title\n\nSome *marked* text.\n' | pandoc --output note.docx
+pandoc --to html note.docx

@@ -1,0 +1,1 @@
+Rscript /case/work.R

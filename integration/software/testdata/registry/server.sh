@@ -1,0 +1,1 @@
+exec docker-registry serve /case/config.yml

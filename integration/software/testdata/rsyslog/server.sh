@@ -1,0 +1,1 @@
+exec rsyslogd -n -f /case/rsyslog.conf

@@ -1,0 +1,1 @@
+exec supervisord --nodaemon --configuration /etc/supervisor/supervisord.conf
