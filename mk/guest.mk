@@ -7,7 +7,7 @@ GUEST_PACKAGES ?= $(notdir $(GUEST_TESTS))
 # For the test program, such as -test.run=Docker.
 GUESTFLAGS ?=
 
-.PHONY: test-guest test-guest-critest guest-job
+.PHONY: test-guest test-guest-critest test-deb-guest guest-job
 .PRECIOUS: build/guest-%/disk
 
 test-guest: $(addprefix test-guest-,$(GUESTS))
@@ -28,13 +28,13 @@ guest-job: rig build/fetch
 	echo 'exec "./$$(cat package).test" -test.v -test.timeout=170m "$(or $(GUESTFLAGS),-test.run=.)"' >>build/job/job
 
 test-guest-%: build/guest-%/disk guest-job
-	@scripts/need deb:qemu-system-x86
+	@scripts/need deb:qemu-system-x86 deb:qemu-utils
 	for package in $(GUEST_PACKAGES); do echo $$package >build/job/package && scripts/guest-run $(<D) build/job || exit; done
 
 # critest under our default profile, with containerd 2. It is compared with what runc passed in the last test-critest.
 test-guest-critest: GUESTFLAGS = -test.run=Critest/default
 test-guest-critest: guest-job critest $(GUESTS:%=build/guest-%/disk)
-	@scripts/need deb:qemu-system-x86
+	@scripts/need deb:qemu-system-x86 deb:qemu-utils
 	install -D -t build/job/build/containerd build/containerd/*
 	install -D -t build/job/build/suites build/suites/critest build/suites/euid build/suites/TestCritest-runc.json
 	install -D -t build/job/cni $(addprefix /usr/lib/cni/,bridge host-local loopback portmap)
@@ -42,3 +42,15 @@ test-guest-critest: guest-job critest $(GUESTS:%=build/guest-%/disk)
 	sed -i '1i cp -r cni /usr/lib' build/job/job
 	echo critest >build/job/package
 	for guest in $(GUESTS); do scripts/guest-run build/guest-$$guest build/job || exit; done
+
+# The .deb under systemd as pid 1, over two boots. It is upgraded from the release's own package.
+# Emulation is quicker with one CPU, with code at the same addresses each time, and with no AppArmor profile but Docker's.
+test-deb-guest: build/guest-trixie/disk rig build/release/bin/hardened
+	@scripts/need deb:qemu-system-x86 deb:qemu-utils
+	rm -rf build/job-deb
+	install -D -t build/job-deb/build build/probe
+	cp go.mod integration/deb/job build/job-deb
+	cd build/release && scripts/package bin 0.1.0 amd64 $(CURDIR)/build/job-deb/released
+	scripts/package $(BIN) 99.0.0 amd64 build/job-deb/new
+	$(GO) test -c -tags $(TAGS),guest -o build/job-deb ./integration/deb
+	CPUS=1 APPEND='norandmaps systemd.mask=apparmor.service' scripts/guest-run $(<D) build/job-deb 2

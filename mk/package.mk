@@ -7,13 +7,14 @@ IMAGE ?= localhost/hardened-installer:$(VERSION)
 DIST ?= build/dist
 PROGRAMS = build/programs/$(ARCH)
 
-.PHONY: package other-package image programs test-install
+.PHONY: package other-package image programs cross-tools test-install
 
 ifneq ($(ARCH),$(NATIVE_ARCH))
 FOREIGN = $(CURDIR)/build/libseccomp-$(ARCH)
 CROSS = GOARCH=$(ARCH) CC=$(TRIPLET)-gcc PKG_CONFIG_SYSROOT_DIR=$(FOREIGN) PKG_CONFIG_LIBDIR=$(FOREIGN)/usr/lib/$(TRIPLET)/pkgconfig
 
-programs: | $(FOREIGN)
+cross-tools: | $(FOREIGN)
+	@scripts/need deb:gcc-$(subst _,-,$(TRIPLET)) deb:libc6-dev-$(ARCH)-cross
 
 # Unpacked, so that dpkg needs no foreign architecture. Debian 12's links with any later C library.
 $(FOREIGN):
@@ -24,8 +25,7 @@ $(FOREIGN):
 	mv $@.part $@
 endif
 
-programs: web
-	$(if $(CROSS),@scripts/need deb:gcc-$(subst _,-,$(TRIPLET)) deb:libc6-dev-$(ARCH)-cross)
+programs: web cross-tools
 	$(CROSS) $(MAKE) build BIN=$(PROGRAMS)
 
 package: programs
