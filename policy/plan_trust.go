@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +16,8 @@ type Trust struct {
 	Folders []string `json:"folders,omitempty"`
 	// Extended maps each file to be made in [TrustFolder] to the user's own file of roots that it extends.
 	Extended map[string]string `json:"extended,omitempty"`
+	// Identity is the same each time that a container starts, and so is the authority that the node derives from it.
+	Identity string `json:"identity,omitempty"`
 }
 
 // Files that a container has if its gate ends TLS. They are in /dev, which is no part of any image or volume.
@@ -41,7 +45,10 @@ var trustVariables = [][2]string{
 
 // TrustAnchorFolders are those from which a distribution's own tool rebuilds its stores.
 func TrustAnchorFolders() []string {
-	return []string{"/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/pki/trust/anchors"}
+	return []string{
+		"/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/pki/trust/anchors",
+		"/etc/ca-certificates/trust-source/anchors",
+	}
 }
 
 // outranked lists, for some of those, the variables that a program reads only in its absence.
@@ -57,12 +64,13 @@ func (p *Profile) TrustStorePatterns(process *specs.Process) []string {
 	if p.Network.Mode != NetworkAllowlist || len(p.Credentials)+len(p.Network.Rules) == 0 {
 		return nil
 	}
-	patterns := []string{"/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/var/lib/ca-certificates", "/usr/lib/jvm/*/lib/security", "/opt/java/*/lib/security"}
-	patterns = append(patterns, TrustAnchorFolders()...)
+	patterns := append(TrustAnchorFolders(),
+		"/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted", "/var/lib/ca-certificates",
+		"/etc/ca-certificates/extracted")
 	if home := lookUpVariable(process.Env, "JAVA_HOME"); path.IsAbs(home) {
 		patterns = append(patterns, path.Join(home, "lib/security"), path.Join(home, "jre/lib/security"))
 	}
-	return patterns
+	return append(patterns, "/usr/lib/jvm/*/lib/security", "/opt/java/*/lib/security", "/opt/*/lib/jvm/lib/security")
 }
 
 // planTrust comes after the decision on the request's own mounts.
@@ -70,13 +78,15 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 	if len(plan.Egress.Inspected()) == 0 {
 		return nil
 	}
-	inMemory := func(folder string, options ...string) specs.Mount {
-		return specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: append(options, "nosuid", "nodev", "noexec", "size=32m")}
+	inMemory := func(folder string) specs.Mount {
+		options := []string{"mode=755", "nosuid", "nodev", "noexec", "size=32m"}
+		return specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: options}
 	}
 	trust := &Trust{Folders: request.TrustStores, Extended: map[string]string{}}
-	plan.Spec.Mounts = append(slices.Clone(plan.Spec.Mounts), inMemory(TrustFolder, "mode=755"))
+	trust.Identity = fmt.Sprintf("%x", sha256.Sum256([]byte(request.Nonce)))
+	plan.Spec.Mounts = append(slices.Clone(plan.Spec.Mounts), inMemory(TrustFolder))
 	for _, folder := range trust.Folders {
-		plan.Spec.Mounts = append(plan.Spec.Mounts, inMemory(folder, "tmpcopyup"))
+		plan.Spec.Mounts = append(plan.Spec.Mounts, inMemory(folder)) // which the runtime fills
 	}
 	if pl.task.Filesystem.IsRestricted() {
 		pl.task.Sealed = slices.Concat(pl.task.Sealed, []string{TrustFolder}, trust.Folders)

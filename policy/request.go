@@ -38,9 +38,9 @@ type Request struct {
 	// EnclosingMilliCPUs is the tightest CPU cap on the cgroups above the container's, if the
 	// node has cgroup v1, where a cgroup cannot have a looser one than its parent. Otherwise it is zero.
 	EnclosingMilliCPUs int64
-	// Nonce is a random text from which the container's stand-ins are made.
+	// Nonce is a text that no container can guess, from which this one's placeholders are made. A restart keeps it.
 	Nonce string
-	// TrustStores are the folders of the image that match [Profile.TrustStorePatterns].
+	// TrustStores are the folders that match [Profile.TrustStorePatterns], and others where a program will look for roots.
 	TrustStores []string
 	// Descriptors are those that the process would inherit.
 	Descriptors []Descriptor

@@ -34,6 +34,9 @@ func makeWritablePaths(plan *policy.Plan) error {
 
 // furnish does what cannot be asked of libcontainer, among the mounts of a container that has not started.
 func (c *Container) furnish(initPID int, plan *policy.Plan, all rulesets) error {
+	if err := copyTrustStores(initPID, plan.Egress.Trust); err != nil {
+		return err
+	}
 	task := plan.Task
 	if len(task.Scratch) < 2 && all == nil {
 		return nil
@@ -69,7 +72,10 @@ func (c *Container) seal() error {
 	}
 	return c.inside(func() (err error) {
 		for _, folder := range folders {
-			err = errors.Join(err, inside.Seal(folder))
+			// A trust store may lie under a later mount.
+			if sealErr := inside.Seal(folder); !errors.Is(sealErr, fs.ErrNotExist) {
+				err = errors.Join(err, sealErr)
+			}
 		}
 		return err
 	})

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"hardened/hooks/record"
 	"hardened/internal/kube"
@@ -37,6 +36,9 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	who.Profile = profile.Name
 
 	request := policy.Request{Spec: spec, NoPivot: options.NoPivot}
+	if request.Nonce, err = r.nonce(who.ID, spec, profile); err != nil {
+		return nil, nil, err
+	}
 	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
 		return nil, nil, err
 	}
@@ -72,7 +74,7 @@ func (r *Runtime) decide(profile *policy.Profile, request policy.Request, facts 
 	request.OwnFiles = slices.Concat(r.ownFiles(), facts.configPlaces, facts.config.SecretFiles())
 	request.Devices = host.Devices(profile.Permit.Devices)
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
-	request.Nonce, request.TrustStores = rand.Text(), host.TrustStores(spec.Root.Path, profile.TrustStorePatterns(spec.Process))
+	request.TrustStores = host.TrustStores(spec, profile.TrustStorePatterns(spec.Process))
 	request.HoldsPod = facts.engine.IsPause(spec.Annotations)
 	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
 	if request.HostNamespaces, err = host.Namespaces(spec.Linux.Namespaces); err != nil {

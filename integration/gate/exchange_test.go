@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
 	"io"
 	"net"
 	"net/http"
@@ -146,7 +147,9 @@ func decompress(coding string, from io.Reader) (io.Reader, error) {
 
 func (b brokered) get(client *http.Client, target string, headers ...string) *http.Response {
 	b.t.Helper()
-	request := check.Must(http.NewRequestWithContext(b.t.Context(), http.MethodGet, "https://api.example"+target, nil))(b.t)
+	ctx, cancel := context.WithTimeout(b.t.Context(), rig.Patience())
+	b.t.Cleanup(cancel)
+	request := check.Must(http.NewRequestWithContext(ctx, http.MethodGet, "https://api.example"+target, nil))(b.t)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)

@@ -11,6 +11,8 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"fmt"
+	"hardened/internal/nodekey"
 	"hardened/policy"
 	"net"
 	"slices"
@@ -34,17 +36,38 @@ type Keys struct {
 
 // New makes an authority that can vouch for the given names and those below them, and for nothing else.
 func New(hosts []policy.Host) (Keys, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	seed := make([]byte, 32)
+	_, _ = rand.Read(seed)
+	return fromSeed(seed, hosts)
+}
+
+// ForContainer is like [New], and has the same name and key each time that a container starts.
+// So a copy of the certificate that the container has put in a store of its own stays good.
+// Other hosts make another authority, or that copy's constraints could be taken for the new one's.
+func ForContainer(identity string, hosts []policy.Host) (Keys, error) {
+	if identity == "" { // an earlier release created it
+		return New(hosts)
+	}
+	seed, err := nodekey.Derive("authority", identity, fmt.Sprint(slices.Sorted(slices.Values(hosts))))
 	if err != nil {
 		return Keys{}, err
 	}
+	return fromSeed(seed, hosts)
+}
+
+func fromSeed(seed []byte, hosts []policy.Host) (Keys, error) {
+	key, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), seed)
+	if err != nil {
+		return Keys{}, err
+	}
+	name := sha256.Sum256(seed)
 	var domains []string
 	for _, host := range hosts {
 		domains = append(domains, string(host))
 	}
 	slices.Sort(domains)
 	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: "hardened gate " + rand.Text()[:8]},
+		Subject:   pkix.Name{CommonName: fmt.Sprintf("hardened gate %x", name[:4])},
 		NotBefore: time.Now().Add(-clockSkew), NotAfter: time.Now().Add(authorityLife),
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		PermittedDNSDomainsCritical: true, PermittedDNSDomains: slices.Compact(domains),

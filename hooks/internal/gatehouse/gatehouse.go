@@ -127,10 +127,10 @@ func (g *Gatehouse) Open() (err error) {
 		for _, d := range egress.Inspected() {
 			domains = append(domains, g.names.Forms(d.Name.Domain())...)
 		}
-		if g.authority, err = authority.New(domains); err != nil {
+		if g.authority, err = authority.ForContainer(egress.Trust.Identity, domains); err != nil {
 			return err
 		}
-		if err := trust.Install(root, *egress.Trust, g.authority.Certificate); err != nil {
+		if err := trust.Install(g.container.InitPID, *egress.Trust, g.authority.Certificate); err != nil {
 			return err
 		}
 	}

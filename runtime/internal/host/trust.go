@@ -1,41 +1,109 @@
 package host
 
 import (
-	"io/fs"
+	"hardened/policy"
+	"io"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
-	securejoin "github.com/cyphar/filepath-securejoin"
+	"github.com/moby/sys/user"
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
 )
 
 // maxTrustStores bounds what an image's folders can make us mount.
-const maxTrustStores = 8
+const maxTrustStores = 16
 
-// TrustStores returns the folders of a root filesystem that match the patterns, by their paths there with no link in them.
-func TrustStores(root string, patterns []string) []string {
-	var folders []string
-	for _, pattern := range patterns {
-		// The glob may follow a link out of the root. It only proposes names, which are then resolved inside.
-		matches := []string{pattern}
-		if strings.Contains(pattern, "*") {
-			matches, _ = fs.Glob(os.DirFS(root), strings.TrimPrefix(pattern, "/"))
-		}
-		for _, match := range matches {
-			onHost, err := securejoin.SecureJoin(root, match)
-			info, statErr := os.Stat(onHost)
-			folder := path.Join("/", strings.TrimPrefix(onHost, path.Clean(root)))
-			if err == nil && statErr == nil && info.IsDir() && mayBeAStore(folder) && !slices.Contains(folders, folder) && len(folders) < maxTrustStores {
-				folders = append(folders, folder)
-			}
-		}
-	}
-	return folders
+// wantedFolders are made where they are missing, if the image has one of the signs that a program will read them.
+var wantedFolders = map[string][]string{
+	"/usr/local/share/ca-certificates":             {"/etc/apt", "/etc/apk"},
+	"/etc/pki/trust/anchors":                       {"/etc/zypp"},
+	"/etc/chromium/policies/managed":               {"/etc/chromium", "/usr/lib*/chromium*"},
+	"/etc/opt/chrome/policies/managed":             {"/opt/google/chrome*"},
+	"/etc/opt/chrome_for_testing/policies/managed": {"/ms-playwright", "/home/*/.cache/puppeteer", "/root/.cache/puppeteer"},
 }
 
-// mayBeAStore keeps an image's link from having a whole tree copied, or the kernel's files before they are masked.
-func mayBeAStore(folder string) bool {
+// signsOfNSS are the library, and the package managers that could install it.
+var signsOfNSS = []string{
+	"/usr/lib*/libnss3.so", "/usr/lib/*/libnss3.so", "/etc/apt", "/etc/apk", "/etc/yum.repos.d", "/etc/zypp", "/etc/pacman.d",
+}
+
+// TrustStores returns the folders of a container in which the gate's certificate belongs, by paths with no link in them.
+// Some may not exist yet. They are none if there are no patterns.
+func TrustStores(spec *specs.Spec, patterns []string) []string {
+	if len(patterns) == 0 {
+		return nil
+	}
+	files := view{spec}
+	var folders []string
+	for _, folder := range slices.Sorted(maps.Keys(wantedFolders)) {
+		if files.hasAny(wantedFolders[folder]) {
+			folders = append(folders, files.findOrMake(folder)...)
+		}
+	}
+	if home := files.home(); home != "" && files.hasAny(signsOfNSS) {
+		// NSS and Chromium take the older place if that exists.
+		older := path.Join(home, ".pki/nssdb")
+		found := slices.Concat(files.folders(older), files.folders(path.Join(home, ".local/share/pki/nssdb")), files.findOrMake(older))
+		folders = append(folders, found[:min(len(found), 1)]...)
+	}
+	for _, pattern := range patterns {
+		found := files.folders(pattern)
+		if !slices.Contains(policy.TrustAnchorFolders(), pattern) {
+			// A store that is installed there later is built from the anchors, and then outlasts a restart.
+			found = slices.DeleteFunc(found, files.isEmpty)
+		}
+		folders = append(folders, found...)
+	}
+	var distinct []string
+	for _, folder := range folders {
+		if MayBeAStore(folder) && !slices.Contains(distinct, folder) && len(distinct) < maxTrustStores {
+			distinct = append(distinct, folder)
+		}
+	}
+	return distinct
+}
+
+// MayBeAStore keeps an image's link from having a whole tree copied, or the kernel's files.
+func MayBeAStore(folder string) bool {
 	names := strings.Split(folder, "/")[1:]
 	return len(names) >= 3 && !slices.Contains([]string{"proc", "sys", "dev"}, names[0])
+}
+
+// home is the first process's, as libcontainer will find it. It is empty if there is no such folder.
+func (v view) home() (home string) {
+	for _, entry := range v.Process.Env {
+		if value, ok := strings.CutPrefix(entry, "HOME="); ok {
+			home = value
+		}
+	}
+	if home == "" {
+		home = v.homeInPasswd()
+	}
+	if !path.IsAbs(home) || len(v.folders(home)) == 0 {
+		return ""
+	}
+	return home
+}
+
+func (v view) homeInPasswd() string {
+	const maxSize = 1 << 20
+	_, onHost := v.resolve("/etc/passwd")
+	if info, err := os.Lstat(onHost); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.OpenFile(onHost, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	isOurs := func(u user.User) bool { return u.Uid == int(v.Process.User.UID) }
+	users, _ := user.ParsePasswdFilter(io.LimitReader(file, maxSize), isOurs)
+	if len(users) == 0 {
+		return ""
+	}
+	return users[0].Home
 }
