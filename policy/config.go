@@ -88,6 +88,7 @@ func (d *draft) load(files []File) (*Config, error) {
 			return nil, err
 		}
 	}
+	d.stopMisheaded()
 	d.stopMisspelt()
 	return d.resolve(), nil
 }

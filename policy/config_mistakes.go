@@ -78,3 +78,25 @@ func (d *draft) stopMisspelt() {
 		}
 	}
 }
+
+// stopMisheaded also stops the profile that a broken table was meant to change, where its heading shows which:
+// [profiles.limits] lacks the name default, and [profiles."judge.limits"] has quotes too many.
+func (d *draft) stopMisheaded() {
+	for _, name := range slices.Sorted(maps.Keys(d.stopped)) {
+		isKey := func(word string) bool { return d.profileReaders(&layer{})[word] != nil }
+		parts := strings.Split(strings.TrimSpace(name), ".")
+		meant := parts[0]
+		switch {
+		case isKey(meant) && d.profiles[meant] != nil && !d.profiles[meant][0].isBuiltIn && !d.isNamed(meant):
+			meant = baseProfile
+		case d.profiles[meant] == nil || len(parts) > 1 && !isKey(parts[1]):
+			continue
+		}
+		d.stopped[meant] = appendNew(d.stopped[meant], d.stopped[name]...)
+	}
+}
+
+// isNamed reports whether the config selects or extends a profile.
+func (d *draft) isNamed(profile string) bool {
+	return slices.ContainsFunc(d.references, func(r reference) bool { return r.name == profile })
+}

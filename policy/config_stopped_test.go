@@ -71,6 +71,9 @@ func TestABrokenChangeNeverLeavesTheLooserProfile(t *testing.T) {
 	for text, stopped := range map[string]string{
 		"profiles.red.limits.memroy = '9MiB'":                           "black gray red white",
 		"profiles.debgu.permit.syscalls = []":                           "debgu debug",
+		"profiles.'judge.limits' = {}":                                  "judge judge.limits",
+		"profiles.'judge.v2' = {}":                                      "judge.v2",
+		"profiles.learn.limits.memroy = 1":                              "learn",
 		"profiles.other.limits.tasks = 20":                              "other",
 		"default_profile = 'stirct'":                                    "stirct",
 		"profiles.'my own'.limits.tasks = 20":                           "my own",
@@ -90,7 +93,9 @@ func TestABrokenChangeNeverLeavesTheLooserProfile(t *testing.T) {
 			t.Errorf("%s would become a runtime's name", text)
 		}
 	}
-	for _, text := range []string{"profiles.default.limits.memroy = 1", "profiles.defualt = {}"} {
+	for _, text := range []string{
+		"profiles.default.limits.memroy = 1", "profiles.defualt = {}", "profiles.limits.tasks = 20", "profiles.'default ' = {}",
+	} {
 		config := load(t, filesOf("selectable = ['debug']", text))
 		expectRefusal(t, "1.toml:1")(config.Choose("", nil))
 		expectRefusal(t, "1.toml:1")(config.Choose("debug", nil))

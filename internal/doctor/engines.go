@@ -19,7 +19,9 @@ func engineChecks(program, configFile string, profiles []string) []Check {
 	}
 	var present []install.Options
 	for _, engine := range install.Engines() {
-		options := install.Options{Engine: engine, Program: program, Config: configFile, Profiles: profiles, DryRun: true}
+		options := install.Options{
+			Engine: engine, Program: program, Config: configFile, Profiles: profiles, DryRun: true,
+		}
 		if install.IsPresent(options) {
 			present = append(present, options)
 		}

@@ -27,10 +27,12 @@ type containerd struct {
 }
 
 func openContainerd(o Options) (setup, error) {
-	path := cmp.Or(o.EngineConfig, o.pathFlag(o.unitWords("containerd"), "--config", "-c"), o.root+"/etc/containerd/config.toml")
+	named := o.pathFlag(o.unitWords("containerd"), "--config", "-c")
+	path := cmp.Or(o.EngineConfig, named, o.root+"/etc/containerd/config.toml")
 	c := readContainerd(o, path, "containerd")
 	if match := generatedBy.FindSubmatch(c.loaded[0].content); match != nil {
-		c.loaded, c.problem = nil, fmt.Errorf("%s: %s writes it anew at each start; name the engine %[2]s", path, match[1])
+		c.loaded = nil
+		c.problem = fmt.Errorf("%s: %s writes it anew at each start; name the engine %[2]s", path, match[1])
 	}
 	return c, nil
 }
@@ -74,7 +76,8 @@ func (c *containerd) load(contents [][]byte) (loadedConfig, criConfig, error) {
 		if err != nil {
 			return l, criConfig{}, fmt.Errorf("%s: %w", c.loaded[i].path, err)
 		}
-		if l.files = append(l.files, file); !c.release.isKnown() && file.Version > 2 {
+		l.files = append(l.files, file)
+		if !c.release.isKnown() && file.Version > 2 {
 			l.release = release{2, 3}
 		}
 	}
@@ -130,7 +133,8 @@ func (c *containerd) check(rest [][]byte, handlers []handler) error {
 	case hasOurName(standard) && (wasOurs || !isDefined) && !hasHandler(handlers, standard):
 		return c.errorf("%w", stillTheDefault(standard, "default_runtime_name there or in an import"))
 	case len(handlers) > 0 && l.hasNoCRI():
-		return c.errorf("its CRI plugin is disabled, as for Docker's own containerd; for Docker, run: hardened install docker")
+		return c.errorf("its CRI plugin is disabled, as for Docker's own containerd; " +
+			"for Docker, run: hardened install docker")
 	case len(handlers) > 0 && l.version() < 2 && c.release[0] != 1:
 		return c.errorf("it has no version, or version 1; convert it with: containerd config migrate")
 	}
@@ -148,7 +152,8 @@ func (c *containerd) check(rest [][]byte, handlers []handler) error {
 }
 
 func definedElsewhere(path, name string) error {
-	return fmt.Errorf("%s: the runtime %q is defined outside the block that install writes; remove it first", path, name)
+	const problem = "is defined outside the block that install writes; remove it first"
+	return fmt.Errorf("%s: the runtime %q %s", path, name, problem)
 }
 
 func (c *containerd) hasCopies() bool {

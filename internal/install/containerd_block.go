@@ -103,7 +103,8 @@ func (o Options) isCopy(name string, text []byte) bool {
 	file, _ := parseContainerdFile(text)
 	for plugin := range file.Plugins {
 		cri, _ := decodeCRI(file.cri(plugin))
-		if r := cri.Runtimes[name]; o.isOurRuntime(name, r) && slices.Equal(r.Annotations, []string{passedAnnotations}) {
+		r := cri.Runtimes[name]
+		if o.isOurRuntime(name, r) && slices.Equal(r.Annotations, []string{passedAnnotations}) {
 			return true
 		}
 	}

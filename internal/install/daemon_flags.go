@@ -11,7 +11,9 @@ import (
 )
 
 // unitDirs are where systemd finds units. A file in a later one hides that of the same name in an earlier one.
-var unitDirs = []string{"/lib/systemd/system", "/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/etc/systemd/system"}
+var unitDirs = []string{
+	"/lib/systemd/system", "/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/etc/systemd/system",
+}
 
 var execStart = regexp.MustCompile(`(?m)^\s*ExecStart=((?:.*\\\n)*.*)`)
 

@@ -92,7 +92,8 @@ func (k *k3s) apply([]byte) string {
 
 func (k *k3s) shim() (bool, string) {
 	if !k.release.isKnown() {
-		return true, "the containerd of " + k.o.Engine + " was not found, and may ask only runc's shim for features, " + noUserNamespaces
+		const doubt = "was not found, and may ask only runc's shim for features"
+		return true, fmt.Sprintf("the containerd of %s %s, %s", k.o.Engine, doubt, noUserNamespaces)
 	}
 	return k.containerd.shim()
 }
@@ -152,7 +153,8 @@ func checkTemplate(path string, rest []byte, handlers []handler) error {
 		defined = append(defined, name)
 	}
 	for _, match := range defaultKey.FindAllSubmatch(rest, -1) {
-		if name := string(match[1]); hasOurName(name) && !hasHandler(handlers, name) && !slices.Contains(defined, name) {
+		name := string(match[1])
+		if hasOurName(name) && !hasHandler(handlers, name) && !slices.Contains(defined, name) {
 			return fmt.Errorf("%s: %w", path, stillTheDefault(name, "default_runtime_name"))
 		}
 	}
