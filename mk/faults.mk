@@ -6,7 +6,7 @@ SEEDS ?= 1 2 3
 
 test-faults:
 	@scripts/need test
-	for seed in $(SEEDS); do $(LANE) -v ./integration/faults -seed=$$seed -long || exit; done
+	for seed in $(SEEDS); do $(LANE) -tags lane -v ./integration/faults -seed=$$seed -long || exit; done
 
 # The 6.12 guest is slow, and so takes a sixteenth of the rounds. It alone sets its clock.
 test-faults-guest:

@@ -62,8 +62,9 @@ func (c *container) newGatehouse(scope string, egress policy.Egress, cgroup *wat
 		ID: c.story.Container.ID, Token: name, InitPID: c.init.PID, Egress: egress, Parent: c.gatehouse,
 		Programs: c.monitor.programs, Namespaces: c.monitor.namespaces,
 		Attachment: attachment, Members: cgroup.Members, Kept: c.kept.Part("egress " + scope),
-		Refused: func(refusal gateapi.Refusal) { c.tell(func() { c.story.GateRefusal(now(), scope, refusal) }) },
-		Note:    func(text string) { c.noteRoutine(record.Entry{Event: record.EventEgress, Note: text}) },
+		Throttle: c.throttle.run,
+		Refused:  func(refusal gateapi.Refusal) { c.tell(func() { c.story.GateRefusal(now(), scope, refusal) }) },
+		Note:     func(text string) { c.noteRoutine(record.Entry{Event: record.EventEgress, Note: text}) },
 	})
 }
 
@@ -121,9 +122,9 @@ func (m *monitor) changeEgress(query string, change *monitorapi.EgressChange) ([
 			note += " for " + change.For.String()
 		}
 		// Nothing is granted that is not on record.
-		if err = m.audit.Append(record.Entry{Event: record.EventEgress, Container: &c.story.Container, Note: note}); err == nil {
-			err = c.gatehouse.Allow(destinations, change.For)
-		}
+		err = c.gatehouse.Allow(destinations, change.For, func() error {
+			return m.audit.Append(record.Entry{Event: record.EventEgress, Container: &c.story.Container, Note: note})
+		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", change.Destination, err)

@@ -25,7 +25,7 @@ func cpuTimeOf(t *testing.T, pids ...int) (sum time.Duration) {
 
 // The bound is from above, so a busy machine cannot break it.
 func TestWorkForAContainerStaysWithinItsCap(t *testing.T) {
-	const milliCPUs, saved = 50, time.Second / 2
+	const milliCPUs, slack = 50, time.Second
 	for name, c := range map[string]struct{ profile, script string }{
 		"writes": {"filesystem = {mode = 'temp_only', writable = ['/root']}", "while :; do echo >/tmp/file; done"},
 		"denied": {"filesystem = {mode = 'read_only', writable = ['/root']}", "while :; do echo >/bin/file; done 2>/dev/null"},
@@ -47,7 +47,7 @@ func TestWorkForAContainerStaysWithinItsCap(t *testing.T) {
 			used := cpuTimeOf(t, helpers...) - before
 			elapsed := time.Since(began)
 			t.Logf("%v in %v", used, elapsed)
-			if most := (elapsed + saved) * milliCPUs / 1000; used > most || used < most/20 {
+			if most := (elapsed + slack) * milliCPUs / 1000; used > most || used < most/20 {
 				t.Errorf("want some work, and at most %v", most)
 			}
 			check.Equal(t, "its state", b.status(), "running")

@@ -45,6 +45,8 @@ type Container struct {
 	Refused    func(gateapi.Refusal)
 	// Note records something that happened to the gate or to the rules.
 	Note func(string)
+	// Throttle does work that the container has asked for, within its cap on CPU.
+	Throttle func(work func())
 	// Parent is the container's own gatehouse, if this one is for a scope. It is opened first.
 	Parent *Gatehouse
 	// Kept is where all is put that another monitor would need to [Adopt] it.

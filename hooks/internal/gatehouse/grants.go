@@ -22,8 +22,9 @@ type grant struct {
 	until time.Duration // on the monotonic clock
 }
 
-// Allow adds to what the container may reach, for a time unless that is zero.
-func (g *Gatehouse) Allow(destinations []policy.Destination, lifetime time.Duration) error {
+// Allow adds to what the container may reach, for a time unless that is zero. It first calls record, unless there is
+// no room. After an error the container may reach what it could before.
+func (g *Gatehouse) Allow(destinations []policy.Destination, lifetime time.Duration, record func() error) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	// A later allow takes the place of an earlier one for a time, but shortens none that is for good.
@@ -33,11 +34,23 @@ func (g *Gatehouse) Allow(destinations []policy.Destination, lifetime time.Durat
 	if remaining := slices.DeleteFunc(slices.Clone(g.grants), isReplaced); len(remaining)+len(destinations) > maxGrants {
 		return fmt.Errorf("the container has its most destinations, %d", maxGrants)
 	}
-	g.dropGrants(isReplaced)
+	if err := record(); err != nil {
+		return err
+	}
 	for _, d := range destinations {
 		g.grant(d, lifetime)
 	}
-	return g.enforce(nil)
+	added := slices.Clone(g.grants[len(g.grants)-len(destinations):])
+	if err := g.enforce(nil); err != nil {
+		g.dropGrants(func(granted *grant) bool { return slices.Contains(added, granted) })
+		_ = g.enforce(nil)
+		g.container.Note("the last allow did not take effect: " + err.Error())
+		return err
+	}
+	// Each of these has a successor for its destination, so the rules stay as they are.
+	g.dropGrants(func(old *grant) bool { return isReplaced(old) && !slices.Contains(added, old) })
+	g.keepGrants()
+	return nil
 }
 
 func (g *Gatehouse) grant(d policy.Destination, lifetime time.Duration) {

@@ -27,11 +27,13 @@ func (g *Gatehouse) answerQuestions(gate *net.UnixConn) {
 			answer gateapi.Answer
 			files  []*os.File
 		)
-		if question.NodeServer != "" {
-			files, err = g.leadToNode(question.NodeServer)
-		} else {
-			answer, err = g.answer(question)
-		}
+		g.container.Throttle(func() {
+			if question.NodeServer != "" {
+				files, err = g.leadToNode(question.NodeServer)
+			} else {
+				answer, err = g.answer(question)
+			}
+		})
 		if err != nil {
 			answer = gateapi.Answer{Error: err.Error()}
 		}
