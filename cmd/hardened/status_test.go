@@ -14,7 +14,7 @@ func TestStatusSetsUsageAgainstLimits(t *testing.T) {
 	budgeted := limits
 	budgeted.Budgets = policy.Budgets{Processes: 5, WallMS: 3_600_000, CPUMS: 2000, DiskWrite: 1 << 30, Scratch: 64 << 20, Output: 16 << 20, Execs: 100, ExecMS: 60_000}
 	status := hooks.NodeStatus{
-		Monitor:    hooks.MonitorStatus{IsRunning: true, PID: new(812)},
+		Monitor:    hooks.MonitorStatus{IsRunning: true, PID: new(812), KeeperPID: new(811)},
 		Indicators: map[string]int{"critical": 1, "medium": 2}, IndicatorsSince: time.Date(2026, 1, 31, 8, 0, 0, 0, time.Local),
 		Containers: []record.Report{
 			{
