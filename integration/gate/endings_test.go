@@ -158,7 +158,9 @@ func TestAConnectionEndsAsItsPeerEndedIt(t *testing.T) {
 		"a close while the peer writes": func(t *testing.T, near, far *net.TCPConn) {
 			check.NoError(t, near.Close())
 			_, err := io.Copy(far, io.LimitReader(zeros{}, 1<<30))
-			check.Equal(t, fmt.Sprint("the write ends: ", err), errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET), true)
+			if !errors.Is(err, syscall.EPIPE) && !errors.Is(err, syscall.ECONNRESET) {
+				t.Errorf("the write ended with %v", err)
+			}
 		},
 	}
 	for route, from := range map[string]*container{rig.Server4: control, routes[0]: c, routes[1]: c, routes[2]: c} {
@@ -190,7 +192,9 @@ func TestATransferThatIsCutShortIsReset(t *testing.T) {
 			check.NoError(t, syscall.Kill(check.Must(strconv.Atoi(c.gates()[0]))(t), syscall.SIGKILL))
 		}},
 		{"the monitor dies", "the monitor died", func(t *testing.T, _ *container) { signalMonitor(t, syscall.SIGKILL) }},
-		{"the monitor is replaced", "was replaced", func(t *testing.T, _ *container) { signalMonitor(t, syscall.SIGHUP) }},
+		{"the monitor is replaced", "was replaced", func(t *testing.T, _ *container) {
+			signalMonitor(t, syscall.SIGHUP)
+		}},
 	} {
 		t.Run(cut.name, func(t *testing.T) {
 			c, open := start(t, s.profile()), map[string]io.Reader{}
@@ -208,7 +212,8 @@ func TestATransferThatIsCutShortIsReset(t *testing.T) {
 }
 
 func TestAPortThatIsRefusedGivesAnError(t *testing.T) {
-	c := start(t, `network = { allow = ["shut.example:81"], mocks = { "mock.example:81" = "127.0.0.1:81", "mock.example:80" = "127.0.0.1:81" } }`)
+	c := start(t, `network.allow = ["shut.example:81"]
+		network.mocks = { "mock.example:81" = "127.0.0.1:81", "mock.example:80" = "127.0.0.1:81" }`)
 	for _, address := range []string{"shut.example:81", "mock.example:81", "mock.example:80"} {
 		conn, err := c.dial(address)
 		if err != nil { // the reset came before the end of the call
@@ -252,9 +257,11 @@ func TestPlainHTTPPassesByteForByte(t *testing.T) {
 			check.Must(io.ReadAtLeast(to, heard, 1+bytes.LastIndexByte([]byte(text), '\n')))(t)
 			check.Equal(t, route, string(heard), text)
 		}
-		passes(server, client, "POST /a|b?{c} HTTP/1.1\r\nz-last: 1\r\nhost: HOST\r\nKeep-Alive: 5\r\ncontent-length: 2\r\n\r\na\n")
+		passes(server, client, "POST /a|b?{c} HTTP/1.1\r\nz-last: 1\r\nhost: HOST\r\n"+
+			"Keep-Alive: 5\r\ncontent-length: 2\r\n\r\na\n")
 		passes(client, server, "HTTP/1.1 200 Fine\r\nx-lower: 1\r\ncontent-length: 0\r\n\r\n")
-		passes(server, client, "PUT / HTTP/1.1\r\nHost: HOST\r\nTransfer-Encoding: chunked\r\n\r\n1;x=y\r\na\r\n0A\r\n0123456789\r\n0\r\nsum: 1\r\n\r\n")
+		passes(server, client, "PUT / HTTP/1.1\r\nHost: HOST\r\nTransfer-Encoding: chunked\r\n\r\n"+
+			"1;x=y\r\na\r\n0A\r\n0123456789\r\n0\r\nsum: 1\r\n\r\n")
 		passes(client, server, "HTTP/1.0 200 OK\r\n\r\nuntil the end\n")
 		resetWhenSent(server)
 		check.Equal(t, route, ending(client), "0 bytes and a reset")

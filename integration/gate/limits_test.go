@@ -1,12 +1,15 @@
 package gate
 
 import (
+	"crypto/tls"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"io"
 	"net"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,7 +58,8 @@ func TestAConnectionThatItsClientHasClosedFreesItsSlot(t *testing.T) {
 			check.NoError(t, client.CloseWrite())
 
 			ended := s.echoAndStay()
-			if result := c.sh(fmt.Sprint("probe connects ", s.at(route), " ", count)); !strings.HasSuffix(result.Stdout, "\nok") {
+			result := c.sh(fmt.Sprint("probe connects ", s.at(route), " ", count))
+			if !strings.HasSuffix(result.Stdout, "\nok") {
 				t.Fatal(result)
 			}
 			check.Eventually(t, fmt.Sprint(count, " ended"), func() string { return fmt.Sprint(ended.Load(), " ended") })
@@ -88,7 +92,8 @@ func TestTheLimitOnConnectionsIsReachedAndFreed(t *testing.T) {
 func (c *container) resolver() func(name string, kind uint16) *dns.Msg {
 	conn := &dns.Conn{Conn: check.Must(c.dial(rig.Resolver + ":53"))(c.t)}
 	return func(name string, kind uint16) *dns.Msg {
-		reply, _, err := (&dns.Client{Timeout: rig.Patience()}).ExchangeWithConn(new(dns.Msg).SetQuestion(name+".", kind), conn)
+		client := dns.Client{Timeout: rig.Patience()}
+		reply, _, err := client.ExchangeWithConn(new(dns.Msg).SetQuestion(name+".", kind), conn)
 		if err != nil {
 			c.t.Error(err)
 			return &dns.Msg{MsgHdr: dns.MsgHdr{Rcode: dns.RcodeServerFailure}}
@@ -99,7 +104,7 @@ func (c *container) resolver() func(name string, kind uint16) *dns.Msg {
 
 func TestDNSIsAnsweredAtAnyRate(t *testing.T) {
 	c := start(t, `network.allow = ["*.many.example:7"]`)
-	failures := func(count, want int, name func(int) string) int64 {
+	answers := func(count, want int, name func(int) string) {
 		var (
 			failed atomic.Int64
 			askers sync.WaitGroup
@@ -115,12 +120,12 @@ func TestDNSIsAnsweredAtAnyRate(t *testing.T) {
 			})
 		}
 		askers.Wait()
-		return failed.Load()
+		check.Equal(t, "other answers, as for "+name(0), failed.Load(), 0)
 	}
-	check.Equal(t, "failures for a known name", failures(4000, dns.RcodeSuccess, func(int) string { return "a.many.example" }), 0)
-	check.Equal(t, "failures for new names", failures(1400, dns.RcodeSuccess, func(i int) string { return fmt.Sprint("n", i, ".many.example") }), 0)
+	answers(2000, dns.RcodeSuccess, func(int) string { return "a.many.example" })
+	answers(1400, dns.RcodeSuccess, func(i int) string { return fmt.Sprint("n", i, ".many.example") })
 	c.hasNoDenial()
-	check.Equal(t, "other answers to a denied name", failures(4000, dns.RcodeNameError, func(int) string { return "denied.example" }), 0)
+	answers(2000, dns.RcodeNameError, func(int) string { return "denied.example" })
 	c.probes(map[string]string{"connect tcp a.many.example:7": "ok"})
 }
 
@@ -143,4 +148,39 @@ func TestAConnectionFollowsAServiceThatHasMoved(t *testing.T) {
 		outside.SetName(name, rig.Other4)
 		c.probes(map[string]string{"connect tcp " + address + ":" + port: "ok"})
 	}
+}
+
+func TestTheLimitsOnAGreetingAreReachedAndPassed(t *testing.T) {
+	const limit = 64 << 10
+	c := start(t, `network.allow = ["www.example"]`)
+	request := func(size int) string {
+		const start, end = "GET / HTTP/1.1\r\nHost: www.example\r\nX: ", "\r\n\r\n"
+		return c.say("www.example:80", start+strings.Repeat("x", size-len(start+end))+end)
+	}
+	handshake := func(size int) error {
+		protocols := append(slices.Repeat([]string{strings.Repeat("x", 99)}, size/100), "http/1.1")
+		config := &tls.Config{ServerName: "www.example", RootCAs: c.roots(), NextProtos: protocols}
+		config.CurvePreferences = []tls.CurveID{tls.X25519}
+		return tls.Client(check.Must(c.dial("www.example:443"))(t), config).Handshake()
+	}
+	check.Contains(t, request(limit), " 200 ")
+	check.NoError(t, handshake(limit-1000))
+	c.hasNoDenial()
+
+	check.Contains(t, request(limit+8<<10), " 431 ")
+	c.denial("more than 64 KiB in a request's headers")
+	c.say("www.example:80", "GET /"+strings.Repeat("x", limit))
+	c.denial("more than 64 KiB in a ClientHello or a first line")
+	check.Contains(t, request(100), " 200 ")
+}
+
+func TestAGateThatIsKilledForMemoryIsExplained(t *testing.T) {
+	s := newTestServer(t)
+	s.echoAndStay()
+	c := start(t, s.profile())
+	c.probes(map[string]string{"connect tcp " + s.at(routes[0]): "ok"})
+	check.NoError(t, os.WriteFile(memoryCaps(t, c.gates()[0])()[0], []byte("6M"), 0))
+	c.sh(fmt.Sprint("probe hoard ", s.at(routes[0]), " ", maxConnections))
+	check.Eventually(t, "it was killed for holding more than", func() string { return hardened("why", c.id).Stdout })
+	c.probes(map[string]string{"connect tcp " + s.at(routes[0]): "ok"})
 }

@@ -77,7 +77,8 @@ func (c *container) pauseTransfers(connections, requests int, upload int64, padd
 	return func() {
 		resume()
 		for _, response := range responses {
-			got := fmt.Sprint(response.StatusCode, ", ", ending(response.Body), ", heard ", response.Trailer.Get("Heard"))
+			got := fmt.Sprint(response.StatusCode, ", ", ending(response.Body))
+			got += ", heard " + response.Trailer.Get("Heard")
 			if want := fmt.Sprint("200, ", bulkSize, " bytes and EOF, heard ", upload); got != want {
 				t.Fatalf("got %s, want %s", got, want)
 			}
@@ -92,7 +93,9 @@ func (c *container) pauseTransfers(connections, requests int, upload int64, padd
 }
 
 func ruledHost() string {
-	return fmt.Sprintf(`network = { allow = ["www.example"], roots = [%q], rules = [{ hosts = ["www.example"] }] }`, rig.WebRoot)
+	return fmt.Sprintf(`network.allow = ["www.example"]
+		network.roots = [%q]
+		network.rules = [{ hosts = ["www.example"] }]`, rig.WebRoot)
 }
 
 func TestDownloadsOutlastAReaderThatPauses(t *testing.T) {

@@ -56,7 +56,9 @@ func TestAnAddressMeansOneNameInANetworkNamespace(t *testing.T) {
 	}
 
 	t.Run("and each container's own rules decide", func(t *testing.T) {
-		for address, denial := range map[string]string{db: "db.example:25", "198.18.15.255:25": "198.18.15.255:25, which stands for no name"} {
+		const unused = "198.18.15.255:25"
+		denials := map[string]string{db: "db.example:25", unused: unused + ", which stands for no name"}
+		for address, denial := range denials {
 			if heard := narrow.say(address); strings.Contains(heard, "220") {
 				t.Errorf("%s said %q", address, heard)
 			}

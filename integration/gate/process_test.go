@@ -28,6 +28,18 @@ func readProc(t *testing.T, pid, name string) string {
 	return string(check.Must(os.ReadFile("/proc/" + pid + "/" + name))(t))
 }
 
+// memoryCaps returns a function that lists the files with a gate's cap, for as long as there are any.
+func memoryCaps(t *testing.T, gate string) func() []string {
+	_, own, _ := strings.Cut(readProc(t, gate, "cgroup"), "0::")
+	return func() (files []string) {
+		for _, pattern := range []string{strings.TrimSpace(own) + "/memory.max", "memory" + strings.TrimSpace(own) + "/memory.limit_in_bytes"} {
+			found, _ := filepath.Glob(filepath.Join("/sys/fs/cgroup", pattern))
+			files = append(files, found...)
+		}
+		return files
+	}
+}
+
 func TestAGateStartsAtTheFirstPacketAndIsConfined(t *testing.T) {
 	c := start(t, `network.allow = ["`+chatHost+`", "`+rig.Server4+`:7"]`)
 	c.probes(map[string]string{"connect tcp " + rig.Server4 + ":7": "ok", "connect tcp 127.0.0.1:7": "ECONNREFUSED"})
@@ -51,15 +63,8 @@ func TestAGateStartsAtTheFirstPacketAndIsConfined(t *testing.T) {
 	asNobody := rig.Run("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "cat", "/proc/"+gate+"/maps")
 	check.Fails(t, asNobody, "Permission denied")
 
-	_, own, _ := strings.Cut(readProc(t, gate, "cgroup"), "0::")
-	caps := func() (files []string) {
-		for _, pattern := range []string{strings.TrimSpace(own) + "/memory.max", "memory" + strings.TrimSpace(own) + "/memory.limit_in_bytes"} {
-			found, _ := filepath.Glob(filepath.Join("/sys/fs/cgroup", pattern))
-			files = append(files, found...)
-		}
-		return files
-	}
-	check.Prints(t, rig.Run("cat", caps()...), strconv.Itoa(512<<20))
+	caps := memoryCaps(t, gate)
+	check.Prints(t, rig.Run("cat", caps()...), strconv.Itoa(1<<30))
 	check.OK(t, hardened("delete", "--force", c.id))
 	check.Equal(t, "gates and cgroups afterwards", len(c.gates())+len(caps()), 0)
 }
@@ -151,11 +156,8 @@ func TestConnectionsEndWithTheirClient(t *testing.T) {
 	check.Eventually(t, before, sockets)
 }
 
-func TestTheGatesLimits(t *testing.T) {
-	c := start(t, `network.allow = ["`+chatHost+`", "www.example"]`)
-	check.Contains(t, c.say("www.example:80", "GET / HTTP/1.1\r\nHost: www.example\r\nX: "+strings.Repeat("x", 80<<10)+"\r\n\r\n"), " 431 ")
-	c.denial("more than 64 KiB in a request's headers")
-
+func TestAFloodOfDeniedNamesIsSummedUp(t *testing.T) {
+	c := start(t, "")
 	ask := c.resolver()
 	for i := range 200 {
 		ask(fmt.Sprintf("n%d.example", i), dns.TypeTXT)

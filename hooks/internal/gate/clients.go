@@ -33,6 +33,8 @@ type clients struct {
 	listeners []*net.TCPListener
 	// open has, for each connection, what cuts it. That is nil once it is known to be an orphan.
 	open map[*net.TCPConn]context.CancelFunc
+	// idle runs out a while after the last of them has ended.
+	idle *time.Timer
 }
 
 func (g *gate) acceptConnections(listener *net.TCPListener) {
@@ -75,6 +77,18 @@ func (c *clients) add(client *net.TCPConn) (ctx context.Context, remove func()) 
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.open, client)
+		if len(c.open) == 0 {
+			c.idle.Reset(time.Second)
+		}
+	}
+}
+
+// reportIdle holds the lock, so that the monitor hears of a new connection only afterwards.
+func (g *gate) reportIdle() {
+	g.clients.mu.Lock()
+	defer g.clients.mu.Unlock()
+	if len(g.clients.open) == 0 {
+		_, _ = g.monitor.Ask(gateapi.Question{IsIdle: true})
 	}
 }
 

@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hardened/hooks/internal/gateapi"
 	"hardened/hooks/internal/tcprelay"
 	"hardened/policy"
@@ -132,7 +131,7 @@ func (g *gate) recordDenied(host policy.Host) {
 		return
 	}
 	g.unlistedDenials.Do(func() {
-		g.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d denied DNS queries a second, so some are not listed", namesPerSecond))
+		g.overLimit("%d denied DNS queries a second, so some are not listed", namesPerSecond)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"hardened/hooks/internal/gateapi"
 	"hardened/hooks/internal/tcprelay"
 	"hardened/policy"
@@ -101,13 +100,13 @@ func (f *flow) run(ctx context.Context) {
 	case kind == protocolSSH && isStrict && !f.isInspected(f.host()):
 		f.passSSH(ctx, hello.head)
 	case len(hello.head) >= maxGreetingSize:
-		f.gate.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d KiB in a ClientHello or a first line", maxGreetingSize>>10))
+		f.gate.overLimit("%d KiB in a ClientHello or a first line", maxGreetingSize>>10)
 	case kind != protocolTLS && !isStrict && errors.Is(err, syscall.ECONNRESET):
 		f.pass(ctx, hello.head, err)
 	case kind != protocolTLS && !isStrict:
 		f.pass(ctx, hello.head, nil)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		f.gate.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%v for a ClientHello or a first line", greetingTime))
+		f.gate.overLimit("%v for a ClientHello or a first line", greetingTime)
 	case len(hello.head) > 0:
 		f.record(gateapi.OtherProtocol, "")
 	case errors.Is(err, io.EOF):

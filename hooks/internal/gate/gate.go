@@ -5,6 +5,7 @@ package gate
 import (
 	"context"
 	"crypto/x509"
+	"fmt"
 	"hardened/hooks/internal/authority"
 	"hardened/hooks/internal/broker"
 	"hardened/hooks/internal/gateapi"
@@ -12,6 +13,7 @@ import (
 	"hardened/hooks/internal/tcprelay"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -76,6 +78,8 @@ func newGate(orders gateapi.Orders, m monitor, roots *x509.CertPool) *gate {
 			sweeps: rate.Sometimes{Interval: sweepInterval}, open: map[*net.TCPConn]context.CancelFunc{},
 		},
 	}
+	g.clients.idle = time.AfterFunc(math.MaxInt64, g.reportIdle)
+	g.clients.idle.Stop()
 	g.egress.Store(&orders.Egress)
 	g.vault.Read = g.secret
 	g.judge = judge.Judge{Judge: orders.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(orders.Egress.Judge.Address)}
@@ -91,6 +95,11 @@ func (g *gate) secret(file string) (string, error) {
 func (g *gate) record(cause gateapi.Cause, host policy.Host, port uint16, detail string) {
 	const longest = 300
 	_, _ = g.monitor.Ask(gateapi.Question{Refusal: &gateapi.Refusal{Cause: cause, Host: host, Port: port, Detail: plaintext.Clip(detail, longest)}})
+}
+
+// overLimit records a limit that was met, in words that follow "more than".
+func (g *gate) overLimit(format string, args ...any) {
+	g.record(gateapi.OverLimit, "", 0, fmt.Sprintf(format, args...))
 }
 
 // obey changes what is allowed, and cuts the connections that no longer are.

@@ -15,7 +15,8 @@ import (
 
 // serveHTTP reads the flow's requests one by one, after ending its TLS if it has any. It returns when the client has gone.
 func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
-	client := &lastingConn{TCPConn: f.client, flow: f, from: io.MultiReader(bytes.NewReader(bytes.TrimLeft(head, "\r\n")), f.client), closed: make(chan struct{})}
+	from := io.MultiReader(bytes.NewReader(bytes.TrimLeft(head, "\r\n")), f.client)
+	client := &lastingConn{TCPConn: f.client, flow: f, from: from, closed: make(chan struct{})}
 	defer context.AfterFunc(ctx, func() {
 		tcprelay.Reset(f.client)
 		_ = client.Close()

@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"hardened/hooks/internal/gateapi"
 	"hardened/hooks/internal/tcprelay"
 	"io"
 	"net/http"
@@ -75,10 +73,10 @@ func (p *plainRequests) next() (*http.Request, error) {
 	fields, err := p.readHead()
 	switch {
 	case errors.Is(err, errTooLong):
-		p.gate.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d KiB in a request's headers", maxHeaderBytes>>10))
+		p.gate.overLimit("%d KiB in a request's headers", maxHeaderBytes>>10)
 		return nil, tcprelay.ErrDetach
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		p.gate.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%v for a request's headers", greetingTime))
+		p.gate.overLimit("%v for a request's headers", greetingTime)
 		return nil, err
 	case err != nil:
 		return nil, err

@@ -27,7 +27,7 @@ const (
 	familyTimeout = time.Second
 )
 
-// resolverTimeouts are for each round of queries. The first makes up for a lost packet, and the last waits as glibc does.
+// resolverTimeouts are for each round. The first makes up for a lost packet, and the last waits as glibc does.
 var resolverTimeouts = []time.Duration{2 * time.Second, 5 * time.Second}
 
 var (
@@ -81,7 +81,7 @@ func (g *gate) search(host policy.Host) (resolution, error) {
 	turn, cancel := context.WithTimeout(context.Background(), longestDelay)
 	defer cancel()
 	if g.lookupRate.Wait(turn) != nil {
-		g.record(gateapi.OverLimit, "", 0, fmt.Sprintf("%d new names a second", namesPerSecond))
+		g.overLimit("%d new names a second", namesPerSecond)
 		return resolution{}, errTooManyNames
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)

@@ -54,6 +54,8 @@ type Question struct {
 	Caller netip.AddrPort `json:",omitzero"`
 	// IsOrphan asks whether no process has the connection from an address open any more.
 	IsOrphan netip.AddrPort `json:",omitzero"`
+	// IsIdle says that the gate has no connection left.
+	IsIdle bool `json:",omitempty"`
 	// StandInFor asks for the addresses by which the container is to know a host.
 	StandInFor policy.Host `json:",omitempty"`
 	// Secret asks for the content of one of the container's secret files.

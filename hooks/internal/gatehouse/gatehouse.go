@@ -69,6 +69,8 @@ type Gatehouse struct {
 	carried    chan struct{}
 	pairs      tcpPairs
 	complaints rate.Sometimes
+	// isBusy belongs to the goroutine that answers the gate.
+	isBusy bool
 
 	// These are set once, by Open.
 	network   *os.File

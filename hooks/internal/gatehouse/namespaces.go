@@ -9,7 +9,7 @@ import (
 const namespacePrefix = "network "
 
 // A namespace can outlast its containers, as between a pod's init container and the next. To hold it would keep it
-// alive, and nothing tells of its end. So the addresses of those that were left last are remembered, up to these bounds.
+// alive, and nothing tells of its end. So the addresses of those left last are remembered, up to these bounds.
 const (
 	maxIdleNamespaces = 1024
 	maxIdleAddresses  = 16 * maxStandIns

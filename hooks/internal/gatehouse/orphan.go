@@ -37,10 +37,11 @@ type diagReply struct {
 func (g *Gatehouse) isOrphan(client netip.AddrPort) (bool, error) {
 	const loopbackInterface, anyCookie = 1, ^uint32(0)
 	request := diagRequest{
-		Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP,
+		NlMsghdr: unix.NlMsghdr{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST},
+		Family:   unix.AF_INET6, Protocol: unix.IPPROTO_TCP,
 		ID: socketID{Interface: loopbackInterface, Cookie: [2]uint32{anyCookie, anyCookie}},
 	}
-	request.NlMsghdr = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
+	request.Len = uint32(binary.Size(request))
 	gate := netip.IPv6Loopback()
 	if client.Addr().Unmap().Is4() {
 		request.Family, gate = unix.AF_INET, localhost

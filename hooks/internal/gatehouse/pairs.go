@@ -79,7 +79,8 @@ func (p *tcpPairs) next() (ours *net.TCPConn, theirs *os.File, err error) {
 	gate := dialled.(*net.TCPConn)
 	tcprelay.ResetUnlessClosed(gate)
 	// A reset then follows the gate's close, which would otherwise look like a half-close for a minute.
-	err = errors.Join(tcprelay.SetOption(gate, unix.IPPROTO_TCP, unix.TCP_LINGER2, -1), p.listener.SetDeadline(time.Now().Add(timeout)))
+	err = tcprelay.SetOption(gate, unix.IPPROTO_TCP, unix.TCP_LINGER2, -1)
+	_ = p.listener.SetDeadline(time.Now().Add(timeout))
 	ours, acceptErr := p.listener.AcceptTCP()
 	if acceptErr != nil {
 		return nil, nil, acceptErr

@@ -23,11 +23,12 @@ const (
 	longestPause  = 10 * time.Second
 )
 
-// gateMemory has room for all of a gate's limits at once. An idle gate holds about 2 MiB.
-const gateMemory = 512 << 20
+// gateMemory has room for all of a gate's limits at once. Most of it is for HTTP/2, where net/http takes up to
+// 512 KiB for each upload and keeps several copies of each header.
+const gateMemory = 1 << 30
 
-// runningItem is with the keeper while a gate runs.
-const runningItem = "gate"
+// busyItem is with the keeper while a gate has connections, so that the next monitor can say why they were reset.
+const busyItem = "busy"
 
 // process is a running gate.
 type process struct {
@@ -39,8 +40,8 @@ type process struct {
 func (g *Gatehouse) keepGate() {
 	cgroup := jail.Cgroup{Name: g.container.Token, Memory: gateMemory, Filter: g.container.Programs.ConfineGate}
 	defer cgroup.Remove()
-	if _, wasRunning := g.container.Kept.Take(runningItem, nil); wasRunning {
-		g.container.Kept.Drop(runningItem)
+	if _, wasBusy := g.container.Kept.Take(busyItem, nil); wasBusy {
+		g.container.Kept.Drop(busyItem)
 		g.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: "the monitor died or was replaced"})
 	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
@@ -73,9 +74,8 @@ func (g *Gatehouse) runGate(cgroup *jail.Cgroup) error {
 	}
 	defer p.hangUp()
 	if err == nil {
-		g.container.Kept.Put(runningItem, nil)
 		g.answerQuestions(p.questions)
-		g.container.Kept.Drop(runningItem)
+		g.setBusy(false)
 	}
 	_ = p.cmd.Process.Kill()
 	g.mu.Lock()
@@ -105,6 +105,18 @@ func (g *Gatehouse) startGate(cgroup *jail.Cgroup) (*process, error) {
 	return p, p.order(gateapi.Orders{
 		Egress: g.egress(), Names: g.names.NameService, NodeAddrs: nodeAddresses(), Authority: g.authority, SocketPairs: len(g.sockets.files) / 2,
 	}, orderPatience)
+}
+
+func (g *Gatehouse) setBusy(isBusy bool) {
+	if isBusy == g.isBusy {
+		return
+	}
+	g.isBusy = isBusy
+	if isBusy {
+		g.container.Kept.Put(busyItem, nil)
+	} else {
+		g.container.Kept.Drop(busyItem)
+	}
 }
 
 func (g *Gatehouse) launch() (_ *process, err error) {

@@ -53,6 +53,9 @@ func (g *Gatehouse) answer(question gateapi.Question) (answer gateapi.Answer, er
 	case question.Caller.IsValid():
 		answer.Origin, err = g.container.Attachment.Origin(question.Caller)
 		answer.Hosts = g.HostsAt(answer.Origin.Addr())
+		g.setBusy(true)
+	case question.IsIdle:
+		g.setBusy(false)
 	case question.IsOrphan.IsValid():
 		answer.IsOrphan, err = g.isOrphan(question.IsOrphan)
 	case question.StandInFor != "":

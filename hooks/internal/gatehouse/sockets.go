@@ -89,7 +89,8 @@ func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error
 		// Loopback has no congestion, and an algorithm that paces, as BBR does, would only cost time.
 		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 		// Accepted connections inherit this, so none ends in good order by a gate's death.
-		err = errors.Join(unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}), unix.Listen(fd, backlog))
+		err = unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+		err = errors.Join(err, unix.Listen(fd, backlog))
 	}
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(fd))

@@ -37,7 +37,8 @@ func resources(memory int64) *cgroups.Resources {
 }
 
 func newManager(name string) (cgroups.Manager, error) {
-	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: &cgroups.Resources{SkipDevices: true}})
+	noCaps := &cgroups.Resources{SkipDevices: true}
+	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: noCaps})
 }
 
 // Admit puts a process under the caps.

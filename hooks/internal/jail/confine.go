@@ -28,7 +28,8 @@ var runtimeCalls = []string{
 }
 
 var networkCalls = []string{
-	"pipe2", "splice", "ppoll", "accept4", "connect", "shutdown", "getsockname", "getpeername", "getsockopt", "setsockopt", "sendto", "recvfrom",
+	"pipe2", "splice", "ppoll", "accept4", "connect", "shutdown",
+	"getsockname", "getpeername", "getsockopt", "setsockopt", "sendto", "recvfrom",
 }
 
 // Prepare makes a command that runs the monitor's own program fit to call [Enter].
