@@ -15,7 +15,7 @@ const (
 	// MaxCommandSize bounds a command's arguments and variables together.
 	MaxCommandSize = 64 << 10
 	MaxCases       = 100
-	// MaxFiles bounds how many files are put into one sandbox in its life.
+	// MaxFiles bounds how many files are put into one sandbox. Those that were replaced or removed do not count.
 	MaxFiles = 4096
 )
 

@@ -140,7 +140,7 @@ func TestARefusalReachesACallerThatSendsBeforeItReads(t *testing.T) {
 }
 
 func TestACacheIsFilledOnceThoughItsCallersLeave(t *testing.T) {
-	dropIn(t, "cached", `[sandbox.languages.cached]
+	check.NodeConfig(t, config+`[sandbox.languages.cached]
 extensions = [".cached"]
 source = "main.cached"
 prepare = ["sh", "-c", "sleep 200; mkdir .cache; echo filled >.cache/out # `+rand.Text()+`"]

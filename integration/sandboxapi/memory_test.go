@@ -37,7 +37,7 @@ func checkMemory(t *testing.T, heldMiB int, work func()) {
 
 func checkMemoryOfQueuedRuns(t *testing.T, p protocol, count int) {
 	t.Helper()
-	dropIn(t, "queue", fmt.Sprint("[sandbox]\nqueue = ", count))
+	check.NodeConfig(t, strings.Replace(config, "queue = 0", fmt.Sprint("queue = ", count), 1))
 	checkMemory(t, count*inputMiB, func() {
 		leave := takeEverySlot(t)
 		replies := fillQueue(t.Context(), t, p, count, p.request(t, served.Operator, "", countInput))

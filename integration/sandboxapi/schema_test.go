@@ -1,6 +1,7 @@
 package sandboxapi
 
 import (
+	"encoding/json"
 	"hardened/integration/internal/check"
 	"testing"
 )
@@ -39,6 +40,7 @@ func checkSchema(t *testing.T, path string, schema object) {
 func TestAToolsArgumentsAreHeldToItsSchema(t *testing.T) {
 	a := newAgent(t, alice, "")
 	check.Contains(t, a.use("run", object{"command": []string{"true"}, "expected": nil, "cases": nil}), `"accepted"`)
+	check.Contains(t, a.use("run", object{"command": []string{"true"}, "cpu_ms": json.Number("1000.0")}), `"cpu_ms":1000`)
 	a.fails("run", object{"command": "true"}, "command")
 	a.fails("put_file", object{"id": "any", "path": "any"}, "content")
 }

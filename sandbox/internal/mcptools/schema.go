@@ -78,10 +78,9 @@ func decodeArguments[In any](arguments json.RawMessage, schema *jsonschema.Resol
 	if err == nil {
 		err = schema.Validate(values)
 	}
-	if err == nil {
-		arguments, err = json.Marshal(values) // which makes an integer of 1e3 or 1000.0
-	}
-	if err == nil {
+	if err == nil && json.Unmarshal(arguments, &in) != nil {
+		// To a schema, 1000.0 is an integer. Written anew, it is one to Go too.
+		arguments, _ = json.Marshal(values)
 		err = json.Unmarshal(arguments, &in)
 	}
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path"
 	"runtime"
@@ -27,6 +26,8 @@ type Dir struct {
 	mount *os.File
 	root  *os.Root
 	user  int
+	// inodesAtFirst are those of the mount itself, and of the other scratch folders that share its filesystem.
+	inodesAtFirst int64
 }
 
 // New takes over a mount. The user is the sandbox's on the host, and also its group.
@@ -35,7 +36,7 @@ func New(mount *os.File, user int) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, mount.Close())
 	}
-	return &Dir{mount, root, user}, nil
+	return &Dir{mount, root, user, inodesOf(mount)}, nil
 }
 
 // asUser is also the only way to make a file there: the filesystem has no name for the host's root.
@@ -120,13 +121,13 @@ func (d *Dir) Has(name string) bool {
 	}) == nil
 }
 
-// Count counts the files, links and folders at any depth.
-func (d *Dir) Count() uint64 {
+// Count counts the files, links and folders that have been made, at any depth, and are still there.
+func (d *Dir) Count() int64 { return inodesOf(d.mount) - d.inodesAtFirst }
+
+func inodesOf(mount *os.File) int64 {
 	var usage unix.Statfs_t
-	if unix.Fstatfs(int(d.mount.Fd()), &usage) != nil {
-		return math.MaxUint64
-	}
-	return usage.Files - usage.Ffree - 1 // the folder itself
+	_ = unix.Fstatfs(int(mount.Fd()), &usage) // on an open tmpfs, it cannot fail
+	return int64(usage.Files - usage.Ffree)
 }
 
 // Glob lists the names at the top that match a pattern.
