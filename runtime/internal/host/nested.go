@@ -12,15 +12,23 @@ import (
 
 // refuseSourceInMount is for a bind of a path in the container's root that one of its earlier mounts will cover.
 // The kernel would take what that mount shows, which is not there yet to be judged.
-func (s *Survey) refuseSourceInMount(bind specs.Mount, earlier []specs.Mount) error {
+func (s *Survey) refuseSourceInMount(mounts []specs.Mount, index int) error {
+	bind := mounts[index]
 	source, _ := s.resolve(filepath.Clean(bind.Source))
 	inRoot, ok := strings.CutPrefix(source, s.root+"/")
 	if !ok {
 		return nil
 	}
 	inRoot = "/" + inRoot
-	for _, mount := range slices.Backward(earlier) {
-		destination := InImage(s.root, []string{mount.Destination})[mount.Destination]
+	if s.inRoot == nil {
+		var destinations []string
+		for _, mount := range mounts {
+			destinations = append(destinations, mount.Destination)
+		}
+		s.inRoot = InImage(s.root, destinations)
+	}
+	for _, mount := range slices.Backward(mounts[:index]) {
+		destination := s.inRoot[mount.Destination]
 		if destination == "" || !paths.IsAtOrBelow(inRoot, destination) {
 			continue
 		}

@@ -29,6 +29,7 @@ type Survey struct {
 	found    map[string]fileInfo // by resolved path; the zero value if there is nothing
 	resolved map[string]string
 	names    map[string][]string // all that a source shows, by every name
+	inRoot   map[string]string   // where the mounts' destinations lead, found at the first need
 	mounts   mountTable          // read at the first need
 }
 
@@ -49,7 +50,7 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 		if !policy.IsBind(mount) {
 			continue
 		}
-		if err := s.refuseSourceInMount(mount, request.Spec.Mounts[:i]); err != nil {
+		if err := s.refuseSourceInMount(request.Spec.Mounts, i); err != nil {
 			return nil, err
 		}
 		path, err := s.inspect(mount.Source)
@@ -68,6 +69,7 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 	if hasFolders {
 		request.EngineSockets = append(request.EngineSockets, listeningEngines()...)
 	}
+	request.Credentials = slices.Compact(slices.Sorted(slices.Values(request.Credentials)))
 	holders, places := s.locate(request.Landmarks())
 	for source, names := range s.names {
 		request.Paths[source] = s.relate(request.Paths[source], names, holders, places)
