@@ -31,7 +31,7 @@ services:
     command: sh -eu /db.sh
     stop_signal: SIGINT
     volumes: [*usr, "./db.sh:/db.sh:ro", "db:/var/lib/postgresql"]
-    healthcheck: {test: pg_isready --host 127.0.0.1, interval: 2s, start_period: 5m}
+    healthcheck: {test: pg_isready --host 127.0.0.1, start_interval: 2s, start_period: 5m}
 
   cache:
     image: software
@@ -39,7 +39,7 @@ services:
     user: redis
     command: redis-server --dir /var/lib/redis --appendonly yes --protected-mode no
     volumes: [*usr, "cache:/var/lib/redis"]
-    healthcheck: {test: redis-cli -e ping, interval: 2s, start_period: 5m}
+    healthcheck: {test: redis-cli -e ping, start_interval: 2s, start_period: 5m}
 
 volumes:
   db:
