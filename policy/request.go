@@ -40,7 +40,7 @@ type Request struct {
 	EnclosingMilliCPUs int64
 	// Nonce is a text that no container can guess, from which this one's placeholders are made. A restart keeps it.
 	Nonce string
-	// TrustStores are the folders that match [Profile.TrustStorePatterns], and others where a program will look for roots.
+	// TrustStores are the folders that match [Profile.TrustStorePatterns], and others where programs seek roots.
 	TrustStores []string
 	// Descriptors are those that the process would inherit.
 	Descriptors []Descriptor

@@ -9,7 +9,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// nonce is what a container's placeholders and authority are made from. It outlasts a restart, as the files that hold them do.
+// nonce is what a container's placeholders and authority are made from. It outlasts a restart, as its files do.
 func (r *Runtime) nonce(id string, spec *specs.Spec, profile *policy.Profile) (string, error) {
 	if len(profile.Credentials)+len(profile.Network.Rules) == 0 {
 		return "", nil

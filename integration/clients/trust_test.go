@@ -12,8 +12,10 @@ import (
 
 // browse returns the index of packages, which needs the key, and all that Chromium has said.
 func (c container) browse(home string) string {
-	result := c.sh(`HOME=%s chromium --headless --no-sandbox --disable-background-networking --disable-component-update \
-		--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE %[2]s' --dump-dom https://x:$API_TOKEN@%[2]s/simple/`, home, keyedHost)
+	result := c.sh(`HOME=%s chromium --headless --no-sandbox \
+		--disable-background-networking --disable-component-update \
+		--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE %[2]s' \
+		--dump-dom https://x:$API_TOKEN@%[2]s/simple/`, home, keyedHost)
 	return result.Stdout + result.Stderr
 }
 
@@ -23,7 +25,7 @@ func TestChromiumTrustsTheGate(t *testing.T) {
 	const newHome = "$(mktemp -d)"
 	t.Run("by its policy, in any home", func(t *testing.T) { check.Contains(t, c.browse(newHome), "greeter") })
 	check.OK(t, c.sh("rm -f /etc/chromium/policies/managed/*"))
-	t.Run("by NSS, as a build that reads no policy", func(t *testing.T) { check.Contains(t, c.browse("$HOME"), "greeter") })
+	t.Run("by NSS, with no policy", func(t *testing.T) { check.Contains(t, c.browse("$HOME"), "greeter") })
 	t.Run("and with neither, why says so", func(t *testing.T) {
 		check.Contains(t, c.browse(newHome), "ERR_CERT_AUTHORITY_INVALID")
 		check.Contains(t, rig.Run(rig.Hardened, "why", c.name).Stdout, "hung up at the gate's certificate")
@@ -33,14 +35,16 @@ func TestChromiumTrustsTheGate(t *testing.T) {
 func TestEachClientsRejectionIsExplained(t *testing.T) {
 	configureClients(t)
 	for client, script := range map[string]string{
-		"curl":      "curl --capath /none --cacert /case/outside.pem https://" + keyedHost,
-		"node":      "NODE_EXTRA_CA_CERTS= SSL_CERT_FILE=/case/outside.pem SSL_CERT_DIR=/none node --use-openssl-ca /case/fetch.mjs https://" + keyedHost,
+		"curl": "curl --capath /none --cacert /case/outside.pem https://" + keyedHost,
+		"node": "NODE_EXTRA_CA_CERTS= SSL_CERT_FILE=/case/outside.pem SSL_CERT_DIR=/none " +
+			"node --use-openssl-ca /case/fetch.mjs https://" + keyedHost,
 		"git-https": "GIT_SSL_CAINFO=/case/outside.pem GIT_SSL_CAPATH=/case/roots git ls-remote https://" + keyedHost,
 	} {
 		t.Run(client, func(t *testing.T) {
 			c := dockerRun(t, "hardened", "", idleScript)
 			check.Fails(t, c.sh("%s", script), "certificate")
-			check.Eventually(t, "hung up at the gate's certificate", func() string { return rig.Run(rig.Hardened, "why", c.name).Stdout })
+			why := func() string { return rig.Run(rig.Hardened, "why", c.name).Stdout }
+			check.Eventually(t, "hung up at the gate's certificate", why)
 		})
 	}
 }
@@ -48,7 +52,8 @@ func TestEachClientsRejectionIsExplained(t *testing.T) {
 func TestOpenSSLFindsTheGateInAFolderOfRoots(t *testing.T) {
 	configureClients(t)
 	c := dockerRun(t, "hardened", "", idleScript)
-	check.Contains(t, check.OK(t, c.sh("curl --cacert /case/outside.pem --capath /etc/ssl/certs https://%s", keyedHost)), "wrong key")
+	answer := c.sh("curl --cacert /case/outside.pem --capath /etc/ssl/certs https://%s", keyedHost)
+	check.Prints(t, answer, "wrong key")
 }
 
 // The image is as Debian's slim one: it has apt and no store. The scripts are those that the packages run.

@@ -79,7 +79,8 @@ func exchanges() http.Handler {
 		w.Header().Set("X-Sum", "12")
 		w.Header().Set(http.TrailerPrefix+"X-Unannounced", "34")
 	})
-	mux.HandleFunc("/x/denied", func(w http.ResponseWriter, _ *http.Request) { // with no trailer, as most gRPC servers say it
+	// With no trailer, as most gRPC servers say it.
+	mux.HandleFunc("/x/denied", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/grpc")
 		w.Header().Set("Grpc-Status", "7")
 	})

@@ -66,7 +66,8 @@ func observe(t *testing.T, client *http.Client, host, line string, headers ...st
 	if len(body) > 1000 {
 		body = fmt.Appendf(nil, "%x", sha256.Sum256(body))
 	}
-	fmt.Fprintf(&seen, "%d %v %q %v closing: %v", response.StatusCode, response.Header, body, response.Trailer, response.Close)
+	fmt.Fprintf(&seen, "%d %v %q %v closing: %v",
+		response.StatusCode, response.Header, body, response.Trailer, response.Close)
 	return seen.String()
 }
 
@@ -182,11 +183,13 @@ func TestCompressionHidesNoKey(t *testing.T) {
 	check.Contains(t, b.denial("api.example:443 that has the key in compressed form").Hint, "identity")
 
 	for _, coding := range []string{"compress", "gzip,gzip", "x-gzip"} { // the last is not what the body is
-		check.Contains(t, observe(t, client, "api.example", "GET /x/stored?size=100&coding="+coding, b.bearer()), "502 ")
+		answer := observe(t, client, "api.example", "GET /x/stored?size=100&coding="+coding, b.bearer())
+		check.Contains(t, answer, "502 ")
 	}
 	b.denial(`is compressed with "compress"`)
 	b.denial("is not compressed as it says")
-	check.Contains(t, observe(t, client, "api.example", "GET /x/mirror/", "Accept-Encoding: dcb, gzip, *"), "Accept-Encoding:[gzip]")
+	mirrored := observe(t, client, "api.example", "GET /x/mirror/", "Accept-Encoding: dcb, gzip, *")
+	check.Contains(t, mirrored, "Accept-Encoding:[gzip]")
 }
 
 func TestACompressedStreamFlows(t *testing.T) {
@@ -227,7 +230,9 @@ func TestGRPCPassesCompressedAndWithItsErrors(t *testing.T) {
 	b := startBrokered(t, "")
 	conn := check.Must(grpc.NewClient("passthrough:///api.example:443",
 		grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: b.roots()})),
-		grpc.WithContextDialer(func(_ context.Context, address string) (net.Conn, error) { return b.dial(address) })))(t)
+		grpc.WithContextDialer(func(_ context.Context, address string) (net.Conn, error) {
+			return b.dial(address)
+		})))(t)
 	defer conn.Close()
 	client := grpc_health_v1.NewHealthClient(conn)
 	answer, err := client.Check(t.Context(), &grpc_health_v1.HealthCheckRequest{}, grpc.UseCompressor(grpcgzip.Name))
@@ -248,11 +253,13 @@ func TestAClientThatRejectsTheGateIsExplained(t *testing.T) {
 		t.Fatal("the node's roots vouch for the gate")
 	}
 	// As a client does that verifies after the handshake.
-	leaving := tls.Client(check.Must(b.dial("ruled.example:443"))(t), &tls.Config{ServerName: "ruled.example", RootCAs: b.roots()})
+	leaving := tls.Client(check.Must(b.dial("ruled.example:443"))(t),
+		&tls.Config{ServerName: "ruled.example", RootCAs: b.roots()})
 	check.NoError(t, leaving.Handshake())
 	check.NoError(t, leaving.Close())
+	why := func() string { return hardened("why", b.id).Stdout }
 	for _, host := range []string{"api.example", "ruled.example"} {
-		check.Eventually(t, host+":443 that hung up at the gate's certificate", func() string { return hardened("why", b.id).Stdout })
+		check.Eventually(t, host+":443 that hung up at the gate's certificate", why)
 	}
 	check.Contains(t, b.denial("hung up").Hint, "/dev/hardened/gate.pem")
 }

@@ -23,7 +23,8 @@ func TestAContainerKeepsItsPlaceholderAndAuthorityAcrossRestarts(t *testing.T) {
 
 	again := startBrokered(t, "", withID(first.id)) // with another secret, too
 	check.Equal(t, "placeholder", again.standIn, first.standIn)
-	conn := tls.Client(check.Must(again.dial("api.example:443"))(t), &tls.Config{ServerName: "api.example", RootCAs: copiedRoots})
+	conn := tls.Client(check.Must(again.dial("api.example:443"))(t),
+		&tls.Config{ServerName: "api.example", RootCAs: copiedRoots})
 	check.NoError(t, conn.Handshake())
 	check.Contains(t, fetch(again.client(1), "GET https://api.example/", first.bearer()), " 200 ")
 	check.Contains(t, arrived(), again.secret)
@@ -41,13 +42,17 @@ func TestAPodsContainerKeepsItsPlaceholderUnderANewID(t *testing.T) {
 	states := t.TempDir()
 	placeholder := func(engine, pod, name string) string {
 		spec := rig.NewSpec(fixture.Root, "sh", "-c", "echo $API_TOKEN")
-		spec.Annotations = map[string]string{"io.kubernetes.cri.sandbox-uid": pod, "io.kubernetes.cri.container-name": name}
+		spec.Annotations = map[string]string{
+			"io.kubernetes.cri.sandbox-uid": pod, "io.kubernetes.cri.container-name": name,
+		}
 		bundle := check.Must(rig.WriteBundle(spec))(t)
-		return check.OK(t, hardened("--root", filepath.Join(states, engine), "run", "--bundle", bundle, check.UniqueName("c")))
+		root := filepath.Join(states, engine)
+		return check.OK(t, hardened("--root", root, "run", "--bundle", bundle, check.UniqueName("c")))
 	}
 	first := placeholder("k8s.io", "pod-1", "app")
 	check.Equal(t, "after a restart", placeholder("k8s.io", "pod-1", "app"), first)
-	for _, other := range [][3]string{{"k8s.io", "pod-1", "sidecar"}, {"k8s.io", "pod-2", "app"}, {"moby", "pod-1", "app"}} {
+	others := [][3]string{{"k8s.io", "pod-1", "sidecar"}, {"k8s.io", "pod-2", "app"}, {"moby", "pod-1", "app"}}
+	for _, other := range others {
 		if placeholder(other[0], other[1], other[2]) == first {
 			t.Errorf("%v has the same placeholder", other)
 		}

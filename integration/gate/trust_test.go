@@ -12,7 +12,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// imageWith takes paths. One with a slash at its end is a folder, "a -> b" a link, and any other has the outside's root.
+// imageWith takes paths. One that ends in a slash is a folder, "a -> b" a link, and any other has the outside's root.
 func imageWith(t *testing.T, entries ...string) (root string, use option) {
 	t.Helper()
 	root = t.TempDir()
@@ -41,9 +41,12 @@ func TestEachDistributionsStoreHasTheGateAndItsOwnRoots(t *testing.T) {
 			"/etc/ssl/certs/ca-certificates.crt -> ../../ca-certificates/extracted/tls-ca-bundle.pem",
 		},
 		"SUSE": {
-			"/var/lib/ca-certificates/ca-bundle.pem", "/etc/zypp/", "/etc/ssl/ca-bundle.pem -> /var/lib/ca-certificates/ca-bundle.pem",
+			"/var/lib/ca-certificates/ca-bundle.pem", "/etc/zypp/",
+			"/etc/ssl/ca-bundle.pem -> /var/lib/ca-certificates/ca-bundle.pem",
 		},
-		"Alpine":     {"/etc/ssl/certs/ca-certificates.crt", "/etc/apk/", "/etc/ssl/cert.pem -> certs/ca-certificates.crt"},
+		"Alpine": {
+			"/etc/ssl/certs/ca-certificates.crt", "/etc/apk/", "/etc/ssl/cert.pem -> certs/ca-certificates.crt",
+		},
 		"distroless": {"/etc/ssl/certs/ca-certificates.crt"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -59,7 +62,8 @@ func TestAStoreThatIsInstalledLaterHasTheGateAndOutlastsARestart(t *testing.T) {
 	const bundle = "/etc/ssl/certs/ca-certificates.crt"
 	root, image := imageWith(t, "/etc/apt/", "/etc/ssl/certs/", "/root/mozilla.crt")
 	// As the package's script would.
-	check.Prints(t, startBrokered(t, "", image).sh("cat /root/*.crt /usr/local/share/ca-certificates/* >"+bundle+"; grep -c BEGIN "+bundle), "2")
+	const install = "cat /root/*.crt /usr/local/share/ca-certificates/* >" + bundle
+	check.Prints(t, startBrokered(t, "", image).sh(install+"; grep -c BEGIN "+bundle), "2")
 	check.Contains(t, string(check.Must(os.ReadFile(root+bundle))(t)), string(check.Must(os.ReadFile(rig.WebRoot))(t)))
 }
 
@@ -67,7 +71,9 @@ func TestAStoreInAVolumeHasTheGate(t *testing.T) {
 	volume, _ := imageWith(t, "/certs/ca-certificates.crt")
 	_, image := imageWith(t)
 	b := startBrokered(t, "", image, func(_ *container, spec *specs.Spec) {
-		spec.Mounts = append(spec.Mounts, specs.Mount{Source: volume + "/certs", Destination: "/etc/ssl/certs", Options: []string{"bind", "ro"}})
+		spec.Mounts = append(spec.Mounts, specs.Mount{
+			Source: volume + "/certs", Destination: "/etc/ssl/certs", Options: []string{"bind", "ro"},
+		})
 	})
 	check.Prints(t, b.sh("grep -c BEGIN /etc/ssl/certs/ca-certificates.crt"), "2")
 }
@@ -80,8 +86,9 @@ func TestAStoreBelowAllowedProgramsHasTheGate(t *testing.T) {
 
 func TestAStoreWhoseOwnerTheContainerCannotNameIsCopied(t *testing.T) {
 	const jdk, firstID = "/usr/lib/jvm/17/lib/security/", 100_000
-	root, image := imageWith(t, "/etc/apt/", "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/certs/private", "/etc/ssl/certs/own",
-		"/etc/resolv.conf", "/etc/hosts", 		jdk+"cacerts -> /etc/ssl/certs/java/cacerts")
+	root, image := imageWith(t, "/etc/apt/", "/etc/ssl/certs/ca-certificates.crt",
+		"/etc/ssl/certs/private", "/etc/ssl/certs/own",
+		"/etc/resolv.conf", "/etc/hosts", jdk+"cacerts -> /etc/ssl/certs/java/cacerts")
 	check.NoError(t, os.Chmod(root+"/etc/ssl/certs/private", 0o600))
 	check.NoError(t, os.Chown(root+"/etc/ssl/certs/own", firstID+1000, firstID+1000))
 	b := startBrokered(t, "", image, func(_ *container, spec *specs.Spec) {
@@ -91,6 +98,6 @@ func TestAStoreWhoseOwnerTheContainerCannotNameIsCopied(t *testing.T) {
 		spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: firstID, Size: 2000}}
 		spec.Linux.GIDMappings = spec.Linux.UIDMappings
 	})
-	check.Prints(t, b.sh("cd /etc/ssl/certs; stat -c '%n %u' *; grep -c BEGIN ca-certificates.crt; test -s "+jdk+"cacerts"),
-		"ca-certificates.crt 0\nown 1000\n2")
+	const show = "cd /etc/ssl/certs; stat -c '%n %u' *; grep -c BEGIN ca-certificates.crt; test -s " + jdk + "cacerts"
+	check.Prints(t, b.sh(show), "ca-certificates.crt 0\nown 1000\n2")
 }

@@ -21,7 +21,10 @@ func TestASandboxWithACredentialStartsBesideAJDK(t *testing.T) {
 		[profiles.keyed]
 		extends = "judge"
 		network = { mode = "allowlist", allow = ["api.example"] }
-		credentials = [{ env = "API_TOKEN", file = %q, hosts = ["api.example"] }]`, system, save(t, "key", "the-real-key")))
-	const script = `cd /usr/lib/jvm/*/lib/security; read line <default.policy; test -s cacerts && echo $line ${API_TOKEN%-*}`
-	check.Prints(t, rig.Run(rig.Hardened, "--config", config, "sandbox", "run", "--profile", "keyed", "--", "sh", "-c", script), "grant hardened")
+		credentials = [{ env = "API_TOKEN", file = %q, hosts = ["api.example"] }]`,
+		system, save(t, "key", "the-real-key")))
+	const script = `cd /usr/lib/jvm/*/lib/security; read line <default.policy
+		test -s cacerts && echo $line ${API_TOKEN%-*}`
+	result := rig.Run(rig.Hardened, "--config", config, "sandbox", "run", "--profile", "keyed", "--", "sh", "-c", script)
+	check.Prints(t, result, "grant hardened")
 }

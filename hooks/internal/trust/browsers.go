@@ -27,7 +27,8 @@ func addChromiumPolicy(folder *os.Root, gate *x509.Certificate) error {
 
 // nssModule has NSS open our database beside the user's, which so stays as it is.
 const nssModule = "library=libsoftokn3.so\nname=hardened gate\n" +
-	"parameters=configdir='sql:" + policy.TrustFolder + "' tokenDescription='hardened gate' flags=readOnly,noKeyDB,noModDB\n\n"
+	"parameters=configdir='sql:" + policy.TrustFolder + "' " +
+	"tokenDescription='hardened gate' flags=readOnly,noKeyDB,noModDB\n\n"
 
 // addNSSModule is for a user's database, from which Chromium takes roots even where it reads no policy.
 func addNSSModule(folder *os.Root) error {
@@ -35,7 +36,8 @@ func addNSSModule(folder *os.Root) error {
 	modules, err := folder.ReadFile(list)
 	if errors.Is(err, fs.ErrNotExist) {
 		// NSS makes its database at first use, as whichever user that is.
-		return errors.Join(folder.Chmod(".", 0o777), replace(folder, list, []byte(nssModule)), folder.Chmod(list, 0o666))
+		err := replace(folder, list, []byte(nssModule))
+		return errors.Join(err, folder.Chmod(".", 0o777), folder.Chmod(list, 0o666))
 	}
 	if err != nil {
 		return nil //nolint:nilerr // a store that cannot be read is left alone
@@ -80,7 +82,8 @@ func nssDatabase(root *x509.Certificate) ([]byte, error) {
 	number := func(n uint32) []byte { return binary.BigEndian.AppendUint32(nil, n) }
 	bySHA1, byMD5 := sha1.Sum(root.Raw), md5.Sum(root.Raw)
 	common := map[uint32][]byte{
-		attrToken: {1}, attrPrivate: {0}, attrLabel: []byte(root.Subject.CommonName), attrIssuer: root.RawIssuer, attrSerial: serial,
+		attrToken: {1}, attrPrivate: {0}, attrLabel: []byte(root.Subject.CommonName),
+		attrIssuer: root.RawIssuer, attrSerial: serial,
 	}
 	certificate := map[uint32][]byte{
 		attrClass: number(classCertificate), attrType: number(0), attrValue: root.Raw,
@@ -88,7 +91,8 @@ func nssDatabase(root *x509.Certificate) ([]byte, error) {
 	}
 	trust := map[uint32][]byte{
 		attrClass: number(classTrust), attrSHA1: bySHA1[:], attrMD5: byMD5[:], attrServerAuth: number(trustedAuthority),
-		attrClientAuth: number(mustVerify), attrCodeSigning: number(mustVerify), attrEmail: number(mustVerify), attrStepUp: {0},
+		attrClientAuth: number(mustVerify), attrCodeSigning: number(mustVerify),
+		attrEmail: number(mustVerify), attrStepUp: {0},
 	}
 	maps.Copy(certificate, common)
 	maps.Copy(trust, common)

@@ -14,7 +14,7 @@ const (
 	fileHeaderSize = 100
 )
 
-// sqliteFile takes rows of texts, blobs, numbers below 128 and nils. A row may have fewer values than there are columns.
+// sqliteFile takes rows of texts, blobs, numbers below 128 and nils. A row may end before the columns do.
 func sqliteFile(table string, columns []string, rows [][]any) ([]byte, error) {
 	const tablePage = 2
 	statement := fmt.Sprintf("CREATE TABLE %s (%s)", table, strings.Join(columns, ", "))

@@ -182,7 +182,8 @@ func openInMemory(folder string) (*os.Root, error) {
 	if err := unix.Fstatfs(mount, &filesystem); err != nil || filesystem.Type != unix.TMPFS_MAGIC {
 		return nil, fmt.Errorf("%s is not the copy in memory that it should be", folder)
 	}
-	if err := unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}); err != nil {
+	writable := &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}
+	if err := unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH, writable); err != nil {
 		return nil, &os.PathError{Op: "write to", Path: folder, Err: err}
 	}
 	if err := unix.Fchdir(mount); err != nil {

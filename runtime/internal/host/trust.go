@@ -23,15 +23,16 @@ var wantedFolders = map[string][]string{
 	"/etc/pki/trust/anchors":                       {"/etc/zypp"},
 	"/etc/chromium/policies/managed":               {"/etc/chromium", "/usr/lib*/chromium*"},
 	"/etc/opt/chrome/policies/managed":             {"/opt/google/chrome*"},
-	"/etc/opt/chrome_for_testing/policies/managed": {"/ms-playwright", "/home/*/.cache/puppeteer", "/root/.cache/puppeteer"},
+	"/etc/opt/chrome_for_testing/policies/managed": {"/ms-playwright", "/home/*/.cache/puppeteer"},
 }
 
 // signsOfNSS are the library, and the package managers that could install it.
 var signsOfNSS = []string{
-	"/usr/lib*/libnss3.so", "/usr/lib/*/libnss3.so", "/etc/apt", "/etc/apk", "/etc/yum.repos.d", "/etc/zypp", "/etc/pacman.d",
+	"/usr/lib*/libnss3.so", "/usr/lib/*/libnss3.so",
+	"/etc/apt", "/etc/apk", "/etc/yum.repos.d", "/etc/zypp", "/etc/pacman.d",
 }
 
-// TrustStores returns the folders of a container in which the gate's certificate belongs, by paths with no link in them.
+// TrustStores returns the folders in which the gate's certificate belongs, by paths with no link in them.
 // Some may not exist yet. They are none if there are no patterns.
 func TrustStores(spec *specs.Spec, patterns []string) []string {
 	if len(patterns) == 0 {
@@ -46,8 +47,8 @@ func TrustStores(spec *specs.Spec, patterns []string) []string {
 	}
 	if home := files.home(); home != "" && files.hasAny(signsOfNSS) {
 		// NSS and Chromium take the older place if that exists.
-		older := path.Join(home, ".pki/nssdb")
-		found := slices.Concat(files.folders(older), files.folders(path.Join(home, ".local/share/pki/nssdb")), files.findOrMake(older))
+		older, newer := path.Join(home, ".pki/nssdb"), path.Join(home, ".local/share/pki/nssdb")
+		found := slices.Concat(files.folders(older), files.folders(newer), files.findOrMake(older))
 		folders = append(folders, found[:min(len(found), 1)]...)
 	}
 	for _, pattern := range patterns {

@@ -77,7 +77,8 @@ func (v view) folders(pattern string) (folders []string) {
 }
 
 func (v view) hasMountIn(folder string) bool {
-	return slices.ContainsFunc(v.Mounts, func(m specs.Mount) bool { return path.Dir(path.Join("/", m.Destination)) == folder })
+	isIn := func(m specs.Mount) bool { return path.Dir(path.Join("/", m.Destination)) == folder }
+	return slices.ContainsFunc(v.Mounts, isIn)
 }
 
 func (v view) isEmpty(folder string) bool {
@@ -114,6 +115,6 @@ func (v view) findOrMake(folder string) []string {
 }
 
 func isMapped(id uint32, mappings []specs.LinuxIDMapping) bool {
-	return len(mappings) == 0 ||
-		slices.ContainsFunc(mappings, func(m specs.LinuxIDMapping) bool { return id >= m.HostID && id-m.HostID < m.Size })
+	has := func(m specs.LinuxIDMapping) bool { return id >= m.HostID && id-m.HostID < m.Size }
+	return len(mappings) == 0 || slices.ContainsFunc(mappings, has)
 }
