@@ -26,7 +26,7 @@ func TestCodeRunsUnprivilegedAndSeesNothingOfTheMachine(t *testing.T) {
 	}
 	expectEqual(t, one.shell("ls -d /root /home /run /opt /sys /var/lib /etc/shadow /etc/hostname /usr/src "+secret+" 2>/dev/null; env | grep s3cret; hostname"), "sandbox")
 	check.Contains(t, one.shell("touch /usr/bin/x"), "Read-only")
-	expectEqual(t, one.shell("ls /proc/$$/fd | xargs"), "0 1 2")
+	expectEqual(t, one.shell("ls /proc/$$/fd; true"), "0\n1\n2") // a pipe would be among them for a moment
 	one.shell("echo mine > /tmp/a > /var/tmp/b > /dev/shm/c")
 	expectEqual(t, other.shell("ls /tmp/a /var/tmp/b /dev/shm/c 2>/dev/null"), "")
 }

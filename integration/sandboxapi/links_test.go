@@ -21,7 +21,7 @@ import (
 var counting = object{"command": []string{"seq", "1500000"}}
 
 func resume(p protocol, connection net.Conn) reply {
-	return p.read(http.ReadResponse(bufio.NewReader(connection), nil)) //nolint:bodyclose // read closes it
+	return p.read(http.ReadResponse(bufio.NewReader(connection), nil))
 }
 
 func (r reply) hasCounted(t *testing.T) {

@@ -111,7 +111,7 @@ func (p protocol) do(t *testing.T, holder, id string, arguments object) reply {
 }
 
 func (p protocol) send(ctx context.Context, request *http.Request) reply {
-	return p.read(http.DefaultClient.Do(request.WithContext(ctx))) //nolint:bodyclose // read closes it
+	return p.read(http.DefaultClient.Do(request.WithContext(ctx)))
 }
 
 func (r reply) String() string { return fmt.Sprintf("%s %s %s", r.Outcome, r.Verdict, r.problem) }
