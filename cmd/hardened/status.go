@@ -75,7 +75,7 @@ func describeMonitor(monitor hooks.MonitorStatus) string {
 	case monitor.PID == nil:
 		return "running"
 	case monitor.KeeperPID == nil:
-		return fmt.Sprint("running as process ", *monitor.PID, ", without a keeper: if it dies now, the containers are killed")
+		return fmt.Sprint("running as process ", *monitor.PID, ", without a keeper: its death would end the containers")
 	}
 	return fmt.Sprint("running as process ", *monitor.PID)
 }

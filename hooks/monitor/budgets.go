@@ -19,7 +19,7 @@ func (c *container) keepBudgets() {
 		due       = now() + time.Second
 		cpu, cost time.Duration
 		isIdle    bool
-		// Summing writes costs more with each thread. It gets half of the container's cap, which no flood of calls can take.
+		// Summing writes costs more with each thread. It gets half of the cap, which no flood of calls can take.
 		writesDue time.Duration
 	)
 	for {

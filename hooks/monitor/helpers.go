@@ -20,7 +20,8 @@ func Init() {
 		os.Exit(runKept())
 	}
 	helper := map[string]func() error{
-		gateapi.Command: gate.Run, relay.Command: relay.Run, trust.Command: trust.Run, keeper.SuccessorCommand: runSuccessor,
+		gateapi.Command: gate.Run, relay.Command: relay.Run, trust.Command: trust.Run,
+		keeper.SuccessorCommand: runSuccessor,
 	}[os.Args[1]]
 	if helper == nil {
 		return

@@ -16,7 +16,8 @@ func TestExecsLeaveNothing(t *testing.T) {
 			setProfile(t, profile)
 			b := newBox(t, idle).start()
 			left := func() string {
-				return fmt.Sprintf("<cgroups %s, descriptors %d and %d>", rig.Run("sh", "-c", "find /sys/fs/cgroup -name 'exec-*' | wc -l").Stdout,
+				cgroups := rig.Run("sh", "-c", "find /sys/fs/cgroup -name 'exec-*' | wc -l").Stdout
+				return fmt.Sprintf("<cgroups %s, descriptors %d and %d>", cgroups,
 					descriptorsOf(rig.MonitorPID()), descriptorsOf(rig.KeeperPID()))
 			}
 			before := settled(t, left)

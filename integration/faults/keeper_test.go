@@ -71,7 +71,9 @@ func TestAKeeperThatIsStoppedShowsAndIsReplaced(t *testing.T) {
 	for request := (monitorapi.Request{Operation: monitorapi.Exec, Token: b.token()}); rig.MonitorPID() == monitor; {
 		_, _ = monitorapi.Call(request)
 	}
-	check.Eventually(t, "<>", func() string { return "<" + rig.Run("pgrep", "--runstates", "T", "hardened").Stdout + ">" })
+	check.Eventually(t, "<>", func() string {
+		return "<" + rig.Run("pgrep", "--runstates", "T", "hardened").Stdout + ">"
+	})
 	check.Equal(t, "a warning at last", strings.Contains(check.OK(t, hardened("status")), warning), false)
 	check.Prints(t, b.exec("probe mount"), "EPERM")
 }

@@ -39,8 +39,8 @@ func (b box) status() string {
 func (b box) limits() string {
 	const files = `memory.*limit_in_bytes memory.max memory.swap.max memory.low cpu.shares cpu.weight cpu.cfs_* cpu.max*
 		cpu.idle cpuset.effective_cpus cpuset.cpus.effective pids.max blkio.throttle.*_device io.max`
-	script := `for d in $(find /sys/fs/cgroup -name "*$0*" | sort); do cd $d; grep -s . ` + strings.Join(strings.Fields(files), " ") + "; done; true"
-	return check.OK(b.t, rig.Run("sh", "-c", script, b.id))
+	script := `for d in $(find /sys/fs/cgroup -name "*$0*" | sort); do cd $d; grep -s . $1; done; true`
+	return check.OK(b.t, rig.Run("sh", "-c", script, b.id, files))
 }
 
 func (b box) token() string {
@@ -80,7 +80,8 @@ func TestStepsOnAFullDiskAreWholeAndLoseNoEntry(t *testing.T) {
 
 	crashMonitor(t)
 	free()
-	check.Eventually(t, "create start pause resume update egress refusal end delete", func() string { return eventsOf(t, b.id) })
+	const events = "create start pause resume update egress refusal end delete"
+	check.Eventually(t, events, func() string { return eventsOf(t, b.id) })
 	check.OK(t, hardened("start", unstarted.id))
 	check.OK(t, hardened("audit verify"))
 }
@@ -172,7 +173,7 @@ func sizeOf(t *testing.T, path ...string) int64 {
 	return check.Must(os.Stat(filepath.Join(path...)))(t).Sys().(*syscall.Stat_t).Blocks * 512
 }
 
-// The socket stands for a monitor that dies at each request, so that the runtime gets no answer and need not wait for it.
+// The socket stands for a monitor that dies at each request, so the runtime need not wait to get no answer.
 func TestStepsWithoutAnAnswerAreUndone(t *testing.T) {
 	setProfile(t, "")
 	b, paused := newBox(t, idle).start(), newBox(t, idle).start()

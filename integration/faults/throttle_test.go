@@ -28,13 +28,14 @@ func TestWorkForAContainerStaysWithinItsCap(t *testing.T) {
 	const milliCPUs, slack = 50, time.Second
 	for name, c := range map[string]struct{ profile, script string }{
 		"writes": {"filesystem = {mode = 'temp_only', writable = ['/root']}", "while :; do echo >/tmp/file; done"},
-		"denied": {"filesystem = {mode = 'read_only', writable = ['/root']}", "while :; do echo >/bin/file; done 2>/dev/null"},
+		"denied": {"filesystem = {mode = 'read_only', writable = ['/root']}", "while :; do echo >/x; done 2>/dev/null"},
 		"output": {`output = {filter = true, redact = ['(\w+\W+){9}!x']}`, "probe flood 100000 >/proc/1/fd/1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			setProfile(t, patient+"\n"+c.profile)
 			b := newBox(t, onCue("echo busy >/root/out; "+c.script))
-			check.OK(t, rig.Run("sh", "-c", `"$0" run --detach --bundle "$1" "$2" >/dev/null`, rig.Hardened, b.bundle, b.id))
+			const run = `"$0" run --detach --bundle "$1" "$2" >/dev/null`
+			check.OK(t, rig.Run("sh", "-c", run, rig.Hardened, b.bundle, b.id))
 			check.OK(t, hardened(fmt.Sprint("update --cpu-quota ", milliCPUs*100), b.id))
 			b.cue()
 			check.Eventually(t, "busy", b.out)

@@ -25,11 +25,13 @@ func TestUpdatesEndAsUnderRunc(t *testing.T) {
 	for _, flags := range []string{
 		"--cpu-period 900000 --cpu-burst 500000", "--cpu-quota 1000", "--cpu-burst 0 --cpu-quota 33333",
 		"--cpu-period 100000", "--pids-limit 50", "--cpu-period 50000 --cpu-quota 60000 --cpu-burst 60000",
-		"--memory 64m", "--memory 200m --memory-reservation 10m", "--memory-swap 300m", "--memory 400m --memory-swap 400m",
+		"--memory 64m", "--memory 200m --memory-reservation 10m", "--memory-swap 300m",
+		"--memory 400m --memory-swap 400m",
 		"--cpu-share 7", "--cpu-idle 1", "--cpuset-cpus 0", "--cpu-idle 0", "--cpu-share 300 --cpuset-mems 0",
 	} {
 		args := append(strings.Fields("update "+flags), control.id)
-		check.Equal(t, "whether it took "+flags, hardened("update "+flags, ours.id).Code == 0, rig.Run(rig.Runc, args...).Code == 0)
+		isTaken := hardened("update "+flags, ours.id).Code == 0
+		check.Equal(t, "whether it took "+flags, isTaken, rig.Run(rig.Runc, args...).Code == 0)
 		check.Equal(t, "the limits after "+flags, ours.limits(), control.limits())
 	}
 }

@@ -11,5 +11,7 @@ func TestTimedCommandsLeaveNoCgroup(t *testing.T) {
 	for range 20 {
 		expectEqual(t, s.shell("sleep 200 & echo ran"), "ran")
 	}
-	check.Eventually(t, "<>", func() string { return "<" + rig.Run("find", "/sys/fs/cgroup", "-name", "exec-*").Stdout + ">" })
+	check.Eventually(t, "<>", func() string {
+		return "<" + rig.Run("find", "/sys/fs/cgroup", "-name", "exec-*").Stdout + ">"
+	})
 }

@@ -40,7 +40,8 @@ func TestTheBacklogsCopyIsMadeOnceItHasRoom(t *testing.T) {
 	_ = log.Note(record.Entry{Event: record.EventKill})
 	must(t, os.Mkdir(backlogDir, 0o700))
 	_ = log.Note(record.Entry{Event: record.EventEnd})
-	for deadline := time.Now().Add(time.Minute); len(ReadBacklog(log.backlog.path)) != 2; time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for ; len(ReadBacklog(log.backlog.path)) != 2; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("it has %v", ReadBacklog(log.backlog.path))
 		}
