@@ -67,7 +67,8 @@ func ReadTokens(operators, submitters []string) (*Tokens, error) {
 			holder.Role = Operator
 		}
 		if names[holder.Name] {
-			return nil, fmt.Errorf("two token files are named %s, and their holders could not be told apart", holder.Name)
+			return nil, fmt.Errorf("two token files are named %s, and their holders could not be told apart",
+				holder.Name)
 		}
 		names[holder.Name] = true
 		t.files = append(t.files, tokenFile{path, holder})

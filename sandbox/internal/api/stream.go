@@ -34,8 +34,11 @@ type omitted struct {
 	Bytes int `json:"bytes"`
 }
 
+// job is a run or an exec.
+type job func(sandbox.Progress) (sandbox.Result, error)
+
 // replyWithResult streams the work's progress too, if the caller accepts that.
-func replyWithResult(w http.ResponseWriter, r *http.Request, work func(sandbox.Progress) (sandbox.Result, error)) error {
+func replyWithResult(w http.ResponseWriter, r *http.Request, work job) error {
 	if strings.Contains(r.Header.Get("Accept"), streamType) {
 		return replyWithStream(w, r, work)
 	}
@@ -53,10 +56,10 @@ func replyWithResult(w http.ResponseWriter, r *http.Request, work func(sandbox.P
 	return nil
 }
 
-func replyWithStream(w http.ResponseWriter, r *http.Request, work func(sandbox.Progress) (sandbox.Result, error)) error {
+func replyWithStream(w http.ResponseWriter, r *http.Request, work job) error {
 	s := newStream(w)
 	defer s.close()
-	result, err := work(sandbox.Progress{Stage: func(stage sandbox.Stage) { s.add(event{Stage: &stage}) }, Output: s.print})
+	result, err := work(sandbox.Progress{Stage: s.addStage, Output: s.print})
 	for name, rest := range s.unfinished {
 		s.addText(name, rest)
 	}
@@ -136,6 +139,8 @@ func (s *stream) add(e event) {
 	default:
 	}
 }
+
+func (s *stream) addStage(stage sandbox.Stage) { s.add(event{Stage: &stage}) }
 
 func (s *stream) print(name sandbox.Stream, chunk []byte) {
 	text := slices.Concat(s.unfinished[name], chunk)

@@ -15,7 +15,7 @@ var parameters = map[string]string{
 	"id":           "The sandbox's id, from create_sandbox.",
 	"profile":      "One of the profiles that describe_service lists. By default it is the language's, or else judge.",
 	"memory_bytes": "The most memory, in bytes. It can only be less than the profile's.",
-	"cpu_ms":       "The most CPU time in a sandbox's whole life, in milliseconds. It can only be less than the profile's.",
+	"cpu_ms":       "The most CPU time in a sandbox's life, in milliseconds. It can only be less than the profile's.",
 	"wall_ms":      "The longest that a sandbox lasts, in milliseconds. It can only be less than the profile's.",
 	"network":      "A network mode that is at least as strict as the profile's.",
 	"filesystem":   "A filesystem mode that is at least as strict as the profile's.",
@@ -26,7 +26,7 @@ var parameters = map[string]string{
 	"stdin":        "The text that the program reads from its standard input.",
 	"expected":     "What the program should print, but for trailing white space. Without it, any output is right.",
 	"cases":        "Up to 100 tests, in place of stdin and expected. Each runs in a new sandbox.",
-	"tolerance":    "By how much a printed number may differ from the expected one, absolutely or relatively, such as 1e-6.",
+	"tolerance":    "By how much a printed number may differ from the expected one, absolutely or relatively.",
 	"env":          "Further environment variables, each as NAME=value.",
 	"timeout_ms":   "Ends the command after so many milliseconds, and leaves the sandbox alive.",
 	"path":         "A file's path in /tmp, or relative to it.",
@@ -42,8 +42,10 @@ var elements = map[string]string{
 }
 
 var choices = map[string][]any{
-	"network":    {policy.NetworkAllowlist, policy.NetworkLocalhostOnly, policy.NetworkBlocked},
-	"filesystem": {policy.FilesystemWritable, policy.FilesystemTempOnly, policy.FilesystemBlocked, policy.FilesystemReadOnly},
+	"network": {policy.NetworkAllowlist, policy.NetworkLocalhostOnly, policy.NetworkBlocked},
+	"filesystem": {
+		policy.FilesystemWritable, policy.FilesystemTempOnly, policy.FilesystemBlocked, policy.FilesystemReadOnly,
+	},
 }
 
 // call is a tool's function with its arguments.

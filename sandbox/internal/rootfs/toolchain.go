@@ -30,10 +30,11 @@ var (
 	}
 )
 
-// makeToolchain makes a root, in an empty workspace, of a system's programs and libraries but for those that are hidden.
+// makeToolchain makes a root, in an empty workspace, of a system's programs and libraries that are not hidden.
 func makeToolchain(dir, system string, hidden []string) (Root, error) {
 	root, masks := filepath.Join(dir, "root"), filepath.Join(dir, "masks")
-	err := errors.Join(makeSkeleton(root), makeFolder(masks, 0o755), furnishEtc(filepath.Join(root, "etc"), filepath.Join(system, "etc")))
+	err := errors.Join(makeSkeleton(root), makeFolder(masks, 0o755))
+	err = errors.Join(err, furnishEtc(filepath.Join(root, "etc"), filepath.Join(system, "etc")))
 	for _, name := range slices.Concat(dataFolders, hidden) {
 		err = errors.Join(err, hide(masks, system, name))
 	}
