@@ -22,7 +22,8 @@ func (c *Config) RefuseClaimedNamespace(annotations map[string]string) error {
 func (c *Config) menuFor(annotations map[string]string) (choice menu, where string, err error) {
 	pod, err := kube.PodOf(annotations)
 	if err != nil {
-		return menu{}, "", &Refusal{"annotations that disagree about the pod", err.Error(), "remove the one that the pod sets"}
+		const hint = "remove the one that the pod sets"
+		return menu{}, "", &Refusal{"annotations that disagree about the pod", err.Error(), hint}
 	}
 	if own, ok := c.namespaces[pod.Namespace]; ok && pod.Namespace != "" {
 		return own, fmt.Sprintf("under [namespaces.%s]", pod.Namespace), nil

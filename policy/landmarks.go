@@ -28,10 +28,11 @@ func EngineSocketNames() []string {
 // CredentialPatterns returns the globs for [Request.Credentials] that could be at, above or below a path.
 func CredentialPatterns(resolved string) (patterns []string) {
 	names := strings.Split(resolved, "/")
+	matches := func(part, name string) bool { return part == "*" || part == name }
 	for _, pattern := range credentialPatterns {
 		parts := strings.Split(pattern, "/")
 		shared := min(len(parts), len(names))
-		if slices.EqualFunc(parts[:shared], names[:shared], func(part, name string) bool { return part == "*" || part == name }) {
+		if slices.EqualFunc(parts[:shared], names[:shared], matches) {
 			copy(parts, names)
 			patterns = append(patterns, strings.Join(parts, "/"))
 		}

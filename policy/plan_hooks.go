@@ -11,7 +11,8 @@ import (
 // planHooks is for those that run with the host's privileges, as NVIDIA's does, and so can give the container a device.
 func (pl *planner) planHooks(plan *Plan, request *Request) error {
 	hooks := valueOf(plan.Spec.Hooks)
-	privileged := slices.Concat(hooks.Prestart, hooks.CreateRuntime, hooks.CreateContainer, hooks.Poststart) //nolint:staticcheck // engines use it
+	//nolint:staticcheck // engines still use Prestart
+	privileged := slices.Concat(hooks.Prestart, hooks.CreateRuntime, hooks.CreateContainer, hooks.Poststart)
 	// Docker's own only sets up the network, and most containers should not pay for it.
 	isForeign := func(hook specs.Hook) bool { return len(hook.Args) == 0 || hook.Args[0] != "libnetwork-setkey" }
 	if slices.ContainsFunc(privileged, isForeign) {
@@ -21,7 +22,7 @@ func (pl *planner) planHooks(plan *Plan, request *Request) error {
 	return nil
 }
 
-// CheckHookDevices refuses the devices that hooks were found to have added, unless they are among [Plan.DevicesAfterHooks].
+// CheckHookDevices refuses the devices that hooks have added, unless they are among [Plan.DevicesAfterHooks].
 // Each has its path on the host, if it has one there. The error is a [Refusal].
 func (p *Plan) CheckHookDevices(found []specs.LinuxDevice) error {
 	var names, hostPaths []string

@@ -9,7 +9,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// leaveOutTokens drops whole volumes: the kubelet replaces a token's file as it renews it, so no mask over it would last.
+// leaveOutTokens drops whole volumes: the kubelet renews a token by replacing its file, so no mask would last.
 func (pl *planner) leaveOutTokens(plan *Plan, request *Request) {
 	reason := "engines add it unasked; " + pl.profile.hint("require", "no_service_account", "false")
 	plan.Spec.Mounts = slices.DeleteFunc(slices.Clone(plan.Spec.Mounts), func(m specs.Mount) bool {

@@ -79,7 +79,8 @@ func (f *flagWords) takesValue(word string) bool {
 	return flag != nil && !isSwitch && !strings.Contains(word, "=")
 }
 
-// take returns what follows the first flag. A repeated flag keeps its first spelling, since the parser rejects "-e A --env B".
+// take returns what follows the first flag.
+// A repeated flag keeps its first spelling, since the parser rejects "-e A --env B".
 func (f *flagWords) take(words []string) []string {
 	word, count := words[0], 1
 	if f.takesValue(word) {

@@ -58,7 +58,7 @@ func PodOf(annotations map[string]string) (Pod, error) {
 // Engine is one that serves the kubelet. The zero value is any other caller.
 type Engine string
 
-// Each engine's value is the annotation that it writes after a pod's own, to say which container is the pause container.
+// Each engine's value is the annotation that it writes after a pod's own, to mark the pause container.
 const (
 	Containerd Engine = "io.kubernetes.cri.container-type"
 	CRIO       Engine = "io.kubernetes.cri-o.ContainerType"

@@ -16,7 +16,9 @@ var (
 	// initTries are always made, and may fail.
 	initTries = []string{"openat2", "statx", "fcntl"}
 	// initMayMake are Go's own, besides the essential ones.
-	initMayMake = []string{"clone", "clone3", "epoll_ctl", "epoll_pwait", "prlimit64", "setrlimit", "newfstatat", "readlinkat"}
+	initMayMake = []string{
+		"clone", "clone3", "epoll_ctl", "epoll_pwait", "prlimit64", "setrlimit", "newfstatat", "readlinkat",
+	}
 )
 
 // CheckInit fails if a late filter is sure to stop init, which could then not always say why.
