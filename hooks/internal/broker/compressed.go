@@ -121,7 +121,7 @@ func (b *searchedBody) searchRange(server http.RoundTripper, mask *Mask, c codin
 	request := part.Request.Clone(part.Request.Context())
 	request.Header.Del("Range")
 	request.Header.Del("If-Range")
-	whole, err := server.RoundTrip(request) //nolint:bodyclose // by Close
+	whole, err := server.RoundTrip(request)
 	if err != nil {
 		return err
 	}

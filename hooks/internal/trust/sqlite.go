@@ -52,13 +52,13 @@ func leafPage(start int, rows [][]any) ([]byte, error) {
 
 // record is for a row whose types take less than 127 bytes.
 func record(row []any) []byte {
-	const null, int8, blob, text = 0, 1, 12, 13
+	const null, oneByte, blob, text = 0, 1, 12, 13
 	var types, values []byte
 	for _, value := range row {
 		kind := null
 		switch value := value.(type) {
 		case int:
-			kind, values = int8, append(values, byte(value))
+			kind, values = oneByte, append(values, byte(value))
 		case []byte:
 			kind, values = blob+2*len(value), append(values, value...)
 		case string:
