@@ -62,9 +62,9 @@ func (c *container) newGatehouse(scope string, egress policy.Egress, cgroup *wat
 		ID: c.story.Container.ID, Token: name, InitPID: c.init.PID, Egress: egress, Parent: c.gatehouse,
 		Programs: c.monitor.programs, Namespaces: c.monitor.namespaces,
 		Attachment: attachment, Members: cgroup.Members, Kept: c.kept.Part("egress " + scope),
-		Throttle: c.throttle.run,
-		Refused:  func(refusal gateapi.Refusal) { c.tell(func() { c.story.GateRefusal(now(), scope, refusal) }) },
-		Note:     func(text string) { c.noteRoutine(record.Entry{Event: record.EventEgress, Note: text}) },
+		Memory: c.story.Limits.Memory, Throttle: c.throttle.run,
+		Refused: func(refusal gateapi.Refusal) { c.tell(func() { c.story.GateRefusal(now(), scope, refusal) }) },
+		Note:    func(text string) { c.noteRoutine(record.Entry{Event: record.EventEgress, Note: text}) },
 	})
 }
 

@@ -72,7 +72,7 @@ func exchanges() http.Handler {
 		w.Header().Set("Content-Encoding", "gzip")
 		w.WriteHeader(status)
 	})
-	mux.HandleFunc("/x/trailer", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("/x/trailer", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Trailer", "X-Sum")
 		w.Header().Set("Content-Encoding", "gzip")
 		_, _ = w.Write(compress("gzip", "text"))

@@ -69,6 +69,14 @@ func TestAGateStartsAtTheFirstPacketAndIsConfined(t *testing.T) {
 	check.Equal(t, "gates and cgroups afterwards", len(c.gates())+len(caps()), 0)
 }
 
+func TestAGatesMemoryFollowsItsContainers(t *testing.T) {
+	for limit, want := range map[string]int{"32MiB": 256 << 20, "200MiB": 400 << 20, "1GiB": 1 << 30} {
+		c := start(t, `network.allow = ["`+chatHost+`"]`+"\nlimits.memory = '"+limit+"'")
+		c.probes(map[string]string{"connect tcp " + chatHost: "ok"})
+		check.Prints(t, rig.Run("cat", memoryCaps(t, c.gates()[0])()...), strconv.Itoa(want))
+	}
+}
+
 func TestEgressByNameIsClosedWhileTheGateIsDown(t *testing.T) {
 	c := start(t, `network.allow = ["`+chatHost+`"]`)
 	conn := check.Must(c.dial(chatHost))(t)

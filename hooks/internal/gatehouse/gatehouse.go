@@ -43,6 +43,8 @@ type Container struct {
 	Attachment *kernel.Attachment
 	Members    func() ([]int, error)
 	Refused    func(gateapi.Refusal)
+	// Memory is the cap that the container was created with.
+	Memory int64
 	// Note records something that happened to the gate or to the rules.
 	Note func(string)
 	// Throttle does work that the container has asked for, within its cap on CPU.

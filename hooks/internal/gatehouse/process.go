@@ -23,9 +23,13 @@ const (
 	longestPause  = 10 * time.Second
 )
 
-// gateMemory has room for all of a gate's limits at once. Most of it is for HTTP/2, where net/http takes up to
+// gateMemory follows the container's cap, so that a small container cannot make the node hold much. With the default
+// cap there is room for all of a gate's limits at once. Most of that is for HTTP/2, where net/http takes up to
 // 512 KiB for each upload and keeps several copies of each header.
-const gateMemory = 1 << 30
+func (g *Gatehouse) gateMemory() int64 {
+	const least, most = 256 << 20, 1 << 30
+	return min(max(2*g.container.Memory, least), most)
+}
 
 // busyItem is with the keeper while a gate has connections, so that the next monitor can say why they were reset.
 const busyItem = "busy"
@@ -38,7 +42,7 @@ type process struct {
 
 // keepGate starts a gate at the container's first packet, and again at the next one if it dies. Meanwhile nothing passes by name.
 func (g *Gatehouse) keepGate() {
-	cgroup := jail.Cgroup{Name: g.container.Token, Memory: gateMemory, Filter: g.container.Programs.ConfineGate}
+	cgroup := jail.Cgroup{Name: g.container.Token, Memory: g.gateMemory(), Filter: g.container.Programs.ConfineGate}
 	defer cgroup.Remove()
 	if _, wasBusy := g.container.Kept.Take(busyItem, nil); wasBusy {
 		g.container.Kept.Drop(busyItem)
@@ -83,7 +87,7 @@ func (g *Gatehouse) runGate(cgroup *jail.Cgroup) error {
 	g.mu.Unlock()
 	err = errors.Join(err, p.cmd.Wait())
 	if cgroup.MemoryKills() > kills {
-		return fmt.Errorf("it was killed for holding more than %d MiB", gateMemory>>20)
+		return fmt.Errorf("it was killed for holding more than %d MiB", g.gateMemory()>>20)
 	}
 	return err
 }
@@ -131,7 +135,7 @@ func (g *Gatehouse) launch() (_ *process, err error) {
 	}
 	defer questions.Close()
 	p.cmd.ExtraFiles = append([]*os.File{orders, questions}, g.sockets.files...)
-	if err = jail.Prepare(p.cmd, gateMemory); err == nil {
+	if err = jail.Prepare(p.cmd, g.gateMemory()); err == nil {
 		err = inNetwork(g.network, p.cmd.Start)
 	}
 	if err != nil {
