@@ -58,6 +58,13 @@ func TestEachDistributionsStoreHasTheGateAndItsOwnRoots(t *testing.T) {
 	check.Prints(t, startBrokered(t, "", conda).sh(`grep -c BEGIN "$SSL_CERT_FILE"`), "3")
 }
 
+func TestAStoreInsideAnotherKeepsItsRoots(t *testing.T) {
+	_, suse := imageWith(t, "/var/lib/ca-certificates/ca-bundle.pem", "/var/lib/ca-certificates/pem/0123abcd.0",
+		"/etc/ssl/certs -> ../../var/lib/ca-certificates/pem")
+	const show = "cd /etc/ssl/certs/; ls 0123abcd.0 hardened-gate.pem"
+	check.Prints(t, startBrokered(t, "", suse).sh(show), "0123abcd.0\nhardened-gate.pem")
+}
+
 func TestAStoreThatIsInstalledLaterHasTheGateAndOutlastsARestart(t *testing.T) {
 	const bundle = "/etc/ssl/certs/ca-certificates.crt"
 	root, image := imageWith(t, "/etc/apt/", "/etc/ssl/certs/", "/root/mozilla.crt")

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"hardened/internal/paths"
 	"hardened/policy"
 	"io"
 	"maps"
@@ -59,13 +60,22 @@ func TrustStores(spec *specs.Spec, patterns []string) []string {
 		}
 		folders = append(folders, found...)
 	}
-	var distinct []string
+	return outermost(slices.DeleteFunc(folders, func(folder string) bool { return !MayBeAStore(folder) }))
+}
+
+// outermost leaves out a folder that is copied with another. Its own mount would hide its files from that copy.
+func outermost(folders []string) (kept []string) {
 	for _, folder := range folders {
-		if MayBeAStore(folder) && !slices.Contains(distinct, folder) && len(distinct) < maxTrustStores {
-			distinct = append(distinct, folder)
+		covers := func(other string) bool { return paths.IsAtOrBelow(folder, other) }
+		if slices.ContainsFunc(kept, covers) {
+			continue
+		}
+		kept = slices.DeleteFunc(kept, func(other string) bool { return paths.IsAtOrBelow(other, folder) })
+		if len(kept) < maxTrustStores {
+			kept = append(kept, folder)
 		}
 	}
-	return distinct
+	return kept
 }
 
 // MayBeAStore keeps an image's link from having a whole tree copied, or the kernel's files.
