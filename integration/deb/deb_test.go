@@ -73,7 +73,7 @@ func servicePID(t *testing.T) string {
 	return check.OK(t, run("docker inspect --format {{.State.Pid}}", service))
 }
 
-// killKeeper checks that another takes its place, as the main process of the unit too.
+// killKeeper checks that another takes its place, and that the unit and the container go on.
 func killKeeper(t *testing.T) {
 	pid, keeper := servicePID(t), rig.KeeperPID()
 	if keeper <= 1 {
@@ -81,15 +81,13 @@ func killKeeper(t *testing.T) {
 	}
 	check.NoError(t, syscall.Kill(keeper, syscall.SIGKILL))
 	check.NoError(t, rig.Await(func() error {
-		main := property(unit, "MainPID")
-		if main == "0" || main == strconv.Itoa(keeper) {
-			return fmt.Errorf("the unit's main process is %s", main)
+		if next := rig.KeeperPID(); next <= 1 || next == keeper {
+			return fmt.Errorf("the monitor's parent is %d", next)
 		}
 		return nil
 	}))
 	check.Eventually(t, "running", func() string { return property(unit, "SubState") })
 	check.OK(t, run("systemctl reload", unit))
-	checkUnitRunsTheMonitor(t)
 	checkServiceIsConfined(t)
 	check.Equal(t, "the container's process", servicePID(t), pid)
 }
@@ -122,6 +120,7 @@ func TestBeforeTheReboot(t *testing.T) {
 		check.Equal(t, "the container's process", servicePID(t), pid)
 	})
 
+	// The release's unit gave its processes no way to name a new main process, so until it restarts it has none.
 	t.Run("the release's keeper is killed", killKeeper)
 
 	var chain hooks.Chain
@@ -155,7 +154,10 @@ func TestAfterTheReboot(t *testing.T) {
 		check.OK(t, run("sh -c", "journalctl -t hardenedd _UID=0 | hardened audit verify --heads -"))
 	})
 
-	t.Run("a killed keeper", killKeeper)
+	t.Run("a killed keeper", func(t *testing.T) {
+		killKeeper(t)
+		checkUnitRunsTheMonitor(t)
+	})
 
 	t.Run("an escape attempt", func(t *testing.T) {
 		run("docker run --rm --runtime=hardened --name escape", rig.Image, "probe", "survive", "call", "init_module")

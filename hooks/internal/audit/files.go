@@ -38,7 +38,7 @@ func (files openFiles) close() {
 
 // snapshot opens the log's files, the oldest first.
 func snapshot(dir string) (openFiles, error) {
-	files, _, err := openStill(dir, func(rotated []string) []string { return slices.Clone(rotated) })
+	files, _, err := openStill(dir, slices.Clone)
 	return files, err
 }
 
