@@ -52,9 +52,13 @@ func Status() (NodeStatus, error) {
 		rename(&live[i].Container, names)
 	}
 	slices.SortFunc(live, func(a, b record.Report) int { return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID)) })
+	since := time.Now().Add(-indicatorPeriod)
+	if kept := audit.KeptSince(layout.RecordsDir); kept.After(since) {
+		since = kept
+	}
 	status := NodeStatus{
 		Monitor: monitor, Containers: append([]record.Report{}, live...),
-		IndicatorsSince: time.Now().Add(-indicatorPeriod).UTC().Truncate(time.Second),
+		IndicatorsSince: since.UTC().Truncate(time.Second),
 		ConfigMistakes:  rootfile.ConfigMistakes(layout.ConfigFile, true)(),
 	}
 	status.Indicators, err = countIndicators(layout.RecordsDir, status.IndicatorsSince)

@@ -69,7 +69,8 @@ func why(dir, text string, list lister) (record.Report, error) {
 	case len(query.holders) > 0:
 		report, err = findByName(dir, query, list)
 		if errors.Is(err, ErrNoRecord) {
-			err = fmt.Errorf("%w: %.12s has that name now, and has not been started under hardened", err, query.holders[0])
+			const causes = "either hardened did not run it, or its entries have left the audit log"
+			err = fmt.Errorf("%w: %.12s has that name now, and %s", err, query.holders[0], causes)
 		}
 	case errors.Is(err, ErrNoRecord) && text != "":
 		report, err = findByPrefix(dir, query, list)

@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
+	"hardened/hooks/record"
 	"os"
 	"time"
 )
@@ -52,4 +53,22 @@ func countCurrent(file *os.File, since time.Time, counts map[string]int) (failur
 		return true
 	})
 	return failure
+}
+
+// KeptSince returns the time of the oldest entry if earlier ones have been retired, and otherwise the zero time.
+func KeptSince(dir string) time.Time {
+	rotated, _ := rotatedFiles(dir) // counting reports what is wrong with the folder
+	if len(rotated) == 0 {
+		return time.Time{}
+	}
+	file, err := os.Open(rotated[0])
+	if err != nil {
+		return time.Time{}
+	}
+	defer file.Close()
+	var oldest record.Entry
+	if json.NewDecoder(file).Decode(&oldest) != nil || oldest.Sequence == 1 {
+		return time.Time{}
+	}
+	return oldest.Time
 }

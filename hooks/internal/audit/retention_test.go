@@ -42,6 +42,9 @@ func TestRetentionHoldsAtItsEdgeAndWhenItChanges(t *testing.T) {
 			t.Fatalf("%s: %d rotated files, %d indexes, %d entries up to %v: %v",
 				step.what, len(rotated), len(indexes), entries, head, err)
 		}
+		if since := KeptSince(dir); since.IsZero() != step.isWhole {
+			t.Errorf("%s: the log is said to be kept since %v", step.what, since)
+		}
 	}
 }
 
