@@ -131,7 +131,8 @@ func (c *containerd) check(rest [][]byte, handlers []handler) error {
 	wasOurs := c.o.isOurRuntime(standard, before.Runtimes[standard])
 	switch {
 	case hasOurName(standard) && (wasOurs || !isDefined) && !hasHandler(handlers, standard):
-		return c.errorf("%w", stillTheDefault(standard, "default_runtime_name there or in an import"))
+		path := c.loaded[l.lastWithDefault(standard)].path
+		return fmt.Errorf("%s: %w", path, stillTheDefault(standard, "default_runtime_name"))
 	case len(handlers) > 0 && l.hasNoCRI():
 		return c.errorf("its CRI plugin is disabled, as for Docker's own containerd; " +
 			"for Docker, run: hardened install docker")

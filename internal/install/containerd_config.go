@@ -144,6 +144,16 @@ func (l loadedConfig) pluginIn(file containerdFile) string {
 	return criPluginOf(max(cmp.Or(file.Version, l.version()), 2))
 }
 
+// lastWithDefault returns the index of the last file that makes a runtime the default, or else of the main file.
+func (l loadedConfig) lastWithDefault(name string) int {
+	for i, file := range slices.Backward(l.files) {
+		if own, _ := decodeCRI(file.cri(l.pluginIn(file))); own.DefaultName == name {
+			return i
+		}
+	}
+	return 0
+}
+
 func (l loadedConfig) hasNoCRI() bool {
 	isCRI := func(name string) bool { return name == criPlugin1 || name == criPlugin2 || name == criPlugin3 }
 	return slices.ContainsFunc(l.files, func(f containerdFile) bool { return slices.ContainsFunc(f.Disabled, isCRI) })
