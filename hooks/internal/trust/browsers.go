@@ -14,6 +14,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"syscall"
 )
 
 // addChromiumPolicy sorts first, so that a policy of the image's own wins.
@@ -35,14 +36,23 @@ func addNSSModule(folder *os.Root) error {
 	const list = "pkcs11.txt"
 	modules, err := folder.ReadFile(list)
 	if errors.Is(err, fs.ErrNotExist) {
-		// NSS makes its database at first use, as whichever user that is.
-		err := replace(folder, list, []byte(nssModule))
-		return errors.Join(err, folder.Chmod(".", 0o777), folder.Chmod(list, 0o666))
+		// NSS adds to the list at first use. It names libraries to load, so no other user may.
+		return errors.Join(replace(folder, list, []byte(nssModule)), giveToOwner(folder, list))
 	}
 	if err != nil {
 		return nil //nolint:nilerr // a store that cannot be read is left alone
 	}
 	return folder.WriteFile(list, slices.Concat(modules, []byte("\n"+nssModule)), 0o600)
+}
+
+// giveToOwner gives a file to the owner of its folder.
+func giveToOwner(folder *os.Root, name string) error {
+	info, err := folder.Stat(".")
+	if err != nil {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return folder.Lchown(name, int(owner.Uid), int(owner.Gid))
 }
 
 // The attributes of PKCS #11 and of NSS that a trusted root has.
