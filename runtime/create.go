@@ -167,6 +167,11 @@ func (c *Container) spawnFirst(plan *policy.Plan, options CreateOptions, landloc
 	if err := makeWritablePaths(plan); err != nil {
 		return nil, err
 	}
+	if trust := plan.Egress.Trust; trust != nil {
+		if err := host.MakeInHome(plan.Spec, trust.Folders); err != nil {
+			return nil, err
+		}
+	}
 	if c.usesGvisor() {
 		return c.spawnWarden(plan, options.ProcessOptions, how)
 	}

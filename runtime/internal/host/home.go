@@ -1,0 +1,88 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"hardened/internal/paths"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// MakeInHome makes those mount points that the image lacks in the first process's home, for that home's user.
+// libcontainer would make them root's, and they stay in an image that is committed.
+func MakeInHome(spec *specs.Spec, folders []string) error {
+	files := view{spec}
+	home := files.home()
+	if home == "" {
+		return nil
+	}
+	home, _ = files.resolve(home)
+	for _, folder := range folders {
+		_, mount := files.mountOf(path.Dir(folder))
+		if mount != "/" || !paths.IsAtOrBelow(folder, home) {
+			continue
+		}
+		if err := files.makeInHome(home, folder); err != nil {
+			return fmt.Errorf("make the mount point %s: %w", folder, err)
+		}
+	}
+	return nil
+}
+
+func (v view) makeInHome(home, folder string) error {
+	root, err := os.OpenRoot(v.Root.Path)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	name := path.Join(".", home)
+	info, err := root.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) { // it is only a mount point itself
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	uid, gid := v.userOf(info.Sys().(*syscall.Stat_t))
+	for part := range strings.SplitSeq(strings.TrimPrefix(folder, home), "/") {
+		name = path.Join(name, part)
+		if _, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		err := root.Mkdir(name, 0o755)
+		if err == nil {
+			err = root.Lchown(name, int(uid), int(gid))
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) { // containers may share a root
+			return err
+		}
+	}
+	return nil
+}
+
+// userOf returns a home's owner, or the first process's user if root shares the home with it, as it does /tmp.
+func (v view) userOf(home *syscall.Stat_t) (uid, gid uint32) {
+	user, uids, gids := v.Process.User, v.Linux.UIDMappings, v.Linux.GIDMappings
+	ownsHome := func(group uint32) bool { return hostID(group, gids) == home.Gid }
+	isInGroup := ownsHome(user.GID) || slices.ContainsFunc(user.AdditionalGids, ownsHome)
+	isShared := home.Mode&syscall.S_IWOTH != 0 || home.Mode&syscall.S_IWGRP != 0 && isInGroup
+	if isShared && home.Uid == hostID(0, uids) {
+		return hostID(user.UID, uids), hostID(user.GID, gids)
+	}
+	return home.Uid, home.Gid
+}
+
+func hostID(id uint32, mappings []specs.LinuxIDMapping) uint32 {
+	for _, m := range mappings {
+		if id >= m.ContainerID && id-m.ContainerID < m.Size {
+			return m.HostID + id - m.ContainerID
+		}
+	}
+	return id
+}
