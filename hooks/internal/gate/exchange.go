@@ -65,6 +65,9 @@ func (e *exchange) decide(r *http.Request) *refusal {
 	if r.Method == http.MethodConnect || r.URL.Opaque != "" || r.Method == http.MethodTrace && (len(e.credentials()) > 0 || e.isProxiedInPlain()) {
 		return &refusal{gateapi.OtherProtocol, "", r.Method + " does not pass the gate"}
 	}
+	if name := misspeltFraming(r.Header); name != "" {
+		return &refusal{gateapi.MisspeltFraming, name, "servers differ on the underscore in " + name}
+	}
 	what := r.Method + " " + pathAsSent(r)
 	var purposes []string
 	for _, form := range e.gate.names.Forms(e.host()) {
@@ -91,6 +94,16 @@ func (e *exchange) decide(r *http.Request) *refusal {
 		}
 	}
 	return nil
+}
+
+// misspeltFraming returns a header that gives the body's length only to servers that take an underscore for a hyphen.
+func misspeltFraming(header http.Header) string {
+	for _, name := range []string{"Content_length", "Transfer_encoding"} {
+		if len(header.Values(name)) > 0 {
+			return name
+		}
+	}
+	return ""
 }
 
 // subject is the form of the flow's name that the real server must prove: the one that a credential is for, if any.

@@ -43,6 +43,8 @@ func TestOnlyWhatEveryServerReadsAlikePassesAsItIs(t *testing.T) {
 		plainStart + "Upgrade: h2c\r\n\r\n",
 		plainStart + "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
 		plainStart + "Content-Length: 0\r\nContent_Length: 5\r\n\r\n",
+		plainStart + "Content_Length: 5\r\n\r\n",
+		plainStart + "transfer_encoding: chunked\r\n\r\n",
 		plainStart + "Content-Length: +1\r\n\r\na",
 		plainStart + "Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n",
 	} {

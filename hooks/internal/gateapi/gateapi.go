@@ -108,4 +108,5 @@ const (
 	Unverified             // the error
 	Distrusted             // none
 	Withheld               // what the answer is or has
+	MisspeltFraming        // the header
 )

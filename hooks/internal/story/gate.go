@@ -67,6 +67,9 @@ func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 		return record.RequestDenial, fmt.Sprintf("to %s, %s", where, r.Detail), fmt.Sprintf("a judge holds it against the purpose under [[%s.network.rules]]", profile)
 	case gateapi.OtherKey:
 		return record.RequestDenial, fmt.Sprintf("a key of its own in the %s header, to %s", r.Detail, where), fmt.Sprintf("to permit it, add allow_other_keys = true under [[%s.credentials]]", profile)
+	case gateapi.MisspeltFraming:
+		return record.RequestDenial, fmt.Sprintf("a request with the header %s, to %s", r.Detail, where),
+			"servers differ on where such a request ends; spell the header with a hyphen, or leave it out"
 	case gateapi.StrayStandIn:
 		if r.Host == "" {
 			where = "a resolver"
