@@ -82,7 +82,8 @@ func unescape(text, slash, quote string) string {
 func withEncodedScope(pattern string) string {
 	before, scoped, _ := strings.Cut(pattern, "/@")
 	scope, rest, isScoped := strings.Cut(scoped, "/")
-	if !isScoped {
+	// Below a prefix, a name in full may as well be another API's, such as /users/@me/guilds.
+	if !isScoped || before != "" && !strings.HasPrefix(rest, "*") {
 		return pattern
 	}
 	if rest == "**" {
