@@ -7,11 +7,13 @@ import (
 	"compress/gzip"
 	"compress/zlib"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
@@ -102,6 +104,11 @@ func codingsOf(header http.Header) (names []string, isByMessage bool) {
 // largeDecoders bounds their memory for the whole process.
 var largeDecoders = make(chan struct{}, 2)
 
+// decoderWait is bounded because streams can keep every decoder for as long as they last.
+const decoderWait = 30 * time.Second
+
+var errNoDecoder = &WithheldError{fmt.Sprintf("waited %v for a free Brotli or Zstandard decoder", decoderWait)}
+
 // slot is one exchange's place among those.
 type slot struct{ isTaken atomic.Bool }
 
@@ -124,6 +131,8 @@ func (s *slot) take(ctx context.Context) error {
 	case largeDecoders <- struct{}{}:
 		s.isTaken.Store(true)
 		return nil
+	case <-time.After(decoderWait):
+		return errNoDecoder
 	case <-ctx.Done():
 		return ctx.Err()
 	}
