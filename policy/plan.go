@@ -43,6 +43,8 @@ type Terms struct {
 	// They stay when an update changes only the period or the memory. What was granted unasked follows those instead.
 	AskedQuota int64 `json:"asked_quota,omitempty"`
 	AskedSwap  int64 `json:"asked_swap,omitempty"`
+	// FollowsCPUSet means that the CPU cap came from the request's cpuset, and changes with it while no quota is asked.
+	FollowsCPUSet bool `json:"follows_cpuset,omitempty"`
 }
 
 // planner carries one decision.

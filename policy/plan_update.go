@@ -20,6 +20,9 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 		return Terms{}, nil, err
 	}
 	t.noteAsked(next)
+	if t.FollowsCPUSet && t.AskedQuota == 0 {
+		pl.followCPUSet(valueOf(next.CPU).Cpus)
+	}
 	t.repeatAsked(next)
 	if err := pl.capResources(next, cmp.Or(valueOf(valueOf(now.CPU).Period), defaultPeriod), true); err != nil {
 		return Terms{}, nil, err
@@ -50,6 +53,17 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	// The old files of cgroup v2 are not written again, or they would outrank the update's fields.
 	t.Limits, t.Resources = pl.limits, next
 	return t, pl.changes, nil
+}
+
+// followCPUSet gives the cap that a new cpuset is worth, from the profile's limit up to its ceiling.
+func (pl *planner) followCPUSet(list string) {
+	count := countCPUs(list)
+	if count == 0 || pl.isCappedFromAbove {
+		return
+	}
+	worth := min(count*1000, pl.node.Size.MilliCPUs, pl.profile.Ceilings.MilliCPUs)
+	pl.limits.MilliCPUs = max(worth, pl.profile.Limits.MilliCPUs)
+	pl.changed("the cap follows the cpuset, up to ceilings.cpus", "limited cpus to %s", cpuLimit.format(pl.limits.MilliCPUs))
 }
 
 // noteAsked takes in a request or an update, before any cap is applied to it.
