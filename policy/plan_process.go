@@ -24,7 +24,7 @@ func (t Terms) Exec(process *specs.Process, inherited []Descriptor, node Node) (
 	pl := &planner{profile: t.Profile, node: node, limits: t.Limits, variables: t.Variables, task: t.Task}
 	planned, err := pl.planProcess(*process, inherited)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, forRunning(err)
 	}
 	return planned, pl.changes, nil
 }

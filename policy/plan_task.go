@@ -140,7 +140,7 @@ func (pl *planner) checkOutput(process specs.Process, inherited []Descriptor) er
 	}
 	const why = "the profile limits or filters output, which it can do only for stdout and stderr as pipes"
 	if process.Terminal {
-		return &Refusal{"a terminal (--tty)", why, "leave it out; --interactive works"}
+		return &Refusal{"a terminal (--tty)", why, leaveOutTerminal}
 	}
 	if i := slices.IndexFunc(inherited, func(d Descriptor) bool { return d.Number > 2 }); i >= 0 {
 		return &Refusal{What: fmt.Sprintf("the further descriptor %d", inherited[i].Number), Why: why}

@@ -17,7 +17,7 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 		pl.limits.MilliCPUs = max(pl.limits.MilliCPUs, t.Profile.Limits.MilliCPUs)
 	}
 	if err := pl.readCPUSet(next, true); err != nil {
-		return Terms{}, nil, err
+		return Terms{}, nil, forRunning(err)
 	}
 	t.noteAsked(next)
 	if t.FollowsCPUSet && t.AskedQuota == 0 {
@@ -25,10 +25,10 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	}
 	t.repeatAsked(next)
 	if err := pl.capResources(next, cmp.Or(valueOf(valueOf(now.CPU).Period), defaultPeriod), true); err != nil {
-		return Terms{}, nil, err
+		return Terms{}, nil, forRunning(err)
 	}
 	if err := t.Profile.checkIsolation(pl.limits); err != nil {
-		return Terms{}, nil, err
+		return Terms{}, nil, forRunning(err)
 	}
 
 	// As under runc, an update cannot change these.

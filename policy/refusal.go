@@ -1,5 +1,10 @@
 package policy
 
+import (
+	"errors"
+	"slices"
+)
+
 // Refusal is the error for something that was asked for and may not be had.
 type Refusal struct {
 	// What names the request.
@@ -19,6 +24,17 @@ func (r *Refusal) Error() string {
 }
 
 func refuseAlways(what, why string) error { return &Refusal{what, why, neverPermitted} }
+
+const leaveOutTerminal = "leave it out; --interactive works"
+
+// forRunning adds to a refusal whose hint is a line of the config that the line cannot help this container.
+func forRunning(err error) error {
+	refusal, ok := errors.AsType[*Refusal](err)
+	if ok && !slices.Contains([]string{"", neverPermitted, leaveOutTerminal}, refusal.Hint) {
+		refusal.Hint += "; that applies to a new container, since this one keeps its profile"
+	}
+	return err
+}
 
 // Change is one difference between a request and its plan.
 type Change struct {
