@@ -69,6 +69,7 @@ func ParseConfigFiles(files []File, node Node) (*Config, error) {
 
 // LoadConfig is like [ParseConfigFiles], but a mistake within a profile stops only that profile and its heirs, and
 // one within a namespace's table only that namespace. Choosing what is stopped gives a [Refusal] with the mistake.
+// One within [audit] stops nothing.
 // Any other mistake is an error, since there is no telling whom the text was meant to confine.
 func LoadConfig(files []File, node Node) (*Config, error) { return newDraft(node).load(files) }
 

@@ -1,9 +1,12 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"hardened/policy/internal/quantity"
 	"hardened/policy/internal/tomltree"
+	"maps"
+	"slices"
 )
 
 // What the audit log keeps unless the config says otherwise.
@@ -36,14 +39,42 @@ func ParseAudit(files []File) (Audit, error) {
 	if err != nil {
 		return Audit{}, err
 	}
+	if len(draft.auditMistakes) > 0 {
+		return Audit{}, errors.New(draft.auditMistakes[0])
+	}
 	return draft.audit, nil
 }
 
+// readAudit only notes a mistake, since the table confines nobody, unless it has a line that was meant to.
 func (d *draft) readAudit(table *tomltree.Key) error {
-	return table.Read(tomltree.Readers{
+	readers := d.auditReaders()
+	err := table.Read(readers)
+	if err == nil || hidesOtherTables(table, readers) || d.hasStrayKey(table, readers) {
+		return err
+	}
+	cause := d.explained(err).Error()
+	d.mistakes = appendNew(d.mistakes, cause)
+	d.auditMistakes = appendNew(d.auditMistakes, cause)
+	return nil
+}
+
+func (d *draft) auditReaders() tomltree.Readers {
+	return tomltree.Readers{
 		"files":     into(&d.audit.Files, readAuditFiles),
 		"file_size": into(&d.audit.FileSize, text(parseAuditFileSize)),
+	}
+}
+
+// hasStrayKey reports whether a table has a key of a profile or of the top of the file, or one that is nearly so.
+func (d *draft) hasStrayKey(table *tomltree.Key, own tomltree.Readers) bool {
+	others := slices.AppendSeq(d.topReaders().Names(), maps.Keys(d.profileKeys()))
+	found := false
+	walk(table.Value, nil, func(path []string, _ any) {
+		name := path[len(path)-1]
+		isNear := func(other string) bool { return name == other || tomltree.IsSlip(name, other) }
+		found = found || own[name] == nil && slices.ContainsFunc(others, isNear)
 	})
+	return found
 }
 
 func readAuditFiles(key *tomltree.Key) (int, error) {

@@ -32,6 +32,8 @@ type draft struct {
 	// mistakes are those that stop less than the whole config, and stopped has each profile's.
 	mistakes []string
 	stopped  map[string][]string
+	// auditMistakes are those of them that stop nothing.
+	auditMistakes []string
 }
 
 // layer is one [profiles.NAME] table. A built-in profile that the file changes has two.

@@ -13,14 +13,18 @@ type Mistake struct {
 	// Problem begins with the file and the line.
 	Problem string `json:"problem"`
 	// Profiles are those that it stops, heirs included, and Namespace is the Kubernetes namespace that it stops.
-	// A mistake with neither stops every container.
+	// A mistake with neither stops every container, unless it is in [audit].
 	Profiles  []string `json:"profiles,omitempty"`
 	Namespace string   `json:"namespace,omitempty"`
+	// IsInAudit means that it is within the [audit] table, and stops no container.
+	IsInAudit bool `json:"in_audit,omitempty"`
 }
 
 // Effect says which containers are refused.
 func (m Mistake) Effect() string {
 	switch {
+	case m.IsInAudit:
+		return "no container is refused, but the audit log keeps its last retention"
 	case m.Namespace != "":
 		return "every container of the namespace " + m.Namespace + " is refused"
 	case len(m.Profiles) > 0:
@@ -29,11 +33,11 @@ func (m Mistake) Effect() string {
 	return "every container is refused"
 }
 
-// Mistakes lists those that [LoadConfig] has confined to some profiles or to a namespace.
+// Mistakes lists those that [LoadConfig] has confined to some profiles, to a namespace or to the [audit] table.
 func (c *Config) Mistakes() []Mistake {
 	var all []Mistake
 	for _, cause := range c.draft.mistakes {
-		mistake := Mistake{Problem: cause}
+		mistake := Mistake{Problem: cause, IsInAudit: slices.Contains(c.draft.auditMistakes, cause)}
 		for _, name := range slices.Sorted(maps.Keys(c.draft.stopped)) {
 			if slices.Contains(c.draft.stopped[name], cause) {
 				mistake.Profiles = append(mistake.Profiles, name)

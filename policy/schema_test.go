@@ -39,9 +39,10 @@ func (w schemaWalk) read(place, value string) error {
 	if err != nil {
 		w.Fatal(err)
 	}
-	// The draft would keep a mistake in these two tables to itself.
+	// The draft would keep a mistake in these three tables to itself.
 	d := newDraft(testNode)
 	readers := d.topReaders()
+	readers["audit"] = func(table *tomltree.Key) error { return table.Read(d.auditReaders()) }
 	l := layer{key: root, limits: map[string]setting{}, ceilings: map[string]setting{}}
 	for name, own := range map[string]tomltree.Readers{"profiles": d.profileReaders(&l), "namespaces": d.menuReaders(&menu{})} {
 		readers[name] = func(key *tomltree.Key) error {

@@ -55,7 +55,7 @@ func (m *Metrics) Count(entry record.Entry) {
 
 // FollowConfig adds a gauge that asks for the config's mistakes at each scrape.
 func (m *Metrics) FollowConfig(mistakes func() []policy.Mistake) {
-	options := prometheus.GaugeOpts{Name: "hardened_config_mistakes", Help: "Mistakes in the config that stop containers."}
+	options := prometheus.GaugeOpts{Name: "hardened_config_mistakes", Help: "Mistakes that the config has now."}
 	m.registry.MustRegister(prometheus.NewGaugeFunc(options, func() float64 { return float64(len(mistakes())) }))
 }
 
