@@ -60,8 +60,11 @@ type setting struct {
 	config *policy.Config
 }
 
-// load holds the node's own config to the runtime's checks. A file that is named may be anyone's, as in a checkout.
-func load(path string) (s setting, err error) {
+// load fails on any mistake.
+func load(path string) (setting, error) { return loadWith(policy.ParseConfigFiles, path) }
+
+// loadWith holds the node's own config to the runtime's checks. A file that is named may be anyone's, as in a checkout.
+func loadWith(parse func([]policy.File, policy.Node) (*policy.Config, error), path string) (s setting, err error) {
 	if path == "" {
 		s.files, err = rootfile.ReadConfig(layout.ConfigFile, true)
 	} else {
@@ -73,6 +76,6 @@ func load(path string) (s setting, err error) {
 	if s.node, err = runtime.Node(); err != nil {
 		return s, err
 	}
-	s.config, err = policy.ParseConfigFiles(s.files, s.node)
+	s.config, err = parse(s.files, s.node)
 	return s, err
 }

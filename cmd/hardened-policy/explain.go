@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"hardened/internal/authoring/explain"
+	"hardened/policy"
 	"os"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ func explainSubject(c *cli.Context) error {
 	if c.NArg() > 1 {
 		return usage(c)
 	}
-	s, err := load(configPath(c))
+	s, err := loadWith(policy.LoadConfig, configPath(c))
 	if err != nil {
 		return err
 	}

@@ -23,10 +23,7 @@ func doctorCommand() *cli.Command {
 			} else {
 				printChecks(checks)
 			}
-			if !doctor.Healthy(checks) {
-				return errors.Join(err, errors.New("this node is not ready for hardened containers"))
-			}
-			return err
+			return errors.Join(err, doctor.Verdict(checks))
 		}),
 	}
 }

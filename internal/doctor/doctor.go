@@ -12,12 +12,14 @@ import (
 // Status is how a check went.
 type Status string
 
-// The statuses. Only a failure means that containers cannot run, or lack a layer.
+// The statuses. Only a failure means that containers cannot run or lack a layer, or that the config has a mistake.
 const (
 	OK      Status = "ok"
 	Warning Status = "warning"
 	Failed  Status = "failed"
 )
+
+const configCheck = "config"
 
 // Check is one finding.
 type Check struct {
@@ -37,6 +39,17 @@ func Healthy(checks []Check) bool {
 	return !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed })
 }
 
+// Verdict sums up the checks that failed, if any did. A mistake in the config may stop few containers, or none.
+func Verdict(checks []Check) error {
+	switch {
+	case Healthy(checks):
+		return nil
+	case slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed && c.Name != configCheck }):
+		return errors.New("this node is not ready for hardened containers")
+	}
+	return errors.New("the config has a mistake, with the effect that its check names; no other check failed")
+}
+
 // Examine checks the kernel, the config and the engines, and then runs a container to prove each layer.
 func Examine(rt *runtime.Runtime) ([]Check, error) {
 	if os.Geteuid() != 0 {
@@ -49,7 +62,7 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 	checks := kernelChecks()
 	canRun := Healthy(checks)
 	if config, err := rt.Config(); err != nil {
-		checks = append(checks, failed("config", err.Error(), "no container can be created until that is mended"))
+		checks = append(checks, failed(configCheck, err.Error(), "no container can be created until that is mended"))
 	} else {
 		checks = append(checks, configChecks(config.Mistakes())...)
 		checks = append(checks, engineChecks(program, rt.ConfigFile, config.Selectable())...)
@@ -64,11 +77,11 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 
 func configChecks(mistakes []policy.Mistake) []Check {
 	if len(mistakes) == 0 {
-		return []Check{passed("config", "valid")}
+		return []Check{passed(configCheck, "valid")}
 	}
 	var checks []Check
 	for _, mistake := range mistakes {
-		checks = append(checks, failed("config", mistake.Problem, mistake.Effect()+" until that is mended"))
+		checks = append(checks, failed(configCheck, mistake.Problem, mistake.Effect()+" until that is mended"))
 	}
 	return checks
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"hardened/policy"
 	"slices"
@@ -10,8 +11,17 @@ import (
 
 // Profile describes the profile of that name, or the default one if the name is empty.
 func Profile(config *policy.Config, name string) (policy.Description, error) {
-	if standard, err := config.Choose("", nil); name == "" && err == nil {
+	if name == "" {
+		standard, err := config.Choose("", nil)
+		if err != nil {
+			return policy.Description{}, err
+		}
 		name = standard.Name
+	}
+	for _, mistake := range config.Mistakes() {
+		if slices.Contains(mistake.Profiles, strings.ToLower(name)) {
+			return policy.Description{}, errors.New(mistake.Problem)
+		}
 	}
 	all := config.Describe()
 	if i := slices.IndexFunc(all, func(d policy.Description) bool { return strings.EqualFold(d.Name, name) }); i >= 0 {
