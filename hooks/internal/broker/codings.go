@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"compress/flate"
-	"compress/gzip"
 	"compress/zlib"
 	"context"
 	"fmt"
@@ -48,7 +47,6 @@ const (
 	webSocketExtensions = "Sec-Websocket-Extensions"
 )
 
-func decodeGzip(from *bufio.Reader) (io.Reader, error)   { return gzip.NewReader(from) }
 func decodeBrotli(from *bufio.Reader) (io.Reader, error) { return brotli.NewReader(from), nil }
 
 // decodeDeflate also takes a stream without zlib's header, as browsers do.

@@ -36,7 +36,9 @@ type searcher struct {
 	decoded []byte
 	// cleared is how many of the recorded bytes may go.
 	cleared int
-	err     error
+	// isDecoded means that the compressed data has ended.
+	isDecoded bool
+	err       error
 }
 
 func (m *Mask) newSearcher(from io.Reader, c coding) *searcher {
@@ -60,6 +62,9 @@ func (s *searcher) Read(buffer []byte) (int, error) {
 }
 
 func (s *searcher) searchMore() (err error) {
+	if s.isDecoded {
+		return s.clearPadding()
+	}
 	if s.decoder == nil {
 		if _, err := s.input.Peek(1); err != nil {
 			return err // an empty body is no mistake
@@ -75,11 +80,7 @@ func (s *searcher) searchMore() (err error) {
 	case s.mask.isIn(s.decoded):
 		return errHasSecret
 	case errors.Is(err, io.EOF):
-		if _, err := s.input.Peek(1); !errors.Is(err, io.EOF) {
-			return s.failure()
-		}
-		s.cleared = s.source.recorded.Len()
-		return io.EOF
+		s.isDecoded = true
 	case err != nil:
 		return s.failure()
 	case size < decodedSize && s.mask.unfinished(s.decoded) == 0:
@@ -87,6 +88,18 @@ func (s *searcher) searchMore() (err error) {
 		s.cleared = s.source.recorded.Len() - s.input.Buffered()
 	}
 	return nil
+}
+
+// clearPadding lets zeros follow the compressed data, since they hide nothing.
+func (s *searcher) clearPadding() error {
+	_, err := s.input.Peek(1)
+	padding, _ := s.input.Peek(s.input.Buffered())
+	if err != nil && !errors.Is(err, io.EOF) || len(bytes.TrimLeft(padding, "\x00")) > 0 {
+		return s.failure()
+	}
+	_, _ = s.input.Discard(len(padding))
+	s.cleared = s.source.recorded.Len()
+	return err
 }
 
 // failure tells a transfer that broke from data that is wrong.
