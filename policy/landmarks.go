@@ -46,21 +46,21 @@ func (h HostPath) credentialsAbove() []string {
 	return slices.DeleteFunc(CredentialPatterns(h.Resolved), isBelow)
 }
 
-// controlFolder returns one that the path exposes. It judges each name alone,
-// since the kubelet gives any file a name in a pod's store when it is mounted by subPath.
-func (h HostPath) controlFolder() (string, bool) {
+// touchingOutsideStores is touching for folders in which a shared store may lie, or be mounted again as on GKE. It
+// judges each name alone, since the kubelet gives any file a name in a pod's store when it is mounted by subPath.
+func (h HostPath) touchingOutsideStores(folders []string) (string, bool) {
 	names := []HostPath{{Resolved: h.Resolved, Inside: h.Inside}}
 	for _, inside := range h.InsideByName {
 		names = append(names, HostPath{Inside: inside})
 	}
 	for _, name := range names {
-		if folder, ok := name.inside(controlFolders); ok {
+		if folder, ok := name.inside(folders); ok {
 			if _, isInStore := name.inside(sharedStores()); !isInStore {
 				return folder, true
 			}
 		}
 	}
-	return h.holding(controlFolders)
+	return h.holding(folders)
 }
 
 // holding returns the first of the landmarks that is at or below the path.

@@ -145,13 +145,17 @@ func whyMountNeedsPermit(source HostPath, readOnly bool, request *Request) strin
 	if channel, ok := source.touching(hostChannels); ok {
 		return "it reaches the host's processes through " + channel
 	}
-	if secret, ok := source.touching(slices.Concat(credentials, request.Credentials, source.credentialsAbove())); ok {
+	secret, ok := source.touching(credentials)
+	if !ok {
+		secret, ok = source.touchingOutsideStores(slices.Concat(request.Credentials, source.credentialsAbove()))
+	}
+	if ok {
 		return "it exposes the host's credentials in " + secret
 	}
 	if state, ok := source.touching(engineState()); ok {
 		return "it exposes an engine's state in " + state
 	}
-	if folder, ok := source.controlFolder(); ok {
+	if folder, ok := source.touchingOutsideStores(controlFolders); ok {
 		return "it exposes what controls the node or its cluster in " + folder
 	}
 	if folder, ok := source.touching(systemFolders); ok && !readOnly {
