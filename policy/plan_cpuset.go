@@ -23,6 +23,9 @@ func (pl *planner) readCPUSet(r *specs.LinuxResources, updating bool) error {
 		return nil
 	}
 	asked := min(count*1000, pl.node.Size.MilliCPUs)
+	if asked <= pl.limits.MilliCPUs {
+		return nil // a lower quota would add nothing, and would stay when the cpuset is widened
+	}
 	if err := pl.profile.checkCeiling(cpuLimit, asked); err != nil {
 		return err
 	}

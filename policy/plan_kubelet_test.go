@@ -49,6 +49,18 @@ func TestACPUSetIsARequest(t *testing.T) {
 	}
 }
 
+func TestASmallCPUSetThatIsWidenedHasTheProfilesLimit(t *testing.T) {
+	set := func(cpus string) specs.LinuxResources { return specs.LinuxResources{CPU: &specs.LinuxCPU{Cpus: cpus}} }
+	plan, err := planWith(t, "profiles.default.limits.cpus = 2", set("0"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	widened, _, err := plan.Update(new(set("0-3")), testNode)
+	if err != nil || *widened.Resources.CPU.Quota != 200_000 {
+		t.Errorf("got %s, %v", asJSON(widened.Resources), err)
+	}
+}
+
 func TestTheKubeletsSwapIsGrantedUpToTheCeiling(t *testing.T) {
 	const memory = 64 << 20
 	ask := func(swap string) specs.LinuxResources {
