@@ -29,6 +29,8 @@ type draft struct {
 	monitor    Monitor
 	audit      Audit
 	sandbox    Sandbox
+	// languageLimits are those that the config writes. Any other that a language has is built in.
+	languageLimits []languageLimit
 	// mistakes are those that stop less than the whole config, and stopped has each profile's.
 	mistakes []string
 	stopped  map[string][]string

@@ -6,6 +6,7 @@ import (
 	"hardened/policy/internal/tomltree"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -83,7 +84,7 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 		"run":             into(&l.Run, command),
 		"compile_profile": into(&l.CompileProfile, profile),
 		"profile":         into(&l.Profile, profile),
-		"limits":          func(key *tomltree.Key) error { return d.readAllowance(key, &l.Limits) },
+		"limits":          func(key *tomltree.Key) error { return d.readAllowance(table.Name, key, &l.Limits) },
 	})
 	switch {
 	case err != nil:
@@ -97,7 +98,7 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 	return nil
 }
 
-func (d *draft) readAllowance(table *tomltree.Key, allowance *Allowance) error {
+func (d *draft) readAllowance(language string, table *tomltree.Key, allowance *Allowance) error {
 	settings := map[string]setting{}
 	all, readers := d.limitReaders(settings), tomltree.Readers{}
 	for key := range allowance.byKey() {
@@ -106,8 +107,31 @@ func (d *draft) readAllowance(table *tomltree.Key, allowance *Allowance) error {
 	err := table.Read(readers)
 	for key, setting := range settings {
 		*allowance.byKey()[key] = setting.value
+		d.languageLimits = append(d.languageLimits, languageLimit{language, key})
 	}
 	return err
+}
+
+// languageLimit names one limit of one language.
+type languageLimit struct{ language, key string }
+
+// trimLanguages lowers each built-in limit of a language to its profile's, which is within the ceiling.
+func (d *draft) trimLanguages(profiles map[string]*Profile) {
+	for name, language := range d.sandbox.Languages {
+		profile := profiles[language.Profile]
+		if profile == nil {
+			continue // a mistake stops it
+		}
+		values := language.Limits.byKey()
+		for _, l := range allLimits {
+			value, most := values[l.key], *l.in(&profile.Limits)
+			isBuiltIn := value != nil && *value != 0 && !slices.Contains(d.languageLimits, languageLimit{name, l.key})
+			if isBuiltIn && l.exceeds(*value, most) {
+				*value = most
+			}
+		}
+		d.sandbox.Languages[name] = language
+	}
 }
 
 func parseExtension(text string) (string, error) {
