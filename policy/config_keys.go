@@ -82,9 +82,6 @@ func (d *draft) readWith(readers tomltree.Readers, file string, content []byte) 
 // explained adds to an unknown key what was likely meant.
 func (d *draft) explained(err error) error {
 	if unknown, ok := errors.AsType[*tomltree.UnknownKeyError](err); ok {
-		if d.monitorReaders()[unknown.Key.Name] != nil {
-			return unknown.Key.Errorf("unknown key here; write it under [monitor]")
-		}
 		return d.explain(unknown.Key, unknown.Valid)
 	}
 	return err

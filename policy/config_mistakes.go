@@ -18,7 +18,12 @@ func (d *draft) explain(key *tomltree.Key, valid []string) error {
 	if _, isText := key.Value.(string); isText && key.Name == "profile" {
 		meant = "default_profile"
 	}
-	switch {
+	// Within a profile or a language, "files" and "timeout" are likelier to mean one of its own keys.
+	parts := strings.Split(key.Path, ".")
+	isOwnLikelier := len(parts) > 2 && meant != "" && !slices.Contains(top, meant)
+	switch table := d.tableWith(key.Name); {
+	case table != "" && key.Name != meant && !isOwnLikelier:
+		return key.Errorf("unknown key here; write it under [%s]", table)
 	case meant == "":
 		return key.Errorf("unknown key (valid here: %s)", strings.Join(valid, ", "))
 	case slices.Contains(valid, meant):
@@ -27,10 +32,25 @@ func (d *draft) explain(key *tomltree.Key, valid []string) error {
 		return key.Errorf("unknown key here; %q is a top-level key, so write it above the first [table]", meant)
 	}
 	profile := baseProfile
-	if parts := strings.Split(key.Path, "."); len(parts) > 2 && parts[0] == "profiles" {
+	if len(parts) > 2 && parts[0] == "profiles" {
 		profile = parts[1]
 	}
 	return key.Errorf("unknown key here; the nearest valid key is %q, under [profiles.%s]", homes[meant], profile)
+}
+
+// tableWith returns the table of the node's own settings that has a key of this name, if one does.
+func (d *draft) tableWith(name string) string {
+	switch {
+	case d.monitorReaders()[name] != nil:
+		return "monitor"
+	case d.auditReaders()[name] != nil:
+		return "audit"
+	case d.sandboxReaders()[name] != nil:
+		return "sandbox"
+	case modelReaders(&Model{})[name] != nil:
+		return "sandbox.model"
+	}
+	return ""
 }
 
 // profileKeys gives the path within a profile of each key that one may have, such as "limits.memory" for "memory".

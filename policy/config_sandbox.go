@@ -100,9 +100,9 @@ func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
 	return nil, refusal
 }
 
-func (d *draft) readSandbox(table *tomltree.Key) error {
+func (d *draft) sandboxReaders() tomltree.Readers {
 	s := &d.sandbox
-	err := table.Read(tomltree.Readers{
+	return tomltree.Readers{
 		"profiles": func(key *tomltree.Key) (err error) {
 			s.Profiles, err = tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
 			return err
@@ -116,8 +116,12 @@ func (d *draft) readSandbox(table *tomltree.Key) error {
 		"reject":      into(&s.Reject, list(parseGround)),
 		"model":       into(&s.Model, readModel),
 		"languages":   func(key *tomltree.Key) error { return key.Each(d.readLanguage) },
-	})
-	if err != nil {
+	}
+}
+
+func (d *draft) readSandbox(table *tomltree.Key) error {
+	s := &d.sandbox
+	if err := table.Read(d.sandboxReaders()); err != nil {
 		return err
 	}
 	if slices.Contains(s.Reject, MaliciousSource) && s.Model.URL == "" {
@@ -157,14 +161,17 @@ func parseGround(text string) (Ground, error) {
 	return Ground(ground), err
 }
 
-func readModel(table *tomltree.Key) (Model, error) {
-	model := Model{Timeout: defaultModelTimeout}
-	err := table.Read(tomltree.Readers{
+func modelReaders(model *Model) tomltree.Readers {
+	return tomltree.Readers{
 		"url": into(&model.URL, (*tomltree.Key).Text), "model": into(&model.Name, (*tomltree.Key).Text),
 		"key_file": into(&model.KeyFile, text(parseTokenFile)), "timeout": into(&model.Timeout, text(ParseDuration)),
 		"plain_json": into(&model.PlainJSON, (*tomltree.Key).Switch),
-	})
-	if err != nil {
+	}
+}
+
+func readModel(table *tomltree.Key) (Model, error) {
+	model := Model{Timeout: defaultModelTimeout}
+	if err := table.Read(modelReaders(&model)); err != nil {
 		return model, err
 	}
 	base, err := url.Parse(model.URL)
