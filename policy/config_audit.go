@@ -61,7 +61,7 @@ func (d *draft) readAudit(table *tomltree.Key) error {
 func (d *draft) auditReaders() tomltree.Readers {
 	return tomltree.Readers{
 		"files":     into(&d.audit.Files, readAuditFiles),
-		"file_size": into(&d.audit.FileSize, text(parseAuditFileSize)),
+		"file_size": into(&d.audit.FileSize, readAuditFileSize),
 	}
 }
 
@@ -85,11 +85,17 @@ func readAuditFiles(key *tomltree.Key) (int, error) {
 	return int(number), nil
 }
 
-func parseAuditFileSize(text string) (int64, error) {
-	size, err := quantity.Bytes.Parse(text, 0)
-	if err == nil && (size < minAuditFileSize || size > maxAuditFileSize) {
-		least, most := quantity.Bytes.Format(minAuditFileSize), quantity.Bytes.Format(maxAuditFileSize)
-		return 0, fmt.Errorf("must be from %s to %s; to keep more, raise audit.files", least, most)
+func readAuditFileSize(key *tomltree.Key) (int64, error) {
+	format := quantity.Bytes.Format
+	bounds := fmt.Sprintf("must be from %s to %s", format(minAuditFileSize), format(maxAuditFileSize))
+	size, err := quantity.Bytes.Parse(quantityText(key), 0)
+	switch {
+	case err != nil:
+		return 0, key.Errorf("%v", err)
+	case size < minAuditFileSize:
+		return 0, key.Errorf("%s is too little; it %s", format(size), bounds)
+	case size > maxAuditFileSize:
+		return 0, key.Errorf("%s; to keep more, raise audit.files", bounds)
 	}
-	return size, err
+	return size, nil
 }

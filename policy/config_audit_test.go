@@ -10,6 +10,7 @@ func TestAuditRetentionIsReadUpToItsBounds(t *testing.T) {
 		"": {16, 16 << 20},
 		"audit = { files = 2, file_size = '64KiB' }":    {2, 64 << 10},
 		"audit = { files = 4000, file_size = '64MiB' }": {4000, 64 << 20},
+		"audit.file_size = 1048576":                     {16, 1 << 20},
 		"audit.files = 99\nmonitor.webhok = ''":         {99, 16 << 20},
 	} {
 		if got, err := ParseAudit(filesOf(text)); err != nil || got != want {
@@ -22,6 +23,9 @@ func TestAuditRetentionIsReadUpToItsBounds(t *testing.T) {
 		"audit.files = '16'":        "without quotes",
 		"audit.file_size = '63KiB'": "from 64KiB to 64MiB",
 		"audit.file_size = '65MiB'": "raise audit.files",
+		"audit.file_size = '16'":    "16B is too little; it must be from 64KiB to 64MiB",
+		"audit.file_size = 16":      "16B is too little",
+		"audit.file_size = true":    "is not a size",
 		"audit.file = 3":            `"files"`,
 		"audt.files = 3":            `"audit"`,
 	} {

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -213,11 +212,7 @@ func (d *draft) limitReaders(into map[string]setting) tomltree.Readers {
 	readers := tomltree.Readers{}
 	for _, l := range allLimits {
 		readers[l.key] = func(key *tomltree.Key) error {
-			text := fmt.Sprint(key.Value)
-			if number, ok := key.Value.(float64); ok {
-				text = strconv.FormatFloat(number, 'f', -1, 64)
-			}
-			value, err := l.parse(text, d.node)
+			value, err := l.parse(quantityText(key), d.node)
 			if err != nil {
 				return key.Errorf("%v", err)
 			}

@@ -1,6 +1,10 @@
 package policy
 
-import "hardened/policy/internal/tomltree"
+import (
+	"fmt"
+	"hardened/policy/internal/tomltree"
+	"strconv"
+)
 
 // assign returns a reader that gives a profile's field the key's value.
 func assign[T any](l *layer, read func(*tomltree.Key) (T, error), field func(*Profile) *T) func(*tomltree.Key) error {
@@ -30,6 +34,14 @@ func text[T any](parse func(string) (T, error)) func(*tomltree.Key) (T, error) {
 		}
 		return value, nil
 	}
+}
+
+// quantityText gives a value that may be written as a number or in quotes.
+func quantityText(key *tomltree.Key) string {
+	if number, ok := key.Value.(float64); ok {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return fmt.Sprint(key.Value)
 }
 
 func list[T any](parse func(string) (T, error)) func(*tomltree.Key) ([]T, error) {
