@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -44,6 +45,13 @@ func TestAMountOnTheHostDisguisesNothing(t *testing.T) {
 	}
 	result, _ := run(t, binding(shell("echo fine"), mounted(t, t.TempDir(), "", unix.MS_BIND, ""), "/root"))
 	check.Prints(t, result, "fine")
+}
+
+func TestARefusedMountNamesWhatTheNodeHas(t *testing.T) {
+	check.NoError(t, os.MkdirAll("/opt/nri", 0o755))
+	result, _ := run(t, binding(shell("true"), "/opt", "/root"))
+	check.Fails(t, result, "refused a mount of /opt")
+	check.Must(os.Stat(regexp.MustCompile(`/opt/\w+`).FindString(result.Stderr)))(t)
 }
 
 func TestADeviceNodeThatComesWithAFolderStaysClosed(t *testing.T) {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"hardened/internal/paths"
 	"path"
 	"slices"
@@ -65,7 +66,17 @@ func (h HostPath) touchingOutsideStores(folders []string) (string, bool) {
 
 // holding returns the first of the landmarks that is at or below the path.
 func (h HostPath) holding(landmarks []string) (string, bool) {
-	return first(landmarks, func(l string) bool { return paths.IsAtOrBelow(l, h.Resolved) || slices.Contains(h.Holds, l) })
+	return first(landmarks, func(l string) bool {
+		isHeld := paths.IsAtOrBelow(l, h.Resolved) || slices.Contains(h.Holds, l)
+		return isHeld && (!h.ignoresAbsent || !slices.Contains(h.Absent, l))
+	})
+}
+
+// reason words the refusal of a path for which why gives one. It names a landmark that exists, if there is any.
+func (h HostPath) reason(why func(HostPath) string) string {
+	present := h
+	present.ignoresAbsent = true
+	return cmp.Or(why(present), why(h)+" (that path does not exist now, but is where such a thing would be)")
 }
 
 // touching is like holding, but also finds a landmark that the path is a part of.

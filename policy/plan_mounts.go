@@ -89,8 +89,9 @@ func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
 	if source.Resolved != path.Clean(mount.Source) {
 		what += " (which is " + source.Resolved + ")"
 	}
-	if why := whyNeverMounted(source, request); why != "" {
-		return refuseAlways(what, why)
+	whyNever := func(h HostPath) string { return whyNeverMounted(h, request) }
+	if whyNever(source) != "" {
+		return refuseAlways(what, source.reason(whyNever))
 	}
 	readOnly := isReadOnly(*mount)
 	if source.KernelFS != "" && !readOnly {
@@ -99,8 +100,9 @@ func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
 	permitted := pl.profile.Permit.Mounts
 	isPermitted := slices.Contains(permitted, path.Clean(mount.Source)) ||
 		slices.ContainsFunc(permitted, func(folder string) bool { return paths.IsAtOrBelow(source.Resolved, folder) })
-	if why := whyMountNeedsPermit(source, readOnly, request); why != "" && !isPermitted {
-		return &Refusal{what, why, pl.profile.listHint("permit", "mounts", permitted, source.Resolved)}
+	whyPermit := func(h HostPath) string { return whyMountNeedsPermit(h, readOnly, request) }
+	if whyPermit(source) != "" && !isPermitted {
+		return &Refusal{what, source.reason(whyPermit), pl.profile.listHint("permit", "mounts", permitted, source.Resolved)}
 	}
 
 	// "ro" alone leaves the mounts below a folder writable.

@@ -63,12 +63,16 @@ type HostPath struct {
 	KernelFS string
 	// Holds are the [Request.Landmarks] that are, by inode, at or below the path.
 	Holds []string
+	// Absent are those of Holds that do not exist. They count all the same, and change only the words of a refusal.
+	Absent []string
 	// Inside are those that are, by inode, at or above the path or a mount below it, under any of its names.
 	Inside []string
 	// InsideByName has the part of Inside that each of those names contributes.
 	InsideByName [][]string
 	// HoldsToken means that it is a pod's volume with a service account's token. Only [Require.NoServiceAccount] needs it.
 	HoldsToken bool
+
+	ignoresAbsent bool
 }
 
 // Descriptor is an open file that a process would inherit.

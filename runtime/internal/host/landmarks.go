@@ -54,6 +54,11 @@ func (s *Survey) relate(path policy.HostPath, names []string, holders, places la
 		path.Holds = append(path.Holds, holders[s.lookup(name).id]...)
 		path.Inside, path.InsideByName = append(path.Inside, inside...), append(path.InsideByName, inside)
 	}
+	for _, landmark := range path.Holds {
+		if _, exists := s.nearest(landmark); !exists {
+			path.Absent = append(path.Absent, landmark)
+		}
+	}
 	return path
 }
 
