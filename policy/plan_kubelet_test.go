@@ -50,7 +50,9 @@ func TestACPUSetIsARequest(t *testing.T) {
 }
 
 func TestASmallCPUSetThatIsWidenedHasTheProfilesLimit(t *testing.T) {
-	set := func(cpus string) specs.LinuxResources { return specs.LinuxResources{CPU: &specs.LinuxCPU{Cpus: cpus}} }
+	set := func(cpus string) specs.LinuxResources { // with shares, or the cap would follow the cpuset
+		return specs.LinuxResources{CPU: &specs.LinuxCPU{Cpus: cpus, Shares: new(uint64(sharesPerCPU))}}
+	}
 	plan, err := planWith(t, "profiles.default.limits.cpus = 2", set("0"), nil)
 	if err != nil {
 		t.Fatal(err)
