@@ -32,9 +32,16 @@ func TestAMistakeStopsOneProfileAndIsShown(t *testing.T) {
 	check.Fails(t, hardened("policy", "check"), mistake)
 	check.Contains(t, check.OK(t, hardened("status")), "every container under judge is refused", mistake)
 	check.Contains(t, hardened("doctor").Stdout, "failed   config", mistake)
+	check.OK(t, hardened("policy", "explain", "default"))
 	plan := hardened("install", "docker", "--dry-run", "--engine-config", t.TempDir()+"/daemon.json")
 	check.Contains(t, check.OK(t, plan), `"hardened-small"`, `"hardened-judge"`, mistake)
 	check.Eventually(t, "hardened_config_mistakes 1", metrics)
+
+	dropIn(t, "typo.toml", "audit.files = 1")
+	check.Prints(t, runUnder(t, "small"), "77")
+	check.Fails(t, hardened("policy", "check"), "typo.toml:1")
+	check.Contains(t, check.OK(t, hardened("status")), "no container is refused", "typo.toml:1")
+	check.Contains(t, metrics(), "hardened_config_mistakes 1")
 
 	dropIn(t, "typo.toml", "not TOML")
 	check.Fails(t, runUnder(t, "small"), "typo.toml:1")
