@@ -40,7 +40,7 @@ func (c *container) followPrograms() {
 		case <-c.ended:
 			return
 		case <-looks:
-			c.throttle.charge(c.observePrograms)
+			c.throttle.run(c.observePrograms)
 		}
 	}
 }
