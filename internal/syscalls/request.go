@@ -108,7 +108,8 @@ func parseAction(kind specs.LinuxSeccompAction, errno *uint) (action, error) {
 	}
 	switch takesErrno := kind == specs.ActErrno || kind == specs.ActTrace; {
 	case !takesErrno && errno != nil:
-		return action{}, fmt.Errorf("errnoRet is only supported for SCMP_ACT_ERRNO and SCMP_ACT_TRACE actions, and not %s", kind)
+		return action{}, fmt.Errorf(
+			"errnoRet is only supported for SCMP_ACT_ERRNO and SCMP_ACT_TRACE actions, and not %s; so is defaultErrnoRet", kind)
 	case !takesErrno:
 		return action{kind: kind}, nil
 	case errno == nil:
