@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -60,8 +61,9 @@ func TestAGateStartsAtTheFirstPacketAndIsConfined(t *testing.T) {
 		}
 	}
 	// The user that it runs as cannot read its memory.
-	asNobody := rig.Run("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "cat", "/proc/"+gate+"/maps")
-	check.Fails(t, asNobody, "Permission denied")
+	asNobody := exec.Command("cat", "/proc/"+gate+"/maps")
+	asNobody.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	check.Fails(t, rig.RunCmd(asNobody), "Permission denied")
 
 	caps := memoryCaps(t, gate)
 	check.Prints(t, rig.Run("cat", caps()...), strconv.Itoa(1<<30))

@@ -90,13 +90,13 @@ func TestLearnSaysWhyItCannot(t *testing.T) {
 
 func TestTheHookOnEveryCallIsThereOnlyWhileRecording(t *testing.T) {
 	hooks := func() string {
-		count := 0
+		links := map[string]bool{} // the monitor has a second descriptor of each, for a new keeper
 		for _, name := range check.Must(filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", rig.MonitorPID())))(t) {
 			if info, _ := os.ReadFile(name); strings.Contains(string(info), "sys_enter") {
-				count++
+				links[string(info)] = true
 			}
 		}
-		return fmt.Sprint(count)
+		return fmt.Sprint(len(links))
 	}
 	plain := newJob(t, "", "probe wait").start()
 	check.Eventually(t, "0", hooks)
