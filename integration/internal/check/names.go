@@ -51,5 +51,5 @@ func Names(t *testing.T, image string, engine func(words string) rig.Result) {
 	finds("renamed", side, record.Signaled)
 
 	OK(t, engine("create --name renamed "+image+" true"))
-	Fails(t, hardened("why renamed"), "has not been started")
+	Fails(t, hardened("why renamed"), "has that name now")
 }
