@@ -4,6 +4,7 @@ package convert
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"strconv"
 
 	"github.com/opencontainers/cgroups"
@@ -16,14 +17,30 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// libcontainer lets every container open tun, for which an image can bring a node. Ours need a permit.
-func init() {
-	specconv.AllowedDevices = slices.DeleteFunc(specconv.AllowedDevices, func(d *devices.Device) bool { return d.Major == 10 && d.Minor == 200 })
+var (
+	// libcontainer lets every container open tun, for which an image can bring a node. Ours need a permit.
+	defaultDevices = slices.DeleteFunc(slices.Clone(specconv.AllowedDevices), func(d *devices.Device) bool {
+		return d.Major == 10 && d.Minor == 200
+	})
+	// converting guards specconv.AllowedDevices.
+	converting sync.Mutex
+)
+
+// withOwnDevices gives each config copies of the default devices. specconv would share them among all the containers
+// of a process, and yet writes the owner that a user namespace needs into them.
+func withOwnDevices(options *specconv.CreateOpts) (*configs.Config, error) {
+	converting.Lock()
+	defer converting.Unlock()
+	specconv.AllowedDevices = nil
+	for _, device := range defaultDevices {
+		specconv.AllowedDevices = append(specconv.AllowedDevices, new(*device))
+	}
+	return specconv.CreateLibcontainerConfig(options)
 }
 
 // Config returns libcontainer's form of a spec whose paths are all absolute.
 func Config(options specconv.CreateOpts, bundle string) (*configs.Config, error) {
-	config, err := specconv.CreateLibcontainerConfig(&options)
+	config, err := withOwnDevices(&options)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,28 @@
+package convert
+
+import (
+	"testing"
+
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"github.com/opencontainers/runc/libcontainer/specconv"
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+func TestAUserNamespaceOwnsOnlyItsOwnContainersDevices(t *testing.T) {
+	convert := func(spec *specs.Spec) *configs.Config {
+		config, err := Config(specconv.CreateOpts{Spec: spec, CgroupName: "c"}, "/bundle")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return config
+	}
+	mapped := specconv.Example()
+	mapped.Linux.Namespaces = append(mapped.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace})
+	mapped.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: 100000, Size: 65536}}
+	mapped.Linux.GIDMappings = mapped.Linux.UIDMappings
+	before, inside, after := convert(specconv.Example()), convert(mapped), convert(specconv.Example())
+	got := [3]uint32{before.Devices[0].Uid, inside.Devices[0].Uid, after.Devices[0].Uid}
+	if got != [3]uint32{0, 100000, 0} {
+		t.Errorf("the owners are %v", got)
+	}
+}
