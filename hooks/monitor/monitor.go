@@ -85,7 +85,11 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 	if m.programs, err = kernel.Load(node.Part("kernel")); err != nil {
 		return err
 	}
-	defer m.programs.Close()
+	defer func() {
+		if !errors.Is(err, errHandOver) { // gates' questions are then answered until the process exits
+			m.programs.Close()
+		}
+	}()
 	m.namespaces = gatehouse.LoadNamespaces(shelf)
 	m.takeOver(node)
 	m.namespaces.Resume()
