@@ -7,5 +7,7 @@ race-programs: build
 	install -D -t build/race $(BIN)/*
 	CGO_ENABLED=1 $(GO) build -race -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o build/race/ ./cmd/hardenedd ./cmd/hardened-sandbox
 
+# The detector multiplies a program's memory, so the tests of that are left out.
 test-race: race-programs
-	HARDENED_TEST_BIN=$(CURDIR)/build/race HARDENED_TEST_SLOWDOWN=2 $(LANE) -p 1 $(addprefix ./integration/,gate sandboxapi task faults)
+	HARDENED_TEST_BIN=$(CURDIR)/build/race HARDENED_TEST_SLOWDOWN=2 $(LANE) -p 1 \
+		-skip 'KilledForMemory|MemoryStaysNear' $(addprefix ./integration/,gate sandboxapi task faults)
