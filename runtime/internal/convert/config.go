@@ -4,8 +4,8 @@ package convert
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"strconv"
+	"sync"
 
 	"github.com/opencontainers/cgroups"
 	devices "github.com/opencontainers/cgroups/devices/config"
