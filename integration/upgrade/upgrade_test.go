@@ -92,6 +92,8 @@ func TestContainersOfTheReleaseSurviveAnUpgrade(t *testing.T) {
 	for name, job := range jobs {
 		running[name] = start(t, job.runtime)
 		check.Prints(t, tryTheFloor(running[name], "7"), confined)
+		// The kernel counts denied addresses, but only the keeper can carry a denied name over.
+		check.Prints(t, running[name].sh("probe lookup earlier.example"), "NXDOMAIN")
 		if job.before != nil {
 			job.before(t, running[name])
 		}
@@ -135,7 +137,8 @@ func checkJob(t *testing.T, job job, c container) {
 	c.sh(job.end)
 	report := check.Verdict(t, string(c), job.verdict)
 	check.Contains(t, report.Reason, job.reason)
-	check.Contains(t, fmt.Sprint(report.Denials), "203.0.113.11:7 (tcp)", "203.0.113.11:77 (tcp)", "denied.example")
+	check.Contains(t, fmt.Sprint(report.Denials),
+		"203.0.113.11:7 (tcp)", "203.0.113.11:77 (tcp)", "earlier.example", "denied.example")
 	check.Prints(t, c.docker("wait"), "137")
 
 	check.OK(t, c.docker("start"))
