@@ -2,6 +2,7 @@
 package fdpass
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"os"
@@ -14,12 +15,27 @@ const maxFiles = 64
 
 // Send writes data, with the files attached to its first byte.
 func Send(conn *net.UnixConn, data []byte, files ...*os.File) error {
+	return withOpen(files, nil, func(fds []int) error { return send(conn, data, fds) })
+}
+
+// withOpen holds each file open meanwhile. If another goroutine closed one, its number could come to mean another file.
+func withOpen(files []*os.File, fds []int, use func(fds []int) error) error {
+	if len(files) == 0 {
+		return use(fds)
+	}
+	raw, err := files[0].SyscallConn()
+	if err != nil {
+		return err
+	}
+	controlErr := raw.Control(func(uintptr) {
+		err = withOpen(files[1:], append(fds, int(files[0].Fd())), use) // Fd also makes it blocking, for the receiver
+	})
+	return cmp.Or(controlErr, err)
+}
+
+func send(conn *net.UnixConn, data []byte, fds []int) error {
 	var rights []byte
-	if len(files) > 0 {
-		fds := make([]int, len(files))
-		for i, file := range files {
-			fds[i] = int(file.Fd())
-		}
+	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
 	sent, _, err := conn.WriteMsgUnix(data, rights, nil)
