@@ -7,6 +7,7 @@ COMMIT ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)
 # sudo resets PATH, and Go is often not in what is left.
 GO ?= $(shell scripts/find-go)
 export PATH := $(dir $(GO)):$(PATH):/usr/sbin:/sbin
+# Builds and tests share -trimpath, so that each package is compiled once for both.
 export GOFLAGS += -buildvcs=false -trimpath
 
 TAGS := seccomp,runc_nocriu,urfave_cli_no_docs,netgo,osusergo
@@ -64,6 +65,8 @@ fuzz:
 build/golangci-lint:
 	GOBIN=$(CURDIR)/build $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
+# With -trimpath, Go's cache may answer with cgo files of another checkout, which vet then tries to open.
+lint: GOFLAGS := $(filter-out -trimpath,$(GOFLAGS))
 lint: build/golangci-lint
 	@scripts/need build lint
 	$(GO) vet -tags $(TAGS),lane,guest ./...

@@ -16,10 +16,10 @@ build/guest-arm64/disk:
 arm64-job: cross-tools
 	rm -rf $(JOB_ARM64)
 	$(CROSS) $(MAKE) build BIN=$(JOB_ARM64)/bin
-	GOARCH=arm64 CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o $(JOB_ARM64)/build/ ./integration/probe
+	GOARCH=arm64 CGO_ENABLED=0 $(GO) build -ldflags '-s -w' -o $(JOB_ARM64)/build/ ./integration/probe
 	ln -s /usr/sbin/runc $(JOB_ARM64)/build/runc
 	cp -r --parents go.mod examples $(JOB_ARM64)
-	$(CROSS) CGO_ENABLED=1 $(GO) test -c -vet=off -trimpath -tags $(TAGS) -ldflags '$(STATIC)' -o $(JOB_ARM64) \
+	$(CROSS) CGO_ENABLED=1 $(GO) test -c -vet=off -tags $(TAGS) -ldflags '$(STATIC)' -o $(JOB_ARM64) \
 		$(patsubst %/integration,%,$(ARM64_PACKAGES:%=./integration/%))
 	echo 'uname -srm; export TMPDIR=/var/tmp HARDENED_PRIVATE_HOST=inside HARDENED_TEST_SLOWDOWN=4' >$(JOB_ARM64)/job
 	echo 'exec "./$$(cat package).test" -test.v -test.timeout=170m -test.run="^($(ARM64_TESTS))$$"' >>$(JOB_ARM64)/job

@@ -16,4 +16,4 @@ build/runsc13:
 	mv $@.part $@
 
 build/fetch: integration/gvisor/testdata/fetch/main.go
-	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o $@ ./$(<D)
+	CGO_ENABLED=0 $(GO) build -ldflags '-s -w' -o $@ ./$(<D)

@@ -35,7 +35,7 @@ other-package:
 	$(MAKE) package ARCH=$(filter-out $(NATIVE_ARCH),amd64 arm64)
 
 image: programs
-	GOARCH=$(ARCH) CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o $(PROGRAMS)/ ./deploy/installer
+	GOARCH=$(ARCH) CGO_ENABLED=0 $(GO) build -ldflags '-s -w' -o $(PROGRAMS)/ ./deploy/installer
 	scripts/installer-image $(PROGRAMS) $(IMAGE) $(ARCH) $(DIST)/hardened-installer-$(VERSION)-$(ARCH).tar
 
 test-install:

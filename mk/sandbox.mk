@@ -12,4 +12,4 @@ bench: sandbox-bench
 
 sandbox-bench:
 	@scripts/need build deb:bubblewrap
-	CGO_ENABLED=1 $(GO) build -trimpath -tags $(TAGS) -ldflags '$(STATIC)' -o build/take ./integration/bench/take
+	CGO_ENABLED=1 $(GO) build -tags $(TAGS) -ldflags '$(STATIC)' -o build/take ./integration/bench/take
