@@ -2,8 +2,7 @@ package policy
 
 import (
 	"cmp"
-	"strconv"
-	"strings"
+	"hardened/internal/cpulist"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -14,7 +13,7 @@ const sharesPerCPU = 1024
 // readCPUSet takes a cpuset that comes with no quota for a request of that many CPUs.
 func (pl *planner) readCPUSet(r *specs.LinuxResources, updating bool) error {
 	cpu := valueOf(r.CPU)
-	count := countCPUs(cmp.Or(r.Unified["cpuset.cpus"], cpu.Cpus))
+	count := cpulist.Count(cmp.Or(r.Unified["cpuset.cpus"], cpu.Cpus))
 	quota, shares := valueOf(cpu.Quota), valueOf(cpu.Shares)
 	// The kubelet lifts the quota for exclusive CPUs. Every other container it puts, unasked,
 	// on all that are left, with fewer shares than those are worth, and it updates that list.
@@ -32,26 +31,4 @@ func (pl *planner) readCPUSet(r *specs.LinuxResources, updating bool) error {
 	pl.limits.MilliCPUs = asked
 	pl.changed("a cpuset with no quota asks for its CPUs", "took the cpuset for a request of %s", cpuLimit.format(asked))
 	return nil
-}
-
-// countCPUs reads a list such as "0-3,8". It returns zero for any other text, which is then no request.
-func countCPUs(list string) int64 {
-	const mostCPUs = 8192 // that a kernel can be built for
-	var isListed [mostCPUs]bool
-	count := int64(0)
-	for span := range strings.SplitSeq(list, ",") {
-		from, to, _ := strings.Cut(strings.TrimSpace(span), "-")
-		first, firstErr := strconv.Atoi(from)
-		last, lastErr := strconv.Atoi(cmp.Or(to, from))
-		if firstErr != nil || lastErr != nil || last >= mostCPUs {
-			return 0
-		}
-		for cpu := first; cpu <= last; cpu++ {
-			if !isListed[cpu] {
-				isListed[cpu] = true
-				count++
-			}
-		}
-	}
-	return count
 }

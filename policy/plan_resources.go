@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"hardened/internal/cpulist"
 	"maps"
 	"math"
 	"slices"
@@ -33,7 +34,7 @@ func (pl *planner) planResources(plan *Plan, request *Request) error {
 	}
 	// The kubelet, whose changes to a cpuset ask for nothing, gives every container shares.
 	cpu := valueOf(resources.CPU)
-	isPinned := countCPUs(cpu.Cpus) > 0 && valueOf(cpu.Shares) == 0
+	isPinned := cpulist.Count(cpu.Cpus) > 0 && valueOf(cpu.Shares) == 0
 	plan.FollowsCPUSet = isPinned && plan.AskedQuota == 0 && !pl.hasCPUAnnotation
 	// This is the lot of a pause container, which has no limit of its own, in a pod that has one.
 	if enclosing := request.EnclosingMilliCPUs; enclosing > 0 && enclosing <= pl.limits.MilliCPUs {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"hardened/internal/cpulist"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -57,7 +58,7 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 
 // followCPUSet gives the cap that a new cpuset is worth, from the profile's limit up to its ceiling.
 func (pl *planner) followCPUSet(list string) {
-	count := countCPUs(list)
+	count := cpulist.Count(list)
 	if count == 0 || pl.isCappedFromAbove {
 		return
 	}

@@ -4,6 +4,7 @@ package nodesize
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/cpulist"
 	"hardened/policy"
 	"os"
 	"runtime"
@@ -46,12 +47,5 @@ func ProcNumber(name string) (number int64, _ error) {
 // onlineCPUs does not go by our own affinity, which is the engine's and not a container's.
 func onlineCPUs() int64 {
 	content, _ := os.ReadFile("/sys/devices/system/cpu/online")
-	count := 0
-	for span := range strings.SplitSeq(strings.TrimSpace(string(content)), ",") {
-		var first, last int
-		if read, _ := fmt.Sscanf(span, "%d-%d", &first, &last); read > 0 {
-			count += max(last-first, 0) + 1
-		}
-	}
-	return int64(max(count, runtime.NumCPU()))
+	return max(cpulist.Count(string(content)), int64(runtime.NumCPU()))
 }
