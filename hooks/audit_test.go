@@ -95,7 +95,7 @@ func TestADamagedLineIsReportedAndHidesNoOther(t *testing.T) {
 	if all, last := selected(dir, AuditQuery{}), selected(dir, AuditQuery{Last: 3}); all != "123!56" || last != "3!56" {
 		t.Errorf("got %q and %q", all, last)
 	}
-	counts, err := countIndicators(dir, midway)
+	counts, err := audit.CountIndicators(dir, severities, midway)
 	if err != nil || !maps.Equal(counts, map[string]int{"critical": 0, "high": 0, "medium": 1, "low": 0}) {
 		t.Errorf("got %v, %v", counts, err)
 	}

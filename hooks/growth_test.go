@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
 	"os"
 	"path/filepath"
@@ -92,7 +93,7 @@ func searches(dir string, containers int) map[string]func() error {
 			return same(errors.Is(err, ErrNoRecord), true)
 		},
 		"status": func() error {
-			counts, err := countIndicators(dir, time.Now().Add(-time.Hour))
+			counts, err := audit.CountIndicators(dir, severities, time.Now().Add(-time.Hour))
 			return errors.Join(err, same(counts["low"], containers/10-1), same(counts["high"], 1))
 		},
 		"audit by severity":  lists(AuditQuery{Severity: record.HighSeverity}, 1),

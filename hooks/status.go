@@ -61,7 +61,7 @@ func Status() (NodeStatus, error) {
 		IndicatorsSince: since.UTC().Truncate(time.Second),
 		ConfigMistakes:  rootfile.ConfigMistakes(layout.ConfigFile, true)(),
 	}
-	status.Indicators, err = countIndicators(layout.RecordsDir, status.IndicatorsSince)
+	status.Indicators, err = audit.CountIndicators(layout.RecordsDir, severities, status.IndicatorsSince)
 	return status, err
 }
 
@@ -80,8 +80,4 @@ func findMonitor() (MonitorStatus, error) {
 		}
 		return status, nil
 	}
-}
-
-func countIndicators(dir string, since time.Time) (map[string]int, error) {
-	return audit.CountIndicators(dir, severities, since)
 }
