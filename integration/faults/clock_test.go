@@ -25,7 +25,7 @@ func TestAJumpOfTheClockMovesNoBudget(t *testing.T) {
 	brief := newBox(t, idle).start()
 	for _, by := range []time.Duration{year, -2 * year, year} {
 		jump(by)
-		crashMonitor(t)
+		check.CrashMonitor(t)
 		check.Prints(t, lasting.exec("probe connect tcp "+forbidden), "ok")
 		check.Contains(t, fmt.Sprint(lasting.report().Verdict), string(record.Running))
 	}

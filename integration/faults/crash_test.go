@@ -24,7 +24,7 @@ func TestAContainerAndItsStoryOutliveTheMonitor(t *testing.T) {
 	check.Contains(t, fmt.Sprint(b.report().Behaviour), "[/root]")
 
 	for range 2 {
-		crashMonitor(t)
+		check.CrashMonitor(t)
 	}
 	check.Contains(t, lastNote(t), "the monitor died (signal: killed)", "took over 1 containers", "a gap of at most")
 	b.cue()
@@ -71,7 +71,7 @@ func TestBudgetsCountThroughACrash(t *testing.T) {
 	check.Prints(t, b.exec("probe fill fallocate /root/a 6"), "ok")
 	check.OK(t, hardened("pause", b.id))
 	before := b.report().Usage
-	crashMonitor(t)
+	check.CrashMonitor(t)
 	time.Sleep(100 * time.Millisecond)
 	check.Equal(t, "the time of a paused container", b.report().Usage.WallMS, before.WallMS)
 	check.OK(t, hardened("resume", b.id))
@@ -82,7 +82,7 @@ func TestBudgetsCountThroughACrash(t *testing.T) {
 	b = newBox(t, idle).start()
 	check.OK(t, hardened("exec --detach", b.id, "sh", "-c", "echo running >/root/out; sleep 3600"))
 	check.Eventually(t, "running", b.out)
-	crashMonitor(t)
+	check.CrashMonitor(t)
 	b.verdict(record.Timeout)
 	check.Equal(t, "execs ended for their time", b.deniedTimes("exec_time"), 1)
 }
@@ -90,7 +90,7 @@ func TestBudgetsCountThroughACrash(t *testing.T) {
 func TestScopesAndListsOfProgramsOutliveTheMonitor(t *testing.T) {
 	setProfile(t, "tools.fetch = {programs = ['/bin/probe'], allow = ['"+allowed+"']}\ntools.shell = {programs = ['/bin/sh'], allow = []}")
 	b := newBox(t, idle).start()
-	crashMonitor(t)
+	check.CrashMonitor(t)
 	check.Prints(t, b.exec("probe connect tcp "+allowed), "ok")
 	check.Fails(t, hardened("exec", b.id, "sh", "-c", "nc "+allowedName+" "+rig.EchoPort), "bad address")
 	check.Fails(t, hardened("exec", b.id, "sh", "-c", "/bin/probe sleep 1"), "Permission denied")
@@ -102,7 +102,7 @@ func TestNoCallerWaitsForEverOnADeadMonitor(t *testing.T) {
 	b, dice := newBox(t, "until [ -e /root/cue ]; do for i in 1 2 3 4 5 6 7 8; do echo >/tmp/file; done; done").start(), dice()
 	for range rounds(8, 60) {
 		time.Sleep(time.Duration(dice.IntN(30)) * time.Millisecond)
-		crashMonitor(t)
+		check.CrashMonitor(t)
 	}
 	b.cue()
 	b.verdict(record.Exited)
@@ -143,7 +143,7 @@ func TestAHalfMadeCgroupOfAHelperIsRemoved(t *testing.T) {
 	for i, parent := range parents {
 		check.NoError(t, os.Mkdir(fmt.Sprintf("%s/half-made-%d", parent, i), 0o755))
 	}
-	crashMonitor(t)
+	check.CrashMonitor(t)
 	check.Eventually(t, "<>", func() string {
 		return "<" + rig.Run("find", append(parents, "-name", "half-made-*")...).Stdout + ">"
 	})

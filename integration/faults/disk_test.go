@@ -35,7 +35,7 @@ func TestABrokenDiskLosesNoKillAndAdmitsNoCreate(t *testing.T) {
 			setProfile(t, "")
 			b := newBox(t, onCue("probe call init_module; sleep 3600")).start()
 			sh(t, fault.begin)
-			crashMonitor(t) // so that it must open the log anew
+			check.CrashMonitor(t) // so that it must open the log anew
 			// The last page of a full disk has room for a few entries more.
 			var late box
 			check.Eventually(t, fault.cause, func() string {
@@ -48,7 +48,7 @@ func TestABrokenDiskLosesNoKillAndAdmitsNoCreate(t *testing.T) {
 			check.Equal(t, "what a container that is not on record did", late.out(), "")
 			b.cue()
 			b.verdict(record.PolicyViolation)
-			crashMonitor(t)
+			check.CrashMonitor(t)
 			sh(t, fault.end)
 			check.Eventually(t, "kill end", func() string { return eventsOf(t, b.id) })
 			check.OK(t, hardened("run --bundle", late.bundle, late.id))

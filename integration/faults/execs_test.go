@@ -36,6 +36,6 @@ func TestTheNextMonitorRemovesTheCgroupOfAnExecThatIsOver(t *testing.T) {
 	sh(t, "for d in $(find /sys/fs/cgroup -path '*/"+b.id+"/cgroup.kill'); do mkdir ${d%/*}/exec-left; done")
 	left := func() string { return "<" + rig.Run("find", "/sys/fs/cgroup", "-name", "exec-*").Stdout + ">" }
 	check.Contains(t, left(), "exec-left")
-	crashMonitor(t)
+	check.CrashMonitor(t)
 	check.Eventually(t, "<>", left)
 }

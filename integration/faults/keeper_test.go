@@ -36,10 +36,10 @@ func TestANewKeeperTakesOver(t *testing.T) {
 	for range 2 {
 		old := rig.MonitorPID()
 		killKeeper(t)
-		awaitMonitorAfter(t, old)
+		check.AwaitMonitorAfter(t, old)
 		check.Contains(t, lastNote(t), "the keeper is gone", "took over 1 containers")
 	}
-	crashMonitor(t)
+	check.CrashMonitor(t)
 	killKeeper(t)
 	check.OK(t, replaceMonitor())
 	check.Contains(t, lastNote(t), "the monitor handed over; this one took over 1 containers")

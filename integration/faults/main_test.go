@@ -4,7 +4,6 @@ package faults
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
@@ -111,27 +110,6 @@ func (b box) deniedTimes(what string) uint64 {
 	return 0
 }
 
-// crashMonitor returns once the next one answers.
-func crashMonitor(t *testing.T) {
-	t.Helper()
-	old := rig.MonitorPID()
-	if old == 0 {
-		t.Fatal("there is no monitor")
-	}
-	check.NoError(t, syscall.Kill(old, syscall.SIGKILL))
-	awaitMonitorAfter(t, old)
-}
-
-func awaitMonitorAfter(t *testing.T, old int) {
-	t.Helper()
-	check.NoError(t, rig.Await(func() error {
-		if pid := rig.MonitorPID(); pid == old || pid == 0 {
-			return fmt.Errorf("the monitor is %d", pid)
-		}
-		return nil
-	}))
-}
-
 // inGap does something while there is no monitor, but its keeper lives.
 func inGap(t *testing.T, deed func()) {
 	t.Helper()
@@ -140,7 +118,7 @@ func inGap(t *testing.T, deed func()) {
 		t.Fatal("there is no keeper")
 	}
 	check.NoError(t, syscall.Kill(keeper, syscall.SIGSTOP))
-	defer awaitMonitorAfter(t, old)
+	defer check.AwaitMonitorAfter(t, old)
 	defer func() { check.NoError(t, syscall.Kill(keeper, syscall.SIGCONT)) }()
 	check.NoError(t, syscall.Kill(old, syscall.SIGKILL))
 	deed()

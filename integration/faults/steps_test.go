@@ -78,7 +78,7 @@ func TestStepsOnAFullDiskAreWholeAndLoseNoEntry(t *testing.T) {
 	check.Equal(t, "a container that could not start", unstarted.status(), "created")
 	check.OK(t, hardened("delete --force", b.id))
 
-	crashMonitor(t)
+	check.CrashMonitor(t)
 	free()
 	const events = "create start pause resume update egress refusal end delete"
 	check.Eventually(t, events, func() string { return eventsOf(t, b.id) })

@@ -75,7 +75,7 @@ func TestAnUpgradeLosesNoContainer(t *testing.T) {
 	install([]byte("#!/bin/sh\nexit 1"))
 	old := rig.MonitorPID()
 	check.NoError(t, syscall.Kill(old, syscall.SIGHUP))
-	awaitMonitorAfter(t, old)
+	check.AwaitMonitorAfter(t, old)
 	check.Contains(t, lastNote(t), "did not start", "the program is the old one", "took over 50 containers")
 
 	install(withOtherPrograms(t, release))

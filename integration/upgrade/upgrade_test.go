@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 )
 
@@ -154,14 +153,7 @@ func checkShims(t *testing.T, containers int) {
 
 // crashMonitor has the released keeper hand on what the new monitor has stored.
 func crashMonitor(t *testing.T) {
-	old := rig.MonitorPID()
-	check.NoError(t, syscall.Kill(old, syscall.SIGKILL))
-	check.NoError(t, rig.Await(func() error {
-		if pid := rig.MonitorPID(); pid == old || pid == 0 {
-			return fmt.Errorf("the monitor is %d", pid)
-		}
-		return nil
-	}))
+	check.CrashMonitor(t)
 	serving := check.Must(os.ReadFile(fmt.Sprintf("/proc/%d/exe", rig.MonitorPID())))(t)
 	built := check.Must(os.ReadFile(filepath.Join(current, layout.MonitorProgram)))(t)
 	check.Equal(t, "today's monitor serves", string(serving) == string(built), true)

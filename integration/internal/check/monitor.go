@@ -25,3 +25,25 @@ func StopMonitor(t testing.TB, signal syscall.Signal) {
 		return nil
 	}))
 }
+
+// CrashMonitor kills the monitor, and returns once the next one answers.
+func CrashMonitor(t testing.TB) {
+	t.Helper()
+	old := rig.MonitorPID()
+	if old == 0 {
+		t.Fatal("there is no monitor")
+	}
+	NoError(t, syscall.Kill(old, syscall.SIGKILL))
+	AwaitMonitorAfter(t, old)
+}
+
+// AwaitMonitorAfter returns once a monitor answers whose pid is not old.
+func AwaitMonitorAfter(t testing.TB, old int) {
+	t.Helper()
+	NoError(t, rig.Await(func() error {
+		if pid := rig.MonitorPID(); pid == old || pid == 0 {
+			return fmt.Errorf("the monitor is %d", pid)
+		}
+		return nil
+	}))
+}
