@@ -25,6 +25,7 @@ func TestWatchedCallsFailAndAreRecorded(t *testing.T) {
 		"call keyctl -1":           "keyctl",
 		"call ptrace -1":           "ptrace",
 		"call bpf -1":              "bpf",
+		"call adjtimex":            "adjtimex",
 		"call fsopen":              "fsopen",
 		"call perf_event_open":     "perf_event_open",
 		"call seccomp 1 8":         "seccomp",

@@ -4,6 +4,7 @@ package software
 
 import (
 	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
 	"regexp"
 	"strings"
 	"testing"
@@ -34,8 +35,9 @@ func checkComplaints(t *testing.T, w workload, log, controlLog string) {
 
 func TestClockCollectorNeedsAPermit(t *testing.T) {
 	exporter := workload{"node-exporter", extra, nobody + " --env COLLECTORS=timex", "timex 1"}
-	_, result := exporter.serve(t, "hardened")
+	name, result := exporter.serve(t, "hardened")
 	check.Prints(t, result, "timex 0")
+	check.Contains(t, check.OK(t, rig.Run(rig.Hardened, "why", name)), `"adjtimex"`)
 
 	check.NodeConfig(t, "[profiles.default.permit]\nsyscalls = ['adjtimex']")
 	testEach(t, "hardened", workload.serve, []workload{exporter})

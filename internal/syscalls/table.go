@@ -100,8 +100,9 @@ var watched = []string{
 	// Keyrings, which no namespace separates. PAM tries them.
 	"keyctl", "add_key", "request_key",
 	// Running the machine.
-	"reboot", "swapon", "swapoff", "acct", "quotactl", "syslog", "settimeofday", "clock_settime",
-	"sethostname", "setdomainname",
+	"reboot", "swapon", "swapoff", "acct", "quotactl", "syslog", "sethostname", "setdomainname",
+	// Its clock. The last two also read its state, as the node exporter does, but a filter cannot tell which is meant.
+	"settimeofday", "clock_settime", "adjtimex", "clock_adjtime",
 }
 
 // fatal calls have no innocent use in a container. The kernel kills the caller.
