@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hardened/policy/internal/quantity"
 	"hardened/policy/internal/tomltree"
-	"maps"
 	"slices"
 )
 
@@ -45,11 +44,11 @@ func ParseAudit(files []File) (Audit, error) {
 	return draft.audit, nil
 }
 
-// readAudit only notes a mistake, since the table confines nobody, unless it has a line that was meant to.
+// readAudit only notes a mistake, since the table confines nobody, unless it has a line that may have been meant to.
 func (d *draft) readAudit(table *tomltree.Key) error {
 	readers := d.auditReaders()
 	err := table.Read(readers)
-	if err == nil || hidesOtherTables(table, readers) || d.hasStrayKey(table, readers) {
+	if err == nil || hasStrayKey(table, readers) {
 		return err
 	}
 	cause := d.explained(err).Error()
@@ -65,14 +64,13 @@ func (d *draft) auditReaders() tomltree.Readers {
 	}
 }
 
-// hasStrayKey reports whether a table has a key of a profile or of the top of the file, or one that is nearly so.
-func (d *draft) hasStrayKey(table *tomltree.Key, own tomltree.Readers) bool {
-	others := slices.AppendSeq(d.topReaders().Names(), maps.Keys(d.profileKeys()))
+// hasStrayKey reports whether a table has a key that is neither one of its own nor a slip for one.
+func hasStrayKey(table *tomltree.Key, own tomltree.Readers) bool {
 	found := false
 	walk(table.Value, nil, func(path []string, _ any) {
 		name := path[len(path)-1]
-		isNear := func(other string) bool { return name == other || tomltree.IsSlip(name, other) }
-		found = found || own[name] == nil && slices.ContainsFunc(others, isNear)
+		isMeant := func(key string) bool { return name == key || tomltree.IsSlip(name, key) }
+		found = found || !slices.ContainsFunc(own.Names(), isMeant)
 	})
 	return found
 }

@@ -7,7 +7,7 @@ import (
 
 func TestAMistakeInAuditStopsNoContainer(t *testing.T) {
 	for _, text := range []string{
-		"[audit]\nfiles = 1", "audit.file_size = 'much'", "audit.file = 3", "audit.days = 30", "audit = 5",
+		"[audit]\nfiles = 1", "audit.file_size = 'much'", "audit.file = 3", "audit = 5",
 	} {
 		files := filesOf("selectable = ['judge']\naudit.files = 9", text, "audit.files = 8")
 		config := load(t, files)
@@ -29,6 +29,7 @@ func TestALineBelowAuditThatCouldConfineStopsAll(t *testing.T) {
 	for _, line := range []string{
 		"default_profile = 'judge'", "defualt_profile = 'judge'", "profile = 'judge'", "profiles.default.limits.tasks = 20",
 		"namespaces.n.default_profile = 'judge'", "network.mode = 'none'", "memory = '9MiB'", "sandbox.x = 1",
+		"reject = ['malicious']", "methods = ['GET']", "under = '/srv'",
 	} {
 		for _, before := range []string{"[audit]\n", "[audit]\nfiles = 1\n"} {
 			if config, err := LoadConfig(filesOf(before+line), testNode); err == nil {
