@@ -14,15 +14,17 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	pl := &planner{profile: t.Profile, node: node, limits: t.Limits}
 	next, now := copyOf(change), copyOf(t.Resources)
 	pl.isCappedFromAbove = valueOf(now.CPU).Quota == nil
+	cpuset := valueOf(next.CPU).Cpus
 	if valueOf(valueOf(next.CPU).Quota) < 0 && t.AskedQuota > 0 { // it gets what a request without a quota would
 		pl.limits.MilliCPUs = max(pl.limits.MilliCPUs, t.Profile.Limits.MilliCPUs)
+		cpuset = cmp.Or(cpuset, valueOf(now.CPU).Cpus)
 	}
 	if err := pl.readCPUSet(next, true); err != nil {
 		return Terms{}, nil, forRunning(err)
 	}
 	t.noteAsked(next)
 	if t.FollowsCPUSet && t.AskedQuota == 0 {
-		pl.followCPUSet(valueOf(next.CPU).Cpus)
+		pl.followCPUSet(cpuset)
 	}
 	t.repeatAsked(next)
 	if err := pl.capResources(next, cmp.Or(valueOf(valueOf(now.CPU).Period), defaultPeriod), true); err != nil {

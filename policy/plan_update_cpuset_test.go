@@ -25,6 +25,7 @@ func TestACapFromACPUSetFollowsIt(t *testing.T) {
 		"another update":      {steps{pin("0-1"), pin("")}, nil, 200_000},
 		"a quota stays":       {steps{set("0", 50_000, 0), pin("0-1")}, nil, 50_000},
 		"a later quota stays": {steps{pin("0"), set("", 50_000, 0), pin("0-1")}, nil, 50_000},
+		"a quota is lifted":   {steps{pin("0-2"), set("", 50_000, 0), set("", -1, 0)}, nil, 300_000},
 		"an annotation stays": {steps{pin("0"), pin("0-1")}, map[string]string{"hardened.limits.cpus": "0.5"}, 50_000},
 		"the shared pool":     {steps{set("0-1", 0, 2), pin("0-2")}, nil, 100_000},
 		"a pool of one":       {steps{set("0", 0, 1024), pin("0-2")}, nil, 100_000},
