@@ -17,7 +17,11 @@ import (
 // MakeInHome makes those mount points that the image lacks in the first process's home, for that home's user.
 // libcontainer would make them root's, and they stay in an image that is committed.
 func MakeInHome(spec *specs.Spec, folders []string) error {
-	files := view{spec}
+	image := *spec
+	// Scratch begins as a copy of what the image has there, owners included.
+	isCopy := func(m specs.Mount) bool { return slices.Contains(m.Options, "tmpcopyup") }
+	image.Mounts = slices.DeleteFunc(slices.Clone(spec.Mounts), isCopy)
+	files := view{&image}
 	home := files.home()
 	if home == "" {
 		return nil
@@ -66,13 +70,14 @@ func (v view) makeInHome(home, folder string) error {
 	return nil
 }
 
-// userOf returns a home's owner, or the first process's user if root shares the home with it, as it does /tmp.
+// userOf returns a home's owner, or the first process's user if the home is shared with it, as /tmp is.
+// A process that starts as root is taken to step down to the owner.
 func (v view) userOf(home *syscall.Stat_t) (uid, gid uint32) {
 	user, uids, gids := v.Process.User, v.Linux.UIDMappings, v.Linux.GIDMappings
 	ownsHome := func(group uint32) bool { return hostID(group, gids) == home.Gid }
 	isInGroup := ownsHome(user.GID) || slices.ContainsFunc(user.AdditionalGids, ownsHome)
 	isShared := home.Mode&syscall.S_IWOTH != 0 || home.Mode&syscall.S_IWGRP != 0 && isInGroup
-	if isShared && home.Uid == hostID(0, uids) {
+	if isShared && user.UID != 0 {
 		return hostID(user.UID, uids), hostID(user.GID, gids)
 	}
 	return home.Uid, home.Gid
