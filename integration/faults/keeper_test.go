@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
@@ -23,6 +24,8 @@ func killKeeper(t *testing.T) {
 		t.Fatal("there is no keeper")
 	}
 	check.NoError(t, syscall.Kill(keeper, syscall.SIGKILL))
+	// Until it has gone, the monitor would hand over to it, and that is the death of both.
+	check.Eventually(t, "true", func() string { return fmt.Sprint(rig.KeeperPID() != keeper) })
 }
 
 func TestANewKeeperTakesOver(t *testing.T) {

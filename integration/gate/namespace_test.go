@@ -50,6 +50,8 @@ func TestAnAddressMeansOneNameInANetworkNamespace(t *testing.T) {
 	check.Contains(t, second.say(db), fromDB)
 
 	signalMonitor(t, syscall.SIGHUP)
+	// With the race detector a program ends a second late, and the old gate would take the query.
+	check.Eventually(t, "0 gates", func() string { return fmt.Sprint(len(second.gates()), " gates") })
 	queue := second.addressOf("queue.example")
 	for address, want := range map[string]string{db: fromDB, cache + ":25": fromOthers, queue + ":25": fromOthers} {
 		check.Contains(t, second.say(address), want)
