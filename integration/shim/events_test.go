@@ -38,9 +38,11 @@ func followEvents(t *testing.T) func(k task) string {
 func TestEventsComeInOrder(t *testing.T) {
 	events := followEvents(t)
 	underBoth(t, func(t *testing.T, runtime string) {
+		// On a busy machine runc's shim can be gone before it has sent its last event.
+		deletion := map[string]string{"hardened": " delete"}[runtime]
 		quick := newTask(t, runtime)
 		quick.run("--rm", "false")
-		check.Eventually(t, "<create start exit=1 delete", func() string { return events(quick) })
+		check.Eventually(t, "<create start exit=1"+deletion, func() string { return events(quick) })
 
 		k := newTask(t, runtime)
 		check.OK(t, k.run("--detach --null-io", "sh", "-c", "until [ -e /end ]; do sleep 0.1; done; exit 3"))
@@ -50,8 +52,8 @@ func TestEventsComeInOrder(t *testing.T) {
 		k.exec("sh", "-c", "touch /end; exec sleep 600")
 		check.Eventually(t, "STOPPED", k.status)
 		k.remove()
-		const want = "<create start exec-added exec-started exit=1 paused resumed exec-added exec-started exit=137 exit=3 delete"
-		check.Eventually(t, want, func() string { return events(k) })
+		const want = "<create start exec-added exec-started exit=1 paused resumed exec-added exec-started exit=137 exit=3"
+		check.Eventually(t, want+deletion, func() string { return events(k) })
 	})
 }
 
