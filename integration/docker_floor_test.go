@@ -16,10 +16,19 @@ import (
 
 const unconfined = "--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
 
+// withOneRefusal evens out how gVisor refuses a socket for ICMP, which differs between its releases.
+func withOneRefusal(result rig.Result) rig.Result {
+	if check.IsUnderGvisor() {
+		result.Stdout = strings.ReplaceAll(result.Stdout, "EAFNOSUPPORT", "EPERM")
+	}
+	return result
+}
+
 func TestDockerCannotSwitchTheFloorOff(t *testing.T) {
 	const script = `probe call unshare 0; grep -h 'NoNewPrivs\|Seccomp:' /proc/self/status | cut -f2; probe ping 127.0.0.1 raw`
 	check.Prints(t, dockerRun(t, "runc", unconfined, "sh", "-c", script), "ok\n0\n0\nok")
-	check.Prints(t, dockerRun(t, "hardened", unconfined, "sh", "-c", script), check.ByIsolation("EPERM\n1\n2\nEPERM", "EPERM\n2\nEAFNOSUPPORT"))
+	confined := withOneRefusal(dockerRun(t, "hardened", unconfined, "sh", "-c", script))
+	check.Prints(t, confined, check.ByIsolation("EPERM\n1\n2\nEPERM", "EPERM\n2\nEPERM"))
 	check.Prints(t, limitsOf(t, dockerStart(t, "hardened", unconfined, "probe", "wait")), "536870912 536870912 200000 1024")
 }
 
@@ -111,8 +120,8 @@ func TestDockerEgressIsDenied(t *testing.T) {
 		}
 		name := dockerStart(t, "hardened", "--network "+network, "probe", "wait")
 		outside.Packets()
-		check.Prints(t, docker(t, "exec", name, "sh", "-c", script), all(denied))
-		check.Prints(t, dockerRun(t, "hardened", "--network "+network, "sh", "-c", script), all(denied))
+		check.Prints(t, withOneRefusal(docker(t, "exec", name, "sh", "-c", script)), all(denied))
+		check.Prints(t, withOneRefusal(dockerRun(t, "hardened", "--network "+network, "sh", "-c", script)), all(denied))
 		check.Equal(t, "packets", outside.Packets(), 0)
 		check.Equal(t, "queries", outside.Queries(), 0)
 		check.OK(t, docker(t, "rm", "--force", name))

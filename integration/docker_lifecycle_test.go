@@ -133,7 +133,8 @@ else echo $(cat memory/memory.limit_in_bytes memory/memory.memsw.limit_in_bytes 
 // limitsOf reads them among the container's mounts on the host if gVisor, which shows no cgroups, is in between.
 func limitsOf(t *testing.T, name string) rig.Result {
 	if check.IsUnderGvisor() {
-		return rig.Run("nsenter", "--mount", "--target", check.OK(t, inspect(t, name, "{{.State.Pid}}")), "/bin/sh", "-c", readLimits)
+		pid := check.OK(t, inspect(t, name, "{{.State.Pid}}"))
+		return rig.Run("nsenter", "--mount", "--target", pid, "/bin/sh", "-c", "PATH=/bin; "+readLimits)
 	}
 	return docker(t, "exec", name, "sh", "-c", readLimits)
 }

@@ -24,9 +24,6 @@ func denied(attempt string) string {
 	if strings.HasPrefix(attempt, "lookup") {
 		return "NXDOMAIN"
 	}
-	if strings.HasPrefix(attempt, "ping") {
-		return check.ByIsolation("EPERM", "EAFNOSUPPORT")
-	}
 	return "EPERM"
 }
 
