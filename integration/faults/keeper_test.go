@@ -7,15 +7,21 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
-func replaceMonitor() rig.Result {
-	return rig.Run(filepath.Join(filepath.Dir(rig.Hardened), layout.MonitorProgram), "--replace")
+func monitorProgram() string {
+	return filepath.Join(filepath.Dir(rig.Hardened), layout.MonitorProgram)
 }
+
+func replaceMonitor() rig.Result { return rig.Run(monitorProgram(), "--replace") }
 
 func killKeeper(t *testing.T) {
 	t.Helper()
@@ -79,4 +85,27 @@ func TestAKeeperThatIsStoppedShowsAndIsReplaced(t *testing.T) {
 	})
 	check.Equal(t, "a warning at last", strings.Contains(check.OK(t, hardened("status")), warning), false)
 	check.Prints(t, b.exec("probe mount"), "EPERM")
+}
+
+// systemd signals the keeper and the monitor alike, and the monitor may not yet be ready for it.
+func TestAStopDuringTheStartIsNoFailure(t *testing.T) {
+	check.StopMonitor(t, syscall.SIGTERM)
+	for range 10 {
+		keeper := exec.Command(monitorProgram())
+		keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		check.NoError(t, keeper.Start())
+		for end := time.Now().Add(rig.Patience()); !hasChild(keeper.Process.Pid) && time.Now().Before(end); {
+			time.Sleep(100 * time.Microsecond)
+		}
+		check.NoError(t, syscall.Kill(-keeper.Process.Pid, syscall.SIGTERM))
+		check.NoError(t, keeper.Wait())
+	}
+}
+
+func hasChild(pid int) bool {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	return slices.ContainsFunc(lists, func(list string) bool {
+		children, _ := os.ReadFile(list)
+		return len(children) > 0
+	})
 }

@@ -84,6 +84,8 @@ func (k *keeper) keep(ctx context.Context, cause string) error {
 		switch wasUpgrade := isUpgrade; {
 		case err == nil && last.state.Success():
 			return nil
+		case !k.hasServed && last.wasEndedBy(syscall.SIGTERM): // an order to stop, before it could take one
+			return nil
 		case !k.hasServed, failures > maxFailures:
 			return errors.New(ending)
 		case err == nil && last.state.ExitCode() == HandedOver:
@@ -97,7 +99,7 @@ func (k *keeper) keep(ctx context.Context, cause string) error {
 		logrus.Error(cause)
 		if last.length > shortLife {
 			failures = 0
-		} else if !wasKilled(last.state) {
+		} else if !last.wasEndedBy(syscall.SIGKILL) { // that is no fault of its own
 			failures++
 		}
 		if failures >= maxFailures {
@@ -107,9 +109,8 @@ func (k *keeper) keep(ctx context.Context, cause string) error {
 	}
 }
 
-// wasKilled reports whether the fault was not the monitor's own.
-func wasKilled(state *os.ProcessState) bool {
-	return state != nil && state.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+func (l life) wasEndedBy(signal syscall.Signal) bool {
+	return l.state != nil && l.state.Sys().(syscall.WaitStatus).Signal() == signal
 }
 
 func (k *keeper) runOne(ctx context.Context, cause string, isUpgrade bool) (l life, err error) {
