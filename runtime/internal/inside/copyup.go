@@ -112,7 +112,17 @@ func copyEntry(to, from *os.Root, name string) error {
 	case info.Mode().Type() == fs.ModeSymlink:
 		return nil
 	}
-	return to.Chmod(name, info.Mode())
+	return chmod(to, name, info.Mode())
+}
+
+// chmod stands for [os.Root.Chmod], which before Linux 6.6 needs /proc/self. A container's /proc does not show us.
+func chmod(folder *os.Root, name string, mode fs.FileMode) error {
+	file, err := folder.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Chmod(mode)
 }
 
 func copyFile(to, from *os.Root, name string) error {

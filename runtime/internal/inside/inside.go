@@ -11,7 +11,7 @@ import (
 )
 
 // Do runs a function on a thread whose root and mounts are those of a process, so that no path
-// can lead it to the host. The function must stay on its goroutine.
+// can lead it to the host. The function must stay on its goroutine, and has no /proc/self.
 func Do(pid int, function func() error) error {
 	mounts, err := os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid))
 	if err != nil {
