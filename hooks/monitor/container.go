@@ -212,6 +212,8 @@ func (c *container) release(report record.Report) {
 	if c.terminationLog != nil {
 		_ = c.terminationLog.Close()
 	}
+	c.monitor.releases.Add(1)
+	defer c.monitor.releases.Done()
 	c.monitor.remove(c)
 	c.throttle.stop()
 	c.closeEgress()

@@ -31,6 +31,8 @@ type monitor struct {
 	shelf      *keeper.Shelf
 	listeners  parking
 	namespaces *gatehouse.Namespaces
+	// releases are of containers that have left the maps below, and still use the programs.
+	releases sync.WaitGroup
 
 	mu       sync.Mutex
 	byToken  map[string]*container
@@ -109,6 +111,7 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 	for _, c := range m.containers() {
 		c.abandon()
 	}
+	m.releases.Wait()
 	m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor stopped"})
 	if errors.Is(err, context.Canceled) {
 		return nil
