@@ -105,6 +105,7 @@ func TestAStoreWhoseOwnerTheContainerCannotNameIsCopied(t *testing.T) {
 		spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: firstID, Size: 2000}}
 		spec.Linux.GIDMappings = spec.Linux.UIDMappings
 	})
-	const show = "cd /etc/ssl/certs; stat -c '%n %u' *; grep -c BEGIN ca-certificates.crt; test -s " + jdk + "cacerts"
-	check.Prints(t, b.sh(show), "ca-certificates.crt 0\nown 1000\n2")
+	const show = "cd /etc/ssl/certs; stat -c %u own; grep -c BEGIN ca-certificates.crt; test -s " + jdk + "cacerts"
+	check.Prints(t, b.sh(show), "1000\n2")
+	check.Fails(t, b.sh("cat /etc/ssl/certs/private"), "can't open")
 }

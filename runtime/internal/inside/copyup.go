@@ -84,6 +84,7 @@ func enter(folder int) (*os.Root, error) {
 }
 
 // copyEntry gives the container's root what has no owner there, if anyone may read it, and leaves it out if not.
+// Linux 6.1 lets the copy keep such an owner, which hides as much.
 func copyEntry(to, from *os.Root, name string) error {
 	const othersMayRead = 0o004
 	info, err := from.Lstat(name)
