@@ -127,13 +127,15 @@ func (c *Cgroup) Kill() error {
 	if _, err := c.kill.WriteAt([]byte("1"), 0); err != nil && !errors.Is(err, unix.ENODEV) && !errors.Is(err, unix.ENOENT) {
 		return err
 	}
-	c.thaw()
+	if dir, err := c.Dir.SyscallConn(); err == nil {
+		_ = dir.Control(thaw) // it may be closed by now, if the kill has ended the container
+	}
 	return nil
 }
 
 // thaw is for a cgroup that has been killed. libcontainer calls a frozen one paused, even when it is empty.
-func (c *Cgroup) thaw() {
-	if freeze, err := unix.Openat(int(c.Dir.Fd()), "cgroup.freeze", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
+func thaw(dir uintptr) {
+	if freeze, err := unix.Openat(int(dir), "cgroup.freeze", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
 		_, _ = unix.Write(freeze, []byte("0"))
 		_ = unix.Close(freeze)
 	}
