@@ -130,9 +130,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	}
 	made.Push(func() {
 		first.abort()
-		if first.wasFiltered {
-			err = fmt.Errorf("the request's seccomp filter killed the runtime's init, for a call that it needs: %w", err)
-		}
+		err = first.explain(err)
 	})
 	if err := survey.VerifyMounts(first.pid, plan.Spec); err != nil {
 		return nil, nil, err

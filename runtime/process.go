@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"errors"
+	"fmt"
 	"hardened/internal/atomicfile"
 	"hardened/internal/monitorapi"
 	"hardened/policy"
@@ -59,8 +60,6 @@ type child struct {
 	connection *stdio.Connection
 	foreground *stdio.Foreground // nil if detached
 	output     monitorapi.Files  // for the relay, if there is one
-	// wasFiltered means that abort found it killed by a system call filter already.
-	wasFiltered bool
 }
 
 // launch is how one process enters its container.
@@ -131,6 +130,9 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how la
 		}
 	}
 	if err := how.inner.Start(process); err != nil {
+		if status, _ := how.inner.Status(); status == libcontainer.Stopped {
+			return nil, ch.explain(err)
+		}
 		return nil, err
 	}
 	if ch.pid, err = process.Pid(); err != nil {
@@ -172,11 +174,17 @@ func (ch *child) wait() (int, error) {
 func (ch *child) abort() {
 	if ch.pid != 0 {
 		_ = ch.process.Signal(unix.SIGKILL)
-		if state, _ := ch.process.Wait(); state != nil {
-			ch.wasFiltered = state.Sys().(syscall.WaitStatus).Signal() == unix.SIGSYS
-		}
+		_, _ = ch.process.Wait()
 	}
 	ch.close()
+}
+
+// explain adds to an error if a system call filter has killed the process, which must have ended.
+func (ch *child) explain(cause error) error {
+	if state, _ := ch.process.Wait(); state != nil && state.Sys().(syscall.WaitStatus).Signal() == unix.SIGSYS {
+		return fmt.Errorf("the request's seccomp filter killed the runtime's init, for a call that it needs: %w", cause)
+	}
+	return cause
 }
 
 func (ch *child) close() {
