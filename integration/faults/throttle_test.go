@@ -26,6 +26,8 @@ func cpuTimeOf(t *testing.T, pids ...int) (sum time.Duration) {
 // The bound is from above, so a busy machine cannot break it.
 func TestWorkForAContainerStaysWithinItsCap(t *testing.T) {
 	const milliCPUs, slack = 50, time.Second
+	// The monitor reckons with a fixed cost for waking a thread, which is higher under emulation.
+	slowdown := time.Duration(rig.Slowdown())
 	for name, c := range map[string]struct{ profile, script string }{
 		"writes": {"filesystem = {mode = 'temp_only', writable = ['/root']}", "while :; do echo >/tmp/file; done"},
 		"denied": {"filesystem = {mode = 'read_only', writable = ['/root']}", "while :; do echo >/x; done 2>/dev/null"},
@@ -44,12 +46,12 @@ func TestWorkForAContainerStaysWithinItsCap(t *testing.T) {
 				helpers = []int{rig.MonitorPID(), rig.KeeperPID()}
 			}
 			began, before := time.Now(), cpuTimeOf(t, helpers...)
-			time.Sleep(2 * time.Second)
+			time.Sleep(slowdown * 2 * time.Second)
 			used := cpuTimeOf(t, helpers...) - before
 			elapsed := time.Since(began)
 			t.Logf("%v in %v", used, elapsed)
-			if most := (elapsed + slack) * milliCPUs / 1000; used > most || used < most/20 {
-				t.Errorf("want some work, and at most %v", most)
+			if most := (elapsed + slack) * milliCPUs / 1000; used > slowdown*most || used < most/20 {
+				t.Errorf("want some work, and at most %v", slowdown*most)
 			}
 			check.Equal(t, "its state", b.status(), "running")
 		})
