@@ -32,6 +32,8 @@ func benchSandbox(root string, rounds int) error {
 		return err
 	}
 	defer docker.Stop()
+	// dockerd forbids forwarding, which the egress part needs afterwards.
+	defer rig.Run("iptables", "--policy", "FORWARD", "ACCEPT")
 	service, err := rig.StartDaemon(exec.Command(rig.Hardened, "sandbox", "serve", "--listen", "unix:"+sandboxSocket), func() error {
 		_, err := os.Stat(sandboxSocket)
 		return err
