@@ -29,7 +29,7 @@ func freshMonitor(t *testing.T) net.PacketConn {
 	dev := check.Must(os.MkdirTemp("/run", "dev"))(t) // the test's own folder is too long for a socket
 	systemLog := check.Must(net.ListenPacket("unixgram", dev+"/log"))(t)
 	cmd := exec.Command("sh", "-ec", `touch "$0/null"; mount --bind /dev/null "$0/null"; mount --rbind "$0" /dev; exec "$1"`,
-		dev, filepath.Join(filepath.Dir(rig.Hardened), layout.MonitorProgram))
+		dev, rig.Monitor)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
 	monitor := check.Must(rig.StartDaemon(cmd, func() error {
 		if rig.MonitorPID() == 0 {

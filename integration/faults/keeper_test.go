@@ -5,7 +5,6 @@ import (
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/layout"
 	"hardened/internal/monitorapi"
 	"os"
 	"os/exec"
@@ -17,11 +16,7 @@ import (
 	"time"
 )
 
-func monitorProgram() string {
-	return filepath.Join(filepath.Dir(rig.Hardened), layout.MonitorProgram)
-}
-
-func replaceMonitor() rig.Result { return rig.Run(monitorProgram(), "--replace") }
+func replaceMonitor() rig.Result { return rig.Run(rig.Monitor, "--replace") }
 
 func killKeeper(t *testing.T) {
 	t.Helper()
@@ -91,7 +86,7 @@ func TestAKeeperThatIsStoppedShowsAndIsReplaced(t *testing.T) {
 func TestAStopDuringTheStartIsNoFailure(t *testing.T) {
 	check.StopMonitor(t, syscall.SIGTERM)
 	for range 10 {
-		keeper := exec.Command(monitorProgram())
+		keeper := exec.Command(rig.Monitor)
 		keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		check.NoError(t, keeper.Start())
 		for end := time.Now().Add(rig.Patience()); !hasChild(keeper.Process.Pid) && time.Now().Before(end); {

@@ -56,7 +56,7 @@ func TestAnUpgradeLosesNoContainer(t *testing.T) {
 	t.Cleanup(func() { check.StopMonitor(t, syscall.SIGTERM) })
 	installed := t.TempDir()
 	runtime, monitor := filepath.Join(installed, layout.RuntimeProgram), filepath.Join(installed, layout.MonitorProgram)
-	release := check.Must(os.ReadFile(monitorProgram()))(t)
+	release := check.Must(os.ReadFile(rig.Monitor))(t)
 	install := func(content []byte) {
 		check.NoError(t, atomicfile.Write(runtime, check.Must(os.ReadFile(rig.Hardened))(t), 0o755))
 		check.NoError(t, atomicfile.Write(monitor, content, 0o755))

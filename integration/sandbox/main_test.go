@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	rig.Enter("rig")
 	// The service runs in this process, and looks for the monitor beside it.
 	self, _ := os.Executable()
-	err := os.Symlink(filepath.Join(filepath.Dir(rig.Hardened), layout.MonitorProgram), filepath.Join(filepath.Dir(self), layout.MonitorProgram))
+	err := os.Symlink(rig.Monitor, filepath.Join(filepath.Dir(self), layout.MonitorProgram))
 	if !errors.Is(err, fs.ErrExist) {
 		rig.OrExit(err)
 	}

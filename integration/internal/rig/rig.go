@@ -27,6 +27,7 @@ var Repository = findRepository()
 var (
 	Hardened = filepath.Join(cmp.Or(os.Getenv("HARDENED_TEST_BIN"), filepath.Join(Repository, "bin")), "hardened")
 	Shim     = filepath.Join(filepath.Dir(Hardened), layout.ShimProgram)
+	Monitor  = filepath.Join(filepath.Dir(Hardened), layout.MonitorProgram)
 	Runc     = Built("runc")
 	Probe    = Built("probe")
 )
