@@ -44,7 +44,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range goList(t, "-f", `{{join .Imports " "}}`, "./policy/...", "./hooks/internal/story") {
+	for _, name := range goList(t, "-f", `{{join .Imports " "}}`, "./policy/...", "./hooks/internal/assess") {
 		if name == "os" || name == "io/fs" || name == "path/filepath" {
 			t.Errorf("a package that only decides imports %s", name)
 		}

@@ -7,10 +7,10 @@ import (
 
 // A model may draft a policy, or add a refusal in a gate. Nothing that grants or kills can ask one.
 func TestEnforcementCannotReachAModel(t *testing.T) {
-	clients := goList(t, "hardened/internal/model", "hardened/hooks/internal/judge", "github.com/sashabaranov/go-openai")
+	clients := goList(t, "hardened/internal/llm", "hardened/hooks/internal/egress/modelcheck", "github.com/sashabaranov/go-openai")
 	for _, packages := range []string{
 		"./cmd/hardened", "./cmd/containerd-shim-hardened-v1", "./runtime/...", "./policy/...",
-		"./hooks/internal/detect", "./hooks/internal/story", "./internal/authoring/cases",
+		"./hooks/internal/detect", "./hooks/internal/assess", "./internal/authoring/cases",
 	} {
 		for _, dependency := range goList(t, "-deps", packages) {
 			if slices.Contains(clients, dependency) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"slices"
 	"time"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"iter"
 	"slices"
 	"strings"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
-	"hardened/internal/enginenames"
+	"hardened/internal/node/enginenames"
 	"hardened/policy"
 	"os"
 	"path/filepath"

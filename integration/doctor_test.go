@@ -3,7 +3,7 @@ package integration
 import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/doctor"
+	"hardened/internal/ops/doctor"
 	"os/exec"
 	"path/filepath"
 	"syscall"

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"net/netip"
 	"os"
 	"reflect"

@@ -3,7 +3,7 @@ package policy
 import (
 	"fmt"
 	"hardened/internal/paths"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"net/netip"
 	"net/url"
 	"path"

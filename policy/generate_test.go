@@ -2,14 +2,13 @@ package policy
 
 import (
 	"fmt"
+	model "hardened/internal/syscalls/syscallstest"
+	_ "hardened/internal/testutil/seeded"
 	"slices"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"pgregory.net/rapid"
-
-	_ "hardened/internal/seeded"
-	model "hardened/internal/syscalls/syscallstest"
 )
 
 // hostPath is a place on an imaginary host, and what it would take to mount it.

@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"hardened/internal/growth"
+	"hardened/internal/testutil/growth"
 	"testing"
 )
 

@@ -3,10 +3,10 @@ package runtime
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
-	"hardened/runtime/internal/inside"
 	"hardened/runtime/internal/landlock"
+	"hardened/runtime/internal/mountns"
 	"io/fs"
 	"os"
 	"slices"
@@ -60,20 +60,20 @@ func layers(files monitorapi.Files, scope string) (layers []*os.File, err error)
 
 // fill gives the rulesets their rules, and makes the files that they allow read-only. It runs inside a container that has not started.
 func (all rulesets) fill(task policy.Task) (policy.Allowlists, error) {
-	if !inside.HasProc() {
+	if !mountns.HasProc() {
 		return nil, &policy.Refusal{What: "a container whose /proc is covered", Why: "its list of programs is put in force from there"}
 	}
-	lists, loaders, frozen := policy.Allowlists{}, inside.Loaders(), map[string]bool{}
+	lists, loaders, frozen := policy.Allowlists{}, mountns.Loaders(), map[string]bool{}
 	allow := func(ruleset *landlock.Ruleset, program policy.Program) error {
 		return withHandle(program.Target, func(handle int) error {
 			if !frozen[program.Target] && !task.Filesystem.Lists(program.Target) {
-				if inside.HasWritableAlias(handle) {
+				if mountns.HasWritableAlias(handle) {
 					return &policy.Refusal{
 						What: "the program " + program.Target, Why: "it has another hard link, through which it could be overwritten",
 						Hint: `to permit it, make its mount read-only, as filesystem.mode = "temp_only" does`,
 					}
 				}
-				if err := inside.Freeze(handle); err != nil {
+				if err := mountns.Freeze(handle); err != nil {
 					return fmt.Errorf("make %s read-only: %w", program.Target, err)
 				}
 				frozen[program.Target] = true
@@ -91,7 +91,7 @@ func (all rulesets) fill(task policy.Task) (policy.Allowlists, error) {
 		entries := make([][]policy.Program, len(tool.Programs))
 		for i, entry := range tool.Programs {
 			var err error
-			if entries[i], err = inside.Programs(entry); err != nil {
+			if entries[i], err = mountns.Programs(entry); err != nil {
 				return nil, err
 			}
 		}
@@ -130,7 +130,7 @@ func grantWrites(ruleset *landlock.Ruleset, tool policy.Tool) error {
 }
 
 func withHandle(path string, use func(handle int) error) error {
-	handle, err := inside.Open(path)
+	handle, err := mountns.Open(path)
 	if err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func withHandle(path string, use func(handle int) error) error {
 
 // vet returns the scope of a process and the file that it starts, or says why it may not. It runs inside the container.
 func (s *saved) vet(process *specs.Process, needsScope bool) (scope, program string, err error) {
-	command, err := inside.Command(process)
+	command, err := mountns.Command(process)
 	if err == nil && needsScope {
 		scope, err = s.Terms.ChooseTool(command, s.Allowlists)
 	}

@@ -2,7 +2,7 @@ package runtime
 
 import (
 	"errors"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"

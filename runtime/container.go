@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/runtime/internal/sdnotify"
 	"io/fs"
 	"os"

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/undo"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"

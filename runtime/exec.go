@@ -3,7 +3,7 @@ package runtime
 import (
 	"crypto/rand"
 	"errors"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/convert"

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/policy"
-	"hardened/runtime/internal/inside"
+	"hardened/runtime/internal/mountns"
 	"io/fs"
 	"os"
 	"strings"
@@ -41,12 +41,12 @@ func (c *Container) furnish(initPID int, plan *policy.Plan, all rulesets) error 
 	if len(task.Scratch) < 2 && all == nil {
 		return nil
 	}
-	err := inside.Do(initPID, func() (err error) {
-		if err := inside.KeepMountsIn(); err != nil {
+	err := mountns.Do(initPID, func() (err error) {
+		if err := mountns.KeepMountsIn(); err != nil {
 			return err
 		}
 		for i := 1; i < len(task.Scratch); i++ {
-			if err := inside.Share(task.Scratch[0], task.Scratch[i]); err != nil {
+			if err := mountns.Share(task.Scratch[0], task.Scratch[i]); err != nil {
 				return err
 			}
 		}
@@ -73,7 +73,7 @@ func (c *Container) seal() error {
 	return c.inside(func() (err error) {
 		for _, folder := range folders {
 			// A trust store may lie under a later mount.
-			if sealErr := inside.Seal(folder); !errors.Is(sealErr, fs.ErrNotExist) {
+			if sealErr := mountns.Seal(folder); !errors.Is(sealErr, fs.ErrNotExist) {
 				err = errors.Join(err, sealErr)
 			}
 		}
@@ -89,5 +89,5 @@ func (c *Container) inside(function func() error) error {
 	if state.PID == 0 {
 		return ErrNotRunning
 	}
-	return inside.Do(state.PID, function)
+	return mountns.Do(state.PID, function)
 }

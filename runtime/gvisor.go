@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
-	"hardened/internal/runsc"
+	"hardened/internal/node/guestreport"
+	"hardened/internal/node/runsc"
 	"hardened/internal/syscalls"
-	"hardened/internal/tally"
 	"hardened/policy"
 	"hardened/runtime/internal/gvisor"
 	"hardened/runtime/internal/host"
-	"hardened/runtime/internal/inside"
+	"hardened/runtime/internal/mountns"
 	"hardened/runtime/internal/sdnotify"
 	"hardened/runtime/internal/seccomp"
 	"os"
@@ -37,7 +37,7 @@ func (c *Container) spawnWarden(plan *policy.Plan, options ProcessOptions, how l
 		return nil, err
 	}
 	makeWorkingFolder(plan.Spec)
-	if c.tally, err = tally.New(); err != nil {
+	if c.tally, err = guestreport.New(); err != nil {
 		return nil, err
 	}
 	warden, err := gvisor.NewWarden(job, gvisor.Host{
@@ -119,7 +119,7 @@ func (c *Container) spawnVisitor(planned *specs.Process, options ProcessOptions,
 // findProgram fails as libcontainer would for a program that is missing, since engines choose their exit codes by that.
 func (c *Container) findProgram(process *specs.Process) error {
 	return c.inside(func() error {
-		_, err := inside.Command(process)
+		_, err := mountns.Command(process)
 		return err
 	})
 }

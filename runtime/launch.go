@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/launcher"
 	"hardened/runtime/internal/stdio"

@@ -3,7 +3,7 @@ package runtime
 import (
 	"encoding/hex"
 	"hardened/internal/kube"
-	"hardened/internal/nodekey"
+	"hardened/internal/node/nodekey"
 	"hardened/policy"
 
 	"github.com/opencontainers/runtime-spec/specs-go"

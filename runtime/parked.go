@@ -3,11 +3,11 @@ package runtime
 import (
 	"encoding/json"
 	"errors"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/host"
-	"hardened/runtime/internal/inside"
 	"hardened/runtime/internal/launcher"
+	"hardened/runtime/internal/mountns"
 	"os"
 	"path/filepath"
 	"sync"
@@ -127,8 +127,8 @@ func (p *Parked) Limits() policy.Limits { return p.container.saved.Terms.Limits 
 // Folder opens one of the container's mounts for writing, even if the container itself may only read it.
 // The folder outlives the container until the caller closes it.
 func (p *Parked) Folder(mount string) (folder *os.File, err error) {
-	err = inside.Do(p.first.pid, func() (err error) {
-		folder, err = inside.WritableCopy(mount)
+	err = mountns.Do(p.first.pid, func() (err error) {
+		folder, err = mountns.WritableCopy(mount)
 		return err
 	})
 	return folder, err

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"hardened/hooks/record"
 	"hardened/internal/kube"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"

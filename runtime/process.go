@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/atomicfile"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"

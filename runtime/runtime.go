@@ -9,7 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"hardened/runtime/internal/gvisor"

@@ -2,7 +2,7 @@ package runtime
 
 import (
 	"encoding/json"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"hardened/policy"
 	"os"
 	"path/filepath"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"hardened/policy"
 	"hardened/runtime/internal/host"
-	"hardened/runtime/internal/inside"
+	"hardened/runtime/internal/mountns"
 	"io/fs"
 	"path/filepath"
 )
@@ -15,8 +15,8 @@ func copyTrustStores(initPID int, trust *policy.Trust) error {
 	if trust == nil || len(trust.Folders) == 0 {
 		return nil
 	}
-	return inside.Do(initPID, func() error {
-		if err := inside.KeepMountsIn(); err != nil {
+	return mountns.Do(initPID, func() error {
+		if err := mountns.KeepMountsIn(); err != nil {
 			return err
 		}
 		for i, planned := range trust.Folders {
@@ -28,7 +28,7 @@ func copyTrustStores(initPID int, trust *policy.Trust) error {
 				err = fmt.Errorf("the trust store %s leads to %s", planned, folder)
 			case err == nil:
 				trust.Folders[i] = folder // the monitor follows no link
-				err = inside.CopyUp(folder)
+				err = mountns.CopyUp(folder)
 			}
 			if err != nil {
 				return err

@@ -3,7 +3,7 @@ package runtime
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"io/fs"
 	"os"
 	"path/filepath"

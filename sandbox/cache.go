@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"hardened/runtime"
-	"hardened/sandbox/internal/box"
-	"hardened/sandbox/internal/store"
+	"hardened/sandbox/internal/cache"
+	"hardened/sandbox/internal/instance"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,7 +56,7 @@ func (s *Service) fillCache(settings *settings, t terms, prepare []string) *cach
 	s.work.Go(func() {
 		defer close(fill.done)
 		defer s.cacheFills.Delete(key)
-		dir, err := store.Folder(s.life, "caches", key, func(dir string) error {
+		dir, err := cache.Folder(s.life, "caches", key, func(dir string) error {
 			return s.prepareCache(settings, t, prepare, dir)
 		})
 		if err == nil {
@@ -92,7 +92,7 @@ func (s *Service) prepareCache(settings *settings, t terms, prepare []string, di
 }
 
 // copyCache holds one file at a time in memory.
-func copyCache(to *box.Box, dir string) error {
+func copyCache(to *instance.Box, dir string) error {
 	tree := os.DirFS(dir)
 	return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

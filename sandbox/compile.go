@@ -3,8 +3,8 @@ package sandbox
 import (
 	"fmt"
 	"hardened/runtime"
-	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/explain"
+	"hardened/sandbox/internal/instance"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -69,7 +69,7 @@ func (r *run) compilerTerms() terms {
 }
 
 // collect reads files of at most so many bytes in all. Its errors quote nothing that the sandbox chose.
-func collect(b *box.Box, names []string, most int64, keep func(file) error) error {
+func collect(b *instance.Box, names []string, most int64, keep func(file) error) error {
 	if len(names) == 0 || len(names) > MaxFiles {
 		return fmt.Errorf("it made %d files", len(names))
 	}

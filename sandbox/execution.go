@@ -5,8 +5,8 @@ import (
 	"hardened/hooks/record"
 	"hardened/policy"
 	"hardened/runtime"
-	"hardened/sandbox/internal/box"
 	"hardened/sandbox/internal/explain"
+	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/output"
 	"sync"
 )
@@ -26,7 +26,7 @@ type listening struct {
 	hasCrashHandler bool
 }
 
-func execute(ctx context.Context, b *box.Box, command runtime.Command, how listening) (e ending, err error) {
+func execute(ctx context.Context, b *instance.Box, command runtime.Command, how listening) (e ending, err error) {
 	var oneAtATime sync.Mutex
 	passOn := func(stream Stream) func([]byte) {
 		return func(chunk []byte) {

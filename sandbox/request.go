@@ -2,7 +2,7 @@ package sandbox
 
 import (
 	"hardened/policy"
-	"hardened/sandbox/internal/box"
+	"hardened/sandbox/internal/instance"
 	"io"
 )
 
@@ -26,7 +26,7 @@ const (
 )
 
 // WorkDir is where commands start, and all that the file calls reach.
-const WorkDir = box.WorkDir
+const WorkDir = instance.WorkDir
 
 // Confinement chooses a profile, and may tighten it. What is left out stays as the profile has it,
 // and what would loosen it is [ErrForbidden].

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"hardened/runtime"
 	"hardened/sandbox/internal/explain"
-	"hardened/sandbox/internal/turns"
+	"hardened/sandbox/internal/queue"
 	"slices"
 	"time"
 )
@@ -40,7 +40,7 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 	if err := r.applyConfig(); err != nil {
 		return Result{}, err
 	}
-	if err := s.runs.Enter(ctx, r.settings.Concurrency, r.settings.Queue); errors.Is(err, turns.ErrFull) {
+	if err := s.runs.Enter(ctx, r.settings.Concurrency, r.settings.Queue); errors.Is(err, queue.ErrFull) {
 		return Result{}, errorf(ErrBusy, "%d runs are under way and %d are waiting; try again later", r.settings.Concurrency, r.settings.Queue)
 	} else if err != nil {
 		return Result{}, context.Cause(ctx)

@@ -7,12 +7,12 @@ import (
 	"context"
 	"errors"
 	"hardened/internal/layout"
-	"hardened/internal/rootfile"
+	"hardened/internal/node/rootfile"
 	"hardened/policy"
-	"hardened/sandbox/internal/box"
-	"hardened/sandbox/internal/home"
+	"hardened/sandbox/internal/instance"
+	"hardened/sandbox/internal/queue"
 	"hardened/sandbox/internal/rootfs"
-	"hardened/sandbox/internal/turns"
+	"hardened/sandbox/internal/statedir"
 	"os"
 	"path/filepath"
 	"sync"
@@ -45,8 +45,8 @@ type Service struct {
 	options Options
 	config  *rootfile.Reloader[*policy.Config]
 	// maker has a root only if that is an image. Each reading of the config has its own copy.
-	maker    box.Maker
-	runs     turns.Queue
+	maker    instance.Maker
+	runs     queue.Queue
 	discards chan struct{}
 	// cacheFills has a *cacheFill for each cache's key, while that is under way.
 	cacheFills sync.Map
@@ -79,7 +79,7 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	s := &Service{options: options, config: reloader, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.maker.ConfigFile = options.ConfigFile
-	if s.maker.Home, err = home.New(); err != nil {
+	if s.maker.Home, err = statedir.New(); err != nil {
 		return nil, err
 	}
 	s.work.Go(s.sweep)
@@ -110,7 +110,7 @@ func (s *Service) ownFiles() []string {
 
 func (s *Service) sweep() {
 	for {
-		if err := home.Sweep(); err != nil {
+		if err := statedir.Sweep(); err != nil {
 			logrus.Warnf("clear away a dead service's sandboxes: %v", err)
 		}
 		select {
@@ -135,7 +135,7 @@ func (s *Service) enter(ctx context.Context) (_ context.Context, leave func(), e
 }
 
 // discard is for a call that has entered. It waits only if teardowns have fallen behind.
-func (s *Service) discard(b *box.Box) {
+func (s *Service) discard(b *instance.Box) {
 	s.discards <- struct{}{}
 	s.work.Go(func() {
 		time.Sleep(discardDelay)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"hardened/hooks/record"
 	"hardened/policy"
-	"hardened/sandbox/internal/box"
+	"hardened/sandbox/internal/instance"
 	"maps"
 	"slices"
 	"sync"
@@ -25,7 +25,7 @@ type Sandbox struct {
 
 // session is a sandbox that a caller holds.
 type session struct {
-	*box.Box
+	*instance.Box
 	created  time.Time
 	idleTime time.Duration
 	// life ends when it is destroyed, which then waits for the calls.

@@ -3,11 +3,11 @@ package sandbox
 import (
 	"cmp"
 	"hardened/internal/layout"
-	"hardened/internal/model"
-	"hardened/internal/rootfile"
+	"hardened/internal/llm"
+	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"hardened/runtime"
-	"hardened/sandbox/internal/box"
+	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/pool"
 	"slices"
 )
@@ -16,8 +16,8 @@ import (
 type settings struct {
 	policy.Sandbox
 	config *policy.Config
-	maker  box.Maker
-	pool   *pool.Pool[*box.Box]
+	maker  instance.Maker
+	pool   *pool.Pool[*instance.Box]
 }
 
 func newReloader(configFile string) (*rootfile.Reloader[*policy.Config], error) {
@@ -55,7 +55,7 @@ func (s *Service) current() (*settings, error) {
 	if s.options.Warm {
 		warmed = s.settings.warmable()
 	}
-	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (*box.Box, error) {
+	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (*instance.Box, error) {
 		profile, _ := config.Profile(name)
 		return maker.Make(profile)
 	})
@@ -71,15 +71,15 @@ func (s *settings) warmable() []string {
 }
 
 // model returns nil if none is configured. It reads the key anew, so that replacing the file rotates it.
-func (s *settings) model() (_ *model.Client, err error) {
+func (s *settings) model() (_ *llm.Client, err error) {
 	if s.Model.URL == "" {
 		return nil, nil
 	}
-	endpoint := model.Endpoint{URL: s.Model.URL, Model: s.Model.Name, Timeout: s.Model.Timeout, PlainJSON: s.Model.PlainJSON}
+	endpoint := llm.Endpoint{URL: s.Model.URL, Model: s.Model.Name, Timeout: s.Model.Timeout, PlainJSON: s.Model.PlainJSON}
 	if s.Model.KeyFile != "" {
 		if endpoint.Key, err = rootfile.ReadSecret(s.Model.KeyFile); err != nil {
 			return nil, err
 		}
 	}
-	return model.New(endpoint)
+	return llm.New(endpoint)
 }

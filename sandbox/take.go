@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"hardened/policy"
-	"hardened/sandbox/internal/box"
+	"hardened/sandbox/internal/instance"
 
 	"golang.org/x/sys/unix"
 )
@@ -57,7 +57,7 @@ func (s *settings) terms(asked Confinement, language policy.Language) (t terms, 
 }
 
 // take returns a sandbox that has the files, and whose budgets have just started.
-func (s *Service) take(settings *settings, t terms, files []file) (*box.Box, error) {
+func (s *Service) take(settings *settings, t terms, files []file) (*instance.Box, error) {
 	if !t.isTailored {
 		// One that has ended since the pool looked may fail here, before anything has run in it.
 		if warm, isReady := settings.pool.Take(t.profile.Name); isReady && s.furnish(warm, t, files) == nil {
@@ -72,7 +72,7 @@ func (s *Service) take(settings *settings, t terms, files []file) (*box.Box, err
 }
 
 // furnish discards the sandbox if it fails.
-func (s *Service) furnish(b *box.Box, t terms, files []file) (err error) {
+func (s *Service) furnish(b *instance.Box, t terms, files []file) (err error) {
 	for _, f := range files {
 		if err = b.Files.Write(f.name, f.content); errors.Is(err, unix.ENOSPC) {
 			err = errorf(ErrTooLarge, "%s does not fit into the scratch space of the profile %s", f.name, t.profile.Name)

@@ -3,9 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"hardened/internal/configfiles"
 	"hardened/internal/layout"
-	"hardened/internal/rootfile"
+	"hardened/internal/node/configfiles"
+	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"hardened/runtime"
 

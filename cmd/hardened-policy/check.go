@@ -3,15 +3,15 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"hardened/internal/authoring/review"
+	"hardened/internal/authoring/lint"
 
 	"github.com/urfave/cli/v2"
 )
 
 type checkReport struct {
-	Valid    bool             `json:"valid"`
-	Error    string           `json:"error,omitempty"`
-	Warnings []review.Warning `json:"warnings"`
+	Valid    bool           `json:"valid"`
+	Error    string         `json:"error,omitempty"`
+	Warnings []lint.Warning `json:"warnings"`
 }
 
 func checkCommand() *cli.Command {
@@ -28,11 +28,11 @@ func check(c *cli.Context) error {
 	}
 	s, err := load(cmp.Or(c.Args().First(), configPath(c)))
 	if err != nil && c.Bool("json") {
-		return show(c, checkReport{Error: err.Error(), Warnings: []review.Warning{}}, nil, false)
+		return show(c, checkReport{Error: err.Error(), Warnings: []lint.Warning{}}, nil, false)
 	} else if err != nil {
 		return err
 	}
-	report := checkReport{Valid: true, Warnings: review.Config(s.config)}
+	report := checkReport{Valid: true, Warnings: lint.Config(s.config)}
 	var lines []string
 	for _, warning := range report.Warnings {
 		lines = append(lines, warning.String())

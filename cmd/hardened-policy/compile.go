@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/authoring/cases"
-	"hardened/internal/authoring/compile"
+	"hardened/internal/authoring/draft"
 	"hardened/internal/authoring/input"
 	"hardened/internal/layout"
-	"hardened/internal/model"
+	"hardened/internal/llm"
 	"hardened/policy"
 	"os"
 	"path/filepath"
@@ -49,22 +49,22 @@ func compileIntent(c *cli.Context) error {
 	job, err := jobOf(c)
 	dir := c.String("output")
 	if err == nil && dir != "" {
-		err = compile.CheckFolder(dir, cmp.Or(configPath(c), layout.ConfigFile))
+		err = draft.CheckFolder(dir, cmp.Or(configPath(c), layout.ConfigFile))
 	}
 	if err != nil {
 		return err
 	}
-	draft, err := compile.Compile(c.Context, client, job)
+	drafted, err := draft.Compile(c.Context, client, job)
 	if err != nil {
 		return err
 	}
-	if err := show(c, draft, draftLines(draft), true); err != nil || dir == "" {
+	if err := show(c, drafted, draftLines(drafted), true); err != nil || dir == "" {
 		return err
 	}
-	return draft.Save(dir)
+	return drafted.Save(dir)
 }
 
-func clientOf(c *cli.Context) (*model.Client, error) {
+func clientOf(c *cli.Context) (*llm.Client, error) {
 	if c.String("url") == "" || c.String("model") == "" {
 		return nil, errors.New("compile needs --url and --model, as in: --url http://127.0.0.1:11434/v1 --model NAME; there is no default")
 	}
@@ -72,22 +72,22 @@ func clientOf(c *cli.Context) (*model.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--timeout: %w", err)
 	}
-	return model.New(model.Endpoint{
+	return llm.New(llm.Endpoint{
 		URL: c.String("url"), Model: c.String("model"), Key: os.Getenv(keyVariable), Timeout: timeout,
 		PlainJSON: c.Bool("plain-json"),
 	})
 }
 
-func jobOf(c *cli.Context) (job compile.Job, _ error) {
+func jobOf(c *cli.Context) (job draft.Job, _ error) {
 	s, err := load(configPath(c))
 	if err != nil {
 		return job, err
 	}
-	intent, err := input.Read(c.Args().First(), compile.MaxIntentSize)
+	intent, err := input.Read(c.Args().First(), draft.MaxIntentSize)
 	if err != nil {
 		return job, err
 	}
-	job = compile.Job{Intent: string(intent), Config: s.files, Node: s.node, Repairs: c.Int("repairs")}
+	job = draft.Job{Intent: string(intent), Config: s.files, Node: s.node, Repairs: c.Int("repairs")}
 	job.Name, _, _ = strings.Cut(filepath.Base(c.Args().First()), ".")
 	if c.IsSet("cases") {
 		if job.Cases, err = cases.Read(c.String("cases")); err != nil {
@@ -99,16 +99,16 @@ func jobOf(c *cli.Context) (job compile.Job, _ error) {
 	return job, nil
 }
 
-func draftLines(draft *compile.Draft) []string {
-	lines := strings.Split(fmt.Sprintf("--- %s\n%s\n--- %s\n%s", compile.ProfileFile, draft.Profile, compile.CasesFile, draft.Cases), "\n")
+func draftLines(drafted *draft.Draft) []string {
+	lines := strings.Split(fmt.Sprintf("--- %s\n%s\n--- %s\n%s", draft.ProfileFile, drafted.Profile, draft.CasesFile, drafted.Cases), "\n")
 	lines = append(lines, "--- review")
-	for _, warning := range draft.Warnings {
+	for _, warning := range drafted.Warnings {
 		lines = append(lines, warning.String())
 	}
-	for _, overruled := range draft.Overruled {
+	for _, overruled := range drafted.Overruled {
 		lines = append(lines, "left out, as it contradicts a case of yours: "+overruled.String())
 	}
 	return append(lines,
-		fmt.Sprintf("A model wrote this. It is valid and passes its cases, after %s, with %s.", count(draft.Repairs, "repair"), count(len(draft.Warnings), "warning")),
-		fmt.Sprintf("Nothing is installed. Once you have read it, put selectable = [%q] at its top, and put it in %s/conf.d.", draft.Name, layout.ConfigDir))
+		fmt.Sprintf("A model wrote this. It is valid and passes its cases, after %s, with %s.", count(drafted.Repairs, "repair"), count(len(drafted.Warnings), "warning")),
+		fmt.Sprintf("Nothing is installed. Once you have read it, put selectable = [%q] at its top, and put it in %s/conf.d.", drafted.Name, layout.ConfigDir))
 }

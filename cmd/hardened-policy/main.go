@@ -5,7 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/cmdline"
+	"hardened/internal/ops/cmdline"
 	"hardened/internal/plaintext"
 	"io"
 	"os"

@@ -2,7 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"hardened/internal/model/modeltest"
+	"hardened/internal/testutil/modeltest"
 	"os"
 	"path/filepath"
 	"strings"

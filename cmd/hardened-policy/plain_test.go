@@ -1,7 +1,7 @@
 package main
 
 import (
-	"hardened/internal/model/modeltest"
+	"hardened/internal/testutil/modeltest"
 	"testing"
 )
 

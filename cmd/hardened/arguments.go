@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"hardened/internal/cmdline"
+	"hardened/internal/ops/cmdline"
 	"hardened/runtime"
 	"strings"
 

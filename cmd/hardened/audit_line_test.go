@@ -3,7 +3,7 @@ package main
 import (
 	"encoding/json"
 	"hardened/hooks/record"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"os"
 	"strings"
 	"testing"

@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/doctor"
+	"hardened/internal/ops/doctor"
 	"hardened/internal/plaintext"
 
 	"github.com/urfave/cli/v2"

@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"hardened/internal/install"
+	"hardened/internal/ops/install"
 	"hardened/internal/plaintext"
 	"os"
 	"path/filepath"

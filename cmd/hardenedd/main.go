@@ -8,7 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"hardened/hooks/monitor"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/version"
 	"os"
 	"os/signal"

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"os"
 	"syscall"
 	"time"

@@ -3,16 +3,16 @@ package monitor
 import (
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/behaviour"
-	"hardened/hooks/internal/gatehouse"
+	"hardened/hooks/internal/egress"
 	"hardened/hooks/internal/jail"
 	"hardened/hooks/internal/keeper"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/internal/relay"
-	"hardened/hooks/internal/story"
-	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
 	"hardened/internal/fdpass"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/undo"
 	"hardened/policy"
 	"os"
@@ -92,14 +92,14 @@ func (m *monitor) adopt(token string) (err error) {
 		return errUnfinished
 	}
 	c, r, files := m.newContainer(kept.Request), kept.Request.Registration, monitorapi.Files{}
-	c.isAdopted, c.cgroup = true, watch.AdoptCgroup(r.Cgroup, kept.CgroupID, fds)
+	c.isAdopted, c.cgroup = true, proc.AdoptCgroup(r.Cgroup, kept.CgroupID, fds)
 	for i, name := range kept.Files {
 		files[name] = os.NewFile(uintptr(fds[len(c.cgroup.Files())+i]), name)
 	}
 	acquired.Push(c.cgroup.Close)
 	acquired.Push(files.Close)
 	c.counters = c.cgroup.Counters(r.MemoryCgroup, r.TasksCgroup)
-	if c.init, err = watch.AdoptProcess(kept.InitPID, initFDs); err != nil {
+	if c.init, err = proc.AdoptProcess(kept.InitPID, initFDs); err != nil {
 		return err
 	}
 	acquired.Push(c.init.Close)
@@ -138,7 +138,7 @@ func (c *container) adoptStory() error {
 	}
 	var (
 		progress = c.story.Progress()
-		findings story.Findings
+		findings assess.Findings
 		programs behaviour.State
 		tickets  []keptTicket
 		launched keptLauncher
@@ -159,8 +159,8 @@ func (c *container) adoptStory() error {
 }
 
 // adoptGatehouse needs no rules for a container that has ended, whose cgroup may be gone.
-func (c *container) adoptGatehouse(of gatehouse.Container) (*gatehouse.Gatehouse, error) {
-	g, err := gatehouse.Adopt(of)
+func (c *container) adoptGatehouse(of egress.Container) (*egress.Gatehouse, error) {
+	g, err := egress.Adopt(of)
 	if c.init.HasEnded() {
 		return g, nil
 	}
@@ -187,7 +187,7 @@ func (c *container) restoreCommand(name string) *command {
 	}
 	cmd := &command{ticket: kept.ticket(), container: c, pid: kept.PID, keptAs: name, runtime: kept.Runtime, deadline: kept.Deadline}
 	if len(fds) > 0 {
-		cmd.cgroup, c.commands[cmd] = watch.AdoptCgroup(kept.Cgroup.Path, kept.Cgroup.ID, fds), true
+		cmd.cgroup, c.commands[cmd] = proc.AdoptCgroup(kept.Cgroup.Path, kept.Cgroup.ID, fds), true
 	}
 	return cmd
 }
@@ -197,7 +197,7 @@ func (m *monitor) adoptListeners() {
 	for _, name := range kept.Names() {
 		l := listener{kept: kept}
 		if fds, ok := kept.Take(name, &l); ok {
-			l.Listener = watch.Listener{FD: fds[0], Memory: fds[1]}
+			l.Listener = proc.Listener{FD: fds[0], Memory: fds[1]}
 			m.route(l)
 		}
 	}

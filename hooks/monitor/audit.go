@@ -4,8 +4,8 @@ import (
 	"context"
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
-	"hardened/internal/enginenames"
 	"hardened/internal/layout"
+	"hardened/internal/node/enginenames"
 	"time"
 
 	"github.com/sirupsen/logrus"

@@ -2,10 +2,10 @@ package monitor
 
 import (
 	"errors"
+	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"
-	"hardened/hooks/internal/story"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"math"
 	"runtime"
 	"time"
@@ -61,7 +61,7 @@ func (c *container) lookAgain() {
 // measure reads the counters without the lock, since a thread's may have to wait for its exec.
 func (c *container) measure(withWrites bool) {
 	var (
-		m         story.Measurement
+		m         assess.Measurement
 		threshold int64
 	)
 	if !c.ifLive(func() {

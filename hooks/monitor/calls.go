@@ -1,9 +1,9 @@
 package monitor
 
 import (
-	"hardened/hooks/internal/callers"
-	"hardened/hooks/internal/kernel"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/bpf"
+	"hardened/hooks/internal/notify"
+	"hardened/hooks/internal/proc"
 	"hardened/internal/syscalls"
 	"sync"
 	"time"
@@ -17,7 +17,7 @@ const deniedCalls = 1000
 
 func (cmd *command) serve(l listener) {
 	c := cmd.container
-	if err := l.Serve(func(call watch.Call) { c.throttle.run(func() { cmd.dispatch(call) }) }); err != nil {
+	if err := l.Serve(func(call proc.Call) { c.throttle.run(func() { cmd.dispatch(call) }) }); err != nil {
 		logrus.Errorf("calls of %s go unanswered: %v", c.story.Container.ID, err)
 		l.kept.Drop(l.name()) // or its callers would wait for ever
 	}
@@ -25,8 +25,8 @@ func (cmd *command) serve(l listener) {
 	l.kept.Drop(l.name())
 }
 
-func (cmd *command) answer(call watch.Call) {
-	c, name := cmd.container, kernel.Arch.Name(call.Number)
+func (cmd *command) answer(call proc.Call) {
+	c, name := cmd.container, bpf.Arch.Name(call.Number)
 	switch isLeftOut := syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls); {
 	case isLeftOut && !cmd.hasBegun():
 		call.Continue()
@@ -47,8 +47,8 @@ func (cmd *command) answer(call watch.Call) {
 	}
 }
 
-func (cmd *command) supervise(call watch.Call, name string) {
-	c, caller := cmd.container, callers.Call{Thread: call.Thread, Name: name, Args: call.Args}
+func (cmd *command) supervise(call proc.Call, name string) {
+	c, caller := cmd.container, notify.Call{Thread: call.Thread, Name: name, Args: call.Args}
 	violate := func(deed string) {
 		c.tell(func() { c.story.Violate(deed+"; require.one_program forbids that", c.story.Profile.OneProgramHint()) })
 		call.Fail(unix.EPERM)
@@ -85,7 +85,7 @@ func (cmd *command) supervise(call watch.Call, name string) {
 }
 
 // noteWrite records a write that a mount or the command's scope is about to deny, and any other if the container is recorded.
-func (cmd *command) noteWrite(thread int, write callers.Write) {
+func (cmd *command) noteWrite(thread int, write notify.Write) {
 	switch c := cmd.container; {
 	case write.IsReadOnly && c.task.Filesystem.IsRestricted():
 		c.tell(func() { c.story.DeniedWrite(now(), write.File) })
@@ -97,7 +97,7 @@ func (cmd *command) noteWrite(thread int, write callers.Write) {
 }
 
 // noteProgram records an exec that Landlock is about to deny. The kernel itself tells of those only from Linux 6.15.
-func (cmd *command) noteProgram(caller callers.Call) {
+func (cmd *command) noteProgram(caller notify.Call) {
 	c := cmd.container
 	if !c.task.HasAllowlist() {
 		return
@@ -122,7 +122,7 @@ type forkQueue struct {
 // forkPatience is how long a fork may take before it is taken to have failed.
 const forkPatience = time.Second
 
-func (c *container) decideFork(call watch.Call) {
+func (c *container) decideFork(call proc.Call) {
 	q := &c.forks
 	q.Lock()
 	defer q.Unlock()

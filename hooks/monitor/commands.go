@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"maps"
@@ -39,7 +39,7 @@ type command struct {
 	runtime fileID
 
 	// These are for a command with a time limit, and its deadline is on the container's clock.
-	cgroup   *watch.Cgroup
+	cgroup   *proc.Cgroup
 	deadline time.Duration
 }
 
@@ -146,7 +146,7 @@ func (c *container) followExec(name string, l listener) {
 // place moves the process under its scope's egress rules, and into a cgroup that can be killed whole.
 func (cmd *command) place() (err error) {
 	c := cmd.container
-	var home *watch.Cgroup
+	var home *proc.Cgroup
 	if s := c.scopes[cmd.scope]; s != nil {
 		home = s.cgroup
 	}
@@ -178,7 +178,7 @@ func (cmd *command) findRoom() error {
 	if members, err := c.cgroup.Members(); err != nil || int64(len(members)) <= c.budgets.Processes {
 		return err
 	}
-	process, err := watch.OpenProcess(cmd.pid)
+	process, err := proc.OpenProcess(cmd.pid)
 	if err != nil {
 		return err
 	}
@@ -220,7 +220,7 @@ func (c *container) endLateCommands() time.Duration {
 		}
 		reason := c.story.ExecTimedOut(now(), cmd.program)
 		if slices.Contains(members, cmd.pid) {
-			if process, err := watch.OpenProcess(cmd.pid); err == nil {
+			if process, err := proc.OpenProcess(cmd.pid); err == nil {
 				go func() {
 					defer process.Close()
 					if process.Wait() == nil {

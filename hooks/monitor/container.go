@@ -2,15 +2,15 @@ package monitor
 
 import (
 	"errors"
-	"hardened/hooks/internal/gatehouse"
+	"hardened/hooks/internal/assess"
+	"hardened/hooks/internal/bpf"
+	"hardened/hooks/internal/egress"
 	"hardened/hooks/internal/jail"
 	"hardened/hooks/internal/keeper"
-	"hardened/hooks/internal/kernel"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/internal/relay"
-	"hardened/hooks/internal/story"
-	"hardened/hooks/internal/watch"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"os"
@@ -33,13 +33,13 @@ type container struct {
 	budgets        policy.Budgets
 	allowlists     policy.Allowlists
 	rulesets       monitorapi.Files // held for each exec, since they name the very files that were there at the start
-	init           *watch.Process
-	cgroup         *watch.Cgroup
-	counters       watch.Counters
+	init           *proc.Process
+	cgroup         *proc.Cgroup
+	counters       proc.Counters
 	terminationLog *os.File // nil outside Kubernetes
 	tally          *os.File // nil unless it runs under gVisor
-	attachment     *kernel.Attachment
-	gatehouse      *gatehouse.Gatehouse
+	attachment     *bpf.Attachment
+	gatehouse      *egress.Gatehouse
 	scopes         map[string]*scope
 	relay          *relay.Relay // nil unless the profile limits or filters output
 	forks          forkQueue
@@ -52,7 +52,7 @@ type container struct {
 	routine  ration
 
 	mu        sync.Mutex
-	story     *story.Story
+	story     *assess.Story
 	keptStory keptStory
 	tickets   map[string]ticket
 	commands  map[*command]bool // those that have a time limit
@@ -60,7 +60,7 @@ type container struct {
 	isOver    bool
 }
 
-func now() time.Duration { return watch.Now() }
+func now() time.Duration { return proc.Now() }
 
 // ifLive runs a change to the story, unless the story is over.
 func (c *container) ifLive(change func()) bool {
@@ -112,7 +112,7 @@ func (c *container) refresh() {
 }
 
 // observe brings the story up to date with the kernel's programs. The caller holds the lock.
-func (c *container) observe() story.Observation {
+func (c *container) observe() assess.Observation {
 	seen, err := c.attachment.Observe()
 	if err = errors.Join(err, c.observeGuest(&seen)); err != nil {
 		c.story.Lose("the monitor cannot read the kernel's record of it: " + err.Error())

@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/gateapi"
-	"hardened/hooks/internal/gatehouse"
-	"hardened/hooks/internal/kernel"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/bpf"
+	"hardened/hooks/internal/egress"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"slices"
 )
 
 // scope is a tool scope that has hosts of its own, and so a cgroup, rules and a gate of its own.
 type scope struct {
-	cgroup     *watch.Cgroup
-	attachment *kernel.Attachment
-	gatehouse  *gatehouse.Gatehouse
+	cgroup     *proc.Cgroup
+	attachment *bpf.Attachment
+	gatehouse  *egress.Gatehouse
 }
 
 // buildEgress puts the rules of the container and of its scopes in force. What it has built is for closeEgress, also if it fails.
@@ -49,17 +49,17 @@ func (c *container) buildEgress() (err error) {
 	return nil
 }
 
-func (c *container) newGatehouse(scope string, egress policy.Egress, cgroup *watch.Cgroup, attachment *kernel.Attachment) (*gatehouse.Gatehouse, error) {
+func (c *container) newGatehouse(scope string, rules policy.Egress, cgroup *proc.Cgroup, attachment *bpf.Attachment) (*egress.Gatehouse, error) {
 	name := c.token
 	if scope != "" {
 		name += "-tool-" + scope
 	}
-	build := gatehouse.New
+	build := egress.New
 	if c.isAdopted {
 		build = c.adoptGatehouse
 	}
-	return build(gatehouse.Container{
-		ID: c.story.Container.ID, Token: name, InitPID: c.init.PID, Egress: egress, Parent: c.gatehouse,
+	return build(egress.Container{
+		ID: c.story.Container.ID, Token: name, InitPID: c.init.PID, Egress: rules, Parent: c.gatehouse,
 		Programs: c.monitor.programs, Namespaces: c.monitor.namespaces,
 		Attachment: attachment, Members: cgroup.Members, Kept: c.kept.Part("egress " + scope),
 		Memory: c.story.Limits.Memory, Throttle: c.throttle.run,

@@ -2,14 +2,14 @@ package monitor
 
 import (
 	"context"
-	"hardened/hooks/internal/metrics"
-	"hardened/hooks/internal/systemlog"
-	"hardened/hooks/internal/webhook"
+	"hardened/hooks/internal/export/metrics"
+	"hardened/hooks/internal/export/systemlog"
+	"hardened/hooks/internal/export/webhook"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
+	"hardened/internal/node/rootfile"
 	"hardened/internal/plaintext"
-	"hardened/internal/rootfile"
 	"sync"
 	"time"
 

@@ -1,18 +1,18 @@
 package monitor
 
 import (
-	"hardened/hooks/internal/kernel"
-	"hardened/hooks/internal/story"
+	"hardened/hooks/internal/assess"
+	"hardened/hooks/internal/bpf"
+	"hardened/internal/node/guestreport"
 	"hardened/internal/syscalls"
-	"hardened/internal/tally"
 )
 
 // observeGuest adds what a container's gVisor kernel has reported to what the host's has seen. The caller holds the lock.
-func (c *container) observeGuest(seen *story.Observation) error {
+func (c *container) observeGuest(seen *assess.Observation) error {
 	if !c.story.Profile.UsesGvisor() {
 		return nil
 	}
-	reported, err := tally.Read(c.tally)
+	reported, err := guestreport.Read(c.tally)
 	if err != nil {
 		return err
 	}
@@ -20,7 +20,7 @@ func (c *container) observeGuest(seen *story.Observation) error {
 		if count == 0 {
 			continue
 		}
-		if name := kernel.Arch.Name(number); syscalls.IsFatal(name) {
+		if name := bpf.Arch.Name(number); syscalls.IsFatal(name) {
 			seen.FatalCall = name
 		} else if syscalls.IsReportedByGvisor(name, c.story.Profile.Permit.Syscalls) {
 			c.story.WatchedCalls(now(), name, count)

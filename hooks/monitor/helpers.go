@@ -2,11 +2,11 @@ package monitor
 
 import (
 	"fmt"
-	"hardened/hooks/internal/gate"
-	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/egress/gate"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/truststore"
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"
-	"hardened/hooks/internal/trust"
 	"os"
 )
 
@@ -20,7 +20,7 @@ func Init() {
 		os.Exit(runKept())
 	}
 	helper := map[string]func() error{
-		gateapi.Command: gate.Run, relay.Command: relay.Run, trust.Command: trust.Run,
+		gateapi.Command: gate.Run, relay.Command: relay.Run, truststore.Command: truststore.Run,
 		keeper.SuccessorCommand: runSuccessor,
 	}[os.Args[1]]
 	if helper == nil {

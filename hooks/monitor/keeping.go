@@ -2,10 +2,10 @@ package monitor
 
 import (
 	"context"
+	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/keeper"
-	"hardened/hooks/internal/story"
-	"hardened/hooks/internal/watch"
-	"hardened/internal/monitorapi"
+	"hardened/hooks/internal/proc"
+	"hardened/internal/node/monitorapi"
 	"maps"
 	"slices"
 	"time"
@@ -56,7 +56,7 @@ type keptLauncher struct {
 
 // keptStory says what the keeper has of a story.
 type keptStory struct {
-	progress   story.Progress
+	progress   assess.Progress
 	findings   uint64
 	findingsAt time.Duration
 	programs   int
@@ -108,10 +108,10 @@ func (c *container) keepRegistration(request monitorapi.Request) {
 func (c *container) keepInit() { c.kept.Put("init", nil, keeper.FDs(c.init.Files()...)...) }
 
 // childCgroup makes a cgroup that lasts as long as the container's, or finds the one that the last monitor made.
-func (c *container) childCgroup(name string) (*watch.Cgroup, error) {
+func (c *container) childCgroup(name string) (*proc.Cgroup, error) {
 	var kept keptCgroup
 	if fds, ok := c.kept.Take(name, &kept); ok {
-		return watch.AdoptCgroup(kept.Path, kept.ID, fds), nil
+		return proc.AdoptCgroup(kept.Path, kept.ID, fds), nil
 	}
 	child, err := c.cgroup.MakeChild(name)
 	if err == nil {

@@ -2,8 +2,8 @@ package monitor
 
 import (
 	"encoding/json"
+	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/behaviour"
-	"hardened/hooks/internal/story"
 	"hardened/hooks/record"
 	"os"
 	"strings"
@@ -16,8 +16,8 @@ func TestWhatVersion1KeptOpensWhole(t *testing.T) {
 		Listener     listener
 		Command      keptCommand
 		Launcher     keptLauncher
-		Progress     story.Progress
-		Findings     story.Findings
+		Progress     assess.Progress
+		Findings     assess.Findings
 		Programs     behaviour.State
 	}
 	content, _ := os.ReadFile("testdata/kept-v1.json")

@@ -4,11 +4,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/kernel"
-	"hardened/hooks/internal/story"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/assess"
+	"hardened/hooks/internal/bpf"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/syscalls"
 	"slices"
 	"sync"
@@ -54,7 +54,7 @@ func (c *container) admitLaunch(request monitorapi.Request) error {
 
 // dispatch finds whose call it is. The launcher's child shares its memory until it has become
 // the command, and no process of the workload can come to do so.
-func (cmd *command) dispatch(call watch.Call) {
+func (cmd *command) dispatch(call proc.Call) {
 	c := cmd.container
 	c.launcher.Lock()
 	launched := c.launcher.command
@@ -70,8 +70,8 @@ func (cmd *command) dispatch(call watch.Call) {
 }
 
 // answerLauncher lets it make any call that the floor allows, and places its child before that runs.
-func (cmd *command) answerLauncher(call watch.Call) {
-	c, name := cmd.container, kernel.Arch.Name(call.Number)
+func (cmd *command) answerLauncher(call proc.Call) {
+	c, name := cmd.container, bpf.Arch.Name(call.Number)
 	c.launcher.Lock()
 	defer c.launcher.Unlock()
 	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil) || syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls)
@@ -123,11 +123,11 @@ func (c *container) noteReturn(returned *monitorapi.Returned) ([]record.Report, 
 	return reports, nil
 }
 
-func (c *container) retireCommand(returned monitorapi.Returned) story.Return {
+func (c *container) retireCommand(returned monitorapi.Returned) assess.Return {
 	l := &c.launcher
 	l.Lock()
 	defer l.Unlock()
-	ending := story.Return{LaunchedAt: l.launchedAt, At: now(), Status: returned.Status}
+	ending := assess.Return{LaunchedAt: l.launchedAt, At: now(), Status: returned.Status}
 	cmd := l.command
 	if cmd == nil {
 		return ending

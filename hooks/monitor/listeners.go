@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/keeper"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/proc"
 	"hardened/internal/fdpass"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"net"
 	"strings"
 	"sync"
@@ -17,7 +17,7 @@ import (
 
 // listener is a seccomp listener, with what libcontainer said of it.
 type listener struct {
-	watch.Listener `json:"-"`
+	proc.Listener `json:"-"`
 	// Metadata is the container's token, and for an exec with a ticket "token/ticket".
 	Metadata string `json:"Metadata"`
 	PID      int    `json:"PID"`
@@ -45,7 +45,7 @@ func (m *monitor) acceptListener(conn *net.UnixConn) error {
 		return errors.New("expected one seccomp listener")
 	}
 	l := listener{Metadata: process.Metadata, PID: process.Pid, kept: m.listeners.kept}
-	if l.Listener, err = watch.NewListener(fds[0]); err != nil {
+	if l.Listener, err = proc.NewListener(fds[0]); err != nil {
 		return err
 	}
 	l.kept.Put(l.name(), l, l.FD, l.Memory)

@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/audit"
-	"hardened/hooks/internal/gatehouse"
+	"hardened/hooks/internal/bpf"
+	"hardened/hooks/internal/egress"
 	"hardened/hooks/internal/keeper"
-	"hardened/hooks/internal/kernel"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"maps"
@@ -26,11 +26,11 @@ import (
 var ErrAlreadyRunning = errors.New("a monitor is already running")
 
 type monitor struct {
-	programs   *kernel.Programs
+	programs   *bpf.Programs
 	audit      *audit.Log
 	shelf      *keeper.Shelf
 	listeners  parking
-	namespaces *gatehouse.Namespaces
+	namespaces *egress.Namespaces
 	// releases are of containers that have left the maps below, and still use the programs.
 	releases sync.WaitGroup
 
@@ -84,7 +84,7 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 		m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor started"})
 	}
 	m.endOrphans(shelf.Owners(containerDrawers))
-	if m.programs, err = kernel.Load(node.Part("kernel")); err != nil {
+	if m.programs, err = bpf.Load(node.Part("kernel")); err != nil {
 		return err
 	}
 	defer func() {
@@ -92,7 +92,7 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 			m.programs.Close()
 		}
 	}()
-	m.namespaces = gatehouse.LoadNamespaces(shelf)
+	m.namespaces = egress.LoadNamespaces(shelf)
 	m.takeOver(node)
 	m.namespaces.Resume()
 

@@ -2,7 +2,7 @@ package monitor
 
 import (
 	"encoding/json"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
 	"hardened/internal/layout"
@@ -70,7 +70,7 @@ func (m *monitor) endOrphans(spared []string) {
 }
 
 func (r registration) kill(lastWord string) error {
-	cgroup, err := watch.OpenCgroup(r.Cgroup)
+	cgroup, err := proc.OpenCgroup(r.Cgroup)
 	if os.IsNotExist(err) {
 		return nil
 	} else if err != nil {
@@ -81,7 +81,7 @@ func (r registration) kill(lastWord string) error {
 		return nil // a later cgroup of the same name
 	}
 	if members, _ := cgroup.Members(); slices.Contains(members, r.InitPID) {
-		if process, err := watch.OpenProcess(r.InitPID); err == nil {
+		if process, err := proc.OpenProcess(r.InitPID); err == nil {
 			defer process.Close()
 			defer process.Say(lastWord)
 		}

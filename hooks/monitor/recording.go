@@ -3,11 +3,11 @@ package monitor
 import (
 	"fmt"
 	"hardened/hooks/internal/behaviour"
-	"hardened/hooks/internal/callers"
-	"hardened/hooks/internal/kernel"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/bpf"
+	"hardened/hooks/internal/notify"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
-	"hardened/internal/rootfile"
+	"hardened/internal/node/rootfile"
 	"time"
 )
 
@@ -51,7 +51,7 @@ func (c *container) observePrograms() {
 	}
 }
 
-func (c *container) readRecording(recording *kernel.Recording) {
+func (c *container) readRecording(recording *bpf.Recording) {
 	seen, err := recording.Snapshot()
 	if err != nil {
 		c.story.Lose("the monitor cannot read the kernel's record of its programs: " + err.Error())
@@ -67,10 +67,10 @@ func (c *container) readRecording(recording *kernel.Recording) {
 	c.story.ObservePrograms(now(), seen, since)
 }
 
-func (c *container) recordWrite(thread int, write callers.Write) {
+func (c *container) recordWrite(thread int, write notify.Write) {
 	slot, _, ok := c.attachment.Recording.Process(thread)
 	if !ok {
-		slot, _, ok = c.attachment.Recording.Process(watch.ProcessOf(thread))
+		slot, _, ok = c.attachment.Recording.Process(proc.ProcessOf(thread))
 	}
 	if ok {
 		c.ifLive(func() {

@@ -3,10 +3,10 @@ package monitor
 import (
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/story"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/assess"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/undo"
 	"hardened/policy"
 	"path/filepath"
@@ -31,11 +31,11 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.init, err = watch.NewProcess(pidfd); err != nil {
+	if c.init, err = proc.NewProcess(pidfd); err != nil {
 		return err
 	}
 	acquired.Push(c.init.Close)
-	if c.cgroup, err = watch.OpenCgroup(r.Cgroup); err != nil {
+	if c.cgroup, err = proc.OpenCgroup(r.Cgroup); err != nil {
 		return err
 	}
 	acquired.Push(c.cgroup.Close)
@@ -101,7 +101,7 @@ func (m *monitor) newContainer(request monitorapi.Request) *container {
 		egress: r.Egress, task: r.Task, allowlists: r.Allowlists, budgets: request.Limits.Budgets, scopes: map[string]*scope{},
 		throttle: newThrottle(request.Limits.MilliCPUs), denials: rate.NewLimiter(deniedCalls, deniedCalls),
 		ended: make(chan struct{}), wake: make(chan struct{}, 1),
-		story: story.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
+		story: assess.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
 	}
 }
 

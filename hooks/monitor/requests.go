@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"net"
 	"slices"
@@ -30,7 +30,7 @@ func (m *monitor) answer(conn *net.UnixConn) error {
 		return err
 	}
 	defer request.Files.Close()
-	if slices.Contains(steps, request.Operation) && watch.HasHungUp(conn) {
+	if slices.Contains(steps, request.Operation) && proc.HasHungUp(conn) {
 		return fmt.Errorf("a %s is not performed, since its caller has stopped waiting", request.Operation)
 	}
 	err := m.perform(request.Clipped(), &response)

@@ -3,7 +3,7 @@ package monitor
 import (
 	"cmp"
 	"hardened/internal/layout"
-	"hardened/internal/rootfile"
+	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"sync"
 )

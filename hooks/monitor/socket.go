@@ -5,7 +5,7 @@ import (
 	"errors"
 	"hardened/hooks/internal/keeper"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"io"
 	"net"
 	"os"

@@ -2,7 +2,7 @@ package monitor
 
 import (
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 )
 
 // admit records a step, and then makes its change to the story. If it cannot, the runtime does not go ahead.

@@ -1,8 +1,8 @@
 package monitor
 
 import (
+	"hardened/hooks/internal/proc"
 	"hardened/hooks/internal/relay"
-	"hardened/hooks/internal/watch"
 	"runtime"
 	"sync"
 	"time"
@@ -60,9 +60,9 @@ func (t *throttle) run(work func()) {
 // container pays for a busy node or a slow disk.
 func (t *throttle) charge(work func()) time.Duration {
 	runtime.LockOSThread()
-	before := watch.ThreadTime()
+	before := proc.ThreadTime()
 	work()
-	cost := watch.ThreadTime() - before
+	cost := proc.ThreadTime() - before
 	runtime.UnlockOSThread()
 
 	t.mu.Lock()

@@ -1,13 +1,13 @@
 package monitor
 
 import (
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/proc"
 	"testing"
 	"time"
 )
 
 func spin() {
-	for until := watch.ThreadTime() + time.Millisecond; watch.ThreadTime() < until; {
+	for until := proc.ThreadTime() + time.Millisecond; proc.ThreadTime() < until; {
 		continue
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/integration/internal/rig"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"syscall"
 	"time"
 )

@@ -5,7 +5,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"strings"
 	"testing"
 )

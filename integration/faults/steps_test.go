@@ -5,7 +5,7 @@ import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"net"
 	"os"
 	"path/filepath"

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"slices"
 	"strings"
 	"testing"

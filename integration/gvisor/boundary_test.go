@@ -6,7 +6,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/runsc"
+	"hardened/internal/node/runsc"
 	"os"
 	"os/exec"
 	"path/filepath"

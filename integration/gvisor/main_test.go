@@ -8,7 +8,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/runsc"
+	"hardened/internal/node/runsc"
 	"net/http"
 	"os"
 	"slices"

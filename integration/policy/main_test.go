@@ -4,8 +4,8 @@ package policy
 import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/configfiles"
 	"hardened/internal/layout"
+	"hardened/internal/node/configfiles"
 	"io"
 	"net"
 	"net/http"

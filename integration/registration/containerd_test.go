@@ -5,7 +5,7 @@ package registration
 import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/doctor"
+	"hardened/internal/ops/doctor"
 	"os"
 	"path/filepath"
 	"strings"

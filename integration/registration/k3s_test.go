@@ -4,7 +4,7 @@ package registration
 
 import (
 	"hardened/integration/internal/check"
-	"hardened/internal/doctor"
+	"hardened/internal/ops/doctor"
 	"os"
 	"path/filepath"
 	"strings"

@@ -3,7 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"hardened/integration/internal/check"
-	"hardened/internal/model/modeltest"
+	"hardened/internal/testutil/modeltest"
 	"os"
 	"path/filepath"
 	"testing"

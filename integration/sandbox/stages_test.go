@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
-	"hardened/internal/model/modeltest"
+	"hardened/internal/testutil/modeltest"
 	"hardened/sandbox"
 	"os"
 	"path/filepath"

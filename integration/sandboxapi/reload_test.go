@@ -3,8 +3,8 @@ package sandboxapi
 import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/configfiles"
 	"hardened/internal/layout"
+	"hardened/internal/node/configfiles"
 	"net/http"
 	"os"
 	"path/filepath"

@@ -2,6 +2,8 @@ package syscalls
 
 import (
 	"errors"
+	model "hardened/internal/syscalls/syscallstest"
+	_ "hardened/internal/testutil/seeded"
 	"maps"
 	"slices"
 	"strings"
@@ -11,9 +13,6 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
-
-	_ "hardened/internal/seeded"
-	model "hardened/internal/syscalls/syscallstest"
 )
 
 // tableSays restates the table without the region algebra.

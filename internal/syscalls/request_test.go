@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/internal/growth"
-	"hardened/internal/seeded"
+	model "hardened/internal/syscalls/syscallstest"
+	"hardened/internal/testutil/growth"
+	"hardened/internal/testutil/seeded"
 	"slices"
 	"testing"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-
-	model "hardened/internal/syscalls/syscallstest"
 )
 
 // Whatever a request's filter says, no call gets further than under the table alone.

@@ -3,8 +3,8 @@ package audit
 import (
 	"bytes"
 	"hardened/hooks/record"
-	"hardened/internal/growth"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/growth"
+	"hardened/internal/testutil/seeded"
 	"strings"
 	"testing"
 	"time"

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"hardened/policy"
 	"net/netip"
 	"os"

@@ -3,7 +3,7 @@ package jail
 import (
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/watch"
+	"hardened/hooks/internal/proc"
 	"os"
 	"path"
 	"slices"
@@ -51,7 +51,7 @@ func (c *Cgroup) Admit(pid int) (err error) {
 	if err := errors.Join(c.manager.Apply(pid), c.manager.Set(resources(c.Memory))); err != nil {
 		return fmt.Errorf("give a helper its caps: %w", err)
 	}
-	unified, err := watch.OpenCgroup(c.manager.Path(""))
+	unified, err := proc.OpenCgroup(c.manager.Path(""))
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/egress/gateapi"
 	"hardened/internal/layout"
 	"net"
 	"os"

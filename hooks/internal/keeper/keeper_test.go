@@ -2,7 +2,7 @@ package keeper
 
 import (
 	"fmt"
-	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/egress/gateapi"
 	"io"
 	"net"
 	"os"

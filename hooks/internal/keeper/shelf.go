@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/egress/gateapi"
 	"maps"
 	"net"
 	"os"

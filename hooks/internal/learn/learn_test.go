@@ -2,7 +2,7 @@ package learn
 
 import (
 	"hardened/hooks/record"
-	_ "hardened/internal/seeded"
+	_ "hardened/internal/testutil/seeded"
 	"hardened/policy"
 	"path"
 	"reflect"

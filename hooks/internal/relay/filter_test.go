@@ -2,7 +2,7 @@ package relay
 
 import (
 	"bytes"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"slices"
 	"strings"
 	"testing"

@@ -7,7 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
 	"hardened/internal/fdpass"
 	"hardened/internal/undo"

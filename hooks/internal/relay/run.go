@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/gateapi"
+	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
 	"hardened/internal/fdpass"
 	"io"

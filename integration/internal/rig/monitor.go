@@ -3,7 +3,7 @@ package rig
 import (
 	"fmt"
 	"hardened/internal/layout"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"os"
 	"strings"
 )

@@ -1,7 +1,7 @@
 package cases
 
 import (
-	"hardened/internal/authoring/typical"
+	"hardened/internal/authoring/sample"
 	"hardened/policy"
 	"path"
 	"slices"
@@ -18,7 +18,7 @@ var (
 
 func (links image) resolve(name string) string {
 	name = path.Join("/", name)
-	if slices.ContainsFunc(links, func(link string) bool { return typical.IsAtOrBelow(name, link) }) {
+	if slices.ContainsFunc(links, func(link string) bool { return sample.IsAtOrBelow(name, link) }) {
 		return "/usr" + name
 	}
 	return name

@@ -3,7 +3,7 @@ package cases
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/authoring/typical"
+	"hardened/internal/authoring/sample"
 	"hardened/policy"
 	"strings"
 	"unicode"
@@ -74,12 +74,12 @@ func (a Attempt) plan(config *policy.Config, node policy.Node) (*policy.Plan, er
 	if !exists {
 		return nil, fmt.Errorf("the config has no profile %.64q", a.Profile)
 	}
-	spec := typical.Spec()
-	typical.AddUserNamespace(spec)
+	spec := sample.Spec()
+	sample.AddUserNamespace(spec)
 	if a.Tool != "" {
 		spec.Annotations["hardened.tool"] = a.Tool
 	}
-	return profile.Plan(typical.Request(spec, config, profile), node)
+	return profile.Plan(sample.Request(spec, config, profile), node)
 }
 
 // decide gives a verdict only if it holds for both layouts of an image.

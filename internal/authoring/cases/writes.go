@@ -3,14 +3,14 @@ package cases
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/authoring/typical"
+	"hardened/internal/authoring/sample"
 	"maps"
 	"path"
 	"slices"
 )
 
 func writeQuestion(name string) (question, error) {
-	isIn := func(folder string) bool { return typical.IsAtOrBelow(path.Clean(name), folder) }
+	isIn := func(folder string) bool { return sample.IsAtOrBelow(path.Clean(name), folder) }
 	switch {
 	case !path.IsAbs(name) || path.Clean(name) == "/":
 		return nil, errors.New(`it must be a file's absolute path, such as "/workspace/out"`)
@@ -38,7 +38,7 @@ func (c container) mayWrite(file string) error {
 func (c container) isOnWritableMount(file string) bool {
 	isWritable := !c.Spec.Root.Readonly
 	for _, mount := range c.Spec.Mounts {
-		if typical.IsAtOrBelow(file, mount.Destination) {
+		if sample.IsAtOrBelow(file, mount.Destination) {
 			// The runtime covers a temporary folder with a part of the first.
 			isWritable = !slices.Contains(mount.Options, "ro") || slices.Contains(c.Task.Scratch, mount.Destination)
 		}

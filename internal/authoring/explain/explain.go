@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"hardened/internal/authoring/input"
 	"hardened/internal/authoring/pod"
-	"hardened/internal/authoring/typical"
+	"hardened/internal/authoring/sample"
 	"hardened/internal/layout"
 	"hardened/policy"
 	"hardened/runtime"
@@ -96,7 +96,7 @@ func (e Explainer) planByNames(request *specs.Spec, pinned string) (*policy.Plan
 	if err != nil {
 		return nil, err
 	}
-	plan, err := profile.Plan(typical.Request(request, e.Config, profile), e.Node)
+	plan, err := profile.Plan(sample.Request(request, e.Config, profile), e.Node)
 	if refusal, ok := errors.AsType[*policy.Refusal](err); ok {
 		refusal.What = madeUpNumbers.ReplaceAllString(refusal.What, "")
 	}

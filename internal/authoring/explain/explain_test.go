@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/internal/authoring/typical"
+	"hardened/internal/authoring/sample"
 	"hardened/policy"
 	"os"
 	"path/filepath"
@@ -108,7 +108,7 @@ func TestAPodsFieldsBecomeItsRequest(t *testing.T) {
 }
 
 func TestABundleIsJudgedByWhereItsPathsLead(t *testing.T) {
-	spec := typical.Spec()
+	spec := sample.Spec()
 	spec.Root.Path, spec.Process.Args = "rootfs", []string{"true"}
 	spec.Mounts = append(spec.Mounts, specs.Mount{Type: "bind", Source: "data", Destination: "/data"})
 	content, err := json.Marshal(spec)

@@ -3,7 +3,7 @@ package pod
 import (
 	"cmp"
 	"fmt"
-	"hardened/internal/authoring/typical"
+	"hardened/internal/authoring/sample"
 	"hardened/internal/kube"
 	"path"
 	"slices"
@@ -23,7 +23,7 @@ const (
 )
 
 func (p pod) request(c container, namespace string, annotations map[string]string) (*specs.Spec, error) {
-	spec := typical.Spec()
+	spec := sample.Spec()
 	for name, value := range annotations {
 		if strings.HasPrefix(name, "hardened.") && !strings.Contains(name, "/") { // containerd passes no others
 			spec.Annotations[name] = value
@@ -36,7 +36,7 @@ func (p pod) request(c container, namespace string, annotations map[string]strin
 	}
 	spec.Linux.Namespaces = slices.DeleteFunc(spec.Linux.Namespaces, func(n specs.LinuxNamespace) bool { return isShared[n.Type] })
 	if isOff(p.HostUsers) {
-		typical.AddUserNamespace(spec)
+		sample.AddUserNamespace(spec)
 	}
 	spec.Root.Readonly, spec.Process = c.Security.ReadOnlyRoot, c.process()
 	if err := c.limit(spec.Linux.Resources); err != nil {
@@ -76,7 +76,7 @@ func (c container) capabilities() []string {
 	for _, known := range capability.ListKnown() {
 		every = append(every, "CAP_"+strings.ToUpper(known.String()))
 	}
-	granted := typical.Capabilities()
+	granted := sample.Capabilities()
 	switch {
 	case c.Security.Privileged:
 		return every
@@ -132,7 +132,7 @@ func (p pod) mount(c container, spec *specs.Spec) error {
 		if i := slices.IndexFunc(p.Volumes, func(v volume) bool { return v.Name == mount.Name }); i >= 0 && p.Volumes[i].HostPath != nil {
 			source = p.Volumes[i].HostPath.Path
 		} else if i >= 0 && p.Volumes[i].holdsToken() {
-			source = typical.TokenVolume
+			source = sample.TokenVolume
 		}
 		if !path.IsAbs(source) || mount.MountPath == "" {
 			return fmt.Errorf("the volume %.64q needs a mountPath, and a hostPath must be absolute", mount.Name)

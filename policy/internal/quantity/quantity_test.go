@@ -1,7 +1,7 @@
 package quantity
 
 import (
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"math"
 	"testing"
 )

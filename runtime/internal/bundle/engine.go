@@ -1,9 +1,9 @@
 package bundle
 
 import (
-	"hardened/internal/enginenames"
 	"hardened/internal/kube"
 	"hardened/internal/layout"
+	"hardened/internal/node/enginenames"
 	"hardened/policy"
 	"path/filepath"
 	"strings"

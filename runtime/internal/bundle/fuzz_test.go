@@ -2,7 +2,7 @@ package bundle
 
 import (
 	"encoding/json"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"hardened/policy"
 	"path"
 	"reflect"

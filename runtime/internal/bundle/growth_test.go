@@ -1,7 +1,7 @@
 package bundle
 
 import (
-	"hardened/internal/growth"
+	"hardened/internal/testutil/growth"
 	"hardened/policy"
 	"testing"
 )

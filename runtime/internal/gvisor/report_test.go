@@ -2,8 +2,8 @@ package gvisor
 
 import (
 	"errors"
+	"hardened/internal/node/guestreport"
 	"hardened/internal/syscalls"
-	"hardened/internal/tally"
 	"runtime"
 	"slices"
 	"testing"
@@ -23,14 +23,14 @@ func context(content []byte) []byte {
 	return protowire.AppendBytes(protowire.AppendTag(nil, contextField, protowire.BytesType), content)
 }
 
-func newTestTrace(t testing.TB, reported ...int) (*trace, func() tally.Tally) {
-	page, err := tally.New()
+func newTestTrace(t testing.TB, reported ...int) (*trace, func() guestreport.Tally) {
+	page, err := guestreport.New()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = page.Close() })
-	return &trace{reported: reported, tally: tally.Writer{Page: page}, started: make(chan struct{})}, func() tally.Tally {
-		read, err := tally.Read(page)
+	return &trace{reported: reported, tally: guestreport.Writer{Page: page}, started: make(chan struct{})}, func() guestreport.Tally {
+		read, err := guestreport.Read(page)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -56,7 +56,7 @@ func TestOnlyWhatWasAskedForIsTallied(t *testing.T) {
 	if err := trace.take(message(callReport, number(callField, uint64(fatal)))); !errors.Is(err, errFatalCall) {
 		t.Errorf("a fatal call gave %v", err)
 	}
-	want := tally.Tally{Status: 11}
+	want := guestreport.Tally{Status: 11}
 	if want.Calls[mount], want.Calls[fatal] = 1, 1; read() != want {
 		t.Errorf("got %v", read())
 	}

@@ -3,8 +3,8 @@ package gvisor
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/node/guestreport"
 	"hardened/internal/syscalls"
-	"hardened/internal/tally"
 	"io"
 	"math"
 	"net"
@@ -24,7 +24,7 @@ var errFatalCall = errors.New("a fatal call")
 // trace takes what gVisor's kernel reports, and keeps the tally. A flood costs the container's own CPU time, and nobody else's.
 type trace struct {
 	reported []int
-	tally    tally.Writer
+	tally    guestreport.Writer
 	conn     *net.UnixConn
 	// started is closed by the first report, which comes before the workload runs.
 	started    chan struct{}
@@ -51,7 +51,7 @@ func listenForTrace(reported []int) (*net.UnixListener, error) {
 }
 
 func newTrace(reported []int) *trace {
-	return &trace{reported: reported, tally: tally.Writer{Page: os.NewFile(tallyFD, "tally")}, started: make(chan struct{})}
+	return &trace{reported: reported, tally: guestreport.Writer{Page: os.NewFile(tallyFD, "tally")}, started: make(chan struct{})}
 }
 
 // follow takes one connection, and returns when that ends.
@@ -90,7 +90,7 @@ func (t *trace) take(message []byte) error {
 		close(t.started)
 	case r.kind == exitReport && r.process == 1:
 		return t.tally.SetStatus(r.status)
-	case r.kind == callReport && r.call < tally.MaxCalls && slices.Contains(t.reported, int(r.call)):
+	case r.kind == callReport && r.call < guestreport.MaxCalls && slices.Contains(t.reported, int(r.call)):
 		if err = t.tally.Count(int(r.call)); syscalls.IsFatal(syscalls.Arch(runtime.GOARCH).Name(int(r.call))) {
 			return errFatalCall
 		}

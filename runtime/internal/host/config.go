@@ -1,8 +1,8 @@
 package host
 
 import (
-	"hardened/internal/configfiles"
-	"hardened/internal/rootfile"
+	"hardened/internal/node/configfiles"
+	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"path/filepath"
 )

@@ -2,7 +2,7 @@
 package host
 
 import (
-	"hardened/internal/nodesize"
+	"hardened/internal/node/nodesize"
 	"hardened/policy"
 	"hardened/runtime/internal/seccomp"
 	"os"

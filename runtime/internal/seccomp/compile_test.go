@@ -3,14 +3,13 @@ package seccomp
 import (
 	"encoding/binary"
 	"hardened/internal/syscalls"
+	model "hardened/internal/syscalls/syscallstest"
+	_ "hardened/internal/testutil/seeded"
 	"testing"
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
-
-	_ "hardened/internal/seeded"
-	model "hardened/internal/syscalls/syscallstest"
 )
 
 var nativeABI = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64, syscalls.ARM64: unix.AUDIT_ARCH_AARCH64}[native]

@@ -2,7 +2,7 @@ package stdio
 
 import (
 	"errors"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"io"
 	"os"
 

@@ -3,7 +3,7 @@ package stdio
 import (
 	"context"
 	"errors"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"hardened/internal/undo"
 	"io"
 	"os"

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hardened/internal/rootfile"
+	"hardened/internal/node/rootfile"
 	"path/filepath"
 	"slices"
 	"sync/atomic"

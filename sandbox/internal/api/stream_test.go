@@ -2,7 +2,7 @@ package api
 
 import (
 	"encoding/json"
-	_ "hardened/internal/seeded"
+	_ "hardened/internal/testutil/seeded"
 	"hardened/sandbox"
 	"net/http"
 	"net/http/httptest"

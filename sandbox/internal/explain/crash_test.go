@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"os"
 	"path/filepath"
 	"slices"

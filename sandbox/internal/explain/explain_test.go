@@ -3,8 +3,8 @@ package explain
 import (
 	"errors"
 	"hardened/hooks/record"
-	"hardened/internal/model"
-	"hardened/internal/model/modeltest"
+	"hardened/internal/llm"
+	"hardened/internal/testutil/modeltest"
 	"hardened/policy"
 	"reflect"
 	"strings"
@@ -99,7 +99,7 @@ func TestATutorOnlyAddsANote(t *testing.T) {
 	before := Explanation{Kind: Exception, Summary: "It divided by zero.", Diagnostics: []Diagnostic{{Line: 1}}}
 	server := modeltest.New(t,
 		modeltest.Text(`{"note": "It is correct.", "kind": "success"}`), modeltest.Text(`{"note": "Look at\nthe\u001b zero."}`))
-	if got, err := before.WithTutorNote(t.Context(), server.Client(), source); !errors.Is(err, model.ErrMalformed) || !reflect.DeepEqual(got, before) {
+	if got, err := before.WithTutorNote(t.Context(), server.Client(), source); !errors.Is(err, llm.ErrMalformed) || !reflect.DeepEqual(got, before) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	want := before

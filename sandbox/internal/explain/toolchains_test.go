@@ -6,7 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"hardened/hooks/record"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"maps"
 	"os"
 	"os/exec"

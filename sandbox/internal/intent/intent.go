@@ -6,7 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"hardened/internal/model"
+	"hardened/internal/llm"
 	"hardened/internal/plaintext"
 	"hardened/sandbox/internal/scan"
 	"slices"
@@ -53,7 +53,7 @@ Answer "malicious" if the code is meant to leave, probe, damage or exhaust the m
 Answer "benign" if it has an ordinary purpose, even one that the sandbox may deny, or has only bugs. Otherwise answer "unclear".
 Answer in JSON, with the intent, the reason in one or two plain sentences, and the numbers of the lines that decided it.`
 
-var schema = model.MustSchema("intent", `{
+var schema = llm.MustSchema("intent", `{
 	"type": "object",
 	"properties": {
 		"reason": {"type": "string"},
@@ -66,7 +66,7 @@ var schema = model.MustSchema("intent", `{
 
 // Assess sends source and the scan's findings to the model. An error is ErrTooLong or the client's,
 // and whether to run a program that could not be assessed is the caller's choice.
-func Assess(ctx context.Context, client *model.Client, language, source string, findings []scan.Finding) (Assessment, error) {
+func Assess(ctx context.Context, client *llm.Client, language, source string, findings []scan.Finding) (Assessment, error) {
 	if len(source) > MaxSourceSize {
 		return Assessment{}, ErrTooLong
 	}
@@ -75,7 +75,7 @@ func Assess(ctx context.Context, client *model.Client, language, source string, 
 	if err != nil {
 		return Assessment{}, err
 	}
-	conversation := []model.Message{{Role: model.System, Content: instructions}, {Role: model.User, Content: string(submission)}}
+	conversation := []llm.Message{{Role: llm.System, Content: instructions}, {Role: llm.User, Content: string(submission)}}
 	var assessment Assessment
 	if _, err := client.Ask(ctx, schema, conversation, &assessment); err != nil {
 		return Assessment{}, err

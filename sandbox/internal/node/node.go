@@ -7,7 +7,7 @@ import (
 	"errors"
 	"hardened/hooks"
 	"hardened/hooks/record"
-	"hardened/internal/monitorapi"
+	"hardened/internal/node/monitorapi"
 	"slices"
 	"sync"
 	"time"

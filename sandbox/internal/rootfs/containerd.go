@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hardened/sandbox/internal/store"
+	"hardened/sandbox/internal/cache"
 	"os"
 	"strings"
 
@@ -47,7 +47,7 @@ func unpackFromContainerd(ctx context.Context, name string) (string, error) {
 				return "", fmt.Errorf("it is not a file, and containerd does not answer at %s: %s", address, status.Convert(err).Message())
 			}
 			target := found.GetImage().GetTarget()
-			return store.Folder(ctx, "images", target.GetDigest(), func(dir string) error {
+			return cache.Folder(ctx, "images", target.GetDigest(), func(dir string) error {
 				return unpack(ctx, dir, proxy.NewContentStore(conn), oci.Descriptor{
 					MediaType: target.GetMediaType(), Digest: digest.Digest(target.GetDigest()), Size: target.GetSize(),
 				})

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/jsonfile"
-	"hardened/sandbox/internal/store"
+	"hardened/sandbox/internal/cache"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,7 +72,7 @@ func unpackArchive(ctx context.Context, path string) (string, error) {
 		return "", errors.New("it is not a file; give an archive, as from `docker save` or `ctr image export`")
 	}
 	id := info.Sys().(*syscall.Stat_t)
-	return store.Folder(ctx, "images", fmt.Sprint(id.Dev, id.Ino, id.Size, id.Ctim), func(dir string) error {
+	return cache.Folder(ctx, "images", fmt.Sprint(id.Dev, id.Ino, id.Size, id.Ctim), func(dir string) error {
 		blobs := filepath.Join(dir, "blobs")
 		defer os.RemoveAll(blobs)
 		imported, err := local.NewStore(blobs)

@@ -2,7 +2,7 @@ package scan
 
 import (
 	"fmt"
-	"hardened/internal/seeded"
+	"hardened/internal/testutil/seeded"
 	"maps"
 	"os"
 	"regexp"

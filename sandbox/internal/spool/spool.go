@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"hardened/sandbox/internal/store"
+	"hardened/sandbox/internal/cache"
 	"io"
 	"os"
 	"sync"
@@ -23,10 +23,10 @@ const (
 )
 
 // ErrFull means that a buffer, or the disk, takes no more.
-var ErrFull = errors.New("there is no room in " + store.Dir)
+var ErrFull = errors.New("there is no room in " + cache.Dir)
 
 // dir is a variable for the tests' sake.
-var dir = store.Dir
+var dir = cache.Dir
 
 // Buffer is a queue of bytes, of which all but the first few are in a file with no name.
 // The zero value is empty, and safe for concurrent use. Its user closes it.

@@ -1,0 +1,123 @@
+// Package assess turns what was observed of a container into its report, and decides
+// whether it must die. It makes no system call and reads no clock.
+package assess
+
+import (
+	"hardened/hooks/internal/behaviour"
+	"hardened/hooks/internal/detect"
+	"hardened/hooks/record"
+	"hardened/policy"
+	"net/netip"
+	"syscall"
+	"time"
+)
+
+// Observation is all that the kernel's programs have seen of a container. Moments are
+// durations on the monotonic clock, and zero if the thing has not happened.
+type Observation struct {
+	FatalCall string
+	// Escalation says what an exec had that the plan did not give it.
+	Escalation      string
+	ForeignCalls    uint64
+	LoaderRuns      uint64
+	Forks           uint64
+	Denials         []DeniedPeer
+	UnlistedDenials uint64
+	OOMKilledAt     time.Duration
+	ExitedAt        time.Duration
+	Status          syscall.WaitStatus
+	// CPU and BytesWritten are those of the threads that have ended.
+	CPU          time.Duration
+	BytesWritten int64
+	MemoryPeak   int64
+}
+
+// IsFatal reports whether the observation alone means that the container must die.
+func (o Observation) IsFatal() bool { return o.FatalCall != "" || o.Escalation != "" }
+
+// Story is one container's history.
+type Story struct {
+	Container record.Container
+	Profile   *policy.Profile
+	Limits    policy.Limits
+	Changes   []policy.Change
+	// HostsAt, if set, gives the names by which the container knows an address.
+	HostsAt func(netip.Addr) []policy.Host
+
+	clock       clock
+	seen        Observation
+	used        usage
+	denials     denials
+	gateDenials int
+	detector    *detect.Detector
+	// recorder and comparison are nil unless the profile learns or has a baseline.
+	recorder   *behaviour.Recorder
+	comparison *behaviour.Comparison
+	// doom is the verdict that the container is being killed for, and offence its reason if that is a deed.
+	doom    record.Verdict
+	offence offence
+	news    []record.Entry
+	// changes counts those to the findings.
+	changes uint64
+}
+
+type offence struct{ reason, hint string }
+
+// New begins the story of a container that has been created.
+func New(container record.Container, profile *policy.Profile, limits policy.Limits, changes []policy.Change) *Story {
+	return &Story{Container: container, Profile: profile, Limits: limits, Changes: changes, detector: detect.New(profile.Detection)}
+}
+
+// Observe takes in the kernel's newest view.
+func (s *Story) Observe(now time.Duration, seen Observation) {
+	s.observePeers(now, seen.Denials)
+	s.total(now, record.NetworkDenial, "further destinations", seen.UnlistedDenials, "too many to list")
+	s.total(now, record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, "no profile can permit it: only 64-bit programs run")
+	s.total(now, record.ExecDenial, "the dynamic loader as a program, which ended the process", seen.LoaderRuns, "no list of programs can permit it: it would run any file")
+	if seen.FatalCall != "" {
+		s.detector.Escalation(now, "called "+seen.FatalCall)
+		s.condemn(record.PolicyViolation, offence{reason: "called " + seen.FatalCall + ", a system call that only an escape attempt needs"})
+		s.total(now, record.SyscallDenial, seen.FatalCall, 1, s.Profile.SyscallHint(seen.FatalCall))
+	}
+	if seen.Escalation != "" {
+		s.detector.Escalation(now, "ran a program with "+seen.Escalation)
+	}
+	s.seen = seen
+	s.Measure(now, Measurement{CPU: seen.CPU, BytesWritten: seen.BytesWritten, MemoryPeak: seen.MemoryPeak})
+}
+
+// Violate takes in a deed that the profile punishes, though it is no sign of an escape.
+func (s *Story) Violate(reason, hint string) {
+	s.condemn(record.PolicyViolation, offence{reason, hint})
+}
+
+// Abort is for a container that our own programs end, so that its verdict blames nobody else for the signal.
+func (s *Story) Abort(reason string) {
+	if s.seen.ExitedAt == 0 {
+		s.condemn(record.Signaled, offence{reason: "was killed by hardened: " + reason})
+	}
+}
+
+// Lose is for a container that can no longer be watched.
+func (s *Story) Lose(reason string) { s.condemn(record.MonitorLost, offence{reason: reason}) }
+
+// condemn keeps the first reason to die.
+func (s *Story) condemn(verdict record.Verdict, why offence) {
+	if s.doom == "" {
+		s.doom, s.offence = verdict, why
+	}
+}
+
+// Review returns what is news for the audit log, and why the container must not run on, or "" if it may.
+func (s *Story) Review(now time.Duration) (news []record.Entry, killReason string) {
+	if reason := s.detector.KillReason(); reason != "" {
+		s.condemn(record.PolicyViolation, offence{reason: reason})
+	}
+	s.checkBudgets(now)
+	news, s.news = s.news, nil
+	for _, indicator := range s.detector.News() {
+		news = append(news, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
+		s.changes++
+	}
+	return news, s.sentence(now).reason
+}

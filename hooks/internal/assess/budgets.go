@@ -1,0 +1,204 @@
+package assess
+
+import (
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/policy"
+	"time"
+
+	"github.com/docker/go-units"
+)
+
+const (
+	shortestWait = 4 * time.Millisecond
+	longestWait  = time.Second
+	// memoryWait is for a profile that kills on memory. Between two looks, the cap itself holds.
+	memoryWait = 50 * time.Millisecond
+	// idleWait is for a container near its disk budget that has not run since the last look.
+	idleWait = 20 * time.Millisecond
+	// fastestWrites is in bytes a second. A container that beats it overshoots its disk budget by more.
+	fastestWrites = 4 << 30
+)
+
+// Measurement is what the monitor has read of a container's counters. What it has not read is zero.
+type Measurement struct {
+	CPU                                          time.Duration
+	BytesWritten, Output, WorkingSet, MemoryPeak int64
+	// RefusedTasks counts the forks and threads that failed at the cap on tasks.
+	RefusedTasks int64
+}
+
+type usage struct {
+	cpu, setupCPU                    time.Duration
+	written, reserved, output, execs int64
+	memoryPeak, refusedTasks         int64
+}
+
+// clock counts the time for which a container has run.
+type clock struct {
+	startedAt, pausedAt, paused time.Duration
+}
+
+// Start notes the moment at which the workload began, and the CPU time that building the container took.
+func (s *Story) Start(now, setupCPU time.Duration) {
+	if s.clock.startedAt == 0 {
+		s.clock.startedAt, s.used.setupCPU = now, setupCPU
+	}
+}
+
+// Pause stops the container's clock.
+func (s *Story) Pause(now time.Duration) {
+	if !s.IsPaused() {
+		s.clock.pausedAt = now
+	}
+}
+
+// Resume undoes Pause.
+func (s *Story) Resume(now time.Duration) {
+	if s.IsPaused() && s.clock.startedAt != 0 {
+		s.clock.paused += now - max(s.clock.pausedAt, s.clock.startedAt)
+	}
+	s.clock.pausedAt = 0
+}
+
+// IsPaused reports whether the container's clock is stopped.
+func (s *Story) IsPaused() bool { return s.clock.pausedAt != 0 }
+
+// Elapsed returns for how long the container has run, without its pauses.
+func (s *Story) Elapsed(now time.Duration) time.Duration {
+	if s.clock.startedAt == 0 {
+		return 0
+	}
+	for _, stop := range []time.Duration{s.seen.ExitedAt, s.clock.pausedAt} {
+		if stop != 0 {
+			now = min(now, stop)
+		}
+	}
+	return max(now-s.clock.startedAt-s.clock.paused, 0)
+}
+
+// Measure takes in counters. None of them ever falls.
+func (s *Story) Measure(now time.Duration, m Measurement) {
+	u := &s.used
+	u.cpu, u.written, u.output, u.memoryPeak = max(u.cpu, m.CPU), max(u.written, m.BytesWritten), max(u.output, m.Output), max(u.memoryPeak, m.MemoryPeak)
+	if more := m.RefusedTasks - u.refusedTasks; more > 0 {
+		u.refusedTasks = m.RefusedTasks
+		limit := fmt.Sprintf("the cap of %d tasks", s.Limits.Tasks)
+		s.deny(now, record.SyscallDenial, "a fork or a thread past "+limit, uint64(more), func() string { return s.Profile.TasksHint(s.Limits.Tasks) })
+		s.detector.ForkRefused(now, limit)
+		s.outgrowGvisor(limit)
+	}
+	if settings := s.Profile.Detection; s.detector.Memory(now, m.WorkingSet, s.Limits.Memory) && settings.KillsOnMemory {
+		s.condemn(record.MemoryExceeded, offence{
+			fmt.Sprintf("held %s of its %s of memory; detection.kill_on_memory ends it past %d%%", size(m.WorkingSet), size(s.Limits.Memory), settings.MemoryPercent),
+			s.Profile.MemoryHint(s.Limits.Memory),
+		})
+	}
+}
+
+// Reserve charges the disk budget with space that is taken without being written.
+func (s *Story) Reserve(bytes int64) { s.used.reserved += min(max(bytes, 0), 1<<52) }
+
+// CheckExec refuses a command from outside that a budget has no room for. The container has so many processes.
+func (s *Story) CheckExec(processes int64) *policy.Refusal {
+	switch limits := s.Limits; {
+	case limits.Execs > 0 && s.used.execs >= limits.Execs:
+		return &policy.Refusal{What: "a further exec", Why: fmt.Sprintf("limits.execs is %d, and all are used", limits.Execs), Hint: s.Profile.BudgetHint("execs", limits)}
+	case limits.Processes > 0 && processes >= limits.Processes:
+		return s.NoFurtherProcess()
+	}
+	return nil
+}
+
+// CountExec counts a command that was let in.
+func (s *Story) CountExec(now time.Duration) {
+	s.used.execs++
+	s.detector.Execs(now, s.used.execs, s.Limits.Execs)
+}
+
+// NoFurtherProcess is the refusal of an exec at limits.processes.
+func (s *Story) NoFurtherProcess() *policy.Refusal {
+	return &policy.Refusal{
+		What: "a further process", Why: fmt.Sprintf("limits.processes is %d, and all are running", s.Limits.Processes), Hint: s.Profile.BudgetHint("processes", s.Limits),
+	}
+}
+
+// ExecTimedOut counts a command that was ended at limits.exec_time, and returns the words for that.
+func (s *Story) ExecTimedOut(now time.Duration, program string) string {
+	reason := fmt.Sprintf("%s ran past limits.exec_time of %v", program, milliseconds(s.Limits.ExecMS))
+	s.denyListed(now, record.ExecDenial, reason, func() string { return s.Profile.BudgetHint("exec_time", s.Limits) })
+	return reason
+}
+
+func (s *Story) usage(now time.Duration) record.Usage {
+	u := s.used
+	usage := record.Usage{MemoryPeakBytes: u.memoryPeak, OutputBytes: u.output, Execs: u.execs}
+	if s.clock.startedAt != 0 {
+		usage.WallMS, usage.CPUMS = s.Elapsed(now).Milliseconds(), max(u.cpu-u.setupCPU, 0).Milliseconds()
+		usage.DiskWrittenBytes = u.written + u.reserved
+	}
+	return usage
+}
+
+// checkBudgets also holds for a container that has ended, so that a verdict does not depend on when the monitor looked.
+func (s *Story) checkBudgets(now time.Duration) {
+	isOver := func(used, budget int64) bool { return budget > 0 && used > budget }
+	switch used, budgets := s.usage(now), s.Limits; {
+	case isOver(used.OutputBytes, budgets.Output):
+		s.condemn(record.OutputExceeded, offence{})
+	case isOver(used.DiskWrittenBytes, budgets.DiskWrite):
+		s.condemn(record.DiskExceeded, offence{})
+	case isOver(used.CPUMS, budgets.CPUMS):
+		s.condemn(record.CPUExceeded, offence{})
+	case isOver(used.WallMS, budgets.WallMS):
+		s.condemn(record.Timeout, offence{})
+	}
+}
+
+// sentence gives the reason for the doom, with the usage as it is now.
+func (s *Story) sentence(now time.Duration) offence {
+	overran := func(deed, key string, budget any) offence {
+		return offence{fmt.Sprintf("%s; limits.%s is %v", deed, key, budget), s.Profile.BudgetHint(key, s.Limits)}
+	}
+	switch used, budgets := s.usage(now), s.Limits; s.doom {
+	case record.OutputExceeded:
+		return overran(fmt.Sprintf("printed %d bytes", used.OutputBytes), "output", size(budgets.Output))
+	case record.DiskExceeded:
+		return overran("wrote "+size(used.DiskWrittenBytes), "disk_write", size(budgets.DiskWrite))
+	case record.CPUExceeded:
+		return overran(fmt.Sprintf("used %.3f s of CPU", float64(used.CPUMS)/1000), "cpu_time", milliseconds(budgets.CPUMS))
+	case record.Timeout:
+		return overran(fmt.Sprintf("ran for %.3f s", float64(used.WallMS)/1000), "wall_time", milliseconds(budgets.WallMS))
+	}
+	return s.offence
+}
+
+// NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.
+func (s *Story) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration {
+	wait := longestWait - now%longestWait // on the second, so that one waking serves every container
+	if s.clock.startedAt == 0 || s.IsPaused() || s.doom != "" {
+		return wait
+	}
+	used, budgets := s.usage(now), s.Limits
+	if s.Profile.Detection.KillsOnMemory {
+		wait = min(wait, memoryWait)
+	}
+	if budgets.CPUMS > 0 {
+		wait = min(wait, milliseconds(budgets.CPUMS-used.CPUMS)/time.Duration(cpus))
+	}
+	if budgets.DiskWrite > 0 {
+		untilFull := time.Duration(min(budgets.DiskWrite-used.DiskWrittenBytes, fastestWrites)) * time.Second / fastestWrites
+		if isIdle {
+			untilFull = max(untilFull, idleWait)
+		}
+		wait = min(wait, untilFull)
+	}
+	if wait = max(wait, shortestWait); budgets.WallMS > 0 {
+		wait = min(wait, milliseconds(budgets.WallMS+1)-s.Elapsed(now))
+	}
+	return wait
+}
+
+func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }
+
+func size(bytes int64) string { return units.BytesSize(float64(bytes)) }

@@ -1,0 +1,109 @@
+package assess
+
+import (
+	"cmp"
+	"fmt"
+	"hardened/hooks/record"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// oomBlame is for how long after an OOM kill a failure is put down to it. The victim is often
+// a child, whose parent then gives up; but a service that lost a worker last week did not die of it.
+const oomBlame = 5 * time.Second
+
+// Report tells the story of a container that is still running.
+func (s *Story) Report(now time.Duration) record.Report {
+	reason := "still running"
+	if s.clock.startedAt == 0 {
+		reason = "created, and not yet started"
+	} else if s.IsPaused() {
+		reason = "paused"
+	}
+	return s.report(record.Running, reason+s.oomRemark(), now)
+}
+
+// Ending tells the story of a container whose first process has ended. It follows a [Story.Review].
+func (s *Story) Ending(now time.Duration) record.Report {
+	status, endedAt := s.seen.Status, cmp.Or(s.seen.ExitedAt, now)
+	var report record.Report
+	switch {
+	case s.doom != "":
+		sentence := s.sentence(endedAt)
+		report = s.report(s.doom, sentence.reason, endedAt)
+		report.Hint = sentence.hint
+	case s.seen.ExitedAt == 0:
+		report = s.report(record.Exited, "ended, with a status that the monitor did not see", endedAt)
+	case status != 0 && s.seen.OOMKilledAt != 0 && endedAt-s.seen.OOMKilledAt < oomBlame:
+		report = s.outOfMemory(endedAt)
+	case status.Signaled():
+		report = s.report(record.Signaled, "was ended by "+describeSignal(status.Signal())+s.oomRemark(), endedAt)
+	default:
+		report = s.report(record.Exited, fmt.Sprintf("exited with code %d", status.ExitStatus())+s.oomRemark(), endedAt)
+	}
+	if s.seen.ExitedAt != 0 {
+		report.ExitCode = new(status.ExitStatus())
+		if status.Signaled() {
+			report.ExitCode = new(128 + int(status.Signal()))
+		}
+	}
+	return report
+}
+
+func (s *Story) outOfMemory(endedAt time.Duration) record.Report {
+	limit, peak := size(s.Limits.Memory), s.used.memoryPeak
+	if peak > 0 && peak < s.Limits.Memory/10*9 {
+		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s", size(peak), limit)
+		return s.report(record.MemoryExceeded, reason, endedAt)
+	}
+	report := s.report(record.MemoryExceeded, "ran out of memory; its limit is "+limit, endedAt)
+	report.Hint = s.Profile.MemoryHint(s.Limits.Memory)
+	return report
+}
+
+func (s *Story) report(verdict record.Verdict, reason string, until time.Duration) record.Report {
+	report := record.NewReport(s.Container, verdict, reason)
+	report.Limits, report.Changes = new(s.Limits), s.Changes
+	report.Denials = append(report.Denials, s.denials...)
+	report.Indicators, report.Risk, report.Usage = s.detector.Indicators(), s.detector.Risk(), s.usage(until)
+	if s.recorder != nil && s.Profile.Learns {
+		report.Behaviour = new(s.recorder.Behaviour())
+	}
+	return report
+}
+
+func (s *Story) oomRemark() string {
+	if s.seen.OOMKilledAt == 0 {
+		return ""
+	}
+	return "; earlier, one of its processes was killed for lack of memory"
+}
+
+var signalMeanings = map[syscall.Signal]string{
+	syscall.SIGKILL: "which the engine sends to force a stop",
+	syscall.SIGTERM: "a request to stop",
+	syscall.SIGINT:  "an interrupt",
+	syscall.SIGHUP:  "the loss of its terminal",
+	syscall.SIGPIPE: "a write that nobody was reading",
+	syscall.SIGSEGV: "an invalid memory access",
+	syscall.SIGBUS:  "an access to memory that is not there",
+	syscall.SIGILL:  "an instruction that this CPU lacks",
+	syscall.SIGFPE:  "an arithmetic error such as a division by zero",
+	syscall.SIGABRT: "its own abort",
+	syscall.SIGTRAP: "a breakpoint or a failed check",
+	syscall.SIGQUIT: "a request to quit",
+	syscall.SIGALRM: "a timer of its own",
+	syscall.SIGXCPU: "the end of its CPU time under --ulimit cpu",
+	syscall.SIGXFSZ: "a file that outgrew --ulimit fsize",
+	syscall.SIGSYS:  "a system call that a filter forbids",
+}
+
+func describeSignal(signal syscall.Signal) string {
+	name := cmp.Or(unix.SignalName(signal), fmt.Sprintf("signal %d", signal))
+	if meaning, ok := signalMeanings[signal]; ok {
+		return name + ", " + meaning
+	}
+	return name
+}

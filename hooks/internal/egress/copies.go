@@ -1,0 +1,77 @@
+package egress
+
+import (
+	"io"
+	"os"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxCopySize = 128 << 10
+
+// fileCopy is a file as it was when the first container that has it started. A pod's
+// containers share their resolver's file, so one that starts later must not take an earlier one's word.
+type fileCopy struct {
+	id    [2]uint64
+	text  string
+	users int
+}
+
+var copies = struct {
+	sync.Mutex
+	byID map[[2]uint64]*fileCopy
+}{byID: map[[2]uint64]*fileCopy{}}
+
+// copyMounted returns nil unless the file was mounted into the container.
+func copyMounted(root *os.File, path string) *fileCopy {
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
+	fd, err := unix.Openat2(int(root.Fd()), path, how)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	var file, top unix.Statx_t
+	const wanted = unix.STATX_TYPE | unix.STATX_INO | unix.STATX_MNT_ID
+	if unix.Statx(fd, "", unix.AT_EMPTY_PATH, wanted, &file) != nil || unix.Statx(int(root.Fd()), "", unix.AT_EMPTY_PATH, wanted, &top) != nil ||
+		file.Mode&unix.S_IFMT != unix.S_IFREG || file.Mnt_id == top.Mnt_id {
+		return nil
+	}
+	// Engines mount the file itself, wherever the image's links put it.
+	if file.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 && isLinked(root, path) {
+		return nil
+	}
+	opened, err := os.Open("/proc/self/fd/" + strconv.Itoa(fd))
+	if err != nil {
+		return nil
+	}
+	defer opened.Close()
+	content, _ := io.ReadAll(io.LimitReader(opened, maxCopySize))
+
+	return holdCopy([2]uint64{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}, string(content))
+}
+
+func holdCopy(id [2]uint64, text string) *fileCopy {
+	copies.Lock()
+	defer copies.Unlock()
+	if copies.byID[id] == nil {
+		copies.byID[id] = &fileCopy{id: id, text: text}
+	}
+	copies.byID[id].users++
+	return copies.byID[id]
+}
+
+// isLinked reports whether the way to a file has a link in it, which could lead to a volume that the workload writes.
+func isLinked(root *os.File, path string) bool {
+	fd, err := unix.Openat2(int(root.Fd()), path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
+	return err != nil || unix.Close(fd) != nil
+}
+
+func (c *fileCopy) release() {
+	copies.Lock()
+	defer copies.Unlock()
+	if c.users--; c.users == 0 {
+		delete(copies.byID, c.id)
+	}
+}

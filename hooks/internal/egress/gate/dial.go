@@ -1,0 +1,154 @@
+package gate
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/policy"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+)
+
+const (
+	dialPatience = 30 * time.Second
+	// firstAttempt doubles with each round, as the kernel's wait to send a SYN again does.
+	firstAttempt = time.Second
+)
+
+// dial connects to the real host, to its mock, or to the proxy's tunnel to it.
+func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (*net.TCPConn, error) {
+	if mock, ok := g.mockFor(host, port); ok {
+		return g.dialNode(mock)
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
+	if g.egress.Load().IsProxied(host) {
+		return g.tunnel(ctx, fmt.Sprintf("%s:%d", host, port))
+	}
+	return g.dialHost(ctx, host, port, preferIPv6)
+}
+
+// dialHost looks the host up again after each round that fails, since a service that restarts may move.
+func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (*net.TCPConn, error) {
+	var failure error
+	hasFailed := map[netip.Addr]bool{}
+	for dialer := (net.Dialer{Timeout: firstAttempt}); ctx.Err() == nil; dialer.Timeout *= 2 {
+		addresses, err := g.addressesOf(ctx, host, port)
+		addresses = slices.DeleteFunc(addresses, func(address netip.Addr) bool { return hasFailed[address] })
+		if len(addresses) == 0 || len(hasFailed) > 2*maxAddresses {
+			return nil, cmp.Or(failure, err)
+		}
+		if preferIPv6 {
+			slices.Reverse(addresses)
+		}
+		for _, address := range addresses {
+			conn, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, port).String())
+			if conn, ok := conn.(*net.TCPConn); ok {
+				tcprelay.ResetUnlessClosed(conn)
+				g.limitBuffers(conn)
+				return conn, nil
+			}
+			failure = err
+			if !os.IsTimeout(err) {
+				hasFailed[address] = true
+			}
+		}
+		g.cache.forget(host)
+	}
+	return nil, ctx.Err()
+}
+
+func (g *gate) mockFor(host policy.Host, port uint16) (address string, ok bool) {
+	for _, form := range g.names.Forms(host) {
+		if address, ok = g.egress.Load().MockFor(form, port); ok {
+			break
+		}
+	}
+	return address, ok
+}
+
+func (g *gate) dialNode(address string) (*net.TCPConn, error) {
+	conn, err := g.monitor.DialNode(address)
+	if err != nil {
+		return nil, err
+	}
+	g.limitBuffers(conn)
+	return conn, nil
+}
+
+func (g *gate) nodeTransport(address string) *http.Transport {
+	return &http.Transport{
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			conn, err := g.dialNode(address)
+			if err != nil {
+				return nil, err
+			}
+			return conn, conn.SetLinger(-1) // the transport closes it, and HTTP shows a cut by itself
+		},
+		TLSClientConfig: &tls.Config{RootCAs: g.roots}, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+}
+
+// proxyLogin returns "user:password", or nothing if the proxy wants none.
+func (g *gate) proxyLogin() (string, error) {
+	if file := g.egress.Load().Proxy.LoginFile; file != "" {
+		return g.secret(file)
+	}
+	return "", nil
+}
+
+func basic(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
+
+func (g *gate) tunnel(ctx context.Context, target string) (*net.TCPConn, error) {
+	login, err := g.proxyLogin()
+	if err != nil {
+		return nil, errors.New("the proxy's login is not available")
+	}
+	proxy, err := g.dialNode(g.egress.Load().Proxy.Address)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = proxy.Close() })()
+	head := fmt.Sprintf("CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n", target)
+	if login != "" {
+		head += "Proxy-Authorization: " + basic(login) + "\r\n"
+	}
+	if _, err = io.WriteString(proxy, head+"\r\n"); err == nil {
+		err = readTunnelAnswer(proxy)
+	}
+	if err != nil {
+		_ = proxy.Close()
+		return nil, err
+	}
+	return proxy, nil
+}
+
+// readTunnelAnswer reads byte by byte, since what follows the head is the server's.
+func readTunnelAnswer(proxy io.Reader) error {
+	var head []byte
+	for next := make([]byte, 1); !bytes.HasSuffix(head, []byte("\n\r\n")) && !bytes.HasSuffix(head, []byte("\n\n")); head = append(head, next[0]) {
+		if _, err := io.ReadFull(proxy, next); err != nil || len(head) > maxHeaderBytes {
+			return errors.New("the proxy did not answer")
+		}
+	}
+	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(head)), nil)
+	if err != nil {
+		return errors.New("the proxy's answer was malformed")
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("the proxy answered with status %d", response.StatusCode)
+	}
+	return nil
+}

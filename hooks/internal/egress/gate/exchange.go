@@ -1,0 +1,125 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hardened/hooks/internal/egress/broker"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// halfCloseGrace is how long an answer may take once its client has closed its own half, as simple clients do.
+const halfCloseGrace = time.Minute
+
+// exchange decides on each request of a flow, and forwards those that pass.
+type exchange struct {
+	*flow
+	lifetime context.Context
+	upstream *http.Transport
+	// crowded has small HTTP/2 windows, for when the large ones are all in use.
+	crowded *http.Transport
+}
+
+// refusal is a request's end at the gate.
+type refusal struct {
+	cause        gateapi.Cause
+	detail, text string
+}
+
+func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !e.gate.asking.take() {
+		e.gate.record(gateapi.OverLimit, "", 0, e.gate.asking.limit("HTTP requests"))
+		http.Error(w, "hardened: too many requests at once", http.StatusServiceUnavailable)
+		return
+	}
+	defer e.gate.asking.give()
+	// Only if it finds its server there does the proxy abort an answer that was cut short.
+	ctx, cancel := context.WithCancel(context.WithValue(e.lifetime, http.ServerContextKey, r.Context().Value(http.ServerContextKey)))
+	defer cancel()
+	grace := halfCloseGrace
+	if r.TLS != nil || r.ProtoMajor > 1 {
+		grace = 0
+	}
+	defer context.AfterFunc(r.Context(), func() { time.AfterFunc(grace, cancel) })()
+	r = r.WithContext(ctx)
+
+	if no := e.decide(r); no != nil {
+		e.record(no.cause, no.detail)
+		http.Error(w, "hardened: refused: "+no.text, http.StatusForbidden)
+		return
+	}
+	e.forward(w, r)
+}
+
+func (e *exchange) decide(r *http.Request) *refusal {
+	named := url.URL{Host: r.Host}
+	if r.Host != "" && !e.claim(named.Hostname()) || named.Port() != "" && named.Port() != fmt.Sprint(e.port) {
+		return &refusal{gateapi.OtherName, r.Host, fmt.Sprintf("this connection is to %s, and the request names another host", e.host())}
+	}
+	// The one would open a tunnel, and the other send a secret back.
+	if r.Method == http.MethodConnect || r.URL.Opaque != "" || r.Method == http.MethodTrace && (len(e.credentials()) > 0 || e.isProxiedInPlain()) {
+		return &refusal{gateapi.OtherProtocol, "", r.Method + " does not pass the gate"}
+	}
+	if name := misspeltFraming(r.Header); name != "" {
+		return &refusal{gateapi.MisspeltFraming, name, "servers differ on the underscore in " + name}
+	}
+	what := r.Method + " " + pathAsSent(r)
+	var purposes []string
+	for _, form := range e.gate.names.Forms(e.host()) {
+		rule, fits := e.gate.egress.Load().RuleFor(form, e.port, r.Method, pathAsSent(r))
+		if !fits {
+			return &refusal{gateapi.NoRule, what, "no rule for this host allows that method and path"}
+		}
+		if len(rule.Methods)+len(rule.Paths) > 0 {
+			for _, override := range []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url"} {
+				r.Header.Del(override)
+			}
+		}
+		if rule.Purpose != "" && !slices.Contains(purposes, rule.Purpose) {
+			purposes = append(purposes, rule.Purpose)
+		}
+	}
+	if other, ok := errors.AsType[*broker.OtherKeyError](broker.CheckKeys(r.Header, e.credentials())); ok {
+		return &refusal{gateapi.OtherKey, other.Header, other.Error()}
+	}
+	for _, purpose := range purposes {
+		if err := e.gate.judge.Approve(r, purpose); err != nil {
+			// The reason is for the operator. It would teach the workload what to try next.
+			return &refusal{gateapi.Judged, fmt.Sprintf("%.80s: %v", what, err), "the request was not found to fit the rule's purpose"}
+		}
+	}
+	return nil
+}
+
+// misspeltFraming returns a header that gives the body's length only to servers that take an underscore for a hyphen.
+func misspeltFraming(header http.Header) string {
+	for _, name := range []string{"Content_length", "Transfer_encoding"} {
+		if len(header.Values(name)) > 0 {
+			return name
+		}
+	}
+	return ""
+}
+
+// subject is the form of the flow's name that the real server must prove: the one that a credential is for, if any.
+func (f *flow) subject() policy.Host {
+	forms := f.gate.names.Forms(f.host())
+	return forms[max(slices.IndexFunc(forms, func(form policy.Host) bool { return len(f.credentialsFor(form)) > 0 }), 0)]
+}
+
+func (f *flow) credentials() []policy.Credential { return f.credentialsFor(f.subject()) }
+
+func (f *flow) credentialsFor(host policy.Host) []policy.Credential {
+	return slices.DeleteFunc(slices.Clone(f.gate.egress.Load().Credentials), func(c policy.Credential) bool { return !c.IsFor(host, f.port) })
+}
+
+func (f *flow) watchStrays(request *http.Request) {
+	if all := f.gate.egress.Load().Credentials; len(all) > 0 {
+		broker.WatchStrays(request, all, func(c policy.Credential) { f.record(gateapi.StrayStandIn, c.Env) })
+	}
+}

@@ -1,0 +1,134 @@
+// Package gate is the process that serves one container's DNS and its connections by name.
+// It is the only code that parses a container's traffic, and so it has no privilege.
+package gate
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"hardened/hooks/internal/egress/broker"
+	"hardened/hooks/internal/egress/ca"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/modelcheck"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/plaintext"
+	"hardened/policy"
+	"math"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
+)
+
+// The gate's limits. Those on its process are set by the monitor.
+const (
+	// These two are for names that go to the resolver, and again for those that go on record as denied.
+	namesPerSecond  = 200
+	nameBurst       = 1000
+	maxOpenQueries  = 1024
+	maxHeaderBytes  = 64 << 10
+	maxOpenRequests = 512
+	// greetingTime is how long a client has to finish a ClientHello or a request's head.
+	greetingTime = 30 * time.Second
+)
+
+// monitor is what a gate cannot know or do by itself.
+type monitor interface {
+	Ask(gateapi.Question) (gateapi.Answer, error)
+	DialNode(address string) (*net.TCPConn, error)
+}
+
+type gate struct {
+	monitor monitor
+	names   gateapi.NameService
+	node    []netip.Addr
+	roots   *x509.CertPool
+	issuer  ca.Issuer
+	vault   broker.Vault
+	judge   modelcheck.Judge
+	cache   cache
+	egress  atomic.Pointer[policy.Egress]
+
+	lookups                singleflight.Group
+	lookupRate, denialRate *rate.Limiter
+	unlistedDenials        rate.Sometimes
+
+	clients                      clients
+	queries, asking              slots
+	largeDownloads, largeUploads slots
+
+	mu    sync.Mutex
+	flows map[*flow]context.CancelFunc
+}
+
+func newGate(orders gateapi.Orders, m monitor, roots *x509.CertPool) *gate {
+	g := &gate{
+		monitor: m, names: orders.Names, node: orders.NodeAddrs, roots: roots, issuer: ca.Issuer{Keys: orders.Authority},
+		lookupRate: rate.NewLimiter(namesPerSecond, nameBurst), denialRate: rate.NewLimiter(namesPerSecond, nameBurst),
+		unlistedDenials: rate.Sometimes{Interval: time.Second}, flows: map[*flow]context.CancelFunc{},
+		queries: make(slots, maxOpenQueries), asking: make(slots, maxOpenRequests),
+		largeDownloads: make(slots, largeWindows), largeUploads: make(slots, largeWindows),
+		clients: clients{
+			served: make(slots, gateapi.MaxConnections), waiting: make(slots, gateapi.MaxConnections),
+			sweeps: rate.Sometimes{Interval: sweepInterval}, open: map[*net.TCPConn]context.CancelFunc{},
+		},
+	}
+	g.clients.idle = time.AfterFunc(math.MaxInt64, g.reportIdle)
+	g.clients.idle.Stop()
+	g.egress.Store(&orders.Egress)
+	g.vault.Read = g.secret
+	g.judge = modelcheck.Judge{Judge: orders.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(orders.Egress.Judge.Address)}
+	return g
+}
+
+func (g *gate) secret(file string) (string, error) {
+	answer, err := g.monitor.Ask(gateapi.Question{Secret: file})
+	return answer.Secret, err
+}
+
+// record returns once the monitor has the refusal, so that it is on record before the container hears of it.
+func (g *gate) record(cause gateapi.Cause, host policy.Host, port uint16, detail string) {
+	const longest = 300
+	_, _ = g.monitor.Ask(gateapi.Question{Refusal: &gateapi.Refusal{Cause: cause, Host: host, Port: port, Detail: plaintext.Clip(detail, longest)}})
+}
+
+// overLimit records a limit that was met, in words that follow "more than".
+func (g *gate) overLimit(format string, args ...any) {
+	g.record(gateapi.OverLimit, "", 0, fmt.Sprintf(format, args...))
+}
+
+// obey changes what is allowed, and cuts the connections that no longer are.
+func (g *gate) obey(egress policy.Egress) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.egress.Store(&egress)
+	for f, cancel := range g.flows {
+		if !egress.AllowsHost(f.host(), f.port) {
+			tcprelay.Reset(f.client)
+			cancel()
+		}
+	}
+}
+
+// admit keeps those of a flow's names that are allowed. Its context ends if the flow is revoked.
+func (g *gate) admit(ctx context.Context, f *flow) (_ context.Context, leave func(), ok bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	allowed := slices.DeleteFunc(slices.Clone(f.hosts), func(host policy.Host) bool { return !g.egress.Load().AllowsHost(host, f.port) })
+	if len(allowed) == 0 {
+		return nil, nil, false
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	f.hosts, g.flows[f] = allowed, cancel
+	return ctx, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.flows, f)
+		cancel()
+	}, true
+}

@@ -1,0 +1,102 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"hardened/hooks/internal/egress/tcprelay"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"syscall"
+)
+
+// serveHTTP reads the flow's requests one by one, after ending its TLS if it has any. It returns when the client has gone.
+func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
+	from := io.MultiReader(bytes.NewReader(bytes.TrimLeft(head, "\r\n")), f.client)
+	client := &lastingConn{TCPConn: f.client, flow: f, from: from, closed: make(chan struct{})}
+	defer context.AfterFunc(ctx, func() {
+		tcprelay.Reset(f.client)
+		_ = client.Close()
+	})()
+	conn, upstream := net.Conn(client), f.newTransport(ctx, kind, largeWindow)
+	crowded := f.newTransport(ctx, kind, smallWindow)
+	crowded.Protocols = upstream.Protocols // which the handshake narrows
+	window, release := takeWindow(f.gate.largeUploads)
+	defer release()
+	greeted := &handshake{flow: f, upstream: upstream}
+	defer greeted.recordRejection()
+	if kind == protocolTLS {
+		conn = tls.Server(client, greeted.config())
+	}
+	server := &http.Server{
+		Handler:   &exchange{flow: f, lifetime: ctx, upstream: upstream, crowded: crowded},
+		Protocols: new(http.Protocols), ConnState: greeted.observe,
+		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: greetingTime, DisableGeneralOptionsHandler: true,
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10,
+			MaxReceiveBufferPerConnection: window, MaxReceiveBufferPerStream: window,
+		},
+	}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(kind == protocolTLS)
+	server.Protocols.SetUnencryptedHTTP2(kind == protocolHTTP2)
+	_ = server.Serve(&onlyConn{conn: conn, address: f.client.LocalAddr(), closed: client.closed})
+}
+
+// lastingConn gives back what was sniffed, and tells when it is closed, which the server does not after an upgrade.
+type lastingConn struct {
+	*net.TCPConn
+	flow   *flow
+	from   io.Reader
+	once   sync.Once
+	closed chan struct{}
+}
+
+func (c *lastingConn) Read(buffer []byte) (int, error) {
+	size, err := c.from.Read(buffer)
+	if errors.Is(err, syscall.ECONNRESET) {
+		c.flow.isClientReset.Store(true)
+	}
+	return size, err
+}
+
+func (c *lastingConn) WriteTo(to io.Writer) (int64, error) {
+	return io.Copy(to, struct{ io.Reader }{c})
+}
+
+func (c *lastingConn) Close() error {
+	defer c.once.Do(func() { close(c.closed) })
+	if c.flow.isServerReset.Load() {
+		c.flow.resetClient()
+	} else {
+		tcprelay.Close(c.TCPConn)
+	}
+	return nil
+}
+
+// resetClient comes after the last of what the server sent.
+func (f *flow) resetClient() {
+	tcprelay.Flush(f.client)
+	tcprelay.Reset(f.client)
+}
+
+// onlyConn is a listener with one connection.
+type onlyConn struct {
+	conn    net.Conn
+	address net.Addr
+	closed  chan struct{}
+}
+
+func (l *onlyConn) Accept() (conn net.Conn, err error) {
+	if conn, l.conn = l.conn, nil; conn != nil {
+		return conn, nil
+	}
+	<-l.closed
+	return nil, net.ErrClosed
+}
+
+func (l *onlyConn) Addr() net.Addr { return l.address }
+func (*onlyConn) Close() error     { return nil }

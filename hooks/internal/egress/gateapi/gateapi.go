@@ -1,0 +1,112 @@
+// Package gateapi is what the monitor and a container's gate say to each other. The monitor gives
+// orders over one socket. Over another the gate, which keeps no state and opens no file, asks questions.
+package gateapi
+
+import (
+	"hardened/hooks/internal/egress/ca"
+	"hardened/policy"
+	"net/netip"
+	"time"
+)
+
+// Command is the argument with which the monitor's program becomes a gate.
+const Command = "gate"
+
+// The gate's descriptors. From FirstSocketFD on come pairs of a TCP listener and a UDP socket.
+const (
+	OrdersFD = 3 + iota
+	QuestionsFD
+	FirstSocketFD
+)
+
+// MaxMessageSize bounds a question and its answer.
+const MaxMessageSize = 32 << 10
+
+// MaxConnections is how many connections one container may have through its gate.
+const MaxConnections = 512
+
+// DrainTimeout is how long a container's last bytes have to reach their server, after its end.
+const DrainTimeout = 2 * time.Second
+
+// Orders are a gate's whole set-up. Later ones may differ in Egress.Allow. The gate acknowledges each with one byte.
+type Orders struct {
+	Egress      policy.Egress
+	Names       NameService
+	NodeAddrs   []netip.Addr
+	Authority   ca.Keys
+	SocketPairs int
+	// IsLast comes alone, when the container has ended. The gate acknowledges it once it has delivered what is left.
+	IsLast bool
+}
+
+// NameService is how the container would resolve names, as of its start.
+type NameService struct {
+	Servers []netip.AddrPort `json:"Servers"`
+	Search  []policy.Host    `json:"Search"`
+	// Dots is how many a name needs to be tried as it is before the search list.
+	Dots  int                          `json:"Dots"`
+	Hosts map[policy.Host][]netip.Addr `json:"Hosts"`
+}
+
+// Question has one field set.
+type Question struct {
+	// Caller asks where the connection from an address was meant to go.
+	Caller netip.AddrPort `json:",omitzero"`
+	// IsOrphan asks whether no process has the connection from an address open any more.
+	IsOrphan netip.AddrPort `json:",omitzero"`
+	// IsIdle says that the gate has no connection left.
+	IsIdle bool `json:",omitempty"`
+	// StandInFor asks for the addresses by which the container is to know a host.
+	StandInFor policy.Host `json:",omitempty"`
+	// Secret asks for the content of one of the container's secret files.
+	Secret string `json:",omitempty"`
+	// NodeServer asks for a socket that leads to one of the operator's servers.
+	NodeServer string `json:",omitempty"`
+	// Refusal is for the record.
+	Refusal *Refusal `json:",omitempty"`
+}
+
+// Answer is the monitor's reply.
+type Answer struct {
+	Error string `json:",omitempty"`
+	// Origin is what a caller connected to, and Hosts are the names that it knows that address by.
+	Origin   netip.AddrPort `json:",omitzero"`
+	Hosts    []policy.Host  `json:",omitempty"`
+	IsOrphan bool           `json:",omitempty"`
+	// IPv4 and IPv6 are a host's stand-ins.
+	IPv4   netip.Addr `json:",omitzero"`
+	IPv6   netip.Addr `json:",omitzero"`
+	Secret string     `json:",omitempty"`
+}
+
+// Refusal is something that the gate did not let through, or wants on record.
+type Refusal struct {
+	Cause Cause
+	Host  policy.Host
+	// Port is zero for a DNS query.
+	Port   uint16
+	Detail string
+}
+
+// Cause says why the gate refused.
+type Cause int
+
+// The causes, and what the detail is for each.
+const (
+	NotAllowed       Cause = iota
+	PrivateAddress         // the address
+	ForbiddenAddress       // the address
+	OtherName              // the name in the SNI or the Host header
+	OtherProtocol          // none
+	NoRule                 // the method and the path
+	Judged                 // the method, the path and the judge's reason
+	OtherKey               // the header
+	StrayStandIn           // the variable
+	OverLimit              // the limit
+	UnknownAddress         // the address and the port
+	GateEnded              // how
+	Unverified             // the error
+	Distrusted             // none
+	Withheld               // what the answer is or has
+	MisspeltFraming        // the header
+)

@@ -1,0 +1,98 @@
+package egress
+
+import (
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/miekg/dns"
+)
+
+const (
+	maxHostsEntries = 1024
+	maxNamesAt      = 64
+	maxServers      = 3
+	maxSearch       = 32
+)
+
+// nameService is a container's resolver and hosts file, as the engine wrote them.
+type nameService struct {
+	gateapi.NameService
+	hostsAt map[netip.Addr][]policy.Host
+	copies  []*fileCopy
+}
+
+// readNameService ignores the image's own files, by which it could lead an allowed name anywhere.
+func readNameService(root *os.File, pinned []netip.AddrPort) *nameService {
+	n := &nameService{}
+	if resolver := copyMounted(root, "/etc/resolv.conf"); resolver != nil {
+		n.copies = append(n.copies, resolver)
+		n.readResolver(resolver.text)
+	} else if len(pinned) == 0 {
+		n.readNodeResolver()
+	}
+	if len(pinned) > 0 {
+		n.Servers, n.Search = pinned, slices.DeleteFunc(n.Search, func(domain policy.Host) bool { return !("x." + domain).IsLocal() })
+	} else if hosts := copyMounted(root, "/etc/hosts"); hosts != nil {
+		n.copies = append(n.copies, hosts)
+		n.readHosts(hosts.text)
+	}
+	return n
+}
+
+func (n *nameService) release() {
+	for _, c := range n.copies {
+		c.release()
+	}
+}
+
+// readNodeResolver passes over a stub on the node's loopback, which the container's namespace does not have.
+func (n *nameService) readNodeResolver() {
+	for _, path := range []string{"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"} {
+		content, _ := os.ReadFile(path)
+		n.readResolver(string(content))
+		if n.Servers = slices.DeleteFunc(n.Servers, func(s netip.AddrPort) bool { return s.Addr().IsLoopback() }); len(n.Servers) > 0 {
+			return
+		}
+	}
+}
+
+func (n *nameService) readResolver(text string) {
+	config, err := dns.ClientConfigFromReader(strings.NewReader(text))
+	if err != nil {
+		return
+	}
+	n.Dots, n.Servers, n.Search = config.Ndots, nil, nil
+	for _, server := range config.Servers {
+		if address, err := netip.ParseAddr(server); err == nil && len(n.Servers) < maxServers {
+			n.Servers = append(n.Servers, netip.AddrPortFrom(address, dnsPort))
+		}
+	}
+	for _, written := range config.Search {
+		if domain, err := policy.ParseHost(written); err == nil && len(n.Search) < maxSearch {
+			n.Search = append(n.Search, domain)
+		}
+	}
+}
+
+func (n *nameService) readHosts(text string) {
+	n.Hosts, n.hostsAt = map[policy.Host][]netip.Addr{}, map[netip.Addr][]policy.Host{}
+	entries := 0
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		words := append(strings.Fields(line), "")
+		address, err := netip.ParseAddr(words[0])
+		if address = address.Unmap(); err != nil || address.Zone() != "" {
+			continue
+		}
+		for _, word := range words[1:] {
+			if host, err := policy.ParseHost(word); err == nil && entries < maxHostsEntries && len(n.hostsAt[address]) < maxNamesAt {
+				n.Hosts[host], n.hostsAt[address] = append(n.Hosts[host], address), append(n.hostsAt[address], host)
+				entries++
+			}
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package egress
+
+import (
+	"encoding/binary"
+	"errors"
+	"net/netip"
+
+	"golang.org/x/sys/unix"
+)
+
+// socketID is the kernel's inet_diag_sockid.
+type socketID struct {
+	Port, PeerPort       [2]byte
+	Address, PeerAddress [16]byte
+	Interface            uint32
+	Cookie               [2]uint32
+}
+
+// diagRequest is an inet_diag_req_v2, as sock_diag(7) describes it.
+type diagRequest struct {
+	unix.NlMsghdr
+	Family, Protocol, _, _ uint8
+	States                 uint32
+	ID                     socketID
+}
+
+// diagReply is an inet_diag_msg.
+type diagReply struct {
+	unix.NlMsghdr
+	_     [4]uint8
+	ID    socketID
+	_     [4]uint32
+	Inode uint32
+}
+
+// isOrphan reports whether a connection to the gate is one that no process has open any more.
+func (g *Gatehouse) isOrphan(client netip.AddrPort) (bool, error) {
+	const loopbackInterface, anyCookie = 1, ^uint32(0)
+	request := diagRequest{
+		NlMsghdr: unix.NlMsghdr{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST},
+		Family:   unix.AF_INET6, Protocol: unix.IPPROTO_TCP,
+		ID: socketID{Interface: loopbackInterface, Cookie: [2]uint32{anyCookie, anyCookie}},
+	}
+	request.Len = uint32(binary.Size(request))
+	gate := netip.IPv6Loopback()
+	if client.Addr().Unmap().Is4() {
+		request.Family, gate = unix.AF_INET, localhost
+	}
+	binary.BigEndian.PutUint16(request.ID.Port[:], client.Port())
+	binary.BigEndian.PutUint16(request.ID.PeerPort[:], g.sockets.entrance.Port)
+	copy(request.ID.Address[:], client.Addr().Unmap().AsSlice())
+	copy(request.ID.PeerAddress[:], gate.AsSlice())
+
+	var reply diagReply
+	err := inNetwork(g.network, func() error { return askDiag(request, &reply) })
+	return err == nil && reply.Inode == 0, err
+}
+
+func askDiag(request diagRequest, reply *diagReply) error {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	message, err := binary.Append(nil, binary.NativeEndian, request)
+	if err != nil {
+		return err
+	}
+	if _, err := unix.Write(fd, message); err != nil {
+		return err
+	}
+	message = make([]byte, binary.Size(reply))
+	if _, err := unix.Read(fd, message); err != nil {
+		return err
+	}
+	if _, err := binary.Decode(message, binary.NativeEndian, reply); err != nil {
+		return err
+	}
+	if reply.Type != unix.SOCK_DIAG_BY_FAMILY {
+		return errors.New("the kernel does not know the connection")
+	}
+	return nil
+}

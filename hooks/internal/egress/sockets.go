@@ -1,0 +1,182 @@
+package egress
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"hardened/hooks/internal/bpf"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// The gate's port is above those that the kernel hands out, where a workload is least likely to want it.
+const (
+	firstPort = 61000
+	ports     = 1<<16 - firstPort
+	backlog   = 1024
+)
+
+// queryBuffer holds a burst of about 2,000 DNS queries. One that is dropped costs its sender seconds.
+const queryBuffer = 1 << 20
+
+const threadNetwork = "/proc/thread-self/ns/net"
+
+// sockets are pairs of a TCP listener and a UDP socket. The monitor holds them, so that they outlast any one gate.
+type sockets struct {
+	entrance bpf.Entrance
+	files    []*os.File
+}
+
+func random() uint32 {
+	var bytes [4]byte
+	_, _ = rand.Read(bytes[:])
+	return binary.NativeEndian.Uint32(bytes[:])
+}
+
+func (s *sockets) open() (err error) {
+	for range 16 {
+		port := firstPort + int(random()%ports)
+		s.entrance = bpf.Entrance{Port: uint16(port), Mark: random() | 1}
+		if err = s.openPair(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}); err == nil {
+			err6 := s.openPair(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port})
+			if s.entrance.HasIPv6 = err6 == nil; !errors.Is(err6, unix.EADDRINUSE) {
+				return nil
+			}
+			err = err6
+		}
+		if s.close(); !errors.Is(err, unix.EADDRINUSE) {
+			break
+		}
+	}
+	return err
+}
+
+func (s *sockets) openPair(family int, address unix.Sockaddr) error {
+	listener, err := s.bind(family, unix.SOCK_STREAM, address)
+	if err != nil {
+		return err
+	}
+	datagrams, err := s.bind(family, unix.SOCK_DGRAM, address)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	s.files = append(s.files, listener, datagrams)
+	return nil
+}
+
+func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error) {
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	filter := onlyMarked(s.entrance.Mark, kind)
+	err = errors.Join(
+		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}),
+		// They are in the monitor's cgroup, under no egress filter, so a gate must not be able to turn them outward.
+		unix.BindToDevice(fd, "lo"),
+		unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_FREEBIND, map[int]int{unix.AF_INET: 1}[family]), // loopback may not be up yet
+	)
+	if err == nil {
+		err = unix.Bind(fd, address)
+	}
+	if err == nil && kind == unix.SOCK_DGRAM {
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, queryBuffer)
+	}
+	if err == nil && kind == unix.SOCK_STREAM {
+		// Loopback has no congestion, and an algorithm that paces, as BBR does, would only cost time.
+		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+		// Accepted connections inherit this, so none ends in good order by a gate's death.
+		err = unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+		err = errors.Join(err, unix.Listen(fd, backlog))
+	}
+	if err != nil {
+		return nil, errors.Join(err, unix.Close(fd))
+	}
+	return os.NewFile(uintptr(fd), "gate"), nil
+}
+
+// onlyMarked is a socket filter that drops each datagram, or each SYN, without the mark. Accepted connections inherit it.
+func onlyMarked(mark uint32, kind int) []unix.SockFilter {
+	const (
+		markField = 0xfffff000 + 20 // SKF_AD_OFF + SKF_AD_MARK
+		tcpFlags  = 13
+		syn       = 2
+		whole     = 1<<32 - 1
+	)
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpFlags},
+		{Code: unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, K: syn, Jf: 2},
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: markField},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: mark, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: whole},
+		{Code: unix.BPF_RET | unix.BPF_K},
+	}
+	if kind == unix.SOCK_DGRAM {
+		return filter[2:]
+	}
+	return filter
+}
+
+// awaitTraffic waits, without holding a thread, until one of the sockets has something for a gate.
+func (s *sockets) awaitTraffic(ctx context.Context) error {
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	err = unix.SetNonblock(fd, true)
+	all := os.NewFile(uintptr(fd), "epoll")
+	defer all.Close()
+	for _, file := range s.files {
+		err = errors.Join(err, unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, int(file.Fd()), &unix.EpollEvent{Events: unix.EPOLLIN}))
+	}
+	raw, rawErr := all.SyscallConn()
+	if err = errors.Join(err, rawErr); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = all.Close() })()
+	return raw.Read(func(fd uintptr) bool {
+		ready, _ := unix.EpollWait(int(fd), make([]unix.EpollEvent, 1), 0)
+		return ready != 0
+	})
+}
+
+func (s *sockets) close() {
+	for _, file := range s.files {
+		_ = file.Close()
+	}
+	*s = sockets{}
+}
+
+// inNetwork runs a function on a thread that is in a network namespace. What it opens or starts stays there.
+func inNetwork(namespace *os.File, function func() error) error {
+	return onOwnThread(func() error {
+		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			return err
+		}
+		return function()
+	})
+}
+
+// onOwnThread runs a function that changes its thread's network namespace, and then changes that back.
+func onOwnThread(function func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		runtime.LockOSThread()
+		own, err := os.Open(threadNetwork)
+		if err != nil {
+			done <- err
+			return
+		}
+		defer own.Close()
+		err = function()
+		returnErr := unix.Setns(int(own.Fd()), unix.CLONE_NEWNET)
+		if returnErr == nil { // else the thread ends with the goroutine
+			runtime.UnlockOSThread()
+		}
+		done <- errors.Join(err, returnErr)
+	}()
+	return <-done
+}

@@ -1,0 +1,133 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Process is a container's first process, or one that an exec has put in.
+type Process struct {
+	// PID is in the monitor's pid namespace.
+	PID int
+
+	pidfd  *os.File
+	raw    syscall.RawConn
+	stderr *os.File
+}
+
+// NewProcess takes over a pidfd. It also takes a copy of the process's stderr: until Close,
+// the engine sees no end of output, so a last word cannot come too late.
+func NewProcess(pidfd int) (*Process, error) {
+	file, raw, err := pollable(pidfd, "pidfd")
+	if err != nil {
+		return nil, err
+	}
+	process := &Process{pidfd: file, raw: raw}
+	pid, err := readNumber(fmt.Sprintf("/proc/self/fdinfo/%d", pidfd), "Pid:")
+	if err == nil && pid <= 0 {
+		err = errors.New("it has ended, or is outside the monitor's pid namespace")
+	}
+	if err != nil {
+		process.Close()
+		return nil, fmt.Errorf("find the container's process: %w", err)
+	}
+	process.PID = int(pid)
+	if stderr, err := unix.PidfdGetfd(pidfd, unix.Stderr, 0); err == nil {
+		process.stderr = os.NewFile(uintptr(stderr), "stderr")
+	}
+	return process, nil
+}
+
+// OpenProcess is for a process that is known to be alive.
+func OpenProcess(pid int) (*Process, error) {
+	pidfd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("pidfd_open", err)
+	}
+	return NewProcess(pidfd)
+}
+
+// Files returns the pidfd and the stderr, which may be nil.
+func (p *Process) Files() []*os.File { return []*os.File{p.pidfd, p.stderr} }
+
+// AdoptProcess takes over the descriptors of [Process.Files]. The process may have ended.
+func AdoptProcess(pid int, fds []int) (*Process, error) {
+	file, raw, err := pollable(fds[0], "pidfd")
+	process := &Process{PID: pid, pidfd: file, raw: raw}
+	if len(fds) > 1 {
+		process.stderr = os.NewFile(uintptr(fds[1]), "stderr")
+	}
+	return process, err
+}
+
+// HasEnded does not wait.
+func (p *Process) HasEnded() (hasEnded bool) {
+	_ = p.raw.Control(func(fd uintptr) { hasEnded = pendingEvents(fd) != 0 })
+	return hasEnded
+}
+
+// SpeakTo takes over a file as the place of the last word, for a process whose own stderr leads to a relay.
+func (p *Process) SpeakTo(stderr *os.File) {
+	if p.stderr != nil {
+		_ = p.stderr.Close()
+	}
+	p.stderr = stderr
+}
+
+// Wait returns once the process has ended, and with it every process of a pid namespace of its own.
+func (p *Process) Wait() error {
+	return p.raw.Read(func(fd uintptr) bool { return pendingEvents(fd) != 0 })
+}
+
+// Kill returns once the process has ended.
+func (p *Process) Kill() (err error) {
+	controlErr := p.raw.Control(func(fd uintptr) { err = unix.PidfdSendSignal(int(fd), unix.SIGKILL, nil, 0) })
+	if err = errors.Join(err, controlErr); err != nil {
+		return err
+	}
+	return p.Wait()
+}
+
+// Say writes a line to the container's stderr, unless nobody is reading it.
+func (p *Process) Say(line string) {
+	if p.stderr == nil {
+		return
+	}
+	// The file's blocking mode is shared with the container, and so not ours to set.
+	raw, err := p.stderr.SyscallConn()
+	if err != nil {
+		return
+	}
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		_ = raw.Control(func(fd uintptr) {
+			if poll(fd, unix.POLLOUT, time.Second) == unix.POLLOUT {
+				_, _ = unix.Write(int(fd), []byte(line+"\n"))
+			}
+		})
+	}()
+	select {
+	case <-written:
+	case <-time.After(2 * time.Second):
+	}
+}
+
+// Close lets go of the process and of its stderr.
+func (p *Process) Close() {
+	_ = p.pidfd.Close()
+	if p.stderr != nil {
+		go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck Say
+	}
+}
+
+// ProcessOf returns the id of a thread's process, or zero if it has ended.
+func ProcessOf(thread int) int {
+	pid, _ := readNumber(fmt.Sprintf("/proc/%d/status", thread), "Tgid:")
+	return int(pid)
+}

@@ -1,0 +1,84 @@
+package draft
+
+import (
+	"errors"
+	"fmt"
+	"hardened/internal/authoring/cases"
+	"hardened/internal/authoring/lint"
+	"hardened/internal/plaintext"
+	"hardened/policy"
+	"slices"
+	"strings"
+)
+
+// judge returns a draft that stands, or else its problems.
+func (job Job) judge(a answer) (*Draft, []string) {
+	draft := &Draft{Name: job.Name, Overruled: []cases.Case{}}
+	draft.Profile = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\t", "  ").Replace(a.Profile)) + "\n"
+	config, err := job.vet(draft.Profile)
+	if err != nil {
+		return nil, []string{plaintext.Line(err.Error())}
+	}
+	all, err := job.mergeCases(a.Cases, draft)
+	if err != nil {
+		return nil, []string{plaintext.Line(err.Error())}
+	}
+	var problems []string
+	for i, result := range cases.Try(all, config, job.Node) {
+		if whose := map[bool]string{true: "the user's case ", false: "the drafted case "}[i < len(job.Cases)]; !result.Passed {
+			problems = append(problems, whose+plaintext.Line(result.String()))
+		}
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	draft.Warnings = job.review(config)
+	return draft, nil
+}
+
+func (job Job) contradicts(c cases.Case) bool {
+	return slices.ContainsFunc(job.Cases, func(own cases.Case) bool { return own.Attempt == c.Attempt && own.Want != c.Want })
+}
+
+// mergeCases returns the user's cases and then the model's, and notes them in the draft.
+func (job Job) mergeCases(drafted []cases.Case, draft *Draft) ([]cases.Case, error) {
+	if len(drafted) > maxDraftedCases {
+		return nil, fmt.Errorf("there are more than %d cases", maxDraftedCases)
+	}
+	all := slices.Clone(job.Cases)
+	for _, c := range drafted {
+		c.Profile, c.Tool, c.Subject = job.Name, strings.ToLower(strings.TrimSpace(c.Tool)), strings.TrimSpace(c.Subject)
+		if job.contradicts(c) {
+			draft.Overruled = append(draft.Overruled, c)
+		} else if !slices.Contains(all, c) {
+			all = append(all, c)
+		}
+	}
+	for _, want := range []cases.Verdict{cases.Allow, cases.Deny} {
+		if !slices.ContainsFunc(all, func(c cases.Case) bool { return c.Want == want }) {
+			return nil, errors.New("no case wants " + string(want))
+		}
+	}
+	draft.Cases = cases.Format(all)
+	_, err := cases.Parse(CasesFile, []byte(draft.Cases))
+	return all, err
+}
+
+// review keeps the warnings about the draft, and adds one for each host that the model thought of itself.
+func (job Job) review(config *policy.Config) []lint.Warning {
+	own := "profiles." + job.Name + "."
+	warnings := slices.DeleteFunc(lint.Config(config), func(w lint.Warning) bool { return !strings.HasPrefix(w.Key, own) })
+	profile, _ := config.Profile(job.Name)
+	for _, setting := range settingsOf(config, job.Name) {
+		if setting.Key != "network.allow" || setting.From != job.Name {
+			continue
+		}
+		for _, d := range profile.Network.Allow {
+			warning := lint.Warning{Kind: lint.Wide, Place: setting.Place, Key: own + setting.Key, Problem: "the description does not name " + hostOf(d)}
+			if !job.names(hostOf(d)) && !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,64 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	firstWait = 500 * time.Millisecond
+	maxWait   = time.Minute
+)
+
+func (c *Client) completeWithRetries(ctx context.Context, question request) (string, error) {
+	for attempt, wait := 1, firstWait; ; attempt, wait = attempt+1, min(2*wait, maxWait) {
+		content, header, err := c.complete(ctx, question)
+		if !isPassing(err) || attempt == c.endpoint.Attempts {
+			return content, err
+		}
+		pause, isAsked := retryAfter(header, time.Now())
+		if !isAsked {
+			// Jitter parts the callers that were turned away together.
+			pause = wait - rand.N(wait/4)
+		}
+		if deadline, ok := ctx.Deadline(); pause > maxWait || ok && pause > time.Until(deadline) {
+			return "", err
+		}
+		if stopped := c.sleep(ctx, pause); stopped != nil {
+			return "", errors.Join(err, stopped)
+		}
+	}
+}
+
+func isPassing(err error) bool {
+	return errors.Is(err, ErrRateLimited) || errors.Is(err, ErrUnavailable) || errors.Is(err, ErrTimeout)
+}
+
+// retryAfter reads how long the endpoint asks to be left alone.
+func retryAfter(header http.Header, now time.Time) (time.Duration, bool) {
+	if pause, ok := duration(header.Get("Retry-After-Ms"), time.Millisecond); ok {
+		return pause, true
+	}
+	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return max(date.Sub(now), 0), true
+	}
+	return duration(header.Get("Retry-After"), time.Second)
+}
+
+func duration(number string, unit time.Duration) (time.Duration, bool) {
+	count, err := strconv.ParseFloat(number, 64)
+	return time.Duration(min(count*float64(unit), float64(24*time.Hour))), err == nil && count >= 0
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pause):
+		return nil
+	}
+}

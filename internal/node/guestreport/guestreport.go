@@ -1,0 +1,91 @@
+// Package guestreport is the page of counters in which the monitor reads what a container's gVisor kernel has reported.
+// It has a fixed size and only ever counts up, so no flood fills it, and a new monitor finds in it all that the last one missed.
+package guestreport
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxCalls is above the number of any call that is counted.
+const MaxCalls = 512
+
+// The page is 64-bit words: these two, and then a count for each call.
+const (
+	versionWord = iota
+	statusWord
+	firstCallWord
+
+	version  = 1
+	wordSize = 8
+	size     = (firstCallWord + MaxCalls) * wordSize
+)
+
+// New returns an empty page, in memory.
+func New() (*os.File, error) {
+	const name = "hardened-tally"
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	file := os.NewFile(uintptr(fd), name)
+	if err = errors.Join(file.Truncate(size), put(file, versionWord, version)); err == nil {
+		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SEAL|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func put(page io.WriterAt, word int, value uint64) error {
+	_, err := page.WriteAt(binary.LittleEndian.AppendUint64(nil, value), int64(word*wordSize))
+	return err
+}
+
+// Writer is a page's only one.
+type Writer struct {
+	Page  io.WriterAt
+	calls [MaxCalls]uint64
+}
+
+// Count counts a call whose number is below [MaxCalls].
+func (w *Writer) Count(number int) error {
+	w.calls[number]++
+	return put(w.Page, firstCallWord+number, w.calls[number])
+}
+
+// SetStatus says how the workload's first process ended.
+func (w *Writer) SetStatus(status syscall.WaitStatus) error {
+	return put(w.Page, statusWord, uint64(status))
+}
+
+// Tally is what a page says. It is written inside the container, so any value may be a lie.
+type Tally struct {
+	Status syscall.WaitStatus
+	// Calls are the counts, by number.
+	Calls [MaxCalls]uint64
+}
+
+// Read reads a page.
+func Read(page io.ReaderAt) (t Tally, err error) {
+	var content [size]byte
+	if _, err := page.ReadAt(content[:], 0); err != nil {
+		return t, err
+	}
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(content[i*wordSize:]) }
+	if found := word(versionWord); found != version {
+		return t, fmt.Errorf("it has version %d, and this release reads version %d", found, version)
+	}
+	t.Status = syscall.WaitStatus(word(statusWord))
+	for number := range t.Calls {
+		t.Calls[number] = word(firstCallWord + number)
+	}
+	return t, nil
+}

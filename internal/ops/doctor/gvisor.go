@@ -1,0 +1,56 @@
+package doctor
+
+import (
+	"hardened/internal/node/runsc"
+	"hardened/policy"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// gvisorChecks are none unless a container could get a profile that needs runsc.
+func gvisorChecks(config *policy.Config) []Check {
+	const name = "gVisor"
+	var needy []string
+	for _, selectable := range config.Selectable() {
+		if profile, ok := config.Profile(selectable); ok && profile.UsesGvisor() {
+			needy = append(needy, selectable)
+		}
+	}
+	standard, err := config.Choose("", nil)
+	isStandard := err == nil && standard.UsesGvisor()
+	if isStandard && !slices.Contains(needy, standard.Name) {
+		needy = append(needy, standard.Name)
+	}
+	if len(needy) == 0 {
+		return nil
+	}
+	program, err := runsc.Find()
+	if err == nil {
+		return []Check{checkRunsc(name, program)}
+	}
+	check := failed(name, err.Error()+", so every container of "+strings.Join(needy, ", ")+" is refused", runsc.Remedy)
+	if !isStandard {
+		check.Status = Warning
+	}
+	return []Check{check}
+}
+
+// The sockets of the first of these releases have the flaw below, and those of the second do not.
+const flawedRunsc, soundRunsc = "20221219", "20240729"
+
+func checkRunsc(name, program string) Check {
+	output, err := exec.Command(program, "--version").Output()
+	if err != nil {
+		return failed(name, program+" does not run: "+err.Error(), runsc.Remedy)
+	}
+	version, _, _ := strings.Cut(string(output), "\n")
+	if release := regexp.MustCompile(`20\d{6}`).FindString(version); release != "" && release <= flawedRunsc {
+		return Check{
+			name, Warning, version + " fails a blocking read or write of a socket with EAGAIN, which breaks clients such as BusyBox's wget",
+			"put release " + soundRunsc + " or later, such as Debian 13's, in /usr/local/bin",
+		}
+	}
+	return passed(name, version)
+}

@@ -1,0 +1,81 @@
+package install
+
+import (
+	"fmt"
+	"hardened"
+	"hardened/internal/layout"
+	"hardened/internal/node/monitorapi"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Uninstall leaves the records, a config that has been changed, and the monitor, whose end would kill its containers.
+func Uninstall(o Options) (Outcome, error) {
+	outcome := newOutcome(o)
+	if o.EngineConfig != "" {
+		if o.Engine == "" {
+			return Outcome{}, fmt.Errorf("name the engine whose config that is: %s", strings.Join(Engines(), ", "))
+		}
+		_, statErr := os.Stat(o.EngineConfig)
+		s, err := engines[o.Engine].open(o)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if !o.isUsedBy(joined(s.files())) {
+			outcome.Next = append(outcome.Next, o.EngineConfig+" has no runtime of hardened's.")
+			return outcome, statErr
+		}
+	}
+	for _, name := range Engines() {
+		if o.Engine != "" && o.Engine != name {
+			continue
+		}
+		one := o
+		one.Engine = name
+		if err := outcome.register(one, nil); err != nil {
+			return Outcome{}, err
+		}
+	}
+	users := outcome.remainingUsers(o)
+	if !engines[o.Engine].takesFlags {
+		outcome.unwrap(o, joined(users))
+	}
+	if len(users) > 0 {
+		outcome.Next = append(outcome.Next, users[0].path+" still has a runtime that uses hardened.")
+		return outcome, outcome.apply()
+	}
+	if content, _ := os.ReadFile(o.root + layout.ConfigFile); string(content) == hardened.ExampleConfig() {
+		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Remove: true})
+	}
+	if pid, _ := monitorapi.ListenerPID(o.root + layout.MonitorSocket); pid > 0 {
+		outcome.Next = append(outcome.Next, fmt.Sprintf("The monitor is still running. To end it, and any container in its care, run: kill %d", pid))
+	}
+	return outcome, outcome.apply()
+}
+
+// remainingUsers returns the files of any engine that name our program even after the edits, as they then are.
+func (outcome *Outcome) remainingUsers(o Options) (users []configFile) {
+	var all []Options
+	if o.EngineConfig != "" {
+		all = append(all, o)
+	}
+	for _, name := range Engines() {
+		all = append(all, Options{Engine: name, Program: o.Program, root: o.root})
+	}
+	for _, one := range all {
+		s, err := engines[one.Engine].open(one)
+		if err != nil {
+			continue
+		}
+		for _, file := range s.files() {
+			if i := slices.IndexFunc(outcome.Edits, func(e Edit) bool { return e.Path == file.path }); i >= 0 {
+				file.content = []byte(outcome.Edits[i].Content)
+			}
+			if o.isUsedBy(file.content) {
+				users = append(users, file)
+			}
+		}
+	}
+	return users
+}

@@ -1,0 +1,62 @@
+// Package mountns works among a container's own mounts, from outside the container.
+package mountns
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// Do runs a function on a thread whose root and mounts are those of a process, so that no path
+// can lead it to the host. The function must stay on its goroutine, and has no /proc/self.
+func Do(pid int, function func() error) error {
+	mounts, err := os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+	if err != nil {
+		return err
+	}
+	defer mounts.Close()
+	return onSpareThread(func() error {
+		if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(int(mounts.Fd()), unix.CLONE_NEWNS)); err != nil {
+			return fmt.Errorf("enter the container's mounts: %w", err)
+		}
+		return function()
+	})
+}
+
+// onSpareThread uses a thread that ends afterwards. The main thread cannot, and /proc/self goes by it.
+func onSpareThread(function func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != os.Getpid() {
+			done <- function()
+			return
+		}
+		defer runtime.UnlockOSThread()
+		done <- onSpareThread(function)
+	}()
+	return <-done
+}
+
+// Open returns a handle on a path that has no link in it.
+func Open(path string) (int, error) {
+	handle, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err != nil {
+		return 0, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	return handle, nil
+}
+
+// HasProc reports whether /proc is the kernel's.
+func HasProc() bool {
+	handle, err := Open("/proc")
+	if err != nil {
+		return false
+	}
+	defer unix.Close(handle)
+	var filesystem unix.Statfs_t
+	return unix.Fstatfs(handle, &filesystem) == nil && filesystem.Type == unix.PROC_SUPER_MAGIC
+}
