@@ -23,7 +23,7 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
-func checkKeptVersion(node keeper.Drawer) error {
+func checkKeptVersion(node keeper.Bucket) error {
 	version := keptVersion
 	if node.Take("version", &version); version != keptVersion {
 		return fmt.Errorf("the last monitor's state has version %d, and this release reads version %d", version, keptVersion)
@@ -33,7 +33,7 @@ func checkKeptVersion(node keeper.Drawer) error {
 }
 
 // takeOver carries on with the last monitor's containers, and ends those with which it cannot.
-func (m *monitor) takeOver(node keeper.Drawer) {
+func (m *monitor) takeOver(node keeper.Bucket) {
 	var tokens []string
 	for _, token := range m.shelf.Owners(containerDrawers) {
 		if err := m.adopt(token); err == nil {
@@ -53,7 +53,7 @@ func (m *monitor) takeOver(node keeper.Drawer) {
 		if _, ok := node.Take("alive", &aliveAt); ok {
 			note += fmt.Sprintf(", after a gap of at most %v", (now() - aliveAt).Round(time.Millisecond))
 		}
-		m.note(record.Entry{Event: record.EventMonitor, Note: note})
+		m.record(record.Entry{Event: record.EventMonitor, Note: note})
 	}
 	adopted := m.containers()
 	m.adoptListeners()
@@ -81,7 +81,7 @@ func (m *monitor) adopt(token string) (err error) {
 	var (
 		acquired undo.Stack
 		kept     keptRegistration
-		drawer   = m.shelf.Drawer(containerDrawers + token)
+		drawer   = m.shelf.Bucket(containerDrawers + token)
 	)
 	defer acquired.RunIfFailed(&err)
 	acquired.Push(drawer.Shut)
@@ -104,7 +104,7 @@ func (m *monitor) adopt(token string) (err error) {
 	}
 	acquired.Push(c.init.Close)
 	if c.attachment, err = m.programs.Adopt(c.cgroup.ID, r); err != nil {
-		return fmt.Errorf("%s: %w", c.story.Container.ID, err)
+		return fmt.Errorf("%s: %w", c.state.Container.ID, err)
 	}
 	acquired.Push(c.attachment.Forget)
 	acquired.Push(c.closeEgress)
@@ -118,7 +118,7 @@ func (m *monitor) adopt(token string) (err error) {
 		s.cgroup.RemoveEmptyChildren(commandCgroups)
 	}
 	m.add(c)
-	if relayFDs, ok := c.kept.Take("relay", nil); ok {
+	if relayFDs, ok := c.saved.Take("relay", nil); ok {
 		if c.relay, err = relay.Adopt(c.forRelay(), relayFDs); err != nil {
 			m.remove(c)
 		}
@@ -137,21 +137,21 @@ func (c *container) adoptStory() error {
 		return err
 	}
 	var (
-		progress = c.story.Progress()
+		progress = c.state.Progress()
 		findings assess.Findings
 		programs behaviour.State
 		tickets  []keptTicket
 		launched keptLauncher
 	)
 	for name, part := range map[string]any{"progress": &progress, "findings": &findings, "programs": &programs, "tickets": &tickets} {
-		c.kept.Take(name, part)
+		c.saved.Take(name, part)
 	}
-	c.story.Restore(progress, findings, programs)
-	c.throttle.setCap(c.story.Limits.MilliCPUs)
+	c.state.Restore(progress, findings, programs)
+	c.throttle.setCap(c.state.Limits.MilliCPUs)
 	for _, t := range tickets {
 		c.tickets[t.Name] = t.ticket()
 	}
-	if _, ok := c.kept.Take("launcher", &launched); ok {
+	if _, ok := c.saved.Take("launcher", &launched); ok {
 		c.launcher.launchedAt, c.budgets.Processes = launched.LaunchedAt, launched.Processes
 		c.launcher.command = c.restoreCommand("launched")
 	}
@@ -159,7 +159,7 @@ func (c *container) adoptStory() error {
 }
 
 // adoptGatehouse needs no rules for a container that has ended, whose cgroup may be gone.
-func (c *container) adoptGatehouse(of egress.Container) (*egress.Gatehouse, error) {
+func (c *container) adoptGatehouse(of egress.Container) (*egress.Controller, error) {
 	g, err := egress.Adopt(of)
 	if c.init.HasEnded() {
 		return g, nil
@@ -172,7 +172,7 @@ func (t keptTicket) ticket() ticket { return ticket{t.Name, t.Program, t.Scope, 
 // adoptCommand returns nil unless the last monitor had placed the command.
 func (c *container) adoptCommand(name string) (cmd *command) {
 	if c.isAdopted {
-		c.ifLive(func() { cmd = c.restoreCommand(name) })
+		c.locked(func() { cmd = c.restoreCommand(name) })
 		c.lookAgain()
 	}
 	return cmd
@@ -181,7 +181,7 @@ func (c *container) adoptCommand(name string) (cmd *command) {
 // restoreCommand is for whoever holds the lock.
 func (c *container) restoreCommand(name string) *command {
 	var kept keptCommand
-	fds, ok := c.kept.Take(name, &kept)
+	fds, ok := c.saved.Take(name, &kept)
 	if !ok {
 		return nil
 	}
@@ -205,13 +205,13 @@ func (m *monitor) adoptListeners() {
 
 // renewPrograms is in no hurry: the last monitor's programs are in force until then.
 func (c *container) renewPrograms() {
-	c.ifLive(func() {
-		err := c.monitor.programs.Renew(c.cgroup.Dir, c.egress, c.task)
+	c.locked(func() {
+		err := c.monitor.programs.Renew(c.cgroup.Dir, c.rules, c.task)
 		for _, s := range c.scopes {
-			err = errors.Join(err, c.monitor.programs.Renew(s.cgroup.Dir, c.egress, policy.Task{}))
+			err = errors.Join(err, c.monitor.programs.Renew(s.cgroup.Dir, c.rules, policy.Task{}))
 		}
 		if err != nil && !c.init.HasEnded() {
-			logrus.Errorf("%s stays under the last monitor's egress programs: %v", c.story.Container.ID, err)
+			logrus.Errorf("%s stays under the last monitor's egress programs: %v", c.state.Container.ID, err)
 		}
 	})
 }

@@ -41,9 +41,9 @@ func (c *container) keepBudgets() {
 			}
 			due, cost = math.MaxInt64, now()-before
 		}
-		c.tell(func() {
+		c.apply(func() {
 			// A container with many threads, near its disk budget, must not have the monitor to itself.
-			wait := max(c.story.NextLook(now(), runtime.NumCPU(), isIdle), min(4*cost, 25*time.Millisecond))
+			wait := max(c.state.NextLook(now(), runtime.NumCPU(), isIdle), min(4*cost, 25*time.Millisecond))
 			due = min(due, now()+min(wait, c.endLateCommands()))
 			timer.Reset(due - now())
 		})
@@ -64,9 +64,9 @@ func (c *container) measure(withWrites bool) {
 		m         assess.Measurement
 		threshold int64
 	)
-	if !c.ifLive(func() {
+	if !c.locked(func() {
 		m.BytesWritten = c.observe().BytesWritten
-		threshold = c.story.Limits.Memory / 100 * int64(c.story.Profile.Detection.MemoryPercent)
+		threshold = c.state.Limits.Memory / 100 * int64(c.state.Profile.Detection.MemoryPercent)
 	}) {
 		return
 	}
@@ -77,24 +77,24 @@ func (c *container) measure(withWrites bool) {
 		m.Output = c.relay.Printed()
 	}
 	m.WorkingSet, m.MemoryPeak, m.RefusedTasks, m.CPU = c.counters.WorkingSet(threshold), c.counters.MemoryPeak(), c.counters.RefusedTasks(), c.counters.CPU()
-	c.tell(func() { c.story.Measure(now(), m) })
+	c.apply(func() { c.state.Measure(now(), m) })
 }
 
 func (c *container) startRelay() (err error) {
 	if c.relay, err = relay.Start(c.forRelay()); err == nil {
-		c.kept.Put("relay", nil, keeper.FDs(c.relay.Files()...)...)
+		c.saved.Put("relay", nil, keeper.FDs(c.relay.Files()...)...)
 	}
 	return err
 }
 
 func (c *container) forRelay() relay.Container {
 	return relay.Container{
-		ID: c.story.Container.ID, Token: c.token, Budget: c.budgets.Output, Output: c.task.Output,
+		ID: c.state.Container.ID, Token: c.token, Budget: c.budgets.Output, Output: c.task.Output,
 		Overran: func() { c.measure(false) },
 		Failed: func(err error) {
 			if c.monitor.find(c.token) == c {
-				c.tell(func() {
-					c.story.Lose("the relay of its output ended (" + err.Error() + "), and it cannot run without one")
+				c.apply(func() {
+					c.state.Lose("the relay of its output ended (" + err.Error() + "), and it cannot run without one")
 				})
 			}
 		},
@@ -113,7 +113,7 @@ func (c *container) relayOutput(request monitorapi.Request) error {
 	}
 	// Our copy of the pipe would keep the relay from seeing its end, and a last word must be neither counted nor cut.
 	if request.IsFirst {
-		c.ifLive(func() { c.init.SpeakTo(request.Files.Take(monitorapi.OutputFiles[1].To)); c.keepInit() })
+		c.locked(func() { c.init.SpeakTo(request.Files.Take(monitorapi.OutputFiles[1].To)); c.keepInit() })
 	}
 	return nil
 }

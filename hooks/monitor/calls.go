@@ -18,7 +18,7 @@ const deniedCalls = 1000
 func (cmd *command) serve(l listener) {
 	c := cmd.container
 	if err := l.Serve(func(call proc.Call) { c.throttle.run(func() { cmd.dispatch(call) }) }); err != nil {
-		logrus.Errorf("calls of %s go unanswered: %v", c.story.Container.ID, err)
+		logrus.Errorf("calls of %s go unanswered: %v", c.state.Container.ID, err)
 		l.kept.Drop(l.name()) // or its callers would wait for ever
 	}
 	cmd.leave()
@@ -27,16 +27,16 @@ func (cmd *command) serve(l listener) {
 
 func (cmd *command) answer(call proc.Call) {
 	c, name := cmd.container, bpf.Arch.Name(call.Number)
-	switch isLeftOut := syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls); {
+	switch isLeftOut := syscalls.IsLeftOut(name, c.task.Syscalls, c.state.Profile.Permit.Syscalls); {
 	case isLeftOut && !cmd.hasBegun():
 		call.Continue()
 	case isLeftOut:
-		c.tell(func() { c.story.UnlistedCall(now(), name) })
+		c.apply(func() { c.state.UnlistedCall(now(), name) })
 		call.Fail(unix.ENOSYS)
 		time.Sleep(c.denials.Reserve().Delay())
-	case !syscalls.IsSupervised(name, call.Args[0], c.story.Profile.Permit.Syscalls):
+	case !syscalls.IsSupervised(name, call.Args[0], c.state.Profile.Permit.Syscalls):
 		if !c.task.HasAllowlist() || cmd.hasBegun() { // the stage's libseccomp probes the kernel
-			c.tell(func() { c.story.WatchedCall(now(), name) })
+			c.apply(func() { c.state.WatchedCall(now(), name) })
 		}
 		call.Fail(unix.EPERM)
 		time.Sleep(c.denials.Reserve().Delay())
@@ -50,7 +50,7 @@ func (cmd *command) answer(call proc.Call) {
 func (cmd *command) supervise(call proc.Call, name string) {
 	c, caller := cmd.container, notify.Call{Thread: call.Thread, Name: name, Args: call.Args}
 	violate := func(deed string) {
-		c.tell(func() { c.story.Violate(deed+"; require.one_program forbids that", c.story.Profile.OneProgramHint()) })
+		c.apply(func() { c.state.Violate(deed+"; require.one_program forbids that", c.state.Profile.OneProgramHint()) })
 		call.Fail(unix.EPERM)
 	}
 	switch name {
@@ -71,7 +71,7 @@ func (cmd *command) supervise(call proc.Call, name string) {
 		call.Continue()
 	case "fallocate":
 		const releases = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_COLLAPSE_RANGE
-		if call.Args[1]&releases != 0 || c.tell(func() { c.story.Reserve(int64(call.Args[3])) }) {
+		if call.Args[1]&releases != 0 || c.apply(func() { c.state.Reserve(int64(call.Args[3])) }) {
 			call.Continue()
 		} else {
 			call.Fail(unix.ENOSPC)
@@ -88,9 +88,9 @@ func (cmd *command) supervise(call proc.Call, name string) {
 func (cmd *command) noteWrite(thread int, write notify.Write) {
 	switch c := cmd.container; {
 	case write.IsReadOnly && c.task.Filesystem.IsRestricted():
-		c.tell(func() { c.story.DeniedWrite(now(), write.File) })
+		c.apply(func() { c.state.DeniedWrite(now(), write.File) })
 	case write.IsOpen && !c.task.ScopeMayWrite(cmd.scope, write.File):
-		c.tell(func() { c.story.DeniedScopeWrite(now(), cmd.scope, write.File) })
+		c.apply(func() { c.state.DeniedScopeWrite(now(), cmd.scope, write.File) })
 	case c.task.IsRecorded && !write.IsReadOnly:
 		c.recordWrite(thread, write)
 	}
@@ -104,7 +104,7 @@ func (cmd *command) noteProgram(caller notify.Call) {
 	}
 	for _, program := range caller.Programs() {
 		if lacking, ok := c.allowlists.Permits(cmd.scope, program); !ok {
-			c.tell(func() { c.story.DeniedProgram(now(), lacking, program) })
+			c.apply(func() { c.state.DeniedProgram(now(), lacking, program) })
 			return
 		}
 	}
@@ -133,7 +133,7 @@ func (c *container) decideFork(call proc.Call) {
 	}
 	q.thread = 0
 	if members, listErr := c.cgroup.Members(); err != nil || listErr != nil || int64(len(members)) >= c.budgets.Processes {
-		c.tell(func() { c.story.RefusedFork(now()) })
+		c.apply(func() { c.state.RefusedFork(now()) })
 		call.Fail(unix.EAGAIN)
 	} else if call.Continue() {
 		q.thread, q.seenBefore, q.at = call.Thread, seen.Forks, now()

@@ -45,7 +45,7 @@ type command struct {
 
 func (c *container) newCommand(pid int, t ticket) *command {
 	cmd := &command{ticket: t, container: c, pid: pid}
-	if !c.story.Profile.UsesGvisor() { // there, the process never becomes the workload
+	if !c.state.Profile.UsesGvisor() { // there, the process never becomes the workload
 		cmd.runtime = cmd.executable()
 	}
 	return cmd
@@ -77,19 +77,19 @@ func (c *container) admitExec(request monitorapi.Request) error {
 		processes, _ = c.cgroup.Members()
 	}
 	err := errUnknown
-	c.tell(func() {
+	c.apply(func() {
 		if c.isKilled {
 			return
 		}
-		if refusal := c.story.CheckExec(int64(len(processes))); refusal != nil {
+		if refusal := c.state.CheckExec(int64(len(processes))); refusal != nil {
 			c.noteRefusal(request.Program, refusal)
 			err = refusal
 			return
 		}
-		if err = c.record(request); err != nil {
+		if err = c.recordStep(request); err != nil {
 			return
 		}
-		c.story.CountExec(now())
+		c.state.CountExec(now())
 		if request.Ticket != "" {
 			c.dropTickets(func(old ticket) bool { return now()-old.issuedAt > ticketLife })
 			c.tickets[request.Ticket] = ticket{request.Ticket, request.Program, request.Scope, now()}
@@ -111,7 +111,7 @@ func (c *container) dropTickets(isMeant func(ticket) bool) {
 // noteRefusal is for whoever holds the lock.
 func (c *container) noteRefusal(program string, refusal *policy.Refusal) {
 	c.noteRoutine(record.Entry{Event: record.EventRefusal, Program: program, Note: refusal.Error()})
-	c.story.RefusedExec(now(), *refusal)
+	c.state.RefusedExec(now(), *refusal)
 }
 
 // followExec serves an exec's listener. One that has a ticket waits at its execve until then, and so is placed before it runs.
@@ -121,7 +121,7 @@ func (c *container) followExec(name string, l listener) {
 		return
 	}
 	var t ticket
-	c.ifLive(func() {
+	c.locked(func() {
 		t = c.tickets[name]
 		delete(c.tickets, name)
 	})
@@ -131,14 +131,14 @@ func (c *container) followExec(name string, l listener) {
 		err = fmt.Errorf("the ticket %.32q is unknown", name)
 	}
 	if err != nil {
-		logrus.Errorf("an exec in %s does not run: %v", c.story.Container.ID, err)
+		logrus.Errorf("an exec in %s does not run: %v", c.state.Container.ID, err)
 		l.drop()
-		c.ifLive(c.keepTickets)
+		c.locked(c.keepTickets)
 		cmd.leave()
 		return
 	}
 	if cmd.keep(l.commandName()); name != "" {
-		c.ifLive(c.keepTickets)
+		c.locked(c.keepTickets)
 	}
 	cmd.serve(l)
 }
@@ -155,8 +155,8 @@ func (cmd *command) place() (err error) {
 			return err
 		}
 		home = cmd.cgroup
-		c.ifLive(func() {
-			cmd.deadline, c.commands[cmd] = c.story.Elapsed(now())+time.Duration(c.budgets.ExecMS)*time.Millisecond, true
+		c.locked(func() {
+			cmd.deadline, c.commands[cmd] = c.state.Elapsed(now())+time.Duration(c.budgets.ExecMS)*time.Millisecond, true
 		})
 		c.lookAgain()
 	}
@@ -184,7 +184,7 @@ func (cmd *command) findRoom() error {
 	}
 	defer process.Close()
 	var refusal *policy.Refusal
-	if c.tell(func() { refusal = c.story.NoFurtherProcess(); c.noteRefusal(cmd.program, refusal) }) {
+	if c.apply(func() { refusal = c.state.NoFurtherProcess(); c.noteRefusal(cmd.program, refusal) }) {
 		process.Say(plaintext.Line("hardened: " + refusal.Error()))
 	}
 	return errors.Join(errors.New("limits.processes leaves no room"), process.Kill())
@@ -195,11 +195,11 @@ func (cmd *command) leave() {
 	c := cmd.container
 	if cmd.cgroup != nil {
 		cmd.cgroup.Remove()
-		c.ifLive(func() { delete(c.commands, cmd) })
+		c.locked(func() { delete(c.commands, cmd) })
 		cmd.cgroup.Close()
 	}
 	if cmd.keptAs != "" {
-		c.kept.Drop(cmd.keptAs)
+		c.saved.Drop(cmd.keptAs)
 	}
 }
 
@@ -207,8 +207,8 @@ func (cmd *command) leave() {
 func (c *container) endLateCommands() time.Duration {
 	next := time.Hour
 	for cmd := range c.commands {
-		if left := cmd.deadline - c.story.Elapsed(now()); left > 0 {
-			if !c.story.IsPaused() {
+		if left := cmd.deadline - c.state.Elapsed(now()); left > 0 {
+			if !c.state.IsPaused() {
 				next = min(next, left)
 			}
 			continue
@@ -218,7 +218,7 @@ func (c *container) endLateCommands() time.Duration {
 		if len(members) == 0 {
 			continue
 		}
-		reason := c.story.ExecTimedOut(now(), cmd.program)
+		reason := c.state.ExecTimedOut(now(), cmd.program)
 		if slices.Contains(members, cmd.pid) {
 			if process, err := proc.OpenProcess(cmd.pid); err == nil {
 				go func() {
@@ -230,9 +230,9 @@ func (c *container) endLateCommands() time.Duration {
 			}
 		}
 		if err := cmd.cgroup.Kill(); err != nil {
-			c.story.Violate(reason+", and could not be ended alone: "+err.Error(), "")
+			c.state.Violate(reason+", and could not be ended alone: "+err.Error(), "")
 		}
-		c.note(record.Entry{Event: record.EventKill, Program: cmd.program, Note: reason})
+		c.record(record.Entry{Event: record.EventKill, Program: cmd.program, Note: reason})
 	}
 	return next
 }

@@ -26,9 +26,9 @@ import (
 type container struct {
 	monitor        *monitor
 	token          string
-	kept           keeper.Drawer
+	saved          keeper.Bucket
 	isAdopted      bool
-	egress         policy.Egress
+	rules          policy.Egress
 	task           policy.Task
 	budgets        policy.Budgets
 	allowlists     policy.Allowlists
@@ -37,9 +37,9 @@ type container struct {
 	cgroup         *proc.Cgroup
 	counters       proc.Counters
 	terminationLog *os.File // nil outside Kubernetes
-	tally          *os.File // nil unless it runs under gVisor
+	guestReport    *os.File // nil unless it runs under gVisor
 	attachment     *bpf.Attachment
-	gatehouse      *egress.Gatehouse
+	egress         *egress.Controller
 	scopes         map[string]*scope
 	relay          *relay.Relay // nil unless the profile limits or filters output
 	forks          forkQueue
@@ -52,7 +52,7 @@ type container struct {
 	routine  ration
 
 	mu        sync.Mutex
-	story     *assess.Story
+	state     *assess.State
 	keptStory keptStory
 	tickets   map[string]ticket
 	commands  map[*command]bool // those that have a time limit
@@ -62,8 +62,8 @@ type container struct {
 
 func now() time.Duration { return proc.Now() }
 
-// ifLive runs a change to the story, unless the story is over.
-func (c *container) ifLive(change func()) bool {
+// locked runs a change to the story, unless the story is over.
+func (c *container) locked(change func()) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	isLive := !c.isOver
@@ -73,17 +73,17 @@ func (c *container) ifLive(change func()) bool {
 	return isLive
 }
 
-func (c *container) note(entries ...record.Entry) {
+func (c *container) record(entries ...record.Entry) {
 	for _, entry := range entries {
-		entry.Container = &c.story.Container
-		c.monitor.note(entry)
+		entry.Container = &c.state.Container
+		c.monitor.record(entry)
 	}
 }
 
-// tell makes a change to the story, records its news, and kills the container if it must now die.
+// apply makes a change to the story, records its news, and kills the container if it must now die.
 // It reports whether the container runs on.
-func (c *container) tell(change func()) (runsOn bool) {
-	c.ifLive(func() {
+func (c *container) apply(change func()) (runsOn bool) {
+	c.locked(func() {
 		change()
 		c.review()
 		runsOn = !c.isKilled
@@ -93,12 +93,12 @@ func (c *container) tell(change func()) (runsOn bool) {
 
 // review is for whoever holds the lock.
 func (c *container) review() {
-	news, reason := c.story.Review(now())
+	news, reason := c.state.Review(now())
 	c.keepProgress() // before a kill, whose reason could not always be found again
 	if reason != "" {
 		c.kill(reason, news...)
 	} else {
-		c.note(news...)
+		c.record(news...)
 	}
 	c.keepFindings(len(news) > 0, reason != "")
 }
@@ -108,16 +108,16 @@ func (c *container) refresh() {
 	if seen, err := c.attachment.Observe(); err == nil && seen.IsFatal() {
 		_ = c.cgroup.Kill()
 	}
-	c.tell(func() { c.observe() })
+	c.apply(func() { c.observe() })
 }
 
 // observe brings the story up to date with the kernel's programs. The caller holds the lock.
 func (c *container) observe() assess.Observation {
 	seen, err := c.attachment.Observe()
 	if err = errors.Join(err, c.observeGuest(&seen)); err != nil {
-		c.story.Lose("the monitor cannot read the kernel's record of it: " + err.Error())
+		c.state.Lose("the monitor cannot read the kernel's record of it: " + err.Error())
 	} else {
-		c.story.Observe(now(), seen)
+		c.state.Observe(now(), seen)
 	}
 	return seen
 }
@@ -131,14 +131,14 @@ func (c *container) kill(reason string, evidence ...record.Entry) {
 		}
 		evidence = append(evidence, record.Entry{Event: record.EventKill, Note: reason})
 	}
-	c.note(evidence...)
+	c.record(evidence...)
 }
 
 // abort kills the container for a failure of our own, which its verdict then names.
 func (c *container) abort(reason string) {
-	c.tell(func() {
+	c.apply(func() {
 		c.observe()
-		c.story.Abort(reason)
+		c.state.Abort(reason)
 		c.keepProgress()
 		c.kill(reason)
 	})
@@ -148,8 +148,8 @@ func (c *container) report() (report record.Report, isLive bool) {
 	holding := c.counters.Holding()
 	c.measure(true)
 	c.observePrograms()
-	isLive = c.ifLive(func() {
-		report, holding.IsPaused = c.story.Report(now()), c.story.IsPaused()
+	isLive = c.locked(func() {
+		report, holding.IsPaused = c.state.Report(now()), c.state.IsPaused()
 		report.Holding = &holding
 	})
 	return report, isLive
@@ -165,7 +165,7 @@ func (c *container) followInit() {
 
 // abandon fixes the verdict before the kill, since followInit may see the exit first.
 func (c *container) abandon() {
-	c.ifLive(func() { c.story.Lose("the monitor was stopped, and no container runs without one") })
+	c.locked(func() { c.state.Lose("the monitor was stopped, and no container runs without one") })
 	c.end()
 	<-c.ended
 }
@@ -173,9 +173,9 @@ func (c *container) abandon() {
 // end closes the story with a verdict, and lets go of the container.
 func (c *container) end() {
 	// In a shared pid namespace processes can outlive init. None may outlive its supervision.
-	c.ifLive(func() {
+	c.locked(func() {
 		if err := c.cgroup.Kill(); err != nil {
-			logrus.Errorf("kill what is left of %s: %v", c.story.Container.ID, err)
+			logrus.Errorf("kill what is left of %s: %v", c.state.Container.ID, err)
 		}
 	})
 	if c.relay != nil {
@@ -184,7 +184,7 @@ func (c *container) end() {
 	c.measure(true)
 	c.observePrograms()
 	var report record.Report
-	if c.ifLive(func() { report = c.story.Ending(now()); c.closeStory(report) }) {
+	if c.locked(func() { report = c.state.Ending(now()); c.closeStory(report) }) {
 		c.release(report)
 	}
 }
@@ -192,10 +192,10 @@ func (c *container) end() {
 // closeStory is for whoever holds the lock, and must then release the container.
 func (c *container) closeStory(report record.Report) {
 	c.isOver = true
-	end := record.Entry{Event: record.EventEnd, Container: &c.story.Container, Report: &report, Note: c.routine.remark()}
-	c.monitor.note(underLastName(end))
+	end := record.Entry{Event: record.EventEnd, Container: &c.state.Container, Report: &report, Note: c.routine.remark()}
+	c.monitor.record(underLastName(end))
 	c.dropRegistration()
-	c.kept.Shut()
+	c.saved.Shut()
 }
 
 // release lets go of a container whose processes have ended.
@@ -218,7 +218,7 @@ func (c *container) release(report record.Report) {
 	c.throttle.stop()
 	c.closeEgress()
 	c.rulesets.Close()
-	_ = c.tally.Close()
+	_ = c.guestReport.Close()
 	if c.relay != nil {
 		c.relay.Close()
 	}

@@ -18,16 +18,16 @@ import (
 type scope struct {
 	cgroup     *proc.Cgroup
 	attachment *bpf.Attachment
-	gatehouse  *egress.Gatehouse
+	egress     *egress.Controller
 }
 
 // buildEgress puts the rules of the container and of its scopes in force. What it has built is for closeEgress, also if it fails.
 func (c *container) buildEgress() (err error) {
-	egress := c.egress
-	if c.gatehouse, err = c.newGatehouse("", egress, c.cgroup, c.attachment); err != nil {
+	egress := c.rules
+	if c.egress, err = c.newEgress("", egress, c.cgroup, c.attachment); err != nil {
 		return err
 	}
-	c.story.HostsAt = c.gatehouse.HostsAt
+	c.state.HostsAt = c.egress.HostsAt
 	for _, tool := range c.task.Tools {
 		if tool.Allow == nil {
 			continue
@@ -42,14 +42,14 @@ func (c *container) buildEgress() (err error) {
 		} else if s.attachment, err = c.attachment.AttachScope(s.cgroup.Dir, s.cgroup.ID, egress); err != nil {
 			return err
 		}
-		if s.gatehouse, err = c.newGatehouse(tool.Name, tool.Narrow(egress), s.cgroup, s.attachment); err != nil {
+		if s.egress, err = c.newEgress(tool.Name, tool.Narrow(egress), s.cgroup, s.attachment); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *container) newGatehouse(scope string, rules policy.Egress, cgroup *proc.Cgroup, attachment *bpf.Attachment) (*egress.Gatehouse, error) {
+func (c *container) newEgress(scope string, rules policy.Egress, cgroup *proc.Cgroup, attachment *bpf.Attachment) (*egress.Controller, error) {
 	name := c.token
 	if scope != "" {
 		name += "-tool-" + scope
@@ -59,20 +59,20 @@ func (c *container) newGatehouse(scope string, rules policy.Egress, cgroup *proc
 		build = c.adoptGatehouse
 	}
 	return build(egress.Container{
-		ID: c.story.Container.ID, Token: name, InitPID: c.init.PID, Egress: rules, Parent: c.gatehouse,
+		ID: c.state.Container.ID, Token: name, InitPID: c.init.PID, Egress: rules, Parent: c.egress,
 		Programs: c.monitor.programs, Namespaces: c.monitor.namespaces,
-		Attachment: attachment, Members: cgroup.Members, Kept: c.kept.Part("egress " + scope),
-		Memory: c.story.Limits.Memory, Throttle: c.throttle.run,
-		Refused: func(refusal gateapi.Refusal) { c.tell(func() { c.story.GateRefusal(now(), scope, refusal) }) },
+		Attachment: attachment, Members: cgroup.Members, Saved: c.saved.Part("egress " + scope),
+		Memory: c.state.Limits.Memory, Throttle: c.throttle.run,
+		Refused: func(refusal gateapi.Refusal) { c.apply(func() { c.state.GateRefusal(now(), scope, refusal) }) },
 		Note:    func(text string) { c.noteRoutine(record.Entry{Event: record.EventEgress, Note: text}) },
 	})
 }
 
 func (c *container) openEgress() error {
-	err := c.gatehouse.Open()
+	err := c.egress.Open()
 	for _, s := range c.scopes {
 		if err == nil {
-			err = s.gatehouse.Open()
+			err = s.egress.Open()
 		}
 	}
 	return err
@@ -80,16 +80,16 @@ func (c *container) openEgress() error {
 
 func (c *container) closeEgress() {
 	for _, s := range c.scopes {
-		if s.gatehouse != nil {
-			s.gatehouse.Close()
+		if s.egress != nil {
+			s.egress.Close()
 		}
 		if s.attachment != nil {
 			s.attachment.Forget()
 		}
 		s.cgroup.Close()
 	}
-	if c.gatehouse != nil {
-		c.gatehouse.Close()
+	if c.egress != nil {
+		c.egress.Close()
 	}
 }
 
@@ -106,15 +106,15 @@ func (m *monitor) changeEgress(query string, change *monitorapi.EgressChange) ([
 	if err != nil {
 		return nil, err
 	}
-	if profile := c.story.Profile; profile.Network.Mode != policy.NetworkAllowlist {
+	if profile := c.state.Profile; profile.Network.Mode != policy.NetworkAllowlist {
 		return nil, errors.New(profile.NameHint("", 0))
 	}
 	if change.IsRevoke {
-		if err = c.gatehouse.Revoke(destinations, len(destinations) > 1); err == nil {
+		if err = c.egress.Revoke(destinations, len(destinations) > 1); err == nil {
 			for _, s := range c.scopes {
-				err = errors.Join(err, s.gatehouse.NarrowTo(c.gatehouse))
+				err = errors.Join(err, s.egress.NarrowTo(c.egress))
 			}
-			c.note(record.Entry{Event: record.EventEgress, Note: "the operator revoked " + change.Destination})
+			c.record(record.Entry{Event: record.EventEgress, Note: "the operator revoked " + change.Destination})
 		}
 	} else {
 		note := "the operator allowed " + change.Destination
@@ -122,14 +122,14 @@ func (m *monitor) changeEgress(query string, change *monitorapi.EgressChange) ([
 			note += " for " + change.For.String()
 		}
 		// Nothing is granted that is not on record.
-		err = c.gatehouse.Allow(destinations, change.For, func() error {
-			return m.audit.Append(record.Entry{Event: record.EventEgress, Container: &c.story.Container, Note: note})
+		err = c.egress.Allow(destinations, change.For, func() error {
+			return m.audit.Append(record.Entry{Event: record.EventEgress, Container: &c.state.Container, Note: note})
 		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", change.Destination, err)
 	}
-	return []record.Report{record.NewReport(c.story.Container, record.Running, "")}, nil
+	return []record.Report{record.NewReport(c.state.Container, record.Running, "")}, nil
 }
 
 // only finds the best match for a query. Of a pod's containers, the one without a name only holds its namespaces.
@@ -139,8 +139,8 @@ func (m *monitor) only(query string) (*container, error) {
 		best  = monitorapi.ByPrefix
 	)
 	for _, c := range m.containers() {
-		switch match := monitorapi.Matches(c.story.Container, query); {
-		case query == "", match == monitorapi.ByPod && c.story.Container.Name == "":
+		switch match := monitorapi.Matches(c.state.Container, query); {
+		case query == "", match == monitorapi.ByPod && c.state.Container.Name == "":
 		case match > best:
 			found, best = []*container{c}, match
 		case match == best:
@@ -153,7 +153,7 @@ func (m *monitor) only(query string) (*container, error) {
 	case len(found) > 1:
 		var names []string
 		for _, c := range found {
-			names = append(names, cmp.Or(c.story.Container.Name, c.story.Container.ID))
+			names = append(names, cmp.Or(c.state.Container.Name, c.state.Container.ID))
 		}
 		slices.Sort(names)
 		return nil, fmt.Errorf("%.100q means %d containers, such as %s and %s; give an id, or namespace/pod/container", query, len(found), names[0], names[1])

@@ -84,5 +84,5 @@ func (m *monitor) serveMetrics(ctx context.Context, counts *metrics.Metrics, con
 func (m *monitor) complain(text string) {
 	text = plaintext.Clip(text, monitorapi.MaxText)
 	logrus.Warn(text)
-	m.note(record.Entry{Event: record.EventMonitor, Note: text})
+	m.record(record.Entry{Event: record.EventMonitor, Note: text})
 }

@@ -9,10 +9,10 @@ import (
 
 // observeGuest adds what a container's gVisor kernel has reported to what the host's has seen. The caller holds the lock.
 func (c *container) observeGuest(seen *assess.Observation) error {
-	if !c.story.Profile.UsesGvisor() {
+	if !c.state.Profile.UsesGvisor() {
 		return nil
 	}
-	reported, err := guestreport.Read(c.tally)
+	reported, err := guestreport.Read(c.guestReport)
 	if err != nil {
 		return err
 	}
@@ -22,8 +22,8 @@ func (c *container) observeGuest(seen *assess.Observation) error {
 		}
 		if name := bpf.Arch.Name(number); syscalls.IsFatal(name) {
 			seen.FatalCall = name
-		} else if syscalls.IsReportedByGvisor(name, c.story.Profile.Permit.Syscalls) {
-			c.story.WatchedCalls(now(), name, count)
+		} else if syscalls.IsReportedByGvisor(name, c.state.Profile.Permit.Syscalls) {
+			c.state.WatchedCalls(now(), name, count)
 		}
 	}
 	// The first process on the host cannot die of the workload's signal, and exits as a shell would.

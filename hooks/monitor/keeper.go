@@ -73,7 +73,7 @@ func runSuccessor() error {
 }
 
 // awaitOrder returns nil for an order to stop. It also hands over to a new keeper, if the old one is lost.
-func awaitOrder(shelf *keeper.Shelf, signals <-chan os.Signal) error {
+func awaitOrder(shelf *keeper.Store, signals <-chan os.Signal) error {
 	var due <-chan time.Time
 	for lost := shelf.Lost(); ; {
 		select {

@@ -65,7 +65,7 @@ type keptStory struct {
 }
 
 // showLife leaves the time, by which the next monitor knows how long the gap was.
-func (m *monitor) showLife(ctx context.Context, node keeper.Drawer) {
+func (m *monitor) showLife(ctx context.Context, node keeper.Bucket) {
 	for lost := m.shelf.Lost(); ctx.Err() == nil; {
 		node.Put("alive", now())
 		select {
@@ -78,7 +78,7 @@ func (m *monitor) showLife(ctx context.Context, node keeper.Drawer) {
 }
 
 // freeze brings what is kept up to date, and lets nothing more happen. It is for a process that is about to exit.
-func (m *monitor) freeze(node keeper.Drawer) {
+func (m *monitor) freeze(node keeper.Bucket) {
 	for _, c := range m.containers() {
 		if c.mu.Lock(); !c.isOver {
 			c.keepFindings(false, true)
@@ -93,8 +93,8 @@ func (c *container) keepRegistration(request monitorapi.Request) {
 	if c.terminationLog != nil {
 		files[monitorapi.TerminationLogFile] = c.terminationLog
 	}
-	if c.tally != nil {
-		files[monitorapi.TallyFile] = c.tally
+	if c.guestReport != nil {
+		files[monitorapi.TallyFile] = c.guestReport
 	}
 	request.Files = nil
 	kept, fds := keptRegistration{request, slices.Sorted(maps.Keys(files)), c.init.PID, c.cgroup.ID}, keeper.FDs(c.cgroup.Files()...)
@@ -102,20 +102,20 @@ func (c *container) keepRegistration(request monitorapi.Request) {
 		fds = append(fds, keeper.FDs(files[name])...)
 	}
 	c.keepInit()
-	c.kept.Put("registration", kept, fds...)
+	c.saved.Put("registration", kept, fds...)
 }
 
-func (c *container) keepInit() { c.kept.Put("init", nil, keeper.FDs(c.init.Files()...)...) }
+func (c *container) keepInit() { c.saved.Put("init", nil, keeper.FDs(c.init.Files()...)...) }
 
 // childCgroup makes a cgroup that lasts as long as the container's, or finds the one that the last monitor made.
 func (c *container) childCgroup(name string) (*proc.Cgroup, error) {
 	var kept keptCgroup
-	if fds, ok := c.kept.Take(name, &kept); ok {
+	if fds, ok := c.saved.Take(name, &kept); ok {
 		return proc.AdoptCgroup(kept.Path, kept.ID, fds), nil
 	}
 	child, err := c.cgroup.MakeChild(name)
 	if err == nil {
-		c.kept.Put(name, keptCgroup{child.Dir.Name(), child.ID}, keeper.FDs(child.Files()...)...)
+		c.saved.Put(name, keptCgroup{child.Dir.Name(), child.ID}, keeper.FDs(child.Files()...)...)
 	}
 	return child, err
 }
@@ -130,13 +130,13 @@ func (cmd *command) keep(name string) {
 		kept.Cgroup, fds = keptCgroup{cmd.cgroup.Dir.Name(), cmd.cgroup.ID}, keeper.FDs(cmd.cgroup.Files()...)
 	}
 	cmd.keptAs = name
-	cmd.container.kept.Put(name, kept, fds...)
+	cmd.container.saved.Put(name, kept, fds...)
 }
 
 // keepLauncher is for whoever holds the launcher's lock.
 func (c *container) keepLauncher() {
 	c.launcher.command.keep("launched")
-	c.kept.Put("launcher", keptLauncher{c.launcher.launchedAt, c.budgets.Processes})
+	c.saved.Put("launcher", keptLauncher{c.launcher.launchedAt, c.budgets.Processes})
 }
 
 // The rest are for whoever holds the container's lock.
@@ -146,13 +146,13 @@ func (c *container) keepTickets() {
 	for _, t := range c.tickets {
 		kept = append(kept, t.kept())
 	}
-	c.kept.Put("tickets", kept)
+	c.saved.Put("tickets", kept)
 }
 
 func (c *container) keepProgress() {
-	if progress := c.story.Progress(); progress != c.keptStory.progress {
+	if progress := c.state.Progress(); progress != c.keptStory.progress {
 		c.keptStory.progress = progress
-		c.kept.Put("progress", progress)
+		c.saved.Put("progress", progress)
 	}
 }
 
@@ -160,7 +160,7 @@ func (c *container) keepProgress() {
 func (c *container) keepFindings(hasNews, isUrgent bool) {
 	const newsPerSecond, burst = 4, 16
 	kept := &c.keptStory
-	findings, changes := c.story.Findings()
+	findings, changes := c.state.Findings()
 	if changes == kept.findings {
 		return
 	}
@@ -169,7 +169,7 @@ func (c *container) keepFindings(hasNews, isUrgent bool) {
 	}
 	if isUrgent || now()-kept.findingsAt > time.Second/2 || hasNews && kept.pace.Allow() {
 		kept.findings, kept.findingsAt = changes, now()
-		c.kept.Put("findings", findings)
+		c.saved.Put("findings", findings)
 	}
 }
 
@@ -177,8 +177,8 @@ func (c *container) keepPrograms() {
 	if !c.task.IsRecorded {
 		return
 	}
-	if state, size := c.story.Programs(c.keptStory.programs); state != nil {
+	if state, size := c.state.Programs(c.keptStory.programs); state != nil {
 		c.keptStory.programs = size
-		c.kept.Put("programs", state)
+		c.saved.Put("programs", state)
 	}
 }

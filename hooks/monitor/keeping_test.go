@@ -23,7 +23,7 @@ func TestWhatVersion1KeptOpensWhole(t *testing.T) {
 	content, _ := os.ReadFile("testdata/kept-v1.json")
 	decoder := json.NewDecoder(strings.NewReader(string(content)))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&kept); err != nil || kept.Command.ticket().scope != "test" || kept.Progress.Doom != record.Timeout {
+	if err := decoder.Decode(&kept); err != nil || kept.Command.ticket().scope != "test" || kept.Progress.Verdict != record.Timeout {
 		t.Errorf("got %+v, %v", kept, err)
 	}
 }

@@ -74,11 +74,11 @@ func (cmd *command) answerLauncher(call proc.Call) {
 	c, name := cmd.container, bpf.Arch.Name(call.Number)
 	c.launcher.Lock()
 	defer c.launcher.Unlock()
-	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil) || syscalls.IsLeftOut(name, c.task.Syscalls, c.story.Profile.Permit.Syscalls)
+	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil) || syscalls.IsLeftOut(name, c.task.Syscalls, c.state.Profile.Permit.Syscalls)
 	if name == "execve" && cmd.pid == 0 {
 		cmd.pid = call.Thread
 		if err := cmd.place(); err != nil {
-			logrus.Errorf("a command in %s does not run: %v", c.story.Container.ID, err)
+			logrus.Errorf("a command in %s does not run: %v", c.state.Container.ID, err)
 			cmd.pid, isAllowed = 0, false
 		}
 		c.keepLauncher()
@@ -107,11 +107,11 @@ func (c *container) noteReturn(returned *monitorapi.Returned) ([]record.Report, 
 	c.measure(false)
 	c.observePrograms()
 	var reports []record.Report
-	c.ifLive(func() {
+	c.locked(func() {
 		if c.isKilled {
 			return
 		}
-		reports = append(reports, c.story.Returned(ending))
+		reports = append(reports, c.state.Returned(ending))
 		if returned.IsLast {
 			c.closeStory(reports[0])
 			time.AfterFunc(dismissDelay, func() { c.dismissLauncher(reports[0]) })
@@ -132,17 +132,17 @@ func (c *container) retireCommand(returned monitorapi.Returned) assess.Return {
 	if cmd == nil {
 		return ending
 	}
-	c.ifLive(func() {
+	c.locked(func() {
 		switch wasKilled := returned.Status.Signal() == unix.SIGKILL; {
 		case wasKilled && returned.Overran > 0:
 			ending.Overran = fmt.Sprintf("%s ran past its time limit of %v", cmd.program, returned.Overran)
-			c.note(record.Entry{Event: record.EventKill, Program: cmd.program, Note: ending.Overran})
+			c.record(record.Entry{Event: record.EventKill, Program: cmd.program, Note: ending.Overran})
 		case wasKilled && cmd.cgroup != nil && !c.commands[cmd]:
 			ending.Overran = fmt.Sprintf("%s ran past limits.exec_time of %v", cmd.program, time.Duration(c.budgets.ExecMS)*time.Millisecond)
 		}
 	})
 	if cgroup := cmd.cgroup; cgroup != nil {
-		c.ifLive(func() { delete(c.commands, cmd) })
+		c.locked(func() { delete(c.commands, cmd) })
 		go func() { // so that the verdict does not wait
 			defer cgroup.Close()
 			cgroup.Remove()
@@ -155,7 +155,7 @@ func (c *container) retireCommand(returned monitorapi.Returned) assess.Return {
 
 func (c *container) dismissLauncher(report record.Report) {
 	if err := c.init.Kill(); err != nil && !errors.Is(err, unix.ESRCH) {
-		logrus.Errorf("end the launcher of %s: %v", c.story.Container.ID, err)
+		logrus.Errorf("end the launcher of %s: %v", c.state.Container.ID, err)
 	}
 	if c.relay != nil {
 		c.relay.Drain()

@@ -22,7 +22,7 @@ type listener struct {
 	Metadata string `json:"Metadata"`
 	PID      int    `json:"PID"`
 
-	kept keeper.Drawer
+	kept keeper.Bucket
 }
 
 func (l listener) name() string { return fmt.Sprint(l.Metadata, " ", l.PID) }
@@ -64,7 +64,7 @@ func (m *monitor) route(l listener) {
 
 // parking is where a container's first listener and its registration meet. They come by different sockets, in either order.
 type parking struct {
-	kept  keeper.Drawer
+	kept  keeper.Bucket
 	mu    sync.Mutex
 	spots map[string]chan listener
 }

@@ -28,7 +28,7 @@ var ErrAlreadyRunning = errors.New("a monitor is already running")
 type monitor struct {
 	programs   *bpf.Programs
 	audit      *audit.Log
-	shelf      *keeper.Shelf
+	shelf      *keeper.Store
 	listeners  parking
 	namespaces *egress.Namespaces
 	// releases are of containers that have left the maps below, and still use the programs.
@@ -47,7 +47,7 @@ func Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer lock.Close()
-	return serveNode(ctx, new(keeper.Shelf), ready)
+	return serveNode(ctx, new(keeper.Store), ready)
 }
 
 func claimNode(ctx context.Context) (lock *os.File, err error) {
@@ -62,10 +62,10 @@ func claimNode(ctx context.Context) (lock *os.File, err error) {
 }
 
 // serveNode kills the containers when the context ends, unless its cause is errHandOver.
-func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err error) {
+func serveNode(ctx context.Context, shelf *keeper.Store, ready func()) (err error) {
 	m := &monitor{shelf: shelf, byToken: map[string]*container{}, byCgroup: map[uint64]*container{}}
-	m.listeners.kept = shelf.Drawer("listeners")
-	node := shelf.Drawer("node")
+	m.listeners.kept = shelf.Bucket("listeners")
+	node := shelf.Bucket("node")
 	if err := checkKeptVersion(node); err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 	stopExports := m.startExports(config)
 	defer stopExports()
 	if shelf.Cause == "" {
-		m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor started"})
+		m.record(record.Entry{Event: record.EventMonitor, Note: "the monitor started"})
 	}
 	m.endOrphans(shelf.Owners(containerDrawers))
 	if m.programs, err = bpf.Load(node.Part("kernel")); err != nil {
@@ -112,7 +112,7 @@ func serveNode(ctx context.Context, shelf *keeper.Shelf, ready func()) (err erro
 		c.abandon()
 	}
 	m.releases.Wait()
-	m.note(record.Entry{Event: record.EventMonitor, Note: "the monitor stopped"})
+	m.record(record.Entry{Event: record.EventMonitor, Note: "the monitor stopped"})
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}
@@ -160,8 +160,8 @@ func (m *monitor) remove(c *container) {
 	delete(m.byCgroup, c.cgroup.ID)
 }
 
-// note records what has happened already, and so waits if the log fails.
-func (m *monitor) note(entry record.Entry) {
+// record records what has happened already, and so waits if the log fails.
+func (m *monitor) record(entry record.Entry) {
 	if err := m.audit.Note(entry); err != nil {
 		logrus.WithField("event", entry.Event).WithField("container", entry.Container).Error(err)
 	}

@@ -26,7 +26,7 @@ type registration struct {
 }
 
 func (c *container) saveRegistration() error {
-	content, err := json.Marshal(registration{registrationVersion, c.story.Container, c.cgroup.Dir.Name(), c.cgroup.ID, c.init.PID})
+	content, err := json.Marshal(registration{registrationVersion, c.state.Container, c.cgroup.Dir.Name(), c.cgroup.ID, c.init.PID})
 	if err != nil {
 		return err
 	}
@@ -56,14 +56,14 @@ func (m *monitor) endOrphans(spared []string) {
 		}
 		r, err := readRegistration(path)
 		if err != nil {
-			m.note(record.Entry{Event: record.EventMonitor, Note: "cannot read the registration " + path + ": " + err.Error()})
+			m.record(record.Entry{Event: record.EventMonitor, Note: "cannot read the registration " + path + ": " + err.Error()})
 		} else {
 			report := record.NewReport(r.Container, record.MonitorLost, "the monitor died, and no container runs on without one")
 			if err := r.kill(lastWord(report)); err != nil {
 				logrus.Errorf("kill the orphan %s: %v", r.Container.ID, err)
 				continue
 			}
-			m.note(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
+			m.record(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
 		}
 		_ = os.Remove(path)
 	}

@@ -59,7 +59,7 @@ func skippedRemark(skipped int) string {
 
 func (c *container) noteRoutine(entry record.Entry) {
 	_ = c.routine.write(entry, func(entry record.Entry) error {
-		c.note(entry)
+		c.record(entry)
 		return nil
 	})
 }

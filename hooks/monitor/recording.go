@@ -17,9 +17,9 @@ func (c *container) startRecording() error {
 		return nil
 	}
 	var baseline *record.Behaviour
-	if file := c.story.Profile.Baseline; file != "" {
+	if file := c.state.Profile.Baseline; file != "" {
 		baseline = new(record.Behaviour)
-		if _, isKept := c.kept.Take("baseline", baseline); !isKept {
+		if _, isKept := c.saved.Take("baseline", baseline); !isKept {
 			content, err := rootfile.ReadBaseline(file, behaviour.MaxBaselineSize)
 			if err != nil {
 				return err
@@ -27,10 +27,10 @@ func (c *container) startRecording() error {
 			if *baseline, err = behaviour.ParseBaseline(content); err != nil {
 				return fmt.Errorf("the baseline %s: %w", file, err)
 			}
-			c.kept.Put("baseline", baseline)
+			c.saved.Put("baseline", baseline)
 		}
 	}
-	c.story.Record(behaviour.NewRecorder(c.gatehouse, c.task.Mounts), baseline)
+	c.state.Record(behaviour.NewRecorder(c.egress, c.task.Mounts), baseline)
 	return nil
 }
 
@@ -47,14 +47,14 @@ func (c *container) followPrograms() {
 
 func (c *container) observePrograms() {
 	if c.task.IsRecorded {
-		c.tell(func() { c.readRecording(c.attachment.Recording); c.keepPrograms() })
+		c.apply(func() { c.readRecording(c.attachment.Recording); c.keepPrograms() })
 	}
 }
 
 func (c *container) readRecording(recording *bpf.Recording) {
 	seen, err := recording.Snapshot()
 	if err != nil {
-		c.story.Lose("the monitor cannot read the kernel's record of its programs: " + err.Error())
+		c.state.Lose("the monitor cannot read the kernel's record of its programs: " + err.Error())
 		return
 	}
 	since := map[int]time.Duration{}
@@ -64,7 +64,7 @@ func (c *container) readRecording(recording *bpf.Recording) {
 			since[slot] = start
 		}
 	}
-	c.story.ObservePrograms(now(), seen, since)
+	c.state.ObservePrograms(now(), seen, since)
 }
 
 func (c *container) recordWrite(thread int, write notify.Write) {
@@ -73,8 +73,8 @@ func (c *container) recordWrite(thread int, write notify.Write) {
 		slot, _, ok = c.attachment.Recording.Process(proc.ProcessOf(thread))
 	}
 	if ok {
-		c.ifLive(func() {
-			c.story.Wrote(slot, behaviour.Write{File: write.File, Fills: write.Fills, IsFolder: write.IsFolder})
+		c.locked(func() {
+			c.state.Wrote(slot, behaviour.Write{File: write.File, Fills: write.Fills, IsFolder: write.IsFolder})
 		})
 	}
 }

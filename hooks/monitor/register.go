@@ -25,7 +25,7 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 	c := m.newContainer(request)
 	var acquired undo.Stack
 	defer acquired.RunIfFailed(&err)
-	acquired.Push(c.kept.Shut)
+	acquired.Push(c.saved.Shut)
 
 	pidfd, err := unix.FcntlInt(request.Files[monitorapi.InitFile].Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
@@ -97,16 +97,16 @@ func (m *monitor) register(request monitorapi.Request) (err error) {
 func (m *monitor) newContainer(request monitorapi.Request) *container {
 	r := request.Registration
 	return &container{
-		monitor: m, token: request.Token, kept: m.shelf.Drawer(containerDrawers + request.Token),
-		egress: r.Egress, task: r.Task, allowlists: r.Allowlists, budgets: request.Limits.Budgets, scopes: map[string]*scope{},
+		monitor: m, token: request.Token, saved: m.shelf.Bucket(containerDrawers + request.Token),
+		rules: r.Egress, task: r.Task, allowlists: r.Allowlists, budgets: request.Limits.Budgets, scopes: map[string]*scope{},
 		throttle: newThrottle(request.Limits.MilliCPUs), denials: rate.NewLimiter(deniedCalls, deniedCalls),
 		ended: make(chan struct{}), wake: make(chan struct{}, 1),
-		story: assess.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
+		state: assess.New(request.Container, r.Profile, *request.Limits, request.Changes), tickets: map[string]ticket{}, commands: map[*command]bool{},
 	}
 }
 
 func (c *container) takeFiles(files monitorapi.Files) {
-	c.tally = files.Take(monitorapi.TallyFile)
+	c.guestReport = files.Take(monitorapi.TallyFile)
 	c.terminationLog, c.rulesets = files.Take(monitorapi.TerminationLogFile), monitorapi.Files{}
 	for name := range files {
 		if monitorapi.IsRulesetFile(name) {

@@ -62,7 +62,7 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 			err = c.awaitEnd(monitorapi.Patience - time.Second)
 		}
 		if request.Operation == monitorapi.Delete {
-			m.note(record.Entry{Event: record.EventDelete, Container: &request.Container})
+			m.record(record.Entry{Event: record.EventDelete, Container: &request.Container})
 		}
 		return err
 	}
@@ -88,7 +88,7 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 		response.Reports, err = c.noteReturn(request.Return)
 		return err
 	case monitorapi.Withdraw:
-		c.ifLive(func() { c.dropTickets(func(t ticket) bool { return t.name == request.Ticket }) })
+		c.locked(func() { c.dropTickets(func(t ticket) bool { return t.name == request.Ticket }) })
 		return nil
 	case monitorapi.Kill:
 		c.abort(cmp.Or(request.Reason, "it was deleted by force, with its state damaged or unfinished"))
@@ -104,7 +104,7 @@ func (m *monitor) perform(request monitorapi.Request, response *monitorapi.Respo
 func (m *monitor) list(query string) []record.Report {
 	var reports []record.Report
 	for _, c := range m.containers() {
-		if monitorapi.Matches(c.story.Container, query) == monitorapi.NoMatch {
+		if monitorapi.Matches(c.state.Container, query) == monitorapi.NoMatch {
 			continue
 		}
 		if report, isLive := c.report(); isLive {
@@ -126,11 +126,11 @@ func (m *monitor) recordRefusal(request monitorapi.Request, c *container) error 
 		entry.Report.Hint = refusal.Hint
 	} else if c != nil {
 		if request.Operation == monitorapi.RefuseExec {
-			defer c.tell(func() { c.story.RefusedExec(now(), *refusal) })
+			defer c.apply(func() { c.state.RefusedExec(now(), *refusal) })
 		}
 		c.noteRoutine(entry)
 		return nil
 	}
-	m.note(entry)
+	m.record(entry)
 	return nil
 }

@@ -45,7 +45,7 @@ func takeLock(ctx context.Context) (*os.File, error) {
 const handOverPatience = 2 * time.Second
 
 // serveSockets returns when the context has ended and the requests in hand are answered. Those may still need a listener.
-func (m *monitor) serveSockets(ctx context.Context, kept keeper.Drawer, ready func()) error {
+func (m *monitor) serveSockets(ctx context.Context, kept keeper.Bucket, ready func()) error {
 	var requests, listeners sync.WaitGroup
 	answering, stop := context.WithCancel(context.Background())
 	defer listeners.Wait()
@@ -67,7 +67,7 @@ func (m *monitor) serveSockets(ctx context.Context, kept keeper.Drawer, ready fu
 }
 
 // serve handles root's connections to a socket until the context ends.
-func serve(ctx context.Context, serving *sync.WaitGroup, kept keeper.Drawer, path string, handle func(*net.UnixConn) error) error {
+func serve(ctx context.Context, serving *sync.WaitGroup, kept keeper.Bucket, path string, handle func(*net.UnixConn) error) error {
 	listener, err := listen(kept, path)
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func serve(ctx context.Context, serving *sync.WaitGroup, kept keeper.Drawer, pat
 }
 
 // listen takes over the last monitor's socket if it can, with the callers that have been waiting there.
-func listen(kept keeper.Drawer, path string) (*net.UnixListener, error) {
+func listen(kept keeper.Bucket, path string) (*net.UnixListener, error) {
 	fds, ok := kept.Take(path, nil)
 	if !ok {
 		_ = os.Remove(path) // a dead monitor's

@@ -8,9 +8,9 @@ import (
 // admit records a step, and then makes its change to the story. If it cannot, the runtime does not go ahead.
 func (c *container) admit(request monitorapi.Request, change func()) error {
 	err := errUnknown
-	c.tell(func() {
+	c.apply(func() {
 		if !c.isKilled {
-			if err = c.record(request); err == nil {
+			if err = c.recordStep(request); err == nil {
 				change()
 			}
 		}
@@ -19,11 +19,11 @@ func (c *container) admit(request monitorapi.Request, change func()) error {
 	return err
 }
 
-// record needs the disk for a step that runs a program. The entry of any other may wait for it.
-func (c *container) record(request monitorapi.Request) error {
+// recordStep needs the disk for a step that runs a program. The entry of any other may wait for it.
+func (c *container) recordStep(request monitorapi.Request) error {
 	log := c.monitor.audit
 	entry := record.Entry{
-		Event: record.Event(request.Operation), Container: &c.story.Container,
+		Event: record.Event(request.Operation), Container: &c.state.Container,
 		Program: request.Program, Scope: request.Scope, Limits: request.Limits, Changes: request.Changes,
 	}
 	switch request.Operation {
@@ -40,18 +40,18 @@ func (c *container) start(request monitorapi.Request) error {
 	if err := c.openEgress(); err != nil {
 		return err
 	}
-	return c.admit(request, func() { c.story.Start(now(), c.counters.CPU()) })
+	return c.admit(request, func() { c.state.Start(now(), c.counters.CPU()) })
 }
 
 func (c *container) change(request monitorapi.Request) error {
 	return c.admit(request, func() {
 		switch {
 		case request.Operation == monitorapi.Pause:
-			c.story.Pause(now())
+			c.state.Pause(now())
 		case request.Operation == monitorapi.Resume:
-			c.story.Resume(now())
+			c.state.Resume(now())
 		case request.Limits != nil:
-			c.story.Limits = *request.Limits
+			c.state.Limits = *request.Limits
 			c.followCPUCap()
 		}
 	})

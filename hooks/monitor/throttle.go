@@ -74,12 +74,12 @@ func (t *throttle) charge(work func()) time.Duration {
 
 // followCPUCap holds the monitor and the relay to the container's cap as it is now. The caller holds the lock.
 func (c *container) followCPUCap() {
-	milliCPUs := c.story.Limits.MilliCPUs
+	milliCPUs := c.state.Limits.MilliCPUs
 	c.throttle.setCap(milliCPUs)
 	if c.relay == nil {
 		return
 	}
 	if err := relay.CapCPU(c.token, milliCPUs); err != nil {
-		logrus.Warnf("the relay of %s keeps its cap on CPU: %v", c.story.Container.ID, err)
+		logrus.Warnf("the relay of %s keeps its cap on CPU: %v", c.state.Container.ID, err)
 	}
 }

@@ -35,8 +35,8 @@ type Observation struct {
 // IsFatal reports whether the observation alone means that the container must die.
 func (o Observation) IsFatal() bool { return o.FatalCall != "" || o.Escalation != "" }
 
-// Story is one container's history.
-type Story struct {
+// State is one container's history.
+type State struct {
 	Container record.Container
 	Profile   *policy.Profile
 	Limits    policy.Limits
@@ -53,30 +53,30 @@ type Story struct {
 	// recorder and comparison are nil unless the profile learns or has a baseline.
 	recorder   *behaviour.Recorder
 	comparison *behaviour.Comparison
-	// doom is the verdict that the container is being killed for, and offence its reason if that is a deed.
-	doom    record.Verdict
-	offence offence
-	news    []record.Entry
+	// verdict is the verdict that the container is being killed for, and offence its reason if that is a deed.
+	verdict record.Verdict
+	cause   cause
+	entries []record.Entry
 	// changes counts those to the findings.
 	changes uint64
 }
 
-type offence struct{ reason, hint string }
+type cause struct{ reason, hint string }
 
 // New begins the story of a container that has been created.
-func New(container record.Container, profile *policy.Profile, limits policy.Limits, changes []policy.Change) *Story {
-	return &Story{Container: container, Profile: profile, Limits: limits, Changes: changes, detector: detect.New(profile.Detection)}
+func New(container record.Container, profile *policy.Profile, limits policy.Limits, changes []policy.Change) *State {
+	return &State{Container: container, Profile: profile, Limits: limits, Changes: changes, detector: detect.New(profile.Detection)}
 }
 
 // Observe takes in the kernel's newest view.
-func (s *Story) Observe(now time.Duration, seen Observation) {
+func (s *State) Observe(now time.Duration, seen Observation) {
 	s.observePeers(now, seen.Denials)
 	s.total(now, record.NetworkDenial, "further destinations", seen.UnlistedDenials, "too many to list")
 	s.total(now, record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, "no profile can permit it: only 64-bit programs run")
 	s.total(now, record.ExecDenial, "the dynamic loader as a program, which ended the process", seen.LoaderRuns, "no list of programs can permit it: it would run any file")
 	if seen.FatalCall != "" {
 		s.detector.Escalation(now, "called "+seen.FatalCall)
-		s.condemn(record.PolicyViolation, offence{reason: "called " + seen.FatalCall + ", a system call that only an escape attempt needs"})
+		s.setVerdict(record.PolicyViolation, cause{reason: "called " + seen.FatalCall + ", a system call that only an escape attempt needs"})
 		s.total(now, record.SyscallDenial, seen.FatalCall, 1, s.Profile.SyscallHint(seen.FatalCall))
 	}
 	if seen.Escalation != "" {
@@ -87,37 +87,37 @@ func (s *Story) Observe(now time.Duration, seen Observation) {
 }
 
 // Violate takes in a deed that the profile punishes, though it is no sign of an escape.
-func (s *Story) Violate(reason, hint string) {
-	s.condemn(record.PolicyViolation, offence{reason, hint})
+func (s *State) Violate(reason, hint string) {
+	s.setVerdict(record.PolicyViolation, cause{reason, hint})
 }
 
 // Abort is for a container that our own programs end, so that its verdict blames nobody else for the signal.
-func (s *Story) Abort(reason string) {
+func (s *State) Abort(reason string) {
 	if s.seen.ExitedAt == 0 {
-		s.condemn(record.Signaled, offence{reason: "was killed by hardened: " + reason})
+		s.setVerdict(record.Signaled, cause{reason: "was killed by hardened: " + reason})
 	}
 }
 
 // Lose is for a container that can no longer be watched.
-func (s *Story) Lose(reason string) { s.condemn(record.MonitorLost, offence{reason: reason}) }
+func (s *State) Lose(reason string) { s.setVerdict(record.MonitorLost, cause{reason: reason}) }
 
-// condemn keeps the first reason to die.
-func (s *Story) condemn(verdict record.Verdict, why offence) {
-	if s.doom == "" {
-		s.doom, s.offence = verdict, why
+// setVerdict keeps the first reason to die.
+func (s *State) setVerdict(verdict record.Verdict, why cause) {
+	if s.verdict == "" {
+		s.verdict, s.cause = verdict, why
 	}
 }
 
 // Review returns what is news for the audit log, and why the container must not run on, or "" if it may.
-func (s *Story) Review(now time.Duration) (news []record.Entry, killReason string) {
+func (s *State) Review(now time.Duration) (entries []record.Entry, killReason string) {
 	if reason := s.detector.KillReason(); reason != "" {
-		s.condemn(record.PolicyViolation, offence{reason: reason})
+		s.setVerdict(record.PolicyViolation, cause{reason: reason})
 	}
 	s.checkBudgets(now)
-	news, s.news = s.news, nil
+	entries, s.entries = s.entries, nil
 	for _, indicator := range s.detector.News() {
-		news = append(news, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
+		entries = append(entries, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
 		s.changes++
 	}
-	return news, s.sentence(now).reason
+	return entries, s.reason(now).reason
 }

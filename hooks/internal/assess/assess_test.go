@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-func storyUnder(t *testing.T, profile string) *Story {
+func storyUnder(t *testing.T, profile string) *State {
 	t.Helper()
 	config, err := policy.ParseConfig("", []byte("[profiles.default]\nlimits.memory = '64MiB'\n"+profile), policy.Node{Size: policy.Limits{Memory: 1 << 30, MilliCPUs: 2000, Tasks: 4096}})
 	if err != nil {
@@ -61,14 +61,14 @@ func TestOnlyTheFirstOfEachDenialIsNews(t *testing.T) {
 	s.WatchedCall(0, "mount")
 	s.Observe(0, Observation{Denials: []DeniedPeer{peer}})
 	s.Observe(0, Observation{Denials: []DeniedPeer{peer, peer}})
-	news, reason := s.Review(0)
-	if denials := s.Report(0).Denials; len(news) != 2 || len(denials) != 2 || denials[0].Count != 2 || denials[1].Count != 4 || reason != "" {
-		t.Errorf("%d entries, and %+v", len(news), denials)
+	entries, reason := s.Review(0)
+	if denials := s.Report(0).Denials; len(entries) != 2 || len(denials) != 2 || denials[0].Count != 2 || denials[1].Count != 4 || reason != "" {
+		t.Errorf("%d entries, and %+v", len(entries), denials)
 	}
 	for _, want := range []int{2, 0} {
 		s.Observe(0, Observation{FatalCall: "iopl"})
-		if news, reason := s.Review(0); len(news) != want || reason == "" {
-			t.Errorf("a fatal call gave %+v", news)
+		if entries, reason := s.Review(0); len(entries) != want || reason == "" {
+			t.Errorf("a fatal call gave %+v", entries)
 		}
 	}
 }

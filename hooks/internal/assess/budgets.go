@@ -40,21 +40,21 @@ type clock struct {
 }
 
 // Start notes the moment at which the workload began, and the CPU time that building the container took.
-func (s *Story) Start(now, setupCPU time.Duration) {
+func (s *State) Start(now, setupCPU time.Duration) {
 	if s.clock.startedAt == 0 {
 		s.clock.startedAt, s.used.setupCPU = now, setupCPU
 	}
 }
 
 // Pause stops the container's clock.
-func (s *Story) Pause(now time.Duration) {
+func (s *State) Pause(now time.Duration) {
 	if !s.IsPaused() {
 		s.clock.pausedAt = now
 	}
 }
 
 // Resume undoes Pause.
-func (s *Story) Resume(now time.Duration) {
+func (s *State) Resume(now time.Duration) {
 	if s.IsPaused() && s.clock.startedAt != 0 {
 		s.clock.paused += now - max(s.clock.pausedAt, s.clock.startedAt)
 	}
@@ -62,10 +62,10 @@ func (s *Story) Resume(now time.Duration) {
 }
 
 // IsPaused reports whether the container's clock is stopped.
-func (s *Story) IsPaused() bool { return s.clock.pausedAt != 0 }
+func (s *State) IsPaused() bool { return s.clock.pausedAt != 0 }
 
 // Elapsed returns for how long the container has run, without its pauses.
-func (s *Story) Elapsed(now time.Duration) time.Duration {
+func (s *State) Elapsed(now time.Duration) time.Duration {
 	if s.clock.startedAt == 0 {
 		return 0
 	}
@@ -78,7 +78,7 @@ func (s *Story) Elapsed(now time.Duration) time.Duration {
 }
 
 // Measure takes in counters. None of them ever falls.
-func (s *Story) Measure(now time.Duration, m Measurement) {
+func (s *State) Measure(now time.Duration, m Measurement) {
 	u := &s.used
 	u.cpu, u.written, u.output, u.memoryPeak = max(u.cpu, m.CPU), max(u.written, m.BytesWritten), max(u.output, m.Output), max(u.memoryPeak, m.MemoryPeak)
 	if more := m.RefusedTasks - u.refusedTasks; more > 0 {
@@ -89,7 +89,7 @@ func (s *Story) Measure(now time.Duration, m Measurement) {
 		s.outgrowGvisor(limit)
 	}
 	if settings := s.Profile.Detection; s.detector.Memory(now, m.WorkingSet, s.Limits.Memory) && settings.KillsOnMemory {
-		s.condemn(record.MemoryExceeded, offence{
+		s.setVerdict(record.MemoryExceeded, cause{
 			fmt.Sprintf("held %s of its %s of memory; detection.kill_on_memory ends it past %d%%", size(m.WorkingSet), size(s.Limits.Memory), settings.MemoryPercent),
 			s.Profile.MemoryHint(s.Limits.Memory),
 		})
@@ -97,10 +97,10 @@ func (s *Story) Measure(now time.Duration, m Measurement) {
 }
 
 // Reserve charges the disk budget with space that is taken without being written.
-func (s *Story) Reserve(bytes int64) { s.used.reserved += min(max(bytes, 0), 1<<52) }
+func (s *State) Reserve(bytes int64) { s.used.reserved += min(max(bytes, 0), 1<<52) }
 
 // CheckExec refuses a command from outside that a budget has no room for. The container has so many processes.
-func (s *Story) CheckExec(processes int64) *policy.Refusal {
+func (s *State) CheckExec(processes int64) *policy.Refusal {
 	switch limits := s.Limits; {
 	case limits.Execs > 0 && s.used.execs >= limits.Execs:
 		return &policy.Refusal{What: "a further exec", Why: fmt.Sprintf("limits.execs is %d, and all are used", limits.Execs), Hint: s.Profile.BudgetHint("execs", limits)}
@@ -111,26 +111,26 @@ func (s *Story) CheckExec(processes int64) *policy.Refusal {
 }
 
 // CountExec counts a command that was let in.
-func (s *Story) CountExec(now time.Duration) {
+func (s *State) CountExec(now time.Duration) {
 	s.used.execs++
 	s.detector.Execs(now, s.used.execs, s.Limits.Execs)
 }
 
 // NoFurtherProcess is the refusal of an exec at limits.processes.
-func (s *Story) NoFurtherProcess() *policy.Refusal {
+func (s *State) NoFurtherProcess() *policy.Refusal {
 	return &policy.Refusal{
 		What: "a further process", Why: fmt.Sprintf("limits.processes is %d, and all are running", s.Limits.Processes), Hint: s.Profile.BudgetHint("processes", s.Limits),
 	}
 }
 
 // ExecTimedOut counts a command that was ended at limits.exec_time, and returns the words for that.
-func (s *Story) ExecTimedOut(now time.Duration, program string) string {
+func (s *State) ExecTimedOut(now time.Duration, program string) string {
 	reason := fmt.Sprintf("%s ran past limits.exec_time of %v", program, milliseconds(s.Limits.ExecMS))
 	s.denyListed(now, record.ExecDenial, reason, func() string { return s.Profile.BudgetHint("exec_time", s.Limits) })
 	return reason
 }
 
-func (s *Story) usage(now time.Duration) record.Usage {
+func (s *State) usage(now time.Duration) record.Usage {
 	u := s.used
 	usage := record.Usage{MemoryPeakBytes: u.memoryPeak, OutputBytes: u.output, Execs: u.execs}
 	if s.clock.startedAt != 0 {
@@ -141,26 +141,26 @@ func (s *Story) usage(now time.Duration) record.Usage {
 }
 
 // checkBudgets also holds for a container that has ended, so that a verdict does not depend on when the monitor looked.
-func (s *Story) checkBudgets(now time.Duration) {
+func (s *State) checkBudgets(now time.Duration) {
 	isOver := func(used, budget int64) bool { return budget > 0 && used > budget }
 	switch used, budgets := s.usage(now), s.Limits; {
 	case isOver(used.OutputBytes, budgets.Output):
-		s.condemn(record.OutputExceeded, offence{})
+		s.setVerdict(record.OutputExceeded, cause{})
 	case isOver(used.DiskWrittenBytes, budgets.DiskWrite):
-		s.condemn(record.DiskExceeded, offence{})
+		s.setVerdict(record.DiskExceeded, cause{})
 	case isOver(used.CPUMS, budgets.CPUMS):
-		s.condemn(record.CPUExceeded, offence{})
+		s.setVerdict(record.CPUExceeded, cause{})
 	case isOver(used.WallMS, budgets.WallMS):
-		s.condemn(record.Timeout, offence{})
+		s.setVerdict(record.Timeout, cause{})
 	}
 }
 
-// sentence gives the reason for the doom, with the usage as it is now.
-func (s *Story) sentence(now time.Duration) offence {
-	overran := func(deed, key string, budget any) offence {
-		return offence{fmt.Sprintf("%s; limits.%s is %v", deed, key, budget), s.Profile.BudgetHint(key, s.Limits)}
+// reason gives the reason for the doom, with the usage as it is now.
+func (s *State) reason(now time.Duration) cause {
+	overran := func(deed, key string, budget any) cause {
+		return cause{fmt.Sprintf("%s; limits.%s is %v", deed, key, budget), s.Profile.BudgetHint(key, s.Limits)}
 	}
-	switch used, budgets := s.usage(now), s.Limits; s.doom {
+	switch used, budgets := s.usage(now), s.Limits; s.verdict {
 	case record.OutputExceeded:
 		return overran(fmt.Sprintf("printed %d bytes", used.OutputBytes), "output", size(budgets.Output))
 	case record.DiskExceeded:
@@ -170,13 +170,13 @@ func (s *Story) sentence(now time.Duration) offence {
 	case record.Timeout:
 		return overran(fmt.Sprintf("ran for %.3f s", float64(used.WallMS)/1000), "wall_time", milliseconds(budgets.WallMS))
 	}
-	return s.offence
+	return s.cause
 }
 
 // NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.
-func (s *Story) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration {
+func (s *State) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration {
 	wait := longestWait - now%longestWait // on the second, so that one waking serves every container
-	if s.clock.startedAt == 0 || s.IsPaused() || s.doom != "" {
+	if s.clock.startedAt == 0 || s.IsPaused() || s.verdict != "" {
 		return wait
 	}
 	used, budgets := s.usage(now), s.Limits

@@ -35,13 +35,13 @@ func (list denials) count(kinds ...record.DenialKind) (count int) {
 }
 
 // deny counts a denial so many times more. The first of each is news.
-func (s *Story) deny(now time.Duration, kind record.DenialKind, what string, times uint64, hint func() string) {
+func (s *State) deny(now time.Duration, kind record.DenialKind, what string, times uint64, hint func() string) {
 	denial := s.denials.find(kind, what)
 	if denial == nil {
 		first := record.Denial{Kind: kind, What: what, Hint: plaintext.Clip(hint(), 2*longestText)}
 		s.denials = append(s.denials, first)
 		denial, first.Count = &s.denials[len(s.denials)-1], 1
-		s.news = append(s.news, record.Entry{Event: record.EventDenial, Denial: &first})
+		s.entries = append(s.entries, record.Entry{Event: record.EventDenial, Denial: &first})
 	}
 	denial.Count += times
 	s.changes++
@@ -52,11 +52,11 @@ func (s *Story) deny(now time.Duration, kind record.DenialKind, what string, tim
 }
 
 // total is for a denial that the kernel counts.
-func (s *Story) total(now time.Duration, kind record.DenialKind, what string, count uint64, hint string) {
+func (s *State) total(now time.Duration, kind record.DenialKind, what string, count uint64, hint string) {
 	s.totalWith(now, kind, what, count, func() string { return hint })
 }
 
-func (s *Story) totalWith(now time.Duration, kind record.DenialKind, what string, count uint64, hint func() string) {
+func (s *State) totalWith(now time.Duration, kind record.DenialKind, what string, count uint64, hint func() string) {
 	var known uint64
 	if denial := s.denials.find(kind, what); denial != nil {
 		known = denial.Count
@@ -67,7 +67,7 @@ func (s *Story) totalWith(now time.Duration, kind record.DenialKind, what string
 }
 
 // denyListed is for a denial whose text the container chooses.
-func (s *Story) denyListed(now time.Duration, kind record.DenialKind, what string, hint func() string) {
+func (s *State) denyListed(now time.Duration, kind record.DenialKind, what string, hint func() string) {
 	if what = plaintext.Clip(what, longestText); s.denials.count(kind) >= maxListed && s.denials.find(kind, what) == nil {
 		what, hint = "further ones", func() string { return "too many to list" }
 	}
@@ -75,23 +75,23 @@ func (s *Story) denyListed(now time.Duration, kind record.DenialKind, what strin
 }
 
 // WatchedCall counts a call of the watched tier.
-func (s *Story) WatchedCall(now time.Duration, name string) {
+func (s *State) WatchedCall(now time.Duration, name string) {
 	s.deny(now, record.SyscallDenial, name, 1, func() string { return s.Profile.SyscallHint(name) })
 	s.detector.WatchedCall(now, name)
 }
 
 // UnlistedCall counts a call that the floor allows, and the profile's own list does not.
-func (s *Story) UnlistedCall(now time.Duration, name string) {
+func (s *State) UnlistedCall(now time.Duration, name string) {
 	s.deny(now, record.SyscallDenial, name, 1, func() string { return s.Profile.SyscallHint(name) })
 }
 
 // RefusedExec counts a command that was not let in.
-func (s *Story) RefusedExec(now time.Duration, refusal policy.Refusal) {
+func (s *State) RefusedExec(now time.Duration, refusal policy.Refusal) {
 	s.denyListed(now, record.ExecDenial, refusal.What, func() string { return refusal.Hint })
 }
 
 // DeniedProgram counts a program that a list lacks. The scope is empty for the profile's own list.
-func (s *Story) DeniedProgram(now time.Duration, scope, program string) {
+func (s *State) DeniedProgram(now time.Duration, scope, program string) {
 	what := program
 	if scope != "" {
 		what += " in the scope " + scope
@@ -100,23 +100,23 @@ func (s *Story) DeniedProgram(now time.Duration, scope, program string) {
 }
 
 // DeniedWrite counts an attempt to alter a file on a read-only mount. The hint is for its folder.
-func (s *Story) DeniedWrite(now time.Duration, file string) {
+func (s *State) DeniedWrite(now time.Duration, file string) {
 	hint := s.Profile.WriteHint(path.Dir(file))
 	s.denyListed(now, record.WriteDenial, file, func() string { return hint })
 	if files := s.Profile.Filesystem; files.KillsOnWrite {
 		evidence := "tried to write to " + plaintext.Clip(file, longestText)
 		s.detector.Escalation(now, evidence)
-		s.condemn(record.PolicyViolation, offence{evidence + `; filesystem.on_write is "kill"`, plaintext.Clip(hint, 2*longestText)})
+		s.setVerdict(record.PolicyViolation, cause{evidence + `; filesystem.on_write is "kill"`, plaintext.Clip(hint, 2*longestText)})
 	}
 }
 
 // DeniedScopeWrite counts an attempt to write where the container may, and a scope may not.
-func (s *Story) DeniedScopeWrite(now time.Duration, scope, file string) {
+func (s *State) DeniedScopeWrite(now time.Duration, scope, file string) {
 	s.denyListed(now, record.WriteDenial, file+" in the scope "+scope, func() string { return s.Profile.ScopeWriteHint(scope, path.Dir(file)) })
 }
 
 // RefusedFork counts a fork past limits.processes.
-func (s *Story) RefusedFork(now time.Duration) {
+func (s *State) RefusedFork(now time.Duration) {
 	limit := fmt.Sprintf("limits.processes of %d", s.Limits.Processes)
 	s.deny(now, record.SyscallDenial, "a fork past "+limit, 1, func() string { return s.Profile.BudgetHint("processes", s.Limits) })
 	s.detector.ForkRefused(now, limit)

@@ -14,7 +14,7 @@ import (
 const maxGateDenials = 128
 
 // GateRefusal counts something that one of the container's gates did not let through. The scope is empty for its own.
-func (s *Story) GateRefusal(now time.Duration, scope string, refusal gateapi.Refusal) {
+func (s *State) GateRefusal(now time.Duration, scope string, refusal gateapi.Refusal) {
 	kind, what, hint := s.describeRefusal(refusal)
 	if scope != "" && refusal.Cause == gateapi.NotAllowed {
 		what, hint = what+" in the scope "+scope, s.Profile.ScopeHint(scope)
@@ -39,7 +39,7 @@ func (s *Story) GateRefusal(now time.Duration, scope string, refusal gateapi.Ref
 	s.deny(now, kind, what, 1, func() string { return hint })
 }
 
-func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what, hint string) {
+func (s *State) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what, hint string) {
 	const never = "no profile can permit it"
 	kind, where := record.NetworkDenial, fmt.Sprintf("%s:%d", r.Host, r.Port)
 	if r.Port == 0 {
@@ -87,7 +87,7 @@ func (s *Story) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 	return record.NetworkDenial, "more than " + r.Detail, never + ": it is the gate's limit"
 }
 
-func (s *Story) uncheckedHint(r gateapi.Refusal) string {
+func (s *State) uncheckedHint(r gateapi.Refusal) string {
 	if (policy.Egress{Network: s.Profile.Network, Credentials: s.Profile.Credentials}).Inspects(r.Host, r.Port) {
 		return "a host with a credential or a rule takes only HTTP requests under its own name"
 	}

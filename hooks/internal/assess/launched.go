@@ -15,7 +15,7 @@ type Return struct {
 }
 
 // Returned tells the story as if the command had been the first process. It changes nothing, since another may follow.
-func (s *Story) Returned(r Return) record.Report {
+func (s *State) Returned(r Return) record.Report {
 	asIf := *s
 	asIf.seen.ExitedAt, asIf.seen.Status = r.At, r.Status
 	if asIf.seen.OOMKilledAt < r.LaunchedAt {

@@ -23,7 +23,7 @@ var protocolNames = map[int]string{
 	syscall.IPPROTO_TCP: "tcp", syscall.IPPROTO_UDP: "udp", syscall.IPPROTO_ICMP: "icmp", syscall.IPPROTO_ICMPV6: "icmp",
 }
 
-func (s *Story) observePeers(now time.Duration, peers []DeniedPeer) {
+func (s *State) observePeers(now time.Duration, peers []DeniedPeer) {
 	counts := map[string]uint64{} // two CPUs may each have listed the same peer
 	for _, d := range peers {
 		var host policy.Host

@@ -8,14 +8,14 @@ import (
 )
 
 // Record makes the story follow what each program does. The baseline may be nil.
-func (s *Story) Record(recorder *behaviour.Recorder, baseline *record.Behaviour) {
+func (s *State) Record(recorder *behaviour.Recorder, baseline *record.Behaviour) {
 	if s.recorder = recorder; baseline != nil {
 		s.comparison = behaviour.NewComparison(*baseline)
 	}
 }
 
 // ObservePrograms takes in the kernel's record, or nil if that is as before, and since when each slot's oldest process has run.
-func (s *Story) ObservePrograms(now time.Duration, seen *behaviour.Snapshot, since map[int]time.Duration) {
+func (s *State) ObservePrograms(now time.Duration, seen *behaviour.Snapshot, since map[int]time.Duration) {
 	// The kernel's clock runs on in a pause. Taking off all of them errs towards no deviation.
 	paused := max(now-s.clock.startedAt-s.Elapsed(now), 0)
 	if s.seen.ExitedAt != 0 {
@@ -39,4 +39,4 @@ func (s *Story) ObservePrograms(now time.Duration, seen *behaviour.Snapshot, sin
 }
 
 // Wrote takes in a change that the program in a slot made to a file.
-func (s *Story) Wrote(slot int, write behaviour.Write) { s.recorder.Wrote(slot, write) }
+func (s *State) Wrote(slot int, write behaviour.Write) { s.recorder.Wrote(slot, write) }

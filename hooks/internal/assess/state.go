@@ -19,7 +19,7 @@ type Progress struct {
 	Reserved  int64          `json:"Reserved"`
 	Execs     int64          `json:"Execs"`
 	Limits    policy.Limits  `json:"Limits"`
-	Doom      record.Verdict `json:"Doom"`
+	Verdict   record.Verdict `json:"Doom"`
 	Reason    string         `json:"Reason"`
 	Hint      string         `json:"Hint"`
 }
@@ -33,20 +33,20 @@ type Findings struct {
 }
 
 // Progress returns the first part.
-func (s *Story) Progress() Progress {
+func (s *State) Progress() Progress {
 	return Progress{
 		s.clock.startedAt, s.clock.pausedAt, s.clock.paused, s.used.setupCPU, s.used.reserved, s.used.execs,
-		s.Limits, s.doom, s.offence.reason, s.offence.hint,
+		s.Limits, s.verdict, s.cause.reason, s.cause.hint,
 	}
 }
 
 // Findings returns the second, with a number that grows when it changes.
-func (s *Story) Findings() (Findings, uint64) {
+func (s *State) Findings() (Findings, uint64) {
 	return Findings{s.denials, s.gateDenials, s.used.refusedTasks, s.detector.State()}, s.changes
 }
 
 // Programs returns the third, for a story that is recorded, unless its size is still the known one.
-func (s *Story) Programs(known int) (_ *behaviour.State, size int) {
+func (s *State) Programs(known int) (_ *behaviour.State, size int) {
 	if size = s.recorder.Size(s.comparison); size == known {
 		return nil, size
 	}
@@ -54,8 +54,8 @@ func (s *Story) Programs(known int) (_ *behaviour.State, size int) {
 }
 
 // Restore is for a new story.
-func (s *Story) Restore(p Progress, f Findings, programs behaviour.State) {
-	s.clock, s.Limits, s.doom, s.offence = clock{p.StartedAt, p.PausedAt, p.Paused}, p.Limits, p.Doom, offence{p.Reason, p.Hint}
+func (s *State) Restore(p Progress, f Findings, programs behaviour.State) {
+	s.clock, s.Limits, s.verdict, s.cause = clock{p.StartedAt, p.PausedAt, p.Paused}, p.Limits, p.Verdict, cause{p.Reason, p.Hint}
 	s.used = usage{setupCPU: p.SetupCPU, reserved: p.Reserved, execs: p.Execs, refusedTasks: f.RefusedTasks}
 	s.denials, s.gateDenials = f.Denials, f.GateDenials
 	if s.detector.Restore(f.Detector); s.recorder != nil {

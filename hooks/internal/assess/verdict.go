@@ -15,7 +15,7 @@ import (
 const oomBlame = 5 * time.Second
 
 // Report tells the story of a container that is still running.
-func (s *Story) Report(now time.Duration) record.Report {
+func (s *State) Report(now time.Duration) record.Report {
 	reason := "still running"
 	if s.clock.startedAt == 0 {
 		reason = "created, and not yet started"
@@ -26,14 +26,14 @@ func (s *Story) Report(now time.Duration) record.Report {
 }
 
 // Ending tells the story of a container whose first process has ended. It follows a [Story.Review].
-func (s *Story) Ending(now time.Duration) record.Report {
+func (s *State) Ending(now time.Duration) record.Report {
 	status, endedAt := s.seen.Status, cmp.Or(s.seen.ExitedAt, now)
 	var report record.Report
 	switch {
-	case s.doom != "":
-		sentence := s.sentence(endedAt)
-		report = s.report(s.doom, sentence.reason, endedAt)
-		report.Hint = sentence.hint
+	case s.verdict != "":
+		cause := s.reason(endedAt)
+		report = s.report(s.verdict, cause.reason, endedAt)
+		report.Hint = cause.hint
 	case s.seen.ExitedAt == 0:
 		report = s.report(record.Exited, "ended, with a status that the monitor did not see", endedAt)
 	case status != 0 && s.seen.OOMKilledAt != 0 && endedAt-s.seen.OOMKilledAt < oomBlame:
@@ -52,7 +52,7 @@ func (s *Story) Ending(now time.Duration) record.Report {
 	return report
 }
 
-func (s *Story) outOfMemory(endedAt time.Duration) record.Report {
+func (s *State) outOfMemory(endedAt time.Duration) record.Report {
 	limit, peak := size(s.Limits.Memory), s.used.memoryPeak
 	if peak > 0 && peak < s.Limits.Memory/10*9 {
 		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s", size(peak), limit)
@@ -63,7 +63,7 @@ func (s *Story) outOfMemory(endedAt time.Duration) record.Report {
 	return report
 }
 
-func (s *Story) report(verdict record.Verdict, reason string, until time.Duration) record.Report {
+func (s *State) report(verdict record.Verdict, reason string, until time.Duration) record.Report {
 	report := record.NewReport(s.Container, verdict, reason)
 	report.Limits, report.Changes = new(s.Limits), s.Changes
 	report.Denials = append(report.Denials, s.denials...)
@@ -74,7 +74,7 @@ func (s *Story) report(verdict record.Verdict, reason string, until time.Duratio
 	return report
 }
 
-func (s *Story) oomRemark() string {
+func (s *State) oomRemark() string {
 	if s.seen.OOMKilledAt == 0 {
 		return ""
 	}

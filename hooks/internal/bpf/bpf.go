@@ -29,7 +29,7 @@ var nativeABIs = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64
 // Programs are the loaded programs with their maps.
 type Programs struct {
 	objects    bpfObjects
-	kept       keeper.Drawer
+	kept       keeper.Bucket
 	generation uint32
 	doorbell   *ringbuf.Reader
 	closers    []io.Closer
@@ -39,7 +39,7 @@ type Programs struct {
 }
 
 // Load loads the programs and starts the tracepoints. It takes over the maps of the last monitor, if there was one.
-func Load(kept keeper.Drawer) (*Programs, error) {
+func Load(kept keeper.Bucket) (*Programs, error) {
 	p, err := loadDetached(kept)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (p *Programs) trace(group string, programs map[string]*ebpf.Program) (links
 
 func (p *Programs) nameOf(group string) string { return fmt.Sprint(group, " ", p.generation) }
 
-func loadDetached(kept keeper.Drawer) (*Programs, error) {
+func loadDetached(kept keeper.Bucket) (*Programs, error) {
 	p := &Programs{kept: kept, generation: rand.Uint32() | 1}
 	spec, err := configuredSpec(p.generation)
 	if err != nil {

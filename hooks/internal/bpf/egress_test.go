@@ -25,7 +25,7 @@ func datagram(to netip.Addr) []byte {
 
 // The kernel runs the program on a made-up packet. Nothing is attached, and nothing is sent.
 func TestNoRuleAllowsAMetadataAddress(t *testing.T) {
-	p, err := loadDetached(new(keeper.Shelf).Drawer(""))
+	p, err := loadDetached(new(keeper.Store).Bucket(""))
 	if err != nil {
 		t.Fatalf("%v (this test needs root)", err)
 	}

@@ -31,27 +31,27 @@ type keptGrant struct {
 	Until time.Duration `json:"Until"`
 }
 
-func (g *Gatehouse) keepOpening() {
+func (g *Controller) keepOpening() {
 	kept := opening{Entrance: g.sockets.entrance, Names: g.names.NameService, HostsAt: g.names.hostsAt, Authority: g.authority}
 	for _, c := range g.names.copies {
 		kept.Copies = append(kept.Copies, keptCopy{c.id, c.text})
 	}
-	g.container.Kept.Put("opening", kept, keeper.FDs(append([]*os.File{g.network}, g.sockets.files...)...)...)
+	g.container.Saved.Put("opening", kept, keeper.FDs(append([]*os.File{g.network}, g.sockets.files...)...)...)
 }
 
 // keepGrants is needed only once they are no longer the profile's.
-func (g *Gatehouse) keepGrants() {
+func (g *Controller) keepGrants() {
 	var kept []keptGrant
 	for _, granted := range g.grants {
 		kept = append(kept, keptGrant{granted.Destination, granted.until})
 	}
-	g.container.Kept.Put("grants", kept)
+	g.container.Saved.Put("grants", kept)
 }
 
 // mergeOwnAddresses is for a container to which the first release gave a table of its own. That stays with the
 // keeper, in case this monitor fails to start and the old one returns.
-func (g *Gatehouse) mergeOwnAddresses() {
-	own := g.container.Kept.Part("names")
+func (g *Controller) mergeOwnAddresses() {
+	own := g.container.Saved.Part("names")
 	hosts := takeNumbered[policy.Host](own)
 	if _, isMerged := own.Take("merged", nil); isMerged || len(hosts) == 0 {
 		return
@@ -62,15 +62,15 @@ func (g *Gatehouse) mergeOwnAddresses() {
 
 // Adopt carries on with what the last monitor kept. Its gate has ended with it, and the next packet starts another.
 // The gatehouse is for the caller to close, also after an error.
-func Adopt(c Container) (*Gatehouse, error) {
-	g := newGatehouse(c)
+func Adopt(c Container) (*Controller, error) {
+	g := newController(c)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var (
 		grants []keptGrant
 		opened opening
 	)
-	if _, ok := c.Kept.Take("grants", &grants); ok {
+	if _, ok := c.Saved.Take("grants", &grants); ok {
 		g.grants = nil
 	}
 	for _, each := range grants {
@@ -79,7 +79,7 @@ func Adopt(c Container) (*Gatehouse, error) {
 		}
 		g.grant(each.Destination, each.Until)
 	}
-	if fds, ok := c.Kept.Take("opening", &opened); ok {
+	if fds, ok := c.Saved.Take("opening", &opened); ok {
 		g.names, g.authority = &nameService{NameService: opened.Names, hostsAt: opened.HostsAt}, opened.Authority
 		for _, each := range opened.Copies {
 			g.names.copies = append(g.names.copies, holdCopy(each.ID, each.Text))

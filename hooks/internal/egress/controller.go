@@ -50,13 +50,13 @@ type Container struct {
 	// Throttle does work that the container has asked for, within its cap on CPU.
 	Throttle func(work func())
 	// Parent is the container's own gatehouse, if this one is for a scope. It is opened first.
-	Parent *Gatehouse
-	// Kept is where all is put that another monitor would need to [Adopt] it.
-	Kept keeper.Drawer
+	Parent *Controller
+	// Saved is where all is put that another monitor would need to [Adopt] it.
+	Saved keeper.Bucket
 }
 
-// Gatehouse keeps one container's egress.
-type Gatehouse struct {
+// Controller keeps one container's egress.
+type Controller struct {
 	container Container
 	ctx       context.Context
 	stop      context.CancelFunc
@@ -86,7 +86,7 @@ type Gatehouse struct {
 }
 
 // New puts the container's rules by address in force. It fails if a file that the gate will need is not fit for use.
-func New(c Container) (*Gatehouse, error) {
+func New(c Container) (*Controller, error) {
 	for _, file := range c.Egress.SecretFiles() {
 		if _, err := rootfile.ReadSecret(file); err != nil {
 			return nil, err
@@ -97,12 +97,12 @@ func New(c Container) (*Gatehouse, error) {
 			return nil, fmt.Errorf("network.roots: %s is missing, or has no certificate in PEM", file)
 		}
 	}
-	g := newGatehouse(c)
+	g := newController(c)
 	return g, g.setKernelRules()
 }
 
-func newGatehouse(c Container) *Gatehouse {
-	g := &Gatehouse{container: c, names: &nameService{}, carried: make(chan struct{}, maxCarried), complaints: rate.Sometimes{Interval: time.Minute}}
+func newController(c Container) *Controller {
+	g := &Controller{container: c, names: &nameService{}, carried: make(chan struct{}, maxCarried), complaints: rate.Sometimes{Interval: time.Minute}}
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	for _, d := range c.Egress.Allow {
 		g.grants = append(g.grants, &grant{Destination: d})
@@ -111,7 +111,7 @@ func newGatehouse(c Container) *Gatehouse {
 }
 
 // Open is for the moment before the workload starts, when the engine has built its network and its files are still as the engine left them.
-func (g *Gatehouse) Open() (err error) {
+func (g *Controller) Open() (err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	egress := g.container.Egress
@@ -154,7 +154,7 @@ func (g *Gatehouse) Open() (err error) {
 	return g.setKernelRules()
 }
 
-func (g *Gatehouse) joinNamespace() error {
+func (g *Controller) joinNamespace() error {
 	cookie, err := unix.GetsockoptUint64(keeper.FDs(g.sockets.files...)[0], unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
 	if err != nil {
 		return fmt.Errorf("identify the network namespace: %w", err)
@@ -163,13 +163,13 @@ func (g *Gatehouse) joinNamespace() error {
 	return nil
 }
 
-func (g *Gatehouse) awaitGate() {
+func (g *Controller) awaitGate() {
 	g.hostsFile.Store(&g.names.hostsAt)
 	g.running.Go(g.keepGate)
 }
 
 // Close ends the gate, and frees all that was held for it.
-func (g *Gatehouse) Close() {
+func (g *Controller) Close() {
 	g.mu.Lock()
 	if g.gate != nil {
 		_ = g.gate.order(gateapi.Orders{IsLast: true}, 2*gateapi.DrainTimeout)
@@ -190,7 +190,7 @@ func (g *Gatehouse) Close() {
 }
 
 // egress is what is allowed now. The caller holds the lock.
-func (g *Gatehouse) egress() policy.Egress {
+func (g *Controller) egress() policy.Egress {
 	egress := g.container.Egress
 	egress.Allow = nil
 	for _, granted := range g.grants {
@@ -199,7 +199,7 @@ func (g *Gatehouse) egress() policy.Egress {
 	return egress
 }
 
-func (g *Gatehouse) setKernelRules() error {
+func (g *Controller) setKernelRules() error {
 	egress := g.egress()
 	g.inForce.Store(&egress)
 	rules := bpf.Rules{Loopback: egress.Loopback, Gate: g.sockets.entrance}
@@ -235,10 +235,10 @@ func (g *Gatehouse) setKernelRules() error {
 }
 
 // Egress returns the rules that are in force, with what the operator has allowed and revoked.
-func (g *Gatehouse) Egress() policy.Egress { return *g.inForce.Load() }
+func (g *Controller) Egress() policy.Egress { return *g.inForce.Load() }
 
 // HostsAt returns the names by which the container knows an address.
-func (g *Gatehouse) HostsAt(address netip.Addr) []policy.Host {
+func (g *Controller) HostsAt(address netip.Addr) []policy.Host {
 	if joined := g.namespace.Load(); joined != nil {
 		if host := joined.hostAt(address, cmp.Or(g.container.Parent, g).container.Token); host != "" {
 			return []policy.Host{host}

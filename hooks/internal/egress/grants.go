@@ -24,7 +24,7 @@ type grant struct {
 
 // Allow adds to what the container may reach, for a time unless that is zero. It first calls record, unless there is
 // no room. After an error the container may reach what it could before.
-func (g *Gatehouse) Allow(destinations []policy.Destination, lifetime time.Duration, record func() error) error {
+func (g *Controller) Allow(destinations []policy.Destination, lifetime time.Duration, record func() error) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	// A later allow takes the place of an earlier one for a time, but shortens none that is for good.
@@ -53,7 +53,7 @@ func (g *Gatehouse) Allow(destinations []policy.Destination, lifetime time.Durat
 	return nil
 }
 
-func (g *Gatehouse) grant(d policy.Destination, lifetime time.Duration) {
+func (g *Controller) grant(d policy.Destination, lifetime time.Duration) {
 	granted := &grant{Destination: d}
 	if lifetime > 0 {
 		granted.until, granted.timer = proc.Now()+lifetime, time.AfterFunc(lifetime, func() { g.expire(granted) })
@@ -63,7 +63,7 @@ func (g *Gatehouse) grant(d policy.Destination, lifetime time.Duration) {
 
 // Revoke takes destinations away, with the narrower ones in them, and cuts their connections.
 // It changes nothing if a wider entry would still allow one. With anyPort, their ports do not count.
-func (g *Gatehouse) Revoke(destinations []policy.Destination, anyPort bool) error {
+func (g *Controller) Revoke(destinations []policy.Destination, anyPort bool) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	onPortOf := func(granted *grant, d policy.Destination) policy.Destination {
@@ -89,7 +89,7 @@ func (g *Gatehouse) Revoke(destinations []policy.Destination, anyPort bool) erro
 }
 
 // NarrowTo takes from a scope whatever its container may no longer reach.
-func (g *Gatehouse) NarrowTo(parent *Gatehouse) error {
+func (g *Controller) NarrowTo(parent *Controller) error {
 	parent.mu.Lock()
 	allowed := parent.egress()
 	parent.mu.Unlock()
@@ -98,7 +98,7 @@ func (g *Gatehouse) NarrowTo(parent *Gatehouse) error {
 	return g.enforce(g.dropGrants(func(granted *grant) bool { return !allowed.Allows(granted.Destination) }))
 }
 
-func (g *Gatehouse) expire(ended *grant) {
+func (g *Controller) expire(ended *grant) {
 	g.mu.Lock()
 	revoked := g.dropGrants(func(granted *grant) bool { return granted == ended })
 	err := g.enforce(revoked)
@@ -112,7 +112,7 @@ func (g *Gatehouse) expire(ended *grant) {
 	g.container.Note(fmt.Sprintf("the time for %s ran out", ended))
 }
 
-func (g *Gatehouse) dropGrants(isMeant func(*grant) bool) (dropped []policy.Destination) {
+func (g *Controller) dropGrants(isMeant func(*grant) bool) (dropped []policy.Destination) {
 	g.grants = slices.DeleteFunc(g.grants, func(granted *grant) bool {
 		if !isMeant(granted) {
 			return false
@@ -126,7 +126,7 @@ func (g *Gatehouse) dropGrants(isMeant func(*grant) bool) (dropped []policy.Dest
 }
 
 // enforce tells the kernel and the gate. The caller holds the lock.
-func (g *Gatehouse) enforce(revoked []policy.Destination) error {
+func (g *Controller) enforce(revoked []policy.Destination) error {
 	if g.ctx.Err() != nil {
 		return errors.New("the container has ended")
 	}

@@ -14,7 +14,7 @@ import (
 
 // hangUpOn shuts the container's own connections to addresses that it may no longer reach.
 // The kernel drops their packets already. This is so that their owners need not wait to find out.
-func (g *Gatehouse) hangUpOn(revoked []policy.Destination) {
+func (g *Controller) hangUpOn(revoked []policy.Destination) {
 	egress := g.egress()
 	members, _ := g.container.Members()
 	for _, pid := range members {

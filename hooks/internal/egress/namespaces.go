@@ -17,7 +17,7 @@ const (
 
 // Namespaces has the synthetic addresses of each network namespace on the node.
 type Namespaces struct {
-	store *keeper.Shelf
+	store *keeper.Store
 	// adopted is closed once the addresses that running containers know are all here. None is given out before.
 	adopted chan struct{}
 
@@ -34,7 +34,7 @@ type namespace struct {
 }
 
 // LoadNamespaces takes what the last monitor saved. Call [Namespaces.Resume] once its containers are adopted.
-func LoadNamespaces(store *keeper.Shelf) *Namespaces {
+func LoadNamespaces(store *keeper.Store) *Namespaces {
 	n := &Namespaces{store: store, adopted: make(chan struct{}), byCookie: map[string]*namespace{}}
 	for _, cookie := range store.Owners(namespacePrefix) {
 		n.idle = append(n.idle, n.load(cookie))
@@ -46,7 +46,7 @@ func LoadNamespaces(store *keeper.Shelf) *Namespaces {
 func (n *Namespaces) Resume() { close(n.adopted) }
 
 func (n *Namespaces) load(cookie string) *namespace {
-	n.byCookie[cookie] = &namespace{standIns: loadStandIns(n.store.Drawer(namespacePrefix + cookie)), cookie: cookie}
+	n.byCookie[cookie] = &namespace{standIns: loadStandIns(n.store.Bucket(namespacePrefix + cookie)), cookie: cookie}
 	return n.byCookie[cookie]
 }
 

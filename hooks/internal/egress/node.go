@@ -24,7 +24,7 @@ const (
 )
 
 // leadToNode carries a gate's bytes to a server of the operator's. Handing over a socket of the node's would let the gate connect it anywhere.
-func (g *Gatehouse) leadToNode(address string) ([]*os.File, error) {
+func (g *Controller) leadToNode(address string) ([]*os.File, error) {
 	if !slices.Contains(g.container.Egress.NodeServers(), address) {
 		return nil, errors.New("not a server of this profile's")
 	}
@@ -47,7 +47,7 @@ func (g *Gatehouse) leadToNode(address string) ([]*os.File, error) {
 	return []*os.File{theirs}, nil
 }
 
-func (g *Gatehouse) carry(gate *net.TCPConn, address string) {
+func (g *Controller) carry(gate *net.TCPConn, address string) {
 	ctx, cut := context.WithCancel(context.Background())
 	defer cut()
 	go g.cutIfStuck(ctx, gate, cut)
@@ -64,7 +64,7 @@ func (g *Gatehouse) carry(gate *net.TCPConn, address string) {
 
 // cutIfStuck is for a server that does not take the last of what a gate sent. It is given a while after the
 // container's end, and otherwise until such connections have piled up.
-func (g *Gatehouse) cutIfStuck(ctx context.Context, gate *net.TCPConn, cut func()) {
+func (g *Controller) cutIfStuck(ctx context.Context, gate *net.TCPConn, cut func()) {
 	const interval = 2 * time.Second
 	for {
 		select {
@@ -81,7 +81,7 @@ func (g *Gatehouse) cutIfStuck(ctx context.Context, gate *net.TCPConn, cut func(
 	}
 }
 
-func (g *Gatehouse) complain(err error) {
+func (g *Controller) complain(err error) {
 	g.complaints.Do(func() { logrus.Errorf("the gate of %s: %v", g.container.ID, err) })
 }
 

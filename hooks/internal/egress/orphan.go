@@ -34,7 +34,7 @@ type diagReply struct {
 }
 
 // isOrphan reports whether a connection to the gate is one that no process has open any more.
-func (g *Gatehouse) isOrphan(client netip.AddrPort) (bool, error) {
+func (g *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 	const loopbackInterface, anyCookie = 1, ^uint32(0)
 	request := diagRequest{
 		NlMsghdr: unix.NlMsghdr{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST},

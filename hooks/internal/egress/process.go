@@ -26,7 +26,7 @@ const (
 // gateMemory follows the container's cap, so that a small container cannot make the node hold much. With the default
 // cap there is room for all of a gate's limits at once. Most of that is for HTTP/2, where net/http takes up to
 // 512 KiB for each upload and keeps several copies of each header.
-func (g *Gatehouse) gateMemory() int64 {
+func (g *Controller) gateMemory() int64 {
 	const least, most = 256 << 20, 1 << 30
 	return min(max(2*g.container.Memory, least), most)
 }
@@ -41,11 +41,11 @@ type process struct {
 }
 
 // keepGate starts a gate at the container's first packet, and again at the next one if it dies. Meanwhile nothing passes by name.
-func (g *Gatehouse) keepGate() {
+func (g *Controller) keepGate() {
 	cgroup := jail.Cgroup{Name: g.container.Token, Memory: g.gateMemory(), Filter: g.container.Programs.ConfineGate}
 	defer cgroup.Remove()
-	if _, wasBusy := g.container.Kept.Take(busyItem, nil); wasBusy {
-		g.container.Kept.Drop(busyItem)
+	if _, wasBusy := g.container.Saved.Take(busyItem, nil); wasBusy {
+		g.container.Saved.Drop(busyItem)
 		g.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: "the monitor died or was replaced"})
 	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
@@ -70,7 +70,7 @@ func (g *Gatehouse) keepGate() {
 	}
 }
 
-func (g *Gatehouse) runGate(cgroup *jail.Cgroup) error {
+func (g *Controller) runGate(cgroup *jail.Cgroup) error {
 	kills := cgroup.MemoryKills()
 	p, err := g.startGate(cgroup)
 	if p == nil {
@@ -94,7 +94,7 @@ func (g *Gatehouse) runGate(cgroup *jail.Cgroup) error {
 
 // startGate returns a process if one was started, even with an error. It holds the lock throughout,
 // so that a container which ends at once still has its bytes delivered.
-func (g *Gatehouse) startGate(cgroup *jail.Cgroup) (*process, error) {
+func (g *Controller) startGate(cgroup *jail.Cgroup) (*process, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	p, err := g.launch()
@@ -111,19 +111,19 @@ func (g *Gatehouse) startGate(cgroup *jail.Cgroup) (*process, error) {
 	}, orderPatience)
 }
 
-func (g *Gatehouse) setBusy(isBusy bool) {
+func (g *Controller) setBusy(isBusy bool) {
 	if isBusy == g.isBusy {
 		return
 	}
 	g.isBusy = isBusy
 	if isBusy {
-		g.container.Kept.Put(busyItem, nil)
+		g.container.Saved.Put(busyItem, nil)
 	} else {
-		g.container.Kept.Drop(busyItem)
+		g.container.Saved.Drop(busyItem)
 	}
 }
 
-func (g *Gatehouse) launch() (_ *process, err error) {
+func (g *Controller) launch() (_ *process, err error) {
 	p := &process{cmd: exec.CommandContext(g.ctx, "/proc/self/exe", gateapi.Command, g.container.ID)}
 	var orders, questions *os.File
 	if p.orders, orders, err = gateapi.SocketPair(unix.SOCK_STREAM); err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // answerQuestions serves a gate until it ends. It trusts the gate with nothing that is not its own container's.
-func (g *Gatehouse) answerQuestions(gate *net.UnixConn) {
+func (g *Controller) answerQuestions(gate *net.UnixConn) {
 	defer closeWith(g.ctx, gate)()
 	for buffer := make([]byte, gateapi.MaxMessageSize); ; {
 		var question gateapi.Question
@@ -48,7 +48,7 @@ func (g *Gatehouse) answerQuestions(gate *net.UnixConn) {
 	}
 }
 
-func (g *Gatehouse) answer(question gateapi.Question) (answer gateapi.Answer, err error) {
+func (g *Controller) answer(question gateapi.Question) (answer gateapi.Answer, err error) {
 	switch {
 	case question.Caller.IsValid():
 		answer.Origin, err = g.container.Attachment.Origin(question.Caller)
@@ -72,7 +72,7 @@ func (g *Gatehouse) answer(question gateapi.Question) (answer gateapi.Answer, er
 	return answer, err
 }
 
-func (g *Gatehouse) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error) {
+func (g *Controller) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error) {
 	host, err := policy.ParseHost(string(name))
 	if err != nil {
 		return ipv4, ipv6, err

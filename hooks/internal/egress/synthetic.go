@@ -25,7 +25,7 @@ const maxStandIns = 1<<12 - 2
 // standIns are the synthetic addresses of one network namespace, whose containers may pass them to each other.
 // They say only which name an address means. Each container's own rules decide whether it may go there.
 type standIns struct {
-	saved keeper.Drawer
+	saved keeper.Bucket
 
 	mu       sync.Mutex
 	numbers  map[policy.Host]uint16
@@ -43,7 +43,7 @@ type meaning struct {
 }
 
 // loadStandIns starts from what the last monitor saved, if anything.
-func loadStandIns(saved keeper.Drawer) *standIns {
+func loadStandIns(saved keeper.Bucket) *standIns {
 	s := &standIns{saved: saved, numbers: map[policy.Host]uint16{}, meanings: map[uint16]*meaning{}}
 	for number, m := range takeNumbered[*meaning](saved) {
 		s.set(number, m)
@@ -51,7 +51,7 @@ func loadStandIns(saved keeper.Drawer) *standIns {
 	return s
 }
 
-func takeNumbered[T any](saved keeper.Drawer) map[uint16]T {
+func takeNumbered[T any](saved keeper.Bucket) map[uint16]T {
 	items := map[uint16]T{}
 	for _, name := range saved.Names() {
 		number, err := strconv.ParseUint(name, 10, 16)

@@ -8,7 +8,7 @@ import (
 )
 
 func noNamespaces() *Namespaces {
-	n := LoadNamespaces(new(keeper.Shelf))
+	n := LoadNamespaces(new(keeper.Store))
 	n.Resume()
 	return n
 }

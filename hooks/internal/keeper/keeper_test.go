@@ -25,7 +25,7 @@ func linePair() (*net.UnixConn, *net.UnixConn) {
 }
 
 // live runs one monitor's life under the keeper.
-func (k *keeper) live(deeds func(*Shelf)) {
+func (k *keeper) live(deeds func(*Store)) {
 	ours, theirs := linePair()
 	go func() {
 		defer theirs.Close()
@@ -39,8 +39,8 @@ func (k *keeper) live(deeds func(*Shelf)) {
 
 func TestTheNextMonitorGetsTheLastOfEachItem(t *testing.T) {
 	k, large := &keeper{kept: store{}}, strings.Repeat("x", 1<<20)
-	k.live(func(s *Shelf) {
-		one, two := s.Drawer("container one"), s.Drawer("container two")
+	k.live(func(s *Store) {
+		one, two := s.Bucket("container one"), s.Bucket("container two")
 		one.Put("a", "old")
 		one.Put("a", large)
 		one.Part("part").Put("b", "inner")
@@ -51,8 +51,8 @@ func TestTheNextMonitorGetsTheLastOfEachItem(t *testing.T) {
 		two.Part("part").Put("a", "too late")
 		_, _ = s.line.Write([]byte{byte(put), 0, 0, 0, 9}) // it dies in the middle of a message
 	})
-	k.live(func(s *Shelf) {
-		one := s.Drawer("container one")
+	k.live(func(s *Store) {
+		one := s.Bucket("container one")
 		var a string
 		if got := fmt.Sprint(s.Owners("container "), one.Names(), one.Part("part").Names()); got != "[one] [a part/b] [b]" {
 			t.Error(got)
@@ -67,14 +67,14 @@ func TestAFileIsHeldUntilItIsDropped(t *testing.T) {
 	k := &keeper{kept: store{}}
 	from, into, err := os.Pipe()
 	defer must(from, err).Close()
-	k.live(func(s *Shelf) { s.Drawer("owner").Put("pipe", nil, FDs(into, nil)...) })
+	k.live(func(s *Store) { s.Bucket("owner").Put("pipe", nil, FDs(into, nil)...) })
 	_ = into.Close()
-	k.live(func(s *Shelf) {
-		fds, _ := s.Drawer("owner").Take("pipe", nil)
+	k.live(func(s *Store) {
+		fds, _ := s.Bucket("owner").Take("pipe", nil)
 		_, _ = syscall.Write(fds[0], []byte("still open"))
 		_ = syscall.Close(fds[0])
 	})
-	k.live(func(s *Shelf) { s.Drawer("owner").Shut() })
+	k.live(func(s *Store) { s.Bucket("owner").Shut() })
 	if got := string(must(io.ReadAll(from))); got != "still open" {
 		t.Errorf("got %q", got)
 	}

@@ -1,89 +1,194 @@
 package keeper
 
 import (
-	"hardened/internal/fdpass"
-	"iter"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hardened/hooks/internal/egress/gateapi"
+	"maps"
 	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// store has items by owner and name.
-type store map[string]map[string]item
+// Patience is how long the monitor waits for a keeper that has stopped reading, before it takes that for lost.
+const Patience = 5 * time.Second
 
-// apply takes over the message's descriptors.
-func (s store) apply(m message) {
+// Store is the monitor's side of the keeper. What has been put on it survives the monitor's death from that moment.
+// The zero value is for a monitor that has no keeper.
+type Store struct {
+	// Cause says how the last monitor ended, and is empty for the first.
+	Cause string
+	lost  chan struct{}
+
+	mu        sync.Mutex
+	line      *net.UnixConn
+	isLost    bool
+	inherited store
+	// copies repeats what the keeper has, with descriptors of its own, for the next keeper. It is nil if there is none.
+	copies    store
+	lock      *os.File
+	keeperPID int
+}
+
+// Join receives all that the last monitor left.
+func Join() (*Store, error) {
+	// The keeper made the socket. If it has died already, our parent is another process.
+	keeper, err := unix.GetsockoptUcred(lineFD, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return nil, errors.New(Command + " is for the keeper's own use")
+	}
+	line, err := gateapi.UnixConn(lineFD)
+	if err != nil {
+		return nil, err
+	}
+	unix.CloseOnExec(lockFD)
+	_ = unix.Close(programFD)
+	s, err := join(line)
+	if err != nil {
+		return nil, err
+	}
+	s.lock, s.keeperPID = os.NewFile(lockFD, "lock"), int(keeper.Pid)
+	return s, nil
+}
+
+func join(line *net.UnixConn) (*Store, error) {
+	inherited, cause, err := receiveStore(line)
+	if err != nil {
+		return nil, fmt.Errorf("take over from the keeper: %w", err)
+	}
+	s := &Store{Cause: cause, line: line, inherited: inherited, copies: store{}, lost: make(chan struct{})}
+	for m := range inherited.messages() {
+		s.copies.applyCopy(m)
+	}
+	go func() {
+		defer close(s.lost)
+		_, _ = line.Read(make([]byte, 1)) // a keeper sends nothing more
+	}()
+	return s, nil
+}
+
+// Lost is closed once the keeper has died, or has stopped reading.
+func (s *Store) Lost() <-chan struct{} { return s.lost }
+
+// IsLost reports whether there was a keeper, and no message reaches it any more.
+func (s *Store) IsLost() bool {
+	s.send(nil, message{verb: drop, name: "nothing"})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.isLost
+}
+
+// Ready tells the keeper that this monitor serves the node.
+func (s *Store) Ready() { s.send(nil, message{verb: ready}) }
+
+// Fail tells the keeper why this monitor is about to end.
+func (s *Store) Fail(cause error) {
+	s.send(nil, message{verb: failed, item: item{data: []byte(cause.Error())}})
+}
+
+func (s *Store) send(isShut *bool, m message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.line == nil || isShut != nil && *isShut {
+		return
+	}
 	if m.verb == drop && m.name == "" {
-		for _, old := range s[m.owner] {
-			fdpass.CloseAll(old.fds)
-		}
-		delete(s, m.owner)
+		*isShut = true
+		s.inherited.apply(m)
 	}
-	fdpass.CloseAll(s[m.owner][m.name].fds)
-	switch delete(s[m.owner], m.name); {
-	case m.verb == put && s[m.owner] == nil:
-		s[m.owner] = map[string]item{m.name: m.item}
-	case m.verb == put:
-		s[m.owner][m.name] = m.item
-	case len(s[m.owner]) == 0:
-		delete(s, m.owner)
+	if m.verb == put || m.verb == drop {
+		s.copies.applyCopy(m)
+	}
+	if errors.Join(s.line.SetWriteDeadline(time.Now().Add(Patience)), m.send(s.line)) != nil {
+		_, s.isLost = s.line.Close(), true
 	}
 }
 
-// applyCopy leaves the descriptors to the caller. An item whose descriptors cannot all be copied is left out.
-func (s store) applyCopy(m message) {
-	var copies []int
-	for _, fd := range m.fds {
-		duplicate, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
-		if err != nil {
-			fdpass.CloseAll(copies)
-			m.verb = drop
-			break
-		}
-		copies = append(copies, duplicate)
-	}
-	m.fds = copies
-	s.apply(m)
+// Owners lists those that the last monitor left something of, and that have a prefix.
+func (s *Store) Owners(prefix string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return withoutPrefix(slices.Sorted(maps.Keys(s.inherited)), prefix)
 }
 
-func (s store) empty() {
-	for owner := range s {
-		s.apply(message{verb: drop, owner: owner})
+func withoutPrefix(names []string, prefix string) (rests []string) {
+	for _, name := range names {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
+			rests = append(rests, rest)
+		}
 	}
+	return rests
 }
 
-func (s store) messages() iter.Seq[message] {
-	return func(yield func(message) bool) {
-		for owner, items := range s {
-			for name, each := range items {
-				if !yield(message{put, owner, name, each}) {
-					return
-				}
-			}
-		}
-	}
+// Bucket is one owner's part of a shelf, or a part of that.
+type Bucket struct {
+	store         *Store
+	owner, prefix string
+	isShut        *bool
 }
 
-// send passes on every item, and then why the other side is getting them.
-func (s store) send(line *net.UnixConn, cause string) error {
-	for m := range s.messages() {
-		if err := m.send(line); err != nil {
-			return err
-		}
-	}
-	return message{verb: over, item: item{data: []byte(cause)}}.send(line)
+// Bucket should be called once for each owner.
+func (s *Store) Bucket(owner string) Bucket { return Bucket{store: s, owner: owner, isShut: new(bool)} }
+
+// Part returns a drawer inside this one.
+func (d Bucket) Part(name string) Bucket {
+	d.prefix += name + "/"
+	return d
 }
 
-func receiveStore(line *net.UnixConn) (s store, cause string, err error) {
-	for s = (store{}); ; {
-		m, err := receive(line)
-		if err != nil {
-			s.empty()
-			return nil, "", err
-		}
-		if m.verb == over {
-			return s, string(m.data), nil
-		}
-		s.apply(m)
+// Put keeps a value as JSON, with copies of some descriptors, in place of what had that name.
+func (d Bucket) Put(name string, value any, fds ...int) {
+	if d.store.copies == nil {
+		return
 	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // only a type can be at fault
+	}
+	d.store.send(d.isShut, message{put, d.owner, d.prefix + name, item{data, fds}})
+}
+
+// Drop removes an item, and closes the keeper's copies of its descriptors.
+func (d Bucket) Drop(name string) {
+	d.store.send(d.isShut, message{verb: drop, owner: d.owner, name: d.prefix + name})
+}
+
+// Shut drops all that is the owner's, for good.
+func (d Bucket) Shut() { d.store.send(d.isShut, message{verb: drop, owner: d.owner}) }
+
+// Names lists the items that the last monitor left in the drawer, and that have not been taken.
+func (d Bucket) Names() []string {
+	d.store.mu.Lock()
+	defer d.store.mu.Unlock()
+	return withoutPrefix(slices.Sorted(maps.Keys(d.store.inherited[d.owner])), d.prefix)
+}
+
+// Take reads an item that the last monitor left, and gives the caller its descriptors. The keeper still has it.
+// A value that cannot be read counts as missing.
+func (d Bucket) Take(name string, value any) (fds []int, ok bool) {
+	d.store.mu.Lock()
+	defer d.store.mu.Unlock()
+	left, ok := d.store.inherited[d.owner][d.prefix+name]
+	if !ok || value != nil && json.Unmarshal(left.data, value) != nil {
+		return nil, false
+	}
+	delete(d.store.inherited[d.owner], d.prefix+name)
+	return left.fds, true
+}
+
+// FDs returns the descriptors of files that the caller keeps open, without changing their mode. It leaves out those that are nil or closed.
+func FDs[File syscall.Conn](files ...File) (fds []int) {
+	for _, file := range files {
+		if raw, err := file.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { fds = append(fds, int(fd)) })
+		}
+	}
+	return fds
 }

@@ -21,7 +21,7 @@ const SuccessorCommand = "keeper"
 
 // ReplaceKeeper starts a new keeper in the place of a lost one, and gives it every item.
 // The caller must then hand over, since only a parent can tell how a monitor ends.
-func (s *Shelf) ReplaceKeeper() error {
+func (s *Store) ReplaceKeeper() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// One that has only stopped reading would take our end for its cue to start a monitor, with items that are stale.
@@ -50,7 +50,7 @@ func (s *Shelf) ReplaceKeeper() error {
 }
 
 // brief returns once the new keeper has every item.
-func (s *Shelf) brief(line *net.UnixConn) error {
+func (s *Store) brief(line *net.UnixConn) error {
 	if err := line.SetDeadline(time.Now().Add(Patience)); err != nil {
 		return err
 	}
