@@ -1,5 +1,5 @@
 // Package escapes tests that what runc's published escapes needed is absent. Each test only
-// looks: none gets out of a container, and none races. docs/threat-model.md maps advisories to them.
+// looks: none gets out of a container, and none races. docs/design/threat-model.md maps advisories to them.
 package escapes
 
 import (
