@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/environ"
 	"hardened/internal/paths"
 	"hardened/internal/testutil/seeded"
 	"net/netip"
@@ -112,7 +113,7 @@ func TestNoProcessKeepsAValuePassedForACredential(t *testing.T) {
 		terms, _, _ := plan.Update(nil, testNode)
 		exec, _, err := terms.Exec(&specs.Process{Env: append(request.Spec.Process.Env, "PIP_CERT=/own")}, nil, testNode)
 		if got := fmt.Sprint(plan.Spec.Process.Env, exec.Env); err != nil || strings.Contains(got, "passed") || !strings.Contains(got, "PIP_CERT=/own") ||
-			lookUpVariable(exec.Env, "SSL_CERT_FILE") != lookUpVariable(plan.Spec.Process.Env, "SSL_CERT_FILE") {
+			environ.Get(exec.Env, "SSL_CERT_FILE") != environ.Get(plan.Spec.Process.Env, "SSL_CERT_FILE") {
 			t.Errorf("%s: %s, %v", mode, got, err)
 		}
 	}

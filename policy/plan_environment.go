@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"hardened/internal/environ"
 	"slices"
 	"strings"
 )
@@ -27,20 +28,11 @@ func (pl *planner) planVariables(plan *Plan, _ *Request) error {
 	return nil
 }
 
-func lookUpVariable(env []string, name string) string {
-	for _, entry := range slices.Backward(env) { // libcontainer keeps the last
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 func (pl *planner) planEnvironment(asked []string) ([]string, error) {
 	env := slices.Clone(asked)
 	var own []string
 	for _, v := range pl.variables {
-		if value := lookUpVariable(asked, v.Name); !v.Yields || value == "" || value == v.Original {
+		if value := environ.Get(asked, v.Name); !v.Yields || value == "" || value == v.Original {
 			env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, v.Name+"=") })
 			own = append(own, v.Name+"="+v.Value)
 		}

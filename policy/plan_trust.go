@@ -3,6 +3,7 @@ package policy
 import (
 	"crypto/sha256"
 	"fmt"
+	"hardened/internal/environ"
 	"path"
 	"slices"
 	"strings"
@@ -67,7 +68,7 @@ func (p *Profile) TrustStorePatterns(process *specs.Process) []string {
 	patterns := append(TrustAnchorFolders(),
 		"/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted", "/var/lib/ca-certificates",
 		"/etc/ca-certificates/extracted")
-	if home := lookUpVariable(process.Env, "JAVA_HOME"); path.IsAbs(home) {
+	if home := environ.Get(process.Env, "JAVA_HOME"); path.IsAbs(home) {
 		patterns = append(patterns, path.Join(home, "lib/security"), path.Join(home, "jre/lib/security"))
 	}
 	return append(patterns, "/usr/lib/jvm/*/lib/security", "/opt/java/*/lib/security", "/opt/*/lib/jvm/lib/security")
@@ -91,12 +92,12 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 	if pl.task.Filesystem.IsRestricted() {
 		pl.task.Sealed = slices.Concat(pl.task.Sealed, []string{TrustFolder}, trust.Folders)
 	}
-	isSet := func(name string) bool { return lookUpVariable(plan.Spec.Process.Env, name) != "" }
+	isSet := func(name string) bool { return environ.Get(plan.Spec.Process.Env, name) != "" }
 	for _, known := range trustVariables {
 		if !isSet(known[0]) && slices.ContainsFunc(outranked[known[0]], isSet) {
 			continue
 		}
-		variable := Variable{Name: known[0], Value: known[1], Yields: true, Original: lookUpVariable(plan.Spec.Process.Env, known[0])}
+		variable := Variable{Name: known[0], Value: known[1], Yields: true, Original: environ.Get(plan.Spec.Process.Env, known[0])}
 		if own := variable.Original; own != "" {
 			if !path.IsAbs(own) {
 				own = path.Join(plan.Spec.Process.Cwd, own)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"hardened/internal/node/monitorapi"
 	"hardened/runtime/internal/sdnotify"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
 )
 
 // Errors that engines recognise by their text.
@@ -167,12 +169,9 @@ func (c *Container) Resume() error {
 
 // lockSteps makes pauses, resumes and updates take turns, so that the kernel and the monitor get them in one order.
 func (c *Container) lockSteps() (unlock func(), err error) {
-	dir, err := os.Open(c.dir)
+	dir, err := linux.OpenLocked(c.dir, unix.LOCK_EX)
 	if err != nil {
 		return nil, err
-	}
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, errors.Join(err, dir.Close())
 	}
 	return func() { _ = dir.Close() }, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/environ"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/launcher"
@@ -13,7 +14,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -72,7 +72,7 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 		return err
 	}
 	order, err := launcher.Order{
-		Program: cmp.Or(program, planned.Args[0]), Args: planned.Args, Env: lastOfEach(planned.Env), Stack: c.saved.Terms.Limits.Memory,
+		Program: cmp.Or(program, planned.Args[0]), Args: planned.Args, Env: environ.Compact(planned.Env), Stack: c.saved.Terms.Limits.Memory,
 	}.Encode()
 	if err != nil {
 		return err
@@ -129,16 +129,4 @@ func (p *Parked) orEnded(err error) error {
 	case <-time.After(killPatience):
 		return err
 	}
-}
-
-// lastOfEach keeps the last value of each variable, as libcontainer does.
-func lastOfEach(env []string) (kept []string) {
-	seen := map[string]bool{}
-	for _, entry := range slices.Backward(env) {
-		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
-			kept, seen[name] = append(kept, entry), true
-		}
-	}
-	slices.Reverse(kept)
-	return kept
 }

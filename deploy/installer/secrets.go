@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"io/fs"
 	"log"
 	"maps"
@@ -43,13 +44,13 @@ func (s secretSync) keep(ctx context.Context) {
 
 // once goes on past a key that fails, so that it holds up no other's rotation.
 func (s secretSync) once() error {
-	folder, err := os.Open(s.to)
+	folder, err := linux.OpenLocked(s.to, unix.LOCK_EX) // the installer's pod writes here too, as it starts
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	// The installer's pod writes here too, as it starts. The kubelet makes the folder with mode 0755.
-	if err := errors.Join(unix.Flock(int(folder.Fd()), unix.LOCK_EX), closeToOthers(folder)); err != nil {
+	// The kubelet makes the folder with mode 0755.
+	if err := closeToOthers(folder); err != nil {
 		return err
 	}
 	values, err := readSecretVolume(s.from)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hardened/hooks/internal/keeper"
 	"hardened/internal/layout"
+	"hardened/internal/linux"
 	"hardened/internal/node/monitorapi"
 	"io"
 	"net"
@@ -23,7 +24,7 @@ func takeLock(ctx context.Context) (*os.File, error) {
 		return nil, err
 	}
 	for {
-		err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		err := linux.Flock(lock, unix.LOCK_EX|unix.LOCK_NB)
 		if err == nil {
 			return lock, nil
 		}

@@ -37,7 +37,7 @@ func Decode(name string, reader io.Reader, into any) error {
 		return fmt.Errorf("%s: larger than %d bytes", name, MaxSize)
 	}
 	content = plaintext.Decode(content)
-	if separators(content) >= maxValues {
+	if CountValues(content) > maxValues {
 		return fmt.Errorf("%s: more than %d values", name, maxValues)
 	}
 	if err = json.Unmarshal(content, into); err == nil {
@@ -52,15 +52,17 @@ func Decode(name string, reader io.Reader, into any) error {
 	return fmt.Errorf("%s:%d: %w", name, 1+bytes.Count(content[:min(offset, int64(len(content)))], []byte("\n")), err)
 }
 
-// separators counts the commas that are not in strings.
-func separators(content []byte) (count int) {
-	for i, isQuoted := 0, false; i < len(content); i++ {
-		switch c := content[i]; {
+// CountValues counts the places in a document where a nested value may begin, without decoding it.
+func CountValues(document []byte) int {
+	count := 0
+	isQuoted := false
+	for i := 0; i < len(document); i++ {
+		switch c := document[i]; {
 		case c == '\\':
 			i++
 		case c == '"':
 			isQuoted = !isQuoted
-		case c == ',' && !isQuoted:
+		case !isQuoted && (c == ',' || c == '[' || c == '{'):
 			count++
 		}
 	}

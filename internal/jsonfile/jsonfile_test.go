@@ -17,3 +17,11 @@ func TestValuesAreCountedAndTheCommasInThemAreNot(t *testing.T) {
 		t.Errorf("beyond it: %v", err)
 	}
 }
+
+func TestNestedValuesAreCounted(t *testing.T) {
+	for document, want := range map[string]int{`1`: 0, `[[[1]]]`: 3, `{"a": [1, 2], "[{,": "\\"}`: 4} {
+		if got := CountValues([]byte(document)); got != want {
+			t.Errorf("%s has %d values, want %d", document, got, want)
+		}
+	}
+}

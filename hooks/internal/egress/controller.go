@@ -12,6 +12,7 @@ import (
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/egress/truststore"
 	"hardened/hooks/internal/keeper"
+	"hardened/internal/linux"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"maps"
@@ -143,7 +144,7 @@ func (g *Controller) Open() (err error) {
 	if g.network, err = os.Open(init + "/ns/net"); err != nil {
 		return err
 	}
-	if err := inNetwork(g.network, g.sockets.open); err != nil {
+	if err := linux.InNetwork(g.network, g.sockets.open); err != nil {
 		return fmt.Errorf("open the gate's sockets: %w", err)
 	}
 	if err := g.joinNamespace(); err != nil {

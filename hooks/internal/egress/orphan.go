@@ -3,6 +3,7 @@ package egress
 import (
 	"encoding/binary"
 	"errors"
+	"hardened/internal/linux"
 	"net/netip"
 
 	"golang.org/x/sys/unix"
@@ -52,7 +53,7 @@ func (g *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 	copy(request.ID.PeerAddress[:], gate.AsSlice())
 
 	var reply diagReply
-	err := inNetwork(g.network, func() error { return askDiag(request, &reply) })
+	err := linux.InNetwork(g.network, func() error { return askDiag(request, &reply) })
 	return err == nil && reply.Inode == 0, err
 }
 

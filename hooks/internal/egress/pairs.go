@@ -3,6 +3,7 @@ package egress
 import (
 	"errors"
 	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
 	"net"
 	"net/netip"
 	"os"
@@ -25,14 +26,11 @@ type tcpPairs struct {
 }
 
 func (p *tcpPairs) open() error {
-	return onOwnThread(func() (err error) {
-		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-			return err
-		}
+	return linux.InNewNetwork(func() (err error) {
 		if err := raiseLoopback(); err != nil {
 			return err
 		}
-		if p.network, err = os.Open(threadNetwork); err != nil {
+		if p.network, err = os.Open(linux.ThreadNetwork); err != nil {
 			return err
 		}
 		p.listener, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(localhost, 0)))
@@ -68,7 +66,7 @@ func (p *tcpPairs) next() (ours *net.TCPConn, theirs *os.File, err error) {
 	}
 	p.idle.Reset(timeout)
 	var dialled net.Conn
-	err = inNetwork(p.network, func() (err error) {
+	err = linux.InNetwork(p.network, func() (err error) {
 		dialled, err = net.DialTimeout("tcp4", p.listener.Addr().String(), timeout)
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
+	"hardened/internal/linux"
 	"net"
 	"net/netip"
 	"os"
@@ -136,7 +137,7 @@ func (g *Controller) launch() (_ *process, err error) {
 	defer questions.Close()
 	p.cmd.ExtraFiles = append([]*os.File{orders, questions}, g.sockets.files...)
 	if err = jail.Prepare(p.cmd, g.gateMemory()); err == nil {
-		err = inNetwork(g.network, p.cmd.Start)
+		err = linux.InNetwork(g.network, p.cmd.Start)
 	}
 	if err != nil {
 		p.hangUp()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"hardened/hooks/internal/bpf"
 	"os"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,8 +20,6 @@ const (
 
 // queryBuffer holds a burst of about 2,000 DNS queries. One that is dropped costs its sender seconds.
 const queryBuffer = 1 << 20
-
-const threadNetwork = "/proc/thread-self/ns/net"
 
 // sockets are pairs of a TCP listener and a UDP socket. The monitor holds them, so that they outlast any one gate.
 type sockets struct {
@@ -148,35 +145,4 @@ func (s *sockets) close() {
 		_ = file.Close()
 	}
 	*s = sockets{}
-}
-
-// inNetwork runs a function on a thread that is in a network namespace. What it opens or starts stays there.
-func inNetwork(namespace *os.File, function func() error) error {
-	return onOwnThread(func() error {
-		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
-			return err
-		}
-		return function()
-	})
-}
-
-// onOwnThread runs a function that changes its thread's network namespace, and then changes that back.
-func onOwnThread(function func() error) error {
-	done := make(chan error, 1)
-	go func() {
-		runtime.LockOSThread()
-		own, err := os.Open(threadNetwork)
-		if err != nil {
-			done <- err
-			return
-		}
-		defer own.Close()
-		err = function()
-		returnErr := unix.Setns(int(own.Fd()), unix.CLONE_NEWNET)
-		if returnErr == nil { // else the thread ends with the goroutine
-			runtime.UnlockOSThread()
-		}
-		done <- errors.Join(err, returnErr)
-	}()
-	return <-done
 }

@@ -3,6 +3,7 @@ package proc
 
 import (
 	"errors"
+	"hardened/internal/linux"
 	"os"
 	"syscall"
 	"time"
@@ -68,7 +69,7 @@ type Listener struct {
 
 // NewListener takes over a descriptor.
 func NewListener(fd int) (Listener, error) {
-	memory, err := unix.MemfdCreate("notification", unix.MFD_CLOEXEC)
+	memory, err := linux.Memfd("notification", 0)
 	if err != nil {
 		return Listener{}, errors.Join(err, unix.Close(fd))
 	}

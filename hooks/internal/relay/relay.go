@@ -10,6 +10,7 @@ import (
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
 	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 	"hardened/internal/undo"
 	"hardened/policy"
 	"net"
@@ -65,11 +66,11 @@ type Relay struct {
 func Start(c Container) (_ *Relay, err error) {
 	var acquired undo.Stack
 	defer acquired.RunIfFailed(&err)
-	counter, err := unix.MemfdCreate("printed", unix.MFD_CLOEXEC)
+	counter, err := linux.MemoryFile("printed")
 	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
+		return nil, err
 	}
-	r := &Relay{counter: os.NewFile(uintptr(counter), "printed"), ended: make(chan struct{})}
+	r := &Relay{counter: counter, ended: make(chan struct{})}
 	acquired.Push(r.Close)
 	var theirs *os.File
 	if r.line, theirs, err = gateapi.SocketPair(unix.SOCK_SEQPACKET); err != nil {

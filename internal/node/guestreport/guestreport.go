@@ -4,8 +4,8 @@ package guestreport
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"io"
 	"os"
 	"syscall"
@@ -29,19 +29,9 @@ const (
 
 // New returns an empty page, in memory.
 func New() (*os.File, error) {
-	const name = "hardened-tally"
-	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	file := os.NewFile(uintptr(fd), name)
-	if err = errors.Join(file.Truncate(size), put(file, versionWord, version)); err == nil {
-		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SEAL|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
+	page := make([]byte, size)
+	binary.LittleEndian.PutUint64(page[versionWord*wordSize:], version)
+	return linux.SealedFile("hardened-tally", page, unix.F_SEAL_SEAL|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
 }
 
 func put(page io.WriterAt, word int, value uint64) error {

@@ -3,7 +3,7 @@ package mountns
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/fsid"
+	"hardened/internal/linux"
 	"io"
 	"io/fs"
 	"os"
@@ -51,7 +51,7 @@ func copyUp(folder string) error {
 		return err
 	}
 	defer copied.Close()
-	if err := fsid.ActAsOwner("."); err != nil {
+	if err := linux.ActAsOwner("."); err != nil {
 		return err
 	}
 	return fs.WalkDir(covered.FS(), ".", func(name string, _ fs.DirEntry, err error) error {

@@ -2,10 +2,9 @@
 package mountns
 
 import (
-	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"os"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,27 +17,7 @@ func Do(pid int, function func() error) error {
 		return err
 	}
 	defer mounts.Close()
-	return onSpareThread(func() error {
-		if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(int(mounts.Fd()), unix.CLONE_NEWNS)); err != nil {
-			return fmt.Errorf("enter the container's mounts: %w", err)
-		}
-		return function()
-	})
-}
-
-// onSpareThread uses a thread that ends afterwards. The main thread cannot, and /proc/self goes by it.
-func onSpareThread(function func() error) error {
-	done := make(chan error, 1)
-	go func() {
-		runtime.LockOSThread()
-		if unix.Gettid() != os.Getpid() {
-			done <- function()
-			return
-		}
-		defer runtime.UnlockOSThread()
-		done <- onSpareThread(function)
-	}()
-	return <-done
+	return linux.InMounts(mounts, function)
 }
 
 // Open returns a handle on a path that has no link in it.

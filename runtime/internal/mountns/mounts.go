@@ -3,6 +3,7 @@ package mountns
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"os"
 	"path"
 	"strings"
@@ -34,15 +35,12 @@ func makeTemporaryFolder(folder string) error {
 	if err := unix.Stat(path.Dir(folder), &owner); err != nil {
 		return err
 	}
-	actAs := func(uid, gid uint32) error { return errors.Join(unix.Setfsgid(int(gid)), unix.Setfsuid(int(uid))) }
-	if err := actAs(owner.Uid, owner.Gid); err != nil {
-		return err
-	}
-	err := os.Mkdir(folder, 0o700)
-	if err == nil {
-		err = unix.Chmod(folder, 0o1777)
-	}
-	return errors.Join(err, actAs(0, 0))
+	return linux.AsUser(int(owner.Uid), int(owner.Gid), func() error {
+		if err := os.Mkdir(folder, 0o700); err != nil {
+			return err
+		}
+		return unix.Chmod(folder, 0o1777)
+	})
 }
 
 // HasWritableAlias reports whether an open file could be changed through another of its names. An overlay would part the two first.

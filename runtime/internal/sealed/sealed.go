@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
+	"hardened/internal/linux"
 	"io"
 	"math"
 	"os"
@@ -28,19 +28,7 @@ const (
 
 // New returns a file with the given content.
 func New(content []byte) (*os.File, error) {
-	const name = "hardened-sealed"
-	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	file := os.NewFile(uintptr(fd), name)
-	if _, err = file.Write(content); err == nil {
-		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, seals)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("seal a file for init: %w", err), file.Close())
-	}
-	return file, nil
+	return linux.SealedFile("hardened-sealed", content, seals)
 }
 
 // Inherited is for init. The descriptor stays open until execve, so that no other can take

@@ -3,9 +3,9 @@ package seccomp
 
 import (
 	"fmt"
+	"hardened/internal/linux"
 	"hardened/internal/syscalls"
 	"io"
-	"os"
 	"runtime"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -104,7 +104,7 @@ func actionOf(kind specs.LinuxSeccompAction, errno *uint) (libseccomp.ScmpAction
 
 // export goes through a file, the only way that libseccomp 2.5 offers.
 func export(filter *libseccomp.ScmpFilter) (Program, error) {
-	file, err := memoryFile()
+	file, err := linux.MemoryFile("hardened-filter")
 	if err != nil {
 		return nil, err
 	}
@@ -113,15 +113,6 @@ func export(filter *libseccomp.ScmpFilter) (Program, error) {
 		return nil, err
 	}
 	return readProgram(file)
-}
-
-func memoryFile() (*os.File, error) {
-	const name = "hardened-filter"
-	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	return os.NewFile(uintptr(fd), name), nil
 }
 
 func readProgram(file io.ReaderAt) (Program, error) {

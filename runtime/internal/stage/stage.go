@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/environ"
 	"hardened/runtime/internal/landlock"
 	"hardened/runtime/internal/sealed"
 	"io"
@@ -89,19 +90,11 @@ func Run(args []string) error {
 }
 
 // environment does as libcontainer would have: the last value of a name wins, and HOME is the user's unless it is set.
-func environment(asked []string) (env []string) {
-	values := map[string]string{}
-	for _, entry := range slices.Backward(asked) {
-		name, value, _ := strings.Cut(entry, "=")
-		if _, isKnown := values[name]; !isKnown {
-			if values[name] = value; name != "HOME" || value != "" {
-				env = append(env, entry)
-			}
-		}
-	}
-	if slices.Reverse(env); values["HOME"] == "" {
+func environment(asked []string) []string {
+	env := slices.DeleteFunc(environ.Compact(asked), func(entry string) bool { return entry == "HOME=" })
+	if environ.Get(env, "HOME") == "" {
 		env = append(env, "HOME="+os.Getenv("HOME"))
 	}
-	_ = os.Setenv("PATH", values["PATH"])
+	_ = os.Setenv("PATH", environ.Get(env, "PATH"))
 	return env
 }

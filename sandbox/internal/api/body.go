@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"hardened/internal/jsonfile"
 	"hardened/sandbox/internal/spool"
 	"io"
 	"mime"
@@ -70,29 +71,13 @@ func readObject[T any](r *http.Request, parse func([]byte) (T, error)) (parsed T
 			return err
 		case !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")):
 			return refuse(http.StatusBadRequest, "the body must be a JSON object")
-		case countValues(body) > maxJSONValues:
+		case jsonfile.CountValues(body) > maxJSONValues:
 			return refuse(http.StatusRequestEntityTooLarge, "the body has more than %d JSON values", maxJSONValues)
 		}
 		parsed, err = parse(body)
 		return err
 	})
 	return parsed, err
-}
-
-// countValues counts the places where a nested value may begin.
-func countValues(body []byte) (count int) {
-	isInString := false
-	for i := 0; i < len(body); i++ {
-		switch b := body[i]; {
-		case b == '\\':
-			i++
-		case b == '"':
-			isInString = !isInString
-		case !isInString && (b == ',' || b == '[' || b == '{'):
-			count++
-		}
-	}
-	return count
 }
 
 // decode refuses a field that it does not know, since a misspelt limit would be no limit.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
+	"hardened/internal/linux"
 	"os"
 	"path/filepath"
 	"time"
@@ -52,8 +53,8 @@ func Folder(ctx context.Context, kind, key string, fill func(dir string) error) 
 // lock polls, since nothing could interrupt a wait in the kernel.
 func lock(ctx context.Context, dir *os.File) error {
 	for {
-		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
-			return os.NewSyscallError("flock", err)
+		if err := linux.Flock(dir, unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return err
 		}
 		select {
 		case <-ctx.Done():

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
+	"hardened/internal/linux"
 	"hardened/runtime"
 	"io/fs"
 	"os"
@@ -33,7 +34,7 @@ func New() (*Home, error) {
 		return nil, err
 	}
 	// A sweep must not find the folder before it is locked.
-	all, err := lock(Dir, unix.LOCK_SH)
+	all, err := linux.OpenLocked(Dir, unix.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -42,27 +43,13 @@ func New() (*Home, error) {
 	if err := os.Mkdir(h.path, searchable); err != nil {
 		return nil, err
 	}
-	if h.lock, err = lock(h.path, unix.LOCK_EX); err != nil {
+	if h.lock, err = linux.OpenLocked(h.path, unix.LOCK_EX); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(os.Chmod(h.path, searchable), os.Mkdir(h.Bundles(), 0o700), os.Mkdir(h.Mounts(), searchable)); err != nil {
 		return nil, errors.Join(err, h.Remove())
 	}
 	return h, nil
-}
-
-func lock(path string, how int) (*os.File, error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(dir.Fd()), how)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), dir.Close())
-	}
-	return dir, nil
 }
 
 // Containers is the runtime's state folder.
@@ -104,7 +91,7 @@ func Sweep() error {
 }
 
 func claimOrphans() (orphans []*Home, err error) {
-	all, err := lock(Dir, unix.LOCK_EX)
+	all, err := linux.OpenLocked(Dir, unix.LOCK_EX)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +99,7 @@ func claimOrphans() (orphans []*Home, err error) {
 	names, err := all.Readdirnames(0)
 	for _, name := range names {
 		path := filepath.Join(Dir, name)
-		if claim, err := lock(path, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		if claim, err := linux.OpenLocked(path, unix.LOCK_EX|unix.LOCK_NB); err == nil {
 			orphans = append(orphans, &Home{path, claim})
 		}
 	}

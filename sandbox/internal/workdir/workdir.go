@@ -5,11 +5,11 @@ package workdir
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -41,14 +41,7 @@ func New(mount *os.File, user int) (*Dir, error) {
 
 // asUser is also the only way to make a file there: the filesystem has no name for the host's root.
 func (d *Dir) asUser(act func() error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	become := func(id int) error { return errors.Join(unix.Setfsgid(id), unix.Setfsuid(id)) }
-	err := become(d.user)
-	if err == nil {
-		err = act()
-	}
-	return errors.Join(err, become(0))
+	return linux.AsUser(d.user, d.user, act)
 }
 
 // Write replaces whatever has the name by an executable file, and makes the folders above it.

@@ -10,14 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/egress/ca"
-	"hardened/internal/fsid"
+	"hardened/internal/linux"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -71,15 +70,13 @@ func Run() error {
 	if err := syscall.Setrlimit(unix.RLIMIT_DATA, &syscall.Rlimit{Cur: maxMemory, Max: maxMemory}); err != nil {
 		return err
 	}
-	runtime.LockOSThread()
-	if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(mountsFD, unix.CLONE_NEWNS)); err != nil {
-		return fmt.Errorf("enter the container's mounts: %w", err)
-	}
-	if err := fsid.ActAsOwner(policy.TrustFolder); err != nil {
-		return err
-	}
-	unix.Umask(0)
-	return j.install(nodeRoots)
+	return linux.InMounts(os.NewFile(mountsFD, "the container"), func() error {
+		if err := linux.ActAsOwner(policy.TrustFolder); err != nil {
+			return err
+		}
+		unix.Umask(0)
+		return j.install(nodeRoots)
+	})
 }
 
 func (j job) install(nodeRoots []byte) error {
