@@ -81,6 +81,18 @@ func TestARequestDoesNotChangeTheFiltersThatConfineGvisor(t *testing.T) {
 	}
 }
 
+func TestAnUnknownIsolationIsRefusedByName(t *testing.T) {
+	profile := *parse(t, "").profiles["default"]
+	profile.Isolation = "kata"
+	_, planErr := profile.Plan(ordinaryRequest(), testNode)
+	_, _, execErr := Terms{Profile: &profile}.Exec(ordinaryRequest().Spec.Process, nil, testNode)
+	for _, err := range []error{planErr, execErr, profile.CheckIsolation()} {
+		if refusal, ok := errors.AsType[*Refusal](err); !ok || !strings.Contains(refusal.Why, `"kata"`) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestAgentGvisorIsAgentOnAnotherKernel(t *testing.T) {
 	profiles := parse(t, "").profiles
 	want := *profiles["agent"]

@@ -46,7 +46,7 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	if err := pl.checkOutput(process, inherited); err != nil {
 		return nil, err
 	}
-	if err := pl.planGuestProcess(&process, inherited); err != nil {
+	if err := pl.planProcessIsolation(&process, inherited); err != nil {
 		return nil, err
 	}
 	if s := process.Scheduler; s != nil && !slices.Contains([]specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}, s.Policy) {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/isolation"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
 	"slices"
@@ -55,8 +56,8 @@ func (t Task) ScopeMayWrite(scope, file string) bool {
 
 // CheckEarlyExec refuses an exec in a container that has not started, if some of the terms hold only from the start.
 func (t Terms) CheckEarlyExec() error {
-	if t.Profile.UsesGvisor() {
-		return &Refusal{"an exec before the start", "the container has no kernel until then", "start it first"}
+	if kind := isolation.Of(t.Profile.Isolation); !kind.Has(isolation.EarlyExec) {
+		return &Refusal{"an exec before the start", kind.WhyNot(isolation.EarlyExec), "start it first"}
 	}
 	if t.Limits.Budgets == (Budgets{}) && len(t.Task.Sealed) == 0 {
 		return nil

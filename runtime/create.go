@@ -184,7 +184,7 @@ func (r *Runtime) prepare(who record.Container, plan *policy.Plan, options Creat
 	}
 	container := &Container{
 		dir: filepath.Join(r.root(), who.ID), hasLauncher: options.parked != nil,
-		saved: &saved{Version: savedVersion, Token: rand.Text(), Container: who, Terms: plan.Terms, EarlyFilter: filter},
+		saved: &saved{Token: rand.Text(), Container: who, Terms: plan.Terms, EarlyFilter: filter},
 	}
 	late := plan.Spec.Linux.Seccomp
 	late.ListenerPath, late.ListenerMetadata = layout.SeccompSocket, container.saved.Token

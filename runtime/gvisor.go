@@ -3,6 +3,7 @@ package runtime
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/isolation"
 	"hardened/internal/layout"
 	"hardened/internal/node/guestreport"
 	"hardened/internal/node/runsc"
@@ -20,7 +21,9 @@ import (
 
 // Under gVisor only the processes that libcontainer starts differ. The rest of a container's life is the same.
 
-func (c *Container) usesGvisor() bool { return c.saved.Terms.Profile.UsesGvisor() }
+func (c *Container) usesGvisor() bool {
+	return isolation.Of(c.saved.Terms.Profile.Isolation).Has(isolation.GuestKernel)
+}
 
 // spawnWarden takes the place of spawn for a first process. The caller closes the container's tally, also after an error.
 func (c *Container) spawnWarden(plan *policy.Plan, options ProcessOptions, how launch) (*child, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
+	"hardened/internal/isolation"
 	"hardened/internal/jsonfile"
 	"hardened/policy"
 	"hardened/runtime/internal/seccomp"
@@ -15,12 +16,7 @@ import (
 	"github.com/opencontainers/cgroups"
 )
 
-const (
-	savedVersion = 1
-	// gvisorVersion has the same fields. A release that knows no gVisor must not read it, or it would run an exec on the host's kernel.
-	gvisorVersion = 2
-	savedName     = "hardened.json"
-)
+const savedName = "hardened.json"
 
 // saved is what we keep of a container, beside libcontainer's own state. A container
 // keeps the terms that it was created under, whatever becomes of the config.
@@ -36,9 +32,7 @@ type saved struct {
 }
 
 func (s *saved) write(stateDir string) error {
-	if s.Terms.Profile.UsesGvisor() {
-		s.Version = gvisorVersion
-	}
+	s.Version = isolation.Of(s.Terms.Profile.Isolation).StateVersion
 	content, err := json.Marshal(s)
 	if err != nil {
 		return err
@@ -60,11 +54,14 @@ func readSaved(stateDir string) (*saved, error) {
 		return nil, errForeign
 	case err != nil:
 		return nil, err
-	case s.Version < savedVersion || s.Version > gvisorVersion:
-		return nil, fmt.Errorf("%s has version %d, and this release reads up to version %d", path, s.Version, gvisorVersion)
+	case s.Version < 1 || s.Version > isolation.LatestStateVersion:
+		return nil, fmt.Errorf("%s has version %d, and this release reads up to version %d", path, s.Version, isolation.LatestStateVersion)
 	case s.Token == "" || s.Terms.Profile == nil || len(s.EarlyFilter) == 0,
 		min(s.Terms.Limits.Memory, s.Terms.Limits.MilliCPUs, s.Terms.Limits.Tasks) <= 0, s.Terms.Limits.Swap < 0: // an update would lift the cap
 		return nil, fmt.Errorf("%s is damaged", path)
+	}
+	if _, err := isolation.Lookup(s.Terms.Profile.Isolation); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &s, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
+	"hardened/internal/isolation"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
@@ -45,7 +46,7 @@ type command struct {
 
 func (c *container) newCommand(pid int, t ticket) *command {
 	cmd := &command{ticket: t, container: c, pid: pid}
-	if !c.state.Profile.UsesGvisor() { // there, the process never becomes the workload
+	if !isolation.Of(c.state.Profile.Isolation).Has(isolation.GuestKernel) { // there, the process never becomes the workload
 		cmd.runtime = cmd.executable()
 	}
 	return cmd

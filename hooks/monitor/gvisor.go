@@ -3,13 +3,14 @@ package monitor
 import (
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/bpf"
+	"hardened/internal/isolation"
 	"hardened/internal/node/guestreport"
 	"hardened/internal/syscalls"
 )
 
 // observeGuest adds what a container's gVisor kernel has reported to what the host's has seen. The caller holds the lock.
 func (c *container) observeGuest(seen *assess.Observation) error {
-	if !c.state.Profile.UsesGvisor() {
+	if !isolation.Of(c.state.Profile.Isolation).Has(isolation.GuestKernel) {
 		return nil
 	}
 	reported, err := guestreport.Read(c.guestReport)

@@ -8,11 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// NeededByGvisor are the watched calls that gVisor makes of the host's kernel: to build its own jails, and to catch the workload's calls.
-var NeededByGvisor = []string{
-	"clone", "unshare", "setns", "mount", "umount2", "pivot_root", "open_tree", "move_mount", "fsopen", "fsconfig", "fsmount", "ptrace",
-}
-
 // gVisor reports only the calls that a filter has let through, so a watched call is either denied by ours, or reported and failed by gVisor.
 var unreported = []string{
 	// gVisor would carry these out.

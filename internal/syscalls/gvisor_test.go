@@ -2,6 +2,7 @@ package syscalls
 
 import (
 	"errors"
+	"hardened/internal/isolation"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -44,7 +45,7 @@ func TestEveryFatalCallIsReportedAndNoneIsNeeded(t *testing.T) {
 			t.Errorf("%s is not reported", name)
 		}
 	}
-	for _, name := range NeededByGvisor {
+	for _, name := range isolation.Of(isolation.Gvisor).HostCalls {
 		if floorRules(name, nil).otherwise != watch {
 			t.Errorf("%s is not a watched call", name)
 		}

@@ -2,6 +2,7 @@ package assess
 
 import (
 	"hardened/hooks/record"
+	"hardened/internal/isolation"
 	"time"
 )
 
@@ -15,7 +16,7 @@ func (s *State) WatchedCalls(now time.Duration, name string, count uint64) {
 
 // outgrowGvisor is for a container that has reached its cap on tasks. gVisor's kernel does not survive that, and would leave no better word.
 func (s *State) outgrowGvisor(limit string) {
-	if s.Profile.UsesGvisor() {
-		s.Violate("reached "+limit+", which gVisor's kernel does not survive", s.Profile.TasksHint(s.Limits.Tasks))
+	if kind := isolation.Of(s.Profile.Isolation); !kind.Has(isolation.SurvivesTaskLimit) {
+		s.Violate("reached "+limit+", which "+kind.Kernel+"'s kernel does not survive", s.Profile.TasksHint(s.Limits.Tasks))
 	}
 }

@@ -3,6 +3,7 @@ package bpf
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/isolation"
 	"hardened/policy"
 	"os"
 	"slices"
@@ -27,8 +28,8 @@ func boundsOf(initPID int, profile *policy.Profile, task policy.Task) (bounds bp
 	if _, scanErr := fmt.Sscan(filters, &bounds.Filters); err != nil || scanErr != nil {
 		return bounds, fmt.Errorf("count the filters of the container's init: %w", errors.Join(err, scanErr))
 	}
-	// Where the workload may make namespaces, it may have any, and every capability in them. So it is with gVisor.
-	if profile.UsesGvisor() || slices.ContainsFunc(profile.Permit.Syscalls, func(name string) bool { return slices.Contains([]string{"unshare", "setns", "clone", "clone3"}, name) }) {
+	// Where the workload may make namespaces, it may have any, and every capability in them. So may a guest kernel.
+	if isolation.Of(profile.Isolation).Has(isolation.GuestKernel) || slices.ContainsFunc(profile.Permit.Syscalls, func(name string) bool { return slices.Contains([]string{"unshare", "setns", "clone", "clone3"}, name) }) {
 		return bounds, nil
 	}
 	for _, known := range capability.ListKnown() {

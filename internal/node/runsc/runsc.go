@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// Program is the name by which the table of isolations asks for it.
+const Program = "runsc"
+
 // places are where gVisor's own releases and Debian's package put it. PATH is the engine's, and chooses nothing.
 var places = []string{"/usr/local/bin/runsc", "/usr/bin/runsc"}
 

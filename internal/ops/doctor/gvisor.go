@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"hardened/internal/isolation"
 	"hardened/internal/node/runsc"
 	"hardened/policy"
 	"os/exec"
@@ -9,17 +10,21 @@ import (
 	"strings"
 )
 
+func needsRunsc(profile *policy.Profile) bool {
+	return isolation.Of(profile.Isolation).Program == runsc.Program
+}
+
 // gvisorChecks are none unless a container could get a profile that needs runsc.
 func gvisorChecks(config *policy.Config) []Check {
 	const name = "gVisor"
 	var needy []string
 	for _, selectable := range config.Selectable() {
-		if profile, ok := config.Profile(selectable); ok && profile.UsesGvisor() {
+		if profile, ok := config.Profile(selectable); ok && needsRunsc(profile) {
 			needy = append(needy, selectable)
 		}
 	}
 	standard, err := config.Choose("", nil)
-	isStandard := err == nil && standard.UsesGvisor()
+	isStandard := err == nil && needsRunsc(standard)
 	if isStandard && !slices.Contains(needy, standard.Name) {
 		needy = append(needy, standard.Name)
 	}
