@@ -9,8 +9,7 @@ import (
 // wrote all of its annotations, and must not get a namespace's profiles by naming the namespace.
 func (c *Config) RefuseClaimedNamespace(annotations map[string]string) error {
 	for _, key := range kube.NamespaceKeys {
-		namespace, isClaimed := annotations[key]
-		if _, hasMenu := c.namespaces[namespace]; isClaimed && hasMenu {
+		if namespace := annotations[key]; c.namespaceKey(namespace) != "" {
 			what := fmt.Sprintf("the namespace %.64q in %q", namespace, key)
 			return refuseAlways(what, "only Kubernetes, through containerd or CRI-O, can place a container in a namespace")
 		}
@@ -25,8 +24,8 @@ func (c *Config) menuFor(annotations map[string]string) (choice menu, where stri
 		const hint = "remove the one that the pod sets"
 		return menu{}, "", &Refusal{"annotations that disagree about the pod", err.Error(), hint}
 	}
-	if own, ok := c.namespaces[pod.Namespace]; ok && pod.Namespace != "" {
-		return own, fmt.Sprintf("under [namespaces.%s]", pod.Namespace), nil
+	if key := c.namespaceKey(pod.Namespace); key != "" {
+		return c.namespaces[key], "under [" + namespaceTable(key) + "]", nil
 	}
 	return c.menu, "at the top of the config", nil
 }

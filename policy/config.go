@@ -42,6 +42,7 @@ type menu struct {
 	standard   string
 	selectable []string
 	mistake    string // in a namespace's table, which then offers nothing
+	misnamed   string // the mistake in that table's key, which stops nothing
 }
 
 // File is a config file or a drop-in. Its name is for error messages.

@@ -116,6 +116,11 @@ func (d *draft) readNamespace(key *tomltree.Key) error {
 		own.mistake = cmp.Or(d.namespaces[key.Name].mistake, err.Error())
 		d.mistakes = appendNew(d.mistakes, own.mistake)
 	}
+	if !isNamespaceKey(key.Name) {
+		own.misnamed = key.Errorf("no namespace can have this name; use letters, digits and inner hyphens, "+
+			"at most %d, and * for any part", maxNamespaceLength).Error()
+		d.mistakes = appendNew(d.mistakes, own.misnamed)
+	}
 	d.namespaces[key.Name] = own
 	return nil
 }

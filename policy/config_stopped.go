@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/policy/internal/tomltree"
 	"maps"
@@ -25,6 +26,8 @@ func (m Mistake) Effect() string {
 	switch {
 	case m.IsInAudit:
 		return "no container is refused, but the audit log keeps its last retention"
+	case m.Namespace != "" && !isNamespaceKey(m.Namespace):
+		return "no container is refused, but the table applies to no pod"
 	case m.Namespace != "":
 		return "every container of the namespace " + m.Namespace + " is refused"
 	case len(m.Profiles) > 0:
@@ -44,8 +47,8 @@ func (c *Config) Mistakes() []Mistake {
 			}
 		}
 		for name, own := range c.namespaces {
-			if own.mistake == cause {
-				mistake.Namespace = name
+			if own.mistake == cause || own.misnamed == cause {
+				mistake.Namespace = cmp.Or(name, `""`)
 			}
 		}
 		all = append(all, mistake)
