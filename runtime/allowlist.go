@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
-	"hardened/runtime/internal/landlock"
+	"hardened/runtime/internal/allowlist"
 	"hardened/runtime/internal/mountns"
 	"io/fs"
 	"os"
@@ -17,7 +17,7 @@ import (
 
 // rulesets are a container's, by scope. The profile's own has the empty name. It is there even
 // if it lists no programs, since only a process under Landlock is kept from tampering with the stage of a later exec.
-type rulesets map[string]*landlock.Ruleset
+type rulesets map[string]*allowlist.Ruleset
 
 func newRulesets(task policy.Task) (_ rulesets, err error) {
 	if !task.HasAllowlist() {
@@ -25,7 +25,7 @@ func newRulesets(task policy.Task) (_ rulesets, err error) {
 	}
 	all := rulesets{}
 	for _, tool := range scopesOf(task) {
-		ruleset, err := landlock.New(tool.Programs != nil, tool.Writable != nil)
+		ruleset, err := allowlist.New(tool.Programs != nil, tool.Writable != nil)
 		if err != nil {
 			all.files().Close()
 			return nil, err
@@ -64,7 +64,7 @@ func (all rulesets) fill(task policy.Task) (policy.Allowlists, error) {
 		return nil, &policy.Refusal{What: "a container whose /proc is covered", Why: "its list of programs is put in force from there"}
 	}
 	lists, loaders, frozen := policy.Allowlists{}, mountns.Loaders(), map[string]bool{}
-	allow := func(ruleset *landlock.Ruleset, program policy.Program) error {
+	allow := func(ruleset *allowlist.Ruleset, program policy.Program) error {
 		return withHandle(program.Target, func(handle int) error {
 			if !frozen[program.Target] && !task.Filesystem.Lists(program.Target) {
 				if mountns.HasWritableAlias(handle) {
@@ -108,7 +108,7 @@ func (all rulesets) fill(task policy.Task) (policy.Allowlists, error) {
 // harmlessDevices stay writable in every scope.
 var harmlessDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/console", "/dev/pts"}
 
-func grantWrites(ruleset *landlock.Ruleset, tool policy.Tool) error {
+func grantWrites(ruleset *allowlist.Ruleset, tool policy.Tool) error {
 	if err := withHandle("/", ruleset.GrantMoves); err != nil || tool.Writable == nil {
 		return err
 	}

@@ -58,8 +58,8 @@ func (c *Container) request(operation monitorapi.Operation) monitorapi.Request {
 	return monitorapi.Request{Operation: operation, Token: c.saved.Token, Container: c.saved.Container}
 }
 
-// obtainClearance has the monitor record a step before it is taken. Only a container in the monitor's care is cleared.
-func obtainClearance(request monitorapi.Request) (monitorapi.Response, error) {
+// requestAdmission has the monitor record a step before it is taken. Only a container in the monitor's care is cleared.
+func requestAdmission(request monitorapi.Request) (monitorapi.Response, error) {
 	response, err := monitorapi.Call(request)
 	if errors.Is(err, monitorapi.ErrNotRunning) {
 		// A new monitor ends the containers of the old one, this one included.
@@ -96,7 +96,7 @@ func (c *Container) start(inForeground bool) error {
 			return err
 		}
 	}
-	_, err := obtainClearance(c.request(monitorapi.Start))
+	_, err := requestAdmission(c.request(monitorapi.Start))
 	if err == nil {
 		if err = c.seal(); err != nil {
 			c.giveUp("start", err) // its clock runs already
@@ -187,6 +187,6 @@ func (c *Container) tellMonitor(operation monitorapi.Operation) error {
 	if c.saved == nil {
 		return nil
 	}
-	_, err := obtainClearance(c.request(operation))
+	_, err := requestAdmission(c.request(operation))
 	return err
 }

@@ -11,8 +11,8 @@ import (
 	"hardened/internal/undo"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
-	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/libct"
 	"hardened/runtime/internal/sdnotify"
 	"hardened/runtime/internal/seccomp"
 	"os"
@@ -138,7 +138,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if err := container.checkHookDevices(first.pid, plan); err != nil {
 		return nil, nil, err
 	}
-	if err := container.furnish(first.pid, plan, landlocked); err != nil {
+	if err := container.prepareMounts(first.pid, plan, landlocked); err != nil {
 		return nil, nil, err
 	}
 	if err := container.register(first.pid, plan, landlocked.files()); err != nil {
@@ -192,7 +192,7 @@ func (r *Runtime) prepare(who record.Container, plan *policy.Plan, options Creat
 	if notifies {
 		sdnotify.Offer(plan.Spec, sdnotify.Dir(container.dir))
 	}
-	config, err := convert.Config(specconv.CreateOpts{
+	config, err := libct.Config(specconv.CreateOpts{
 		Spec: plan.Spec, CgroupName: who.ID, UseSystemdCgroup: r.Systemd, NoNewKeyring: options.NoNewKeyring,
 	}, options.Bundle)
 	if err != nil {

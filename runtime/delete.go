@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const killPatience = 10 * time.Second
+const killTimeout = 10 * time.Second
 
 // Delete removes a container that is not running. With force it kills one that is, and succeeds if there is none.
 func (r *Runtime) Delete(id string, force bool) error {
@@ -28,7 +28,7 @@ func (r *Runtime) Delete(id string, force bool) error {
 	c, err := r.Load(id)
 	if errors.Is(err, ErrNotExist) || force && errors.Is(err, errDamaged) {
 		// A create that was killed may have left its folder. Load has checked that the id is no path.
-		if removeErr := r.removeWreck(id); removeErr != nil || force {
+		if removeErr := r.removeLeftover(id); removeErr != nil || force {
 			return removeErr
 		}
 	}
@@ -51,7 +51,7 @@ func (r *Runtime) Delete(id string, force bool) error {
 
 func (c *Container) killAndWait() error {
 	_ = c.inner.Signal(unix.SIGKILL)
-	if !poll(killPatience, func() bool { return c.inner.Signal(unix.Signal(0)) != nil }) {
+	if !poll(killTimeout, func() bool { return c.inner.Signal(unix.Signal(0)) != nil }) {
 		return errors.New("container init still running")
 	}
 	return nil

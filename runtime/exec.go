@@ -6,8 +6,8 @@ import (
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
-	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/libct"
 	"path/filepath"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -87,7 +87,7 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 func (c *Container) decide(process *specs.Process, inherited []policy.Descriptor, node policy.Node, isEarly bool, request *monitorapi.Request) (planned *specs.Process, program string, err error) {
 	config, terms := c.inner.Config(), c.saved.Terms
 	request.Program = process.Args[0]
-	planned, request.Changes, err = terms.Exec(convert.Inherit(*process, &config), inherited, node)
+	planned, request.Changes, err = terms.Exec(libct.Inherit(*process, &config), inherited, node)
 	if err == nil && isEarly {
 		err = terms.CheckEarlyExec()
 	}
@@ -126,7 +126,7 @@ func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarl
 			return nil, how, err
 		}
 	}
-	response, err := obtainClearance(request)
+	response, err := requestAdmission(request)
 	if err != nil || !terms.Task.HasAllowlist() {
 		return planned, how, err
 	}

@@ -2,7 +2,7 @@ package runtime
 
 import (
 	"errors"
-	"hardened/runtime/internal/convert"
+	"hardened/runtime/internal/libct"
 	"io/fs"
 	"maps"
 	"os"
@@ -87,7 +87,7 @@ func (c *Container) Stats() (*types.Stats, error) {
 	if err != nil {
 		return nil, err
 	}
-	return convert.Stats(stats.CgroupStats), nil
+	return libct.Stats(stats.CgroupStats), nil
 }
 
 // OOMKills returns a channel with a value for each time that the container runs out of memory. It closes when the container is gone.

@@ -71,7 +71,7 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 	if err != nil {
 		return err
 	}
-	order, err := launcher.Order{
+	encoded, err := launcher.Command{
 		Program: cmp.Or(program, planned.Args[0]), Args: planned.Args, Env: environ.Compact(planned.Env), Stack: c.saved.Terms.Limits.Memory,
 	}.Encode()
 	if err != nil {
@@ -92,7 +92,7 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 			return err
 		}
 	}
-	return p.orEnded(p.line.Send(order, pipes.ForCommand, rulesets))
+	return p.orEnded(p.conn.Send(encoded, pipes.ForCommand, rulesets))
 }
 
 // await returns the time limit too, if it ran out.
@@ -102,19 +102,19 @@ func (p *Parked) await(ctx context.Context, timeout time.Duration) (reply launch
 		expired = time.After(timeout)
 	}
 	select {
-	case reply, isAlive = <-p.line.Replies:
+	case reply, isAlive = <-p.conn.Replies:
 		return reply, 0, isAlive
 	case <-expired:
 		overran = timeout
 	case <-ctx.Done():
 	}
-	p.line.Interrupt()
-	reply, isAlive = <-p.line.Replies
+	p.conn.Interrupt()
+	reply, isAlive = <-p.conn.Replies
 	return reply, overran, isAlive
 }
 
 func (p *Parked) ask(request monitorapi.Request) (monitorapi.Response, error) {
-	response, err := obtainClearance(request)
+	response, err := requestAdmission(request)
 	return response, p.orEnded(err)
 }
 
@@ -124,9 +124,9 @@ func (p *Parked) orEnded(err error) error {
 		return err
 	}
 	select {
-	case <-p.line.Ended:
+	case <-p.conn.Ended:
 		return ErrNotRunning
-	case <-time.After(killPatience):
+	case <-time.After(killTimeout):
 		return err
 	}
 }

@@ -22,7 +22,7 @@ import (
 type Parked struct {
 	container *Container
 	first     *child
-	line      *launcher.Line
+	conn      *launcher.Conn
 	template  specs.Process
 	node      policy.Node
 	// uid and gid are the commands' on the host.
@@ -52,17 +52,17 @@ func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
 		return nil, err
 	}
 	defer null.Close()
-	line, theirs, err := launcher.NewLine()
+	conn, theirs, err := launcher.NewConn()
 	if err != nil {
 		return nil, err
 	}
-	p := &Parked{line: line, template: *options.Spec.Process, node: node}
+	p := &Parked{conn: conn, template: *options.Spec.Process, node: node}
 	p.container, p.first, err = r.create(id, CreateOptions{
 		ProcessOptions: ProcessOptions{Detach: true, files: &[3]*os.File{theirs, null, null}},
 		Bundle:         options.Bundle, NoNewKeyring: true, parked: options.Profile,
 	})
 	if _ = theirs.Close(); err != nil {
-		line.Close()
+		conn.Close()
 		return nil, err
 	}
 	if err := p.awaitLauncher(); err != nil {
@@ -89,7 +89,7 @@ func (p *Parked) awaitLauncher() error {
 		return err
 	}
 	p.uid, p.gid = uid, gid
-	if _, isReady := <-p.line.Replies; !isReady {
+	if _, isReady := <-p.conn.Replies; !isReady {
 		return errors.New("the launcher did not start; this program must be static, and executable by any user")
 	}
 	return nil
@@ -111,7 +111,7 @@ func (p *Parked) Take(allowance policy.Allowance) error {
 	if limits != c.saved.Terms.Limits {
 		request := c.request(monitorapi.Update)
 		request.Limits = &limits
-		if _, err := obtainClearance(request); err != nil {
+		if _, err := requestAdmission(request); err != nil {
 			return err
 		}
 		c.saved.Terms.Limits = limits
@@ -135,7 +135,7 @@ func (p *Parked) Folder(mount string) (folder *os.File, err error) {
 }
 
 // Ended is closed once the container has ended.
-func (p *Parked) Ended() <-chan struct{} { return p.line.Ended }
+func (p *Parked) Ended() <-chan struct{} { return p.conn.Ended }
 
 // AwaitVerdict is for a container that has ended. It returns once the monitor has recorded that.
 func (p *Parked) AwaitVerdict() error { return p.container.AwaitVerdict() }
@@ -148,7 +148,7 @@ func (p *Parked) Close() error {
 	request := p.container.request(monitorapi.Return)
 	request.Return = &monitorapi.Returned{IsLast: true}
 	_, _ = monitorapi.Call(request) // it may be over already
-	p.line.Close()
+	p.conn.Close()
 	_ = p.first.process.Signal(unix.SIGKILL)
 	_, _ = p.first.process.Wait()
 	p.first.close()

@@ -25,11 +25,11 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	if err != nil {
 		return nil, nil, err
 	}
-	facts := circumstances{config: config, configPlaces: configPlaces, node: node}
-	facts.engine, facts.labels = kube.EngineOf(r.root(), who.ID, spec), bundle.DockerLabels(who.ID, spec)
+	known := facts{config: config, configPlaces: configPlaces, node: node}
+	known.engine, known.labels = kube.EngineOf(r.root(), who.ID, spec), bundle.DockerLabels(who.ID, spec)
 	profile := options.parked
 	if profile == nil {
-		if profile, err = r.choose(spec, facts); err != nil {
+		if profile, err = r.choose(spec, known); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -42,15 +42,15 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
 		return nil, nil, err
 	}
-	plan, survey, err := r.decide(profile, request, facts)
+	plan, survey, err := r.decide(profile, request, known)
 	if err == nil {
 		logChanges(plan.Changes)
 	}
 	return plan, survey, err
 }
 
-// circumstances are those in which a request is decided.
-type circumstances struct {
+// facts are those in which a request is decided.
+type facts struct {
 	config       *policy.Config
 	configPlaces []string
 	node         policy.Node
@@ -58,24 +58,24 @@ type circumstances struct {
 	labels       map[string]string // Docker's, in which cri-dockerd names the pod, and an image can too
 }
 
-func (r *Runtime) choose(spec *specs.Spec, facts circumstances) (*policy.Profile, error) {
-	if facts.engine == "" {
-		refuse := facts.config.RefuseClaimedNamespace
-		if err := cmp.Or(refuse(spec.Annotations), refuse(facts.labels)); err != nil {
+func (r *Runtime) choose(spec *specs.Spec, known facts) (*policy.Profile, error) {
+	if known.engine == "" {
+		refuse := known.config.RefuseClaimedNamespace
+		if err := cmp.Or(refuse(spec.Annotations), refuse(known.labels)); err != nil {
 			return nil, err
 		}
 	}
-	return facts.config.Choose(r.Profile, spec.Annotations)
+	return known.config.Choose(r.Profile, spec.Annotations)
 }
 
 // decide adds to a request what the machine shows of it. It changes nothing there.
-func (r *Runtime) decide(profile *policy.Profile, request policy.Request, facts circumstances) (_ *policy.Plan, _ *host.Survey, err error) {
+func (r *Runtime) decide(profile *policy.Profile, request policy.Request, known facts) (_ *policy.Plan, _ *host.Survey, err error) {
 	spec := request.Spec
-	request.OwnFiles = slices.Concat(r.ownFiles(), facts.configPlaces, facts.config.SecretFiles())
+	request.OwnFiles = slices.Concat(r.ownFiles(), known.configPlaces, known.config.SecretFiles())
 	request.Devices = host.Devices(profile.Permit.Devices)
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	request.TrustStores = host.TrustStores(spec, profile.TrustStorePatterns(spec.Process))
-	request.HoldsPod = facts.engine.IsPause(spec.Annotations)
+	request.HoldsPod = known.engine.IsPause(spec.Annotations)
 	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
 	if request.HostNamespaces, err = host.Namespaces(spec.Linux.Namespaces); err != nil {
 		return nil, nil, err
@@ -87,7 +87,7 @@ func (r *Runtime) decide(profile *policy.Profile, request policy.Request, facts 
 	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := profile.Plan(request, facts.node)
+	plan, err := profile.Plan(request, known.node)
 	if err != nil {
 		return nil, nil, err
 	}

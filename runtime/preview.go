@@ -23,8 +23,8 @@ func Node() (policy.Node, error) {
 // Preview decides on a bundle as Create would under a config, and creates nothing. It needs neither root nor the monitor.
 // It returns the request whenever that could be read. If policy refuses, the error is a [policy.Refusal].
 func (r *Runtime) Preview(config *policy.Config, dir string) (request *specs.Spec, plan *policy.Plan, err error) {
-	facts := circumstances{config: config}
-	if facts.node, err = Node(); err != nil {
+	known := facts{config: config}
+	if known.node, err = Node(); err != nil {
 		return nil, nil, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
@@ -33,10 +33,10 @@ func (r *Runtime) Preview(config *policy.Config, dir string) (request *specs.Spe
 	if request, err = bundle.Load(dir); err != nil {
 		return nil, nil, err
 	}
-	facts.engine = kube.ClaimedEngine(request.Annotations) // nothing is granted, so its word will do
-	profile, err := r.choose(request, facts)
+	known.engine = kube.ClaimedEngine(request.Annotations) // nothing is granted, so its word will do
+	profile, err := r.choose(request, known)
 	if err == nil {
-		plan, _, err = r.decide(profile, policy.Request{Spec: request}, facts)
+		plan, _, err = r.decide(profile, policy.Request{Spec: request}, known)
 	}
 	return request, plan, err
 }

@@ -6,10 +6,9 @@ import (
 	"hardened/internal/atomicfile"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
-	"hardened/runtime/internal/convert"
+	"hardened/runtime/internal/allowlist"
 	"hardened/runtime/internal/host"
-	"hardened/runtime/internal/rlimits"
-	"hardened/runtime/internal/stage"
+	"hardened/runtime/internal/libct"
 	"hardened/runtime/internal/stdio"
 	"os"
 	"slices"
@@ -75,7 +74,7 @@ type launch struct {
 
 // spawn starts a planned process under both filters. A first process then waits for start; any other runs.
 func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how launch) (_ *child, err error) {
-	process, err := convert.Process(planned)
+	process, err := libct.Process(planned)
 	if err != nil {
 		return nil, err
 	}
@@ -85,19 +84,19 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how la
 	}
 	defer filter.Close()
 	config := c.inner.Config()
-	process.Rlimits = rlimits.WithInherited(process.Rlimits)
+	process.Rlimits = libct.WithInherited(process.Rlimits)
 	var initsOwn []configs.Rlimit
 	if config.Namespaces.PathOf(configs.NEWUSER) != "" && !host.MayRaiseLimits() {
 		initsOwn, process.Rlimits = process.Rlimits, nil
 	}
-	limits, err := rlimits.Seal(initsOwn)
+	limits, err := libct.Seal(initsOwn)
 	if err != nil {
 		return nil, err
 	}
 	defer limits.Close()
 	process.Init, process.SubCgroupPaths, process.ExtraFiles = how.isFirst, how.subCgroups, slices.Clone(options.ExtraFiles)
 	if how.rulesets != nil {
-		job, err := stage.Interpose(process, how.program, how.rulesets)
+		job, err := allowlist.Interpose(process, how.program, how.rulesets)
 		if err != nil {
 			return nil, err
 		}

@@ -12,11 +12,11 @@ import (
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"hardened/runtime/internal/allowlist"
 	"hardened/runtime/internal/gvisor"
 	"hardened/runtime/internal/host"
-	"hardened/runtime/internal/rlimits"
+	"hardened/runtime/internal/libct"
 	"hardened/runtime/internal/seccomp"
-	"hardened/runtime/internal/stage"
 	"os"
 	"path/filepath"
 	goruntime "runtime"
@@ -31,17 +31,17 @@ import (
 // a container. That one goes on to become the workload. Call it from an init function.
 func Init() {
 	gvisor.Init()
-	if len(os.Args) < 2 || os.Args[1] != "init" && os.Args[1] != stage.Command {
+	if len(os.Args) < 2 || os.Args[1] != "init" && os.Args[1] != allowlist.Command {
 		return
 	}
 	goruntime.LockOSThread() // a filter or a ruleset binds one thread: the one that will call execve
-	if os.Args[1] == stage.Command {
+	if os.Args[1] == allowlist.Command {
 		const cannotExecute = 126
-		fmt.Fprintln(os.Stderr, "hardened:", plaintext.Line(stage.Run(os.Args[2:]).Error()))
+		fmt.Fprintln(os.Stderr, "hardened:", plaintext.Line(allowlist.Run(os.Args[2:]).Error()))
 		os.Exit(cannotExecute)
 	}
 	// libcontainer hides init from the container's other processes only if it joins a namespace. execve undoes this.
-	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), rlimits.SetInherited())
+	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), libct.SetInherited())
 	if err == nil {
 		err = seccomp.InstallInherited()
 	}

@@ -9,8 +9,8 @@ import (
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/cgroupfiles"
-	"hardened/runtime/internal/convert"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/libct"
 	"maps"
 	"slices"
 
@@ -77,7 +77,7 @@ func (c *Container) Update(options UpdateOptions) (err error) {
 	// The kernel may turn an update down, so it is recorded last.
 	request := c.request(monitorapi.Update)
 	request.Limits, request.Changes = &terms.Limits, changes
-	_, err = obtainClearance(request)
+	_, err = requestAdmission(request)
 	return err
 }
 
@@ -85,7 +85,7 @@ func (c *Container) Update(options UpdateOptions) (err error) {
 func (c *Container) configWith(terms policy.Terms, options UpdateOptions) (config configs.Config, err error) {
 	config = c.inner.Config()
 	cgroup := *config.Cgroups
-	if cgroup.Resources, err = convert.Resources(terms.Resources); err != nil {
+	if cgroup.Resources, err = libct.Resources(terms.Resources); err != nil {
 		return config, err
 	}
 	cgroup.Devices = config.Cgroups.Devices

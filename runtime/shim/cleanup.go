@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	fateFile    = "hardened-task.json"
-	fateVersion = 1
-	killed      = 128 + 9
+	savedTaskFile    = "hardened-task.json"
+	savedTaskVersion = 1
+	killed           = 128 + 9
 )
 
-// fate is what the server leaves in a bundle of its first process, for the case that it dies itself.
-type fate struct {
+// savedTask is what the server leaves in a bundle of its first process, for the case that it dies itself.
+type savedTask struct {
 	Version int `json:"version"`
 	PID     int `json:"pid"`
 	exit
@@ -36,18 +36,18 @@ type exit struct {
 
 func (e exit) timestamp() *timestamppb.Timestamp { return timestamppb.New(e.At) }
 
-func saveFate(bundle string, pid int, e exit) {
-	content, err := json.Marshal(fate{fateVersion, pid, e})
+func saveTask(bundle string, pid int, e exit) {
+	content, err := json.Marshal(savedTask{savedTaskVersion, pid, e})
 	if err == nil {
-		err = atomicfile.Write(filepath.Join(bundle, fateFile), content, 0o600)
+		err = atomicfile.Write(filepath.Join(bundle, savedTaskFile), content, 0o600)
 	}
 	if err != nil {
 		logrus.Warnf("a crash of the shim would lose the exit code: %v", err)
 	}
 }
 
-func readFate(bundle string) (f fate) {
-	if _ = jsonfile.Read(filepath.Join(bundle, fateFile), &f); f.At.IsZero() {
+func readSavedTask(bundle string) (f savedTask) {
+	if _ = jsonfile.Read(filepath.Join(bundle, savedTaskFile), &f); f.At.IsZero() {
 		f.exit = exit{killed, time.Now()}
 	}
 	return f
@@ -61,7 +61,7 @@ func (in invocation) cleanUp() error {
 	if address, err := os.ReadFile(filepath.Join(in.bundle, addressFile)); err == nil && !shim.CanConnect(string(address)) {
 		_ = shim.RemoveSocket(string(address))
 	}
-	f := readFate(in.bundle)
+	f := readSavedTask(in.bundle)
 	return answer(&taskapi.DeleteResponse{Pid: uint32(f.PID), ExitStatus: uint32(f.Code), ExitedAt: f.timestamp()})
 }
 

@@ -41,12 +41,12 @@ func (t *task) addExec(request *taskapi.ExecProcessRequest) (*emptypb.Empty, err
 	return done, nil
 }
 
-// startExec is for whoever has the turn.
+// startExec is for whoever holds stepMu.
 func (t *task) startExec(ctx context.Context, p *process) error {
 	if err := p.spawn(ctx, func(stdio [3]*os.File) (runtime.Child, error) {
 		return t.container.ExecChild(&p.spec, runtime.ExecOptions{}, stdio)
 	}); err != nil {
-		p.giveUp()
+		p.setNeverRan()
 		return fmt.Errorf("OCI runtime exec failed: exec failed: %w", err)
 	}
 	t.events.send("exec-started", &events.TaskExecStarted{ContainerID: t.id, ExecID: p.id, Pid: p.pid()})
@@ -56,7 +56,7 @@ func (t *task) startExec(ctx context.Context, p *process) error {
 
 func (t *task) deleteExec(ctx context.Context, p *process) error {
 	if p.isStarted.CompareAndSwap(false, true) {
-		p.giveUp()
+		p.setNeverRan()
 	}
 	if !p.hasExited() {
 		return fmt.Errorf("cannot delete a running process: %w", errdefs.ErrFailedPrecondition)

@@ -115,8 +115,8 @@ func (p *process) report(e exit) {
 	close(p.exited)
 }
 
-// giveUp is for an exec that will never run.
-func (p *process) giveUp() {
+// setNeverRan is for an exec that will never run.
+func (p *process) setNeverRan() {
 	p.exit = exit{neverRan, time.Now()}
 	close(p.exited)
 }
@@ -136,8 +136,8 @@ func (p *process) signal(signal syscall.Signal) error {
 
 func (p *process) start(ctx context.Context, _ *taskapi.StartRequest) (*taskapi.StartResponse, error) {
 	t := p.task
-	t.turn.Lock()
-	defer t.turn.Unlock()
+	t.stepMu.Lock()
+	defer t.stepMu.Unlock()
 	var err error
 	switch {
 	case !p.isStarted.CompareAndSwap(false, true):

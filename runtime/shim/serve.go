@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// settleTime is how long after its work the shim gives memory back. Collecting sooner would only slow a start.
-	settleTime = 2 * time.Second
-	// lastAnswerWait lets the answer to Shutdown reach containerd, which then hangs up.
-	lastAnswerWait = time.Second
-	// firstTaskWait ends a server whose start was killed before containerd learnt its address.
-	firstTaskWait = 30 * time.Second
+	// idleTime is how long after its work the shim gives memory back. Collecting sooner would only slow a start.
+	idleTime = 2 * time.Second
+	// lastAnswerTimeout lets the answer to Shutdown reach containerd, which then hangs up.
+	lastAnswerTimeout = time.Second
+	// firstTaskTimeout ends a server whose start was killed before containerd learnt its address.
+	firstTaskTimeout = 30 * time.Second
 )
 
 func (in invocation) serve(address string, why func(string) (record.Report, error)) error {
@@ -45,11 +45,11 @@ func (in invocation) serve(address string, why func(string) (record.Report, erro
 	}
 	s := &service{
 		invocation: in, events: newEvents(in.context(), publisher), why: why, tasks: map[string]*task{}, abandoned: map[string]bool{},
-		settle: time.AfterFunc(settleTime, debug.FreeOSMemory),
+		idle: time.AfterFunc(idleTime, debug.FreeOSMemory),
 	}
 	ctx, shutDown := context.WithCancel(in.context())
 	s.shutDown = func() { _ = shim.RemoveSocket(address); shutDown() }
-	time.AfterFunc(firstTaskWait, func() { _, _ = s.shutdown(ctx, nil) })
+	time.AfterFunc(firstTaskTimeout, func() { _, _ = s.shutdown(ctx, nil) })
 	// The two versions have the same messages. containerd 1 knows only the first.
 	for _, name := range []string{"containerd.task.v2.Task", "containerd.task.v3.Task"} {
 		server.RegisterService(name, &ttrpc.ServiceDesc{Methods: s.methods()})
@@ -57,7 +57,7 @@ func (in invocation) serve(address string, why func(string) (record.Report, erro
 	go func() { _ = server.Serve(context.WithoutCancel(ctx), listener); shutDown() }()
 	<-ctx.Done()
 	s.events.flush()
-	time.Sleep(lastAnswerWait)
+	time.Sleep(lastAnswerTimeout)
 	return nil
 }
 

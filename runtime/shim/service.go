@@ -23,7 +23,7 @@ type service struct {
 	events   *eventQueue
 	children children.Set
 	why      func(id string) (record.Report, error)
-	settle   *time.Timer
+	idle     *time.Timer
 	shutDown func()
 
 	mu sync.Mutex
@@ -35,7 +35,7 @@ type service struct {
 }
 
 func (s *service) find(id string) (*task, error) {
-	s.settle.Reset(settleTime)
+	s.idle.Reset(idleTime)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t := s.tasks[id]; t != nil {

@@ -50,11 +50,11 @@ func TestANameThatPinsNoClearProfileIsRefused(t *testing.T) {
 }
 
 func TestAFateOfVersion1IsRead(t *testing.T) {
-	if got := readFate("testdata"); got.PID != 42 || got.Code != 3 || !got.At.Equal(time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)) {
+	if got := readSavedTask("testdata"); got.PID != 42 || got.Code != 3 || !got.At.Equal(time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)) {
 		t.Errorf("got %+v", got)
 	}
 	bundle := t.TempDir()
-	if saveFate(bundle, 7, exit{}); readFate(bundle).PID != 7 || readFate(bundle).Code != killed {
-		t.Errorf("a task that had not exited: got %+v", readFate(bundle))
+	if saveTask(bundle, 7, exit{}); readSavedTask(bundle).PID != 7 || readSavedTask(bundle).Code != killed {
+		t.Errorf("a task that had not exited: got %+v", readSavedTask(bundle))
 	}
 }

@@ -34,8 +34,8 @@ type task struct {
 	oom        oomWatch
 	isPaused   atomic.Bool
 
-	// turn is held for each step in the container's life and its event, so that events are in the order of the steps.
-	turn sync.Mutex
+	// stepMu is held for each step in the container's life and its event, so that events are in the order of the steps.
+	stepMu sync.Mutex
 	// running counts the execs whose exit is still to be reported.
 	running sync.WaitGroup
 	execs   sync.Map // of *process, by id
@@ -60,15 +60,15 @@ func (s *service) newTask(ctx context.Context, request *taskapi.CreateTaskReques
 	if err := mount.All(mount.FromProto(request.Rootfs), rootOf(t.bundle)); err != nil {
 		return nil, fmt.Errorf("mount the root filesystem: %w", err)
 	}
-	t.turn.Lock()
-	defer t.turn.Unlock()
+	t.stepMu.Lock()
+	defer t.stepMu.Unlock()
 	if err := t.first.spawn(ctx, func(stdio [3]*os.File) (child runtime.Child, err error) {
 		t.container, child, err = r.CreateChild(t.id, runtime.CreateOptions{Bundle: t.bundle, NoPivot: o.NoPivotRoot, NoNewKeyring: o.NoNewKeyring}, stdio)
 		return child, err
 	}); err != nil {
 		return nil, fmt.Errorf("OCI runtime create failed: hardened create failed: %w", errors.Join(err, t.discard()))
 	}
-	saveFate(t.bundle, int(t.first.pid()), exit{})
+	saveTask(t.bundle, int(t.first.pid()), exit{})
 	s.events.send("create", &events.TaskCreate{
 		ContainerID: t.id, Bundle: t.bundle, Rootfs: request.Rootfs, Pid: t.first.pid(),
 		IO: &events.TaskIO{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, Terminal: request.Terminal},
@@ -89,13 +89,13 @@ func (t *task) discard() error {
 // followFirst reports the first process's exit as the task's last.
 func (t *task) followFirst() {
 	e := t.first.reap()
-	saveFate(t.bundle, int(t.first.pid()), e)
-	t.turn.Lock() // an exec that is starting has been counted after this, and no later one starts
+	saveTask(t.bundle, int(t.first.pid()), e)
+	t.stepMu.Lock() // an exec that is starting has been counted after this, and no later one starts
 	t.execs.Range(func(_, p any) bool {
 		_ = p.(*process).signal(syscall.SIGKILL) // in a shared pid namespace they outlive it
 		return true
 	})
-	t.turn.Unlock()
+	t.stepMu.Unlock()
 	t.running.Wait()
 	t.first.report(e)
 }
@@ -117,8 +117,8 @@ func (t *task) delete(ctx context.Context) error {
 	if _, err := t.first.wait(ctx, nil); err != nil {
 		return err
 	}
-	t.turn.Lock()
-	defer t.turn.Unlock()
+	t.stepMu.Lock()
+	defer t.stepMu.Unlock()
 	var closing sync.WaitGroup
 	closing.Go(func() { t.first.closeStreams(ctx) })
 	t.execs.Range(func(_, p any) bool {
@@ -167,8 +167,8 @@ func (t *task) update(request *taskapi.UpdateTaskRequest) (*emptypb.Empty, error
 }
 
 func (t *task) step(name string, take func() error, onSuccess func()) (*emptypb.Empty, error) {
-	t.turn.Lock()
-	defer t.turn.Unlock()
+	t.stepMu.Lock()
+	defer t.stepMu.Unlock()
 	if err := take(); err != nil {
 		return nil, fmt.Errorf("OCI runtime %s failed: %w", name, err)
 	}

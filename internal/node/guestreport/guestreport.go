@@ -56,15 +56,15 @@ func (w *Writer) SetStatus(status syscall.WaitStatus) error {
 	return put(w.Page, statusWord, uint64(status))
 }
 
-// Tally is what a page says. It is written inside the container, so any value may be a lie.
-type Tally struct {
+// Report is what a page says. It is written inside the container, so any value may be a lie.
+type Report struct {
 	Status syscall.WaitStatus
 	// Calls are the counts, by number.
 	Calls [MaxCalls]uint64
 }
 
 // Read reads a page.
-func Read(page io.ReaderAt) (t Tally, err error) {
+func Read(page io.ReaderAt) (t Report, err error) {
 	var content [size]byte
 	if _, err := page.ReadAt(content[:], 0); err != nil {
 		return t, err

@@ -23,13 +23,13 @@ func context(content []byte) []byte {
 	return protowire.AppendBytes(protowire.AppendTag(nil, contextField, protowire.BytesType), content)
 }
 
-func newTestTrace(t testing.TB, reported ...int) (*trace, func() guestreport.Tally) {
+func newTestTrace(t testing.TB, reported ...int) (*trace, func() guestreport.Report) {
 	page, err := guestreport.New()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = page.Close() })
-	return &trace{reported: reported, tally: guestreport.Writer{Page: page}, started: make(chan struct{})}, func() guestreport.Tally {
+	return &trace{reported: reported, tally: guestreport.Writer{Page: page}, started: make(chan struct{})}, func() guestreport.Report {
 		read, err := guestreport.Read(page)
 		if err != nil {
 			t.Fatal(err)
@@ -56,7 +56,7 @@ func TestOnlyWhatWasAskedForIsTallied(t *testing.T) {
 	if err := trace.take(message(callReport, number(callField, uint64(fatal)))); !errors.Is(err, errFatalCall) {
 		t.Errorf("a fatal call gave %v", err)
 	}
-	want := guestreport.Tally{Status: 11}
+	want := guestreport.Report{Status: 11}
 	if want.Calls[mount], want.Calls[fatal] = 1, 1; read() != want {
 		t.Errorf("got %v", read())
 	}

@@ -1,6 +1,6 @@
 // The first process of a parked container. It takes over before Go starts, so that it has one thread, next
 // to no memory and no signal handler: as the init of a pid namespace it then ignores whatever the workload sends.
-// Its stdin is the line to launcher.go, which describes the messages.
+// Its stdin is the connection to launcher.go, which describes the messages.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <poll.h>
@@ -18,12 +18,12 @@
 
 #include "launcher.h"
 
-enum { LINE = STDIN_FILENO, STREAMS = 3, MAX_FILES = STREAMS + 2, BROKEN = 125, CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
+enum { CONN = STDIN_FILENO, STREAMS = 3, MAX_FILES = STREAMS + 2, BROKEN = 125, CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
 static struct {
-	struct order_header header;
+	struct command_header header;
 	char text[MAX_TEXT];
-} order;
+} received;
 // The program, its arguments, a null, its variables and a null.
 static char *words[MAX_WORDS + 3];
 // Its stdio, and then its Landlock rulesets.
@@ -31,16 +31,16 @@ static int files[MAX_FILES], file_count;
 // The child leaves its errno here, since it shares our memory.
 static volatile int failure;
 
-// receive returns whether the message is an order, and not an interrupt. When the runtime is gone, so is the container.
+// receive returns whether the message is a command, and not an interrupt. When the runtime is gone, so is the container.
 static int receive(void)
 {
 	union {
 		struct cmsghdr header;
 		char space[CMSG_SPACE(sizeof files)];
 	} control;
-	struct iovec data = {&order, sizeof order};
+	struct iovec data = {&received, sizeof received};
 	struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
-	ssize_t size = recvmsg(LINE, &message, MSG_CMSG_CLOEXEC);
+	ssize_t size = recvmsg(CONN, &message, MSG_CMSG_CLOEXEC);
 	if (size <= 0 || message.msg_flags & (MSG_TRUNC | MSG_CTRUNC))
 		_exit(BROKEN);
 	if (!CMSG_FIRSTHDR(&message))
@@ -48,11 +48,11 @@ static int receive(void)
 	file_count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof *files;
 	memcpy(files, CMSG_DATA(&control.header), file_count * sizeof *files);
 
-	char **word = words, *text = order.text;
-	for (uint32_t i = 0; i < 1 + order.header.arguments; i++, text += strlen(text) + 1)
+	char **word = words, *text = received.text;
+	for (uint32_t i = 0; i < 1 + received.header.arguments; i++, text += strlen(text) + 1)
 		*word++ = text;
 	*word++ = NULL;
-	for (uint32_t i = 0; i < order.header.variables; i++, text += strlen(text) + 1)
+	for (uint32_t i = 0; i < received.header.variables; i++, text += strlen(text) + 1)
 		*word++ = text;
 	*word = NULL;
 	return 1;
@@ -68,10 +68,10 @@ static void become_command(void)
 	sigset_t none;
 	if (getrlimit(RLIMIT_STACK, &stack) < 0)
 		return;
-	stack.rlim_cur = order.header.stack < stack.rlim_max ? order.header.stack : stack.rlim_max;
+	stack.rlim_cur = received.header.stack < stack.rlim_max ? received.header.stack : stack.rlim_max;
 	if (setrlimit(RLIMIT_STACK, &stack) < 0 || setsid() < 0 || sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return;
-	environ = words + order.header.arguments + 2;
+	environ = words + received.header.arguments + 2;
 	execvp(words[0], words + 1);
 }
 
@@ -94,7 +94,7 @@ static pid_t start_command(void)
 // await_command reaps orphans meanwhile, and afterwards leaves no other process.
 static int await_command(pid_t command, int children)
 {
-	struct pollfd events[] = {{LINE, POLLIN, 0}, {children, POLLIN, 0}};
+	struct pollfd events[] = {{CONN, POLLIN, 0}, {children, POLLIN, 0}};
 	struct signalfd_siginfo signal;
 	int status;
 	for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) != command;) {
@@ -115,7 +115,7 @@ static int await_command(pid_t command, int children)
 
 static void answer(struct reply reply)
 {
-	if (write(LINE, &reply, sizeof reply) < 0)
+	if (write(CONN, &reply, sizeof reply) < 0)
 		_exit(BROKEN);
 }
 
@@ -131,7 +131,7 @@ __attribute__((constructor)) static void launch(int argc, char **argv)
 	sigemptyset(&child_ended);
 	sigaddset(&child_ended, SIGCHLD);
 	int children = signalfd(-1, &child_ended, SFD_CLOEXEC);
-	// The commands have our user. This keeps them from our memory, our program and the line.
+	// The commands have our user. This keeps them from our memory, our program and the connection.
 	if (children < 0 || sigprocmask(SIG_SETMASK, &child_ended, NULL) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
 		_exit(BROKEN);
 	prctl(PR_SET_NAME, "launcher");

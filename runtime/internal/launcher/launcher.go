@@ -1,9 +1,9 @@
 // Package launcher starts commands in a container for a fraction of what libcontainer's exec costs.
 // The container's first process is our own program, which launcher.c turns into a loop that forks and executes.
 //
-// An order is a header and then the program, its arguments and its variables, each ended by a NUL, with the
+// A command is a header and then the program, its arguments and its variables, each ended by a NUL, with the
 // command's files attached. A message without files interrupts the command. The launcher replies once when
-// it is ready, and once for each order.
+// it is ready, and once for each command.
 package launcher
 
 // #include "launcher.h"
@@ -27,8 +27,8 @@ import (
 // Args are those of a first process that is the launcher.
 func Args() []string { return []string{"/proc/self/exe", C.LAUNCH_COMMAND} }
 
-// Order is a command to start.
-type Order struct {
+// Command is a command to start.
+type Command struct {
 	// Program is looked up in the PATH of Env, if it has no slash.
 	Program   string
 	Args, Env []string
@@ -43,43 +43,43 @@ type Reply struct {
 	Failure syscall.Errno
 }
 
-// Line leads to a launcher, which ends when it is closed.
-type Line struct {
-	conn *net.UnixConn
+// Conn leads to a launcher, which ends when it is closed.
+type Conn struct {
+	socket *net.UnixConn
 	// Replies is closed, and Ended with it, once the launcher has ended.
 	Replies chan Reply
 	Ended   chan struct{}
 }
 
-// NewLine also returns the launcher's stdin, which the caller closes.
-func NewLine() (*Line, *os.File, error) {
+// NewConn also returns the launcher's stdin, which the caller closes.
+func NewConn() (*Conn, *os.File, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "launcher"), os.NewFile(uintptr(pair[1]), "line")
+	ours, theirs := os.NewFile(uintptr(pair[0]), "launcher"), os.NewFile(uintptr(pair[1]), "connection")
 	defer ours.Close()
 	conn, err := net.FileConn(ours)
 	if err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
-	line := &Line{conn: conn.(*net.UnixConn), Replies: make(chan Reply, 1), Ended: make(chan struct{})}
-	go line.listen()
-	return line, theirs, nil
+	c := &Conn{socket: conn.(*net.UnixConn), Replies: make(chan Reply, 1), Ended: make(chan struct{})}
+	go c.listen()
+	return c, theirs, nil
 }
 
-func (l *Line) listen() {
-	defer close(l.Replies)
-	defer close(l.Ended)
+func (c *Conn) listen() {
+	defer close(c.Replies)
+	defer close(c.Ended)
 	var reply struct{ Status, Error int32 }
-	for binary.Read(l.conn, binary.NativeEndian, &reply) == nil {
-		l.Replies <- Reply{syscall.WaitStatus(reply.Status), syscall.Errno(reply.Error)}
+	for binary.Read(c.socket, binary.NativeEndian, &reply) == nil {
+		c.Replies <- Reply{syscall.WaitStatus(reply.Status), syscall.Errno(reply.Error)}
 	}
 }
 
-// Encode returns the order as the launcher reads it, and is all that checks it.
-func (o Order) Encode() ([]byte, error) {
-	words := slices.Concat([]string{o.Program}, o.Args, o.Env)
+// Encode returns the command as the launcher reads it, and is all that checks it.
+func (c Command) Encode() ([]byte, error) {
+	words := slices.Concat([]string{c.Program}, c.Args, c.Env)
 	text := strings.Join(words, "\x00") + "\x00"
 	switch {
 	case strings.Count(text, "\x00") != len(words):
@@ -91,17 +91,17 @@ func (o Order) Encode() ([]byte, error) {
 	err := binary.Write(&message, binary.NativeEndian, struct {
 		Stack                uint64
 		Arguments, Variables uint32
-	}{uint64(o.Stack), uint32(len(o.Args)), uint32(len(o.Env))})
+	}{uint64(c.Stack), uint32(len(c.Args)), uint32(len(c.Env))})
 	return append(message.Bytes(), text...), err
 }
 
-// Send starts an encoded order, with its stdio and under at most two Landlock rulesets. The last one must have had its reply.
-func (l *Line) Send(order []byte, stdio [3]*os.File, rulesets []*os.File) error {
-	return fdpass.Send(l.conn, order, slices.Concat(stdio[:], rulesets)...)
+// Send starts an encoded command, with its stdio and under at most two Landlock rulesets. The last one must have had its reply.
+func (c *Conn) Send(command []byte, stdio [3]*os.File, rulesets []*os.File) error {
+	return fdpass.Send(c.socket, command, slices.Concat(stdio[:], rulesets)...)
 }
 
 // Interrupt kills the command, if it is still running, and all that it started.
-func (l *Line) Interrupt() { _, _ = l.conn.Write([]byte{0}) }
+func (c *Conn) Interrupt() { _, _ = c.socket.Write([]byte{0}) }
 
 // Close ends the launcher, and with it every process of its container.
-func (l *Line) Close() { _ = l.conn.Close() }
+func (c *Conn) Close() { _ = c.socket.Close() }

@@ -6,7 +6,7 @@
 
 enum { MAX_TEXT = 96 << 10, MAX_WORDS = 8192 };
 
-struct order_header {
+struct command_header {
 	uint64_t stack;
 	uint32_t arguments, variables;
 };

@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	// openPatience is for an engine to open its pipe, or a logger to get ready.
-	openPatience = 30 * time.Second
-	// A logger whose input has ended is asked to stop after loggerGrace, and made to after loggerPatience.
-	loggerGrace    = 200 * time.Millisecond
-	loggerPatience = 12 * time.Second
+	// openTimeout is for an engine to open its pipe, or a logger to get ready.
+	openTimeout = 30 * time.Second
+	// A logger whose input has ended is asked to stop after loggerGrace, and made to after loggerTimeout.
+	loggerGrace   = 200 * time.Millisecond
+	loggerTimeout = 12 * time.Second
 )
 
 func (s *Streams) openOutputs(ctx context.Context, names Names, owner Owner) error {
-	ctx, cancel := context.WithTimeout(ctx, openPatience)
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	paths := [2]string{names.Stdout, names.Stderr}
 	if names.IsTerminal {
@@ -99,7 +99,7 @@ func (s *Streams) startLogger(ctx context.Context, uri *url.URL, owner Owner) er
 	s.owned.Push(func() {
 		_ = errors.Join(intoStdout.Close(), intoStderr.Close())
 		defer time.AfterFunc(loggerGrace, func() { _ = logger.Process.Signal(syscall.SIGTERM) }).Stop()
-		defer time.AfterFunc(loggerPatience, func() { _ = logger.Process.Kill() }).Stop()
+		defer time.AfterFunc(loggerTimeout, func() { _ = logger.Process.Kill() }).Stop()
 		_ = logger.Wait()
 	})
 	deadline, _ := ctx.Deadline()

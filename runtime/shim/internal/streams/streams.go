@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// drainPatience is how long a process's descendants may hold its output open after its deletion was asked for.
-const drainPatience = 10 * time.Second
+// drainTimeout is how long a process's descendants may hold its output open after its deletion was asked for.
+const drainTimeout = 10 * time.Second
 
 // Names are an engine's. Each may be empty, and Stdout may be a URI that stands for Stderr too.
 type Names struct {
@@ -128,7 +128,7 @@ func (s *Streams) Carry(master *os.File) {
 func (s *Streams) carryIn(to io.WriteCloser) {
 	if s.input != nil {
 		go func() {
-			_ = pour(to, s.input)
+			_ = copyStream(to, s.input)
 			_ = errors.Join(to.Close(), s.input.Close())
 		}()
 	}
@@ -137,8 +137,8 @@ func (s *Streams) carryIn(to io.WriteCloser) {
 func (s *Streams) carryOut(to io.WriteCloser, from io.Reader) {
 	s.copying.Go(func() {
 		// A full disk or a dead logger must not stop the container.
-		if to == nil || pour(to, from) != nil {
-			_ = pour(io.Discard, from)
+		if to == nil || copyStream(to, from) != nil {
+			_ = copyStream(io.Discard, from)
 		}
 		if to != nil {
 			_ = to.Close()
@@ -146,8 +146,8 @@ func (s *Streams) carryOut(to io.WriteCloser, from io.Reader) {
 	})
 }
 
-// pour hides the files' own ways to copy, which fail for pipes and then take a larger buffer.
-func pour(to io.Writer, from io.Reader) error {
+// copyStream hides the files' own ways to copy, which fail for pipes and then take a larger buffer.
+func copyStream(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 16<<10))
 	return err
 }
@@ -173,7 +173,7 @@ func (s *Streams) Finish() {
 // Close waits for the rest of the output.
 func (s *Streams) Close(ctx context.Context) {
 	s.closing.Do(func() {
-		ctx, drained := context.WithTimeout(ctx, drainPatience)
+		ctx, drained := context.WithTimeout(ctx, drainTimeout)
 		go func() { s.copying.Wait(); drained() }()
 		<-ctx.Done()
 		s.owned.Run()

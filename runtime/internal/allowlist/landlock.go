@@ -1,6 +1,4 @@
-// Package landlock makes the rulesets that hold a container's processes to their programs and writable paths.
-// One process makes a ruleset and others take it on, which libraries for Landlock do not offer.
-package landlock
+package allowlist
 
 import (
 	"fmt"

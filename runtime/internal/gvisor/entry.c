@@ -1,7 +1,7 @@
 // The doorway is the first program of each process that runsc starts: doorway COMMAND UMASK PROGRAM [ARGUMENT...]
 // runsc's own filter would know no error but EPERM, and would not cover execs.
 // It runs before Go's runtime does, which takes a hundred slow calls to start and would obey the workload's variables.
-#include "doorway.h"
+#include "entry.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +26,7 @@ static int install_filter(void)
 {
 	static struct sock_filter instructions[BPF_MAXINSNS];
 	struct stat info;
-	int file = open(DOORWAY_FOLDER "/" DOORWAY_FILTER, O_RDONLY | O_CLOEXEC);
+	int file = open(ENTRY_FOLDER "/" ENTRY_FILTER, O_RDONLY | O_CLOEXEC);
 	if (file < 0 || fstat(file, &info) < 0 || read(file, instructions, sizeof instructions) != info.st_size)
 		return -1;
 	struct sock_fprog program = {info.st_size / sizeof *instructions, instructions};
@@ -36,7 +36,7 @@ static int install_filter(void)
 // glibc passes a constructor the program's arguments.
 __attribute__((constructor)) static void doorway(int argc, char **argv)
 {
-	if (argc < 4 || strcmp(argv[1], DOORWAY_COMMAND) != 0)
+	if (argc < 4 || strcmp(argv[1], ENTRY_COMMAND) != 0)
 		return;
 	umask(atoi(argv[2]));
 	if (install_filter() < 0)

@@ -1,8 +1,4 @@
-// Package rlimits has init set its own limits where libcontainer cannot set them from outside.
-//
-// That takes CAP_SYS_RESOURCE in init's user namespace. We have it in one that root made, but
-// containerd makes a pod's as another user. Without it limits can only fall, which init may do itself.
-package rlimits
+package libct
 
 import (
 	"encoding/binary"

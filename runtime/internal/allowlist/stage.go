@@ -1,13 +1,10 @@
-// Package stage is the last step before a workload that has a list of programs. Landlock forbids
-// mounting, so libcontainer's init cannot take it on. That init runs our own program once more instead.
-package stage
+package allowlist
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hardened/internal/environ"
-	"hardened/runtime/internal/landlock"
 	"hardened/runtime/internal/sealed"
 	"io"
 	"math"
@@ -68,7 +65,7 @@ func Run(args []string) error {
 	}
 	for _, ruleset := range j.Rulesets {
 		unix.CloseOnExec(ruleset)
-		if err := landlock.TakeOn(ruleset); err != nil {
+		if err := TakeOn(ruleset); err != nil {
 			return err
 		}
 	}

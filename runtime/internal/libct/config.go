@@ -1,5 +1,5 @@
-// Package convert translates between the OCI's types and libcontainer's.
-package convert
+// Package libct translates between the OCI's types and libcontainer's.
+package libct
 
 import (
 	"fmt"
@@ -62,7 +62,7 @@ func Resources(resources *specs.LinuxResources) (*cgroups.Resources, error) {
 	return cgroup.Resources, nil
 }
 
-var rlimits = map[string]int{
+var rlimitTypes = map[string]int{
 	"RLIMIT_AS": unix.RLIMIT_AS, "RLIMIT_CORE": unix.RLIMIT_CORE, "RLIMIT_CPU": unix.RLIMIT_CPU, "RLIMIT_DATA": unix.RLIMIT_DATA,
 	"RLIMIT_FSIZE": unix.RLIMIT_FSIZE, "RLIMIT_LOCKS": unix.RLIMIT_LOCKS, "RLIMIT_MEMLOCK": unix.RLIMIT_MEMLOCK,
 	"RLIMIT_MSGQUEUE": unix.RLIMIT_MSGQUEUE, "RLIMIT_NICE": unix.RLIMIT_NICE, "RLIMIT_NOFILE": unix.RLIMIT_NOFILE,
@@ -93,7 +93,7 @@ func Process(p *specs.Process) (*libcontainer.Process, error) {
 		process.AdditionalGroups = append(process.AdditionalGroups, int(group))
 	}
 	for _, limit := range p.Rlimits {
-		resource, ok := rlimits[limit.Type]
+		resource, ok := rlimitTypes[limit.Type]
 		if !ok {
 			return nil, fmt.Errorf("wrong rlimit value: %s", limit.Type)
 		}

@@ -30,21 +30,21 @@ func placeOf(cgroup cgroups.Cgroup) *cgroups.Cgroup {
 	return &cgroup
 }
 
-// removeWreck is for a container of which libcontainer knows nothing, since its state is damaged or its create was killed.
+// removeLeftover is for a container of which libcontainer knows nothing, since its state is damaged or its create was killed.
 // Only the monitor kills: it knows the very container, where a cgroup's name may have become another's.
-func (r *Runtime) removeWreck(id string) error {
-	wreck := &Container{dir: filepath.Join(r.root(), id)}
-	if wreck.saved, _ = readSaved(wreck.dir); wreck.saved != nil {
-		_, _ = monitorapi.Call(wreck.request(monitorapi.Kill)) // it may have ended, or never have been registered
-		wreck.recordDeletion()
-		if place := wreck.saved.Cgroup; place != nil {
+func (r *Runtime) removeLeftover(id string) error {
+	leftover := &Container{dir: filepath.Join(r.root(), id)}
+	if leftover.saved, _ = readSaved(leftover.dir); leftover.saved != nil {
+		_, _ = monitorapi.Call(leftover.request(monitorapi.Kill)) // it may have ended, or never have been registered
+		leftover.recordDeletion()
+		if place := leftover.saved.Cgroup; place != nil {
 			place.Resources = &cgroups.Resources{SkipDevices: true}
 			if err := removeIfEmpty(place); err != nil {
 				return err
 			}
 		}
 	}
-	return os.RemoveAll(wreck.dir)
+	return os.RemoveAll(leftover.dir)
 }
 
 // removeIfEmpty gives the init of a create that was killed a moment to notice.

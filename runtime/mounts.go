@@ -32,8 +32,8 @@ func makeWritablePaths(plan *policy.Plan) error {
 	return nil
 }
 
-// furnish does what cannot be asked of libcontainer, among the mounts of a container that has not started.
-func (c *Container) furnish(initPID int, plan *policy.Plan, all rulesets) error {
+// prepareMounts does what cannot be asked of libcontainer, among the mounts of a container that has not started.
+func (c *Container) prepareMounts(initPID int, plan *policy.Plan, all rulesets) error {
 	if err := copyTrustStores(initPID, plan.Egress.Trust); err != nil {
 		return err
 	}
