@@ -15,6 +15,8 @@ STATIC := -s -w -linkmode external -extldflags -static
 STAMP := -X hardened/internal/version.Number=$(VERSION) -X hardened/internal/version.Commit=$(COMMIT)
 BIN ?= bin
 COMMANDS := $(notdir $(wildcard cmd/*))
+# What a client of the sandbox service imports, on any system.
+PORTABLE := ./sandbox/client ./policy ./hooks/record
 
 .PHONY: build install uninstall demo test lint bench fuzz generate clean rig
 
@@ -70,6 +72,8 @@ lint: GOFLAGS := $(filter-out -trimpath,$(GOFLAGS))
 lint: build/golangci-lint
 	@scripts/need build lint
 	$(GO) vet -tags $(TAGS),lane,guest ./...
+	GOOS=darwin $(GO) vet $(PORTABLE)
+	GOOS=windows $(GO) vet $(PORTABLE)
 	build/golangci-lint run --build-tags $(TAGS),lane,guest
 	shellcheck .ci/run scripts/* deploy/package/debian/p* deploy/completions/*.bash
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"golang.org/x/sys/unix"
 )
 
 // gVisor reports only the calls that a filter has let through, so a watched call is either denied by ours, or reported and failed by gVisor.
@@ -40,7 +39,7 @@ func BuildGuest(arch Arch, permitted []string, own *specs.LinuxSeccomp) (*specs.
 			case isReported && p.final == p.floor, p.final.kind == specs.ActLog: // gVisor would kill for an action that it lacks
 				return allow
 			case p.final == watch:
-				return fail(unix.EPERM)
+				return fail(eperm)
 			}
 			return p.final
 		})

@@ -1,14 +1,10 @@
 package syscalls
 
-import (
-	"slices"
-
-	"golang.org/x/sys/unix"
-)
+import "slices"
 
 const (
-	namespaceFlags = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC |
-		unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
+	namespaceFlags = cloneNewNS | cloneNewCgroup | cloneNewUTS | cloneNewIPC |
+		cloneNewUser | cloneNewPID | cloneNewNet
 
 	rareSocketTypes = 0xc // clear in SOCK_STREAM, SOCK_DGRAM and SOCK_RAW alone
 
@@ -27,8 +23,8 @@ var narrowed = map[string]ruleSet{
 	"ioctl": {
 		rules: []rule{
 			// Both type into a terminal, which a shell on the host may read next.
-			when(watch, intIs(1, unix.TIOCSTI)),
-			when(watch, intIs(1, unix.TIOCLINUX)),
+			when(watch, intIs(1, tiocsti)),
+			when(watch, intIs(1, tioclinux)),
 		},
 		otherwise: allow,
 	},
@@ -43,22 +39,22 @@ var narrowed = map[string]ruleSet{
 	},
 	"seccomp": {
 		// Filters only add restrictions, but a newer listener would answer in place of ours.
-		rules:     []rule{when(watch, hasBits(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER))},
+		rules:     []rule{when(watch, hasBits(1, seccompNewListener, seccompNewListener))},
 		otherwise: allow,
 	},
 	"socket": {
-		rules: slices.Concat(internetSockets(unix.AF_INET), internetSockets(unix.AF_INET6), []rule{
-			when(allow, is(0, unix.AF_UNIX)),
+		rules: slices.Concat(internetSockets(afInet), internetSockets(afInet6), []rule{
+			when(allow, is(0, afUnix)),
 			// C libraries list the interfaces this way.
-			when(allow, is(0, unix.AF_NETLINK), intIs(2, unix.NETLINK_ROUTE)),
+			when(allow, is(0, afNetlink), intIs(2, netlinkRoute)),
 			// PAM takes this error to mean a kernel without auditing, and any other as a failure.
-			when(fail(unix.EPROTONOSUPPORT), is(0, unix.AF_NETLINK)),
+			when(fail(eprotonosupport), is(0, afNetlink)),
 		}),
-		otherwise: fail(unix.EAFNOSUPPORT),
+		otherwise: fail(eafnosupport),
 	},
 	"socketpair": {
-		rules:     []rule{when(allow, is(0, unix.AF_UNIX))},
-		otherwise: fail(unix.EAFNOSUPPORT),
+		rules:     []rule{when(allow, is(0, afUnix))},
+		otherwise: fail(eafnosupport),
 	},
 }
 
@@ -66,7 +62,7 @@ var narrowed = map[string]ruleSet{
 // such as SCTP, makes the kernel load its module, and the type SOCK_PACKET bypasses those programs.
 func internetSockets(family uint64) []rule {
 	var rules []rule
-	for _, protocol := range []uint32{0, unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_ICMP, unix.IPPROTO_ICMPV6} {
+	for _, protocol := range []uint32{0, protoTCP, protoUDP, protoICMP, protoICMPv6} {
 		rules = append(rules, when(allow, is(0, family), hasBits(1, rareSocketTypes, 0), intIs(2, protocol)))
 	}
 	return append(rules, when(absent, is(0, family)))

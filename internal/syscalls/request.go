@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -113,7 +112,7 @@ func parseAction(kind specs.LinuxSeccompAction, errno *uint) (action, error) {
 	case !takesErrno:
 		return action{kind: kind}, nil
 	case errno == nil:
-		return action{kind, uint(syscall.EPERM)}, nil
+		return action{kind, eperm}, nil
 	}
 	return action{kind, *errno}, nil
 }

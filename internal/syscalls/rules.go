@@ -3,7 +3,6 @@ package syscalls
 import (
 	"errors"
 	"math/bits"
-	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -18,13 +17,13 @@ var (
 	allow  = action{kind: specs.ActAllow}
 	watch  = action{kind: specs.ActNotify}
 	kill   = action{kind: specs.ActKillProcess}
-	absent = fail(syscall.ENOSYS)
+	absent = fail(enosys)
 )
 
 // runs reports whether the table lets a call through, if only after the monitor's word.
 func (a action) runs() bool { return a == allow || a == supervise }
 
-func fail(errno syscall.Errno) action { return action{specs.ActErrno, uint(errno)} }
+func fail(errno uint) action { return action{specs.ActErrno, errno} }
 
 // pattern matches the values v for which v&mask == value.
 type pattern struct{ mask, value uint64 }

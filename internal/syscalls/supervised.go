@@ -1,10 +1,6 @@
 package syscalls
 
-import (
-	"slices"
-
-	"golang.org/x/sys/unix"
-)
+import "slices"
 
 // Supervision names the allowed calls that wait for the monitor's word. The zero value names none.
 // A supervised call that finds no monitor fails, and one that a signal interrupts may fail with EINTR.
@@ -43,7 +39,7 @@ var Changes = map[string]PathArguments{
 }
 
 // WritingFlags are those of which an open needs one to alter a file.
-const WritingFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
+const WritingFlags = oWronly | oRdwr | oCreat | oTrunc
 
 // These reserve space as fallocate does: FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE.
 var allocatingRequests = []uint32{0x40305828, 0x4030582a, 0x40305839}
@@ -52,20 +48,20 @@ var allocatingRequests = []uint32{0x40305828, 0x4030582a, 0x40305839}
 func (s Supervision) apply(name string, table ruleSet) (ruleSet, bool) {
 	switch _, isChange := Changes[name]; {
 	case s.Forks && name == "clone":
-		return table.before(when(supervise, hasBits(0, unix.CLONE_THREAD|namespaceFlags, 0))).withPermittedForks(), true
+		return table.before(when(supervise, hasBits(0, cloneThread|namespaceFlags, 0))).withPermittedForks(), true
 	case s.Forks && name == "clone3":
 		return ruleSet{otherwise: absent}, table.otherwise != absent
 	case s.Sockets && name == "socket":
-		return ruleSet{[]rule{when(supervise, is(0, unix.AF_INET)), when(supervise, is(0, unix.AF_INET6))}, fail(unix.EAFNOSUPPORT)}, true
+		return ruleSet{[]rule{when(supervise, is(0, afInet)), when(supervise, is(0, afInet6))}, fail(eafnosupport)}, true
 	case s.Allocations && name == "ioctl":
 		for _, request := range allocatingRequests {
-			table = table.before(when(fail(unix.ENOTTY), intIs(1, request)))
+			table = table.before(when(fail(enotty), intIs(1, request)))
 		}
 		return table, true
 	case s.NoProgramMemory && name == "memfd_create":
-		return ruleSet{[]rule{when(allow, hasBits(1, unix.MFD_NOEXEC_SEAL, unix.MFD_NOEXEC_SEAL))}, absent}, true
+		return ruleSet{[]rule{when(allow, hasBits(1, mfdNoexecSeal, mfdNoexecSeal))}, absent}, true
 	case s.NoListeners && name == "seccomp":
-		return table.before(when(fail(unix.EINVAL), table.rules[0].conditions...)), true
+		return table.before(when(fail(einval), table.rules[0].conditions...)), true
 	case s.Opens && name == "open":
 		return ruleSet{[]rule{when(allow, hasBits(1, WritingFlags, 0))}, supervise}, true
 	case s.Opens && name == "openat":
@@ -87,7 +83,7 @@ func (s ruleSet) withPermittedForks() ruleSet {
 	if s.otherwise != allow {
 		return s
 	}
-	return ruleSet{[]rule{when(supervise, hasBits(0, unix.CLONE_THREAD, 0))}, allow}
+	return ruleSet{[]rule{when(supervise, hasBits(0, cloneThread, 0))}, allow}
 }
 
 // IsSupervised reports whether a call that the monitor was told of is one that the table allows. If not, it is a watched one.
