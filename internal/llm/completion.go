@@ -4,83 +4,70 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
-)
 
-const maxResponseSize = 1 << 20
+	"github.com/sashabaranov/go-openai"
+)
 
 // plainJSONHint follows any rejection of a request's form, since endpoints have no common words for this one.
 const plainJSONHint = "if it takes no JSON Schema, set plain_json = true beside its url in the config, " +
 	"or give policy compile --plain-json"
 
-// request sets no temperature and no token limit, since endpoints disagree on which of those they accept.
-type request struct {
-	Model    string    `json:"model"`
-	Messages []Message `json:"messages"`
-	Format   any       `json:"response_format"`
+// exchange is the library's HTTP client for one attempt.
+type exchange struct {
+	client *Client
+	// status is zero until the response has been read.
+	status     int
+	isTooLarge bool
 }
 
-func newRequest(endpoint Endpoint, schema *Schema, conversation []Message) request {
-	if endpoint.PlainJSON {
-		return request{endpoint.Model, withSchema(conversation, schema), map[string]any{"type": "json_object"}}
+// Do reads only so much of a response. It sets the URL itself, since the library cannot add a path to one with a query.
+func (e *exchange) Do(request *http.Request) (*http.Response, error) {
+	request.URL = e.client.url
+	request.Host = e.client.url.Host
+	response, err := e.client.http.Do(request)
+	if err != nil {
+		return nil, err
 	}
-	return request{endpoint.Model, conversation, map[string]any{
-		"type":        "json_schema",
-		"json_schema": map[string]any{"name": schema.name, "strict": true, "schema": schema.definition},
-	}}
-}
-
-// withSchema adds to the system message, since many models take only one.
-func withSchema(conversation []Message, schema *Schema) []Message {
-	text := "Answer with one JSON object and nothing else. It must fit this JSON Schema:\n" + string(schema.definition)
-	if len(conversation) > 0 && conversation[0].Role == System {
-		text, conversation = conversation[0].Content+"\n\n"+text, conversation[1:]
+	defer response.Body.Close()
+	limit := e.client.endpoint.MaxResponseSize
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+	if err != nil {
+		return nil, err
 	}
-	return append([]Message{{System, text}}, conversation...)
+	e.status = response.StatusCode
+	e.isTooLarge = len(body) > limit
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
 }
 
 // complete makes one attempt. It returns the response's header, if there was one.
-func (c *Client) complete(ctx context.Context, question request) (string, http.Header, error) {
+func (c *Client) complete(ctx context.Context, request openai.ChatCompletionRequest) (string, http.Header, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.endpoint.Timeout)
 	defer cancel()
-	response, err := c.post(ctx, question)
-	if err != nil {
-		return "", nil, c.transportFailure(ctx, err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseSize+1))
+	attempt := &exchange{client: c}
+	config := openai.DefaultConfig(c.endpoint.Key)
+	config.HTTPClient = attempt
+	completion, err := openai.NewClientWithConfig(config).CreateChatCompletion(ctx, request)
+	var content string
 	switch {
-	case err != nil:
-		return "", response.Header, c.transportFailure(ctx, err)
-	case response.StatusCode != http.StatusOK:
-		return "", response.Header, c.statusFailure(response.StatusCode, body)
-	case len(body) > maxResponseSize:
-		return "", response.Header, ErrTooLarge
+	case attempt.status == 0:
+		err = c.transportFailure(ctx, err)
+	case attempt.status != http.StatusOK:
+		err = &StatusError{attempt.status, c.statusFailure(attempt.status, err)}
+	case attempt.isTooLarge:
+		err = ErrTooLarge
+	case err != nil || len(completion.Choices) != 1:
+		err = c.failure(ErrMalformed, "it is no chat completion")
+	default:
+		content, err = c.readChoice(completion.Choices[0])
 	}
-	content, err := c.readChoice(body)
-	return content, response.Header, err
-}
-
-func (c *Client) post(ctx context.Context, question request) (*http.Response, error) {
-	body, err := json.Marshal(question)
-	if err != nil {
-		return nil, err
-	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.completions, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	post.Header.Set("Content-Type", "application/json")
-	if c.endpoint.Key != "" {
-		post.Header.Set("Authorization", "Bearer "+c.endpoint.Key)
-	}
-	return c.http.Do(post)
+	return content, completion.Header(), err
 }
 
 func (c *Client) transportFailure(ctx context.Context, err error) error {
@@ -89,6 +76,8 @@ func (c *Client) transportFailure(ctx context.Context, err error) error {
 		return ErrTimeout
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, openai.ErrChatCompletionInvalidModel):
+		return c.failure(ErrBadRequest, "the model is not one for chat")
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err // a URL's query may hold a secret too
@@ -96,20 +85,16 @@ func (c *Client) transportFailure(ctx context.Context, err error) error {
 	return c.failure(ErrUnavailable, err.Error())
 }
 
-func (c *Client) statusFailure(status int, body []byte) error {
-	var failed struct {
-		Error struct {
-			Message, Type string
-			Code          any // some endpoints give a number
-		}
-	}
-	_ = json.Unmarshal(body, &failed) // a proxy's error is no JSON, and then the status decides
-	reason, brief := failed.Error, fmt.Sprintf("status %d", status)
+func (c *Client) statusFailure(status int, err error) error {
+	reason := &openai.APIError{}
+	errors.As(err, &reason) // a proxy's error is no JSON, and then the status decides
+	brief := fmt.Sprintf("status %d", status)
 	detail := strings.TrimSuffix(brief+", "+reason.Message, ", ")
+	const noQuota = "insufficient_quota"
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return c.failure(ErrUnauthorized, brief) // the message may quote a part of the key
-	case reason.Type == "insufficient_quota" || reason.Code == "insufficient_quota" || status == http.StatusPaymentRequired:
+	case reason.Type == noQuota || reason.Code == noQuota || status == http.StatusPaymentRequired:
 		return c.failure(ErrQuota, detail)
 	case reason.Code == "content_filter":
 		return c.failure(ErrFiltered, detail)
@@ -125,26 +110,17 @@ func (c *Client) statusFailure(status int, body []byte) error {
 	return c.failure(ErrBadRequest, detail)
 }
 
-func (c *Client) readChoice(body []byte) (string, error) {
-	var completion struct {
-		Choices []struct {
-			FinishReason string `json:"finish_reason"`
-			Message      struct{ Content, Refusal string }
-		}
-	}
-	if err := json.Unmarshal(body, &completion); err != nil || len(completion.Choices) == 0 {
-		return "", c.failure(ErrMalformed, "it is no chat completion")
-	}
-	switch choice := completion.Choices[0]; {
+func (c *Client) readChoice(choice openai.ChatCompletionChoice) (string, error) {
+	switch {
 	case choice.Message.Refusal != "":
 		return "", c.failure(ErrRefused, choice.Message.Refusal)
-	case choice.FinishReason == "content_filter":
+	case choice.FinishReason == openai.FinishReasonContentFilter:
 		return "", ErrFiltered
-	case choice.FinishReason == "length":
+	case choice.FinishReason == openai.FinishReasonLength:
 		return "", ErrCutOff
 	case choice.Message.Content == "":
-		return "", c.failure(ErrMalformed, "it is empty, and its finish_reason is "+cmp.Or(choice.FinishReason, "missing"))
-	default:
-		return choice.Message.Content, nil
+		reason := cmp.Or(string(choice.FinishReason), "missing")
+		return "", c.failure(ErrMalformed, "it is empty, and its finish_reason is "+reason)
 	}
+	return choice.Message.Content, nil
 }

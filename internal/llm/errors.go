@@ -26,6 +26,14 @@ var (
 	ErrMalformed    = errors.New("the model's answer is malformed")
 )
 
+// StatusError is the failure of an endpoint that answered with a status other than 200.
+type StatusError struct {
+	Status int
+	error
+}
+
+func (e *StatusError) Unwrap() error { return e.error }
+
 const maxDetail = 300
 
 // failure adds the endpoint's own words to an error, safe to print and without the key.

@@ -1,4 +1,4 @@
-// Package llm asks an OpenAI-compatible endpoint for an answer that fits a JSON Schema.
+// Package llm asks an OpenAI-compatible endpoint for an answer in JSON.
 // An answer is advice of unknown origin: it may draft, explain or refuse, and must never grant.
 package llm
 
@@ -16,6 +16,7 @@ import (
 const (
 	defaultTimeout  = time.Minute
 	defaultAttempts = 4
+	defaultMaxSize  = 1 << 20
 )
 
 // Endpoint says which model to ask. There is no default one.
@@ -31,30 +32,18 @@ type Endpoint struct {
 	Attempts int
 	// PlainJSON is for an endpoint that takes no JSON Schema. The schema then goes into the prompt.
 	PlainJSON bool
-}
-
-// Role says who wrote a message.
-type Role string
-
-// The roles.
-const (
-	System    Role = "system"
-	User      Role = "user"
-	Assistant Role = "assistant"
-)
-
-// Message is one turn of a conversation.
-type Message struct {
-	Role    Role   `json:"role"`
-	Content string `json:"content"`
+	// MaxResponseSize is in bytes, and 1 MiB if zero.
+	MaxResponseSize int
+	// Transport is the default one if nil.
+	Transport http.RoundTripper
 }
 
 // Client talks to one endpoint. It is safe for concurrent use.
 type Client struct {
-	endpoint    Endpoint
-	completions string
-	http        *http.Client
-	sleep       func(context.Context, time.Duration) error
+	endpoint Endpoint
+	url      *url.URL
+	http     *http.Client
+	sleep    func(context.Context, time.Duration) error
 }
 
 // New checks an endpoint's settings, without contacting it.
@@ -62,6 +51,7 @@ func New(endpoint Endpoint) (*Client, error) {
 	endpoint.Key = strings.TrimSpace(endpoint.Key)
 	endpoint.Timeout = cmp.Or(endpoint.Timeout, defaultTimeout)
 	endpoint.Attempts = cmp.Or(endpoint.Attempts, defaultAttempts)
+	endpoint.MaxResponseSize = cmp.Or(endpoint.MaxResponseSize, defaultMaxSize)
 	base, err := url.Parse(endpoint.URL)
 	switch {
 	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
@@ -75,21 +65,7 @@ func New(endpoint Endpoint) (*Client, error) {
 	}
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions") + "/chat/completions"
 	// A redirect would take the question to a host that the operator never named.
-	stayPut := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{endpoint: endpoint, completions: base.String(), http: &http.Client{CheckRedirect: stayPut}, sleep: sleep}, nil
-}
-
-// Ask sends a conversation, checks the reply against the schema and decodes it into answer.
-// It returns the reply as the conversation's next turn, even one that does not fit, so that a caller can ask for a repair.
-// An error wraps one of this package's, or context.Canceled.
-func (c *Client) Ask(ctx context.Context, schema *Schema, conversation []Message, answer any) (Message, error) {
-	content, err := c.completeWithRetries(ctx, newRequest(c.endpoint, schema, conversation))
-	if err != nil {
-		return Message{}, err
-	}
-	reply := Message{Role: Assistant, Content: content}
-	if err := schema.decode(content, answer); err != nil {
-		return reply, c.failure(ErrMalformed, err.Error())
-	}
-	return reply, nil
+	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := &http.Client{Transport: endpoint.Transport, CheckRedirect: noRedirect}
+	return &Client{endpoint: endpoint, url: base, http: client, sleep: sleep}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hardened/internal/llm"
+	"hardened/internal/llm/llmschema"
 	"hardened/internal/testutil/modeltest"
 	"net/http"
 	"slices"
@@ -13,7 +14,9 @@ import (
 )
 
 var (
-	schema   = llm.MustSchema("sum", `{"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"], "additionalProperties": false}`)
+	schema = llmschema.Must("sum", `{
+		"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"], "additionalProperties": false
+	}`)
 	question = []llm.Message{{Role: llm.System, Content: "Add."}, {Role: llm.User, Content: "2 and 3"}}
 	five     = modeltest.Text(`{"sum": 5}`)
 )
@@ -36,14 +39,19 @@ func TestAReplyThatDoesNotFitCanBeRepaired(t *testing.T) {
 		t.Fatalf("got %+v, %v", answer, err)
 	}
 	sent := server.Requests()[1]
-	if format := sent.Format.JSONSchema; sent.Model != server.Endpoint.Model || !slices.Equal(sent.Messages, conversation) ||
-		sent.Format.Type != "json_schema" || format.Name != "sum" || !format.Strict || !strings.Contains(string(format.Schema), `"integer"`) {
+	format := sent.Format.JSONSchema
+	if sent.Model != server.Endpoint.Model || !slices.Equal(sent.Messages, conversation) ||
+		sent.Format.Type != "json_schema" || format.Name != "sum" ||
+		!format.Strict || !strings.Contains(string(format.Schema), `"integer"`) {
 		t.Errorf("sent %+v", sent)
 	}
 }
 
 func TestEachFailureHasItsOwnError(t *testing.T) {
 	elsewhere := modeltest.New(t).Endpoint.URL + "/chat/completions"
+	proxyPage := func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", http.StatusBadGateway) }
+	drop := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	badKey := modeltest.Failure(401, "invalid_api_key", "Incorrect key "+modeltest.Key[:8]+"***")
 	for name, test := range map[string]struct {
 		reply    modeltest.Reply
 		want     error
@@ -52,11 +60,11 @@ func TestEachFailureHasItsOwnError(t *testing.T) {
 		"rate limit":       {modeltest.RateLimited("1"), llm.ErrRateLimited, 4},
 		"long rate limit":  {modeltest.RateLimited("3600"), llm.ErrRateLimited, 1},
 		"overloaded":       {modeltest.Overloaded(), llm.ErrUnavailable, 4},
-		"proxy's page":     {func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", http.StatusBadGateway) }, llm.ErrUnavailable, 4},
-		"dropped":          {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, llm.ErrUnavailable, 4},
+		"proxy's page":     {proxyPage, llm.ErrUnavailable, 4},
+		"dropped":          {drop, llm.ErrUnavailable, 4},
 		"gateway time-out": {modeltest.Failure(504, "timeout", ""), llm.ErrTimeout, 4},
 		"quota":            {modeltest.OutOfQuota(), llm.ErrQuota, 1},
-		"bad key":          {modeltest.Failure(401, "invalid_api_key", "Incorrect key "+modeltest.Key[:8]+"***"), llm.ErrUnauthorized, 1},
+		"bad key":          {badKey, llm.ErrUnauthorized, 1},
 		"quoted key":       {modeltest.Failure(400, "bad", "\x1b[2J"+modeltest.Key), llm.ErrBadRequest, 1},
 		"redirect":         {modeltest.Failure(307, "", "").WithHeader("Location", elsewhere), llm.ErrBadRequest, 1},
 		"refusal":          {modeltest.Refusal("No."), llm.ErrRefused, 1},
@@ -145,6 +153,19 @@ func TestSettingsAreTakenAsPeopleWriteThem(t *testing.T) {
 		if sum, err := ask(t.Context(), server.Client()); sum != 5 || err != nil {
 			t.Errorf("%s: got %d, %v", server.Endpoint.URL, sum, err)
 		}
+	}
+}
+
+func TestAURLKeepsItsQuery(t *testing.T) {
+	server := modeltest.New(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "api-version=1" || !strings.HasPrefix(r.Host, "127.0.0.1:") {
+			t.Errorf("asked %s for %s", r.Host, r.URL)
+		}
+		five(w, r)
+	})
+	server.Endpoint.URL += "?api-version=1"
+	if sum, err := ask(t.Context(), server.Client()); sum != 5 || err != nil {
+		t.Errorf("got %d, %v", sum, err)
 	}
 }
 

@@ -21,7 +21,8 @@ func TestPlainJSONIsValidatedToo(t *testing.T) {
 		t.Fatalf("got %d, %v", sum, err)
 	}
 	sent := server.Requests()[0]
-	if prompt := sent.Messages[0].Content; sent.Format.Type != "json_object" || len(sent.Messages) != len(question) ||
+	prompt := sent.Messages[0].Content
+	if sent.Format.Type != "json_object" || len(sent.Messages) != len(question) ||
 		!strings.HasPrefix(prompt, "Add.") || !strings.Contains(prompt, `"integer"`) || question[0].Content != "Add." {
 		t.Errorf("sent %+v", sent)
 	}

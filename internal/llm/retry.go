@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/sashabaranov/go-openai"
 )
 
 const (
@@ -14,15 +16,16 @@ const (
 	maxWait   = time.Minute
 )
 
-func (c *Client) completeWithRetries(ctx context.Context, question request) (string, error) {
-	for attempt, wait := 1, firstWait; ; attempt, wait = attempt+1, min(2*wait, maxWait) {
-		content, header, err := c.complete(ctx, question)
-		if !isPassing(err) || attempt == c.endpoint.Attempts {
+func (c *Client) completeWithRetries(ctx context.Context, request openai.ChatCompletionRequest) (string, error) {
+	wait := firstWait
+	for attempt := 1; ; attempt++ {
+		content, header, err := c.complete(ctx, request)
+		if !isTransient(err) || attempt == c.endpoint.Attempts {
 			return content, err
 		}
 		pause, isAsked := retryAfter(header, time.Now())
 		if !isAsked {
-			// Jitter parts the callers that were turned away together.
+			// Jitter spreads out the callers that were turned away together.
 			pause = wait - rand.N(wait/4)
 		}
 		if deadline, ok := ctx.Deadline(); pause > maxWait || ok && pause > time.Until(deadline) {
@@ -31,10 +34,11 @@ func (c *Client) completeWithRetries(ctx context.Context, question request) (str
 		if stopped := c.sleep(ctx, pause); stopped != nil {
 			return "", errors.Join(err, stopped)
 		}
+		wait = min(2*wait, maxWait)
 	}
 }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	return errors.Is(err, ErrRateLimited) || errors.Is(err, ErrUnavailable) || errors.Is(err, ErrTimeout)
 }
 

@@ -10,6 +10,7 @@ import (
 	"hardened/internal/authoring/cases"
 	"hardened/internal/authoring/lint"
 	"hardened/internal/llm"
+	"hardened/internal/llm/llmschema"
 	"hardened/policy"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func Compile(ctx context.Context, client *llm.Client, job Job) (*Draft, error) {
 	if err := job.check(); err != nil {
 		return nil, err
 	}
-	schema := llm.MustSchema("profile", answerSchema)
+	schema := llmschema.Must("profile", answerSchema)
 	conversation := []llm.Message{{Role: llm.System, Content: strings.ReplaceAll(prompt, "NAME", job.Name)}, {Role: llm.User, Content: job.question()}}
 	var wide *Draft
 	for repairs := 0; ; repairs++ {

@@ -1,4 +1,4 @@
-// Package modeltest is a stand-in for a model's endpoint, on loopback, that follows a script.
+// Package modeltest is a fake of a model's endpoint, on loopback, that follows a script.
 package modeltest
 
 import (
@@ -13,10 +13,10 @@ import (
 	"testing"
 )
 
-// Key is the only one that the stand-in accepts.
-const Key = "stand-in-key"
+// Key is the only one that the fake accepts.
+const Key = "fake-model-key"
 
-// Request is what the stand-in was asked.
+// Request is what the fake was asked.
 type Request struct {
 	Model    string
 	Messages []llm.Message
@@ -30,7 +30,7 @@ type Request struct {
 	} `json:"response_format"`
 }
 
-// Server is a running stand-in.
+// Server is a running fake.
 type Server struct {
 	// Endpoint has its URL, a model's name and Key.
 	Endpoint llm.Endpoint
@@ -43,7 +43,7 @@ type Server struct {
 	requests []Request
 }
 
-// New starts a stand-in that lasts as long as the test. It gives the replies in order, and then repeats the last.
+// New starts a fake that lasts as long as the test. It gives the replies in order, and then repeats the last.
 // With none, any request fails the test.
 func New(t testing.TB, script ...Reply) *Server {
 	s := &Server{t: t, script: script}
@@ -54,11 +54,11 @@ func New(t testing.TB, script ...Reply) *Server {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	s.Endpoint = llm.Endpoint{URL: server.URL + "/v1", Model: "stand-in", Key: Key}
+	s.Endpoint = llm.Endpoint{URL: server.URL + "/v1", Model: "fake", Key: Key}
 	return s
 }
 
-// Client returns a client of the stand-in.
+// Client returns a client of the fake.
 func (s *Server) Client() *llm.Client {
 	s.t.Helper()
 	client, err := llm.New(s.Endpoint)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hardened/internal/llm"
+	"hardened/internal/llm/llmschema"
 	"hardened/internal/plaintext"
 	"hardened/sandbox/internal/scan"
 	"slices"
@@ -53,7 +54,7 @@ Answer "malicious" if the code is meant to leave, probe, damage or exhaust the m
 Answer "benign" if it has an ordinary purpose, even one that the sandbox may deny, or has only bugs. Otherwise answer "unclear".
 Answer in JSON, with the intent, the reason in one or two plain sentences, and the numbers of the lines that decided it.`
 
-var schema = llm.MustSchema("intent", `{
+var schema = llmschema.Must("intent", `{
 	"type": "object",
 	"properties": {
 		"reason": {"type": "string"},

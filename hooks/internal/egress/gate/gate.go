@@ -50,7 +50,7 @@ type gate struct {
 	roots   *x509.CertPool
 	issuer  ca.Issuer
 	vault   broker.Vault
-	judge   modelcheck.Judge
+	judge   modelcheck.Checker
 	cache   cache
 	egress  atomic.Pointer[policy.Egress]
 
@@ -82,7 +82,7 @@ func newGate(orders gateapi.Orders, m monitor, roots *x509.CertPool) *gate {
 	g.clients.idle.Stop()
 	g.egress.Store(&orders.Egress)
 	g.vault.Read = g.secret
-	g.judge = modelcheck.Judge{Judge: orders.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(orders.Egress.Judge.Address)}
+	g.judge = modelcheck.Checker{Judge: orders.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(orders.Egress.Judge.Address)}
 	return g
 }
 
