@@ -2,13 +2,13 @@
 package plaintext
 
 import (
-	"bytes"
-	"encoding/binary"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Line escapes whatever a terminal would act on instead of showing, line breaks included.
@@ -35,20 +35,8 @@ func Clip(text string, limit int) string {
 	return text[:limit] + "…"
 }
 
-// Decode turns a file as an editor saved it into UTF-8 with no byte order mark.
+// Decode turns a file as an editor saved it into UTF-8 with no byte order mark. One with no mark stays as it is.
 func Decode(saved []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(saved, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(saved, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return bytes.TrimPrefix(saved, []byte("\ufeff"))
-	}
-	units := make([]uint16, 0, len(saved)/2)
-	for i := 2; i+1 < len(saved); i += 2 {
-		units = append(units, order.Uint16(saved[i:]))
-	}
-	return []byte(string(utf16.Decode(units)))
+	decoded, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), saved) // bad UTF-16 becomes U+FFFD
+	return decoded
 }
