@@ -6,6 +6,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/kube"
 	"hardened/internal/node/monitorapi"
+	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"
@@ -21,11 +22,11 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	if err = errors.Join(err, host.RequireCgroup2()); err != nil {
 		return nil, nil, err
 	}
-	config, configPlaces, err := r.config(node)
+	config, err := r.config(node)
 	if err != nil {
 		return nil, nil, err
 	}
-	known := facts{config: config, configPlaces: configPlaces, node: node}
+	known := facts{config: config, node: node}
 	known.engine, known.labels = kube.EngineOf(r.root(), who.ID, spec), bundle.DockerLabels(who.ID, spec)
 	profile := options.parked
 	if profile == nil {
@@ -51,11 +52,10 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 
 // facts are those in which a request is decided.
 type facts struct {
-	config       *policy.Config
-	configPlaces []string
-	node         policy.Node
-	engine       kube.Engine
-	labels       map[string]string // Docker's, in which cri-dockerd names the pod, and an image can too
+	config *rootfile.Config
+	node   policy.Node
+	engine kube.Engine
+	labels map[string]string // Docker's, in which cri-dockerd names the pod, and an image can too
 }
 
 func (r *Runtime) choose(spec *specs.Spec, known facts) (*policy.Profile, error) {
@@ -71,7 +71,7 @@ func (r *Runtime) choose(spec *specs.Spec, known facts) (*policy.Profile, error)
 // decide adds to a request what the machine shows of it. It changes nothing there.
 func (r *Runtime) decide(profile *policy.Profile, request policy.Request, known facts) (_ *policy.Plan, _ *host.Survey, err error) {
 	spec := request.Spec
-	request.OwnFiles = slices.Concat(r.ownFiles(), known.configPlaces, known.config.SecretFiles())
+	request.OwnFiles = slices.Concat(known.config.OwnFiles, []string{r.root()})
 	request.Devices = host.Devices(profile.Permit.Devices)
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	request.TrustStores = host.TrustStores(spec, profile.TrustStorePatterns(spec.Process))

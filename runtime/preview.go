@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"hardened/internal/kube"
+	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"
@@ -23,7 +24,10 @@ func Node() (policy.Node, error) {
 // Preview decides on a bundle as Create would under a config, and creates nothing. It needs neither root nor the monitor.
 // It returns the request whenever that could be read. If policy refuses, the error is a [policy.Refusal].
 func (r *Runtime) Preview(config *policy.Config, dir string) (request *specs.Spec, plan *policy.Plan, err error) {
-	known := facts{config: config}
+	var known facts
+	if known.config, err = rootfile.NewConfig(config, nil); err != nil {
+		return nil, nil, err
+	}
 	if known.node, err = Node(); err != nil {
 		return nil, nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hardened/internal/layout"
 	"hardened/internal/node/monitorapi"
+	"hardened/internal/node/rootfile"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"hardened/runtime/internal/allowlist"
@@ -79,12 +80,19 @@ func (r *Runtime) Config() (*policy.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, _, err := r.config(node)
-	return config, err
+	config, err := r.config(node)
+	if err != nil {
+		return nil, err
+	}
+	return config.Config, nil
 }
 
-func (r *Runtime) config(node policy.Node) (config *policy.Config, places []string, err error) {
-	return host.ReadConfig(cmp.Or(r.ConfigFile, layout.ConfigFile), r.ConfigFile == "", node)
+func (r *Runtime) config(node policy.Node) (*rootfile.Config, error) {
+	files, err := rootfile.ReadConfig(cmp.Or(r.ConfigFile, layout.ConfigFile), r.ConfigFile == "")
+	if err != nil {
+		return nil, err
+	}
+	return rootfile.ParseConfig(files, node)
 }
 
 func ownProgram() string {
@@ -95,14 +103,3 @@ func ownProgram() string {
 func besideUs(name string) string { return filepath.Join(filepath.Dir(ownProgram()), name) }
 
 func ensureMonitor() error { return monitorapi.EnsureRunning(besideUs(layout.MonitorProgram)) }
-
-// ownFiles are what a container must never be able to reach, besides the config and its secrets.
-func (r *Runtime) ownFiles() []string {
-	files := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, r.root(), ownProgram()}
-	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram} {
-		if path := besideUs(name); path != ownProgram() {
-			files = append(files, path)
-		}
-	}
-	return files
-}

@@ -6,15 +6,12 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"hardened/internal/layout"
 	"hardened/internal/node/rootfile"
-	"hardened/policy"
 	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/queue"
 	"hardened/sandbox/internal/rootfs"
 	"hardened/sandbox/internal/statedir"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -43,7 +40,7 @@ type Options struct {
 // Service makes sandboxes, and cleans up after them. It is safe for concurrent use.
 type Service struct {
 	options Options
-	config  *rootfile.Reloader[*policy.Config]
+	config  *rootfile.Reloader[*rootfile.Config]
 	// maker has a root only if that is an image. Each reading of the config has its own copy.
 	maker    instance.Maker
 	runs     queue.Queue
@@ -95,17 +92,6 @@ func New(ctx context.Context, options Options) (*Service, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-// ownFiles are those that no container may be shown, and that could be among the toolchain's.
-func (s *Service) ownFiles() []string {
-	program, _ := os.Executable()
-	config, _ := filepath.Abs(s.config.Path)
-	files := []string{program, config, layout.ConfigDir, layout.RecordsDir}
-	for _, name := range []string{layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram} {
-		files = append(files, filepath.Join(filepath.Dir(program), name))
-	}
-	return files
 }
 
 func (s *Service) sweep() {

@@ -15,16 +15,16 @@ import (
 // settings are one reading of the config, with the sandboxes that were prepared under it.
 type settings struct {
 	policy.Sandbox
-	config *policy.Config
+	config *rootfile.Config
 	maker  instance.Maker
 	pool   *pool.Pool[*instance.Box]
 }
 
-func newReloader(configFile string) (*rootfile.Reloader[*policy.Config], error) {
+func newReloader(configFile string) (*rootfile.Reloader[*rootfile.Config], error) {
 	node, err := runtime.Node()
-	return &rootfile.Reloader[*policy.Config]{
+	return &rootfile.Reloader[*rootfile.Config]{
 		Path: cmp.Or(configFile, layout.ConfigFile), IsOptional: configFile == "",
-		Parse: func(files []policy.File) (*policy.Config, error) { return policy.LoadConfig(files, node) },
+		Parse: func(files []policy.File) (*rootfile.Config, error) { return rootfile.ParseConfig(files, node) },
 	}, err
 }
 
@@ -42,7 +42,7 @@ func (s *Service) current() (*settings, error) {
 	}
 	maker := s.maker
 	if s.toolchains != nil {
-		maker.Root, err = s.toolchains.Root(config.Sandbox().Toolchain, append(s.ownFiles(), config.SecretFiles()...))
+		maker.Root, err = s.toolchains.Root(config.Sandbox().Toolchain, config.OwnFiles)
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ReadConfig reads a config file and its drop-ins, if only root can have written them. A config that is optional and absent is empty.
+// ReadConfig reads a config file and its drop-ins, if only root can have written them.
+// A config that is optional and absent is empty.
 func ReadConfig(path string, optional bool) ([]policy.File, error) {
 	return configfiles.Read(path, optional, requireTrusted)
 }
