@@ -76,14 +76,14 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	s := &Service{options: options, config: reloader, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.maker.ConfigFile = options.ConfigFile
-	if s.maker.Home, err = statedir.New(); err != nil {
+	if s.maker.State, err = statedir.New(); err != nil {
 		return nil, err
 	}
 	s.work.Go(s.sweep)
 	if options.Image != "" {
-		s.maker.Root, err = rootfs.Image(ctx, s.maker.Home.Mounts(), options.Image)
+		s.maker.Root, err = rootfs.Image(ctx, s.maker.State.Mounts(), options.Image)
 	} else {
-		s.toolchains, err = rootfs.NewToolchains(s.maker.Home.Mounts())
+		s.toolchains, err = rootfs.NewToolchains(s.maker.State.Mounts())
 	}
 	if err == nil {
 		_, err = s.current()
@@ -148,5 +148,5 @@ func (s *Service) Close() error {
 		last.Go(s.settings.pool.Close)
 	}
 	last.Wait()
-	return s.maker.Home.Remove()
+	return s.maker.State.Remove()
 }

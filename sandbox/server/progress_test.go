@@ -12,7 +12,7 @@ import (
 // Each transfer takes twice the timeout, in pieces that come far more often than that.
 func TestASlowCallerThatKeepsGoingIsServed(t *testing.T) {
 	const timeout, pieces, pieceSize = 3 * time.Second, 120, 256 << 10
-	p := patience{forever, timeout, timeout, forever}
+	p := timeouts{forever, timeout, timeout, forever}
 	slowly := func(t *testing.T, to io.Writer, from io.Reader) {
 		for range pieces {
 			time.Sleep(2 * timeout / pieces)

@@ -97,7 +97,7 @@ func (s *Server) Addresses() (addresses []string) {
 
 // Serve answers until the context ends, which ends the requests that are under way too.
 func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error) {
-	server := standardPatience.server(api.New(access.NewLedger(service, s.share), s.tokens, s.hosts))
+	server := standardTimeouts.server(api.New(access.NewQuotas(service, s.share), s.tokens, s.hosts))
 	server.MaxHeaderBytes = maxHeaderSize
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	failed := make(chan error, len(s.listeners))

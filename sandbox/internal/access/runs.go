@@ -22,7 +22,7 @@ type Run struct {
 }
 
 // Run is [sandbox.Service.Run], and remembers how it went.
-func (v *Visit) Run(ctx context.Context, request sandbox.RunRequest, progress sandbox.Progress) (sandbox.Result, error) {
+func (v *Request) Run(ctx context.Context, request sandbox.RunRequest, progress sandbox.Progress) (sandbox.Result, error) {
 	result, err := v.ledger.service.Run(ctx, request, progress)
 	if err != nil {
 		return sandbox.Result{}, err
@@ -40,7 +40,7 @@ func (v *Visit) Run(ctx context.Context, request sandbox.RunRequest, progress sa
 }
 
 // Runs lists the latest that the caller sees, the newest first.
-func (v *Visit) Runs() []Run {
+func (v *Request) Runs() []Run {
 	runs := []Run{}
 	v.ledger.mu.Lock()
 	for owner, account := range v.ledger.accounts {

@@ -14,11 +14,11 @@ import (
 var description []byte
 
 // handler answers an admitted caller, unless it returns an error.
-type handler func(w http.ResponseWriter, r *http.Request, visit *access.Visit) error
+type handler func(w http.ResponseWriter, r *http.Request, call *access.Request) error
 
 type api struct {
 	tokens *access.Tokens
-	ledger *access.Ledger
+	quotas *access.Quotas
 	node   node.Observer
 }
 
@@ -41,8 +41,8 @@ func (a *api) routes() map[string]handler {
 }
 
 // New returns the API and the dashboard. Hosts are the names that requests may use, besides localhost and addresses.
-func New(ledger *access.Ledger, tokens *access.Tokens, hosts []string) http.Handler {
-	a := &api{tokens: tokens, ledger: ledger}
+func New(quotas *access.Quotas, tokens *access.Tokens, hosts []string) http.Handler {
+	a := &api{tokens: tokens, quotas: quotas}
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for route, handle := range a.routes() {

@@ -40,12 +40,12 @@ func isOurs(host string, hosts []string) bool {
 // admitting reads no body until it knows the caller, and that there is room.
 func (a *api) admitting(handle handler) http.HandlerFunc {
 	serve := func(w http.ResponseWriter, r *http.Request, caller access.Caller) error {
-		visit, err := a.ledger.Admit(caller)
+		call, err := a.quotas.Admit(caller)
 		if err != nil {
 			return err
 		}
-		defer visit.Close()
-		return handle(w, r, visit)
+		defer call.Close()
+		return handle(w, r, call)
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		caller, err := a.callerOf(r)

@@ -8,73 +8,73 @@ import (
 	"net/http"
 )
 
-func describeService(w http.ResponseWriter, _ *http.Request, visit *access.Visit) error {
-	menu, err := visit.Menu()
+func describeService(w http.ResponseWriter, _ *http.Request, call *access.Request) error {
+	catalogue, err := call.Catalogue()
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, menu)
+	return reply(w, http.StatusOK, catalogue)
 }
 
-func run(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
+func run(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	request, err := readObject(r, decode[sandbox.RunRequest])
 	if err != nil {
 		return err
 	}
 	return replyWithResult(w, r, func(progress sandbox.Progress) (sandbox.Result, error) {
-		return visit.Run(r.Context(), request, progress)
+		return call.Run(r.Context(), request, progress)
 	})
 }
 
-func listRuns(w http.ResponseWriter, _ *http.Request, visit *access.Visit) error {
-	return reply(w, http.StatusOK, map[string]any{"runs": visit.Runs()})
+func listRuns(w http.ResponseWriter, _ *http.Request, call *access.Request) error {
+	return reply(w, http.StatusOK, map[string]any{"runs": call.Runs()})
 }
 
-func createSandbox(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
+func createSandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	confinement, err := readObject(r, decode[sandbox.Confinement])
 	if err != nil {
 		return err
 	}
-	box, err := visit.Create(r.Context(), confinement)
+	described, err := call.Create(r.Context(), confinement)
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusCreated, box)
+	return reply(w, http.StatusCreated, described)
 }
 
-func listSandboxes(w http.ResponseWriter, _ *http.Request, visit *access.Visit) error {
-	return reply(w, http.StatusOK, map[string]any{"sandboxes": visit.Sandboxes()})
+func listSandboxes(w http.ResponseWriter, _ *http.Request, call *access.Request) error {
+	return reply(w, http.StatusOK, map[string]any{"sandboxes": call.Sandboxes()})
 }
 
-func describeSandbox(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	box, err := visit.Sandbox(r.PathValue("id"))
+func describeSandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
+	described, err := call.Sandbox(r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, box)
+	return reply(w, http.StatusOK, described)
 }
 
-func destroySandbox(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	if err := visit.Destroy(r.PathValue("id")); err != nil {
+func destroySandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
+	if err := call.Destroy(r.PathValue("id")); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
-func execute(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
+func execute(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	request, err := readObject(r, decode[sandbox.ExecRequest])
 	if err != nil {
 		return err
 	}
 	return replyWithResult(w, r, func(progress sandbox.Progress) (sandbox.Result, error) {
-		return visit.Exec(r.Context(), r.PathValue("id"), request, progress)
+		return call.Exec(r.Context(), r.PathValue("id"), request, progress)
 	})
 }
 
-func putFile(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
+func putFile(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	err := withBody(r, sandbox.MaxFileSize, func(content *spool.Buffer) error {
-		return visit.PutFile(r.PathValue("id"), r.URL.Query().Get("path"), content)
+		return call.PutFile(r.PathValue("id"), r.URL.Query().Get("path"), content)
 	})
 	if err != nil {
 		return err
@@ -83,10 +83,10 @@ func putFile(w http.ResponseWriter, r *http.Request, visit *access.Visit) error 
 	return nil
 }
 
-func getFile(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
+func getFile(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	var content spool.Buffer
 	defer content.Close()
-	if err := visit.CopyFile(&content, r.PathValue("id"), r.URL.Query().Get("path")); err != nil {
+	if err := call.CopyFile(&content, r.PathValue("id"), r.URL.Query().Get("path")); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
@@ -95,8 +95,8 @@ func getFile(w http.ResponseWriter, r *http.Request, visit *access.Visit) error 
 	return nil
 }
 
-func (a *api) describeNode(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
-	if visit.Caller.Role != access.Operator {
+func (a *api) describeNode(w http.ResponseWriter, r *http.Request, call *access.Request) error {
+	if call.Caller.Role != access.Operator {
 		return refuse(http.StatusForbidden, "only an operator's token sees the node")
 	}
 	state, err := a.node.State(r.Context())
@@ -106,14 +106,14 @@ func (a *api) describeNode(w http.ResponseWriter, r *http.Request, visit *access
 	return reply(w, http.StatusOK, state)
 }
 
-func callTool(w http.ResponseWriter, r *http.Request, visit *access.Visit) error {
+func callTool(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	message, err := readObject(r, mcptools.Decode) // and so no batch, which would be many requests for the price of one
 	if err != nil {
 		return err
 	}
 	response := &spooledResponse{header: w.Header(), status: http.StatusOK}
 	defer response.body.Close()
-	message.Serve(response, r, visit)
+	message.Serve(response, r, call)
 	if response.err != nil {
 		return response.err
 	}

@@ -53,7 +53,7 @@ func TestDescriptionServiceAndClientHaveTheSameFields(t *testing.T) {
 		"Result":      {sandbox.Result{}, client.Result{}},
 		"Error":       {failure{}, client.Error{}},
 		"Event":       {event{}},
-		"Service":     {access.Menu{}},
+		"Service":     {access.Catalogue{}},
 		"Run":         {access.Run{}},
 		"Node":        {node.State{}},
 	} {

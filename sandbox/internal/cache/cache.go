@@ -27,12 +27,12 @@ func Folder(ctx context.Context, kind, key string, fill func(dir string) error) 
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
-	turn, err := os.Open(filepath.Dir(path))
+	parent, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return "", err
 	}
-	defer turn.Close()
-	if err := lock(ctx, turn); err != nil {
+	defer parent.Close()
+	if err := lock(ctx, parent); err != nil {
 		return "", err
 	}
 	if _, err := os.Stat(path); err == nil {

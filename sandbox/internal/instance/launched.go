@@ -23,7 +23,7 @@ import (
 
 // Maker makes the sandboxes of one service.
 type Maker struct {
-	Home       *statedir.Home
+	State      *statedir.Dir
 	Root       rootfs.Root
 	ConfigFile string
 }
@@ -44,11 +44,11 @@ type Box struct {
 func (m Maker) Make(profile *policy.Profile) (_ *Box, err error) {
 	b, hostUser := &Box{ID: newID(), Profile: profile}, newHostUser()
 	defer b.made.RunIfFailed(&err)
-	bundle := filepath.Join(m.Home.Bundles(), b.ID)
+	bundle := filepath.Join(m.State.Bundles(), b.ID)
 	if err := os.Mkdir(bundle, 0o700); err != nil {
 		return nil, err
 	}
-	containers := &runtime.Runtime{Root: m.Home.Containers(), ConfigFile: m.ConfigFile, Systemd: statedir.HasSystemd()}
+	containers := &runtime.Runtime{Root: m.State.Containers(), ConfigFile: m.ConfigFile, Systemd: statedir.HasSystemd()}
 	b.Parked, err = containers.Park(b.ID, runtime.ParkOptions{Spec: newSpec(b.ID, m.Root, profile, hostUser), Bundle: bundle, Profile: profile})
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(bundle))

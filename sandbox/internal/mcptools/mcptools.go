@@ -58,10 +58,10 @@ func Decode(body []byte) (Message, error) {
 
 // Serve answers a request whose Host and Origin have been checked, through a writer that must not wait for the caller.
 // There are no sessions: each request has a server of its own, which knows only that request's caller.
-func (m Message) Serve(w http.ResponseWriter, r *http.Request, visit *access.Visit) {
+func (m Message) Serve(w http.ResponseWriter, r *http.Request, request *access.Request) {
 	answered, finish := context.WithCancel(context.Background())
 	defer finish()
-	x := &exchange{ctx: r.Context(), visit: visit, answered: answered}
+	x := &exchange{ctx: r.Context(), request: request, answered: answered}
 	server := mcp.NewServer(
 		&mcp.Implementation{Name: "hardened", Version: version.Number},
 		&mcp.ServerOptions{
@@ -84,8 +84,8 @@ func (m Message) Serve(w http.ResponseWriter, r *http.Request, visit *access.Vis
 // exchange is the request that a tool is called in.
 type exchange struct {
 	// ctx is the HTTP request's, so that a caller's leaving ends its program under every version of the protocol.
-	ctx   context.Context
-	visit *access.Visit
+	ctx     context.Context
+	request *access.Request
 	// answered ends once the SDK has encoded the answer.
 	answered context.Context
 }

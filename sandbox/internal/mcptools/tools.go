@@ -44,7 +44,7 @@ var tools = sync.OnceValue(func() []tool {
 		newTool(&mcp.Tool{
 			Name: "describe_service", Annotations: readOnly,
 			Description: "List the languages, and the profiles with their limits.",
-		}, func(x *exchange, _ nothing) (access.Menu, error) { return x.visit.Menu() }),
+		}, func(x *exchange, _ nothing) (access.Catalogue, error) { return x.request.Catalogue() }),
 
 		newTool(&mcp.Tool{
 			Name: "run",
@@ -52,21 +52,21 @@ var tools = sync.OnceValue(func() []tool {
 				"Give stdin and expected, or cases, to have the output judged. The result has the outcome, the output and an explanation. " +
 				"memory_bytes, cpu_ms, wall_ms, network and filesystem can only tighten the profile.",
 		}, func(x *exchange, in sandbox.RunRequest) (sandbox.Result, error) {
-			return x.reserveFor(x.visit.Run(x.ctx, in, sandbox.Progress{}))
+			return x.reserveFor(x.request.Run(x.ctx, in, sandbox.Progress{}))
 		}),
 
 		newTool(&mcp.Tool{
 			Name: "create_sandbox",
 			Description: "Create a sandbox that keeps the files in /tmp between commands. Its time limits are for its whole life. " +
 				"The default profile, judge, lasts seconds and kills a program that starts another; for a shell or longer work, choose one such as adversarial.",
-		}, func(x *exchange, in sandbox.Confinement) (sandbox.Sandbox, error) { return x.visit.Create(x.ctx, in) }),
+		}, func(x *exchange, in sandbox.Confinement) (sandbox.Sandbox, error) { return x.request.Create(x.ctx, in) }),
 
 		newTool(&mcp.Tool{
 			Name: "exec",
 			Description: "Run a command in a sandbox's /tmp, and wait for its end. The command is a program and its arguments, with no shell. " +
 				"Each of env is NAME=value. timeout_ms ends the command and leaves the sandbox alive.",
 		}, func(x *exchange, in execInput) (sandbox.Result, error) {
-			return x.reserveFor(x.visit.Exec(x.ctx, in.ID, in.ExecRequest, sandbox.Progress{}))
+			return x.reserveFor(x.request.Exec(x.ctx, in.ID, in.ExecRequest, sandbox.Progress{}))
 		}),
 
 		newTool(&mcp.Tool{
@@ -77,7 +77,7 @@ var tools = sync.OnceValue(func() []tool {
 
 		newTool(&mcp.Tool{
 			Name: "destroy_sandbox", Description: "End a sandbox, and discard its files.",
-		}, func(x *exchange, in target) (nothing, error) { return nothing{}, x.visit.Destroy(in.ID) }),
+		}, func(x *exchange, in target) (nothing, error) { return nothing{}, x.request.Destroy(in.ID) }),
 	}
 })
 
@@ -100,13 +100,13 @@ func putFile(x *exchange, in putInput) (nothing, error) {
 		}
 		content = bytes.NewReader(decoded)
 	}
-	return nothing{}, x.visit.PutFile(in.ID, in.Path, content)
+	return nothing{}, x.request.PutFile(in.ID, in.Path, content)
 }
 
 func getFile(x *exchange, in fileInput) (file, error) {
 	var spooled spool.Buffer
 	defer spooled.Close()
-	if err := x.visit.CopyFile(&spooled, in.ID, in.Path); err != nil {
+	if err := x.request.CopyFile(&spooled, in.ID, in.Path); err != nil {
 		return file{}, err
 	}
 	if err := x.reserve(spooled.Len()); err != nil {

@@ -20,25 +20,25 @@ type Queue struct {
 
 // Enter returns once the caller may run. Unless it fails, the caller must leave.
 func (q *Queue) Enter(ctx context.Context, mostRunning, mostWaiting int) error {
-	turn := make(chan struct{})
+	admitted := make(chan struct{})
 	q.mu.Lock()
-	q.most, q.waiting = mostRunning, append(q.waiting, turn)
+	q.most, q.waiting = mostRunning, append(q.waiting, admitted)
 	q.admit()
 	isFull := len(q.waiting) > mostWaiting
 	if isFull {
-		q.withdraw(turn)
+		q.withdraw(admitted)
 	}
 	q.mu.Unlock()
 	if isFull {
 		return ErrFull
 	}
 	select {
-	case <-turn:
+	case <-admitted:
 		return nil
 	case <-ctx.Done():
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		q.withdraw(turn)
+		q.withdraw(admitted)
 		return ctx.Err()
 	}
 }
@@ -59,8 +59,8 @@ func (q *Queue) admit() {
 }
 
 // withdraw passes the turn on if it has come meanwhile.
-func (q *Queue) withdraw(turn chan struct{}) {
-	if at := slices.Index(q.waiting, turn); at >= 0 {
+func (q *Queue) withdraw(admitted chan struct{}) {
+	if at := slices.Index(q.waiting, admitted); at >= 0 {
 		q.waiting = slices.Delete(q.waiting, at, at+1)
 		return
 	}

@@ -33,7 +33,7 @@ func TestFilesMayComeAndGoWhileEtcIsCopied(t *testing.T) {
 	})
 	for range 1000 {
 		copied := t.TempDir()
-		if err := furnishEtc(copied, etc); err != nil {
+		if err := fillEtc(copied, etc); err != nil {
 			t.Fatal(err)
 		}
 		if link, err := os.Readlink(copied + "/alternatives/cc"); link != "/usr/bin/gcc" {

@@ -22,8 +22,8 @@ var (
 	dataFolders = []string{"usr/etc", "usr/src", "usr/tmp", "usr/local/etc", "usr/local/src", "usr/local/var"}
 	// settings are all that is copied of /etc: what the toolchain needs to find its own parts.
 	settings = []string{"alternatives", "ld.so.cache", "java", "java-*-openjdk", "crypto-policies"}
-	// standIns take the place of the files that would tell of the machine.
-	standIns = map[string]string{
+	// stubFiles take the place of the files that would tell of the machine.
+	stubFiles = map[string]string{
 		"passwd":        fmt.Sprintf("root:x:0:0::/:/bin/false\nsandbox:x:%[1]d:%[1]d::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", User),
 		"group":         fmt.Sprintf("root:x:0:\nsandbox:x:%d:\nnogroup:x:65534:\n", User),
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
@@ -34,7 +34,7 @@ var (
 func makeToolchain(dir, system string, hidden []string) (Root, error) {
 	root, masks := filepath.Join(dir, "root"), filepath.Join(dir, "masks")
 	err := errors.Join(makeSkeleton(root), makeFolder(masks, 0o755))
-	err = errors.Join(err, furnishEtc(filepath.Join(root, "etc"), filepath.Join(system, "etc")))
+	err = errors.Join(err, fillEtc(filepath.Join(root, "etc"), filepath.Join(system, "etc")))
 	for _, name := range slices.Concat(dataFolders, hidden) {
 		err = errors.Join(err, hide(masks, system, name))
 	}
@@ -88,8 +88,8 @@ func hide(masks, system, name string) error {
 	return nil
 }
 
-func furnishEtc(etc, original string) (err error) {
-	for name, content := range standIns {
+func fillEtc(etc, original string) (err error) {
+	for name, content := range stubFiles {
 		err = errors.Join(err, writePublic(filepath.Join(etc, name), []byte(content)))
 	}
 	for _, pattern := range settings {

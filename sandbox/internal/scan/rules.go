@@ -8,9 +8,9 @@ import (
 
 // rule is a kind of finding, in any language.
 type rule struct {
-	name  string
-	class Class
-	deed  string
+	name   string
+	class  Class
+	action string
 }
 
 var (
@@ -29,7 +29,7 @@ var (
 )
 
 func (r *rule) finding(evidence string) Finding {
-	return Finding{Class: r.class, Rule: r.name, Why: fmt.Sprintf("%s (%s)", r.deed, plaintext.Line(plaintext.Clip(evidence, 80)))}
+	return Finding{Class: r.class, Rule: r.name, Why: fmt.Sprintf("%s (%s)", r.action, plaintext.Line(plaintext.Clip(evidence, 80)))}
 }
 
 // longestOfNote is longer than any name in a table. Cutting names there keeps a scan linear.

@@ -10,12 +10,12 @@ import (
 // progressSize is how much a caller must send or read to have its time start anew.
 const progressSize = 64 << 10
 
-// patience is how long a slow caller may hold a connection. A program's own time is bounded by its profile.
-type patience struct{ header, request, write, idle time.Duration }
+// timeouts say how long a slow caller may hold a connection. A program's own time is bounded by its profile.
+type timeouts struct{ header, request, write, idle time.Duration }
 
-var standardPatience = patience{header: 10 * time.Second, request: 30 * time.Second, write: 30 * time.Second, idle: time.Minute}
+var standardTimeouts = timeouts{header: 10 * time.Second, request: 30 * time.Second, write: 30 * time.Second, idle: time.Minute}
 
-func (p patience) server(handler http.Handler) *http.Server {
+func (p timeouts) server(handler http.Handler) *http.Server {
 	return &http.Server{
 		ReadHeaderTimeout: p.header, ReadTimeout: p.request, WriteTimeout: p.request + p.write, IdleTimeout: p.idle,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

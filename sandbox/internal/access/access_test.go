@@ -7,8 +7,8 @@ import (
 )
 
 func TestAFullServiceAdmitsOnlyOperators(t *testing.T) {
-	ledger := NewLedger(nil, Share{Requests: 1})
-	admit := func(caller Caller, want error) *Visit {
+	ledger := NewQuotas(nil, Share{Requests: 1})
+	admit := func(caller Caller, want error) *Request {
 		t.Helper()
 		visit, err := ledger.Admit(caller)
 		if !errors.Is(err, want) {

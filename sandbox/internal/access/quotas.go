@@ -13,8 +13,8 @@ type Share struct{ Requests, Sandboxes int }
 // AllRequests bounds those of all callers together, and so the memory that their bodies take.
 func (s Share) AllRequests() int { return 4 * s.Requests }
 
-// Ledger keeps what belongs to whom. The service itself knows nothing of callers.
-type Ledger struct {
+// Quotas keeps what belongs to whom. The service itself knows nothing of callers.
+type Quotas struct {
 	service *sandbox.Service
 	share   Share
 
@@ -29,13 +29,13 @@ type account struct {
 	runs               []Run // the oldest first
 }
 
-// NewLedger starts with nothing owned.
-func NewLedger(service *sandbox.Service, share Share) *Ledger {
-	return &Ledger{service: service, share: share, accounts: map[Caller]*account{}, owners: map[string]Caller{}}
+// NewQuotas starts with nothing owned.
+func NewQuotas(service *sandbox.Service, share Share) *Quotas {
+	return &Quotas{service: service, share: share, accounts: map[Caller]*account{}, owners: map[string]Caller{}}
 }
 
 // accountOf needs the lock.
-func (l *Ledger) accountOf(caller Caller) *account {
+func (l *Quotas) accountOf(caller Caller) *account {
 	if l.accounts[caller] == nil {
 		l.accounts[caller] = &account{}
 	}
@@ -43,7 +43,7 @@ func (l *Ledger) accountOf(caller Caller) *account {
 }
 
 // Admit begins a request. The caller closes the visit.
-func (l *Ledger) Admit(caller Caller) (*Visit, error) {
+func (l *Quotas) Admit(caller Caller) (*Request, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	account := l.accountOf(caller)
@@ -56,11 +56,11 @@ func (l *Ledger) Admit(caller Caller) (*Visit, error) {
 	}
 	account.requests++
 	l.requests++
-	return &Visit{caller, l, account}, nil
+	return &Request{caller, l, account}, nil
 }
 
 // forgetDestroyed asks the service without the lock, since describing a sandbox may wait for the monitor.
-func (l *Ledger) forgetDestroyed() {
+func (l *Quotas) forgetDestroyed() {
 	l.mu.Lock()
 	gone := maps.Clone(l.owners)
 	l.mu.Unlock()
@@ -75,7 +75,7 @@ func (l *Ledger) forgetDestroyed() {
 }
 
 // reserve holds a place for a sandbox that is about to be created, until settle.
-func (l *Ledger) reserve(caller Caller) error {
+func (l *Quotas) reserve(caller Caller) error {
 	l.forgetDestroyed()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -94,7 +94,7 @@ func (l *Ledger) reserve(caller Caller) error {
 }
 
 // settle takes the id of the new sandbox, which is empty if there is none.
-func (l *Ledger) settle(caller Caller, id string) {
+func (l *Quotas) settle(caller Caller, id string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.accountOf(caller).creating--
@@ -103,7 +103,7 @@ func (l *Ledger) settle(caller Caller, id string) {
 	}
 }
 
-func (l *Ledger) ownerOf(id string) Caller {
+func (l *Quotas) ownerOf(id string) Caller {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.owners[id]

@@ -17,8 +17,8 @@ const (
 	forever = time.Minute
 )
 
-// dial sends a request, or the start of one, to a server that has so much patience.
-func dial(t *testing.T, p patience, handler http.HandlerFunc, request string) net.Conn {
+// dial sends a request, or the start of one, to a server that has these timeouts.
+func dial(t *testing.T, p timeouts, handler http.HandlerFunc, request string) net.Conn {
 	t.Helper()
 	server := httptest.NewUnstartedServer(nil)
 	server.Config = p.server(handler)
@@ -40,14 +40,14 @@ const post = "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{}"
 
 func TestASlowSenderIsDropped(t *testing.T) {
 	for name, c := range map[string]struct {
-		patience
+		timeouts
 		request string
 	}{
-		"in the header":    {patience{brief, forever, forever, forever}, post[:20]},
-		"in the body":      {patience{forever, brief, forever, forever}, post[:len(post)-1]},
-		"between requests": {patience{forever, forever, forever, brief}, post},
+		"in the header":    {timeouts{brief, forever, forever, forever}, post[:20]},
+		"in the body":      {timeouts{forever, brief, forever, forever}, post[:len(post)-1]},
+		"between requests": {timeouts{forever, forever, forever, brief}, post},
 	} {
-		connection := dial(t, c.patience, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body) }, c.request)
+		connection := dial(t, c.timeouts, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body) }, c.request)
 		if _, err := io.ReadAll(connection); errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("one that stalls %s is kept", name)
 		}
@@ -56,7 +56,7 @@ func TestASlowSenderIsDropped(t *testing.T) {
 
 func TestAStalledReaderEndsItsRequest(t *testing.T) {
 	ended := make(chan error, 1)
-	dial(t, patience{forever, forever, brief, forever}, func(w http.ResponseWriter, r *http.Request) {
+	dial(t, timeouts{forever, forever, brief, forever}, func(w http.ResponseWriter, r *http.Request) {
 		for range 256 {
 			_, _ = w.Write(make([]byte, 1<<20))
 		}
@@ -74,7 +74,7 @@ func TestAStalledReaderEndsItsRequest(t *testing.T) {
 
 func TestALongRunOutlastsEveryTimeout(t *testing.T) {
 	const short = time.Second
-	connection := dial(t, patience{short, short, short, brief}, func(w http.ResponseWriter, r *http.Request) {
+	connection := dial(t, timeouts{short, short, short, brief}, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.ReadAll(r.Body)
 		select {
 		case <-r.Context().Done():

@@ -8,40 +8,40 @@ import (
 	"io"
 )
 
-// Visit is the service as one request's caller may use it. To a submitter, another's sandbox does not exist.
-type Visit struct {
+// Request is the service as one request's caller may use it. To a submitter, another's sandbox does not exist.
+type Request struct {
 	Caller  Caller
-	ledger  *Ledger
+	ledger  *Quotas
 	account *account
 }
 
 // Close ends the request.
-func (v *Visit) Close() {
+func (v *Request) Close() {
 	v.ledger.mu.Lock()
 	defer v.ledger.mu.Unlock()
 	v.account.requests--
 	v.ledger.requests--
 }
 
-// Menu is what a caller may choose from.
-type Menu struct {
+// Catalogue is what a caller may choose from.
+type Catalogue struct {
 	Caller    Caller             `json:"caller"`
 	Languages []sandbox.Language `json:"languages"`
 	Profiles  []sandbox.Profile  `json:"profiles"`
 }
 
-// Menu follows the config as it is now.
-func (v *Visit) Menu() (Menu, error) {
+// Catalogue follows the config as it is now.
+func (v *Request) Catalogue() (Catalogue, error) {
 	languages, err := v.ledger.service.Languages()
 	if err != nil {
-		return Menu{}, err
+		return Catalogue{}, err
 	}
 	profiles, err := v.ledger.service.Profiles()
-	return Menu{v.Caller, languages, profiles}, err
+	return Catalogue{v.Caller, languages, profiles}, err
 }
 
 // Create makes a sandbox that is the caller's.
-func (v *Visit) Create(ctx context.Context, confinement sandbox.Confinement) (box sandbox.Sandbox, err error) {
+func (v *Request) Create(ctx context.Context, confinement sandbox.Confinement) (box sandbox.Sandbox, err error) {
 	if err := v.ledger.reserve(v.Caller); err != nil {
 		return sandbox.Sandbox{}, err
 	}
@@ -50,7 +50,7 @@ func (v *Visit) Create(ctx context.Context, confinement sandbox.Confinement) (bo
 }
 
 // Sandboxes lists those that the caller sees, the oldest first.
-func (v *Visit) Sandboxes() []sandbox.Sandbox {
+func (v *Request) Sandboxes() []sandbox.Sandbox {
 	seen := []sandbox.Sandbox{}
 	for _, box := range v.ledger.service.Sandboxes() {
 		if v.Caller.sees(v.ledger.ownerOf(box.ID)) {
@@ -61,7 +61,7 @@ func (v *Visit) Sandboxes() []sandbox.Sandbox {
 }
 
 // Sandbox describes one. Its error is the same for one that is gone as for another's.
-func (v *Visit) Sandbox(id string) (sandbox.Sandbox, error) {
+func (v *Request) Sandbox(id string) (sandbox.Sandbox, error) {
 	if v.Caller.sees(v.ledger.ownerOf(id)) {
 		if box, err := v.ledger.service.Sandbox(id); !errors.Is(err, sandbox.ErrNotFound) {
 			return box, err
@@ -71,7 +71,7 @@ func (v *Visit) Sandbox(id string) (sandbox.Sandbox, error) {
 }
 
 // Exec is [sandbox.Service.Exec].
-func (v *Visit) Exec(ctx context.Context, id string, request sandbox.ExecRequest, progress sandbox.Progress) (sandbox.Result, error) {
+func (v *Request) Exec(ctx context.Context, id string, request sandbox.ExecRequest, progress sandbox.Progress) (sandbox.Result, error) {
 	if _, err := v.Sandbox(id); err != nil {
 		return sandbox.Result{}, err
 	}
@@ -79,7 +79,7 @@ func (v *Visit) Exec(ctx context.Context, id string, request sandbox.ExecRequest
 }
 
 // PutFile is [sandbox.Service.PutFile].
-func (v *Visit) PutFile(id, path string, content io.Reader) error {
+func (v *Request) PutFile(id, path string, content io.Reader) error {
 	if _, err := v.Sandbox(id); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (v *Visit) PutFile(id, path string, content io.Reader) error {
 }
 
 // CopyFile writes out what [sandbox.Service.OpenFile] opens.
-func (v *Visit) CopyFile(to io.Writer, id, path string) error {
+func (v *Request) CopyFile(to io.Writer, id, path string) error {
 	if _, err := v.Sandbox(id); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (v *Visit) CopyFile(to io.Writer, id, path string) error {
 }
 
 // Destroy is [sandbox.Service.Destroy].
-func (v *Visit) Destroy(id string) error {
+func (v *Request) Destroy(id string) error {
 	if _, err := v.Sandbox(id); err != nil {
 		return err
 	}
