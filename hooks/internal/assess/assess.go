@@ -20,6 +20,7 @@ type Observation struct {
 	Escalation      string
 	ForeignCalls    uint64
 	LoaderRuns      uint64
+	SetuidPrograms  []SetuidProgram
 	Forks           uint64
 	Denials         []DeniedPeer
 	UnlistedDenials uint64
@@ -71,6 +72,7 @@ func New(container record.Container, profile *policy.Profile, limits policy.Limi
 // Observe takes in the kernel's newest view.
 func (s *State) Observe(now time.Duration, seen Observation) {
 	s.observePeers(now, seen.Denials)
+	s.observeSetuid(now, seen.SetuidPrograms)
 	s.total(now, record.NetworkDenial, "further destinations", seen.UnlistedDenials, "too many to list")
 	s.total(now, record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, "no profile can permit it: only 64-bit programs run")
 	s.total(now, record.ExecDenial, "the dynamic loader as a program, which ended the process", seen.LoaderRuns, "no list of programs can permit it: it would run any file")

@@ -116,10 +116,15 @@ func (a *Attachment) Forget() {
 	for key := range a.routes {
 		_ = a.programs.objects.Allowed.Delete(key)
 	}
-	_ = a.programs.objects.Containers.Delete(a.id)
+	a.programs.eraseContainer(a.id)
 	if a.Recording != nil {
 		a.Recording.forget()
 	}
+}
+
+func (p *Programs) eraseContainer(id uint64) {
+	_ = p.objects.Containers.Delete(id)
+	_ = p.objects.SetuidRuns.Delete(id)
 }
 
 func wordsOf(address netip.Addr) (words [4]uint32) {

@@ -4,8 +4,11 @@ import (
 	"hardened/hooks/internal/assess"
 	"net/netip"
 	"os"
+	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Observe returns all that the kernel has seen of the container so far.
@@ -39,5 +42,23 @@ func (a *Attachment) Observe() (assess.Observation, error) {
 			})
 		}
 	}
+	seen.SetuidPrograms = a.setuidPrograms()
 	return seen, nil
+}
+
+func (a *Attachment) setuidPrograms() (programs []assess.SetuidProgram) {
+	var runs bpfSetuidPrograms
+	if a.programs.objects.SetuidRuns.Lookup(a.id, &runs) != nil {
+		return nil
+	}
+	for _, program := range runs.Programs {
+		if program.Count > 0 {
+			programs = append(programs, assess.SetuidProgram{
+				Called:   strings.ToValidUTF8(unix.ByteSliceToString(program.Called[:]), "?"),
+				IsSetgid: program.IsSetgid != 0,
+				Count:    uint64(program.Count),
+			})
+		}
+	}
+	return programs
 }

@@ -157,6 +157,18 @@ type bpfRecording struct {
 	Identities      [256]uint64
 }
 
+type bpfSetuidPrograms struct {
+	_        structs.HostLayout
+	Claimed  uint64
+	Programs [8]struct {
+		_        structs.HostLayout
+		Inode    uint64
+		Count    uint32
+		IsSetgid uint32
+		Called   [112]uint8
+	}
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -174,6 +186,7 @@ const (
 	bpfMapProcesses           = "processes"
 	bpfMapPrograms            = "programs"
 	bpfMapRecordings          = "recordings"
+	bpfMapSetuidRuns          = "setuid_runs"
 	bpfProgOnConnect4         = "on_connect4"
 	bpfProgOnConnect6         = "on_connect6"
 	bpfProgOnExec             = "on_exec"
@@ -283,6 +296,7 @@ type bpfMapSpecs struct {
 	Processes  *ebpf.MapSpec `ebpf:"processes"`
 	Programs   *ebpf.MapSpec `ebpf:"programs"`
 	Recordings *ebpf.MapSpec `ebpf:"recordings"`
+	SetuidRuns *ebpf.MapSpec `ebpf:"setuid_runs"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -328,6 +342,7 @@ type bpfMaps struct {
 	Processes  *ebpf.Map `ebpf:"processes"`
 	Programs   *ebpf.Map `ebpf:"programs"`
 	Recordings *ebpf.Map `ebpf:"recordings"`
+	SetuidRuns *ebpf.Map `ebpf:"setuid_runs"`
 }
 
 func (m *bpfMaps) Close() error {
@@ -345,6 +360,7 @@ func (m *bpfMaps) Close() error {
 		m.Processes,
 		m.Programs,
 		m.Recordings,
+		m.SetuidRuns,
 	)
 }
 

@@ -134,7 +134,7 @@ func (a *Attachment) claimRoutes() {
 func (p *Programs) ForgetUnclaimed() {
 	left := p.unclaimed
 	for id := range left.containers {
-		_ = p.objects.Containers.Delete(id)
+		p.eraseContainer(id)
 	}
 	for id := range left.recordings {
 		p.eraseRecording(id)

@@ -1,6 +1,7 @@
 package bpf
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -29,12 +30,13 @@ func layoutOf(of btf.Type) string {
 func TestReleasedMapsKeepTheirLayout(t *testing.T) {
 	spec, specErr := loadBpf()
 	released, err := os.ReadFile("testdata/maps-v1.txt")
-	if err != nil || specErr != nil {
-		t.Fatal(err, specErr)
+	added, addedErr := os.ReadFile("testdata/maps-v2.txt")
+	if err := errors.Join(specErr, err, addedErr); err != nil {
+		t.Fatal(err)
 	}
 	for name, m := range spec.Maps {
 		line := fmt.Sprintf("%s: %v %d, flags %d, key %d%s, value %d%s\n", name, m.Type, m.MaxEntries, m.Flags, m.KeySize, layoutOf(m.Key), m.ValueSize, layoutOf(m.Value))
-		if !strings.HasPrefix(name, ".") && !strings.Contains(string(released), line) {
+		if !strings.HasPrefix(name, ".") && !strings.Contains(string(released)+string(added), line) {
 			t.Errorf("the fixture lacks: %s", line)
 		}
 	}

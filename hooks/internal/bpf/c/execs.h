@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lifecycle.h"
+#include "setuid.h"
 
 #define SIGKILL 9
 #define NO_NEW_PRIVS 1 // in atomic_flags
@@ -19,15 +20,13 @@ static __always_inline __u32 escalation_of(struct task_struct *task, struct boun
 	if (!bounds->mount_namespace)
 		return 0;
 	const struct cred *cred = BPF_CORE_READ(task, cred);
-	__u64 capabilities = 0; // the field is an array before Linux 6.3
-	bpf_probe_read_kernel(&capabilities, sizeof(capabilities), (char *)cred + field_offset(struct cred, cap_permitted));
 	if (BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum) != bounds->mount_namespace)
 		return OTHER_MOUNTS;
 	if (BPF_CORE_READ(task, nsproxy, net_ns, ns.inum) != bounds->network_namespace)
 		return OTHER_NETWORK;
 	if (BPF_CORE_READ(cred, user_ns, ns.inum) != bounds->user_namespace)
 		return OTHER_USERS;
-	return capabilities & ~bounds->capabilities ? MORE_CAPABILITIES : 0;
+	return capabilities_of(cred) & ~bounds->capabilities ? MORE_CAPABILITIES : 0;
 }
 
 // Landlock must let the dynamic loader run, and it would run any file. It cannot be renamed or linked: it is on a read-only mount.
@@ -57,6 +56,8 @@ int on_exec(struct bpf_raw_tracepoint_args *ctx)
 		bpf_send_signal(SIGKILL);
 		if (!__sync_fetch_and_add(&container->loader_runs, 1))
 			ring(id);
+	} else {
+		note_setuid(id, task, (void *)ctx->args[2]);
 	}
 	return 0;
 }

@@ -33,7 +33,9 @@ struct mnt_namespace { struct ns_common ns; };
 struct user_namespace { struct ns_common ns; };
 struct nsproxy { struct mnt_namespace *mnt_ns; struct net *net_ns; };
 typedef struct { __u64 val; } kernel_cap_t;
-struct cred { kernel_cap_t cap_permitted; struct user_namespace *user_ns; };
+typedef struct { __u32 val; } kuid_t;
+typedef struct { __u32 val; } kgid_t;
+struct cred { kuid_t euid; kgid_t egid; kernel_cap_t cap_permitted; struct user_namespace *user_ns; };
 struct task_struct {
 	unsigned long atomic_flags;
 	struct seccomp seccomp;
@@ -56,7 +58,8 @@ struct vfsmount { struct dentry *mnt_root; };
 struct mount { struct mount *mnt_parent; struct dentry *mnt_mountpoint; struct vfsmount mnt; };
 struct path { struct vfsmount *mnt; struct dentry *dentry; };
 struct fs_struct { struct path pwd; };
-struct file { struct path f_path; };
+struct inode { unsigned short i_mode; kuid_t i_uid; kgid_t i_gid; unsigned long i_ino; };
+struct file { struct path f_path; struct inode *f_inode; };
 struct linux_binprm { struct file *file; const char *filename, *interp; };
 
 struct net { struct list_head dev_base_head; struct ns_common ns; };
