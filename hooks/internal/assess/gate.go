@@ -53,6 +53,9 @@ func (s *State) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 		return kind, fmt.Sprintf("%s, which resolves to the private address %s", where, r.Detail), s.Profile.PrivateHint(r.Host)
 	case gateapi.ForbiddenAddress:
 		return kind, fmt.Sprintf("%s, which resolves to %s", where, r.Detail), never + ": it is a cloud metadata address, or Docker's resolver"
+	case gateapi.UnservedType:
+		return kind, fmt.Sprintf("the %s record of %s", r.Detail, where),
+			never + ": the gate answers only with addresses; give the program the host and the port themselves"
 	case gateapi.UnknownAddress:
 		return kind, r.Detail + ", which stands for no name here", "look the name up again: its address holds only in the network namespace that was given it"
 	case gateapi.GateEnded:

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hardened/hooks/internal/egress/gateapi"
@@ -95,6 +96,9 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 		return nil, dns.RcodeNameError
 	}
 	if question.Qtype != dns.TypeA && question.Qtype != dns.TypeAAAA {
+		if !isRoutine(question) && g.denialRate.Allow() {
+			g.record(gateapi.UnservedType, host, 0, cmp.Or(dns.TypeToString[question.Qtype], "unknown"))
+		}
 		return nil, dns.RcodeSuccess // with no HTTPS record, clients try neither QUIC nor a hidden server name
 	}
 
@@ -146,6 +150,13 @@ func (g *gate) meant(sent policy.Host) (policy.Host, bool) {
 		return meanings[i], true
 	}
 	return "", false
+}
+
+// isRoutine reports whether clients ask a question unbidden, and do as well with an empty answer.
+func isRoutine(question dns.Question) bool {
+	name := strings.ToLower(question.Name)
+	isApts := strings.HasPrefix(name, "_http._tcp.") || strings.HasPrefix(name, "_https._tcp.")
+	return question.Qtype == dns.TypeHTTPS || question.Qtype == dns.TypeSVCB || question.Qtype == dns.TypeSRV && isApts
 }
 
 // subject is the host that a question is about. apt asks for _https._tcp.HOST before HOST, and that is no other name to allow.

@@ -28,7 +28,8 @@ const MaxConnections = 512
 // DrainTimeout is how long a container's last bytes have to reach their server, after its end.
 const DrainTimeout = 2 * time.Second
 
-// Orders are a gate's whole set-up. Later ones may differ in Egress.Allow. The gate acknowledges each with one byte.
+// Orders are a gate's whole set-up. Later ones may differ in Egress.Allow and Egress.Private.
+// The gate acknowledges each with one byte.
 type Orders struct {
 	Egress      policy.Egress
 	Names       NameService
@@ -109,4 +110,5 @@ const (
 	Distrusted             // none
 	Withheld               // what the answer is or has
 	MisspeltFraming        // the header
+	UnservedType           // the type of DNS record
 )
