@@ -13,33 +13,40 @@ import (
 // Allow lets a running container reach a destination, written as in network.allow, for a time unless that is zero.
 // The query is as for [Why], and must mean one container, which is returned.
 func Allow(query, destination string, lifetime time.Duration) (record.Container, error) {
+	container, _, err := Grant(query, destination, lifetime)
+	return container, err
+}
+
+// Grant is like [Allow], and also says what still keeps the container from the destination, if anything does.
+func Grant(query, destination string, lifetime time.Duration) (_ record.Container, obstacle string, _ error) {
 	return changeEgress(query, monitorapi.EgressChange{Destination: destination, For: lifetime})
 }
 
 // Revoke takes a destination from a running container, whoever allowed it, and cuts its open connections.
 // A destination without a port means every port.
 func Revoke(query, destination string) (record.Container, error) {
-	return changeEgress(query, monitorapi.EgressChange{Destination: destination, IsRevoke: true})
+	container, _, err := changeEgress(query, monitorapi.EgressChange{Destination: destination, IsRevoke: true})
+	return container, err
 }
 
-func changeEgress(query string, change monitorapi.EgressChange) (record.Container, error) {
+func changeEgress(query string, change monitorapi.EgressChange) (_ record.Container, obstacle string, _ error) {
 	live, err := liveReports("")
 	if err != nil {
-		return record.Container{}, err
+		return record.Container{}, "", err
 	}
 	names := presentNames(layout.RecordsDir)
 	meant, err := onlyRunning(layout.RecordsDir, query, live, names)
 	if err != nil {
-		return record.Container{}, err
+		return record.Container{}, "", err
 	}
 	request := monitorapi.Request{Operation: monitorapi.ChangeEgress, Query: meant, EgressChange: &change}
 	response, err := monitorapi.Call(request)
 	if err != nil {
-		return record.Container{}, err
+		return record.Container{}, "", err
 	}
 	container := response.Reports[0].Container
 	rename(&container, names)
-	return container, nil
+	return container, response.Reports[0].Reason, nil
 }
 
 // onlyRunning returns the id, or the pod, that a query means among the running containers.

@@ -18,6 +18,8 @@ type egressChange struct {
 	Destination string    `json:"destination"`
 	Allowed     bool      `json:"allowed"`
 	Until       time.Time `json:"until,omitzero"`
+	// Obstacle says why the container cannot reach the destination, though that is allowed.
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 func allowCommand() *cli.Command {
@@ -37,6 +39,9 @@ func allowCommand() *cli.Command {
 				return suggestRoot(err)
 			case c.Bool("json"):
 				return printJSON(change)
+			case change.Obstacle != "":
+				return fmt.Errorf("%s is now allowed, but %s cannot reach it: %s",
+					change.Destination, title(change.Container), change.Obstacle)
 			}
 			sentence := fmt.Sprintf("%s may reach %s", title(change.Container), change.Destination)
 			if !change.Allowed {
@@ -65,6 +70,6 @@ func changeEgress(c *cli.Context) (change egressChange, err error) {
 		}
 		change.Until = time.Now().Add(lifetime)
 	}
-	change.Container, err = hooks.Allow(c.Args().First(), change.Destination, lifetime)
+	change.Container, change.Obstacle, err = hooks.Grant(c.Args().First(), change.Destination, lifetime)
 	return change, err
 }

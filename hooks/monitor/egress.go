@@ -129,7 +129,18 @@ func (m *monitor) changeEgress(query string, change *monitorapi.EgressChange) ([
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", change.Destination, err)
 	}
-	return []record.Report{record.NewReport(c.state.Container, record.Running, "")}, nil
+	return []record.Report{record.NewReport(c.state.Container, record.Running, c.obstacleTo(destinations[0]))}, nil
+}
+
+// obstacleTo says what keeps the container from a destination whatever is allowed, or returns "" if nothing does.
+func (c *container) obstacleTo(destination policy.Destination) string {
+	switch {
+	case c.task.IsOneProgram:
+		return "require.one_program forbids it any internet socket; " + c.state.Profile.OneProgramHint()
+	case c.egress.LacksRoute(destination):
+		return "its network has only a loopback; it needs a network, or network.mocks or network.proxy in its profile"
+	}
+	return ""
 }
 
 // only finds the best match for a query. Of a pod's containers, the one without a name only holds its namespaces.

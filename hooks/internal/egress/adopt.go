@@ -28,7 +28,8 @@ type keptCopy struct {
 
 type keptGrant struct {
 	policy.Destination
-	Until time.Duration `json:"Until"`
+	Until       time.Duration `json:"Until"`
+	IsOperators bool          `json:"IsOperators,omitempty"`
 }
 
 func (g *Controller) keepOpening() {
@@ -43,7 +44,7 @@ func (g *Controller) keepOpening() {
 func (g *Controller) keepGrants() {
 	var kept []keptGrant
 	for _, granted := range g.grants {
-		kept = append(kept, keptGrant{granted.Destination, granted.until})
+		kept = append(kept, keptGrant{granted.Destination, granted.until, granted.isOperators})
 	}
 	g.container.Saved.Put("grants", kept)
 }
@@ -77,7 +78,7 @@ func Adopt(c Container) (*Controller, error) {
 		if each.Until != 0 {
 			each.Until = max(each.Until-proc.Now(), time.Nanosecond) // one that has run out expires as any other does
 		}
-		g.grant(each.Destination, each.Until)
+		g.grant(&grant{Destination: each.Destination, isOperators: each.IsOperators}, each.Until)
 	}
 	if fds, ok := c.Saved.Take("opening", &opened); ok {
 		g.names, g.authority = &nameService{NameService: opened.Names, hostsAt: opened.HostsAt}, opened.Authority

@@ -194,8 +194,12 @@ func (g *Controller) Close() {
 func (g *Controller) egress() policy.Egress {
 	egress := g.container.Egress
 	egress.Allow = nil
+	egress.Private = slices.Clip(egress.Private)
 	for _, granted := range g.grants {
 		egress.Allow = append(egress.Allow, granted.Destination)
+		if granted.makesPrivate(egress) {
+			egress.Private = append(egress.Private, granted.Name)
+		}
 	}
 	return egress
 }

@@ -20,6 +20,15 @@ type grant struct {
 	policy.Destination
 	timer *time.Timer   // nil if it is for good
 	until time.Duration // on the monotonic clock
+	// isOperators means that the operator has added it to the running container.
+	isOperators bool
+}
+
+// makesPrivate reports whether the name may lead to a private address. An operator who names one host means it,
+// wherever it is. Behind a proxy that would take the name away from the proxy.
+func (granted *grant) makesPrivate(egress policy.Egress) bool {
+	isOneHost := granted.Name != "" && granted.Name == policy.Pattern(granted.Name.Domain())
+	return granted.isOperators && isOneHost && egress.Proxy.Address == ""
 }
 
 // Allow adds to what the container may reach, for a time unless that is zero. It first calls record, unless there is
@@ -38,7 +47,7 @@ func (g *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 		return err
 	}
 	for _, d := range destinations {
-		g.grant(d, lifetime)
+		g.grant(&grant{Destination: d, isOperators: true}, lifetime)
 	}
 	added := slices.Clone(g.grants[len(g.grants)-len(destinations):])
 	if err := g.enforce(nil); err != nil {
@@ -53,8 +62,7 @@ func (g *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 	return nil
 }
 
-func (g *Controller) grant(d policy.Destination, lifetime time.Duration) {
-	granted := &grant{Destination: d}
+func (g *Controller) grant(granted *grant, lifetime time.Duration) {
 	if lifetime > 0 {
 		granted.until, granted.timer = proc.Now()+lifetime, time.AfterFunc(lifetime, func() { g.expire(granted) })
 	}

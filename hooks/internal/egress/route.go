@@ -1,0 +1,31 @@
+package egress
+
+import (
+	"hardened/internal/linux"
+	"hardened/policy"
+	"net"
+	"net/netip"
+	"slices"
+)
+
+// LacksRoute reports whether the container has only its loopback, and the destination lies beyond that.
+// It is false before the start, when the engine may not have built the network yet.
+func (g *Controller) LacksRoute(d policy.Destination) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	egress, host := g.container.Egress, policy.Host(d.Name)
+	isByNode := host != "" && (egress.IsMocked(host) || egress.IsProxied(host))
+	isLoopback := d.Addresses.Addr().IsLoopback() || slices.ContainsFunc(g.names.Hosts[host], netip.Addr.IsLoopback)
+	if g.network == nil || isByNode || isLoopback {
+		return false
+	}
+	var own []net.Addr
+	err := linux.InNetwork(g.network, func() (err error) {
+		own, err = net.InterfaceAddrs()
+		return err
+	})
+	return err == nil && !slices.ContainsFunc(own, func(address net.Addr) bool {
+		network, ok := address.(*net.IPNet)
+		return !ok || !network.IP.IsLoopback()
+	})
+}
