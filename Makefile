@@ -15,7 +15,7 @@ STATIC := -s -w -linkmode external -extldflags -static
 STAMP := -X hardened/internal/version.Number=$(VERSION) -X hardened/internal/version.Commit=$(COMMIT)
 BIN ?= bin
 COMMANDS := $(notdir $(wildcard cmd/*))
-# What a client of the sandbox service imports, on any system.
+# What a client of the sandbox service imports, on any system. Their tests need Linux.
 PORTABLE := ./sandbox/client ./policy ./hooks/record
 
 .PHONY: build install uninstall demo test lint bench fuzz generate clean rig
@@ -72,8 +72,8 @@ lint: GOFLAGS := $(filter-out -trimpath,$(GOFLAGS))
 lint: build/golangci-lint
 	@scripts/need build lint
 	$(GO) vet -tags $(TAGS),lane,guest ./...
-	GOOS=darwin $(GO) vet $(PORTABLE)
-	GOOS=windows $(GO) vet $(PORTABLE)
+	for system in darwin windows; do for package in $(PORTABLE); do \
+		GOOS=$$system $(GO) vet $$(ls $$package/*.go | grep -v '_test\.go$$') || exit; done; done
 	build/golangci-lint run --build-tags $(TAGS),lane,guest
 	shellcheck .ci/run scripts/* deploy/package/debian/p* deploy/completions/*.bash
 
