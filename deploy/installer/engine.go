@@ -17,7 +17,7 @@ type nodeInfo struct{ KubeletVersion, ContainerRuntimeVersion string }
 
 // readNodeInfo outlasts an API server that another node's installer is restarting.
 func readNodeInfo(ctx context.Context, c cluster, name string) (nodeInfo, error) {
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
 	for {
 		var current nodeObject

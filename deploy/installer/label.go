@@ -11,7 +11,7 @@ import (
 const (
 	// handlerLabel, followed by a handler's name, is what that handler's RuntimeClass selects nodes by.
 	handlerLabel = "handler.hardened/"
-	patience     = 2 * time.Minute
+	nodeTimeout  = 2 * time.Minute
 )
 
 type handlerStatus struct{ Name string }
@@ -27,7 +27,7 @@ type nodeObject struct {
 // labelNode opens the node to the pods of just these handlers, once containerd has them.
 func labelNode(ctx context.Context, c cluster, name string, handlers []string) error {
 	path := "/api/v1/nodes/" + name
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
 	for {
 		var current nodeObject

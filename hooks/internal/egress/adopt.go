@@ -14,86 +14,86 @@ import (
 
 // opening is what Open has settled. With it go the network namespace and the sockets.
 type opening struct {
-	Entrance  bpf.Entrance                 `json:"Entrance"`
-	Names     gateapi.NameService          `json:"Names"`
-	HostsAt   map[netip.Addr][]policy.Host `json:"HostsAt"`
-	Copies    []keptCopy                   `json:"Copies"`
-	Authority ca.Keys                      `json:"Authority"`
+	Entrance bpf.Entrance                 `json:"Entrance"`
+	Names    gateapi.NameService          `json:"Names"`
+	HostsAt  map[netip.Addr][]policy.Host `json:"HostsAt"`
+	Copies   []savedCopy                  `json:"Copies"`
+	CA       ca.Keys                      `json:"Authority"`
 }
 
-type keptCopy struct {
+type savedCopy struct {
 	ID   [2]uint64 `json:"ID"`
 	Text string    `json:"Text"`
 }
 
-type keptGrant struct {
+type savedGrant struct {
 	policy.Destination
 	Until       time.Duration `json:"Until"`
 	IsOperators bool          `json:"IsOperators,omitempty"`
 }
 
-func (g *Controller) keepOpening() {
-	kept := opening{Entrance: g.sockets.entrance, Names: g.names.NameService, HostsAt: g.names.hostsAt, Authority: g.authority}
-	for _, c := range g.names.copies {
-		kept.Copies = append(kept.Copies, keptCopy{c.id, c.text})
+func (c *Controller) saveOpening() {
+	saved := opening{Entrance: c.sockets.entrance, Names: c.names.NameService, HostsAt: c.names.hostsAt, CA: c.caKeys}
+	for _, file := range c.names.copies {
+		saved.Copies = append(saved.Copies, savedCopy{file.id, file.text})
 	}
-	g.container.Saved.Put("opening", kept, keeper.FDs(append([]*os.File{g.network}, g.sockets.files...)...)...)
+	c.container.Saved.Put("opening", saved, keeper.FDs(append([]*os.File{c.network}, c.sockets.files...)...)...)
 }
 
-// keepGrants is needed only once they are no longer the profile's.
-func (g *Controller) keepGrants() {
-	var kept []keptGrant
-	for _, granted := range g.grants {
-		kept = append(kept, keptGrant{granted.Destination, granted.until, granted.isOperators})
+// saveGrants is needed only once they are no longer the profile's.
+func (c *Controller) saveGrants() {
+	var saved []savedGrant
+	for _, granted := range c.grants {
+		saved = append(saved, savedGrant{granted.Destination, granted.until, granted.isOperators})
 	}
-	g.container.Saved.Put("grants", kept)
+	c.container.Saved.Put("grants", saved)
 }
 
 // mergeOwnAddresses is for a container to which the first release gave a table of its own. That stays with the
 // keeper, in case this monitor fails to start and the old one returns.
-func (g *Controller) mergeOwnAddresses() {
-	own := g.container.Saved.Part("names")
+func (c *Controller) mergeOwnAddresses() {
+	own := c.container.Saved.Part("names")
 	hosts := takeNumbered[policy.Host](own)
 	if _, isMerged := own.Take("merged", nil); isMerged || len(hosts) == 0 {
 		return
 	}
-	g.namespace.Load().merge(g.container.Token, hosts)
+	c.namespace.Load().merge(c.container.Token, hosts)
 	own.Put("merged", nil)
 }
 
-// Adopt carries on with what the last monitor kept. Its gate has ended with it, and the next packet starts another.
-// The gatehouse is for the caller to close, also after an error.
-func Adopt(c Container) (*Controller, error) {
-	g := newController(c)
-	g.mu.Lock()
-	defer g.mu.Unlock()
+// Adopt carries on with what the last monitor saved. Its gate has ended with it, and the next packet starts another.
+// The controller is for the caller to close, also after an error.
+func Adopt(container Container) (*Controller, error) {
+	c := newController(container)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	var (
-		grants []keptGrant
+		grants []savedGrant
 		opened opening
 	)
-	if _, ok := c.Saved.Take("grants", &grants); ok {
-		g.grants = nil
+	if _, ok := container.Saved.Take("grants", &grants); ok {
+		c.grants = nil
 	}
 	for _, each := range grants {
 		if each.Until != 0 {
 			each.Until = max(each.Until-proc.Now(), time.Nanosecond) // one that has run out expires as any other does
 		}
-		g.grant(&grant{Destination: each.Destination, isOperators: each.IsOperators}, each.Until)
+		c.grant(&grant{Destination: each.Destination, isOperators: each.IsOperators}, each.Until)
 	}
-	if fds, ok := c.Saved.Take("opening", &opened); ok {
-		g.names, g.authority = &nameService{NameService: opened.Names, hostsAt: opened.HostsAt}, opened.Authority
+	if fds, ok := container.Saved.Take("opening", &opened); ok {
+		c.names, c.caKeys = &nameService{NameService: opened.Names, hostsAt: opened.HostsAt}, opened.CA
 		for _, each := range opened.Copies {
-			g.names.copies = append(g.names.copies, holdCopy(each.ID, each.Text))
+			c.names.copies = append(c.names.copies, holdCopy(each.ID, each.Text))
 		}
-		g.network, g.sockets.entrance = os.NewFile(uintptr(fds[0]), "network"), opened.Entrance
+		c.network, c.sockets.entrance = os.NewFile(uintptr(fds[0]), "network"), opened.Entrance
 		for _, fd := range fds[1:] {
-			g.sockets.files = append(g.sockets.files, os.NewFile(uintptr(fd), "gate"))
+			c.sockets.files = append(c.sockets.files, os.NewFile(uintptr(fd), "gate"))
 		}
-		if err := g.joinNamespace(); err != nil {
-			return g, err
+		if err := c.joinNamespace(); err != nil {
+			return c, err
 		}
-		g.mergeOwnAddresses()
-		g.awaitGate()
+		c.mergeOwnAddresses()
+		c.awaitGate()
 	}
-	return g, g.setKernelRules()
+	return c, c.setKernelRules()
 }

@@ -34,7 +34,7 @@ const (
 	maxGated = 4096
 )
 
-// Container is what a gatehouse needs of its container and of the monitor.
+// Container is what a controller needs of its container and of the monitor.
 type Container struct {
 	ID, Token  string
 	InitPID    int
@@ -50,36 +50,36 @@ type Container struct {
 	Note func(string)
 	// Throttle does work that the container has asked for, within its cap on CPU.
 	Throttle func(work func())
-	// Parent is the container's own gatehouse, if this one is for a scope. It is opened first.
+	// Parent is the container's own controller, if this one is for a scope. It is opened first.
 	Parent *Controller
 	// Saved is where all is put that another monitor would need to [Adopt] it.
 	Saved keeper.Bucket
 }
 
-// Controller keeps one container's egress.
+// Controller enforces one container's egress.
 type Controller struct {
 	container Container
 	ctx       context.Context
 	stop      context.CancelFunc
 	running   sync.WaitGroup
-	// hostsFile is read without the lock, which an order to a stuck gate holds for long.
+	// hostsFile is read without the lock, which is held for long while a stuck gate is configured.
 	hostsFile atomic.Pointer[map[netip.Addr][]policy.Host]
 	// inForce is for the same readers.
 	inForce atomic.Pointer[policy.Egress]
 	// namespace is too, and is nil until the gate has its sockets.
 	namespace atomic.Pointer[namespace]
-	// carried has an entry for each connection to a server of the operator's.
-	carried    chan struct{}
-	pairs      tcpPairs
-	complaints rate.Sometimes
+	// relayed has an entry for each connection to a server of the operator's.
+	relayed  chan struct{}
+	pairs    tcpPairs
+	warnings rate.Sometimes
 	// isBusy belongs to the goroutine that answers the gate.
 	isBusy bool
 
 	// These are set once, by Open.
-	network   *os.File
-	sockets   sockets
-	names     *nameService
-	authority ca.Keys
+	network *os.File
+	sockets sockets
+	names   *nameService
+	caKeys  ca.Keys
 
 	mu     sync.Mutex
 	grants []*grant
@@ -87,115 +87,115 @@ type Controller struct {
 }
 
 // New puts the container's rules by address in force. It fails if a file that the gate will need is not fit for use.
-func New(c Container) (*Controller, error) {
-	for _, file := range c.Egress.SecretFiles() {
+func New(container Container) (*Controller, error) {
+	for _, file := range container.Egress.SecretFiles() {
 		if _, err := rootfile.ReadSecret(file); err != nil {
 			return nil, err
 		}
 	}
-	for _, file := range c.Egress.Roots {
+	for _, file := range container.Egress.Roots {
 		if content, _ := os.ReadFile(file); !x509.NewCertPool().AppendCertsFromPEM(content) {
 			return nil, fmt.Errorf("network.roots: %s is missing, or has no certificate in PEM", file)
 		}
 	}
-	g := newController(c)
-	return g, g.setKernelRules()
+	c := newController(container)
+	return c, c.setKernelRules()
 }
 
-func newController(c Container) *Controller {
-	g := &Controller{container: c, names: &nameService{}, carried: make(chan struct{}, maxCarried), complaints: rate.Sometimes{Interval: time.Minute}}
-	g.ctx, g.stop = context.WithCancel(context.Background())
-	for _, d := range c.Egress.Allow {
-		g.grants = append(g.grants, &grant{Destination: d})
+func newController(container Container) *Controller {
+	c := &Controller{container: container, names: &nameService{}, relayed: make(chan struct{}, maxRelayed), warnings: rate.Sometimes{Interval: time.Minute}}
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	for _, d := range container.Egress.Allow {
+		c.grants = append(c.grants, &grant{Destination: d})
 	}
-	return g
+	return c
 }
 
 // Open is for the moment before the workload starts, when the engine has built its network and its files are still as the engine left them.
-func (g *Controller) Open() (err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	egress := g.container.Egress
-	if !egress.HasGate() || g.network != nil || g.ctx.Err() != nil {
+func (c *Controller) Open() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	egress := c.container.Egress
+	if !egress.HasGate() || c.network != nil || c.ctx.Err() != nil {
 		return nil
 	}
-	init := fmt.Sprint("/proc/", g.container.InitPID)
+	init := fmt.Sprint("/proc/", c.container.InitPID)
 	root, err := os.OpenFile(init+"/root", unix.O_PATH|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	g.names.release() // after a start that failed
-	g.names = readNameService(root, egress.Resolvers)
-	if parent := g.container.Parent; parent != nil {
-		g.authority = parent.authority
+	c.names.release() // after a start that failed
+	c.names = readNameService(root, egress.Resolvers)
+	if parent := c.container.Parent; parent != nil {
+		c.caKeys = parent.caKeys
 	} else if egress.Trust != nil {
 		var domains []policy.Host
 		for _, d := range egress.Inspected() {
-			domains = append(domains, g.names.Forms(d.Name.Domain())...)
+			domains = append(domains, c.names.Forms(d.Name.Domain())...)
 		}
-		if g.authority, err = ca.ForContainer(egress.Trust.Identity, domains); err != nil {
+		if c.caKeys, err = ca.ForContainer(egress.Trust.Identity, domains); err != nil {
 			return err
 		}
-		if err := truststore.Install(g.container.InitPID, *egress.Trust, g.authority.Certificate); err != nil {
+		if err := truststore.Install(c.container.InitPID, *egress.Trust, c.caKeys.Certificate); err != nil {
 			return err
 		}
 	}
-	if g.network, err = os.Open(init + "/ns/net"); err != nil {
+	if c.network, err = os.Open(init + "/ns/net"); err != nil {
 		return err
 	}
-	if err := linux.InNetwork(g.network, g.sockets.open); err != nil {
+	if err := linux.InNetwork(c.network, c.sockets.open); err != nil {
 		return fmt.Errorf("open the gate's sockets: %w", err)
 	}
-	if err := g.joinNamespace(); err != nil {
+	if err := c.joinNamespace(); err != nil {
 		return err
 	}
-	g.keepOpening()
-	g.awaitGate()
-	return g.setKernelRules()
+	c.saveOpening()
+	c.awaitGate()
+	return c.setKernelRules()
 }
 
-func (g *Controller) joinNamespace() error {
-	cookie, err := unix.GetsockoptUint64(keeper.FDs(g.sockets.files...)[0], unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
+func (c *Controller) joinNamespace() error {
+	cookie, err := unix.GetsockoptUint64(keeper.FDs(c.sockets.files...)[0], unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
 	if err != nil {
 		return fmt.Errorf("identify the network namespace: %w", err)
 	}
-	g.namespace.Store(g.container.Namespaces.join(strconv.FormatUint(cookie, 10)))
+	c.namespace.Store(c.container.Namespaces.join(strconv.FormatUint(cookie, 10)))
 	return nil
 }
 
-func (g *Controller) awaitGate() {
-	g.hostsFile.Store(&g.names.hostsAt)
-	g.running.Go(g.keepGate)
+func (c *Controller) awaitGate() {
+	c.hostsFile.Store(&c.names.hostsAt)
+	c.running.Go(c.superviseGate)
 }
 
 // Close ends the gate, and frees all that was held for it.
-func (g *Controller) Close() {
-	g.mu.Lock()
-	if g.gate != nil {
-		_ = g.gate.order(gateapi.Orders{IsLast: true}, 2*gateapi.DrainTimeout)
+func (c *Controller) Close() {
+	c.mu.Lock()
+	if c.gate != nil {
+		_ = c.gate.configure(gateapi.Config{IsLast: true}, 2*gateapi.DrainTimeout)
 	}
-	g.stop()
-	g.dropGrants(func(*grant) bool { return true })
-	g.mu.Unlock()
-	g.running.Wait()
-	if joined := g.namespace.Swap(nil); joined != nil {
-		g.container.Namespaces.leave(joined)
+	c.stop()
+	c.dropGrants(func(*grant) bool { return true })
+	c.mu.Unlock()
+	c.running.Wait()
+	if joined := c.namespace.Swap(nil); joined != nil {
+		c.container.Namespaces.leave(joined)
 	}
-	g.names.release()
-	g.sockets.close()
-	g.pairs.close()
-	if g.network != nil {
-		_ = g.network.Close()
+	c.names.release()
+	c.sockets.close()
+	c.pairs.close()
+	if c.network != nil {
+		_ = c.network.Close()
 	}
 }
 
 // egress is what is allowed now. The caller holds the lock.
-func (g *Controller) egress() policy.Egress {
-	egress := g.container.Egress
+func (c *Controller) egress() policy.Egress {
+	egress := c.container.Egress
 	egress.Allow = nil
 	egress.Private = slices.Clip(egress.Private)
-	for _, granted := range g.grants {
+	for _, granted := range c.grants {
 		egress.Allow = append(egress.Allow, granted.Destination)
 		if granted.makesPrivate(egress) {
 			egress.Private = append(egress.Private, granted.Name)
@@ -204,10 +204,10 @@ func (g *Controller) egress() policy.Egress {
 	return egress
 }
 
-func (g *Controller) setKernelRules() error {
-	egress := g.egress()
-	g.inForce.Store(&egress)
-	rules := bpf.Rules{Loopback: egress.Loopback, Gate: g.sockets.entrance}
+func (c *Controller) setKernelRules() error {
+	egress := c.egress()
+	c.inForce.Store(&egress)
+	rules := bpf.Rules{Loopback: egress.Loopback, Gate: c.sockets.entrance}
 	gated, fromHostsFile := map[policy.Destination]bool{}, 0
 	gate := func(addresses netip.Prefix, port uint16) {
 		gated[policy.Destination{Addresses: addresses, Port: port}] = true
@@ -222,9 +222,9 @@ func (g *Controller) setKernelRules() error {
 			rules.Direct = append(rules.Direct, d)
 			continue
 		}
-		gate(standInsIPv4, d.Port)
-		gate(standInsIPv6, d.Port)
-		for host, addresses := range g.names.Hosts {
+		gate(syntheticIPv4, d.Port)
+		gate(syntheticIPv6, d.Port)
+		for host, addresses := range c.names.Hosts {
 			for _, address := range addresses {
 				if d.Name.Matches(host) && fromHostsFile < maxGated {
 					fromHostsFile++
@@ -236,20 +236,20 @@ func (g *Controller) setKernelRules() error {
 	if rules.Gate.Port != 0 {
 		rules.Gated = slices.Collect(maps.Keys(gated))
 	}
-	return g.container.Attachment.SetRules(rules)
+	return c.container.Attachment.SetRules(rules)
 }
 
 // Egress returns the rules that are in force, with what the operator has allowed and revoked.
-func (g *Controller) Egress() policy.Egress { return *g.inForce.Load() }
+func (c *Controller) Egress() policy.Egress { return *c.inForce.Load() }
 
 // HostsAt returns the names by which the container knows an address.
-func (g *Controller) HostsAt(address netip.Addr) []policy.Host {
-	if joined := g.namespace.Load(); joined != nil {
-		if host := joined.hostAt(address, cmp.Or(g.container.Parent, g).container.Token); host != "" {
+func (c *Controller) HostsAt(address netip.Addr) []policy.Host {
+	if joined := c.namespace.Load(); joined != nil {
+		if host := joined.hostAt(address, cmp.Or(c.container.Parent, c).container.Token); host != "" {
 			return []policy.Host{host}
 		}
 	}
-	if hosts := g.hostsFile.Load(); hosts != nil {
+	if hosts := c.hostsFile.Load(); hosts != nil {
 		return (*hosts)[address]
 	}
 	return nil

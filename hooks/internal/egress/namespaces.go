@@ -12,7 +12,7 @@ const namespacePrefix = "network "
 // alive, and nothing tells of its end. So the addresses of those left last are remembered, up to these bounds.
 const (
 	maxIdleNamespaces = 1024
-	maxIdleAddresses  = 16 * maxStandIns
+	maxIdleAddresses  = 16 * maxSynthetic
 )
 
 // Namespaces has the synthetic addresses of each network namespace on the node.
@@ -27,7 +27,7 @@ type Namespaces struct {
 }
 
 type namespace struct {
-	*standIns
+	*addressTable
 	// cookie is the kernel's number for it, which unlike its inode is never used again.
 	cookie string
 	users  int
@@ -46,7 +46,7 @@ func LoadNamespaces(store *keeper.Store) *Namespaces {
 func (n *Namespaces) Resume() { close(n.adopted) }
 
 func (n *Namespaces) load(cookie string) *namespace {
-	n.byCookie[cookie] = &namespace{standIns: loadStandIns(n.store.Bucket(namespacePrefix + cookie)), cookie: cookie}
+	n.byCookie[cookie] = &namespace{addressTable: loadAddressTable(n.store.Bucket(namespacePrefix + cookie)), cookie: cookie}
 	return n.byCookie[cookie]
 }
 

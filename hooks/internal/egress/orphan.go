@@ -35,7 +35,7 @@ type diagReply struct {
 }
 
 // isOrphan reports whether a connection to the gate is one that no process has open any more.
-func (g *Controller) isOrphan(client netip.AddrPort) (bool, error) {
+func (c *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 	const loopbackInterface, anyCookie = 1, ^uint32(0)
 	request := diagRequest{
 		NlMsghdr: unix.NlMsghdr{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST},
@@ -48,12 +48,12 @@ func (g *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 		request.Family, gate = unix.AF_INET, localhost
 	}
 	binary.BigEndian.PutUint16(request.ID.Port[:], client.Port())
-	binary.BigEndian.PutUint16(request.ID.PeerPort[:], g.sockets.entrance.Port)
+	binary.BigEndian.PutUint16(request.ID.PeerPort[:], c.sockets.entrance.Port)
 	copy(request.ID.Address[:], client.Addr().Unmap().AsSlice())
 	copy(request.ID.PeerAddress[:], gate.AsSlice())
 
 	var reply diagReply
-	err := linux.InNetwork(g.network, func() error { return askDiag(request, &reply) })
+	err := linux.InNetwork(c.network, func() error { return askDiag(request, &reply) })
 	return err == nil && reply.Inode == 0, err
 }
 

@@ -19,17 +19,17 @@ import (
 )
 
 const (
-	orderPatience = 20 * time.Second
-	shortestPause = 100 * time.Millisecond
-	longestPause  = 10 * time.Second
+	configureTimeout = 20 * time.Second
+	shortestPause    = 100 * time.Millisecond
+	longestPause     = 10 * time.Second
 )
 
 // gateMemory follows the container's cap, so that a small container cannot make the node hold much. With the default
 // cap there is room for all of a gate's limits at once. Most of that is for HTTP/2, where net/http takes up to
 // 512 KiB for each upload and keeps several copies of each header.
-func (g *Controller) gateMemory() int64 {
+func (c *Controller) gateMemory() int64 {
 	const least, most = 256 << 20, 1 << 30
-	return min(max(2*g.container.Memory, least), most)
+	return min(max(2*c.container.Memory, least), most)
 }
 
 // busyItem is with the keeper while a gate has connections, so that the next monitor can say why they were reset.
@@ -38,106 +38,106 @@ const busyItem = "busy"
 // process is a running gate.
 type process struct {
 	cmd               *exec.Cmd
-	orders, questions *net.UnixConn
+	config, questions *net.UnixConn
 }
 
-// keepGate starts a gate at the container's first packet, and again at the next one if it dies. Meanwhile nothing passes by name.
-func (g *Controller) keepGate() {
-	cgroup := jail.Cgroup{Name: g.container.Token, Memory: g.gateMemory(), Filter: g.container.Programs.ConfineGate}
+// superviseGate starts a gate at the container's first packet, and again at the next one if it dies. Meanwhile nothing passes by name.
+func (c *Controller) superviseGate() {
+	cgroup := jail.Cgroup{Name: c.container.Token, Memory: c.gateMemory(), Filter: c.container.Programs.ConfineGate}
 	defer cgroup.Remove()
-	if _, wasBusy := g.container.Saved.Take(busyItem, nil); wasBusy {
-		g.container.Saved.Drop(busyItem)
-		g.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: "the monitor died or was replaced"})
+	if _, wasBusy := c.container.Saved.Take(busyItem, nil); wasBusy {
+		c.container.Saved.Drop(busyItem)
+		c.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: "the monitor died or was replaced"})
 	}
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
-		err := g.sockets.awaitTraffic(g.ctx)
+		err := c.sockets.awaitTraffic(c.ctx)
 		started := time.Now()
 		if err == nil {
-			err = g.runGate(&cgroup)
+			err = c.runGate(&cgroup)
 		}
-		if g.ctx.Err() != nil {
+		if c.ctx.Err() != nil {
 			return
 		}
-		logrus.Errorf("the gate of %s: %v", g.container.ID, err)
-		g.container.Note(fmt.Sprintf("the gate ended, and is started again at the next packet: %v", err))
-		g.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: fmt.Sprint(err)})
+		logrus.Errorf("the gate of %s: %v", c.container.ID, err)
+		c.container.Note(fmt.Sprintf("the gate ended, and is started again at the next packet: %v", err))
+		c.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: fmt.Sprint(err)})
 		if time.Since(started) > longestPause {
 			pause = shortestPause
 		}
 		select {
-		case <-g.ctx.Done():
+		case <-c.ctx.Done():
 		case <-time.After(pause):
 		}
 	}
 }
 
-func (g *Controller) runGate(cgroup *jail.Cgroup) error {
+func (c *Controller) runGate(cgroup *jail.Cgroup) error {
 	kills := cgroup.MemoryKills()
-	p, err := g.startGate(cgroup)
+	p, err := c.startGate(cgroup)
 	if p == nil {
 		return err
 	}
 	defer p.hangUp()
 	if err == nil {
-		g.answerQuestions(p.questions)
-		g.setBusy(false)
+		c.answerQuestions(p.questions)
+		c.setBusy(false)
 	}
 	_ = p.cmd.Process.Kill()
-	g.mu.Lock()
-	g.gate = nil
-	g.mu.Unlock()
+	c.mu.Lock()
+	c.gate = nil
+	c.mu.Unlock()
 	err = errors.Join(err, p.cmd.Wait())
 	if cgroup.MemoryKills() > kills {
-		return fmt.Errorf("it was killed for holding more than %d MiB", g.gateMemory()>>20)
+		return fmt.Errorf("it was killed for holding more than %d MiB", c.gateMemory()>>20)
 	}
 	return err
 }
 
 // startGate returns a process if one was started, even with an error. It holds the lock throughout,
 // so that a container which ends at once still has its bytes delivered.
-func (g *Controller) startGate(cgroup *jail.Cgroup) (*process, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	p, err := g.launch()
+func (c *Controller) startGate(cgroup *jail.Cgroup) (*process, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p, err := c.spawn()
 	if err != nil {
 		return nil, err
 	}
-	// It does nothing until it has its orders, so all its sockets are made in the cgroup.
+	// It does nothing until it has its config, so all its sockets are made in the cgroup.
 	if err := cgroup.Admit(p.cmd.Process.Pid); err != nil {
 		return p, err
 	}
-	g.gate = p
-	return p, p.order(gateapi.Orders{
-		Egress: g.egress(), Names: g.names.NameService, NodeAddrs: nodeAddresses(), Authority: g.authority, SocketPairs: len(g.sockets.files) / 2,
-	}, orderPatience)
+	c.gate = p
+	return p, p.configure(gateapi.Config{
+		Egress: c.egress(), Names: c.names.NameService, NodeAddrs: nodeAddresses(), CA: c.caKeys, SocketPairs: len(c.sockets.files) / 2,
+	}, configureTimeout)
 }
 
-func (g *Controller) setBusy(isBusy bool) {
-	if isBusy == g.isBusy {
+func (c *Controller) setBusy(isBusy bool) {
+	if isBusy == c.isBusy {
 		return
 	}
-	g.isBusy = isBusy
+	c.isBusy = isBusy
 	if isBusy {
-		g.container.Saved.Put(busyItem, nil)
+		c.container.Saved.Put(busyItem, nil)
 	} else {
-		g.container.Saved.Drop(busyItem)
+		c.container.Saved.Drop(busyItem)
 	}
 }
 
-func (g *Controller) launch() (_ *process, err error) {
-	p := &process{cmd: exec.CommandContext(g.ctx, "/proc/self/exe", gateapi.Command, g.container.ID)}
-	var orders, questions *os.File
-	if p.orders, orders, err = gateapi.SocketPair(unix.SOCK_STREAM); err != nil {
+func (c *Controller) spawn() (_ *process, err error) {
+	p := &process{cmd: exec.CommandContext(c.ctx, "/proc/self/exe", gateapi.Command, c.container.ID)}
+	var config, questions *os.File
+	if p.config, config, err = gateapi.SocketPair(unix.SOCK_STREAM); err != nil {
 		return nil, err
 	}
-	defer orders.Close()
+	defer config.Close()
 	if p.questions, questions, err = gateapi.SocketPair(unix.SOCK_SEQPACKET); err != nil {
-		return nil, errors.Join(err, p.orders.Close())
+		return nil, errors.Join(err, p.config.Close())
 	}
 	defer questions.Close()
-	p.cmd.ExtraFiles = append([]*os.File{orders, questions}, g.sockets.files...)
-	if err = jail.Prepare(p.cmd, g.gateMemory()); err == nil {
-		err = linux.InNetwork(g.network, p.cmd.Start)
+	p.cmd.ExtraFiles = append([]*os.File{config, questions}, c.sockets.files...)
+	if err = jail.Prepare(p.cmd, c.gateMemory()); err == nil {
+		err = linux.InNetwork(c.network, p.cmd.Start)
 	}
 	if err != nil {
 		p.hangUp()
@@ -146,13 +146,13 @@ func (g *Controller) launch() (_ *process, err error) {
 	return p, nil
 }
 
-func (p *process) hangUp() { _, _ = p.orders.Close(), p.questions.Close() }
+func (p *process) hangUp() { _, _ = p.config.Close(), p.questions.Close() }
 
-// order returns once the gate has obeyed.
-func (p *process) order(orders gateapi.Orders, timeout time.Duration) error {
-	err := errors.Join(p.orders.SetDeadline(time.Now().Add(timeout)), json.NewEncoder(p.orders).Encode(orders))
+// configure returns once the gate has applied the config.
+func (p *process) configure(config gateapi.Config, timeout time.Duration) error {
+	err := errors.Join(p.config.SetDeadline(time.Now().Add(timeout)), json.NewEncoder(p.config).Encode(config))
 	if err == nil {
-		_, err = p.orders.Read(make([]byte, 1))
+		_, err = p.config.Read(make([]byte, 1))
 	}
 	return err
 }

@@ -15,8 +15,8 @@ import (
 )
 
 // answerQuestions serves a gate until it ends. It trusts the gate with nothing that is not its own container's.
-func (g *Controller) answerQuestions(gate *net.UnixConn) {
-	defer closeWith(g.ctx, gate)()
+func (c *Controller) answerQuestions(gate *net.UnixConn) {
+	defer closeWith(c.ctx, gate)()
 	for buffer := make([]byte, gateapi.MaxMessageSize); ; {
 		var question gateapi.Question
 		size, err := gate.Read(buffer)
@@ -27,11 +27,11 @@ func (g *Controller) answerQuestions(gate *net.UnixConn) {
 			answer gateapi.Answer
 			files  []*os.File
 		)
-		g.container.Throttle(func() {
+		c.container.Throttle(func() {
 			if question.NodeServer != "" {
-				files, err = g.leadToNode(question.NodeServer)
+				files, err = c.connectToNode(question.NodeServer)
 			} else {
-				answer, err = g.answer(question)
+				answer, err = c.answer(question)
 			}
 		})
 		if err != nil {
@@ -48,23 +48,23 @@ func (g *Controller) answerQuestions(gate *net.UnixConn) {
 	}
 }
 
-func (g *Controller) answer(question gateapi.Question) (answer gateapi.Answer, err error) {
+func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, err error) {
 	switch {
 	case question.Caller.IsValid():
-		answer.Origin, err = g.container.Attachment.Origin(question.Caller)
-		answer.Hosts = g.HostsAt(answer.Origin.Addr())
-		g.setBusy(true)
+		answer.Origin, err = c.container.Attachment.Origin(question.Caller)
+		answer.Hosts = c.HostsAt(answer.Origin.Addr())
+		c.setBusy(true)
 	case question.IsIdle:
-		g.setBusy(false)
+		c.setBusy(false)
 	case question.IsOrphan.IsValid():
-		answer.IsOrphan, err = g.isOrphan(question.IsOrphan)
-	case question.StandInFor != "":
-		answer.IPv4, answer.IPv6, err = g.assign(question.StandInFor)
+		answer.IsOrphan, err = c.isOrphan(question.IsOrphan)
+	case question.AddressesFor != "":
+		answer.IPv4, answer.IPv6, err = c.assign(question.AddressesFor)
 	case question.Refusal != nil:
-		g.container.Refused(*question.Refusal)
-	case slices.Contains(g.container.Egress.SecretFiles(), question.Secret):
+		c.container.Refused(*question.Refusal)
+	case slices.Contains(c.container.Egress.SecretFiles(), question.Secret):
 		if answer.Secret, err = rootfile.ReadSecret(question.Secret); err != nil {
-			g.complain(err)
+			c.warn(err)
 		}
 	default:
 		err = errors.New("not a question that this gate may ask")
@@ -72,20 +72,20 @@ func (g *Controller) answer(question gateapi.Question) (answer gateapi.Answer, e
 	return answer, err
 }
 
-func (g *Controller) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error) {
+func (c *Controller) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error) {
 	host, err := policy.ParseHost(string(name))
 	if err != nil {
 		return ipv4, ipv6, err
 	}
 	select {
-	case <-g.container.Namespaces.adopted:
-	case <-g.ctx.Done():
-		return ipv4, ipv6, g.ctx.Err()
+	case <-c.container.Namespaces.adopted:
+	case <-c.ctx.Done():
+		return ipv4, ipv6, c.ctx.Err()
 	}
-	ipv4, ipv6, isReused := g.namespace.Load().assign(host)
+	ipv4, ipv6, isReused := c.namespace.Load().assign(host)
 	if isReused {
-		limit := fmt.Sprintf("%d names, so those unused for longest have lost their addresses", maxStandIns)
-		g.container.Refused(gateapi.Refusal{Cause: gateapi.OverLimit, Detail: limit})
+		limit := fmt.Sprintf("%d names, so those unused for longest have lost their addresses", maxSynthetic)
+		c.container.Refused(gateapi.Refusal{Cause: gateapi.OverLimit, Detail: limit})
 	}
 	return ipv4, ipv6, nil
 }

@@ -10,17 +10,17 @@ import (
 
 // LacksRoute reports whether the container has only its loopback, and the destination lies beyond that.
 // It is false before the start, when the engine may not have built the network yet.
-func (g *Controller) LacksRoute(d policy.Destination) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	egress, host := g.container.Egress, policy.Host(d.Name)
+func (c *Controller) LacksRoute(d policy.Destination) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	egress, host := c.container.Egress, policy.Host(d.Name)
 	isByNode := host != "" && (egress.IsMocked(host) || egress.IsProxied(host))
-	isLoopback := d.Addresses.Addr().IsLoopback() || slices.ContainsFunc(g.names.Hosts[host], netip.Addr.IsLoopback)
-	if g.network == nil || isByNode || isLoopback {
+	isLoopback := d.Addresses.Addr().IsLoopback() || slices.ContainsFunc(c.names.Hosts[host], netip.Addr.IsLoopback)
+	if c.network == nil || isByNode || isLoopback {
 		return false
 	}
 	var own []net.Addr
-	err := linux.InNetwork(g.network, func() (err error) {
+	err := linux.InNetwork(c.network, func() (err error) {
 		own, err = net.InterfaceAddrs()
 		return err
 	})

@@ -15,16 +15,16 @@ import (
 // An allowed name resolves to an address of its own from these ranges, so a connection says which name it is for.
 // The first is reserved for benchmarks, and the second is a random private one.
 var (
-	standInsIPv4 = netip.MustParsePrefix("198.18.0.0/20")
-	standInsIPv6 = netip.MustParsePrefix("fd8e:3a71:c4d2::/116")
+	syntheticIPv4 = netip.MustParsePrefix("198.18.0.0/20")
+	syntheticIPv6 = netip.MustParsePrefix("fd8e:3a71:c4d2::/116")
 )
 
-// maxStandIns leaves out each range's first and last address.
-const maxStandIns = 1<<12 - 2
+// maxSynthetic leaves out each range's first and last address.
+const maxSynthetic = 1<<12 - 2
 
-// standIns are the synthetic addresses of one network namespace, whose containers may pass them to each other.
+// addressTable has the synthetic addresses of one network namespace, whose containers may pass them to each other.
 // They say only which name an address means. Each container's own rules decide whether it may go there.
-type standIns struct {
+type addressTable struct {
 	saved keeper.Bucket
 
 	mu       sync.Mutex
@@ -42,9 +42,9 @@ type meaning struct {
 	UsedAt time.Duration `json:"used_at"`
 }
 
-// loadStandIns starts from what the last monitor saved, if anything.
-func loadStandIns(saved keeper.Bucket) *standIns {
-	s := &standIns{saved: saved, numbers: map[policy.Host]uint16{}, meanings: map[uint16]*meaning{}}
+// loadAddressTable starts from what the last monitor saved, if anything.
+func loadAddressTable(saved keeper.Bucket) *addressTable {
+	s := &addressTable{saved: saved, numbers: map[policy.Host]uint16{}, meanings: map[uint16]*meaning{}}
 	for number, m := range takeNumbered[*meaning](saved) {
 		s.set(number, m)
 	}
@@ -66,7 +66,7 @@ func takeNumbered[T any](saved keeper.Bucket) map[uint16]T {
 	return items
 }
 
-func (s *standIns) set(number uint16, m *meaning) {
+func (s *addressTable) set(number uint16, m *meaning) {
 	if old := s.meanings[number]; old != nil && s.numbers[old.Host] == number {
 		delete(s.numbers, old.Host)
 	}
@@ -77,13 +77,13 @@ func (s *standIns) set(number uint16, m *meaning) {
 }
 
 // save comes before the container is told the address, which it may remember for ever.
-func (s *standIns) save(number uint16, m *meaning) {
+func (s *addressTable) save(number uint16, m *meaning) {
 	s.set(number, m)
 	s.saved.Put(strconv.Itoa(int(number)), m)
 }
 
 // assign returns a host's addresses, and whether they had to be taken from another name.
-func (s *standIns) assign(host policy.Host) (ipv4, ipv6 netip.Addr, isReused bool) {
+func (s *addressTable) assign(host policy.Host) (ipv4, ipv6 netip.Addr, isReused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	number := s.numbers[host]
@@ -93,13 +93,13 @@ func (s *standIns) assign(host policy.Host) (ipv4, ipv6 netip.Addr, isReused boo
 		s.save(number, &meaning{Host: host, UsedAt: proc.Now()})
 	}
 	s.meanings[number].UsedAt = proc.Now()
-	return numbered(standInsIPv4, number), numbered(standInsIPv6, number), isReused
+	return numbered(syntheticIPv4, number), numbered(syntheticIPv6, number), isReused
 }
 
 // leastUsed returns the first free number, or else the one that has gone longest without a query or a connection.
-func (s *standIns) leastUsed() uint16 {
+func (s *addressTable) leastUsed() uint16 {
 	least := uint16(1)
-	for number := uint16(1); number <= maxStandIns; number++ {
+	for number := uint16(1); number <= maxSynthetic; number++ {
 		m := s.meanings[number]
 		if m == nil {
 			return number
@@ -118,8 +118,8 @@ func numbered(within netip.Prefix, number uint16) netip.Addr {
 }
 
 // hostAt returns what an address means to the container with a token, or nothing.
-func (s *standIns) hostAt(address netip.Addr, token string) policy.Host {
-	if !standInsIPv4.Contains(address) && !standInsIPv6.Contains(address) {
+func (s *addressTable) hostAt(address netip.Addr, token string) policy.Host {
+	if !syntheticIPv4.Contains(address) && !syntheticIPv6.Contains(address) {
 		return ""
 	}
 	s.mu.Lock()
@@ -138,7 +138,7 @@ func (s *standIns) hostAt(address netip.Addr, token string) policy.Host {
 
 // merge takes in a table that one container had to itself, as under the first release. An address on which
 // two such tables disagree keeps its meaning for each of their containers, and is given out no more.
-func (s *standIns) merge(token string, hosts map[uint16]policy.Host) {
+func (s *addressTable) merge(token string, hosts map[uint16]policy.Host) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for number, host := range hosts {
@@ -154,7 +154,7 @@ func (s *standIns) merge(token string, hosts map[uint16]policy.Host) {
 	}
 }
 
-func (s *standIns) size() int {
+func (s *addressTable) size() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.meanings)

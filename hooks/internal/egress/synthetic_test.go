@@ -16,14 +16,14 @@ func noNamespaces() *Namespaces {
 func TestOnlyTheLeastUsedAddressIsReused(t *testing.T) {
 	s := noNamespaces().join("1")
 	db, _, _ := s.assign("db")
-	for i := range maxStandIns + 100 {
+	for i := range maxSynthetic + 100 {
 		host := policy.Host(fmt.Sprint("h", i))
 		ipv4, ipv6, isReused := s.assign(host)
 		again, _, _ := s.assign(host)
-		if again != ipv4 || s.hostAt(ipv4, "") != host || s.hostAt(ipv6, "") != host || len(s.numbers) > maxStandIns {
+		if again != ipv4 || s.hostAt(ipv4, "") != host || s.hostAt(ipv6, "") != host || len(s.numbers) > maxSynthetic {
 			t.Fatalf("%s has %s and %s, and then %s", host, ipv4, ipv6, again)
 		}
-		if isReused != (i >= maxStandIns-1) || s.hostAt(db, "") != "db" {
+		if isReused != (i >= maxSynthetic-1) || s.hostAt(db, "") != "db" {
 			t.Fatalf("name %d: reused is %v, and the address in use means %q", i, isReused, s.hostAt(db, ""))
 		}
 	}
@@ -34,7 +34,7 @@ func TestTablesThatDisagreeKeepTheirMeanings(t *testing.T) {
 	s.merge("a", map[uint16]policy.Host{1: "db", 2: "mail"})
 	s.merge("b", map[uint16]policy.Host{1: "cache"})
 	for token, want := range map[string]policy.Host{"a": "db", "b": "cache", "later": ""} {
-		first, second := s.hostAt(numbered(standInsIPv4, 1), token), s.hostAt(numbered(standInsIPv4, 2), token)
+		first, second := s.hostAt(numbered(syntheticIPv4, 1), token), s.hostAt(numbered(syntheticIPv4, 2), token)
 		if first != want || second != "mail" {
 			t.Errorf("to %s the addresses mean %q and %q", token, first, second)
 		}

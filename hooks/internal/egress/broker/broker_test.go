@@ -37,7 +37,7 @@ func heardAfter(t *testing.T, pieces ...string) (atOnce, later string) {
 		var heard bytes.Buffer
 		s := &stream{mask: NewMask(secret), to: &heard}
 		s.mask.add("chosen-by-the-workload:x")
-		s.timer = time.AfterFunc(longWait, s.giveUpWaiting)
+		s.timer = time.AfterFunc(longWait, s.flush)
 		read := func() string {
 			s.mu.Lock()
 			defer s.mu.Unlock()

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// WatchStrays reports each stand-in that is about to leave in a request: now
+// WatchStrays reports each placeholder that is about to leave in a request: now
 // if it is in the URL or a header, and while the body is read if it is there.
 func WatchStrays(request *http.Request, credentials []policy.Credential, report func(policy.Credential)) {
 	texts := []string{request.URL.RequestURI()}
@@ -39,7 +39,7 @@ func (w *strayWatcher) Read(buffer []byte) (int, error) {
 }
 
 func (w *strayWatcher) look(chunk []byte) {
-	const longestStandIn = 64
+	const longestPlaceholder = 64
 	w.tail = append(w.tail, chunk...)
 	w.unseen = slices.DeleteFunc(w.unseen, func(c policy.Credential) bool {
 		isSeen := bytes.Contains(w.tail, []byte(c.StandIn))
@@ -48,5 +48,5 @@ func (w *strayWatcher) look(chunk []byte) {
 		}
 		return isSeen
 	})
-	w.tail = append(w.tail[:0], w.tail[max(len(w.tail)-longestStandIn, 0):]...)
+	w.tail = append(w.tail[:0], w.tail[max(len(w.tail)-longestPlaceholder, 0):]...)
 }

@@ -23,7 +23,7 @@ const (
 // It delays only what could begin one.
 func (m *Mask) Copy(to io.Writer, from io.Reader) error {
 	s := &stream{mask: m, to: to}
-	s.timer = time.AfterFunc(longWait, s.giveUpWaiting)
+	s.timer = time.AfterFunc(longWait, s.flush)
 	defer s.timer.Stop()
 	_, err := io.CopyBuffer(s, struct{ io.Reader }{from}, make([]byte, pieceSize))
 	s.mu.Lock()
@@ -60,7 +60,7 @@ func (s *stream) Write(piece []byte) (int, error) {
 	return len(piece), err
 }
 
-func (s *stream) giveUpWaiting() {
+func (s *stream) flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = s.release(s.mask.halfASecret(s.raw)) // the next write fails too

@@ -49,12 +49,12 @@ func (f field) token() string {
 	return f.keys[0]
 }
 
-// holdsOnly reports whether the field's key is the stand-in. Some services take
+// holdsOnly reports whether the field's key is the placeholder. Some services take
 // a Basic user name for the key, so the other half of a login may not look like one.
-func (f field) holdsOnly(standIn string) bool {
+func (f field) holdsOnly(placeholder string) bool {
 	const shortestKey = 20
-	return slices.Contains(f.keys, standIn) && !slices.ContainsFunc(f.keys, func(other string) bool {
-		return other != standIn && len(other) >= shortestKey && !strings.Contains(other, "@") && strings.ContainsAny(other, "0123456789")
+	return slices.Contains(f.keys, placeholder) && !slices.ContainsFunc(f.keys, func(other string) bool {
+		return other != placeholder && len(other) >= shortestKey && !strings.Contains(other, "@") && strings.ContainsAny(other, "0123456789")
 	})
 }
 
@@ -79,7 +79,7 @@ func CheckKeys(header http.Header, credentials []policy.Credential) error {
 	return nil
 }
 
-// Swap replaces a credential's stand-in where it is the whole key in the credential's own header.
+// Swap replaces a credential's placeholder where it is the whole key in the credential's own header.
 // It returns the tokens that it wrote, which for Basic are not the secret itself.
 func Swap(header http.Header, credential policy.Credential, secret string) (tokens []string) {
 	values := header[http.CanonicalHeaderKey(credential.Header)]

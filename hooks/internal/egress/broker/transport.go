@@ -44,13 +44,13 @@ type Transport struct {
 	Vault *Vault
 	// Own are the credentials for this host. Only an encrypted request gets one.
 	Own []policy.Credential
-	// Sending sees each request as it leaves, when any stand-in still in it has gone astray.
+	// Sending sees each request as it leaves, when any placeholder still in it has gone astray.
 	Sending func(*http.Request)
 	// Withheld is told of a response that is refused or cut short.
 	Withheld func(*WithheldError)
 }
 
-// RoundTrip swaps the stand-ins, and returns a response that has no secret in it.
+// RoundTrip swaps the placeholders, and returns a response that has no secret in it.
 func (t *Transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	if len(t.Own) == 0 {
 		t.Sending(original)

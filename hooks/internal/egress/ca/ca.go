@@ -21,20 +21,20 @@ import (
 )
 
 const (
-	// A container may run for years, and cannot be given another authority.
-	authorityLife = 20 * 365 * 24 * time.Hour
-	leafLife      = 7 * 24 * time.Hour
-	clockSkew     = 24 * time.Hour
-	maxLeaves     = 256
+	// A container may run for years, and cannot be given another CA.
+	caLife    = 20 * 365 * 24 * time.Hour
+	leafLife  = 7 * 24 * time.Hour
+	clockSkew = 24 * time.Hour
+	maxLeaves = 256
 )
 
-// Keys are an authority's certificate and private key, in DER. They are never written to a disk.
+// Keys are a CA's certificate and private key, in DER. They are never written to a disk.
 type Keys struct {
 	Certificate []byte `json:"Certificate"`
 	Key         []byte `json:"Key"`
 }
 
-// New makes an authority that can vouch for the given names and those below them, and for nothing else.
+// New makes a CA that can vouch for the given names and those below them, and for nothing else.
 func New(hosts []policy.Host) (Keys, error) {
 	seed := make([]byte, 32)
 	_, _ = rand.Read(seed)
@@ -43,7 +43,7 @@ func New(hosts []policy.Host) (Keys, error) {
 
 // ForContainer is like [New], and has the same name and key each time that a container starts.
 // So a copy of the certificate that the container has put in a store of its own stays good.
-// Other hosts make another authority, or that copy's constraints could be taken for the new one's.
+// Other hosts make another CA, or that copy's constraints could be taken for the new one's.
 func ForContainer(identity string, hosts []policy.Host) (Keys, error) {
 	if identity == "" { // an earlier release created it
 		return New(hosts)
@@ -68,7 +68,7 @@ func fromSeed(seed []byte, hosts []policy.Host) (Keys, error) {
 	slices.Sort(domains)
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: fmt.Sprintf("hardened gate %x", name[:4])},
-		NotBefore: time.Now().Add(-clockSkew), NotAfter: time.Now().Add(authorityLife),
+		NotBefore: time.Now().Add(-clockSkew), NotAfter: time.Now().Add(caLife),
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		PermittedDNSDomainsCritical: true, PermittedDNSDomains: slices.Compact(domains),
 		ExcludedIPRanges: []*net.IPNet{{IP: make(net.IP, 4), Mask: make(net.IPMask, 4)}, {IP: net.IPv6zero, Mask: make(net.IPMask, 16)}},

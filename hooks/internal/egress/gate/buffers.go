@@ -31,7 +31,7 @@ func (g *gate) limitBuffers(conn *net.TCPConn) {
 // takeWindow returns the size of an HTTP/2 window, and a function to call once it is no longer in use.
 func takeWindow(large slots) (size int, release func()) {
 	if large.take() {
-		return largeWindow, large.give
+		return largeWindow, large.release
 	}
 	return smallWindow, func() {}
 }

@@ -53,12 +53,12 @@ func (g *gate) acceptConnections(listener *net.TCPListener) {
 		go func() {
 			defer remove()
 			hasSlot := g.awaitSlot()
-			g.clients.waiting.give()
+			g.clients.waiting.release()
 			if !hasSlot {
 				g.record(gateapi.OverLimit, "", 0, g.clients.served.limit("connections"))
 				return
 			}
-			defer g.clients.served.give()
+			defer g.clients.served.release()
 			g.limitBuffers(client)
 			g.serve(ctx, client)
 		}()

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	dialPatience = 30 * time.Second
+	dialTimeout = 30 * time.Second
 	// firstAttempt doubles with each round, as the kernel's wait to send a SYN again does.
 	firstAttempt = time.Second
 )
@@ -31,7 +31,7 @@ func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIP
 	if mock, ok := g.mockFor(host, port); ok {
 		return g.dialNode(mock)
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if g.egress.Load().IsProxied(host) {
 		return g.tunnel(ctx, fmt.Sprintf("%s:%d", host, port))

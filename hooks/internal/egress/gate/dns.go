@@ -19,7 +19,7 @@ import (
 const (
 	dnsPort      = 53
 	maxQuerySize = 1232
-	standInTTL   = 30
+	syntheticTTL = 30
 )
 
 func (g *gate) answerDatagrams(socket net.PacketConn) {
@@ -35,7 +35,7 @@ func (g *gate) answerDatagrams(socket net.PacketConn) {
 		// A query that must wait for a slot waits in the socket's own bounded queue.
 		g.queries <- struct{}{}
 		go func() {
-			defer g.queries.give()
+			defer g.queries.release()
 			if reply := g.reply(query[:size]); reply != nil {
 				_, _ = socket.WriteTo(reply, client)
 			}
@@ -46,7 +46,7 @@ func (g *gate) answerDatagrams(socket net.PacketConn) {
 func (g *gate) answerStream(client *net.TCPConn) {
 	defer tcprelay.Close(client)
 	conn, query := &dns.Conn{Conn: client}, make([]byte, maxQuerySize)
-	for client.SetDeadline(time.Now().Add(greetingTime)) == nil {
+	for client.SetDeadline(time.Now().Add(greetingTimeout)) == nil {
 		size, err := conn.Read(query)
 		if err != nil {
 			return
@@ -90,7 +90,7 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	host, isAllowed := g.meant(sent)
 	if !isAllowed {
 		// A search list makes many forms of a name on its way to the one that is allowed.
-		if plain := g.names.Plainest(sent); plain == sent || !slices.ContainsFunc(g.names.Attempts(plain), egress.Resolves) {
+		if plain := g.names.Canonical(sent); plain == sent || !slices.ContainsFunc(g.names.Attempts(plain), egress.Resolves) {
 			g.recordDenied(plain)
 		}
 		return nil, dns.RcodeNameError
@@ -115,15 +115,15 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 		}
 		hasIPv6 = slices.ContainsFunc(addresses, netip.Addr.Is6)
 	}
-	standIns, err := g.monitor.Ask(gateapi.Question{StandInFor: host})
-	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET, Ttl: standInTTL}
+	synthetic, err := g.monitor.Ask(gateapi.Question{AddressesFor: host})
+	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET, Ttl: syntheticTTL}
 	switch {
 	case err != nil:
 		return nil, dns.RcodeServerFailure
 	case question.Qtype == dns.TypeA:
-		return []dns.RR{&dns.A{Hdr: header, A: standIns.IPv4.AsSlice()}}, dns.RcodeSuccess
+		return []dns.RR{&dns.A{Hdr: header, A: synthetic.IPv4.AsSlice()}}, dns.RcodeSuccess
 	case hasIPv6:
-		return []dns.RR{&dns.AAAA{Hdr: header, AAAA: standIns.IPv6.AsSlice()}}, dns.RcodeSuccess
+		return []dns.RR{&dns.AAAA{Hdr: header, AAAA: synthetic.IPv6.AsSlice()}}, dns.RcodeSuccess
 	}
 	return nil, dns.RcodeSuccess
 }

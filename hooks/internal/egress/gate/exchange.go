@@ -21,8 +21,8 @@ type exchange struct {
 	*flow
 	lifetime context.Context
 	upstream *http.Transport
-	// crowded has small HTTP/2 windows, for when the large ones are all in use.
-	crowded *http.Transport
+	// smallUpstream has small HTTP/2 windows, for when the large ones are all in use.
+	smallUpstream *http.Transport
 }
 
 // refusal is a request's end at the gate.
@@ -32,12 +32,12 @@ type refusal struct {
 }
 
 func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !e.gate.asking.take() {
-		e.gate.record(gateapi.OverLimit, "", 0, e.gate.asking.limit("HTTP requests"))
+	if !e.gate.requests.take() {
+		e.gate.record(gateapi.OverLimit, "", 0, e.gate.requests.limit("HTTP requests"))
 		http.Error(w, "hardened: too many requests at once", http.StatusServiceUnavailable)
 		return
 	}
-	defer e.gate.asking.give()
+	defer e.gate.requests.release()
 	// Only if it finds its server there does the proxy abort an answer that was cut short.
 	ctx, cancel := context.WithCancel(context.WithValue(e.lifetime, http.ServerContextKey, r.Context().Value(http.ServerContextKey)))
 	defer cancel()
@@ -88,7 +88,7 @@ func (e *exchange) decide(r *http.Request) *refusal {
 		return &refusal{gateapi.OtherKey, other.Header, other.Error()}
 	}
 	for _, purpose := range purposes {
-		if err := e.gate.judge.Approve(r, purpose); err != nil {
+		if err := e.gate.checker.Approve(r, purpose); err != nil {
 			// The reason is for the operator. It would teach the workload what to try next.
 			return &refusal{gateapi.Judged, fmt.Sprintf("%.80s: %v", what, err), "the request was not found to fit the rule's purpose"}
 		}

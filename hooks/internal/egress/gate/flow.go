@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// hesitation is how long a client on an ordinary port may pause in what could be a request's first line.
-const hesitation = 2 * time.Second
+// firstLineTimeout is how long a client on an ordinary port may pause in what could be a request's first line.
+const firstLineTimeout = 2 * time.Second
 
 // flow is one connection from the container.
 type flow struct {
@@ -67,7 +67,7 @@ func (f *flow) run(ctx context.Context) {
 	}
 	// The web's ports are where many sites share an address, so only what names its host passes there.
 	isStrict := slices.Contains(policy.WebPorts(), f.port) || slices.ContainsFunc(f.hosts, f.isInspected)
-	patience := greetingTime
+	timeout := greetingTimeout
 	if isStrict {
 		tcprelay.AwaitReadable(f.client)
 	} else {
@@ -75,18 +75,18 @@ func (f *flow) run(ctx context.Context) {
 		if f.early, err = f.dial(ctx); err != nil {
 			return
 		}
-		if patience = hesitation; serverSpeaksFirst(f.client, f.early) {
+		if timeout = firstLineTimeout; serverSpeaksFirst(f.client, f.early) {
 			f.pass(ctx, nil, nil)
 			return
 		}
 	}
 
 	hello := &greeting{Conn: f.client}
-	_ = f.client.SetReadDeadline(time.Now().Add(patience))
+	_ = f.client.SetReadDeadline(time.Now().Add(timeout))
 	kind, err := hello.sniff(isStrict)
 	var name string
 	if kind == protocolTLS {
-		_ = f.client.SetReadDeadline(time.Now().Add(greetingTime))
+		_ = f.client.SetReadDeadline(time.Now().Add(greetingTimeout))
 		name, err = hello.serverName()
 	}
 	_ = f.client.SetReadDeadline(time.Time{})
@@ -106,7 +106,7 @@ func (f *flow) run(ctx context.Context) {
 	case kind != protocolTLS && !isStrict:
 		f.pass(ctx, hello.head, nil)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		f.gate.overLimit("%v for a ClientHello or a first line", greetingTime)
+		f.gate.overLimit("%v for a ClientHello or a first line", greetingTimeout)
 	case len(hello.head) > 0:
 		f.record(gateapi.OtherProtocol, "")
 	case errors.Is(err, io.EOF):
@@ -152,7 +152,7 @@ func (f *flow) passSSH(ctx context.Context, head []byte) {
 	}
 	defer tcprelay.Reset(server)
 	opening := make([]byte, len(banner))
-	_ = server.SetReadDeadline(time.Now().Add(5 * hesitation))
+	_ = server.SetReadDeadline(time.Now().Add(5 * firstLineTimeout))
 	if _, err := io.ReadFull(server, opening); err != nil || string(opening) != banner {
 		f.record(gateapi.OtherProtocol, "")
 		return

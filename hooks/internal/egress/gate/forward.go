@@ -24,7 +24,7 @@ func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
 		window, release := takeWindow(e.gate.largeDownloads)
 		defer release()
 		if window == smallWindow {
-			upstream = e.crowded
+			upstream = e.smallUpstream
 		}
 	}
 	proxy := httputil.ReverseProxy{Rewrite: e.rewrite, ErrorHandler: e.fail, FlushInterval: -1}

@@ -58,12 +58,12 @@ func FuzzGreeting(f *testing.F) {
 	})
 }
 
-// generous is a monitor with a stand-in for any name.
-type generous struct{}
+// fakeMonitor is a monitor with a synthetic address for any name.
+type fakeMonitor struct{}
 
-func (generous) DialNode(string) (*net.TCPConn, error) { return nil, errors.ErrUnsupported }
+func (fakeMonitor) DialNode(string) (*net.TCPConn, error) { return nil, errors.ErrUnsupported }
 
-func (generous) Ask(gateapi.Question) (gateapi.Answer, error) {
+func (fakeMonitor) Ask(gateapi.Question) (gateapi.Answer, error) {
 	return gateapi.Answer{IPv4: netip.MustParseAddr("198.18.0.1")}, nil
 }
 
@@ -73,13 +73,13 @@ func FuzzQuery(f *testing.F) {
 		f.Add(seed)
 	}
 	allowed := policy.Destination{Name: "a.example", Port: 1}
-	orders := gateapi.Orders{
+	config := gateapi.Config{
 		Egress: policy.Egress{Network: policy.Network{Allow: []policy.Destination{allowed}, Mocks: []policy.Mock{{Host: allowed}}}},
 		Names:  gateapi.NameService{Search: []policy.Host{"svc.local"}},
 	}
 	seeded.Fuzz(f, func(t *testing.T, query []byte) {
 		var reply dns.Msg
-		if reply.Unpack(newGate(orders, generous{}, nil).reply(query)) != nil || len(reply.Question) == 0 {
+		if reply.Unpack(newGate(config, fakeMonitor{}, nil).reply(query)) != nil || len(reply.Question) == 0 {
 			return
 		}
 		name := strings.ToLower(reply.Question[0].Name)
@@ -139,9 +139,9 @@ func FuzzRequest(f *testing.F) {
 		f.Add(seed)
 	}
 	allowed := []policy.Destination{{Name: "a.example", Port: 80}}
-	g := newGate(gateapi.Orders{Egress: policy.Egress{Network: policy.Network{
+	g := newGate(gateapi.Config{Egress: policy.Egress{Network: policy.Network{
 		Allow: allowed, Rules: []policy.RequestRule{{Hosts: allowed, Methods: []string{http.MethodGet}, Paths: []string{"/v1/**"}}},
-	}}}, generous{}, nil)
+	}}}, fakeMonitor{}, nil)
 	seeded.Fuzz(f, func(t *testing.T, said string) {
 		request, err := http.ReadRequest(bufio.NewReader(strings.NewReader(said)))
 		if err != nil || (&exchange{flow: &flow{gate: g, port: 80, hosts: []policy.Host{"a.example"}}}).decide(request) != nil {

@@ -33,8 +33,8 @@ const (
 	maxOpenQueries  = 1024
 	maxHeaderBytes  = 64 << 10
 	maxOpenRequests = 512
-	// greetingTime is how long a client has to finish a ClientHello or a request's head.
-	greetingTime = 30 * time.Second
+	// greetingTimeout is how long a client has to finish a ClientHello or a request's head.
+	greetingTimeout = 30 * time.Second
 )
 
 // monitor is what a gate cannot know or do by itself.
@@ -50,7 +50,7 @@ type gate struct {
 	roots   *x509.CertPool
 	issuer  ca.Issuer
 	vault   broker.Vault
-	judge   modelcheck.Checker
+	checker modelcheck.Checker
 	cache   cache
 	egress  atomic.Pointer[policy.Egress]
 
@@ -59,19 +59,19 @@ type gate struct {
 	unlistedDenials        rate.Sometimes
 
 	clients                      clients
-	queries, asking              slots
+	queries, requests            slots
 	largeDownloads, largeUploads slots
 
 	mu    sync.Mutex
 	flows map[*flow]context.CancelFunc
 }
 
-func newGate(orders gateapi.Orders, m monitor, roots *x509.CertPool) *gate {
+func newGate(config gateapi.Config, m monitor, roots *x509.CertPool) *gate {
 	g := &gate{
-		monitor: m, names: orders.Names, node: orders.NodeAddrs, roots: roots, issuer: ca.Issuer{Keys: orders.Authority},
+		monitor: m, names: config.Names, node: config.NodeAddrs, roots: roots, issuer: ca.Issuer{Keys: config.CA},
 		lookupRate: rate.NewLimiter(namesPerSecond, nameBurst), denialRate: rate.NewLimiter(namesPerSecond, nameBurst),
 		unlistedDenials: rate.Sometimes{Interval: time.Second}, flows: map[*flow]context.CancelFunc{},
-		queries: make(slots, maxOpenQueries), asking: make(slots, maxOpenRequests),
+		queries: make(slots, maxOpenQueries), requests: make(slots, maxOpenRequests),
 		largeDownloads: make(slots, largeWindows), largeUploads: make(slots, largeWindows),
 		clients: clients{
 			served: make(slots, gateapi.MaxConnections), waiting: make(slots, gateapi.MaxConnections),
@@ -80,9 +80,9 @@ func newGate(orders gateapi.Orders, m monitor, roots *x509.CertPool) *gate {
 	}
 	g.clients.idle = time.AfterFunc(math.MaxInt64, g.reportIdle)
 	g.clients.idle.Stop()
-	g.egress.Store(&orders.Egress)
+	g.egress.Store(&config.Egress)
 	g.vault.Read = g.secret
-	g.judge = modelcheck.Checker{Judge: orders.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(orders.Egress.Judge.Address)}
+	g.checker = modelcheck.Checker{Judge: config.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(config.Egress.Judge.Address)}
 	return g
 }
 
@@ -102,8 +102,8 @@ func (g *gate) overLimit(format string, args ...any) {
 	g.record(gateapi.OverLimit, "", 0, fmt.Sprintf(format, args...))
 }
 
-// obey changes what is allowed, and cuts the connections that no longer are.
-func (g *gate) obey(egress policy.Egress) {
+// reconfigure changes what is allowed, and cuts the connections that no longer are.
+func (g *gate) reconfigure(egress policy.Egress) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.egress.Store(&egress)

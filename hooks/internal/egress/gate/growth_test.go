@@ -22,7 +22,7 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 	}
 	// Each of these domains ends the next, so a name has many ways of being shortened.
-	g := newGate(gateapi.Orders{Names: gateapi.NameService{Search: []policy.Host{"a", "a.a"}}}, generous{}, nil)
+	g := newGate(gateapi.Config{Names: gateapi.NameService{Search: []policy.Host{"a", "a.a"}}}, fakeMonitor{}, nil)
 	g.denialRate.SetLimit(rate.Inf)
 	growth.Measure(b,
 		growth.Input{Name: "request line", Usual: 100, Most: 64_000, Prepare: byteByByte("GET /", "a", " HTTP/1.1\r\n")},

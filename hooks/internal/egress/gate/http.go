@@ -16,14 +16,14 @@ import (
 // serveHTTP reads the flow's requests one by one, after ending its TLS if it has any. It returns when the client has gone.
 func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 	from := io.MultiReader(bytes.NewReader(bytes.TrimLeft(head, "\r\n")), f.client)
-	client := &lastingConn{TCPConn: f.client, flow: f, from: from, closed: make(chan struct{})}
+	client := &clientConn{TCPConn: f.client, flow: f, from: from, closed: make(chan struct{})}
 	defer context.AfterFunc(ctx, func() {
 		tcprelay.Reset(f.client)
 		_ = client.Close()
 	})()
 	conn, upstream := net.Conn(client), f.newTransport(ctx, kind, largeWindow)
-	crowded := f.newTransport(ctx, kind, smallWindow)
-	crowded.Protocols = upstream.Protocols // which the handshake narrows
+	smallUpstream := f.newTransport(ctx, kind, smallWindow)
+	smallUpstream.Protocols = upstream.Protocols // which the handshake narrows
 	window, release := takeWindow(f.gate.largeUploads)
 	defer release()
 	greeted := &handshake{flow: f, upstream: upstream}
@@ -32,9 +32,9 @@ func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 		conn = tls.Server(client, greeted.config())
 	}
 	server := &http.Server{
-		Handler:   &exchange{flow: f, lifetime: ctx, upstream: upstream, crowded: crowded},
+		Handler:   &exchange{flow: f, lifetime: ctx, upstream: upstream, smallUpstream: smallUpstream},
 		Protocols: new(http.Protocols), ConnState: greeted.observe,
-		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: greetingTime, DisableGeneralOptionsHandler: true,
+		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: greetingTimeout, DisableGeneralOptionsHandler: true,
 		HTTP2: &http.HTTP2Config{
 			MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10,
 			MaxReceiveBufferPerConnection: window, MaxReceiveBufferPerStream: window,
@@ -43,11 +43,11 @@ func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(kind == protocolTLS)
 	server.Protocols.SetUnencryptedHTTP2(kind == protocolHTTP2)
-	_ = server.Serve(&onlyConn{conn: conn, address: f.client.LocalAddr(), closed: client.closed})
+	_ = server.Serve(&singleListener{conn: conn, address: f.client.LocalAddr(), closed: client.closed})
 }
 
-// lastingConn gives back what was sniffed, and tells when it is closed, which the server does not after an upgrade.
-type lastingConn struct {
+// clientConn gives back what was sniffed, and tells when it is closed, which the server does not after an upgrade.
+type clientConn struct {
 	*net.TCPConn
 	flow   *flow
 	from   io.Reader
@@ -55,7 +55,7 @@ type lastingConn struct {
 	closed chan struct{}
 }
 
-func (c *lastingConn) Read(buffer []byte) (int, error) {
+func (c *clientConn) Read(buffer []byte) (int, error) {
 	size, err := c.from.Read(buffer)
 	if errors.Is(err, syscall.ECONNRESET) {
 		c.flow.isClientReset.Store(true)
@@ -63,11 +63,11 @@ func (c *lastingConn) Read(buffer []byte) (int, error) {
 	return size, err
 }
 
-func (c *lastingConn) WriteTo(to io.Writer) (int64, error) {
+func (c *clientConn) WriteTo(to io.Writer) (int64, error) {
 	return io.Copy(to, struct{ io.Reader }{c})
 }
 
-func (c *lastingConn) Close() error {
+func (c *clientConn) Close() error {
 	defer c.once.Do(func() { close(c.closed) })
 	if c.flow.isServerReset.Load() {
 		c.flow.resetClient()
@@ -83,14 +83,14 @@ func (f *flow) resetClient() {
 	tcprelay.Reset(f.client)
 }
 
-// onlyConn is a listener with one connection.
-type onlyConn struct {
+// singleListener is a listener with one connection.
+type singleListener struct {
 	conn    net.Conn
 	address net.Addr
 	closed  chan struct{}
 }
 
-func (l *onlyConn) Accept() (conn net.Conn, err error) {
+func (l *singleListener) Accept() (conn net.Conn, err error) {
 	if conn, l.conn = l.conn, nil; conn != nil {
 		return conn, nil
 	}
@@ -98,5 +98,5 @@ func (l *onlyConn) Accept() (conn net.Conn, err error) {
 	return nil, net.ErrClosed
 }
 
-func (l *onlyConn) Addr() net.Addr { return l.address }
-func (*onlyConn) Close() error     { return nil }
+func (l *singleListener) Addr() net.Addr { return l.address }
+func (*singleListener) Close() error     { return nil }

@@ -76,7 +76,7 @@ func (p *plainRequests) next() (*http.Request, error) {
 		p.gate.overLimit("%d KiB in a request's headers", maxHeaderBytes>>10)
 		return nil, tcprelay.ErrDetach
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		p.gate.overLimit("%v for a request's headers", greetingTime)
+		p.gate.overLimit("%v for a request's headers", greetingTimeout)
 		return nil, err
 	case err != nil:
 		return nil, err
@@ -104,7 +104,7 @@ func (p *plainRequests) readHead() (map[string]int, error) {
 	if _, err := p.from.Peek(1); err != nil {
 		return nil, err
 	}
-	_ = p.client.SetReadDeadline(time.Now().Add(greetingTime))
+	_ = p.client.SetReadDeadline(time.Now().Add(greetingTimeout))
 	defer func() { _ = p.client.SetReadDeadline(time.Time{}) }()
 	line, err := p.readLine()
 	if err != nil {

@@ -18,7 +18,7 @@ const plainStart = "POST / HTTP/1.1\r\nHost: a.example\r\n"
 // passed returns the part of a client's bytes that goes to the server as it is.
 func passed(said string) string {
 	allowed := policy.Egress{Network: policy.Network{Allow: []policy.Destination{{Name: "a.example", Port: 80}}}}
-	g := newGate(gateapi.Orders{Egress: allowed}, generous{}, nil)
+	g := newGate(gateapi.Config{Egress: allowed}, fakeMonitor{}, nil)
 	f := &flow{gate: g, client: new(net.TCPConn), port: 80, hosts: []policy.Host{"a.example"}}
 	p := &plainRequests{flow: f, from: bufio.NewReader(strings.NewReader(said))}
 	var server bytes.Buffer

@@ -16,17 +16,17 @@ import (
 
 // Run serves the descriptors that the monitor passed, until the monitor hangs up.
 func Run() error {
-	orderLine, ordersErr := gateapi.UnixConn(gateapi.OrdersFD)
-	questionLine, questionsErr := gateapi.UnixConn(gateapi.QuestionsFD)
-	if errors.Join(ordersErr, questionsErr) != nil {
+	configConn, configErr := gateapi.UnixConn(gateapi.ConfigFD)
+	questionConn, questionsErr := gateapi.UnixConn(gateapi.QuestionsFD)
+	if errors.Join(configErr, questionsErr) != nil {
 		return errors.New("the gate is for the monitor's own use")
 	}
-	var orders gateapi.Orders
-	decoder := json.NewDecoder(orderLine)
-	if err := decoder.Decode(&orders); err != nil {
+	var config gateapi.Config
+	decoder := json.NewDecoder(configConn)
+	if err := decoder.Decode(&config); err != nil {
 		return err
 	}
-	roots, err := loadRoots(orders.Egress)
+	roots, err := loadRoots(config.Egress)
 	if err != nil {
 		return err
 	}
@@ -35,15 +35,15 @@ func Run() error {
 	}
 	log.SetOutput(io.Discard) // net/http would quote traffic there
 
-	g := newGate(orders, gateapi.NewMonitor(questionLine), roots)
-	for pair := range orders.SocketPairs {
+	g := newGate(config, gateapi.NewMonitor(questionConn), roots)
+	for pair := range config.SocketPairs {
 		if err := g.listen(gateapi.FirstSocketFD + 2*pair); err != nil {
 			return err
 		}
 	}
 	for {
-		var later gateapi.Orders
-		if _, err = orderLine.Write([]byte{1}); err == nil {
+		var later gateapi.Config
+		if _, err = configConn.Write([]byte{1}); err == nil {
 			err = decoder.Decode(&later)
 		}
 		if err != nil {
@@ -52,7 +52,7 @@ func Run() error {
 		if later.IsLast {
 			g.drain()
 		} else {
-			g.obey(later.Egress)
+			g.reconfigure(later.Egress)
 		}
 	}
 }

@@ -26,6 +26,6 @@ func (s slots) takeWithin(timeout time.Duration) bool {
 	}
 }
 
-func (s slots) give() { <-s }
+func (s slots) release() { <-s }
 
 func (s slots) limit(things string) string { return fmt.Sprintf("%d %s at once", cap(s), things) }

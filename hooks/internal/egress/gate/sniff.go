@@ -28,8 +28,8 @@ const (
 
 const (
 	maxGreetingSize = 64 << 10
-	// tellingStart has room for a line break, any common method and a space.
-	tellingStart = 16
+	// decisiveSize has room for a line break, any common method and a space.
+	decisiveSize = 16
 )
 
 var commonMethods = []string{
@@ -87,11 +87,11 @@ func (g *greeting) sniff(isStrict bool) (protocol, error) {
 		// A client may send a byte at a time, so go over nothing again that cannot matter: empty
 		// lines but for one, and all but the start of a line that has not ended.
 		skipped = max(len(g.head)-len(bytes.TrimLeft(g.head[skipped:], "\r\n"))-1, 0)
-		telling := g.head[skipped:]
+		decisive := g.head[skipped:]
 		if !bytes.Contains(buffer[:size], []byte("\n")) {
-			telling = telling[:min(len(telling), tellingStart)]
+			decisive = decisive[:min(len(decisive), decisiveSize)]
 		}
-		kind := classify(telling)
+		kind := classify(decisive)
 		if kind != undecided && (kind != opaque || !isStrict || !isStillText) {
 			return kind, nil
 		}
@@ -101,7 +101,7 @@ func (g *greeting) sniff(isStrict bool) (protocol, error) {
 // serverName has crypto/tls read a ClientHello, across any number of segments and records, and stops it there.
 func (g *greeting) serverName() (string, error) {
 	var name *string
-	listener := &overheard{Conn: g.Conn, from: io.MultiReader(bytes.NewReader(g.head), g)}
+	listener := &muteConn{Conn: g.Conn, from: io.MultiReader(bytes.NewReader(g.head), g)}
 	err := tls.Server(listener, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		name = &hello.ServerName
 		return nil, io.EOF
@@ -112,14 +112,14 @@ func (g *greeting) serverName() (string, error) {
 	return *name, nil
 }
 
-// overheard is a connection on which nothing is answered.
-type overheard struct {
+// muteConn is a connection on which nothing is answered.
+type muteConn struct {
 	net.Conn
 	from io.Reader
 }
 
-func (o *overheard) Read(buffer []byte) (int, error) { return o.from.Read(buffer) }
-func (*overheard) Write(data []byte) (int, error)    { return len(data), nil }
+func (o *muteConn) Read(buffer []byte) (int, error) { return o.from.Read(buffer) }
+func (*muteConn) Write(data []byte) (int, error)    { return len(data), nil }
 
 // serverSpeaksFirst waits for either side.
 func serverSpeaksFirst(client, server *net.TCPConn) bool {

@@ -20,7 +20,7 @@ const maxStreams = 100
 // newTransport gives a flow connections of its own, which end with its context.
 func (f *flow) newTransport(lifetime context.Context, kind protocol, window int) *http.Transport {
 	transport := &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: f.gate.roots}, TLSHandshakeTimeout: greetingTime, ExpectContinueTimeout: time.Second,
+		TLSClientConfig: &tls.Config{RootCAs: f.gate.roots}, TLSHandshakeTimeout: greetingTimeout, ExpectContinueTimeout: time.Second,
 		MaxResponseHeaderBytes: 4 * maxHeaderBytes, MaxConnsPerHost: maxStreams, IdleConnTimeout: 5 * time.Minute, Protocols: new(http.Protocols),
 		DisableCompression: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: window, MaxReadFrameSize: 16 << 10},
 	}
@@ -41,18 +41,18 @@ func (f *flow) newTransport(lifetime context.Context, kind protocol, window int)
 		if err != nil {
 			return nil, err
 		}
-		return &boundConn{server, f, context.AfterFunc(lifetime, func() { f.closeServer(server) })}, nil
+		return &serverConn{server, f, context.AfterFunc(lifetime, func() { f.closeServer(server) })}, nil
 	}
 	return transport
 }
 
-type boundConn struct {
+type serverConn struct {
 	*net.TCPConn
 	flow   *flow
 	unbind func() bool
 }
 
-func (c *boundConn) Read(buffer []byte) (int, error) {
+func (c *serverConn) Read(buffer []byte) (int, error) {
 	size, err := c.TCPConn.Read(buffer)
 	if errors.Is(err, syscall.ECONNRESET) {
 		c.flow.isServerReset.Store(true)
@@ -60,7 +60,7 @@ func (c *boundConn) Read(buffer []byte) (int, error) {
 	return size, err
 }
 
-func (c *boundConn) Close() error {
+func (c *serverConn) Close() error {
 	c.unbind()
 	c.flow.closeServer(c.TCPConn)
 	return nil

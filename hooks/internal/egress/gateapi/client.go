@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Monitor is the gate's line to the monitor.
+// Monitor is the gate's connection to the monitor.
 type Monitor struct {
 	mu     sync.Mutex
 	conn   *net.UnixConn
@@ -76,7 +76,7 @@ func takeOver[Conn net.Conn](fd int) (wanted Conn, err error) {
 	return wanted, nil
 }
 
-// SocketPair returns a line to a helper, whose end is a file for it to inherit.
+// SocketPair returns a connection to a helper, whose end is a file for it to inherit.
 func SocketPair(kind int) (ours *net.UnixConn, theirs *os.File, err error) {
 	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
 	if err != nil {

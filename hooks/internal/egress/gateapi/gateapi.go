@@ -1,5 +1,5 @@
-// Package gateapi is what the monitor and a container's gate say to each other. The monitor gives
-// orders over one socket. Over another the gate, which keeps no state and opens no file, asks questions.
+// Package gateapi is what the monitor and a container's gate say to each other. The monitor sends
+// configs over one socket. Over another the gate, which keeps no state and opens no file, asks questions.
 package gateapi
 
 import (
@@ -14,7 +14,7 @@ const Command = "gate"
 
 // The gate's descriptors. From FirstSocketFD on come pairs of a TCP listener and a UDP socket.
 const (
-	OrdersFD = 3 + iota
+	ConfigFD = 3 + iota
 	QuestionsFD
 	FirstSocketFD
 )
@@ -28,13 +28,13 @@ const MaxConnections = 512
 // DrainTimeout is how long a container's last bytes have to reach their server, after its end.
 const DrainTimeout = 2 * time.Second
 
-// Orders are a gate's whole set-up. Later ones may differ in Egress.Allow and Egress.Private.
+// Config is a gate's whole set-up. Later ones may differ in Egress.Allow and Egress.Private.
 // The gate acknowledges each with one byte.
-type Orders struct {
+type Config struct {
 	Egress      policy.Egress
 	Names       NameService
 	NodeAddrs   []netip.Addr
-	Authority   ca.Keys
+	CA          ca.Keys
 	SocketPairs int
 	// IsLast comes alone, when the container has ended. The gate acknowledges it once it has delivered what is left.
 	IsLast bool
@@ -57,8 +57,8 @@ type Question struct {
 	IsOrphan netip.AddrPort `json:",omitzero"`
 	// IsIdle says that the gate has no connection left.
 	IsIdle bool `json:",omitempty"`
-	// StandInFor asks for the addresses by which the container is to know a host.
-	StandInFor policy.Host `json:",omitempty"`
+	// AddressesFor asks for the addresses by which the container is to know a host.
+	AddressesFor policy.Host `json:",omitempty"`
 	// Secret asks for the content of one of the container's secret files.
 	Secret string `json:",omitempty"`
 	// NodeServer asks for a socket that leads to one of the operator's servers.
@@ -74,7 +74,7 @@ type Answer struct {
 	Origin   netip.AddrPort `json:",omitzero"`
 	Hosts    []policy.Host  `json:",omitempty"`
 	IsOrphan bool           `json:",omitempty"`
-	// IPv4 and IPv6 are a host's stand-ins.
+	// IPv4 and IPv6 are a host's synthetic addresses.
 	IPv4   netip.Addr `json:",omitzero"`
 	IPv6   netip.Addr `json:",omitzero"`
 	Secret string     `json:",omitempty"`
@@ -100,7 +100,7 @@ const (
 	OtherName              // the name in the SNI or the Host header
 	OtherProtocol          // none
 	NoRule                 // the method and the path
-	Judged                 // the method, the path and the judge's reason
+	Judged                 // the method, the path and the model's reason
 	OtherKey               // the header
 	StrayStandIn           // the variable
 	OverLimit              // the limit

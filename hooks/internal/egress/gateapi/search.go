@@ -47,23 +47,23 @@ func (s NameService) Forms(host policy.Host) []policy.Host {
 // Agree reports whether two names are forms of one.
 func (s NameService) Agree(a, b policy.Host) bool { return slices.Contains(s.Forms(a), b) }
 
-// Plainest returns the one name under which to record all the forms that a search list makes of it.
-func (s NameService) Plainest(sent policy.Host) policy.Host {
-	return s.plainest(sent, map[policy.Host]policy.Host{})
+// Canonical returns the one name under which to record all the forms that a search list makes of it.
+func (s NameService) Canonical(sent policy.Host) policy.Host {
+	return s.canonical(sent, map[policy.Host]policy.Host{})
 }
 
-// plainest works out each name once. Domains that overlap give countless ways to the same one.
-func (s NameService) plainest(sent policy.Host, known map[policy.Host]policy.Host) policy.Host {
-	if plainest, ok := known[sent]; ok {
-		return plainest
+// canonical works out each name once. Domains that overlap give countless ways to the same one.
+func (s NameService) canonical(sent policy.Host, known map[policy.Host]policy.Host) policy.Host {
+	if canonical, ok := known[sent]; ok {
+		return canonical
 	}
-	plainest := sent
+	canonical := sent
 	for _, short := range s.Meanings(sent)[1:] {
 		// "api.example.com" stays whole, though example.com may be on the list.
-		if short = s.plainest(short, known); len(short) < len(plainest) && (sent.IsLocal() || strings.Contains(string(short), ".")) {
-			plainest = short
+		if short = s.canonical(short, known); len(short) < len(canonical) && (sent.IsLocal() || strings.Contains(string(short), ".")) {
+			canonical = short
 		}
 	}
-	known[sent] = plainest
-	return plainest
+	known[sent] = canonical
+	return canonical
 }

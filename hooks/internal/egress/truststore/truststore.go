@@ -30,7 +30,7 @@ const Command = "trust"
 
 const (
 	mountsFD  = 3
-	patience  = 25 * time.Second
+	timeout   = 25 * time.Second
 	maxMemory = 512 << 20
 )
 
@@ -50,7 +50,7 @@ func Install(pid int, plan policy.Trust, certificate []byte) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", Command)
 	cmd.Stdin, cmd.Env, cmd.ExtraFiles = bytes.NewReader(input), []string{}, []*os.File{mounts}

@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hangUpOn shuts the container's own connections to addresses that it may no longer reach.
+// shutDownRevoked shuts the container's own connections to addresses that it may no longer reach.
 // The kernel drops their packets already. This is so that their owners need not wait to find out.
-func (g *Controller) hangUpOn(revoked []policy.Destination) {
-	egress := g.egress()
-	members, _ := g.container.Members()
+func (c *Controller) shutDownRevoked(revoked []policy.Destination) {
+	egress := c.egress()
+	members, _ := c.container.Members()
 	for _, pid := range members {
 		eachSocket(pid, func(socket int) {
 			peer, ok := peerOf(socket)
