@@ -74,7 +74,7 @@ func (p *Profile) SyscallHint(name string) string {
 	if why := syscalls.WhyNeverPermitted(name); why != "" {
 		return neverPermitted + ": " + why
 	}
-	return p.listHint("permit", "syscalls", p.Permit.Syscalls, name)
+	return p.listHint("permit", "syscalls", p.Permit.Syscalls, syscalls.WithCompanions(name)...)
 }
 
 // OneProgramHint says which line would let a container fork, execute and open sockets.

@@ -119,14 +119,18 @@ func tell(out io.Writer, r record.Report, withChanges bool) {
 			line("  %s", hint)
 		}
 	}
-	var denials, changes []explained
+	var denials, absent, changes []explained
 	for _, d := range r.Denials {
 		denials = append(denials, explained{fmt.Sprintf("%s: %s, %s", d.Kind, d.What, times(d.Count)), d.Hint})
+	}
+	for _, d := range r.Absent {
+		absent = append(absent, explained{fmt.Sprintf("%s: %s, %s", d.Kind, d.What, times(d.Count)), d.Hint})
 	}
 	for _, change := range r.Changes {
 		changes = append(changes, explained{change.What, change.Reason})
 	}
 	explain("Denied", denials)
+	explain("Absent, which most programs do without", absent)
 	if withChanges {
 		explain("Changed in the request", changes)
 	}

@@ -25,6 +25,17 @@ func (cmd *command) serve(l listener) {
 	l.kept.Drop(l.name())
 }
 
+// failAbsent answers a call of the absent tier, whoever made it, and reports whether it was one.
+func (c *container) failAbsent(call proc.Call) bool {
+	name := bpf.Arch.Name(call.Number)
+	errno, isAbsent := syscalls.ReportedError(name, call.Args)
+	if isAbsent {
+		c.apply(func() { c.state.AbsentCall(name, call.Args) })
+		call.Fail(unix.Errno(errno))
+	}
+	return isAbsent
+}
+
 func (cmd *command) answer(call proc.Call) {
 	c, name := cmd.container, bpf.Arch.Name(call.Number)
 	switch isLeftOut := syscalls.IsLeftOut(name, c.task.Syscalls, c.state.Profile.Permit.Syscalls); {
@@ -34,9 +45,9 @@ func (cmd *command) answer(call proc.Call) {
 		c.apply(func() { c.state.UnlistedCall(now(), name) })
 		call.Fail(unix.ENOSYS)
 		time.Sleep(c.denials.Reserve().Delay())
-	case !syscalls.IsSupervised(name, call.Args[0], c.state.Profile.Permit.Syscalls):
+	case !syscalls.IsSupervised(name, call.Args, c.state.Profile.Permit.Syscalls):
 		if !c.task.HasAllowlist() || cmd.hasBegun() { // the stage's libseccomp probes the kernel
-			c.apply(func() { c.state.WatchedCall(now(), name) })
+			c.apply(func() { c.state.WatchedCall(now(), name, call.Args) })
 		}
 		call.Fail(unix.EPERM)
 		time.Sleep(c.denials.Reserve().Delay())

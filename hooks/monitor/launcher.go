@@ -56,6 +56,9 @@ func (c *container) admitLaunch(request monitorapi.Request) error {
 // the command, and no process of the workload can come to do so.
 func (cmd *command) dispatch(call proc.Call) {
 	c := cmd.container
+	if c.failAbsent(call) {
+		return
+	}
 	c.launcher.Lock()
 	launched := c.launcher.command
 	c.launcher.Unlock()
@@ -74,7 +77,7 @@ func (cmd *command) answerLauncher(call proc.Call) {
 	c, name := cmd.container, bpf.Arch.Name(call.Number)
 	c.launcher.Lock()
 	defer c.launcher.Unlock()
-	isAllowed := syscalls.IsSupervised(name, call.Args[0], nil) || syscalls.IsLeftOut(name, c.task.Syscalls, c.state.Profile.Permit.Syscalls)
+	isAllowed := syscalls.IsSupervised(name, call.Args, nil) || syscalls.IsLeftOut(name, c.task.Syscalls, c.state.Profile.Permit.Syscalls)
 	if name == "execve" && cmd.pid == 0 {
 		cmd.pid = call.Thread
 		if err := cmd.place(); err != nil {

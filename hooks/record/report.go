@@ -61,6 +61,8 @@ type Report struct {
 	Denials    []Denial       `json:"denials"`
 	Usage      Usage          `json:"usage"`
 	Limits     *policy.Limits `json:"limits,omitempty"`
+	// Absent are calls that failed as on a kernel without them. Programs probe for these, and most do without.
+	Absent []Denial `json:"absent,omitempty"`
 	// Behaviour is nil unless the profile learns.
 	Behaviour *Behaviour `json:"behaviour,omitempty"`
 	// Holding is nil once the container has ended.

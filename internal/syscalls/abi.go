@@ -26,15 +26,23 @@ const (
 	tioclinux = 0x541c
 
 	// Socket families and protocols.
-	afUnix       = 1
-	afInet       = 2
-	afInet6      = 10
-	afNetlink    = 16
-	netlinkRoute = 0
-	protoICMP    = 1
-	protoTCP     = 6
-	protoUDP     = 17
-	protoICMPv6  = 58
+	afUnix           = 1
+	afInet           = 2
+	afInet6          = 10
+	afNetlink        = 16
+	afPacket         = 17
+	afCAN            = 29
+	afTIPC           = 30
+	afBluetooth      = 31
+	afALG            = 38
+	afVsock          = 40
+	afXDP            = 44
+	netlinkRoute     = 0
+	netlinkNetfilter = 12
+	protoICMP        = 1
+	protoTCP         = 6
+	protoUDP         = 17
+	protoICMPv6      = 58
 
 	// Errors.
 	eperm           = 1

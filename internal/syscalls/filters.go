@@ -47,7 +47,7 @@ func Build(in Inputs) (Filters, error) {
 	early, late := newFilter(absent), newFilter(allow)
 	for number, name := range in.Arch.All() {
 		table := floorRules(name, in.Permitted)
-		floor, both, err := decideCall(table, request.rules(number, name))
+		floor, both, err := decideCall(table.withReports(name), request.rules(number, name))
 		supervised, isSupervised := in.Supervision.apply(name, table)
 		if IsLeftOut(name, in.Listed, in.Permitted) {
 			supervised, isSupervised = supervised.leftOut(), true
@@ -142,7 +142,7 @@ func stricter(floor, request action) action {
 
 // earlyShare is the part of the table's action that cannot get in libcontainer's way.
 func earlyShare(name string, floor action) action {
-	if floor == watch || floor == absent && slices.Contains(setupOnly, name) {
+	if floor.kind == watch.kind || floor == absent && slices.Contains(setupOnly, name) {
 		return allow
 	}
 	return floor
@@ -150,8 +150,11 @@ func earlyShare(name string, floor action) action {
 
 // unwatched makes an action fit for a filter that has no listener.
 func unwatched(act action) action {
-	if act == watch || act == supervise {
+	switch {
+	case act == watch, act == supervise:
 		return absent
+	case act.kind == watch.kind: // a report
+		return fail(act.errno)
 	}
 	return act
 }

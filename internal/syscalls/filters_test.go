@@ -52,7 +52,11 @@ func tableSays(name string, args [6]uint64, permitted []string) model.Result {
 }
 
 func decide(filters Filters, name string, args [6]uint64) model.Result {
-	return model.Stacked(model.Evaluate(filters.Early, name, args), model.Evaluate(filters.Late, name, args))
+	result := model.Stacked(model.Evaluate(filters.Early, name, args), model.Evaluate(filters.Late, name, args))
+	if errno, isAbsent := ReportedError(name, args); isAbsent && result == model.Watch {
+		return model.Errno | model.Result(errno) // as the monitor answers
+	}
+	return result
 }
 
 func TestTableIsWellFormed(t *testing.T) {

@@ -87,9 +87,12 @@ func (s ruleSet) withPermittedForks() ruleSet {
 }
 
 // IsSupervised reports whether a call that the monitor was told of is one that the table allows. If not, it is a watched one.
-func IsSupervised(name string, firstArgument uint64, permitted []string) bool {
+func IsSupervised(name string, args [6]uint64, permitted []string) bool {
 	if name == "clone" {
-		return firstArgument&namespaceFlags == 0 || slices.Contains(permitted, name)
+		return args[0]&namespaceFlags == 0 || slices.Contains(permitted, name)
+	}
+	if _, isAbsent := ReportedError(name, args); isAbsent {
+		return false
 	}
 	_, isChange := Changes[name]
 	return isChange || slices.Contains([]string{"fork", "vfork", "execve", "execveat", "socket", "fallocate", "open", "openat", "openat2", "creat", "bind"}, name)

@@ -30,7 +30,7 @@ func TestSupervisionOnlyTightensAndTheMonitorKnowsWhichCallsItIsFor(t *testing.T
 		args := model.Args(t)
 		for _, name := range arch.All() {
 			before, after := decide(plain, name, args), decide(supervised, name, args)
-			mayRun := after == model.Allow || after == model.Watch && IsSupervised(name, args[0], in.Permitted)
+			mayRun := after == model.Allow || after == model.Watch && IsSupervised(name, args, in.Permitted)
 			if wasDenied := before == model.Watch || before.Outranks(model.Watch); wasDenied && mayRun || before == model.Allow && after == model.Watch && !mayRun {
 				t.Fatalf("%s%#x went from %#x to %#x", name, args, before, after)
 			}

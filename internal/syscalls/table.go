@@ -9,6 +9,8 @@ package syscalls
 //	vmsplice, modify_ldt,   rarely used, and each has been the key step of a kernel exploit
 //	mq_notify, mbind
 //	name_to_handle_at       serves only open_by_handle_at
+//
+// reported.go has those of them that hardened why lists.
 
 // allowed calls run with no argument check, so the kernel skips the filters for them.
 var allowed = []string{

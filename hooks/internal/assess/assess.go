@@ -49,6 +49,7 @@ type State struct {
 	seen        Observation
 	used        usage
 	denials     denials
+	absent      denials
 	gateDenials int
 	detector    *detect.Detector
 	// recorder and comparison are nil unless the profile learns or has a baseline.
@@ -113,7 +114,7 @@ func (s *State) setVerdict(verdict record.Verdict, why cause) {
 // Review returns what is news for the audit log, and why the container must not run on, or "" if it may.
 func (s *State) Review(now time.Duration) (entries []record.Entry, killReason string) {
 	if reason := s.detector.KillReason(); reason != "" {
-		s.setVerdict(record.PolicyViolation, cause{reason: reason})
+		s.setVerdict(record.PolicyViolation, s.detectorCause(reason))
 	}
 	s.checkBudgets(now)
 	entries, s.entries = s.entries, nil

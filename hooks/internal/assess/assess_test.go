@@ -57,8 +57,8 @@ func TestEndings(t *testing.T) {
 func TestOnlyTheFirstOfEachDenialIsNews(t *testing.T) {
 	s := storyUnder(t, "")
 	peer := DeniedPeer{netip.MustParseAddrPort("192.0.2.1:80"), syscall.IPPROTO_TCP, 2}
-	s.WatchedCall(0, "mount")
-	s.WatchedCall(0, "mount")
+	s.WatchedCall(0, "mount", [6]uint64{})
+	s.WatchedCall(0, "mount", [6]uint64{})
 	s.Observe(0, Observation{Denials: []DeniedPeer{peer}})
 	s.Observe(0, Observation{Denials: []DeniedPeer{peer, peer}})
 	entries, reason := s.Review(0)

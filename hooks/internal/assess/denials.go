@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/plaintext"
+	"hardened/internal/syscalls"
 	"hardened/policy"
 	"path"
 	"slices"
@@ -75,8 +76,9 @@ func (s *State) denyListed(now time.Duration, kind record.DenialKind, what strin
 }
 
 // WatchedCall counts a call of the watched tier.
-func (s *State) WatchedCall(now time.Duration, name string) {
-	s.deny(now, record.SyscallDenial, name, 1, func() string { return s.Profile.SyscallHint(name) })
+func (s *State) WatchedCall(now time.Duration, name string, args [6]uint64) {
+	what := syscalls.Describe(name, args)
+	s.deny(now, record.SyscallDenial, what, 1, func() string { return s.Profile.SyscallHint(name) })
 	s.detector.WatchedCall(now, name)
 }
 

@@ -30,6 +30,7 @@ type Findings struct {
 	GateDenials  int             `json:"GateDenials"`
 	RefusedTasks int64           `json:"RefusedTasks"`
 	Detector     detect.State    `json:"Detector"`
+	Absent       []record.Denial `json:"Absent,omitempty"`
 }
 
 // Progress returns the first part.
@@ -42,7 +43,7 @@ func (s *State) Progress() Progress {
 
 // Findings returns the second, with a number that grows when it changes.
 func (s *State) Findings() (Findings, uint64) {
-	return Findings{s.denials, s.gateDenials, s.used.refusedTasks, s.detector.State()}, s.changes
+	return Findings{s.denials, s.gateDenials, s.used.refusedTasks, s.detector.State(), s.absent}, s.changes
 }
 
 // Programs returns the third, for a story that is recorded, unless its size is still the known one.
@@ -58,6 +59,7 @@ func (s *State) Restore(p Progress, f Findings, programs behaviour.State) {
 	s.clock, s.Limits, s.verdict, s.cause = clock{p.StartedAt, p.PausedAt, p.Paused}, p.Limits, p.Verdict, cause{p.Reason, p.Hint}
 	s.used = usage{setupCPU: p.SetupCPU, reserved: p.Reserved, execs: p.Execs, refusedTasks: f.RefusedTasks}
 	s.denials, s.gateDenials = f.Denials, f.GateDenials
+	s.absent = f.Absent
 	if s.detector.Restore(f.Detector); s.recorder != nil {
 		s.recorder.Restore(s.comparison, programs)
 	}

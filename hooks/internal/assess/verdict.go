@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hardened/hooks/record"
+	"slices"
 	"syscall"
 	"time"
 
@@ -67,6 +68,7 @@ func (s *State) report(verdict record.Verdict, reason string, until time.Duratio
 	report := record.NewReport(s.Container, verdict, reason)
 	report.Limits, report.Changes = new(s.Limits), s.Changes
 	report.Denials = append(report.Denials, s.denials...)
+	report.Absent = slices.Clone(s.absent)
 	report.Indicators, report.Risk, report.Usage = s.detector.Indicators(), s.detector.Risk(), s.usage(until)
 	if s.recorder != nil && s.Profile.Learns {
 		report.Behaviour = new(s.recorder.Behaviour())

@@ -150,6 +150,9 @@ func (d *Detector) raise(now time.Duration, pattern string, evidence func() stri
 // KillReason says why the container must die, or returns "" if it need not.
 func (d *Detector) KillReason() string { return d.killReason }
 
+// KillsForPatterns reports whether the reason to die is the number of patterns, and not a critical indicator.
+func (d *Detector) KillsForPatterns() bool { return len(d.patterns) >= d.settings.Patterns }
+
 // Indicators lists each pattern that was ever raised, once, and each deviation. It is never nil.
 func (d *Detector) Indicators() []record.Indicator {
 	return append([]record.Indicator{}, d.indicators...)

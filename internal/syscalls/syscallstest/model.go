@@ -77,7 +77,8 @@ func holds(arg specs.LinuxSeccompArg, value uint64) bool {
 
 // Telling are argument values at the edges of the table's conditions.
 var Telling = []uint64{
-	0, 1, 2, 3, 8, 9, 10, 16, 17, 40, unix.SOCK_PACKET | unix.SOCK_CLOEXEC, unix.TIOCSTI, unix.TIOCLINUX, unix.TCGETS,
+	0, 1, 2, 3, 8, 9, 10, 12, 16, 17, 23, 24, 40, 64,
+	unix.SOCK_PACKET | unix.SOCK_CLOEXEC, unix.TIOCSTI, unix.TIOCLINUX, unix.TCGETS,
 	unix.CLONE_NEWUSER, unix.CLONE_NEWNET | 17, unix.CLONE_NEWNS, unix.CLONE_VM | unix.CLONE_THREAD, 0x20008, 0x40000, 0x400000,
 	1<<32 - 1, 1 << 32, 1<<32 | unix.TIOCSTI, 1<<32 | unix.AF_INET, 1<<32 | unix.AF_PACKET, 1<<64 - 1,
 }

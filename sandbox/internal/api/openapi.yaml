@@ -555,6 +555,10 @@ components:
             risk: { $ref: "#/components/schemas/Risk" }
             indicators: { type: array, items: { $ref: "#/components/schemas/Indicator" } }
             denials: { type: array, items: { $ref: "#/components/schemas/Denial" } }
+            absent:
+              type: array
+              description: Calls that failed as on a kernel without them
+              items: { $ref: "#/components/schemas/Denial" }
             usage: { $ref: "#/components/schemas/Usage" }
             limits: { $ref: "#/components/schemas/Limits" }
             holding:
