@@ -29,7 +29,8 @@ type metadata struct {
 type cluster struct{ server string }
 
 func newCluster() cluster {
-	return cluster{"https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))}
+	address := net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
+	return cluster{"https://" + address}
 }
 
 func (c cluster) get(ctx context.Context, path string, answer any) error {
@@ -51,16 +52,17 @@ func (c cluster) patch(ctx context.Context, path, kind string, patch object) err
 func (c cluster) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
 	// Read each time, because the kubelet rotates them.
 	token, tokenErr := os.ReadFile(accountDir + "/token")
-	authority, authorityErr := os.ReadFile(accountDir + "/ca.crt")
+	ca, caErr := os.ReadFile(accountDir + "/ca.crt")
 	request, requestErr := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(body))
-	if err := errors.Join(tokenErr, authorityErr, requestErr); err != nil {
+	if err := errors.Join(tokenErr, caErr, requestErr); err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+string(token))
 	request.Header.Set("Content-Type", cmp.Or(contentType, "application/json"))
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(authority)
-	client := http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	roots.AppendCertsFromPEM(ca)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}
+	client := http.Client{Timeout: 30 * time.Second, Transport: transport}
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, err

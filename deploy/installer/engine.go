@@ -1,10 +1,6 @@
 package main
 
-import (
-	"context"
-	"strings"
-	"time"
-)
+import "strings"
 
 // The chart's defaults. They stand for whatever is usual for the node's distribution.
 const (
@@ -15,22 +11,10 @@ const (
 // nodeInfo is the kubelet's word on what runs, which a program on the node's PATH need not be.
 type nodeInfo struct{ KubeletVersion, ContainerRuntimeVersion string }
 
-// readNodeInfo outlasts an API server that another node's installer is restarting.
-func readNodeInfo(ctx context.Context, c cluster, name string) (nodeInfo, error) {
-	waiting, cancel := context.WithTimeout(ctx, nodeTimeout)
-	defer cancel()
-	for {
-		var current nodeObject
-		err := c.get(ctx, "/api/v1/nodes/"+name, &current)
-		if err == nil || !pause(waiting, 2*time.Second) {
-			return current.Status.NodeInfo, err
-		}
-	}
-}
-
 // running fills in the engine.
 func (n node) running(info nodeInfo) node {
-	n.engine, n.engineVersion = "containerd", info.ContainerRuntimeVersion
+	n.engine = "containerd"
+	n.engineVersion = info.ContainerRuntimeVersion
 	for _, distribution := range []string{"k3s", "rke2"} {
 		// Either can be given another containerd in place of its own, whose version ends as in 2.1.5-k3s1.
 		if strings.Contains(info.KubeletVersion, "+"+distribution) && strings.Contains(n.engineVersion, "-k3s") {

@@ -20,7 +20,8 @@ import (
 
 const (
 	stagedConfig = layout.ConfigFile + ".new"
-	// restartOwed outlasts an installer that fails between changing containerd's config and restarting it, but not a reboot.
+	// restartOwed outlasts an installer that fails between changing containerd's config and restarting it,
+	// but not a reboot.
 	restartOwed = "/run/hardened-restart-owed"
 )
 
@@ -56,7 +57,8 @@ func (n node) install(files payload) ([]string, error) {
 		return nil, err
 	}
 	// The links and scripts in our own folder are read for each container, and need no restart.
-	if slices.ContainsFunc(planned.Edits, func(e install.Edit) bool { return !strings.HasPrefix(e.Path, layout.ConfigDir+"/") }) {
+	isContainerds := func(e install.Edit) bool { return !strings.HasPrefix(e.Path, layout.ConfigDir+"/") }
+	if slices.ContainsFunc(planned.Edits, isContainerds) {
 		if err := os.WriteFile(restartOwed, nil, 0o600); err != nil {
 			return nil, err
 		}
@@ -93,15 +95,19 @@ func (n node) replaceFiles(files payload) error {
 	if err := errors.Join(os.MkdirAll(stage, 0o755), os.MkdirAll(layout.ConfigDir, 0o755)); err != nil {
 		return err
 	}
-	moves := []struct {
+	type move struct {
 		from, to string
 		content  []byte
 		mode     fs.FileMode
-	}{
+	}
+	program := func(name string, content []byte) move {
+		return move{filepath.Join(stage, name), filepath.Join(n.binDir, name), content, 0o755}
+	}
+	moves := []move{
 		// Programs first: a new runtime reads an old config, but an old one may not know the new keys.
-		{filepath.Join(stage, layout.MonitorProgram), filepath.Join(n.binDir, layout.MonitorProgram), files.monitor, 0o755},
-		{filepath.Join(stage, layout.RuntimeProgram), filepath.Join(n.binDir, layout.RuntimeProgram), files.runtime, 0o755},
-		{filepath.Join(stage, layout.ShimProgram), filepath.Join(n.binDir, layout.ShimProgram), files.shim, 0o755},
+		program(layout.MonitorProgram, files.monitor),
+		program(layout.RuntimeProgram, files.runtime),
+		program(layout.ShimProgram, files.shim),
 		{stagedConfig, layout.ConfigFile, files.config, 0o644},
 	}
 	for _, move := range moves {

@@ -12,6 +12,7 @@ const (
 	// handlerLabel, followed by a handler's name, is what that handler's RuntimeClass selects nodes by.
 	handlerLabel = "handler.hardened/"
 	nodeTimeout  = 2 * time.Minute
+	nodesPath    = "/api/v1/nodes/"
 )
 
 type handlerStatus struct{ Name string }
@@ -24,31 +25,38 @@ type nodeObject struct {
 	}
 }
 
-// labelNode opens the node to the pods of just these handlers, once containerd has them.
-func labelNode(ctx context.Context, c cluster, name string, handlers []string) error {
-	path := "/api/v1/nodes/" + name
+// awaitNode reads a node once it has some handlers. It outlasts an API server that another installer is restarting.
+func awaitNode(ctx context.Context, c cluster, name string, handlers []string) (nodeObject, error) {
 	waiting, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
 	for {
 		var current nodeObject
-		err := c.get(ctx, path, &current)
+		err := c.get(ctx, nodesPath+name, &current)
 		if err == nil {
 			err = current.offers(handlers)
 		}
-		if err == nil {
-			return c.patch(ctx, path, "application/merge-patch+json", object{"metadata": object{"labels": current.labelChanges(handlers)}})
-		}
-		if !pause(waiting, 2*time.Second) {
-			return err
+		if err == nil || !pause(waiting, 2*time.Second) {
+			return current, err
 		}
 	}
+}
+
+// labelNode opens the node to the pods of just these handlers, once containerd has them.
+func labelNode(ctx context.Context, c cluster, name string, handlers []string) error {
+	current, err := awaitNode(ctx, c, name, handlers)
+	if err != nil {
+		return err
+	}
+	patch := object{"metadata": object{"labels": current.labelChanges(handlers)}}
+	return c.patch(ctx, nodesPath+name, "application/merge-patch+json", patch)
 }
 
 func (n nodeObject) offers(handlers []string) error {
 	for _, name := range handlers {
 		// containerd 1 reports none at all, and has to be taken on trust.
 		if reported := n.Status.RuntimeHandlers; len(reported) > 0 && !slices.Contains(reported, handlerStatus{name}) {
-			return fmt.Errorf("the kubelet does not report the handler %s; check the chart's containerd.config and containerd.restart", name)
+			return fmt.Errorf("the kubelet does not report the handler %s; "+
+				"check the chart's containerd.config and containerd.restart", name)
 		}
 	}
 	return nil

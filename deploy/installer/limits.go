@@ -43,9 +43,10 @@ func reconcileLimits(ctx context.Context, c cluster, owner, memory string) error
 		namespaces struct{ Items []struct{ Metadata metadata } }
 		ranges     struct{ Items []limitRange }
 	)
+	selector := "fieldSelector=status.phase%3DActive&labelSelector=" + url.QueryEscape(enforcedNamespaces)
 	if err := errors.Join(
 		c.get(ctx, "/apis/"+admissionAPI+"/validatingadmissionpolicies/"+owner, &policy),
-		c.get(ctx, "/api/v1/namespaces?resourceVersion=0&fieldSelector=status.phase%3DActive&labelSelector="+url.QueryEscape(enforcedNamespaces), &namespaces),
+		c.get(ctx, "/api/v1/namespaces?resourceVersion=0&"+selector, &namespaces),
 		c.get(ctx, "/api/v1/limitranges?resourceVersion=0", &ranges),
 	); err != nil {
 		return err
@@ -68,7 +69,9 @@ func reconcileLimits(ctx context.Context, c cluster, owner, memory string) error
 	}
 	for namespace := range wanted {
 		if present[namespace] != memory {
-			problems = append(problems, c.patch(ctx, path(namespace)+"?fieldManager=hardened&force=true", "application/apply-patch+yaml", newLimitRange(policy.Metadata, memory)))
+			target := path(namespace) + "?fieldManager=hardened&force=true"
+			limits := newLimitRange(policy.Metadata, memory)
+			problems = append(problems, c.patch(ctx, target, "application/apply-patch+yaml", limits))
 		}
 	}
 	for namespace := range present {
@@ -94,7 +97,9 @@ func newLimitRange(policy metadata, memory string) object {
 		"apiVersion": "v1", "kind": "LimitRange",
 		"metadata": object{
 			"name": limitRangeName, "annotations": object{memoryAnnotation: memory},
-			"ownerReferences": []object{{"apiVersion": admissionAPI, "kind": "ValidatingAdmissionPolicy", "name": policy.Name, "uid": policy.UID}},
+			"ownerReferences": []object{{
+				"apiVersion": admissionAPI, "kind": "ValidatingAdmissionPolicy", "name": policy.Name, "uid": policy.UID,
+			}},
 		},
 		"spec": object{"limits": []object{{"type": "Container", "default": object{"memory": memory}}}},
 	}

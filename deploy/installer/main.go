@@ -54,11 +54,11 @@ func setUpNode(ctx context.Context, c cluster, n node, configFile string) error 
 	if err != nil {
 		return err
 	}
-	info, err := readNodeInfo(ctx, c, n.name)
+	current, err := awaitNode(ctx, c, n.name, nil)
 	if err != nil {
 		return err
 	}
-	n = n.running(info)
+	n = n.running(current.Status.NodeInfo)
 	var handlers []string
 	if err := onNode(func() (err error) {
 		handlers, err = n.install(files)

@@ -91,7 +91,8 @@ func (s secretSync) path(names ...string) string {
 // claim comes before the first write, so that a crash leaves no secret that the chart would not remove.
 func (s secretSync) claim(key string) error {
 	if _, err := os.Lstat(s.path(key)); !errors.Is(err, fs.ErrNotExist) {
-		return cmp.Or(err, fmt.Errorf("the chart did not write %s, and leaves it alone; delete it on the node, or rename the key", s.path(key)))
+		const format = "the chart did not write %s, and leaves it alone; delete it on the node, or rename the key"
+		return cmp.Or(err, fmt.Errorf(format, s.path(key)))
 	}
 	return os.WriteFile(s.path(claimsDir, key), nil, 0o600)
 }
@@ -106,7 +107,8 @@ func (s secretSync) write(key string, value []byte) error {
 		return err
 	}
 	_, err = file.Write(value)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), s.path(key))
 	}
 	if err != nil {
@@ -135,7 +137,8 @@ func readSecretVolume(dir string) (map[string][]byte, error) {
 	values := map[string][]byte{}
 	for _, entry := range entries {
 		value, readErr := os.ReadFile(filepath.Join(dir, version, entry.Name()))
-		values[entry.Name()], err = value, errors.Join(err, readErr)
+		values[entry.Name()] = value
+		err = errors.Join(err, readErr)
 	}
 	// The kubelet empties a version only after it has moved the link.
 	if now, _ := os.Readlink(link); now != version {

@@ -108,7 +108,9 @@ func TestTheNodesOwnFilesAreLeftAlone(t *testing.T) {
 	s := newSync(t)
 	must(t, os.WriteFile(s.path("own"), []byte("mine"), 0o400))
 	publish(t, s, "own=sesame", "web=sesame")
-	if err := s.once(); err == nil || !strings.Contains(err.Error(), "did not write "+s.path("own")) || strings.Contains(err.Error(), "sesame") {
+	err := s.once()
+	if err == nil || !strings.Contains(err.Error(), "did not write "+s.path("own")) ||
+		strings.Contains(err.Error(), "sesame") {
 		t.Errorf("got the error %v", err)
 	}
 	requireFiles(t, s, "own=mine 400", "web=sesame 600")

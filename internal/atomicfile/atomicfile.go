@@ -25,7 +25,8 @@ func write(path string, data []byte, mode fs.FileMode, durably bool) error {
 	if err == nil && durably {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
+	err = errors.Join(err, file.Chmod(mode), file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

@@ -40,7 +40,8 @@ func Decode(name string, reader io.Reader, into any) error {
 	if CountValues(content) > maxValues {
 		return fmt.Errorf("%s: more than %d values", name, maxValues)
 	}
-	if err = json.Unmarshal(content, into); err == nil {
+	err = json.Unmarshal(content, into)
+	if err == nil {
 		return nil
 	}
 	var offset int64

@@ -43,7 +43,8 @@ func PodOf(annotations map[string]string) (Pod, error) {
 			switch value := annotations[key]; {
 			case value == "", value == *field.value:
 			case source == "":
-				*field.value, source = value, key
+				*field.value = value
+				source = key
 			default:
 				return Pod{}, fmt.Errorf("%s is %.64q, but %s is %.64q", source, *field.value, key, value)
 			}

@@ -36,5 +36,6 @@ func IsToken(text string) bool {
 	}
 	var claims struct{ Sub string }
 	payload, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
-	return err == nil && json.Unmarshal(payload, &claims) == nil && strings.HasPrefix(claims.Sub, "system:serviceaccount:")
+	return err == nil && json.Unmarshal(payload, &claims) == nil &&
+		strings.HasPrefix(claims.Sub, "system:serviceaccount:")
 }

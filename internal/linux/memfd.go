@@ -30,7 +30,8 @@ func SealedFile(name string, content []byte, seals int) (*os.File, error) {
 		return nil, err
 	}
 	file := os.NewFile(uintptr(fd), name)
-	if _, err = file.WriteAt(content, 0); err == nil {
+	_, err = file.WriteAt(content, 0)
+	if err == nil {
 		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, seals)
 	}
 	if err != nil {

@@ -46,7 +46,8 @@ func inNetwork(enter, function func() error) error {
 			return err
 		}
 		defer own.Close()
-		if err = enter(); err == nil {
+		err = enter()
+		if err == nil {
 			err = function()
 		}
 		if returnErr := setNetwork(own); returnErr != nil {

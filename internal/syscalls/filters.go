@@ -101,7 +101,8 @@ func decideCall(table, request ruleSet) (alone, both []outcome, err error) {
 	cut := 0
 	for _, f := range floor {
 		whole := outcome{f.region, f.action, f.action}
-		if alone = append(alone, whole); !f.action.runs() && onlyFails {
+		alone = append(alone, whole)
+		if !f.action.runs() && onlyFails {
 			both = append(both, whole)
 			continue
 		}
@@ -110,7 +111,8 @@ func decideCall(table, request ruleSet) (alone, both []outcome, err error) {
 			return nil, nil, err
 		}
 		// Pieces that all end alike leave no rule, but they were work too.
-		if cut += len(pieces); cut > 2*maxRegions {
+		cut += len(pieces)
+		if cut > 2*maxRegions {
 			return nil, nil, errTooComplex
 		}
 		whole.final = stricter(f.action, pieces[0].action)

@@ -35,9 +35,11 @@ func tableSays(name string, args [6]uint64, permitted []string) model.Result {
 	case name == "socketpair":
 		return either(family == unix.AF_UNIX, model.Allow, noFamily)
 	case name == "socket" && family == unix.AF_NETLINK:
-		return either(uint32(args[2]) == unix.NETLINK_ROUTE, model.Allow, model.Errno|model.Result(unix.EPROTONOSUPPORT))
+		noProtocol := model.Errno | model.Result(unix.EPROTONOSUPPORT)
+		return either(uint32(args[2]) == unix.NETLINK_ROUTE, model.Allow, noProtocol)
 	case name == "socket" && (family == unix.AF_INET || family == unix.AF_INET6):
-		return either(second&0xf <= unix.SOCK_RAW && slices.Contains([]uint32{0, 1, 6, 17, 58}, uint32(args[2])), model.Allow, model.Absent)
+		isKnown := second&0xf <= unix.SOCK_RAW && slices.Contains([]uint32{0, 1, 6, 17, 58}, uint32(args[2]))
+		return either(isKnown, model.Allow, model.Absent)
 	case name == "socket":
 		return either(family == unix.AF_UNIX, model.Allow, noFamily)
 	case slices.Contains(allowed, name), slices.Contains(permitted, name):
@@ -127,7 +129,8 @@ func TestRequestOnlyTightensTheTable(t *testing.T) {
 }
 
 func TestDockersProfileHidesNothingAndCostsLittle(t *testing.T) {
-	docker, err := dockerseccomp.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}})
+	spec := &specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}}
+	docker, err := dockerseccomp.GetDefaultProfile(spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +138,9 @@ func TestDockersProfileHidesNothingAndCostsLittle(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]model.Result{"mount": model.Watch, "io_uring_setup": model.Absent, "init_module": model.Kill} {
+	for name, want := range map[string]model.Result{
+		"mount": model.Watch, "io_uring_setup": model.Absent, "init_module": model.Kill,
+	} {
 		if got := decide(filters, name, [6]uint64{}); got != want {
 			t.Errorf("%s gives %#x, want %#x", name, got, want)
 		}
@@ -158,7 +163,9 @@ func TestCallsNewerThanTheRequestAreAbsent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]model.Result{"close_range": model.Errno | 1, "openat2": model.Allow, "faccessat2": model.Absent} {
+	for name, want := range map[string]model.Result{
+		"close_range": model.Errno | 1, "openat2": model.Allow, "faccessat2": model.Absent,
+	} {
 		if got := decide(filters, name, [6]uint64{}); got != want {
 			t.Errorf("%s gives %#x, want %#x", name, got, want)
 		}
@@ -169,12 +176,14 @@ func TestRequestIsReadAsRuncReadsIt(t *testing.T) {
 	equals := func(index uint, value uint64) specs.LinuxSeccompArg {
 		return specs.LinuxSeccompArg{Index: index, Value: value, Op: specs.OpEqualTo}
 	}
-	filters, err := Build(Inputs{Arch: AMD64, Request: &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{
-		{Names: []string{"kill", "no_such_call"}, Action: specs.ActErrno, Args: []specs.LinuxSeccompArg{equals(1, 9), equals(1, 15)}},
+	signals := []specs.LinuxSeccompArg{equals(1, 9), equals(1, 15)}
+	request := &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{
+		{Names: []string{"kill", "no_such_call"}, Action: specs.ActErrno, Args: signals},
 		{Names: []string{"read"}, Action: specs.ActKill, Args: []specs.LinuxSeccompArg{equals(0, 0)}},
 		{Names: []string{"read"}, Action: specs.ActErrno},
 		{Names: []string{"read"}, Action: specs.ActTrap},
-	}}})
+	}}
+	filters, err := Build(Inputs{Arch: AMD64, Request: request})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -197,10 +206,13 @@ func TestUnusableRequestsAreNamed(t *testing.T) {
 		"unknown action":     {Action: "SCMP_ACT_MAYBE"},
 		"unknown comparison": {Action: specs.ActErrno, Args: []specs.LinuxSeccompArg{{Op: "SCMP_CMP_NEAR"}}},
 		"no argument 6":      {Action: specs.ActErrno, Args: []specs.LinuxSeccompArg{differs(6)}},
-		"too complex":        {Action: specs.ActErrno, Args: []specs.LinuxSeccompArg{differs(0), differs(1), differs(2), differs(3)}},
+		"too complex": {
+			Action: specs.ActErrno, Args: []specs.LinuxSeccompArg{differs(0), differs(1), differs(2), differs(3)},
+		},
 	} {
 		rule.Names = []string{"read"}
-		_, err := Build(Inputs{Arch: AMD64, Request: &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{rule}}})
+		request := &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{rule}}
+		_, err := Build(Inputs{Arch: AMD64, Request: request})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -7,7 +7,8 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// gVisor reports only the calls that a filter has let through, so a watched call is either denied by ours, or reported and failed by gVisor.
+// gVisor reports only the calls that a filter has let through, so a watched call is either denied by ours,
+// or reported and failed by gVisor.
 var unreported = []string{
 	// gVisor would carry these out.
 	"unshare", "ptrace", "process_vm_readv", "process_vm_writev", "syslog",
@@ -15,10 +16,12 @@ var unreported = []string{
 	"pidfd_getfd", "mount_setattr", "open_tree_attr", "cachestat",
 }
 
-// IsReportedByGvisor reports whether a call is watched or fatal whatever its arguments, and is left to gVisor to fail and to report.
+// IsReportedByGvisor reports whether a call is watched or fatal whatever its arguments,
+// and is left to gVisor to fail and to report.
 func IsReportedByGvisor(name string, permitted []string) bool {
 	table := floorRules(name, permitted)
-	return len(table.rules) == 0 && (table.otherwise == watch || table.otherwise == kill) && !slices.Contains(unreported, name)
+	isStopped := table.otherwise == watch || table.otherwise == kill
+	return len(table.rules) == 0 && isStopped && !slices.Contains(unreported, name)
 }
 
 // BuildGuest intersects the table with the request's filter, as one filter for gVisor's kernel, which has no listeners.
@@ -36,7 +39,8 @@ func BuildGuest(arch Arch, permitted []string, own *specs.LinuxSeccomp) (*specs.
 		isReported := IsReportedByGvisor(name, permitted)
 		guest.add(name, both, func(p outcome) action {
 			switch {
-			case isReported && p.final == p.floor, p.final.kind == specs.ActLog: // gVisor would kill for an action that it lacks
+			// gVisor lacks ActLog, and would kill for it.
+			case isReported && p.final == p.floor, p.final.kind == specs.ActLog:
 				return allow
 			case p.final == watch:
 				return fail(eperm)

@@ -3,19 +3,19 @@ package syscalls
 import (
 	"errors"
 	"hardened/internal/isolation"
+	model "hardened/internal/syscalls/syscallstest"
 	"testing"
 
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
-
-	model "hardened/internal/syscalls/syscallstest"
 )
 
 func TestTheGuestsFilterIsTheHostsWithoutAListener(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		arch := rapid.SampledFrom([]Arch{AMD64, ARM64}).Draw(t, "arch")
 		names := arch.names()
-		request, permitted := model.Request(t, names[len(names)-1]), rapid.SliceOfN(rapid.SampledFrom(model.Interesting), 0, 3).Draw(t, "permitted")
+		request := model.Request(t, names[len(names)-1])
+		permitted := rapid.SliceOfN(rapid.SampledFrom(model.Interesting), 0, 3).Draw(t, "permitted")
 		host, hostErr := Build(Inputs{Arch: arch, Request: request, Permitted: permitted})
 		guest, err := BuildGuest(arch, permitted, request)
 		if err = errors.Join(hostErr, err); errors.Is(err, errTooComplex) {
@@ -27,7 +27,8 @@ func TestTheGuestsFilterIsTheHostsWithoutAListener(t *testing.T) {
 		for _, name := range arch.All() {
 			want := decide(host, name, args)
 			switch {
-			case IsReportedByGvisor(name, permitted) && want == tableSays(name, args, permitted), want == unix.SECCOMP_RET_LOG:
+			case IsReportedByGvisor(name, permitted) && want == tableSays(name, args, permitted),
+				want == unix.SECCOMP_RET_LOG:
 				want = model.Allow
 			case want == model.Watch:
 				want = model.Errno | model.Result(unix.EPERM)

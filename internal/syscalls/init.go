@@ -24,7 +24,8 @@ var (
 // CheckInit fails if a late filter is sure to stop init, which could then not always say why.
 func CheckInit(late *specs.LinuxSeccomp) error {
 	needs := initNeeds
-	if slices.ContainsFunc(late.Syscalls, func(rule specs.LinuxSyscall) bool { return rule.Action == specs.ActNotify }) {
+	notifies := func(rule specs.LinuxSyscall) bool { return rule.Action == specs.ActNotify }
+	if slices.ContainsFunc(late.Syscalls, notifies) {
 		needs = slices.Concat(needs, listenerNeeds)
 	}
 	for _, rule := range late.Syscalls {
@@ -33,7 +34,8 @@ func CheckInit(late *specs.LinuxSeccomp) error {
 			kills := strictness[rule.Action] >= strictness[specs.ActTrap]
 			isStopped := (fails || kills) && slices.Contains(needs, name) || kills && slices.Contains(initTries, name)
 			if isStopped && len(rule.Args) == 0 {
-				return fmt.Errorf("it answers %s with %s, and the runtime needs that call to start a program", name, rule.Action)
+				return fmt.Errorf("it answers %s with %s, and the runtime needs that call to start a program",
+					name, rule.Action)
 			}
 		}
 	}
@@ -57,7 +59,8 @@ func KillWholeInit(late *specs.LinuxSeccomp, isAnyCall bool) (isChanged bool) {
 		whole.Names = slices.DeleteFunc(slices.Clone(rule.Names), func(name string) bool { return !isInits(name) })
 		rule.Names = slices.DeleteFunc(rule.Names, isInits)
 		if len(whole.Names) > 0 {
-			rules, isChanged = append(rules, whole), true
+			rules = append(rules, whole)
+			isChanged = true
 		}
 		if len(rule.Names) > 0 {
 			rules = append(rules, rule)

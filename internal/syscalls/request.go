@@ -12,7 +12,8 @@ import (
 // maxConditions bounds the work of a merger. Docker's own filter has fewer than a dozen.
 const maxConditions = 256
 
-var errTooManyConditions = fmt.Errorf("it has more than %d conditions on arguments, counted for each call that they are about", maxConditions)
+var errTooManyConditions = fmt.Errorf(
+	"it has more than %d conditions on arguments, counted for each call that they are about", maxConditions)
 
 // strictness is the kernel's ranking of the actions that a request may use.
 var strictness = map[specs.LinuxSeccompAction]int{
@@ -38,7 +39,8 @@ func parseRequest(arch Arch, filter *specs.LinuxSeccomp) (*requestFilter, error)
 	request := &requestFilter{byName: map[string]ruleSet{}, otherwise: otherwise}
 	conditions := 0
 	for _, entry := range filter.Syscalls {
-		if conditions += len(entry.Args) * max(len(entry.Names), 1); conditions > maxConditions {
+		conditions += len(entry.Args) * max(len(entry.Names), 1)
+		if conditions > maxConditions {
 			return nil, errTooManyConditions
 		}
 		if err := request.add(entry); err != nil {
@@ -107,8 +109,8 @@ func parseAction(kind specs.LinuxSeccompAction, errno *uint) (action, error) {
 	}
 	switch takesErrno := kind == specs.ActErrno || kind == specs.ActTrace; {
 	case !takesErrno && errno != nil:
-		return action{}, fmt.Errorf(
-			"errnoRet is only supported for SCMP_ACT_ERRNO and SCMP_ACT_TRACE actions, and not %s; so is defaultErrnoRet", kind)
+		return action{}, fmt.Errorf("errnoRet is only supported for SCMP_ACT_ERRNO and SCMP_ACT_TRACE actions, "+
+			"and not %s; so is defaultErrnoRet", kind)
 	case !takesErrno:
 		return action{kind: kind}, nil
 	case errno == nil:
@@ -133,7 +135,8 @@ func parseRules(act action, args []specs.LinuxSeccompArg) ([]rule, error) {
 		}
 		repeated = repeated || used[c.arg]
 		used[c.arg] = true
-		all, each = append(all, c), append(each, when(act, c))
+		all = append(all, c)
+		each = append(each, when(act, c))
 	}
 	if repeated || len(all) == 0 {
 		return each, nil
@@ -153,9 +156,11 @@ func parseCondition(arg specs.LinuxSeccompArg) (condition, error) {
 		c = is(arg.Index, arg.Value)
 		c.negated = arg.Op == specs.OpNotEqual
 	case specs.OpLessThan, specs.OpGreaterEqual:
-		c.anyOf, c.negated = firstDifferingAt(arg.Value, arg.Value), arg.Op == specs.OpGreaterEqual
+		c.anyOf = firstDifferingAt(arg.Value, arg.Value)
+		c.negated = arg.Op == specs.OpGreaterEqual
 	case specs.OpGreaterThan, specs.OpLessEqual:
-		c.anyOf, c.negated = firstDifferingAt(arg.Value, ^arg.Value), arg.Op == specs.OpLessEqual
+		c.anyOf = firstDifferingAt(arg.Value, ^arg.Value)
+		c.negated = arg.Op == specs.OpLessEqual
 	default:
 		return condition{}, fmt.Errorf("unknown comparison %q", arg.Op)
 	}

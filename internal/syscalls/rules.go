@@ -103,7 +103,8 @@ func (s ruleSet) partition(whole region) ([]piece, error) {
 			}
 		})
 	}
-	if decide(whole, s.rules); len(pieces) > maxRegions {
+	decide(whole, s.rules)
+	if len(pieces) > maxRegions {
 		return nil, errTooComplex
 	}
 	return pieces, nil

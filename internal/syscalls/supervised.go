@@ -52,7 +52,8 @@ func (s Supervision) apply(name string, table ruleSet) (ruleSet, bool) {
 	case s.Forks && name == "clone3":
 		return ruleSet{otherwise: absent}, table.otherwise != absent
 	case s.Sockets && name == "socket":
-		return ruleSet{[]rule{when(supervise, is(0, afInet)), when(supervise, is(0, afInet6))}, fail(eafnosupport)}, true
+		internet := []rule{when(supervise, is(0, afInet)), when(supervise, is(0, afInet6))}
+		return ruleSet{internet, fail(eafnosupport)}, true
 	case s.Allocations && name == "ioctl":
 		for _, request := range allocatingRequests {
 			table = table.before(when(fail(enotty), intIs(1, request)))
@@ -86,7 +87,8 @@ func (s ruleSet) withPermittedForks() ruleSet {
 	return ruleSet{[]rule{when(supervise, hasBits(0, cloneThread, 0))}, allow}
 }
 
-// IsSupervised reports whether a call that the monitor was told of is one that the table allows. If not, it is a watched one.
+// IsSupervised reports whether a call that the monitor was told of is one that the table allows.
+// If not, it is a watched one.
 func IsSupervised(name string, args [6]uint64, permitted []string) bool {
 	if name == "clone" {
 		return args[0]&namespaceFlags == 0 || slices.Contains(permitted, name)
@@ -95,5 +97,7 @@ func IsSupervised(name string, args [6]uint64, permitted []string) bool {
 		return false
 	}
 	_, isChange := Changes[name]
-	return isChange || slices.Contains([]string{"fork", "vfork", "execve", "execveat", "socket", "fallocate", "open", "openat", "openat2", "creat", "bind"}, name)
+	return isChange || slices.Contains([]string{
+		"fork", "vfork", "execve", "execveat", "socket", "fallocate", "open", "openat", "openat2", "creat", "bind",
+	}, name)
 }

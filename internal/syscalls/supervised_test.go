@@ -2,12 +2,11 @@ package syscalls
 
 import (
 	"errors"
+	model "hardened/internal/syscalls/syscallstest"
 	"reflect"
 	"testing"
 
 	"pgregory.net/rapid"
-
-	model "hardened/internal/syscalls/syscallstest"
 )
 
 // The monitor lets a supervised call run, so it must never take a call for one that the table or the request denies.
@@ -15,7 +14,8 @@ func TestSupervisionOnlyTightensAndTheMonitorKnowsWhichCallsItIsFor(t *testing.T
 	rapid.Check(t, func(t *rapid.T) {
 		arch := rapid.SampledFrom([]Arch{AMD64, ARM64}).Draw(t, "arch")
 		names := arch.names()
-		in := Inputs{Arch: arch, Request: model.Request(t, names[len(names)-1]), Permitted: rapid.SliceOfN(rapid.SampledFrom([]string{"clone", "clone3"}), 0, 2).Draw(t, "permitted")}
+		permitted := rapid.SliceOfN(rapid.SampledFrom([]string{"clone", "clone3"}), 0, 2).Draw(t, "permitted")
+		in := Inputs{Arch: arch, Request: model.Request(t, names[len(names)-1]), Permitted: permitted}
 		plain, plainErr := Build(in)
 		in.Supervision = rapid.Make[Supervision]().Draw(t, "supervision")
 		supervised, err := Build(in)
@@ -31,7 +31,8 @@ func TestSupervisionOnlyTightensAndTheMonitorKnowsWhichCallsItIsFor(t *testing.T
 		for _, name := range arch.All() {
 			before, after := decide(plain, name, args), decide(supervised, name, args)
 			mayRun := after == model.Allow || after == model.Watch && IsSupervised(name, args, in.Permitted)
-			if wasDenied := before == model.Watch || before.Outranks(model.Watch); wasDenied && mayRun || before == model.Allow && after == model.Watch && !mayRun {
+			wasDenied := before == model.Watch || before.Outranks(model.Watch)
+			if wasDenied && mayRun || before == model.Allow && after == model.Watch && !mayRun {
 				t.Fatalf("%s%#x went from %#x to %#x", name, args, before, after)
 			}
 		}
@@ -43,7 +44,8 @@ func TestAListOnlyTightens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		arch := rapid.SampledFrom([]Arch{AMD64, ARM64}).Draw(t, "arch")
 		names := arch.names()
-		in := Inputs{Arch: arch, Request: model.Request(t, names[len(names)-1]), Supervision: rapid.Make[Supervision]().Draw(t, "supervision")}
+		supervision := rapid.Make[Supervision]().Draw(t, "supervision")
+		in := Inputs{Arch: arch, Request: model.Request(t, names[len(names)-1]), Supervision: supervision}
 		whole, wholeErr := Build(in)
 		in.Listed = append([]string{}, rapid.SliceOf(rapid.SampledFrom(Names())).Draw(t, "listed")...)
 		narrow, err := Build(in)
@@ -55,7 +57,8 @@ func TestAListOnlyTightens(t *testing.T) {
 		args := model.Args(t)
 		for _, name := range arch.All() {
 			before, after := decide(whole, name, args), decide(narrow, name, args)
-			if isLeftOut := IsLeftOut(name, in.Listed, nil); isLeftOut && (after == model.Allow || before.Outranks(after)) || !isLeftOut && after != before {
+			isLeftOut := IsLeftOut(name, in.Listed, nil)
+			if isLeftOut && (after == model.Allow || before.Outranks(after)) || !isLeftOut && after != before {
 				t.Fatalf("%s%#x went from %#x to %#x", name, args, before, after)
 			}
 		}

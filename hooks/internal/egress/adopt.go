@@ -81,11 +81,13 @@ func Adopt(container Container) (*Controller, error) {
 		c.grant(&grant{Destination: each.Destination, isOperators: each.IsOperators}, each.Until)
 	}
 	if fds, ok := container.Saved.Take("opening", &opened); ok {
-		c.names, c.caKeys = &nameService{NameService: opened.Names, hostsAt: opened.HostsAt}, opened.CA
+		c.names = &nameService{NameService: opened.Names, hostsAt: opened.HostsAt}
+		c.caKeys = opened.CA
 		for _, each := range opened.Copies {
 			c.names.copies = append(c.names.copies, holdCopy(each.ID, each.Text))
 		}
-		c.network, c.sockets.entrance = os.NewFile(uintptr(fds[0]), "network"), opened.Entrance
+		c.network = os.NewFile(uintptr(fds[0]), "network")
+		c.sockets.entrance = opened.Entrance
 		for _, fd := range fds[1:] {
 			c.sockets.files = append(c.sockets.files, os.NewFile(uintptr(fd), "gate"))
 		}

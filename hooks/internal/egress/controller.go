@@ -103,7 +103,10 @@ func New(container Container) (*Controller, error) {
 }
 
 func newController(container Container) *Controller {
-	c := &Controller{container: container, names: &nameService{}, relayed: make(chan struct{}, maxRelayed), warnings: rate.Sometimes{Interval: time.Minute}}
+	c := &Controller{
+		container: container, names: &nameService{},
+		relayed: make(chan struct{}, maxRelayed), warnings: rate.Sometimes{Interval: time.Minute},
+	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	for _, d := range container.Egress.Allow {
 		c.grants = append(c.grants, &grant{Destination: d})
@@ -111,7 +114,8 @@ func newController(container Container) *Controller {
 	return c
 }
 
-// Open is for the moment before the workload starts, when the engine has built its network and its files are still as the engine left them.
+// Open is for the moment before the workload starts, when the engine has built its network and its files are still
+// as the engine left them.
 func (c *Controller) Open() (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -134,14 +138,16 @@ func (c *Controller) Open() (err error) {
 		for _, d := range egress.Inspected() {
 			domains = append(domains, c.names.Forms(d.Name.Domain())...)
 		}
-		if c.caKeys, err = ca.ForContainer(egress.Trust.Identity, domains); err != nil {
+		c.caKeys, err = ca.ForContainer(egress.Trust.Identity, domains)
+		if err != nil {
 			return err
 		}
 		if err := truststore.Install(c.container.InitPID, *egress.Trust, c.caKeys.Certificate); err != nil {
 			return err
 		}
 	}
-	if c.network, err = os.Open(init + "/ns/net"); err != nil {
+	c.network, err = os.Open(init + "/ns/net")
+	if err != nil {
 		return err
 	}
 	if err := linux.InNetwork(c.network, c.sockets.open); err != nil {
@@ -208,12 +214,14 @@ func (c *Controller) setKernelRules() error {
 	egress := c.egress()
 	c.inForce.Store(&egress)
 	rules := bpf.Rules{Loopback: egress.Loopback, Gate: c.sockets.entrance}
-	gated, fromHostsFile := map[policy.Destination]bool{}, 0
+	gated := map[policy.Destination]bool{}
+	fromHostsFile := 0
 	gate := func(addresses netip.Prefix, port uint16) {
 		gated[policy.Destination{Addresses: addresses, Port: port}] = true
 	}
 	for _, all := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
-		if everywhere := netip.PrefixFrom(all, 0); !egress.Allows(policy.Destination{Addresses: everywhere, Port: dnsPort}) {
+		everywhere := netip.PrefixFrom(all, 0)
+		if !egress.Allows(policy.Destination{Addresses: everywhere, Port: dnsPort}) {
 			gate(everywhere, dnsPort)
 		}
 	}

@@ -26,15 +26,15 @@ var copies = struct {
 
 // copyMounted returns nil unless the file was mounted into the container.
 func copyMounted(root *os.File, path string) *fileCopy {
-	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
-	fd, err := unix.Openat2(int(root.Fd()), path, how)
+	fd, err := openBelow(root, path, unix.RESOLVE_NO_MAGICLINKS)
 	if err != nil {
 		return nil
 	}
 	defer unix.Close(fd)
 	var file, top unix.Statx_t
 	const wanted = unix.STATX_TYPE | unix.STATX_INO | unix.STATX_MNT_ID
-	if unix.Statx(fd, "", unix.AT_EMPTY_PATH, wanted, &file) != nil || unix.Statx(int(root.Fd()), "", unix.AT_EMPTY_PATH, wanted, &top) != nil ||
+	if unix.Statx(fd, "", unix.AT_EMPTY_PATH, wanted, &file) != nil ||
+		unix.Statx(int(root.Fd()), "", unix.AT_EMPTY_PATH, wanted, &top) != nil ||
 		file.Mode&unix.S_IFMT != unix.S_IFREG || file.Mnt_id == top.Mnt_id {
 		return nil
 	}
@@ -52,6 +52,11 @@ func copyMounted(root *os.File, path string) *fileCopy {
 	return holdCopy([2]uint64{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}, string(content))
 }
 
+func openBelow(root *os.File, path string, resolve uint64) (int, error) {
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | resolve}
+	return unix.Openat2(int(root.Fd()), path, how)
+}
+
 func holdCopy(id [2]uint64, text string) *fileCopy {
 	copies.Lock()
 	defer copies.Unlock()
@@ -64,14 +69,15 @@ func holdCopy(id [2]uint64, text string) *fileCopy {
 
 // isLinked reports whether the way to a file has a link in it, which could lead to a volume that the workload writes.
 func isLinked(root *os.File, path string) bool {
-	fd, err := unix.Openat2(int(root.Fd()), path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
+	fd, err := openBelow(root, path, unix.RESOLVE_NO_SYMLINKS)
 	return err != nil || unix.Close(fd) != nil
 }
 
 func (c *fileCopy) release() {
 	copies.Lock()
 	defer copies.Unlock()
-	if c.users--; c.users == 0 {
+	c.users--
+	if c.users == 0 {
 		delete(copies.byID, c.id)
 	}
 }

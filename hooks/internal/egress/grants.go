@@ -40,7 +40,8 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 	isReplaced := func(old *grant) bool {
 		return slices.Contains(destinations, old.Destination) && (old.timer != nil || lifetime == 0)
 	}
-	if remaining := slices.DeleteFunc(slices.Clone(c.grants), isReplaced); len(remaining)+len(destinations) > maxGrants {
+	remaining := slices.DeleteFunc(slices.Clone(c.grants), isReplaced)
+	if len(remaining)+len(destinations) > maxGrants {
 		return fmt.Errorf("the container has its most destinations, %d", maxGrants)
 	}
 	if err := record(); err != nil {
@@ -64,7 +65,8 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 
 func (c *Controller) grant(granted *grant, lifetime time.Duration) {
 	if lifetime > 0 {
-		granted.until, granted.timer = proc.Now()+lifetime, time.AfterFunc(lifetime, func() { c.expire(granted) })
+		granted.until = proc.Now() + lifetime
+		granted.timer = time.AfterFunc(lifetime, func() { c.expire(granted) })
 	}
 	c.grants = append(c.grants, granted)
 }
@@ -82,13 +84,16 @@ func (c *Controller) Revoke(destinations []policy.Destination, anyPort bool) err
 	}
 	for _, granted := range c.grants {
 		for _, d := range destinations {
-			if d = onPortOf(granted, d); granted.Covers(d) && granted.Destination != d {
+			d = onPortOf(granted, d)
+			if granted.Covers(d) && granted.Destination != d {
 				return fmt.Errorf("%s would still allow it; revoke that", granted)
 			}
 		}
 	}
 	revoked := c.dropGrants(func(granted *grant) bool {
-		return slices.ContainsFunc(destinations, func(d policy.Destination) bool { return onPortOf(granted, d).Covers(granted.Destination) })
+		return slices.ContainsFunc(destinations, func(d policy.Destination) bool {
+			return onPortOf(granted, d).Covers(granted.Destination)
+		})
 	})
 	if len(revoked) == 0 {
 		return errors.New("it is not allowed, so there is nothing to revoke")
@@ -125,7 +130,8 @@ func (c *Controller) dropGrants(isMeant func(*grant) bool) (dropped []policy.Des
 		if !isMeant(granted) {
 			return false
 		}
-		if dropped = append(dropped, granted.Destination); granted.timer != nil {
+		dropped = append(dropped, granted.Destination)
+		if granted.timer != nil {
 			granted.timer.Stop()
 		}
 		return true

@@ -35,7 +35,8 @@ func readNameService(root *os.File, pinned []netip.AddrPort) *nameService {
 		n.readNodeResolver()
 	}
 	if len(pinned) > 0 {
-		n.Servers, n.Search = pinned, slices.DeleteFunc(n.Search, func(domain policy.Host) bool { return !("x." + domain).IsLocal() })
+		n.Servers = pinned
+		n.Search = slices.DeleteFunc(n.Search, func(domain policy.Host) bool { return !("x." + domain).IsLocal() })
 	} else if hosts := copyMounted(root, "/etc/hosts"); hosts != nil {
 		n.copies = append(n.copies, hosts)
 		n.readHosts(hosts.text)
@@ -54,7 +55,8 @@ func (n *nameService) readNodeResolver() {
 	for _, path := range []string{"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"} {
 		content, _ := os.ReadFile(path)
 		n.readResolver(string(content))
-		if n.Servers = slices.DeleteFunc(n.Servers, func(s netip.AddrPort) bool { return s.Addr().IsLoopback() }); len(n.Servers) > 0 {
+		n.Servers = slices.DeleteFunc(n.Servers, func(s netip.AddrPort) bool { return s.Addr().IsLoopback() })
+		if len(n.Servers) > 0 {
 			return
 		}
 	}
@@ -65,7 +67,8 @@ func (n *nameService) readResolver(text string) {
 	if err != nil {
 		return
 	}
-	n.Dots, n.Servers, n.Search = config.Ndots, nil, nil
+	n.Dots = config.Ndots
+	n.Servers, n.Search = nil, nil
 	for _, server := range config.Servers {
 		if address, err := netip.ParseAddr(server); err == nil && len(n.Servers) < maxServers {
 			n.Servers = append(n.Servers, netip.AddrPortFrom(address, dnsPort))
@@ -85,12 +88,15 @@ func (n *nameService) readHosts(text string) {
 		line, _, _ = strings.Cut(line, "#")
 		words := append(strings.Fields(line), "")
 		address, err := netip.ParseAddr(words[0])
-		if address = address.Unmap(); err != nil || address.Zone() != "" {
+		address = address.Unmap()
+		if err != nil || address.Zone() != "" {
 			continue
 		}
 		for _, word := range words[1:] {
-			if host, err := policy.ParseHost(word); err == nil && entries < maxHostsEntries && len(n.hostsAt[address]) < maxNamesAt {
-				n.Hosts[host], n.hostsAt[address] = append(n.Hosts[host], address), append(n.hostsAt[address], host)
+			host, err := policy.ParseHost(word)
+			if err == nil && entries < maxHostsEntries && len(n.hostsAt[address]) < maxNamesAt {
+				n.Hosts[host] = append(n.Hosts[host], address)
+				n.hostsAt[address] = append(n.hostsAt[address], host)
 				entries++
 			}
 		}

@@ -15,11 +15,13 @@ func FuzzNameFiles(f *testing.F) {
 		n.readHosts(text)
 		n.readResolver(text)
 		for host, addresses := range n.Hosts {
-			if again, _ := policy.ParseHost(string(host)); again != host || !slices.Contains(n.hostsAt[addresses[0]], host) || addresses[0].Is4In6() {
+			again, _ := policy.ParseHost(string(host))
+			if again != host || !slices.Contains(n.hostsAt[addresses[0]], host) || addresses[0].Is4In6() {
 				t.Errorf("%q is at %v", host, addresses)
 			}
 		}
-		if len(n.Hosts) > maxHostsEntries || len(n.Servers) > maxServers || len(n.Search) > maxSearch || slices.Contains(n.Search, "") {
+		isTooMuch := len(n.Hosts) > maxHostsEntries || len(n.Servers) > maxServers || len(n.Search) > maxSearch
+		if isTooMuch || slices.Contains(n.Search, "") {
 			t.Errorf("got %+v", n)
 		}
 	})

@@ -46,7 +46,8 @@ func LoadNamespaces(store *keeper.Store) *Namespaces {
 func (n *Namespaces) Resume() { close(n.adopted) }
 
 func (n *Namespaces) load(cookie string) *namespace {
-	n.byCookie[cookie] = &namespace{addressTable: loadAddressTable(n.store.Bucket(namespacePrefix + cookie)), cookie: cookie}
+	table := loadAddressTable(n.store.Bucket(namespacePrefix + cookie))
+	n.byCookie[cookie] = &namespace{addressTable: table, cookie: cookie}
 	return n.byCookie[cookie]
 }
 

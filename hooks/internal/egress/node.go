@@ -23,7 +23,8 @@ const (
 	maxRelayed = 3 * gateapi.MaxConnections
 )
 
-// connectToNode relays a gate's bytes to a server of the operator's. Handing over a socket of the node's would let the gate connect it anywhere.
+// connectToNode relays a gate's bytes to a server of the operator's.
+// Handing over a socket of the node's would let the gate connect it anywhere.
 func (c *Controller) connectToNode(address string) ([]*os.File, error) {
 	if !slices.Contains(c.container.Egress.NodeServers(), address) {
 		return nil, errors.New("not a server of this profile's")

@@ -45,7 +45,8 @@ func (c *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 	request.Len = uint32(binary.Size(request))
 	gate := netip.IPv6Loopback()
 	if client.Addr().Unmap().Is4() {
-		request.Family, gate = unix.AF_INET, localhost
+		request.Family = unix.AF_INET
+		gate = localhost
 	}
 	binary.BigEndian.PutUint16(request.ID.Port[:], client.Port())
 	binary.BigEndian.PutUint16(request.ID.PeerPort[:], c.sockets.entrance.Port)
@@ -58,7 +59,8 @@ func (c *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 }
 
 func askDiag(request diagRequest, reply *diagReply) error {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
+	const kind = unix.SOCK_DGRAM | unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
+	fd, err := unix.Socket(unix.AF_NETLINK, kind, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,8 @@ func (p *tcpPairs) open() error {
 		if err := raiseLoopback(); err != nil {
 			return err
 		}
-		if p.network, err = os.Open(linux.ThreadNetwork); err != nil {
+		p.network, err = os.Open(linux.ThreadNetwork)
+		if err != nil {
 			return err
 		}
 		p.listener, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(localhost, 0)))
@@ -85,7 +86,8 @@ func (p *tcpPairs) next() (ours *net.TCPConn, theirs *os.File, err error) {
 	}
 	tcprelay.ResetUnlessClosed(ours)
 	theirs, fileErr := gate.File()
-	if err = errors.Join(err, fileErr); err != nil {
+	err = errors.Join(err, fileErr)
+	if err != nil {
 		return nil, nil, errors.Join(err, ours.Close(), theirs.Close())
 	}
 	return ours, theirs, nil
@@ -96,7 +98,8 @@ func (p *tcpPairs) close() {
 	defer p.mu.Unlock()
 	if p.listener != nil {
 		p.idle.Stop()
-		_, _ = p.listener.Close(), p.network.Close()
+		_ = p.listener.Close()
+		_ = p.network.Close()
 		p.listener = nil
 	}
 }

@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,7 +40,8 @@ type process struct {
 	config, questions *net.UnixConn
 }
 
-// superviseGate starts a gate at the container's first packet, and again at the next one if it dies. Meanwhile nothing passes by name.
+// superviseGate starts a gate at the container's first packet, and again at the next one if it dies.
+// Meanwhile nothing passes by name.
 func (c *Controller) superviseGate() {
 	cgroup := jail.Cgroup{Name: c.container.Token, Memory: c.gateMemory(), Filter: c.container.Programs.ConfineGate}
 	defer cgroup.Remove()
@@ -108,7 +108,8 @@ func (c *Controller) startGate(cgroup *jail.Cgroup) (*process, error) {
 	}
 	c.gate = p
 	return p, p.configure(gateapi.Config{
-		Egress: c.egress(), Names: c.names.NameService, NodeAddrs: nodeAddresses(), CA: c.caKeys, SocketPairs: len(c.sockets.files) / 2,
+		Egress: c.egress(), Names: c.names.NameService, NodeAddrs: nodeAddresses(), CA: c.caKeys,
+		SocketPairs: len(c.sockets.files) / 2,
 	}, configureTimeout)
 }
 
@@ -127,16 +128,19 @@ func (c *Controller) setBusy(isBusy bool) {
 func (c *Controller) spawn() (_ *process, err error) {
 	p := &process{cmd: exec.CommandContext(c.ctx, "/proc/self/exe", gateapi.Command, c.container.ID)}
 	var config, questions *os.File
-	if p.config, config, err = gateapi.SocketPair(unix.SOCK_STREAM); err != nil {
+	p.config, config, err = gateapi.SocketPair(unix.SOCK_STREAM)
+	if err != nil {
 		return nil, err
 	}
 	defer config.Close()
-	if p.questions, questions, err = gateapi.SocketPair(unix.SOCK_SEQPACKET); err != nil {
+	p.questions, questions, err = gateapi.SocketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
 		return nil, errors.Join(err, p.config.Close())
 	}
 	defer questions.Close()
 	p.cmd.ExtraFiles = append([]*os.File{config, questions}, c.sockets.files...)
-	if err = jail.Prepare(p.cmd, c.gateMemory()); err == nil {
+	err = jail.Prepare(p.cmd, c.gateMemory())
+	if err == nil {
 		err = linux.InNetwork(c.network, p.cmd.Start)
 	}
 	if err != nil {
@@ -146,7 +150,10 @@ func (c *Controller) spawn() (_ *process, err error) {
 	return p, nil
 }
 
-func (p *process) hangUp() { _, _ = p.config.Close(), p.questions.Close() }
+func (p *process) hangUp() {
+	_ = p.config.Close()
+	_ = p.questions.Close()
+}
 
 // configure returns once the gate has applied the config.
 func (p *process) configure(config gateapi.Config, timeout time.Duration) error {
@@ -165,10 +172,4 @@ func nodeAddresses() (addresses []netip.Addr) {
 		}
 	}
 	return addresses
-}
-
-// closeWith closes a connection when a context ends, or at the latest when the returned function is called.
-func closeWith(ctx context.Context, conn net.Conn) func() {
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return func() { stop(); _ = conn.Close() }
 }

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 
 // answerQuestions serves a gate until it ends. It trusts the gate with nothing that is not its own container's.
 func (c *Controller) answerQuestions(gate *net.UnixConn) {
-	defer closeWith(c.ctx, gate)()
+	defer context.AfterFunc(c.ctx, func() { _ = gate.Close() })()
 	for buffer := make([]byte, gateapi.MaxMessageSize); ; {
 		var question gateapi.Question
 		size, err := gate.Read(buffer)
@@ -63,7 +64,8 @@ func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, e
 	case question.Refusal != nil:
 		c.container.Refused(*question.Refusal)
 	case slices.Contains(c.container.Egress.SecretFiles(), question.Secret):
-		if answer.Secret, err = rootfile.ReadSecret(question.Secret); err != nil {
+		answer.Secret, err = rootfile.ReadSecret(question.Secret)
+		if err != nil {
 			c.warn(err)
 		}
 	default:

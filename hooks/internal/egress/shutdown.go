@@ -20,7 +20,8 @@ func (c *Controller) shutDownRevoked(revoked []policy.Destination) {
 	for _, pid := range members {
 		eachSocket(pid, func(socket int) {
 			peer, ok := peerOf(socket)
-			if ok && !egress.Allows(peer) && slices.ContainsFunc(revoked, func(d policy.Destination) bool { return d.Covers(peer) }) {
+			coversPeer := func(d policy.Destination) bool { return d.Covers(peer) }
+			if ok && !egress.Allows(peer) && slices.ContainsFunc(revoked, coversPeer) {
 				_ = unix.Shutdown(socket, unix.SHUT_RDWR)
 			}
 		})
@@ -56,5 +57,6 @@ func peerOf(socket int) (policy.Destination, bool) {
 		peer = netip.AddrPortFrom(netip.AddrFrom16(address.Addr).Unmap(), uint16(address.Port))
 	}
 	kind, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE)
-	return policy.Destination{Addresses: netip.PrefixFrom(peer.Addr(), peer.Addr().BitLen()), Port: peer.Port()}, peer.IsValid() && kind == unix.SOCK_STREAM
+	address := netip.PrefixFrom(peer.Addr(), peer.Addr().BitLen())
+	return policy.Destination{Addresses: address, Port: peer.Port()}, peer.IsValid() && kind == unix.SOCK_STREAM
 }

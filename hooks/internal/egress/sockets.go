@@ -27,6 +27,7 @@ type sockets struct {
 	files    []*os.File
 }
 
+// random is unpredictable, since the workload must not guess the mark.
 func random() uint32 {
 	var bytes [4]byte
 	_, _ = rand.Read(bytes[:])
@@ -37,14 +38,17 @@ func (s *sockets) open() (err error) {
 	for range 16 {
 		port := firstPort + int(random()%ports)
 		s.entrance = bpf.Entrance{Port: uint16(port), Mark: random() | 1}
-		if err = s.openPair(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}); err == nil {
+		err = s.openPair(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
+		if err == nil {
 			err6 := s.openPair(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port})
-			if s.entrance.HasIPv6 = err6 == nil; !errors.Is(err6, unix.EADDRINUSE) {
+			s.entrance.HasIPv6 = err6 == nil
+			if !errors.Is(err6, unix.EADDRINUSE) {
 				return nil
 			}
 			err = err6
 		}
-		if s.close(); !errors.Is(err, unix.EADDRINUSE) {
+		s.close()
+		if !errors.Is(err, unix.EADDRINUSE) {
 			break
 		}
 	}
@@ -70,12 +74,15 @@ func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error
 		return nil, err
 	}
 	filter := onlyMarked(s.entrance.Mark, kind)
+	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	err = errors.Join(
-		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}),
+		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, program),
 		// They are in the monitor's cgroup, under no egress filter, so a gate must not be able to turn them outward.
 		unix.BindToDevice(fd, "lo"),
-		unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_FREEBIND, map[int]int{unix.AF_INET: 1}[family]), // loopback may not be up yet
 	)
+	if err == nil && family == unix.AF_INET {
+		err = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_FREEBIND, 1) // loopback may not be up yet
+	}
 	if err == nil {
 		err = unix.Bind(fd, address)
 	}
@@ -95,7 +102,8 @@ func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error
 	return os.NewFile(uintptr(fd), "gate"), nil
 }
 
-// onlyMarked is a socket filter that drops each datagram, or each SYN, without the mark. Accepted connections inherit it.
+// onlyMarked is a socket filter that drops each datagram, or each SYN, without the mark.
+// Accepted connections inherit it.
 func onlyMarked(mark uint32, kind int) []unix.SockFilter {
 	const (
 		markField = 0xfffff000 + 20 // SKF_AD_OFF + SKF_AD_MARK
@@ -127,10 +135,12 @@ func (s *sockets) awaitTraffic(ctx context.Context) error {
 	all := os.NewFile(uintptr(fd), "epoll")
 	defer all.Close()
 	for _, file := range s.files {
-		err = errors.Join(err, unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, int(file.Fd()), &unix.EpollEvent{Events: unix.EPOLLIN}))
+		event := &unix.EpollEvent{Events: unix.EPOLLIN}
+		err = errors.Join(err, unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, int(file.Fd()), event))
 	}
 	raw, rawErr := all.SyscallConn()
-	if err = errors.Join(err, rawErr); err != nil {
+	err = errors.Join(err, rawErr)
+	if err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = all.Close() })()

@@ -13,7 +13,7 @@ func TestEachEngineLeadsToItsName(t *testing.T) {
 	for path, content := range map[string]string{
 		"docker/containers/id/config.v2.json":               `{"Name": "/from-docker"}`,
 		"docker/containers/main/config.v2.json":             `{"Name": "/main"}`,
-		"podman/overlay-containers/containers.json":         `[{"id": "other"}, {"id": "id", "names": ["from-podman"]}]`,
+		"podman/overlay-containers/containers.json":         `[{"id":"other"},{"id":"id","names":["from-podman"]}]`,
 		"transient/vfs-containers/volatile-containers.json": `[{"id": "id", "names": ["volatile"]}]`,
 		"broken/overlay-containers/containers.json":         `[{"id": "id", "na`,
 		"nerdctl/1935db59/names/default/from-nerdctl":       "id",

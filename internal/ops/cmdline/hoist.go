@@ -14,11 +14,13 @@ import (
 func HoistFlags(app *cli.App, args []string, verbatim ...string) []string {
 	global := newFlagWords(app.Flags)
 	line := []*flagWords{global} // the program, and each command after it
-	commands, rest := app.Commands, args[1:]
+	commands := app.Commands
+	rest := args[1:]
 	var arguments []string
 	isVerbatim := false
 	for len(rest) > 0 && rest[0] != "--" && (!isVerbatim || len(arguments) == 0) {
-		word, current := rest[0], line[len(line)-1]
+		word := rest[0]
+		current := line[len(line)-1]
 		if isFlag(word) {
 			if current.find(word) == nil && global.find(word) != nil {
 				current = global
@@ -39,7 +41,8 @@ func HoistFlags(app *cli.App, args []string, verbatim ...string) []string {
 			return args
 		}
 		line = append(line, newFlagWords(commands[i].Flags, word))
-		isVerbatim, commands = slices.Contains(verbatim, commands[i].Name), commands[i].Subcommands
+		isVerbatim = slices.Contains(verbatim, commands[i].Name)
+		commands = commands[i].Subcommands
 	}
 	hoisted := join(args[0], line)
 	switch {
@@ -82,7 +85,8 @@ func (f *flagWords) takesValue(word string) bool {
 // take returns what follows the first flag.
 // A repeated flag keeps its first spelling, since the parser rejects "-e A --env B".
 func (f *flagWords) take(words []string) []string {
-	word, count := words[0], 1
+	word := words[0]
+	count := 1
 	if f.takesValue(word) {
 		count = 2
 	}

@@ -21,13 +21,8 @@ const (
 	passedAnnotations = "hardened.*"
 )
 
-var (
-	ourBlock     = regexp.MustCompile(`(?s)\r?\n?` + blockStart + `.*?` + regexp.QuoteMeta(blockEnd) + `\r?\n?`)
-	tableHeading = regexp.MustCompile(`(?m)^[ \t]*\[[^,\n]*\][ \t\r]*(#.*)?$`)
-	// runtimeHeading finds the name in the heading of a runtime's table, or of a table within that.
-	runtimeHeading = regexp.MustCompile(`(?m)^[ \t]*\[plugins\..*\.containerd\.runtimes\.["']?([\w-]+)["']?[.\]]`)
-	lastComments   = regexp.MustCompile(`(?m)(^[ \t]*(#.*)?\r?\n)*\z`)
-)
+// runtimeHeading finds the name in the heading of a runtime's table, or of a table within that.
+const runtimeHeading = `(?m)^[ \t]*\[plugins\..*\.containerd\.runtimes\.["']?([\w-]+)["']?[.\]]`
 
 // block is the text that registers handlers.
 type block struct {
@@ -66,9 +61,12 @@ const runcShim = "io.containerd.runc.v2"
 func (h handler) asRuntime(systemd bool) criRuntime {
 	runtime := criRuntime{Annotations: []string{passedAnnotations}}
 	if isShim(h.program) {
-		runtime.Type, runtime.Path = "io.containerd."+h.name+".v1", h.program
+		runtime.Type = "io.containerd." + h.name + ".v1"
+		runtime.Path = h.program
 	} else {
-		runtime.Type, runtime.Options.BinaryName, runtime.Options.SystemdCgroup = runcShim, h.program, systemd
+		runtime.Type = runcShim
+		runtime.Options.BinaryName = h.program
+		runtime.Options.SystemdCgroup = systemd
 	}
 	return runtime
 }
@@ -80,7 +78,10 @@ func (o Options) isOurRuntime(name string, runtime criRuntime) bool {
 	return name == runtimeName && o.isOurProgram(program) || hasOurName(name) && (isOurWrapper(o, program) || isLink)
 }
 
-func withoutBlock(content []byte) []byte { return ourBlock.ReplaceAll(plaintext.Decode(content), nil) }
+func withoutBlock(content []byte) []byte {
+	block := regexp.MustCompile(`(?s)\r?\n?` + blockStart + `.*?` + regexp.QuoteMeta(blockEnd) + `\r?\n?`)
+	return block.ReplaceAll(plaintext.Decode(content), nil)
+}
 
 // withoutHandlers also removes the copies that are left by a tool which rewrites a config and drops its comments,
 // as NVIDIA's does. It goes by lines, since the text may be a template.
@@ -91,6 +92,7 @@ func (o Options) withoutHandlers(content []byte) []byte {
 		name := runtimeOf(section)
 		tables[name] = append(tables[name], section...)
 	}
+	lastComments := regexp.MustCompile(`(?m)(^[ \t]*(#.*)?\r?\n)*\z`)
 	for i, section := range sections {
 		if name := runtimeOf(section); hasOurName(name) && o.isCopy(name, tables[name]) {
 			sections[i] = bytes.TrimLeft(lastComments.Find(section), "\r\n")
@@ -112,16 +114,18 @@ func (o Options) isCopy(name string, text []byte) bool {
 }
 
 func splitAtHeadings(content []byte) (sections [][]byte) {
+	tableHeading := regexp.MustCompile(`(?m)^[ \t]*\[[^,\n]*\][ \t\r]*(#.*)?$`)
 	from := 0
 	for _, heading := range tableHeading.FindAllIndex(content, -1) {
-		sections, from = append(sections, content[from:heading[0]]), heading[0]
+		sections = append(sections, content[from:heading[0]])
+		from = heading[0]
 	}
 	return append(sections, content[from:])
 }
 
 // runtimeOf returns the runtime that a section is about, or "".
 func runtimeOf(section []byte) string {
-	if match := runtimeHeading.FindSubmatch(section); match != nil {
+	if match := regexp.MustCompile(runtimeHeading).FindSubmatch(section); match != nil {
 		return string(match[1])
 	}
 	return ""

@@ -88,12 +88,14 @@ func (r release) readWithImports(path string) (files []configFile, problem error
 		if !file.exists && len(files) > 0 {
 			err = errors.New("it is imported, and missing")
 		}
-		if err = cmp.Or(err, parseErr); err != nil && problem == nil {
+		err = cmp.Or(err, parseErr)
+		if err != nil && problem == nil {
 			problem = fmt.Errorf("%s: %w", file.path, err)
 		}
 		files = append(files, file)
 		for _, pattern := range parsed.Imports {
-			isGlob, start := strings.Contains(pattern, "*"), filepath.Dir(pending[0])
+			isGlob := strings.Contains(pattern, "*")
+			start := filepath.Dir(pending[0])
 			if filepath.IsAbs(pattern) || isGlob && !r.globsBesideConfig() {
 				start = "/" // where systemd starts a service
 			}
@@ -167,7 +169,8 @@ func (l loadedConfig) effective() (criConfig, error) {
 		case l.release.migratesEachFile():
 			merged = merge(merged, migrate(file.cri(criPlugin3), file.cri(criPlugin2), file.Version < 4))
 		case l.release.mergesPlugins():
-			merged, older = merge(merged, file.cri(criPlugin3)), merge(older, file.cri(criPlugin2))
+			merged = merge(merged, file.cri(criPlugin3))
+			older = merge(older, file.cri(criPlugin2))
 		case file.Plugins[plugin] != nil:
 			merged = file.cri(plugin)
 		}

@@ -10,15 +10,14 @@ import (
 // release is a version of containerd. It is zero if it is not known.
 type release [3]int
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
-
 // findRelease asks a program, unless the version is given.
 func findRelease(given, program string) (r release) {
 	if given == "" {
 		output, _ := exec.Command(program, "--version").Output()
 		given = string(output)
 	}
-	_, _ = fmt.Sscanf(versionNumber.FindString(given), "%d.%d.%d", &r[0], &r[1], &r[2])
+	number := regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(given)
+	_, _ = fmt.Sscanf(number, "%d.%d.%d", &r[0], &r[1], &r[2])
 	return r
 }
 

@@ -20,9 +20,10 @@ func TestAShimWithADrawbackStaysOnlyIfItWasAskedFor(t *testing.T) {
 		} {
 			o.EngineVersion, o.Shim = step.version, step.asked
 			outcome := do(t, Install, o)
-			s, _ := engines[engine].open(o)
+			s, _ := o.open()
 			isWarned := len(outcome.Warnings) > 0 && strings.Contains(outcome.Warnings[0].Problem, "hostUsers")
-			if config := string(joined(s.files())); strings.Contains(config, "runtime_path") != step.isShim || isWarned != step.warns {
+			config := string(joined(s.files()))
+			if strings.Contains(config, "runtime_path") != step.isShim || isWarned != step.warns {
 				t.Errorf("%s, %+v: got %v and\n%s", engine, step, outcome.Warnings, config)
 			}
 		}
@@ -31,10 +32,12 @@ func TestAShimWithADrawbackStaysOnlyIfItWasAskedFor(t *testing.T) {
 
 // Before 2.3, containerd merges the files as they are. Then the runtimes of version 3 hide all those of version 2.
 func TestMixedVersionsLoseNoRuntimeBeforeEachFileIsMigrated(t *testing.T) {
-	const dropIn, older = "/etc/containerd/a.toml", "version = 2\nplugins.'io.containerd.grpc.v1.cri'.enable_cdi = true\n" +
+	const dropIn = "/etc/containerd/a.toml"
+	const older = "version = 2\nplugins.'io.containerd.grpc.v1.cri'.enable_cdi = true\n" +
 		"[plugins.'io.containerd.grpc.v1.cri'.containerd.runtimes.nvidia]\n"
 	for version, want := range map[string]string{"2.2.7": dropIn, "2.3.4": containerdTOML} {
-		o := machine(t, "containerd", map[string]string{containerdTOML: "version = 3\nimports = ['a.toml']\n", dropIn: older})
+		files := map[string]string{containerdTOML: "version = 3\nimports = ['a.toml']\n", dropIn: older}
+		o := machine(t, "containerd", files)
 		o.EngineVersion = version
 		do(t, Install, o)
 		for _, path := range []string{containerdTOML, dropIn} {

@@ -13,7 +13,8 @@ var containerdConfigs = map[string]string{
 	"io.containerd.grpc.v1.cri": `version = 2 # a comment
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
 SystemdCgroup = true`,
-	"io.containerd.cri.v1.runtime": "version = 3\r\n[plugins.'io.containerd.cri.v1.runtime'.containerd]\r\ndefault_runtime_name = 'crun'\r\n" +
+	"io.containerd.cri.v1.runtime": "version = 3\r\n[plugins.'io.containerd.cri.v1.runtime'.containerd]\r\n" +
+		"default_runtime_name = 'crun'\r\n" +
 		"runtimes.crun.options.SystemdCgroup = true\r\n",
 }
 
@@ -26,7 +27,8 @@ func TestInstallUnderstandsBothVersionsOfContainerdsConfig(t *testing.T) {
 		after := filesOf(o)[containerdTOML]
 		file, _ := parseContainerdFile([]byte(after))
 		cri, err := decodeCRI(file.cri(plugin))
-		if err != nil || !strings.HasPrefix(after, content) || len(cri.Runtimes) != 3 || !cri.Runtimes["hardened-debug"].Options.SystemdCgroup {
+		if err != nil || !strings.HasPrefix(after, content) || len(cri.Runtimes) != 3 ||
+			!cri.Runtimes["hardened-debug"].Options.SystemdCgroup {
 			t.Errorf("%v:\n%s", err, after)
 		}
 	}
@@ -34,11 +36,13 @@ func TestInstallUnderstandsBothVersionsOfContainerdsConfig(t *testing.T) {
 
 func TestWrapperPassesItsFlagsWhateverThePath(t *testing.T) {
 	var outcome Outcome
-	wrapped := outcome.wrap(Options{root: t.TempDir()}, []handler{{"hardened-a", "/bin/echo", []string{"--config", "it's $HOME"}}})
+	handlers := []handler{{"hardened-a", "/bin/echo", []string{"--config", "it's $HOME"}}}
+	wrapped := outcome.wrap(Options{root: t.TempDir()}, handlers)
 	if err := outcome.apply(); err != nil {
 		t.Fatal(err)
 	}
-	if output, err := exec.Command(wrapped[0].program, "a  b").Output(); err != nil || string(output) != "--config it's $HOME a  b\n" {
+	output, err := exec.Command(wrapped[0].program, "a  b").Output()
+	if err != nil || string(output) != "--config it's $HOME a  b\n" {
 		t.Errorf("got %q, %v", output, err)
 	}
 }

@@ -15,8 +15,6 @@ var unitDirs = []string{
 	"/lib/systemd/system", "/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/etc/systemd/system",
 }
 
-var execStart = regexp.MustCompile(`(?m)^\s*ExecStart=((?:.*\\\n)*.*)`)
-
 // unitWords returns the command line with which systemd starts a service. Variables are not expanded.
 func (o Options) unitWords(service string) []string {
 	var unit []byte
@@ -35,7 +33,7 @@ func (o Options) unitWords(service string) []string {
 		content, _ := os.ReadFile(dropIns[name])
 		unit = slices.Concat(unit, []byte("\n"), content)
 	}
-	commands := execStart.FindAllSubmatch(unit, -1)
+	commands := regexp.MustCompile(`(?m)^\s*ExecStart=((?:.*\\\n)*.*)`).FindAllSubmatch(unit, -1)
 	if commands == nil {
 		return nil
 	}

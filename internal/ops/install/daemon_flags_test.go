@@ -13,15 +13,20 @@ func TestInstallFindsTheConfigThatAServiceNames(t *testing.T) {
 	}{
 		"/b.toml": {"containerd", map[string]string{
 			"/lib/systemd/system/containerd.service": "ExecStart=/bin/containerd -c /a.toml",
-			units + "containerd.service.d/1.conf":    "ExecStart=\nExecStart=/bin/containerd --config=/b.toml\n# ExecStart=no",
+			units + "containerd.service.d/1.conf": "ExecStart=\n" +
+				"ExecStart=/bin/containerd --config=/b.toml\n# ExecStart=no",
 		}},
-		"/d.json": {"docker", map[string]string{units + "docker.service": `ExecStart=/bin/dockerd --config-file "/d.json"`}},
+		"/d.json": {"docker", map[string]string{
+			units + "docker.service": `ExecStart=/bin/dockerd --config-file "/d.json"`,
+		}},
 		"/flag" + templates: {"k3s", map[string]string{
 			units + "k3s-agent.service":    "ExecStart=/bin/k3s \\\n    agent \\\n\t'--data-dir' \\\n\t'/flag' \\\n\n",
 			"/etc/rancher/k3s/config.yaml": "data-dir: /yaml",
 		}},
-		"/env" + templates:  {"k3s", map[string]string{units + "k3s.service.env": "K3S_DATA_DIR='/env'\n"}},
-		"/yaml" + templates: {"rke2", map[string]string{"/etc/rancher/rke2/config.yaml": "data-dir: /yaml\n#data-dir: /no"}},
+		"/env" + templates: {"k3s", map[string]string{units + "k3s.service.env": "K3S_DATA_DIR='/env'\n"}},
+		"/yaml" + templates: {"rke2", map[string]string{
+			"/etc/rancher/rke2/config.yaml": "data-dir: /yaml\n#data-dir: /no",
+		}},
 	} {
 		roundTrip(t, c.engine, c.files)
 		o := machine(t, c.engine, c.files)
@@ -33,7 +38,9 @@ func TestInstallFindsTheConfigThatAServiceNames(t *testing.T) {
 }
 
 func TestUninstallKeepsTheDefaultOfAStoppedDocker(t *testing.T) {
-	o := machine(t, "docker", map[string]string{"/etc/systemd/system/docker.service": "ExecStart=/bin/dockerd --default-runtime hardened"})
+	o := machine(t, "docker", map[string]string{
+		"/etc/systemd/system/docker.service": "ExecStart=/bin/dockerd --default-runtime hardened",
+	})
 	do(t, Install, o)
 	if _, err := Uninstall(o); err == nil || !strings.Contains(err.Error(), "--default-runtime") {
 		t.Errorf("got %v", err)

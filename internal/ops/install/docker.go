@@ -21,11 +21,12 @@ type docker struct {
 	words []string
 }
 
-func openDocker(o Options) (setup, error) {
+func openDocker(o Options) (docker, error) {
 	words := slices.Concat(o.runningWords("dockerd", "/run/docker.pid"), o.unitWords("docker"))
 	path := cmp.Or(o.pathFlag(words, "--config-file"), o.root+"/etc/docker/daemon.json")
 	if o.EngineConfig != "" && o.EngineConfig != path {
-		path, words = o.EngineConfig, nil
+		path = o.EngineConfig
+		words = nil
 	}
 	file, err := readConfigFile(path)
 	return docker{o, file, words}, err
@@ -56,8 +57,7 @@ func dockerRuntimes(config []byte) map[string]any {
 
 // DockersDefault returns the runtime that Docker gives a container which names none, if that is one of ours.
 func DockersDefault(o Options) string {
-	s, _ := openDocker(o)
-	d := s.(docker)
+	d, _ := openDocker(o)
 	var keys struct {
 		Default string `json:"default-runtime"`
 	}
@@ -70,7 +70,8 @@ func DockersDefault(o Options) string {
 
 // registerWithDocker edits daemon.json as a tree, which keeps the order and the spelling of all that is not ours.
 func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, error) {
-	if config = plaintext.Decode(config); len(bytes.TrimSpace(config)) == 0 {
+	config = plaintext.Decode(config)
+	if len(bytes.TrimSpace(config)) == 0 {
 		config = []byte("{}")
 	}
 	if err := checkJSON(config); err != nil {
@@ -92,7 +93,9 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 		return nil, errors.New(`"runtimes" is not an object`)
 	}
 
-	runtimes.Members = slices.DeleteFunc(runtimes.Members, func(m hujson.ObjectMember) bool { return isStale(o, m, handlers) })
+	runtimes.Members = slices.DeleteFunc(runtimes.Members, func(m hujson.ObjectMember) bool {
+		return isStale(o, m, handlers)
+	})
 	for _, h := range handlers {
 		if err := setRuntime(o, runtimes, h); err != nil {
 			return nil, err
@@ -117,7 +120,8 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 
 func (d docker) apply(config []byte) string {
 	if dockerRuntimes(config) == nil {
-		return `To apply it, run: systemctl restart docker (a reload keeps the old runtimes when the config has no "runtimes")`
+		return "To apply it, run: systemctl restart docker " +
+			`(a reload keeps the old runtimes when the config has no "runtimes")`
 	}
 	return "To apply it, run: systemctl reload docker"
 }
@@ -128,13 +132,15 @@ func checkJSON(config []byte) error {
 	if !ok {
 		return nil
 	}
-	at, problem := max(syntax.Offset-1, 0), syntax.Error()
+	at := max(syntax.Offset-1, 0)
+	problem := syntax.Error()
 	read := config[:at]
 	switch trimmed := bytes.TrimSpace(read); {
 	case bytes.HasPrefix(config[at:], []byte("//")), bytes.HasPrefix(config[at:], []byte("/*")), config[at] == '#':
 		problem = "Docker allows no comments"
 	case bytes.HasSuffix(trimmed, []byte(",")) && (config[at] == '}' || config[at] == ']'):
-		read, problem = read[:bytes.LastIndexByte(read, ',')], "Docker allows no comma after the last item"
+		read = read[:bytes.LastIndexByte(read, ',')]
+		problem = "Docker allows no comma after the last item"
 	}
 	return fmt.Errorf("line %d: not valid JSON: %s", 1+bytes.Count(read, []byte("\n")), problem)
 }
@@ -157,7 +163,8 @@ func setRuntime(o Options, runtimes *hujson.Object, h handler) error {
 	if entry == nil {
 		entry = set(runtimes, h.name, &hujson.Object{})
 	} else if !o.isOurProgram(programOf(entry)) {
-		return fmt.Errorf("the runtime %q is there already, and its path is not %s; rename or remove it first", h.name, o.Program)
+		return fmt.Errorf("the runtime %q is there already, and its path is not %s; "+
+			"rename or remove it first", h.name, o.Program)
 	}
 	fields := entry.Value.(*hujson.Object) // it has a path, or is new
 	flags := withFlags(flagsOf(entry), h.flags)
@@ -181,7 +188,8 @@ func setShim(fields *hujson.Object, h handler, flags []string) error {
 		flags = slices.Delete(flags, from, to)
 	}
 	if len(flags) > 0 {
-		return fmt.Errorf("the runtime %q has the flags %q, which the shim cannot be given; remove them first, or use --shim=false", h.name, flags)
+		return fmt.Errorf("the runtime %q has the flags %q, which the shim cannot be given; "+
+			"remove them first, or use --shim=false", h.name, flags)
 	}
 	remove(fields, "path", "runtimeArgs")
 	set(fields, "runtimeType", hujson.String(h.program))

@@ -14,7 +14,8 @@ const daemonJSON = "/etc/docker/daemon.json"
 // machine returns options for a root that has the given files.
 func machine(t *testing.T, engine string, files map[string]string) Options {
 	t.Helper()
-	o := Options{Engine: engine, root: t.TempDir(), Program: filepath.Join(t.TempDir(), "hardened"), Profiles: []string{"debug"}}
+	program := filepath.Join(t.TempDir(), "hardened")
+	o := Options{Engine: engine, root: t.TempDir(), Program: program, Profiles: []string{"debug"}}
 	o.EngineVersion = "2.4.2" // and not that of this machine
 	put(t, o.Program+"d", "")
 	for path, content := range files {
@@ -54,7 +55,9 @@ func do(t *testing.T, act func(Options) (Outcome, error), o Options) Outcome {
 }
 
 func TestInstallKeepsTheRestOfDaemonJSON(t *testing.T) {
-	o := machine(t, "docker", map[string]string{daemonJSON: `{"z": 12345678901234567890, "runtimes": {"crun": {"path": "c"}, "hardened-old": {"path": "/old/hardened", "runtimeArgs": ["--profile", "old"]}}, "a": "<\u00e9>"}`})
+	o := machine(t, "docker", map[string]string{daemonJSON: `{"z": 12345678901234567890,
+		"runtimes": {"crun": {"path": "c"},
+		"hardened-old": {"path": "/old/hardened", "runtimeArgs": ["--profile", "old"]}}, "a": "<\u00e9>"}`})
 	do(t, Install, o)
 	want := `{"z":12345678901234567890,"runtimes":{"crun":{"path":"c"},"hardened":{"path":"PROGRAM"},` +
 		`"hardened-debug":{"path":"PROGRAM","runtimeArgs":["--profile","debug"]}},"a":"<\u00e9>"}`
@@ -88,7 +91,10 @@ func roundTrip(t *testing.T, engine string, before map[string]string) {
 
 func TestUninstallUndoesInstall(t *testing.T) {
 	roundTrip(t, "docker", nil)
-	for _, content := range []string{"", "{}", "\ufeff{\r\n\t\"debug\": true\r\n}\r\n", `{"runtimes":{}}`, `{"runtimes": null}`, `{"runtimes": {"crun": {"path": "c"} } }`} {
+	for _, content := range []string{
+		"", "{}", "\ufeff{\r\n\t\"debug\": true\r\n}\r\n", `{"runtimes":{}}`, `{"runtimes": null}`,
+		`{"runtimes": {"crun": {"path": "c"} } }`,
+	} {
 		roundTrip(t, "docker", map[string]string{daemonJSON: content, "/etc/hardened/config.toml": "# mine"})
 	}
 }
@@ -96,7 +102,8 @@ func TestUninstallUndoesInstall(t *testing.T) {
 func TestUninstallKeepsLaterChanges(t *testing.T) {
 	o := machine(t, "docker", map[string]string{daemonJSON: `{"a": 1}`})
 	do(t, Install, o)
-	put(t, o.root+daemonJSON, strings.NewReplacer(`"a": 1`, `"a": 2`, "PROGRAM", o.Program).Replace(filesOf(o)[daemonJSON]))
+	change := strings.NewReplacer(`"a": 1`, `"a": 2`, "PROGRAM", o.Program)
+	put(t, o.root+daemonJSON, change.Replace(filesOf(o)[daemonJSON]))
 	do(t, Uninstall, o)
 	if got := filesOf(o)[daemonJSON]; !sameButForSpace([]byte(got), []byte(`{"a":2}`)) {
 		t.Errorf("got %s", got)

@@ -10,7 +10,7 @@ import (
 
 // register plans the edits that leave one engine with just these handlers of ours.
 func (outcome *Outcome) register(o Options, handlers []handler) error {
-	s, err := engines[o.Engine].open(o)
+	s, err := o.open()
 	if err != nil {
 		return err
 	}
@@ -18,7 +18,8 @@ func (outcome *Outcome) register(o Options, handlers []handler) error {
 	if len(handlers) == 0 && !o.isUsedBy(joined(files)) {
 		return nil
 	}
-	if handlers, err = outcome.adapt(o, s, handlers); err != nil {
+	handlers, err = outcome.adapt(o, s, handlers)
+	if err != nil {
 		return err
 	}
 	edited, err := s.register(handlers)
@@ -56,8 +57,10 @@ func (outcome *Outcome) edit(o Options, s setup, file configFile, after []byte) 
 	if err == nil && (!o.isUsedBy(after) || outcome.isUninstall()) {
 		// If nothing else has changed since, the file comes back byte for byte.
 		rest, err := s.strip(original)
-		if isUndone = err == nil && sameButForSpace(rest, after); isUndone {
-			edit.Content, edit.Remove = string(original), false
+		isUndone = err == nil && sameButForSpace(rest, after)
+		if isUndone {
+			edit.Content = string(original)
+			edit.Remove = false
 		}
 	}
 	if file.exists && !isUndone && !file.takesNoBackup {
@@ -81,7 +84,7 @@ func (outcome *Outcome) adapt(o Options, s setup, handlers []handler) ([]handler
 	}
 	usesShim, err := outcome.choosesShim(o, s)
 	switch {
-	case err != nil || !usesShim && engines[o.Engine].takesFlags:
+	case err != nil || !usesShim && o.takesFlags():
 		return handlers, err
 	case usesShim:
 		return outcome.linkShim(o, handlers), nil

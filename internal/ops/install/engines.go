@@ -2,8 +2,8 @@ package install
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,31 +25,37 @@ type setup interface {
 	apply(content []byte) string
 }
 
-type engine struct {
-	daemon     string
-	takesFlags bool
-	open       func(Options) (setup, error)
-}
-
-var engines = map[string]engine{
-	"docker":     {"dockerd", true, openDocker},
-	"containerd": {"containerd", false, openContainerd},
-	"k3s":        {"k3s", false, openK3s},
-	"rke2":       {"rke2", false, openK3s},
-}
-
 // Engines names the engines that the runtime can be registered with.
-func Engines() []string { return slices.Sorted(maps.Keys(engines)) }
+func Engines() []string { return []string{"containerd", "docker", "k3s", "rke2"} }
+
+func (o Options) open() (setup, error) {
+	switch o.Engine {
+	case "containerd":
+		return openContainerd(o), nil
+	case "docker":
+		return openDocker(o)
+	case "k3s", "rke2":
+		return openK3s(o)
+	}
+	return nil, fmt.Errorf("unknown engine %q", o.Engine)
+}
+
+// takesFlags reports whether the engine can pass flags to a runtime.
+func (o Options) takesFlags() bool { return o.Engine == "docker" }
 
 // IsPresent reports whether an engine is on PATH, or has the runtime in its config.
 func IsPresent(o Options) bool {
-	_, err := exec.LookPath(engines[o.Engine].daemon)
+	daemon := o.Engine
+	if daemon == "docker" {
+		daemon = "dockerd"
+	}
+	_, err := exec.LookPath(daemon)
 	return err == nil || IsRegistered(o)
 }
 
 // IsRegistered reports whether any file of an engine's config names the runtime, to any effect or none.
 func IsRegistered(o Options) bool {
-	s, err := engines[o.Engine].open(o)
+	s, err := o.open()
 	return err == nil && o.isUsedBy(joined(s.files()))
 }
 
@@ -75,7 +81,8 @@ func readConfigFile(path string) (configFile, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return file, nil
 	}
-	file.content, file.exists = content, true
+	file.content = content
+	file.exists = true
 	return file, err
 }
 

@@ -1,4 +1,5 @@
 // Package install registers the runtime with container engines.
+// It compiles its patterns where it uses them, since every start of the runtime would pay for an initialiser.
 package install
 
 import (
@@ -17,7 +18,8 @@ import (
 
 const (
 	runtimeName = "hardened"
-	// originalSuffix marks an engine's config as it was before it named us, and previousSuffix as it was before a later edit.
+	// originalSuffix marks an engine's config as it was before it named us,
+	// and previousSuffix as it was before a later edit.
 	originalSuffix = ".before-hardened"
 	previousSuffix = ".hardened-previous"
 )
@@ -87,7 +89,8 @@ func hasHandler(handlers []handler, name string) bool {
 	return slices.ContainsFunc(handlers, func(h handler) bool { return h.name == name })
 }
 
-// WithStarterProfiles adds those that will be selectable once Install has written the starter config. They are none if the node has a config.
+// WithStarterProfiles adds those that will be selectable once Install has written the starter config.
+// They are none if the node has a config.
 func WithStarterProfiles(selectable []string) ([]string, error) {
 	var starter struct{ Selectable []string }
 	if _, err := os.Lstat(layout.ConfigFile); !errors.Is(err, fs.ErrNotExist) {
@@ -107,11 +110,13 @@ func Install(o Options) (Outcome, error) {
 	if o.Config != "" {
 		shared = []string{"--config", o.Config}
 	} else if _, err := os.Lstat(o.root + layout.ConfigFile); errors.Is(err, fs.ErrNotExist) {
-		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644})
+		starter := Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644}
+		outcome.Edits = append(outcome.Edits, starter)
 	}
 	handlers := []handler{{runtimeName, o.Program, shared}}
 	for _, profile := range o.Profiles {
-		handlers = append(handlers, handler{runtimeName + "-" + profile, o.Program, slices.Concat(shared, []string{"--profile", profile})})
+		flags := slices.Concat(shared, []string{"--profile", profile})
+		handlers = append(handlers, handler{runtimeName + "-" + profile, o.Program, flags})
 	}
 	for _, h := range handlers {
 		outcome.Runtimes = append(outcome.Runtimes, h.name)

@@ -35,5 +35,7 @@ func textOf(value *hujson.Value) string {
 }
 
 func remove(object *hujson.Object, names ...string) {
-	object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool { return slices.Contains(names, textOf(&m.Name)) })
+	object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool {
+		return slices.Contains(names, textOf(&m.Name))
+	})
 }

@@ -18,12 +18,13 @@ const newTemplate = "{{ template \"base\" . }}\n"
 // templateNames are in the order in which k3s looks for them. One that has containerd 1 knows only the last.
 var templateNames = []string{"config-v3.toml.tmpl", "config.toml.tmpl"}
 
-var (
-	usesBase      = regexp.MustCompile(`\{\{-?\s*template\s+"base"`)
-	asksForDriver = regexp.MustCompile(`\{\{[^}]*\.SystemdCgroup`)
-	versionKey    = regexp.MustCompile(`(?m)^\s*version\s*=\s*(\d+)`)
-	defaultKey    = regexp.MustCompile(`(?m)^[^#\n]*default_runtime_name\s*=\s*["']([\w-]+)`)
-	dataDirOption = regexp.MustCompile(`(?m)^["']?data-dir["']?\s*:\s*["']?(/[^"'\s]*)`)
+// Patterns for templates and for config.yaml.
+const (
+	usesBase      = `\{\{-?\s*template\s+"base"`
+	asksForDriver = `\{\{[^}]*\.SystemdCgroup`
+	versionKey    = `(?m)^\s*version\s*=\s*(\d+)`
+	defaultKey    = `(?m)^[^#\n]*default_runtime_name\s*=\s*["']([\w-]+)`
+	dataDirOption = `(?m)^["']?data-dir["']?\s*:\s*["']?(/[^"'\s]*)`
 )
 
 // k3s is k3s or RKE2. Each writes containerd's config from a template whenever it starts,
@@ -61,7 +62,7 @@ func (o Options) k3sDataDir() string {
 		words = append(words, o.unitWords(service)...)
 	}
 	dir := "/var/lib/rancher/" + o.Engine
-	variable := regexp.MustCompile(`(?m)^` + strings.ToUpper(o.Engine) + `_DATA_DIR=["']?(/[^"'\s]*)`)
+	variable := `(?m)^` + strings.ToUpper(o.Engine) + `_DATA_DIR=["']?(/[^"'\s]*)`
 	for _, service := range services {
 		dir = cmp.Or(lastMatchIn(o.root+"/etc/systemd/system/"+service+".service.env", variable), dir)
 	}
@@ -73,12 +74,20 @@ func (o Options) k3sDataDir() string {
 	return cmp.Or(o.pathFlag(words, "--data-dir", "-d"), o.root+dir)
 }
 
-func lastMatchIn(path string, pattern *regexp.Regexp) (value string) {
-	content, _ := os.ReadFile(path)
-	for _, match := range pattern.FindAllSubmatch(content, -1) {
-		value = string(match[1])
+// captures returns the first group of each match of a pattern.
+func captures(pattern string, text []byte) (groups []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(text, -1) {
+		groups = append(groups, string(match[1]))
 	}
-	return value
+	return groups
+}
+
+func lastMatchIn(path, pattern string) string {
+	content, _ := os.ReadFile(path)
+	if found := captures(pattern, content); len(found) > 0 {
+		return found[len(found)-1]
+	}
+	return ""
 }
 
 func (k *k3s) generated() configFile { return k.loaded[0] }
@@ -144,16 +153,13 @@ func (k *k3s) needs(i int) bool {
 
 // checkTemplate looks for what k3s has yet to write into the config.
 func checkTemplate(path string, rest []byte, handlers []handler) error {
-	var defined []string
-	for _, match := range runtimeHeading.FindAllSubmatch(rest, -1) {
-		name := string(match[1])
+	defined := captures(runtimeHeading, rest)
+	for _, name := range defined {
 		if hasHandler(handlers, name) {
 			return definedElsewhere(path, name)
 		}
-		defined = append(defined, name)
 	}
-	for _, match := range defaultKey.FindAllSubmatch(rest, -1) {
-		name := string(match[1])
+	for _, name := range captures(defaultKey, rest) {
 		if hasOurName(name) && !hasHandler(handlers, name) && !slices.Contains(defined, name) {
 			return fmt.Errorf("%s: %w", path, stillTheDefault(name, "default_runtime_name"))
 		}
@@ -166,18 +172,19 @@ func (k *k3s) withHandlers(template []byte, version int, handlers []handler) []b
 	if template == nil {
 		template = []byte(newTemplate)
 	}
-	isBased := usesBase.Match(template)
+	isBased := regexp.MustCompile(usesBase).Match(template)
 	if !isBased {
 		version = 1
-		if match := versionKey.FindSubmatch(template); match != nil {
-			version, _ = strconv.Atoi(string(match[1]))
+		if found := captures(versionKey, template); len(found) > 0 {
+			version, _ = strconv.Atoi(found[0])
 		}
 	}
 	l, cri, _ := k.load(contents(k.loaded))
 	_, withoutImports, _ := k.load(contents(k.loaded[:1]))
 	b := newBlock(k, criPluginOf(version), handlers, cri.usesSystemd())
 	// k3s chooses the cgroup driver at each start.
-	if (isBased || asksForDriver.Match(template)) && cri.usesSystemd() == withoutImports.usesSystemd() {
+	hasDriver := isBased || regexp.MustCompile(asksForDriver).Match(template)
+	if hasDriver && cri.usesSystemd() == withoutImports.usesSystemd() {
 		b.systemd = "{{ .SystemdCgroup }}"
 	}
 	b.addsRunc = !isBased && !l.release.mergesPlugins() && !bytes.Contains(template, []byte("runtimes"))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hardened/internal/plaintext"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
@@ -25,9 +24,10 @@ func (o Options) isOurProgram(path string) bool {
 
 // programsIn returns the paths in an engine's config, valid or not, that are our programs or wrappers of them.
 func (o Options) programsIn(config []byte) (paths []string) {
-	programs := regexp.MustCompile(`(?:"path"|"runtimeType"|BinaryName|runtime_path)\s*[:=]\s*("[^"]*"|'[^']*')`)
-	for _, match := range programs.FindAllSubmatch(plaintext.Decode(config), -1) {
-		if path := string(match[1][1 : len(match[1])-1]); o.isOurProgram(path) || filepath.Dir(path) == o.root+wrapperDir {
+	const programs = `(?:"path"|"runtimeType"|BinaryName|runtime_path)\s*[:=]\s*("[^"]*"|'[^']*')`
+	for _, quoted := range captures(programs, plaintext.Decode(config)) {
+		path := quoted[1 : len(quoted)-1]
+		if o.isOurProgram(path) || filepath.Dir(path) == o.root+wrapperDir {
 			paths = append(paths, path)
 		}
 	}

@@ -6,11 +6,12 @@ import (
 )
 
 func TestTheOperatorsOwnRuntimesAreKept(t *testing.T) {
-	docker := map[string]string{daemonJSON: `{"data-root": "/srv/hardened", "default-runtime": "hardened-gvisor", "runtimes": {
-		"hardened-gvisor": {"path": "/bin/runsc", "runtimeArgs": ["--profile", "gvisor"]}}}`}
+	docker := map[string]string{daemonJSON: `{"data-root": "/srv/hardened", "default-runtime": "hardened-gvisor",
+		"runtimes": {"hardened-gvisor": {"path": "/bin/runsc", "runtimeArgs": ["--profile", "gvisor"]}}}`}
 	roundTrip(t, "docker", docker)
 	roundTrip(t, "containerd", map[string]string{
-		containerdTOML:                "version = 3\n[plugins.'io.containerd.cri.v1.runtime'.containerd]\ndefault_runtime_name = 'hardened-mine'\nruntimes.hardened-mine = {}\n",
+		containerdTOML: "version = 3\n[plugins.'io.containerd.cri.v1.runtime'.containerd]\n" +
+			"default_runtime_name = 'hardened-mine'\nruntimes.hardened-mine = {}\n",
 		wrapperDir + "/hardened-mine": wrapperStart + " '/bin/hardened' '--debug'" + wrapperEnd,
 	})
 
@@ -18,7 +19,8 @@ func TestTheOperatorsOwnRuntimesAreKept(t *testing.T) {
 		"hardened-loud": {"path": "/bin/hardened", "runtimeArgs": ["--debug"]}}}`})
 	for _, act := range []func(Options) (Outcome, error){Install, Uninstall} {
 		do(t, act, o)
-		if got := filesOf(o)[daemonJSON]; !strings.Contains(got, "hardened-gvisor") || !strings.Contains(got, "hardened-loud") {
+		got := filesOf(o)[daemonJSON]
+		if !strings.Contains(got, "hardened-gvisor") || !strings.Contains(got, "hardened-loud") {
 			t.Errorf("got %s", got)
 		}
 	}
@@ -34,11 +36,13 @@ func TestInstallKeepsTheOperatorsFlags(t *testing.T) {
 			"hardened-debug": {"path": "PROGRAM", "runtimeArgs": ["--log", "/l", "--profile", "debug"]},
 			"hardened-b": {"path": "hardened", "runtimeArgs": ["--config", "/a", "--profile=b"]}}}`},
 		{"/c", `{"runtimes": {"hardened": {"runtimeArgs": ["--debug", "--config", "/c"], "path": "PROGRAM"},
-			"hardened-debug": {"path": "PROGRAM", "runtimeArgs": ["--log", "/l", "--profile", "debug", "--config", "/c"]}}}`},
+			"hardened-debug": {"path": "PROGRAM",
+				"runtimeArgs": ["--log", "/l", "--profile", "debug", "--config", "/c"]}}}`},
 	} {
 		o.Config = step.config
 		do(t, Install, o)
-		if got := filesOf(o)[daemonJSON]; !sameButForSpace([]byte(got), []byte(step.want)) || len(do(t, Install, o).Edits) > 0 {
+		got := filesOf(o)[daemonJSON]
+		if !sameButForSpace([]byte(got), []byte(step.want)) || len(do(t, Install, o).Edits) > 0 {
 			t.Errorf("--config %q: got %s", step.config, got)
 		}
 	}
@@ -51,7 +55,8 @@ func TestEveryEditKeepsWhatItReplaces(t *testing.T) {
 		before := filesOf(o)[daemonJSON]
 		o.Profiles = nil
 		do(t, Install, o)
-		if files := filesOf(o); files[daemonJSON+previousSuffix] != before || files[daemonJSON+originalSuffix] != original[daemonJSON] {
+		files := filesOf(o)
+		if files[daemonJSON+previousSuffix] != before || files[daemonJSON+originalSuffix] != original[daemonJSON] {
 			t.Errorf("got %q", files)
 		}
 	}

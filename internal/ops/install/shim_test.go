@@ -12,7 +12,8 @@ func withShim(t *testing.T, engine, dockerVersion string, files map[string]strin
 	t.Helper()
 	o, bin := machine(t, engine, files), t.TempDir()
 	put(t, o.shim(), "shim")
-	if err := os.WriteFile(bin+"/dockerd", []byte("#!/bin/sh\necho Docker version "+dockerVersion+", build x\n"), 0o755); err != nil {
+	script := "#!/bin/sh\necho Docker version " + dockerVersion + ", build x\n"
+	if err := os.WriteFile(bin+"/dockerd", []byte(script), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", bin)
@@ -23,7 +24,11 @@ func TestTheShimIsPreferredWhereTheEngineTakesIt(t *testing.T) {
 	for _, c := range []struct {
 		engine, docker, config string
 		want                   bool
-	}{{"containerd", "", containerdTOML, true}, {"docker", "26.1.5+dfsg1", daemonJSON, true}, {"docker", "20.10.24", daemonJSON, false}} {
+	}{
+		{"containerd", "", containerdTOML, true},
+		{"docker", "26.1.5+dfsg1", daemonJSON, true},
+		{"docker", "20.10.24", daemonJSON, false},
+	} {
 		o := withShim(t, c.engine, c.docker, nil)
 		do(t, Install, o)
 		files, link := filesOf(o), wrapperDir+"/"+c.engine+"/containerd-shim-hardened-debug-v1"
@@ -49,14 +54,17 @@ func TestInstallKeepsItsChoiceUntilToldOtherwise(t *testing.T) {
 			o.Shim = step.asked
 			do(t, Install, o)
 			files := filesOf(o)
-			if strings.Contains(files[config], "containerd-shim") != step.want || strings.Contains(files[config], "PROGRAM") == step.want {
+			if strings.Contains(files[config], "containerd-shim") != step.want ||
+				strings.Contains(files[config], "PROGRAM") == step.want {
 				t.Errorf("%s, %+v: got %q", engine, step, files)
 			}
 		}
 		if filesOf(o)[wrapperDir+"/"+engine+"/containerd-shim-hardened-debug-v1"] == "" {
 			t.Errorf("%s: the link that running containers need is gone", engine)
 		}
-		if do(t, Uninstall, o); slices.ContainsFunc(slices.Collect(maps.Keys(filesOf(o))), func(path string) bool { return strings.HasPrefix(path, wrapperDir) }) {
+		do(t, Uninstall, o)
+		isWrapper := func(path string) bool { return strings.HasPrefix(path, wrapperDir) }
+		if slices.ContainsFunc(slices.Collect(maps.Keys(filesOf(o))), isWrapper) {
 			t.Errorf("%s: left %q", engine, filesOf(o))
 		}
 	}
@@ -64,10 +72,12 @@ func TestInstallKeepsItsChoiceUntilToldOtherwise(t *testing.T) {
 
 func TestNoFlagIsLostOnTheWayToTheShim(t *testing.T) {
 	for _, flags := range []string{`"--profile", "judge"`, `"--config=/a"`} {
-		before := map[string]string{daemonJSON: `{"runtimes": {"hardened": {"path": "hardened", "runtimeArgs": [` + flags + `]}}}`}
+		config := `{"runtimes": {"hardened": {"path": "hardened", "runtimeArgs": [` + flags + `]}}}`
+		before := map[string]string{daemonJSON: config}
 		o := withShim(t, "docker", "26.1", before)
 		o.Shim = new(true)
-		if _, err := Install(o); err == nil || !strings.Contains(err.Error(), "cannot be given") || !maps.Equal(filesOf(o), before) {
+		_, err := Install(o)
+		if err == nil || !strings.Contains(err.Error(), "cannot be given") || !maps.Equal(filesOf(o), before) {
 			t.Errorf("got %v, and %q", err, filesOf(o))
 		}
 	}

@@ -18,7 +18,7 @@ func Uninstall(o Options) (Outcome, error) {
 			return Outcome{}, fmt.Errorf("name the engine whose config that is: %s", strings.Join(Engines(), ", "))
 		}
 		_, statErr := os.Stat(o.EngineConfig)
-		s, err := engines[o.Engine].open(o)
+		s, err := o.open()
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -38,7 +38,7 @@ func Uninstall(o Options) (Outcome, error) {
 		}
 	}
 	users := outcome.remainingUsers(o)
-	if !engines[o.Engine].takesFlags {
+	if !o.takesFlags() {
 		outcome.unwrap(o, joined(users))
 	}
 	if len(users) > 0 {
@@ -49,7 +49,8 @@ func Uninstall(o Options) (Outcome, error) {
 		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Remove: true})
 	}
 	if pid, _ := monitorapi.ListenerPID(o.root + layout.MonitorSocket); pid > 0 {
-		outcome.Next = append(outcome.Next, fmt.Sprintf("The monitor is still running. To end it, and any container in its care, run: kill %d", pid))
+		next := fmt.Sprintf("The monitor is still running. To end it, and any container in its care, run: kill %d", pid)
+		outcome.Next = append(outcome.Next, next)
 	}
 	return outcome, outcome.apply()
 }
@@ -64,7 +65,7 @@ func (outcome *Outcome) remainingUsers(o Options) (users []configFile) {
 		all = append(all, Options{Engine: name, Program: o.Program, root: o.root})
 	}
 	for _, one := range all {
-		s, err := engines[one.Engine].open(one)
+		s, err := one.open()
 		if err != nil {
 			continue
 		}

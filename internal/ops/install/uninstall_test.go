@@ -12,7 +12,8 @@ import (
 
 func TestUninstallSaysWhetherAReloadIsEnough(t *testing.T) {
 	for content, want := range map[string]string{
-		"": "restart docker", `{"a": 1}`: "restart docker", `{"runtimes": {}}`: "reload docker", `{"runtimes": {"c": {}}}`: "reload docker",
+		"": "restart docker", `{"a": 1}`: "restart docker",
+		`{"runtimes": {}}`: "reload docker", `{"runtimes": {"c": {}}}`: "reload docker",
 	} {
 		o := machine(t, "docker", map[string]string{daemonJSON: content})
 		do(t, Install, o)
@@ -53,7 +54,8 @@ func TestTheStarterConfigStaysWhileAnEngineUsesIt(t *testing.T) {
 	do(t, Install, o)
 	o.EngineConfig = o.root + "/second.json"
 	do(t, Install, o)
-	if next := fmt.Sprint(do(t, Uninstall, o).Next); filesOf(o)[layout.ConfigFile] == "" || !strings.Contains(next, daemonJSON+" still has") {
+	next := fmt.Sprint(do(t, Uninstall, o).Next)
+	if filesOf(o)[layout.ConfigFile] == "" || !strings.Contains(next, daemonJSON+" still has") {
 		t.Errorf("got %s, and %q", next, filesOf(o))
 	}
 }

@@ -36,7 +36,7 @@ func generate() error {
 		}
 		fmt.Fprintf(&out, "\nvar %sNames = []string{", arch)
 		for i, match := range constant.FindAllStringSubmatch(string(source), -1) {
-			if i%5 == 0 {
+			if i%4 == 0 {
 				out.WriteString("\n")
 			}
 			if name := strings.ToLower(match[1]); name != "arch_specific_syscall" { // a range's start, not a call

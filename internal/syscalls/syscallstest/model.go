@@ -55,8 +55,8 @@ func Evaluate(filter *specs.LinuxSeccomp, name string, args [6]uint64) Result {
 	otherwise := ResultOf(filter.DefaultAction, filter.DefaultErrnoRet)
 	result, matched := otherwise, false
 	for _, rule := range filter.Syscalls {
-		if !slices.Contains(rule.Names, name) ||
-			slices.ContainsFunc(rule.Args, func(arg specs.LinuxSeccompArg) bool { return !holds(arg, args[arg.Index]) }) {
+		fails := func(arg specs.LinuxSeccompArg) bool { return !holds(arg, args[arg.Index]) }
+		if !slices.Contains(rule.Names, name) || slices.ContainsFunc(rule.Args, fails) {
 			continue
 		}
 		if this := ResultOf(rule.Action, rule.ErrnoRet); this != otherwise && (!matched || this.Outranks(result)) {
@@ -79,7 +79,8 @@ func holds(arg specs.LinuxSeccompArg, value uint64) bool {
 var Telling = []uint64{
 	0, 1, 2, 3, 8, 9, 10, 12, 16, 17, 23, 24, 40, 64,
 	unix.SOCK_PACKET | unix.SOCK_CLOEXEC, unix.TIOCSTI, unix.TIOCLINUX, unix.TCGETS,
-	unix.CLONE_NEWUSER, unix.CLONE_NEWNET | 17, unix.CLONE_NEWNS, unix.CLONE_VM | unix.CLONE_THREAD, 0x20008, 0x40000, 0x400000,
+	unix.CLONE_NEWUSER, unix.CLONE_NEWNET | 17, unix.CLONE_NEWNS, unix.CLONE_VM | unix.CLONE_THREAD,
+	0x20008, 0x40000, 0x400000,
 	1<<32 - 1, 1 << 32, 1<<32 | unix.TIOCSTI, 1<<32 | unix.AF_INET, 1<<32 | unix.AF_PACKET, 1<<64 - 1,
 }
 
@@ -102,10 +103,12 @@ var Interesting = []string{
 // so that a test can keep the rule for calls newer than a filter out of the way.
 func Request(t *rapid.T, newest string) *specs.LinuxSeccomp {
 	actions := rapid.SampledFrom([]specs.LinuxSeccompAction{
-		specs.ActAllow, specs.ActErrno, specs.ActKill, specs.ActKillProcess, specs.ActTrap, specs.ActLog, specs.ActTrace,
+		specs.ActAllow, specs.ActErrno, specs.ActKill, specs.ActKillProcess,
+		specs.ActTrap, specs.ActLog, specs.ActTrace,
 	})
 	operators := rapid.SampledFrom([]specs.LinuxSeccompOperator{
-		specs.OpEqualTo, specs.OpNotEqual, specs.OpLessThan, specs.OpLessEqual, specs.OpGreaterThan, specs.OpGreaterEqual, specs.OpMaskedEqual,
+		specs.OpEqualTo, specs.OpNotEqual, specs.OpLessThan, specs.OpLessEqual,
+		specs.OpGreaterThan, specs.OpGreaterEqual, specs.OpMaskedEqual,
 	})
 	filter := &specs.LinuxSeccomp{DefaultAction: actions.Draw(t, "default")}
 	filter.Syscalls = []specs.LinuxSyscall{{Names: []string{newest}, Action: specs.ActAllow}}
@@ -117,7 +120,8 @@ func Request(t *rapid.T, newest string) *specs.LinuxSeccomp {
 			for index := range uint(conditions) {
 				rule.Args = append(rule.Args, specs.LinuxSeccompArg{
 					Index: first + index, Op: operators.Draw(t, "op"),
-					Value: rapid.SampledFrom(Telling).Draw(t, "value"), ValueTwo: rapid.SampledFrom(Telling).Draw(t, "value two"),
+					Value:    rapid.SampledFrom(Telling).Draw(t, "value"),
+					ValueTwo: rapid.SampledFrom(Telling).Draw(t, "value two"),
 				})
 			}
 			filter.Syscalls = append(filter.Syscalls, rule)

@@ -25,7 +25,9 @@ type Input struct {
 func Measure(b *testing.B, inputs ...Input) {
 	for _, input := range inputs {
 		b.Run(input.Name, func(b *testing.B) {
-			costs := medians(b, input.Prepare(input.Usual), input.Prepare(10*input.Usual), input.Prepare(input.Most/10), input.Prepare(input.Most))
+			costs := medians(b,
+				input.Prepare(input.Usual), input.Prepare(10*input.Usual),
+				input.Prepare(input.Most/10), input.Prepare(input.Most))
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(costs[1]/costs[0], "×/10×usual")
 			b.ReportMetric(costs[3]/costs[2], "×/last-10×")

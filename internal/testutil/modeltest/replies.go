@@ -33,7 +33,8 @@ func Filtered() Reply { return completion("content_filter", nil, nil) }
 
 // RateLimited asks the client to wait. With "0" a test loses no time.
 func RateLimited(retryAfter string) Reply {
-	return Failure(http.StatusTooManyRequests, "rate_limit_exceeded", "Rate limit reached.").WithHeader("Retry-After", retryAfter)
+	failure := Failure(http.StatusTooManyRequests, "rate_limit_exceeded", "Rate limit reached.")
+	return failure.WithHeader("Retry-After", retryAfter)
 }
 
 // OutOfQuota has the status of a rate limit, but never passes.
@@ -43,7 +44,8 @@ func OutOfQuota() Reply {
 
 // Overloaded is a server's error that may be retried at once.
 func Overloaded() Reply {
-	return Failure(http.StatusServiceUnavailable, "server_error", "The model is overloaded.").WithHeader("Retry-After", "0")
+	failure := Failure(http.StatusServiceUnavailable, "server_error", "The model is overloaded.")
+	return failure.WithHeader("Retry-After", "0")
 }
 
 // Silence lasts until the client gives up.

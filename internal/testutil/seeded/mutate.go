@@ -17,8 +17,13 @@ var (
 	item   = regexp.MustCompile(`[^,\n\[\]{}]+[,\n]`)
 
 	edgeTexts   = []string{`""`, `null`, `"/"`, `".."`, `"*"`, `"\u0000"`, `"\u001b[2J"`, `"K"`}
-	edgeNumbers = []string{"0", "1", "-1", "255", "65536", "2147483648", "4294967296", "9223372036854775807", "-9223372036854775808", "18446744073709551615"}
-	edgeWords   = []string{"", "true", "false", "null", "nan", "1e99", "%", "%2e", "..", ".", ":", "/", " ", "\r\n", "\x00", "\xff"}
+	edgeNumbers = []string{
+		"0", "1", "-1", "255", "65536", "2147483648", "4294967296",
+		"9223372036854775807", "-9223372036854775808", "18446744073709551615",
+	}
+	edgeWords = []string{
+		"", "true", "false", "null", "nan", "1e99", "%", "%2e", "..", ".", ":", "/", " ", "\r\n", "\x00", "\xff",
+	}
 )
 
 // arguments changes one of a target's arguments, and each other one now and then.

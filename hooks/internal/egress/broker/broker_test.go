@@ -74,7 +74,8 @@ func TestAWordThatCannotBeginTheSecretIsNotHeldBack(t *testing.T) {
 
 func TestAPauseInASecretShowsLessThanHalfOfIt(t *testing.T) {
 	for at := range len(secret) {
-		if _, got := heardAfter(t, secret[:at], secret[at:]); len(got) != len(secret) || strings.Count(got, "*") <= len(secret)/2 {
+		_, got := heardAfter(t, secret[:at], secret[at:])
+		if len(got) != len(secret) || strings.Count(got, "*") <= len(secret)/2 {
 			t.Errorf("with a pause at %d: %s", at, got)
 		}
 	}
@@ -97,7 +98,8 @@ func FuzzStream(f *testing.F) {
 		synctest.Test(t, func(t *testing.T) { // so that no pause is long enough to end a wait
 			text, mask := before+secret+between+secret+after, NewMask(secret)
 			var got strings.Builder
-			if err := mask.Copy(&got, pieces{strings.NewReader(text), int(size) + 1}); err != nil || got.String() != mask.Text(text) || strings.Contains(got.String(), secret) {
+			err := mask.Copy(&got, pieces{strings.NewReader(text), int(size) + 1})
+			if err != nil || got.String() != mask.Text(text) || strings.Contains(got.String(), secret) {
 				t.Errorf("%q became %q, %v", text, &got, err)
 			}
 		})
@@ -107,7 +109,10 @@ func FuzzStream(f *testing.F) {
 var credential = policy.Credential{Env: "KEY", Header: "authorization", StandIn: "hardened-0123"}
 
 func FuzzSwap(f *testing.F) {
-	for _, seed := range []string{"Bearer hardened-0123", "Basic bWU6aGFyZGVuZWQtMDEyMw==", "hardened-0123", "mine hardened-0123", "Bearer hardened-0123 x"} {
+	for _, seed := range []string{
+		"Bearer hardened-0123", "Basic bWU6aGFyZGVuZWQtMDEyMw==", "hardened-0123",
+		"mine hardened-0123", "Bearer hardened-0123 x",
+	} {
 		f.Add(seed)
 	}
 	seeded.Fuzz(f, func(t *testing.T, value string) {
@@ -120,13 +125,14 @@ func FuzzSwap(f *testing.F) {
 		case len(tokens) > 0 && !slices.Contains(parseField(swapped).keys, secret):
 			t.Errorf("%q: the secret is not a whole key in %q", value, swapped)
 		case isAccepted && value != "" && len(tokens) == 0:
-			t.Errorf("%q passes with no stand-in", value)
+			t.Errorf("%q passes with no placeholder", value)
 		}
 	})
 }
 
 func TestAStrayIsSeenAcrossReads(t *testing.T) {
-	request, err := http.NewRequest(http.MethodPost, "http://a.example/", iotest.OneByteReader(strings.NewReader(strings.Repeat("x", 200)+credential.StandIn)))
+	body := iotest.OneByteReader(strings.NewReader(strings.Repeat("x", 200) + credential.StandIn))
+	request, err := http.NewRequest(http.MethodPost, "http://a.example/", body)
 	if err != nil {
 		t.Fatal(err)
 	}

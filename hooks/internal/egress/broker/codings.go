@@ -91,8 +91,10 @@ func codingName(text string) string { return strings.ToLower(strings.TrimSpace(t
 func codingsOf(header http.Header) (names []string, isByMessage bool) {
 	for _, key := range codingHeaders {
 		for name := range strings.SplitSeq(strings.Join(header[key], ","), ",") {
-			if name = codingName(name); !slices.Contains(uncompressed, name) {
-				names, isByMessage = append(names, name), key != contentEncoding
+			name = codingName(name)
+			if !slices.Contains(uncompressed, name) {
+				names = append(names, name)
+				isByMessage = key != contentEncoding
 			}
 		}
 	}

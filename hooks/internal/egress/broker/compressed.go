@@ -111,7 +111,8 @@ func (b *searchedBody) searchWhole(mask *Mask, c coding) error {
 
 // searchRange asks for the whole again, since a part of a compressed file cannot be decoded without all before it.
 func (b *searchedBody) searchRange(server http.RoundTripper, mask *Mask, c coding) error {
-	part, refusal := b.source, &WithheldError{"is a part of a compressed file whose whole cannot be had"}
+	part := b.source
+	refusal := &WithheldError{"is a part of a compressed file whose whole cannot be had"}
 	var first, last int64
 	_, err := fmt.Sscanf(part.Header.Get("Content-Range"), "bytes %d-%d", &first, &last)
 	if err != nil || part.Request.Method != http.MethodGet || part.Request.ContentLength != 0 {

@@ -27,7 +27,10 @@ func NewMask(secrets ...string) *Mask {
 		m.add(secret)
 		quoted, _ := json.Marshal(secret)
 		inJSON := string(quoted[1 : len(quoted)-1])
-		forms := []string{url.QueryEscape(secret), url.PathEscape(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`), hex.EncodeToString([]byte(secret))}
+		forms := []string{
+			url.QueryEscape(secret), url.PathEscape(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`),
+			hex.EncodeToString([]byte(secret)),
+		}
 		// Base64 spells three bytes at a time, and the secret may begin anywhere among them.
 		for skip := range min(3, len(secret)) {
 			whole := []byte(secret[skip : skip+(len(secret)-skip)/3*3])
@@ -45,7 +48,8 @@ func NewMask(secrets ...string) *Mask {
 
 func (m *Mask) add(form string) {
 	if form != "" && !slices.ContainsFunc(m.forms, func(known []byte) bool { return string(known) == form }) {
-		m.forms, m.longest = append(m.forms, []byte(form)), max(m.longest, len(form))
+		m.forms = append(m.forms, []byte(form))
+		m.longest = max(m.longest, len(form))
 	}
 }
 
@@ -83,7 +87,8 @@ func (m *Mask) Header(header http.Header) {
 			values[i] = m.Text(value)
 		}
 		// A name has had its case changed on the way.
-		if slices.ContainsFunc(m.forms, func(form []byte) bool { return bytes.Contains(bytes.ToLower([]byte(name)), bytes.ToLower(form)) }) {
+		lower := bytes.ToLower([]byte(name))
+		if slices.ContainsFunc(m.forms, func(form []byte) bool { return bytes.Contains(lower, bytes.ToLower(form)) }) {
 			delete(header, name)
 		}
 	}

@@ -69,7 +69,8 @@ func (s *searcher) searchMore() (err error) {
 		if _, err := s.input.Peek(1); err != nil {
 			return err // an empty body is no mistake
 		}
-		if s.decoder, err = s.coding.decode(s.input); err != nil {
+		s.decoder, err = s.coding.decode(s.input)
+		if err != nil {
 			return s.failure()
 		}
 	}

@@ -37,7 +37,8 @@ func TestOnlyZerosMayFollowAGzipStream(t *testing.T) {
 		body := c.allowed + c.refused
 		for _, from := range []io.Reader{strings.NewReader(body), iotest.OneByteReader(strings.NewReader(body))} {
 			got, err := io.ReadAll(NewMask(key).newSearcher(from, codings["gzip"]))
-			if !errors.Is(err, c.err) || !strings.HasPrefix(c.allowed, string(got)) || err == nil && string(got) != body {
+			if !errors.Is(err, c.err) || !strings.HasPrefix(c.allowed, string(got)) ||
+				err == nil && string(got) != body {
 				t.Errorf("%s: got %d of %d bytes, and %v", name, len(got), len(body), err)
 			}
 		}

@@ -73,7 +73,9 @@ func (s *stream) release(held int) (err error) {
 		s.sent = end
 	}
 	if old := min(s.sent, len(s.raw)-s.mask.longest); old > 0 {
-		s.raw, s.shown, s.sent = append(s.raw[:0], s.raw[old:]...), append(s.shown[:0], s.shown[old:]...), s.sent-old
+		s.raw = append(s.raw[:0], s.raw[old:]...)
+		s.shown = append(s.shown[:0], s.shown[old:]...)
+		s.sent -= old
 	}
 	return err
 }

@@ -11,13 +11,16 @@ import (
 )
 
 // keyHeaders are where services commonly take a key, besides the header that a credential names.
-var keyHeaders = []string{"authorization", "x-api-key", "api-key", "apikey", "x-goog-api-key", "x-auth-token", "private-token", "job-token", "x-access-token"}
+var keyHeaders = []string{
+	"authorization", "x-api-key", "api-key", "apikey", "x-goog-api-key", "x-auth-token",
+	"private-token", "job-token", "x-access-token",
+}
 
 // OtherKeyError is for a request that brings a key of its own, with which it could store data in another account.
 type OtherKeyError struct{ Header string }
 
 func (e *OtherKeyError) Error() string {
-	return fmt.Sprintf("the %s header has a key that is not this container's stand-in", e.Header)
+	return fmt.Sprintf("the %s header has a key that is not this container's placeholder", e.Header)
 }
 
 // field is a header's value, taken apart around the places where a key can be.
@@ -37,7 +40,8 @@ func parseField(value string) field {
 		return field{keys: []string{value}} // a server could take the first word for the key
 	}
 	if login, err := base64.StdEncoding.DecodeString(f.keys[0]); err == nil && strings.EqualFold(scheme, "basic") {
-		f.isBasic, f.keys = true, strings.SplitN(string(login), ":", 2)
+		f.isBasic = true
+		f.keys = strings.SplitN(string(login), ":", 2)
 	}
 	return f
 }
@@ -54,7 +58,8 @@ func (f field) token() string {
 func (f field) holdsOnly(placeholder string) bool {
 	const shortestKey = 20
 	return slices.Contains(f.keys, placeholder) && !slices.ContainsFunc(f.keys, func(other string) bool {
-		return other != placeholder && len(other) >= shortestKey && !strings.Contains(other, "@") && strings.ContainsAny(other, "0123456789")
+		return other != placeholder && len(other) >= shortestKey &&
+			!strings.Contains(other, "@") && strings.ContainsAny(other, "0123456789")
 	})
 }
 
@@ -71,7 +76,8 @@ func CheckKeys(header http.Header, credentials []policy.Credential) error {
 		}
 		for _, value := range values {
 			f := parseField(value)
-			if value != "" && !slices.ContainsFunc(credentials, func(c policy.Credential) bool { return f.holdsOnly(c.StandIn) }) {
+			isHeld := func(c policy.Credential) bool { return f.holdsOnly(c.StandIn) }
+			if value != "" && !slices.ContainsFunc(credentials, isHeld) {
 				return &OtherKeyError{name}
 			}
 		}
@@ -87,7 +93,8 @@ func Swap(header http.Header, credential policy.Credential, secret string) (toke
 		f := parseField(value)
 		if at := slices.Index(f.keys, credential.StandIn); at >= 0 {
 			f.keys[at] = secret
-			values[i], tokens = f.scheme+f.token(), append(tokens, f.token())
+			values[i] = f.scheme + f.token()
+			tokens = append(tokens, f.token())
 		}
 	}
 	return tokens

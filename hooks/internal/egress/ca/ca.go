@@ -69,9 +69,13 @@ func fromSeed(seed []byte, hosts []policy.Host) (Keys, error) {
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: fmt.Sprintf("hardened gate %x", name[:4])},
 		NotBefore: time.Now().Add(-clockSkew), NotAfter: time.Now().Add(caLife),
-		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
+		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true,
+		KeyUsage:                    x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		PermittedDNSDomainsCritical: true, PermittedDNSDomains: slices.Compact(domains),
-		ExcludedIPRanges: []*net.IPNet{{IP: make(net.IP, 4), Mask: make(net.IPMask, 4)}, {IP: net.IPv6zero, Mask: make(net.IPMask, 16)}},
+		ExcludedIPRanges: []*net.IPNet{
+			{IP: make(net.IP, 4), Mask: make(net.IPMask, 4)},
+			{IP: net.IPv6zero, Mask: make(net.IPMask, 16)},
+		},
 	}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, keyErr := x509.MarshalECPrivateKey(key)
@@ -122,7 +126,8 @@ func (i *Issuer) issue(host policy.Host) (*tls.Certificate, error) {
 	}
 	id := sha256.Sum256(public) // Python rejects a certificate without key identifiers
 	template := &x509.Certificate{
-		Subject: pkix.Name{Organization: []string{"hardened gate"}}, DNSNames: []string{string(host)}, SubjectKeyId: id[:20],
+		Subject:  pkix.Name{Organization: []string{"hardened gate"}},
+		DNSNames: []string{string(host)}, SubjectKeyId: id[:20],
 		NotBefore: time.Now().Add(-clockSkew), NotAfter: time.Now().Add(leafLife), BasicConstraintsValid: true,
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}

@@ -71,11 +71,11 @@ func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, pref
 
 func (g *gate) mockFor(host policy.Host, port uint16) (address string, ok bool) {
 	for _, form := range g.names.Forms(host) {
-		if address, ok = g.egress.Load().MockFor(form, port); ok {
-			break
+		if address, ok := g.egress.Load().MockFor(form, port); ok {
+			return address, true
 		}
 	}
-	return address, ok
+	return "", false
 }
 
 func (g *gate) dialNode(address string) (*net.TCPConn, error) {
@@ -96,7 +96,8 @@ func (g *gate) nodeTransport(address string) *http.Transport {
 			}
 			return conn, conn.SetLinger(-1) // the transport closes it, and HTTP shows a cut by itself
 		},
-		TLSClientConfig: &tls.Config{RootCAs: g.roots}, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,
+		TLSClientConfig: &tls.Config{RootCAs: g.roots},
+		IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 }
 
@@ -124,7 +125,8 @@ func (g *gate) tunnel(ctx context.Context, target string) (*net.TCPConn, error) 
 	if login != "" {
 		head += "Proxy-Authorization: " + basic(login) + "\r\n"
 	}
-	if _, err = io.WriteString(proxy, head+"\r\n"); err == nil {
+	_, err = io.WriteString(proxy, head+"\r\n")
+	if err == nil {
 		err = readTunnelAnswer(proxy)
 	}
 	if err != nil {
@@ -137,10 +139,12 @@ func (g *gate) tunnel(ctx context.Context, target string) (*net.TCPConn, error) 
 // readTunnelAnswer reads byte by byte, since what follows the head is the server's.
 func readTunnelAnswer(proxy io.Reader) error {
 	var head []byte
-	for next := make([]byte, 1); !bytes.HasSuffix(head, []byte("\n\r\n")) && !bytes.HasSuffix(head, []byte("\n\n")); head = append(head, next[0]) {
+	next := make([]byte, 1)
+	for !bytes.HasSuffix(head, []byte("\n\r\n")) && !bytes.HasSuffix(head, []byte("\n\n")) {
 		if _, err := io.ReadFull(proxy, next); err != nil || len(head) > maxHeaderBytes {
 			return errors.New("the proxy did not answer")
 		}
+		head = append(head, next[0])
 	}
 	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(head)), nil)
 	if err != nil {

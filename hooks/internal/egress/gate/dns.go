@@ -45,7 +45,8 @@ func (g *gate) answerDatagrams(socket net.PacketConn) {
 
 func (g *gate) answerStream(client *net.TCPConn) {
 	defer tcprelay.Close(client)
-	conn, query := &dns.Conn{Conn: client}, make([]byte, maxQuerySize)
+	conn := &dns.Conn{Conn: client}
+	query := make([]byte, maxQuerySize)
 	for client.SetDeadline(time.Now().Add(greetingTimeout)) == nil {
 		size, err := conn.Read(query)
 		if err != nil {
@@ -65,11 +66,11 @@ func (g *gate) reply(message []byte) []byte {
 		return nil
 	}
 	reply.SetReply(&query)
-	reply.RecursionAvailable, reply.Compress = true, true
-	switch {
-	case query.Opcode != dns.OpcodeQuery || len(query.Question) != 1 || query.Question[0].Qclass != dns.ClassINET:
+	reply.RecursionAvailable = true
+	reply.Compress = true
+	if query.Opcode != dns.OpcodeQuery || len(query.Question) != 1 || query.Question[0].Qclass != dns.ClassINET {
 		reply.Rcode = dns.RcodeNotImplemented
-	default:
+	} else {
 		reply.Answer, reply.Rcode = g.answer(query.Question[0])
 	}
 	packed, _ := reply.Pack()
@@ -84,13 +85,15 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 		}
 	}
 	sent, err := policy.ParseHost(subject(question))
-	if err != nil || strings.HasSuffix(string(sent), ".arpa") { // no rule could allow it, and servers look up their clients unasked
+	// No rule could allow a reverse look-up, and servers make one for each client unasked.
+	if err != nil || strings.HasSuffix(string(sent), ".arpa") {
 		return nil, dns.RcodeNameError
 	}
 	host, isAllowed := g.meant(sent)
 	if !isAllowed {
 		// A search list makes many forms of a name on its way to the one that is allowed.
-		if plain := g.names.Canonical(sent); plain == sent || !slices.ContainsFunc(g.names.Attempts(plain), egress.Resolves) {
+		plain := g.names.Canonical(sent)
+		if plain == sent || !slices.ContainsFunc(g.names.Attempts(plain), egress.Resolves) {
 			g.recordDenied(plain)
 		}
 		return nil, dns.RcodeNameError
@@ -142,7 +145,8 @@ func (g *gate) recordDenied(host policy.Host) {
 // meant returns the allowed name that a query is for. A wildcard that covers
 // a search domain matches whatever that is added to, so it counts last.
 func (g *gate) meant(sent policy.Host) (policy.Host, bool) {
-	egress, meanings := g.egress.Load(), g.names.Meanings(sent)
+	egress := g.egress.Load()
+	meanings := g.names.Meanings(sent)
 	if !slices.ContainsFunc(egress.Allow, func(d policy.Destination) bool { return d.Name == policy.Pattern(sent) }) {
 		meanings = append(meanings[1:], sent)
 	}
@@ -159,10 +163,12 @@ func isRoutine(question dns.Question) bool {
 	return question.Qtype == dns.TypeHTTPS || question.Qtype == dns.TypeSVCB || question.Qtype == dns.TypeSRV && isApts
 }
 
-// subject is the host that a question is about. apt asks for _https._tcp.HOST before HOST, and that is no other name to allow.
+// subject is the host that a question is about.
+// apt asks for _https._tcp.HOST before HOST, and that is no other name to allow.
 func subject(question dns.Question) string {
 	labels := strings.SplitN(question.Name, ".", 3)
-	if question.Qtype == dns.TypeSRV && len(labels) == 3 && strings.HasPrefix(labels[0], "_") && strings.HasPrefix(labels[1], "_") {
+	isService := len(labels) == 3 && strings.HasPrefix(labels[0], "_") && strings.HasPrefix(labels[1], "_")
+	if question.Qtype == dns.TypeSRV && isService {
 		return labels[2]
 	}
 	return question.Name

@@ -16,6 +16,11 @@ import (
 // halfCloseGrace is how long an answer may take once its client has closed its own half, as simple clients do.
 const halfCloseGrace = time.Minute
 
+// overrideHeaders make some servers take another method or path than the rule has seen.
+var overrideHeaders = []string{
+	"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url",
+}
+
 // exchange decides on each request of a flow, and forwards those that pass.
 type exchange struct {
 	*flow
@@ -39,7 +44,8 @@ func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer e.gate.requests.release()
 	// Only if it finds its server there does the proxy abort an answer that was cut short.
-	ctx, cancel := context.WithCancel(context.WithValue(e.lifetime, http.ServerContextKey, r.Context().Value(http.ServerContextKey)))
+	server := r.Context().Value(http.ServerContextKey)
+	ctx, cancel := context.WithCancel(context.WithValue(e.lifetime, http.ServerContextKey, server))
 	defer cancel()
 	grace := halfCloseGrace
 	if r.TLS != nil || r.ProtoMajor > 1 {
@@ -59,10 +65,12 @@ func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (e *exchange) decide(r *http.Request) *refusal {
 	named := url.URL{Host: r.Host}
 	if r.Host != "" && !e.claim(named.Hostname()) || named.Port() != "" && named.Port() != fmt.Sprint(e.port) {
-		return &refusal{gateapi.OtherName, r.Host, fmt.Sprintf("this connection is to %s, and the request names another host", e.host())}
+		text := fmt.Sprintf("this connection is to %s, and the request names another host", e.host())
+		return &refusal{gateapi.OtherName, r.Host, text}
 	}
-	// The one would open a tunnel, and the other send a secret back.
-	if r.Method == http.MethodConnect || r.URL.Opaque != "" || r.Method == http.MethodTrace && (len(e.credentials()) > 0 || e.isProxiedInPlain()) {
+	// CONNECT would open a tunnel, and TRACE send a secret back.
+	wouldEcho := r.Method == http.MethodTrace && (len(e.credentials()) > 0 || e.isProxiedInPlain())
+	if r.Method == http.MethodConnect || r.URL.Opaque != "" || wouldEcho {
 		return &refusal{gateapi.OtherProtocol, "", r.Method + " does not pass the gate"}
 	}
 	if name := misspeltFraming(r.Header); name != "" {
@@ -76,7 +84,7 @@ func (e *exchange) decide(r *http.Request) *refusal {
 			return &refusal{gateapi.NoRule, what, "no rule for this host allows that method and path"}
 		}
 		if len(rule.Methods)+len(rule.Paths) > 0 {
-			for _, override := range []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url"} {
+			for _, override := range overrideHeaders {
 				r.Header.Del(override)
 			}
 		}
@@ -90,7 +98,8 @@ func (e *exchange) decide(r *http.Request) *refusal {
 	for _, purpose := range purposes {
 		if err := e.gate.checker.Approve(r, purpose); err != nil {
 			// The reason is for the operator. It would teach the workload what to try next.
-			return &refusal{gateapi.Judged, fmt.Sprintf("%.80s: %v", what, err), "the request was not found to fit the rule's purpose"}
+			detail := fmt.Sprintf("%.80s: %v", what, err)
+			return &refusal{gateapi.Judged, detail, "the request was not found to fit the rule's purpose"}
 		}
 	}
 	return nil
@@ -109,13 +118,15 @@ func misspeltFraming(header http.Header) string {
 // subject is the form of the flow's name that the real server must prove: the one that a credential is for, if any.
 func (f *flow) subject() policy.Host {
 	forms := f.gate.names.Forms(f.host())
-	return forms[max(slices.IndexFunc(forms, func(form policy.Host) bool { return len(f.credentialsFor(form)) > 0 }), 0)]
+	hasCredential := func(form policy.Host) bool { return len(f.credentialsFor(form)) > 0 }
+	return forms[max(slices.IndexFunc(forms, hasCredential), 0)]
 }
 
 func (f *flow) credentials() []policy.Credential { return f.credentialsFor(f.subject()) }
 
 func (f *flow) credentialsFor(host policy.Host) []policy.Credential {
-	return slices.DeleteFunc(slices.Clone(f.gate.egress.Load().Credentials), func(c policy.Credential) bool { return !c.IsFor(host, f.port) })
+	all := slices.Clone(f.gate.egress.Load().Credentials)
+	return slices.DeleteFunc(all, func(c policy.Credential) bool { return !c.IsFor(host, f.port) })
 }
 
 func (f *flow) watchStrays(request *http.Request) {

@@ -49,7 +49,8 @@ func (g *gate) serve(ctx context.Context, client *net.TCPConn) {
 		g.record(gateapi.UnknownAddress, "", meant.Origin.Port(), meant.Origin.String())
 		return
 	}
-	f := &flow{gate: g, client: client, port: meant.Origin.Port(), isIPv6: meant.Origin.Addr().Is6(), hosts: meant.Hosts}
+	origin := meant.Origin
+	f := &flow{gate: g, client: client, port: origin.Port(), isIPv6: origin.Addr().Is6(), hosts: meant.Hosts}
 	ctx, leave, ok := g.admit(ctx, f)
 	if !ok {
 		f.record(gateapi.NotAllowed, "")
@@ -61,21 +62,24 @@ func (g *gate) serve(ctx context.Context, client *net.TCPConn) {
 }
 
 func (f *flow) run(ctx context.Context) {
-	if !slices.ContainsFunc(f.hosts, f.isInspected) && slices.ContainsFunc(f.gate.names.Forms(f.host()), f.gate.egress.Load().IsUnchecked) {
+	isInspected := slices.ContainsFunc(f.hosts, f.isInspected)
+	if !isInspected && slices.ContainsFunc(f.gate.names.Forms(f.host()), f.gate.egress.Load().IsUnchecked) {
 		f.pass(ctx, nil, nil)
 		return
 	}
 	// The web's ports are where many sites share an address, so only what names its host passes there.
-	isStrict := slices.Contains(policy.WebPorts(), f.port) || slices.ContainsFunc(f.hosts, f.isInspected)
+	isStrict := slices.Contains(policy.WebPorts(), f.port) || isInspected
 	timeout := greetingTimeout
 	if isStrict {
 		tcprelay.AwaitReadable(f.client)
 	} else {
 		var err error
-		if f.early, err = f.dial(ctx); err != nil {
+		f.early, err = f.dial(ctx)
+		if err != nil {
 			return
 		}
-		if timeout = firstLineTimeout; serverSpeaksFirst(f.client, f.early) {
+		timeout = firstLineTimeout
+		if serverSpeaksFirst(f.client, f.early) {
 			f.pass(ctx, nil, nil)
 			return
 		}
@@ -170,10 +174,12 @@ func (f *flow) host() policy.Host {
 }
 
 func (f *flow) isInspected(host policy.Host) bool {
-	return slices.ContainsFunc(f.gate.names.Forms(host), func(form policy.Host) bool { return f.gate.egress.Load().Inspects(form, f.port) })
+	inspects := func(form policy.Host) bool { return f.gate.egress.Load().Inspects(form, f.port) }
+	return slices.ContainsFunc(f.gate.names.Forms(host), inspects)
 }
 
-// claim reports whether a name from the SNI or a Host header is the one that was resolved. The first claim settles the flow's host.
+// claim reports whether a name from the SNI or a Host header is the one that was resolved.
+// The first claim settles the flow's host.
 func (f *flow) claim(text string) bool {
 	name, err := policy.ParseHost(text)
 	f.mu.Lock()

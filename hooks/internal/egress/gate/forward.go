@@ -51,7 +51,9 @@ func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
 }
 
 func (e *exchange) rewrite(p *httputil.ProxyRequest) {
-	p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.User = "http", fmt.Sprintf("%s:%d", e.subject(), e.port), nil
+	p.Out.URL.Scheme = "http"
+	p.Out.URL.Host = fmt.Sprintf("%s:%d", e.subject(), e.port)
+	p.Out.URL.User = nil
 	if p.In.TLS != nil {
 		p.Out.URL.Scheme = "https"
 	}

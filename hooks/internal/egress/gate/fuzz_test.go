@@ -30,11 +30,15 @@ type script struct {
 func (s *script) Read(buffer []byte) (int, error) { return s.says.Read(buffer) }
 func (s *script) Write(data []byte) (int, error)  { return s.heard.Write(data) }
 
-// Whatever is read to find out the protocol must be there for the server, and no common request may pass for something else.
+// Whatever is read to find out the protocol must be there for the server,
+// and no common request may pass for something else.
 func FuzzGreeting(f *testing.F) {
 	server := &script{says: strings.NewReader("")}
 	_ = tls.Client(server, &tls.Config{ServerName: "a.example"}).Handshake()
-	for _, seed := range []string{server.heard.String(), "\r\nGET / HTTP/1.1\r\nHost: a\r\n\r\n", "PRI * HTTP/2.0\r\n\r\n", "SSH-2.0-x\r\n", "GET key\r\n", "\x16\x03"} {
+	for _, seed := range []string{
+		server.heard.String(), "\r\nGET / HTTP/1.1\r\nHost: a\r\n\r\n", "PRI * HTTP/2.0\r\n\r\n",
+		"SSH-2.0-x\r\n", "GET key\r\n", "\x16\x03",
+	} {
 		f.Add([]byte(seed))
 	}
 	seeded.Fuzz(f, func(t *testing.T, said []byte) {
@@ -47,11 +51,13 @@ func FuzzGreeting(f *testing.F) {
 					t.Errorf("the name %q came from nowhere", name)
 				}
 			}
-			if unread, _ := io.ReadAll(rest); !bytes.Equal(slices.Concat(hello.head, unread), said) || hello.Conn.(*script).heard.Len() > 0 {
+			unread, _ := io.ReadAll(rest)
+			if !bytes.Equal(slices.Concat(hello.head, unread), said) || hello.Conn.(*script).heard.Len() > 0 {
 				t.Errorf("%q was changed or answered", said)
 			}
 			request, err := http.ReadRequest(bufio.NewReader(bytes.NewReader(said)))
-			if err == nil && slices.Contains(commonMethods, request.Method) && len(said) < maxGreetingSize && kind != protocolHTTP1 && kind != protocolHTTP2 {
+			isRequest := err == nil && slices.Contains(commonMethods, request.Method) && len(said) < maxGreetingSize
+			if isRequest && kind != protocolHTTP1 && kind != protocolHTTP2 {
 				t.Errorf("%q is a request, and was taken for %d", said, kind)
 			}
 		}
@@ -74,8 +80,10 @@ func FuzzQuery(f *testing.F) {
 	}
 	allowed := policy.Destination{Name: "a.example", Port: 1}
 	config := gateapi.Config{
-		Egress: policy.Egress{Network: policy.Network{Allow: []policy.Destination{allowed}, Mocks: []policy.Mock{{Host: allowed}}}},
-		Names:  gateapi.NameService{Search: []policy.Host{"svc.local"}},
+		Egress: policy.Egress{Network: policy.Network{
+			Allow: []policy.Destination{allowed}, Mocks: []policy.Mock{{Host: allowed}},
+		}},
+		Names: gateapi.NameService{Search: []policy.Host{"svc.local"}},
 	}
 	seeded.Fuzz(f, func(t *testing.T, query []byte) {
 		var reply dns.Msg
@@ -84,7 +92,8 @@ func FuzzQuery(f *testing.F) {
 		}
 		name := strings.ToLower(reply.Question[0].Name)
 		// The gate has no resolver, so a name that went upstream would be a server failure.
-		if name != "a.example." && name != "a.example.svc.local." && (len(reply.Answer) > 0 || reply.Rcode == dns.RcodeServerFailure) {
+		isAllowed := name == "a.example." || name == "a.example.svc.local."
+		if !isAllowed && (len(reply.Answer) > 0 || reply.Rcode == dns.RcodeServerFailure) {
 			t.Errorf("answered %v", &reply)
 		}
 	})
@@ -115,14 +124,18 @@ func (t trickle) Read(buffer []byte) (int, error) { return t.Reader.Read(buffer[
 
 // sniff looks only at what is new in each piece, and must still come to what all of them say together.
 func FuzzGreetingInPieces(f *testing.F) {
-	for _, seed := range []string{"\r\n\r\nOPTIONS /a/rather/long/path HTTP/1.1\r\n", "\n\x16\x03\x01", "\x16\x03\x01", "SSH-2.0-a-rather-long-name\r\n", "a line of some other protocol\n"} {
+	for _, seed := range []string{
+		"\r\n\r\nOPTIONS /a/rather/long/path HTTP/1.1\r\n", "\n\x16\x03\x01", "\x16\x03\x01",
+		"SSH-2.0-a-rather-long-name\r\n", "a line of some other protocol\n",
+	} {
 		f.Add(seed, uint8(0))
 	}
 	seeded.Fuzz(f, func(t *testing.T, said string, size uint8) {
 		for _, isStrict := range []bool{false, true} {
 			hello := &greeting{Conn: &script{says: trickle{strings.NewReader(said), int(size) + 1}}}
 			kind, err := hello.sniff(isStrict)
-			if whole := classify(hello.head); err == nil && kind != whole || err != nil && whole != undecided && (whole != opaque || !isStrict) {
+			whole := classify(hello.head)
+			if err == nil && kind != whole || err != nil && whole != undecided && (whole != opaque || !isStrict) {
 				t.Errorf("%q is %d, and in pieces %d, %v", hello.head, whole, kind, err)
 			}
 		}
@@ -140,16 +153,19 @@ func FuzzRequest(f *testing.F) {
 	}
 	allowed := []policy.Destination{{Name: "a.example", Port: 80}}
 	g := newGate(gateapi.Config{Egress: policy.Egress{Network: policy.Network{
-		Allow: allowed, Rules: []policy.RequestRule{{Hosts: allowed, Methods: []string{http.MethodGet}, Paths: []string{"/v1/**"}}},
+		Allow: allowed,
+		Rules: []policy.RequestRule{{Hosts: allowed, Methods: []string{http.MethodGet}, Paths: []string{"/v1/**"}}},
 	}}}, fakeMonitor{}, nil)
 	seeded.Fuzz(f, func(t *testing.T, said string) {
 		request, err := http.ReadRequest(bufio.NewReader(strings.NewReader(said)))
-		if err != nil || (&exchange{flow: &flow{gate: g, port: 80, hosts: []policy.Host{"a.example"}}}).decide(request) != nil {
+		toAllowed := &flow{gate: g, port: 80, hosts: []policy.Host{"a.example"}}
+		if err != nil || (&exchange{flow: toAllowed}).decide(request) != nil {
 			return
 		}
 		host := strings.TrimRight(strings.TrimSuffix(strings.ToLower(request.Host), ":80"), ".:")
 		if request.Method != http.MethodGet || request.Host != "" && strings.Trim(host, "[]") != "a.example" ||
-			!strings.HasPrefix(path.Clean(request.URL.Path)+"/", "/v1/") || request.Header.Get("X-Http-Method-Override") != "" {
+			!strings.HasPrefix(path.Clean(request.URL.Path)+"/", "/v1/") ||
+			request.Header.Get("X-Http-Method-Override") != "" {
 			t.Errorf("%q passes", said)
 		}
 	})

@@ -82,7 +82,9 @@ func newGate(config gateapi.Config, m monitor, roots *x509.CertPool) *gate {
 	g.clients.idle.Stop()
 	g.egress.Store(&config.Egress)
 	g.vault.Read = g.secret
-	g.checker = modelcheck.Checker{Judge: config.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(config.Egress.Judge.Address)}
+	g.checker = modelcheck.Checker{
+		Judge: config.Egress.Judge, Key: g.secret, Transport: g.nodeTransport(config.Egress.Judge.Address),
+	}
 	return g
 }
 
@@ -94,7 +96,8 @@ func (g *gate) secret(file string) (string, error) {
 // record returns once the monitor has the refusal, so that it is on record before the container hears of it.
 func (g *gate) record(cause gateapi.Cause, host policy.Host, port uint16, detail string) {
 	const longest = 300
-	_, _ = g.monitor.Ask(gateapi.Question{Refusal: &gateapi.Refusal{Cause: cause, Host: host, Port: port, Detail: plaintext.Clip(detail, longest)}})
+	refusal := &gateapi.Refusal{Cause: cause, Host: host, Port: port, Detail: plaintext.Clip(detail, longest)}
+	_, _ = g.monitor.Ask(gateapi.Question{Refusal: refusal})
 }
 
 // overLimit records a limit that was met, in words that follow "more than".
@@ -119,12 +122,14 @@ func (g *gate) reconfigure(egress policy.Egress) {
 func (g *gate) admit(ctx context.Context, f *flow) (_ context.Context, leave func(), ok bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	allowed := slices.DeleteFunc(slices.Clone(f.hosts), func(host policy.Host) bool { return !g.egress.Load().AllowsHost(host, f.port) })
+	isDenied := func(host policy.Host) bool { return !g.egress.Load().AllowsHost(host, f.port) }
+	allowed := slices.DeleteFunc(slices.Clone(f.hosts), isDenied)
 	if len(allowed) == 0 {
 		return nil, nil, false
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	f.hosts, g.flows[f] = allowed, cancel
+	f.hosts = allowed
+	g.flows[f] = cancel
 	return ctx, func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()

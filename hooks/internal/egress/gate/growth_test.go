@@ -25,11 +25,16 @@ func BenchmarkGrowth(b *testing.B) {
 	g := newGate(gateapi.Config{Names: gateapi.NameService{Search: []policy.Host{"a", "a.a"}}}, fakeMonitor{}, nil)
 	g.denialRate.SetLimit(rate.Inf)
 	growth.Measure(b,
-		growth.Input{Name: "request line", Usual: 100, Most: 64_000, Prepare: byteByByte("GET /", "a", " HTTP/1.1\r\n")},
+		growth.Input{
+			Name: "request line", Usual: 100, Most: 64_000, Prepare: byteByByte("GET /", "a", " HTTP/1.1\r\n"),
+		},
 		growth.Input{Name: "empty lines", Usual: 2, Most: 64_000, Prepare: byteByByte("", "\n", "GET / HTTP/1.1\r\n")},
 		growth.Input{Name: "labels", Usual: 3, Most: 120, Prepare: func(size int) func() error {
 			query, err := new(dns.Msg).SetQuestion(strings.Repeat("a.", size), dns.TypeA).Pack()
-			return func() error { g.reply(query); return err }
+			return func() error {
+				g.reply(query)
+				return err
+			}
 		}},
 	)
 }

@@ -13,7 +13,8 @@ import (
 	"syscall"
 )
 
-// serveHTTP reads the flow's requests one by one, after ending its TLS if it has any. It returns when the client has gone.
+// serveHTTP reads the flow's requests one by one, after ending its TLS if it has any.
+// It returns when the client has gone.
 func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 	from := io.MultiReader(bytes.NewReader(bytes.TrimLeft(head, "\r\n")), f.client)
 	client := &clientConn{TCPConn: f.client, flow: f, from: from, closed: make(chan struct{})}
@@ -21,7 +22,8 @@ func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 		tcprelay.Reset(f.client)
 		_ = client.Close()
 	})()
-	conn, upstream := net.Conn(client), f.newTransport(ctx, kind, largeWindow)
+	conn := net.Conn(client)
+	upstream := f.newTransport(ctx, kind, largeWindow)
 	smallUpstream := f.newTransport(ctx, kind, smallWindow)
 	smallUpstream.Protocols = upstream.Protocols // which the handshake narrows
 	window, release := takeWindow(f.gate.largeUploads)
@@ -91,7 +93,8 @@ type singleListener struct {
 }
 
 func (l *singleListener) Accept() (conn net.Conn, err error) {
-	if conn, l.conn = l.conn, nil; conn != nil {
+	conn, l.conn = l.conn, nil
+	if conn != nil {
 		return conn, nil
 	}
 	<-l.closed

@@ -61,7 +61,8 @@ func (f *flow) passHTTP(ctx context.Context, greeting []byte) {
 
 func (p *plainRequests) forwardAll(to io.Writer, request *http.Request) (err error) {
 	for err == nil {
-		if err = p.forward(to, request); err == nil {
+		err = p.forward(to, request)
+		if err == nil {
 			request, err = p.next()
 		}
 	}
@@ -180,7 +181,8 @@ func (p *plainRequests) forwardChunks(to io.Writer, body io.Reader) error {
 		if _, err := io.CopyN(to, body, size); err != nil {
 			return err
 		}
-		if line, err = p.readLine(); err != nil {
+		line, err = p.readLine()
+		if err != nil {
 			return err
 		}
 		if string(line) != crlf {

@@ -53,7 +53,9 @@ func TestOnlyWhatEveryServerReadsAlikePassesAsItIs(t *testing.T) {
 		}
 	}
 	const chunked = plainStart + "Transfer-Encoding: chunked\r\n\r\n"
-	for _, odd := range []string{"1\na\r\n", "1;x\ny\r\n", "1;x=\"\r\n", "0x1\r\n", "-1\r\n", "0\r\nHost: b.example\r\n\r\n", "0\r\n" + good} {
+	for _, odd := range []string{
+		"1\na\r\n", "1;x\ny\r\n", "1;x=\"\r\n", "0x1\r\n", "-1\r\n", "0\r\nHost: b.example\r\n\r\n", "0\r\n" + good,
+	} {
 		if got := passed(chunked + odd + good); got != chunked {
 			t.Errorf("of the chunk %q, %q passed", odd, strings.TrimPrefix(got, chunked))
 		}
@@ -63,7 +65,8 @@ func TestOnlyWhatEveryServerReadsAlikePassesAsItIs(t *testing.T) {
 // What passes is unchanged, and a server finds in it no request for another host.
 func FuzzPlainRequests(f *testing.F) {
 	f.Add(plainStart + "Content-Length: 1\r\n\r\na" + plainStart + "\r\n")
-	f.Add(plainStart + "Transfer-Encoding: chunked\r\n\r\n1;a=b\r\na\r\n0\r\nA: b\r\n\r\nGET / HTTP/1.1\r\nHost: b.example\r\n\r\n")
+	f.Add(plainStart + "Transfer-Encoding: chunked\r\n\r\n1;a=b\r\na\r\n0\r\nA: b\r\n\r\n" +
+		"GET / HTTP/1.1\r\nHost: b.example\r\n\r\n")
 	seeded.Fuzz(f, func(t *testing.T, said string) {
 		got := passed(said)
 		if !strings.HasPrefix(said, got) {

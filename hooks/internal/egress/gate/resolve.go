@@ -114,7 +114,8 @@ func (g *gate) lookUp(ctx context.Context, name policy.Host) (resolution, error)
 	for _, kind := range []uint16{dns.TypeA, dns.TypeAAAA} {
 		go func() { families <- newFamily(g.query(ctx, name, kind)) }()
 	}
-	first, second := <-families, family{life: longestCaching}
+	first := <-families
+	second := family{life: longestCaching}
 	var enough <-chan time.Time
 	if len(first.addresses) > 0 {
 		enough = time.After(familyTimeout)
@@ -172,7 +173,8 @@ func (g *gate) askResolvers(ctx context.Context, query *dns.Msg, timeout time.Du
 		var reply *dns.Msg
 		for _, network := range []string{"udp", "tcp"} {
 			client := dns.Client{Net: network, Timeout: timeout, UDPSize: dns.DefaultMsgSize}
-			if reply, _, err = client.ExchangeContext(ctx, query, server.String()); reply == nil || !reply.Truncated {
+			reply, _, err = client.ExchangeContext(ctx, query, server.String())
+			if reply == nil || !reply.Truncated {
 				break
 			}
 		}

@@ -43,7 +43,8 @@ func Run() error {
 	}
 	for {
 		var later gateapi.Config
-		if _, err = configConn.Write([]byte{1}); err == nil {
+		_, err = configConn.Write([]byte{1})
+		if err == nil {
 			err = decoder.Decode(&later)
 		}
 		if err != nil {

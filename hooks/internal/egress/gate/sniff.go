@@ -33,7 +33,8 @@ const (
 )
 
 var commonMethods = []string{
-	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions, http.MethodConnect, http.MethodTrace, "PRI",
+	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
+	http.MethodOptions, http.MethodConnect, http.MethodTrace, "PRI",
 }
 
 // classify is undecided if more bytes could change its mind.
@@ -77,13 +78,15 @@ func (g *greeting) Read(buffer []byte) (int, error) {
 
 // sniff reads until the protocol is plain. Where only known protocols pass, that is always at the end of a line.
 func (g *greeting) sniff(isStrict bool) (protocol, error) {
-	skipped, isStillText := 0, true
+	skipped := 0
+	isStillText := true
 	for buffer := make([]byte, 4<<10); ; {
 		size, err := g.Read(buffer)
 		if err != nil {
 			return undecided, err
 		}
-		isStillText = isStillText && !bytes.ContainsFunc(buffer[:size], func(r rune) bool { return r != '\r' && (r < ' ' || r > '~') })
+		isBinary := func(r rune) bool { return r != '\r' && (r < ' ' || r > '~') }
+		isStillText = isStillText && !bytes.ContainsFunc(buffer[:size], isBinary)
 		// A client may send a byte at a time, so go over nothing again that cannot matter: empty
 		// lines but for one, and all but the start of a line that has not ended.
 		skipped = max(len(g.head)-len(bytes.TrimLeft(g.head[skipped:], "\r\n"))-1, 0)
@@ -135,6 +138,7 @@ func serverSpeaksFirst(client, server *net.TCPConn) bool {
 	hasClientSpoken := tcprelay.AwaitReadable(client)
 	interrupt(server)
 	watch.Wait()
-	_, _ = client.SetReadDeadline(time.Time{}), server.SetReadDeadline(time.Time{})
+	_ = client.SetReadDeadline(time.Time{})
+	_ = server.SetReadDeadline(time.Time{})
 	return hasServerSpoken && !hasClientSpoken
 }

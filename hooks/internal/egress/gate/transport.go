@@ -20,9 +20,15 @@ const maxStreams = 100
 // newTransport gives a flow connections of its own, which end with its context.
 func (f *flow) newTransport(lifetime context.Context, kind protocol, window int) *http.Transport {
 	transport := &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: f.gate.roots}, TLSHandshakeTimeout: greetingTimeout, ExpectContinueTimeout: time.Second,
-		MaxResponseHeaderBytes: 4 * maxHeaderBytes, MaxConnsPerHost: maxStreams, IdleConnTimeout: 5 * time.Minute, Protocols: new(http.Protocols),
-		DisableCompression: true, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: window, MaxReadFrameSize: 16 << 10},
+		TLSClientConfig:        &tls.Config{RootCAs: f.gate.roots},
+		TLSHandshakeTimeout:    greetingTimeout,
+		ExpectContinueTimeout:  time.Second,
+		MaxResponseHeaderBytes: 4 * maxHeaderBytes,
+		MaxConnsPerHost:        maxStreams,
+		IdleConnTimeout:        5 * time.Minute,
+		Protocols:              new(http.Protocols),
+		DisableCompression:     true,
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: window, MaxReadFrameSize: 16 << 10},
 	}
 	transport.Protocols.SetHTTP1(kind != protocolHTTP2)
 	transport.Protocols.SetHTTP2(kind == protocolTLS)

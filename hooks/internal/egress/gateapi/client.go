@@ -50,7 +50,8 @@ func (m *Monitor) exchange(question Question) (answer Answer, fds []int, err err
 	if _, err := m.conn.Write(message); err != nil {
 		return answer, nil, err
 	}
-	if message, fds, err = fdpass.Receive(m.conn, m.buffer); err == nil {
+	message, fds, err = fdpass.Receive(m.conn, m.buffer)
+	if err == nil {
 		err = json.Unmarshal(message, &answer)
 	}
 	if answer.Error != "" {
@@ -83,7 +84,8 @@ func SocketPair(kind int) (ours *net.UnixConn, theirs *os.File, err error) {
 		return nil, nil, err
 	}
 	theirs = os.NewFile(uintptr(fds[1]), "socket")
-	if ours, err = UnixConn(fds[0]); err != nil {
+	ours, err = UnixConn(fds[0])
+	if err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
 	return ours, theirs, nil

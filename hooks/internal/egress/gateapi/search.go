@@ -19,7 +19,8 @@ func (s NameService) Attempts(host policy.Host) []policy.Host {
 	return append(attempts, host)
 }
 
-// Meanings lists what a program may have asked for when its resolver sent a name: that name, or it without a search domain.
+// Meanings lists what a program may have asked for when its resolver sent a name: that name,
+// or it without a search domain.
 func (s NameService) Meanings(sent policy.Host) []policy.Host {
 	meanings := []policy.Host{sent}
 	for _, domain := range s.Search {
@@ -30,7 +31,8 @@ func (s NameService) Meanings(sent policy.Host) []policy.Host {
 	return meanings
 }
 
-// Forms lists a host, and then the other names that it may go by: a local name's short forms, and a short form's local names.
+// Forms lists a host, and then the other names that it may go by: a local name's short forms,
+// and a short form's local names.
 func (s NameService) Forms(host policy.Host) []policy.Host {
 	forms := []policy.Host{host}
 	if host.IsLocal() {
@@ -60,7 +62,8 @@ func (s NameService) canonical(sent policy.Host, known map[policy.Host]policy.Ho
 	canonical := sent
 	for _, short := range s.Meanings(sent)[1:] {
 		// "api.example.com" stays whole, though example.com may be on the list.
-		if short = s.canonical(short, known); len(short) < len(canonical) && (sent.IsLocal() || strings.Contains(string(short), ".")) {
+		short = s.canonical(short, known)
+		if len(short) < len(canonical) && (sent.IsLocal() || strings.Contains(string(short), ".")) {
 			canonical = short
 		}
 	}

@@ -99,7 +99,8 @@ func (c *Checker) ask(ctx context.Context, conversation []llm.Message) (answer [
 		Attempts: 1, MaxResponseSize: maxAnswerSize, Transport: c.Transport,
 	}
 	if c.KeyFile != "" {
-		if endpoint.Key, err = c.Key(c.KeyFile); err != nil {
+		endpoint.Key, err = c.Key(c.KeyFile)
+		if err != nil {
 			return nil, errors.New("the judge's key is not available")
 		}
 	}

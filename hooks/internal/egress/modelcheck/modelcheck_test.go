@@ -28,7 +28,8 @@ func TestAnEndpointThatTakesNoSchemaCanApprove(t *testing.T) {
 		if err := approve(server, isPlain); err != nil || server.Requests()[0].Format.Type != format {
 			t.Errorf("got %v, for %+v", err, server.Requests())
 		}
-		if err := approve(server, isPlain); err == nil || strings.Contains(err.Error(), "plain_json = true") == isPlain {
+		err := approve(server, isPlain)
+		if err == nil || strings.Contains(err.Error(), "plain_json = true") == isPlain {
 			t.Errorf("plain is %t, and an answer in words gives %v", isPlain, err)
 		}
 	}

@@ -33,7 +33,8 @@ func sqliteFile(table string, columns []string, rows [][]any) ([]byte, error) {
 // leafPage has a header at start, then a pointer to each row, and the rows at its end.
 func leafPage(start int, rows [][]any) ([]byte, error) {
 	const tableLeaf, headerSize, largestRow = 0x0d, 8, pageSize - 35
-	page, top := make([]byte, pageSize), pageSize
+	page := make([]byte, pageSize)
+	top := pageSize
 	for i, row := range rows {
 		payload := record(row)
 		cell := slices.Concat(varint(len(payload)), varint(i+1), payload)

@@ -44,8 +44,10 @@ var (
 		"/etc/ssl/cert.pem",
 		"/etc/ssl/certs/ca-bundle.crt", // Nix
 	}
-	bundleNames = []string{"ca-certificates.crt", "tls-ca-bundle.pem", "ca-bundle.trust.crt", "ca-bundle.pem", "ca-bundle.crt"}
-	javaNames   = []string{"cacerts", "java-cacerts", "java-cacerts.jks"}
+	bundleNames = []string{
+		"ca-certificates.crt", "tls-ca-bundle.pem", "ca-bundle.trust.crt", "ca-bundle.pem", "ca-bundle.crt",
+	}
+	javaNames = []string{"cacerts", "java-cacerts", "java-cacerts.jks"}
 	// hashedName is that of a root in a folder where OpenSSL looks them up.
 	hashedName = regexp.MustCompile(`^[0-9a-f]{8}\.0$`)
 )
@@ -61,7 +63,8 @@ func firstBundle() (path string, roots []byte) {
 
 // readCertificates returns nothing else of a file, so that naming another kind reveals nothing.
 func readCertificates(path string) (certificates []byte) {
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS})
+	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: flags, Resolve: unix.RESOLVE_NO_MAGICLINKS})
 	if err != nil {
 		return nil
 	}
@@ -79,9 +82,11 @@ func readCertificates(path string) (certificates []byte) {
 	return certificates
 }
 
-// extendStores leaves alone a store that it cannot read. A program that uses that one does not trust the gate, and says so.
+// extendStores leaves alone a store that it cannot read.
+// A program that uses that one does not trust the gate, and says so.
 func extendStores(folder *os.Root, place string, gate *x509.Certificate, roots []byte) error {
-	gatePEM, hashed := ca.PEM(gate.Raw), map[string]bool{}
+	gatePEM := ca.PEM(gate.Raw)
+	hashed := map[string]bool{}
 	err := fs.WalkDir(folder.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -138,10 +143,11 @@ func addToJava(folder *os.Root, name string, gate []byte) error {
 
 // extendJavaStore reads JKS or PKCS #12, and writes JKS, which every JDK reads in place of either.
 func extendJavaStore(content, certificate []byte) ([]byte, error) {
-	store, added := keystore.New(), [][]byte{certificate}
+	store := keystore.New()
+	added := [][]byte{certificate}
 	if err := store.Load(bytes.NewReader(content), []byte(javaPassword)); err != nil {
-		var roots []*x509.Certificate
-		if roots, err = pkcs12.DecodeTrustStore(content, ""); err != nil {
+		roots, err := pkcs12.DecodeTrustStore(content, "")
+		if err != nil {
 			roots, err = pkcs12.DecodeTrustStore(content, javaPassword)
 		}
 		if err != nil {
@@ -156,7 +162,8 @@ func extendJavaStore(content, certificate []byte) ([]byte, error) {
 
 func javaStoreWith(store keystore.KeyStore, added [][]byte) ([]byte, error) {
 	for _, root := range added {
-		entry := keystore.TrustedCertificateEntry{CreationTime: time.Now(), Certificate: keystore.Certificate{Type: "X.509", Content: root}}
+		certificate := keystore.Certificate{Type: "X.509", Content: root}
+		entry := keystore.TrustedCertificateEntry{CreationTime: time.Now(), Certificate: certificate}
 		if err := store.SetTrustedCertificateEntry(fmt.Sprint("hardened-", len(store.Aliases())), entry); err != nil {
 			return nil, err
 		}

@@ -53,9 +53,12 @@ func Install(pid int, plan policy.Trust, certificate []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", Command)
-	cmd.Stdin, cmd.Env, cmd.ExtraFiles = bytes.NewReader(input), []string{}, []*os.File{mounts}
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.Env = []string{}
+	cmd.ExtraFiles = []*os.File{mounts}
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("add the gate's certificate to the container's roots: %w: %s", err, plaintext.Line(plaintext.Clip(string(output), 200)))
+		reason := plaintext.Line(plaintext.Clip(string(output), 200))
+		return fmt.Errorf("add the gate's certificate to the container's roots: %w: %s", err, reason)
 	}
 	return nil
 }
