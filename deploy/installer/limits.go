@@ -51,7 +51,8 @@ func reconcileLimits(ctx context.Context, c cluster, owner, memory string) error
 	); err != nil {
 		return err
 	}
-	wanted, present := map[string]bool{}, map[string]string{}
+	wanted := map[string]bool{}
+	present := map[string]string{}
 	for _, namespace := range namespaces.Items {
 		wanted[namespace.Metadata.Name] = true
 	}

@@ -28,7 +28,7 @@ func (s *State) GateRefusal(now time.Duration, scope string, refusal gateapi.Ref
 	}
 	// These have their place whatever else has filled the list.
 	room := maxGateDenials
-	if refusal.Cause == gateapi.StrayStandIn || refusal.Cause == gateapi.OverLimit || refusal.Cause == gateapi.GateEnded {
+	if refusal.Cause == gateapi.StrayPlaceholder || refusal.Cause == gateapi.OverLimit || refusal.Cause == gateapi.GateEnded {
 		room *= 2
 	}
 	if s.denials.find(kind, what) == nil {
@@ -66,14 +66,14 @@ func (s *State) describeRefusal(r gateapi.Refusal) (kind record.DenialKind, what
 		return kind, fmt.Sprintf("a connection to %s that was neither TLS nor a plain HTTP request", where), s.uncheckedHint(r)
 	case gateapi.NoRule:
 		return record.RequestDenial, fmt.Sprintf("%s to %s", r.Detail, where), fmt.Sprintf("to permit it, add its method and path to a rule under [[%s.network.rules]]", profile)
-	case gateapi.Judged:
+	case gateapi.ModelRefused:
 		return record.RequestDenial, fmt.Sprintf("to %s, %s", where, r.Detail), fmt.Sprintf("a judge holds it against the purpose under [[%s.network.rules]]", profile)
 	case gateapi.OtherKey:
 		return record.RequestDenial, fmt.Sprintf("a key of its own in the %s header, to %s", r.Detail, where), fmt.Sprintf("to permit it, add allow_other_keys = true under [[%s.credentials]]", profile)
 	case gateapi.MisspeltFraming:
 		return record.RequestDenial, fmt.Sprintf("a request with the header %s, to %s", r.Detail, where),
 			"servers differ on where such a request ends; spell the header with a hyphen, or leave it out"
-	case gateapi.StrayStandIn:
+	case gateapi.StrayPlaceholder:
 		if r.Host == "" {
 			where = "a resolver"
 		}

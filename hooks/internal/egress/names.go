@@ -82,7 +82,8 @@ func (n *nameService) readResolver(text string) {
 }
 
 func (n *nameService) readHosts(text string) {
-	n.Hosts, n.hostsAt = map[policy.Host][]netip.Addr{}, map[netip.Addr][]policy.Host{}
+	n.Hosts = map[policy.Host][]netip.Addr{}
+	n.hostsAt = map[netip.Addr][]policy.Host{}
 	entries := 0
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")

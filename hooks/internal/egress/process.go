@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
+	"hardened/internal/fdpass"
 	"hardened/internal/linux"
 	"net"
 	"net/netip"
@@ -128,12 +129,12 @@ func (c *Controller) setBusy(isBusy bool) {
 func (c *Controller) spawn() (_ *process, err error) {
 	p := &process{cmd: exec.CommandContext(c.ctx, "/proc/self/exe", gateapi.Command, c.container.ID)}
 	var config, questions *os.File
-	p.config, config, err = gateapi.SocketPair(unix.SOCK_STREAM)
+	p.config, config, err = fdpass.SocketPair(unix.SOCK_STREAM)
 	if err != nil {
 		return nil, err
 	}
 	defer config.Close()
-	p.questions, questions, err = gateapi.SocketPair(unix.SOCK_SEQPACKET)
+	p.questions, questions, err = fdpass.SocketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, errors.Join(err, p.config.Close())
 	}

@@ -13,7 +13,8 @@ import (
 func (c *Controller) LacksRoute(d policy.Destination) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	egress, host := c.container.Egress, policy.Host(d.Name)
+	egress := c.container.Egress
+	host := policy.Host(d.Name)
 	isByNode := host != "" && (egress.IsMocked(host) || egress.IsProxied(host))
 	isLoopback := d.Addresses.Addr().IsLoopback() || slices.ContainsFunc(c.names.Hosts[host], netip.Addr.IsLoopback)
 	if c.network == nil || isByNode || isLoopback {

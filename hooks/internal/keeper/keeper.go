@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
+	"hardened/internal/fdpass"
 	"hardened/internal/layout"
 	"net"
 	"os"
@@ -126,7 +126,7 @@ func (k *keeper) runOne(ctx context.Context, cause string, isUpgrade bool) (l li
 			_ = program.Close()
 		}()
 	}
-	line, theirs, err := gateapi.SocketPair(syscall.SOCK_STREAM)
+	line, theirs, err := fdpass.SocketPair(syscall.SOCK_STREAM)
 	if err != nil {
 		return l, err
 	}

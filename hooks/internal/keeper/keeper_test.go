@@ -2,7 +2,7 @@ package keeper
 
 import (
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
+	"hardened/internal/fdpass"
 	"io"
 	"net"
 	"os"
@@ -19,7 +19,7 @@ func must[T any](value T, err error) T {
 }
 
 func linePair() (*net.UnixConn, *net.UnixConn) {
-	ours, theirs, err := gateapi.SocketPair(syscall.SOCK_STREAM)
+	ours, theirs, err := fdpass.SocketPair(syscall.SOCK_STREAM)
 	defer must(theirs, err).Close()
 	return ours, must(net.FileConn(theirs)).(*net.UnixConn)
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
+	"hardened/internal/fdpass"
 	"maps"
 	"net"
 	"os"
@@ -44,7 +44,7 @@ func Join() (*Store, error) {
 	if err != nil {
 		return nil, errors.New(Command + " is for the keeper's own use")
 	}
-	line, err := gateapi.UnixConn(lineFD)
+	line, err := fdpass.UnixConn(lineFD)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
+	"hardened/internal/fdpass"
 	"hardened/internal/layout"
 	"net"
 	"os"
@@ -28,7 +28,7 @@ func (s *Store) ReplaceKeeper() error {
 	if os.Getppid() == s.keeperPID {
 		_ = syscall.Kill(s.keeperPID, syscall.SIGKILL)
 	}
-	line, theirs, err := gateapi.SocketPair(syscall.SOCK_STREAM)
+	line, theirs, err := fdpass.SocketPair(syscall.SOCK_STREAM)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (s *Store) brief(line *net.UnixConn) error {
 
 // Succeed is [Run] for a keeper that a monitor has started. It starts the next monitor when that one has ended.
 func Succeed(ctx context.Context) error {
-	line, err := gateapi.UnixConn(lineFD)
+	line, err := fdpass.UnixConn(lineFD)
 	if err != nil {
 		return errors.New(SuccessorCommand + " is for the monitor's own use")
 	}

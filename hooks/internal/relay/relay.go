@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
 	"hardened/internal/fdpass"
 	"hardened/internal/linux"
@@ -73,7 +72,7 @@ func Start(c Container) (_ *Relay, err error) {
 	r := &Relay{counter: counter, ended: make(chan struct{})}
 	acquired.Push(r.Close)
 	var theirs *os.File
-	if r.line, theirs, err = gateapi.SocketPair(unix.SOCK_SEQPACKET); err != nil {
+	if r.line, theirs, err = fdpass.SocketPair(unix.SOCK_SEQPACKET); err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
@@ -107,7 +106,7 @@ func (r *Relay) Files() []syscall.Conn { return []syscall.Conn{r.line, r.counter
 
 // Adopt takes over the descriptors of [Relay.Files].
 func Adopt(c Container, fds []int) (*Relay, error) {
-	line, err := gateapi.UnixConn(fds[0])
+	line, err := fdpass.UnixConn(fds[0])
 	if err != nil {
 		return nil, err
 	}

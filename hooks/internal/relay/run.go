@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
 	"hardened/internal/fdpass"
 	"io"
@@ -28,7 +27,7 @@ type pump struct {
 
 // Run is the relay's process. It ends when the monitor has hung up and every stream has ended.
 func Run() error {
-	monitor, err := gateapi.UnixConn(lineFD)
+	monitor, err := fdpass.UnixConn(lineFD)
 	if err != nil {
 		return errors.New("the relay is for the monitor's own use")
 	}

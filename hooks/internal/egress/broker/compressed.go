@@ -99,7 +99,8 @@ func (b *searchedBody) searchWhole(mask *Mask, c coding) error {
 	case err == nil:
 		b.Reader = whole
 	case errors.Is(err, errMore):
-		b.Reader, err = mask.newSearcher(whole, c), nil
+		b.Reader = mask.newSearcher(whole, c)
+		return nil
 	case errors.Is(err, errHasSecret):
 		b.response.ContentLength = -1
 		b.response.Header.Del("Content-Length")

@@ -81,7 +81,7 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	egress := g.egress.Load()
 	for _, credential := range egress.Credentials {
 		if strings.Contains(strings.ToLower(question.Name), credential.StandIn) {
-			g.record(gateapi.StrayStandIn, "", 0, credential.Env)
+			g.record(gateapi.StrayPlaceholder, "", 0, credential.Env)
 		}
 	}
 	sent, err := policy.ParseHost(subject(question))

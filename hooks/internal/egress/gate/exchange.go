@@ -99,7 +99,7 @@ func (e *exchange) decide(r *http.Request) *refusal {
 		if err := e.gate.checker.Approve(r, purpose); err != nil {
 			// The reason is for the operator. It would teach the workload what to try next.
 			detail := fmt.Sprintf("%.80s: %v", what, err)
-			return &refusal{gateapi.Judged, detail, "the request was not found to fit the rule's purpose"}
+			return &refusal{gateapi.ModelRefused, detail, "the request was not found to fit the rule's purpose"}
 		}
 	}
 	return nil
@@ -131,6 +131,6 @@ func (f *flow) credentialsFor(host policy.Host) []policy.Credential {
 
 func (f *flow) watchStrays(request *http.Request) {
 	if all := f.gate.egress.Load().Credentials; len(all) > 0 {
-		broker.WatchStrays(request, all, func(c policy.Credential) { f.record(gateapi.StrayStandIn, c.Env) })
+		broker.WatchStrays(request, all, func(c policy.Credential) { f.record(gateapi.StrayPlaceholder, c.Env) })
 	}
 }

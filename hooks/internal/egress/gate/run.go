@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
+	"hardened/internal/fdpass"
 	"hardened/policy"
 	"io"
 	"log"
@@ -16,8 +17,8 @@ import (
 
 // Run serves the descriptors that the monitor passed, until the monitor hangs up.
 func Run() error {
-	configConn, configErr := gateapi.UnixConn(gateapi.ConfigFD)
-	questionConn, questionsErr := gateapi.UnixConn(gateapi.QuestionsFD)
+	configConn, configErr := fdpass.UnixConn(gateapi.ConfigFD)
+	questionConn, questionsErr := fdpass.UnixConn(gateapi.QuestionsFD)
 	if errors.Join(configErr, questionsErr) != nil {
 		return errors.New("the gate is for the monitor's own use")
 	}

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"hardened/internal/fdpass"
 	"net"
-	"os"
 	"sync"
-
-	"golang.org/x/sys/unix"
 )
 
 // Monitor is the gate's connection to the monitor.
@@ -37,7 +34,7 @@ func (m *Monitor) DialNode(address string) (*net.TCPConn, error) {
 		fdpass.CloseAll(fds)
 		return nil, errors.Join(errors.New("no way to "+address), err)
 	}
-	return takeOver[*net.TCPConn](fds[0])
+	return fdpass.Conn[*net.TCPConn](fds[0])
 }
 
 func (m *Monitor) exchange(question Question) (answer Answer, fds []int, err error) {
@@ -58,35 +55,4 @@ func (m *Monitor) exchange(question Question) (answer Answer, fds []int, err err
 		err = errors.New(answer.Error)
 	}
 	return answer, fds, err
-}
-
-// UnixConn takes over a descriptor.
-func UnixConn(fd int) (*net.UnixConn, error) { return takeOver[*net.UnixConn](fd) }
-
-func takeOver[Conn net.Conn](fd int) (wanted Conn, err error) {
-	file := os.NewFile(uintptr(fd), "socket")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return wanted, err
-	}
-	wanted, ok := conn.(Conn)
-	if !ok {
-		return wanted, errors.Join(errors.New("another kind of socket"), conn.Close())
-	}
-	return wanted, nil
-}
-
-// SocketPair returns a connection to a helper, whose end is a file for it to inherit.
-func SocketPair(kind int) (ours *net.UnixConn, theirs *os.File, err error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	theirs = os.NewFile(uintptr(fds[1]), "socket")
-	ours, err = UnixConn(fds[0])
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return ours, theirs, nil
 }

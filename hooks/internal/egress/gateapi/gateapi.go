@@ -100,9 +100,9 @@ const (
 	OtherName              // the name in the SNI or the Host header
 	OtherProtocol          // none
 	NoRule                 // the method and the path
-	Judged                 // the method, the path and the model's reason
+	ModelRefused           // the method, the path and the model's reason
 	OtherKey               // the header
-	StrayStandIn           // the variable
+	StrayPlaceholder       // the variable
 	OverLimit              // the limit
 	UnknownAddress         // the address and the port
 	GateEnded              // how

@@ -26,7 +26,8 @@ func sqliteFile(table string, columns []string, rows [][]any) ([]byte, error) {
 	copy(schema, "SQLite format 3\x00")
 	binary.BigEndian.PutUint16(schema[16:], pageSize)
 	copy(schema[18:], []byte{1, 1, 0, 64, 32, 32}) // no write-ahead log, and the fixed payload fractions
-	schema[47], schema[59] = 4, 1                  // the schema's format, and UTF-8
+	schema[47] = 4                                 // the schema's format
+	schema[59] = 1                                 // UTF-8
 	return slices.Concat(schema, content), nil
 }
 
@@ -59,11 +60,14 @@ func record(row []any) []byte {
 		kind := null
 		switch value := value.(type) {
 		case int:
-			kind, values = oneByte, append(values, byte(value))
+			kind = oneByte
+			values = append(values, byte(value))
 		case []byte:
-			kind, values = blob+2*len(value), append(values, value...)
+			kind = blob + 2*len(value)
+			values = append(values, value...)
 		case string:
-			kind, values = text+2*len(value), append(values, value...)
+			kind = text + 2*len(value)
+			values = append(values, value...)
 		}
 		types = append(types, varint(kind)...)
 	}
