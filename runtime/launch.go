@@ -8,12 +8,13 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/environ"
 	"hardened/internal/node/monitorapi"
-	"hardened/policy"
 	"hardened/runtime/internal/launcher"
 	"hardened/runtime/internal/stdio"
 	"io"
+	"net"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -78,7 +79,7 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 		return err
 	}
 	if err := p.started(); err != nil {
-		return p.orEnded(err)
+		return orEnded(err)
 	}
 	request.Files = pipes.ForRelay
 	response, err := p.ask(request)
@@ -92,7 +93,11 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 			return err
 		}
 	}
-	return p.orEnded(p.conn.Send(encoded, pipes.ForCommand, rulesets))
+	err = p.conn.Send(encoded, pipes.ForCommand, rulesets)
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, net.ErrClosed) {
+		return ErrNotRunning
+	}
+	return err
 }
 
 // await returns the time limit too, if it ran out.
@@ -115,18 +120,13 @@ func (p *Parked) await(ctx context.Context, timeout time.Duration) (reply launch
 
 func (p *Parked) ask(request monitorapi.Request) (monitorapi.Response, error) {
 	response, err := requestAdmission(request)
-	return response, p.orEnded(err)
+	return response, orEnded(err)
 }
 
-// orEnded puts a failure down to the container's end, if that follows. The monitor refuses a container from the moment that it kills it.
-func (p *Parked) orEnded(err error) error {
-	if _, isRefusal := errors.AsType[*policy.Refusal](err); err == nil || isRefusal {
-		return err
-	}
-	select {
-	case <-p.conn.Ended:
+// orEnded returns [ErrNotRunning] if the monitor says that the container has ended, or is being killed.
+func orEnded(err error) error {
+	if errors.Is(err, monitorapi.ErrUnknownContainer) {
 		return ErrNotRunning
-	case <-time.After(killTimeout):
-		return err
 	}
+	return err
 }

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"errors"
+	"hardened/hooks/internal/container"
 	"hardened/hooks/internal/keeper"
 	"hardened/internal/layout"
 	"hardened/internal/linux"
@@ -42,34 +43,42 @@ func takeLock(ctx context.Context) (*os.File, error) {
 	}
 }
 
-// handOverPatience is how long the requests in hand may hold up the next monitor.
-const handOverPatience = 2 * time.Second
+// handOverTimeout is how long the requests in hand may hold up the next monitor.
+const handOverTimeout = 2 * time.Second
 
-// serveSockets returns when the context has ended and the requests in hand are answered. Those may still need a listener.
-func (m *monitor) serveSockets(ctx context.Context, kept keeper.Bucket, ready func()) error {
+// serveSockets returns when the context has ended and the requests in hand are answered.
+// Those may still need a listener.
+func serveSockets(ctx context.Context, node *container.Node, saved keeper.Bucket, ready func()) error {
 	var requests, listeners sync.WaitGroup
 	answering, stop := context.WithCancel(context.Background())
 	defer listeners.Wait()
 	defer stop()
 	// The runtime takes the second socket as the sign that both are there.
-	if err := errors.Join(
-		serve(answering, &listeners, kept, layout.SeccompSocket, m.acceptListener),
-		serve(ctx, &requests, kept, layout.MonitorSocket, m.answer),
-	); err != nil {
+	if err := serve(answering, &listeners, saved, layout.SeccompSocket, node.AcceptListener); err != nil {
+		return err
+	}
+	onRequest := func(conn *net.UnixConn) error { return answer(node, conn) }
+	if err := serve(ctx, &requests, saved, layout.MonitorSocket, onRequest); err != nil {
 		return err
 	}
 	ready()
-	if <-ctx.Done(); errors.Is(context.Cause(ctx), errHandOver) {
-		time.AfterFunc(handOverPatience, stop)
+	<-ctx.Done()
+	if errors.Is(context.Cause(ctx), errHandOver) {
+		time.AfterFunc(handOverTimeout, stop)
 	}
-	go func() { requests.Wait(); stop() }()
+	go func() {
+		requests.Wait()
+		stop()
+	}()
 	<-answering.Done()
 	return nil
 }
 
+type connHandler func(*net.UnixConn) error
+
 // serve handles root's connections to a socket until the context ends.
-func serve(ctx context.Context, serving *sync.WaitGroup, kept keeper.Bucket, path string, handle func(*net.UnixConn) error) error {
-	listener, err := listen(kept, path)
+func serve(ctx context.Context, serving *sync.WaitGroup, saved keeper.Bucket, path string, handle connHandler) error {
+	listener, err := listen(saved, path)
 	if err != nil {
 		return err
 	}
@@ -97,14 +106,14 @@ func serve(ctx context.Context, serving *sync.WaitGroup, kept keeper.Bucket, pat
 }
 
 // listen takes over the last monitor's socket if it can, with the callers that have been waiting there.
-func listen(kept keeper.Bucket, path string) (*net.UnixListener, error) {
-	fds, ok := kept.Take(path, nil)
+func listen(saved keeper.Bucket, path string) (*net.UnixListener, error) {
+	fds, ok := saved.Take(path, nil)
 	if !ok {
 		_ = os.Remove(path) // a dead monitor's
 		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
 		if err == nil {
 			listener.SetUnlinkOnClose(false)
-			kept.Put(path, nil, keeper.FDs(listener)...)
+			saved.Put(path, nil, keeper.FDs(listener)...)
 		}
 		return listener, err
 	}

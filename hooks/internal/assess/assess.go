@@ -61,6 +61,7 @@ type State struct {
 	entries []record.Entry
 	// changes counts those to the findings.
 	changes uint64
+	saved   saved
 }
 
 type cause struct{ reason, hint string }
@@ -111,16 +112,18 @@ func (s *State) setVerdict(verdict record.Verdict, why cause) {
 	}
 }
 
-// Review returns what is news for the audit log, and why the container must not run on, or "" if it may.
-func (s *State) Review(now time.Duration) (entries []record.Entry, killReason string) {
+// Review returns what must be done about all that the state has taken in since the last review.
+func (s *State) Review(now time.Duration) Effects {
 	if reason := s.detector.KillReason(); reason != "" {
 		s.setVerdict(record.PolicyViolation, s.detectorCause(reason))
 	}
 	s.checkBudgets(now)
-	entries, s.entries = s.entries, nil
+	effects := Effects{Kill: s.reason(now).reason, Entries: s.entries}
+	s.entries = nil
 	for _, indicator := range s.detector.News() {
-		entries = append(entries, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
+		effects.Entries = append(effects.Entries, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
 		s.changes++
 	}
-	return entries, s.reason(now).reason
+	effects.Save = s.dueToSave(now, effects)
+	return effects
 }

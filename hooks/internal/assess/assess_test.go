@@ -61,14 +61,15 @@ func TestOnlyTheFirstOfEachDenialIsNews(t *testing.T) {
 	s.WatchedCall(0, "mount", [6]uint64{})
 	s.Observe(0, Observation{Denials: []DeniedPeer{peer}})
 	s.Observe(0, Observation{Denials: []DeniedPeer{peer, peer}})
-	entries, reason := s.Review(0)
+	effects := s.Review(0)
+	entries, reason := effects.Entries, effects.Kill
 	if denials := s.Report(0).Denials; len(entries) != 2 || len(denials) != 2 || denials[0].Count != 2 || denials[1].Count != 4 || reason != "" {
 		t.Errorf("%d entries, and %+v", len(entries), denials)
 	}
 	for _, want := range []int{2, 0} {
 		s.Observe(0, Observation{FatalCall: "iopl"})
-		if entries, reason := s.Review(0); len(entries) != want || reason == "" {
-			t.Errorf("a fatal call gave %+v", entries)
+		if effects := s.Review(0); len(effects.Entries) != want || effects.Kill == "" {
+			t.Errorf("a fatal call gave %+v", effects)
 		}
 	}
 }
@@ -90,7 +91,7 @@ func TestMetadataAccessIsNotedAndHarmless(t *testing.T) {
 	} {
 		s := storyUnder(t, "detection.patterns = 1")
 		s.Observe(0, Observation{Denials: []DeniedPeer{{netip.MustParseAddrPort(peer), syscall.IPPROTO_TCP, 1}}})
-		_, reason := s.Review(0)
+		reason := s.Review(0).Kill
 		report := s.Report(0)
 		if len(report.Indicators) != want || report.Risk != record.LowRisk || reason != "" || want > 0 && report.Indicators[0].Pattern != "metadata_access" {
 			t.Errorf("%s gives %+v", peer, report)

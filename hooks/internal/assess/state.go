@@ -6,9 +6,25 @@ import (
 	"hardened/hooks/record"
 	"hardened/policy"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
-// With these three parts another monitor carries the story on. All else it reads from the kernel again.
+// Effects are what a review asks for.
+type Effects struct {
+	// Save comes before the kill, whose reason could not always be found again.
+	Save []Item
+	// Kill is why the container must not run on, and empty if it may.
+	Kill    string
+	Entries []record.Entry
+}
+
+// Item is a value for the keeper. It may share its parts with the state.
+// With the state's three items another monitor carries on. All else it reads from the kernel again.
+type Item struct {
+	Name  string
+	Value any
+}
 
 // Progress is the part on which budgets and the verdict depend. It is small, and can be compared.
 type Progress struct {
@@ -33,34 +49,80 @@ type Findings struct {
 	Absent       []record.Denial `json:"Absent,omitempty"`
 }
 
-// Progress returns the first part.
-func (s *State) Progress() Progress {
-	return Progress{
+// saved says what the keeper has.
+type saved struct {
+	progress   Progress
+	findings   uint64
+	findingsAt time.Duration
+	programs   int
+	// pace keeps a flood of denials from costing a copy of them all for each.
+	pace *rate.Limiter
+}
+
+// dueToSave leaves counts, programs and a flood of entries to a later review. A caller may be waiting for its answer.
+func (s *State) dueToSave(now time.Duration, effects Effects) []Item {
+	const interval, perSecond, burst = time.Second / 2, 4, 16
+	if s.saved.pace == nil {
+		s.saved.pace = rate.NewLimiter(perSecond, burst)
+	}
+	items := s.unsavedProgress(nil)
+	isUrgent := effects.Kill != "" || len(effects.Entries) > 0 && s.saved.pace.AllowN(time.Time{}.Add(now), 1)
+	if s.changes != s.saved.findings && (isUrgent || now-s.saved.findingsAt > interval) {
+		s.saved.findingsAt = now
+		items = s.unsavedFindings(items)
+	}
+	return items
+}
+
+// Unsaved returns every item that has changed since it was last returned, by this or by a review.
+func (s *State) Unsaved() []Item {
+	items := s.unsavedFindings(s.unsavedProgress(nil))
+	if s.recorder != nil && s.recorder.Size(s.comparison) != s.saved.programs {
+		s.saved.programs = s.recorder.Size(s.comparison)
+		items = append(items, Item{"programs", s.recorder.State(s.comparison)})
+	}
+	return items
+}
+
+func (s *State) unsavedProgress(items []Item) []Item {
+	progress := Progress{
 		s.clock.startedAt, s.clock.pausedAt, s.clock.paused, s.used.setupCPU, s.used.reserved, s.used.execs,
 		s.Limits, s.verdict, s.cause.reason, s.cause.hint,
 	}
-}
-
-// Findings returns the second, with a number that grows when it changes.
-func (s *State) Findings() (Findings, uint64) {
-	return Findings{s.denials, s.gateDenials, s.used.refusedTasks, s.detector.State(), s.absent}, s.changes
-}
-
-// Programs returns the third, for a story that is recorded, unless its size is still the known one.
-func (s *State) Programs(known int) (_ *behaviour.State, size int) {
-	if size = s.recorder.Size(s.comparison); size == known {
-		return nil, size
+	if progress == s.saved.progress {
+		return items
 	}
-	return new(s.recorder.State(s.comparison)), size
+	s.saved.progress = progress
+	return append(items, Item{"progress", progress})
 }
 
-// Restore is for a new story.
-func (s *State) Restore(p Progress, f Findings, programs behaviour.State) {
-	s.clock, s.Limits, s.verdict, s.cause = clock{p.StartedAt, p.PausedAt, p.Paused}, p.Limits, p.Verdict, cause{p.Reason, p.Hint}
+func (s *State) unsavedFindings(items []Item) []Item {
+	if s.changes == s.saved.findings {
+		return items
+	}
+	s.saved.findings = s.changes
+	findings := Findings{s.denials, s.gateDenials, s.used.refusedTasks, s.detector.State(), s.absent}
+	return append(items, Item{"findings", findings})
+}
+
+// Restore is for a new state. The function reads an item of the last monitor's into a value, if there is one.
+func (s *State) Restore(take func(name string, value any)) {
+	var (
+		p        = Progress{Limits: s.Limits}
+		f        Findings
+		programs behaviour.State
+	)
+	take("progress", &p)
+	take("findings", &f)
+	take("programs", &programs)
+	s.clock = clock{p.StartedAt, p.PausedAt, p.Paused}
+	s.Limits = p.Limits
+	s.verdict, s.cause = p.Verdict, cause{p.Reason, p.Hint}
 	s.used = usage{setupCPU: p.SetupCPU, reserved: p.Reserved, execs: p.Execs, refusedTasks: f.RefusedTasks}
 	s.denials, s.gateDenials = f.Denials, f.GateDenials
 	s.absent = f.Absent
-	if s.detector.Restore(f.Detector); s.recorder != nil {
+	s.detector.Restore(f.Detector)
+	if s.recorder != nil {
 		s.recorder.Restore(s.comparison, programs)
 	}
 }

@@ -43,12 +43,22 @@ func OpenCgroup(path string) (*Cgroup, error) {
 	return c, nil
 }
 
+// SavedCgroup is what the keeper has of a cgroup, beside its files.
+type SavedCgroup struct {
+	Path string `json:"Path"`
+	ID   uint64 `json:"ID"`
+}
+
+// Saved returns what another monitor needs to adopt the cgroup.
+func (c *Cgroup) Saved() SavedCgroup { return SavedCgroup{c.Dir.Name(), c.ID} }
+
 // Files returns the folder and its cgroup.kill.
 func (c *Cgroup) Files() []*os.File { return []*os.File{c.Dir, c.kill} }
 
-// AdoptCgroup takes over the descriptors of [Cgroup.Files]. The cgroup may be gone.
-func AdoptCgroup(path string, id uint64, fds []int) *Cgroup {
-	return &Cgroup{Dir: os.NewFile(uintptr(fds[0]), path), ID: id, kill: os.NewFile(uintptr(fds[1]), "cgroup.kill")}
+// Adopt takes over the descriptors of [Cgroup.Files]. The cgroup may be gone.
+func (s SavedCgroup) Adopt(fds []int) *Cgroup {
+	dir, kill := os.NewFile(uintptr(fds[0]), s.Path), os.NewFile(uintptr(fds[1]), "cgroup.kill")
+	return &Cgroup{Dir: dir, ID: s.ID, kill: kill}
 }
 
 // IsGone reports whether the cgroup has been removed, though another may have its path.

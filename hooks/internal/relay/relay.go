@@ -70,7 +70,7 @@ func Start(c Container) (_ *Relay, err error) {
 		return nil, err
 	}
 	r := &Relay{counter: counter, ended: make(chan struct{})}
-	acquired.Push(r.Close)
+	acquired.Push(func() { _ = counter.Close() })
 	var theirs *os.File
 	if r.line, theirs, err = fdpass.SocketPair(unix.SOCK_SEQPACKET); err != nil {
 		return nil, err
@@ -146,13 +146,20 @@ func (r *Relay) Printed() int64 {
 
 // Drain is for when the container's processes have ended. It waits for the last of their output.
 func (r *Relay) Drain() {
-	r.isDraining.Store(true)
-	_ = r.line.CloseWrite()
+	r.hangUp()
 	select {
 	case <-r.ended:
 	case <-time.After(drainPatience):
 	}
 }
 
-// Close lets go of the count. A relay that is still draining ends by itself.
-func (r *Relay) Close() { _ = r.counter.Close() }
+func (r *Relay) hangUp() {
+	r.isDraining.Store(true)
+	_ = r.line.CloseWrite()
+}
+
+// Close lets go of the count. The relay ends by itself, once its streams have.
+func (r *Relay) Close() {
+	r.hangUp()
+	_ = r.counter.Close()
+}

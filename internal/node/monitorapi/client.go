@@ -16,14 +16,9 @@ import (
 // Patience is how long one side waits for the other.
 const Patience = 30 * time.Second
 
-// ErrNotRunning means that no monitor is listening.
-var ErrNotRunning = errors.New("the monitor is not running")
-
-// ErrUnknownContainer means that the container has its verdict, or never was in this monitor's care.
-var ErrUnknownContainer = errors.New("container not running: the monitor has no live container of this id")
-
 // Call sends a request to the running monitor and waits for its acknowledgement.
 func Call(request Request) (Response, error) {
+	request = request.Clipped().versioned()
 	response, err := call(request)
 	// The monitor has died, and its keeper holds the socket for the next.
 	isCutOff := errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
@@ -34,7 +29,9 @@ func Call(request Request) (Response, error) {
 }
 
 // repeatable operations do no harm if the monitor had performed them already, but for a second entry in the log.
-var repeatable = []Operation{Start, Pause, Resume, Update, Kill, Delete, AwaitEnd, List, RefuseCreate, RefuseExec, RefuseUpdate}
+var repeatable = []Operation{
+	Start, Pause, Resume, Update, Kill, Delete, AwaitEnd, List, RefuseCreate, RefuseExec, RefuseUpdate,
+}
 
 func call(request Request) (Response, error) {
 	conn, err := dial()
@@ -43,22 +40,15 @@ func call(request Request) (Response, error) {
 	}
 	defer conn.Close()
 
-	request.Version = Version
 	var response Response
-	if err = errors.Join(conn.SetDeadline(time.Now().Add(Patience)), Send(conn, request.Clipped(), request.Files)); err == nil {
+	err = errors.Join(conn.SetDeadline(time.Now().Add(Patience)), Send(conn, request, request.Files))
+	if err == nil {
 		err = Receive(conn, &response, &response.Files)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return Response{}, fmt.Errorf("the monitor did not answer (see %s): %w", layout.MonitorLog, err)
-	case response.Refusal != nil:
-		return Response{}, response.Refusal
-	case response.IsUnknown:
-		return Response{}, ErrUnknownContainer
-	case response.Error != "":
-		return Response{}, errors.New(response.Error)
 	}
-	return response, nil
+	return response, response.err()
 }
 
 // IsRunning reports whether a monitor is listening.

@@ -10,11 +10,16 @@ import (
 	"time"
 )
 
-// Version changes when a monitor would misread a newer runtime's requests.
-const Version = 3
-
-// OldestVersion is still understood, since a shim outlives the upgrade of the monitor.
-const OldestVersion = 2
+// The versions of the protocol. A request has the oldest whose monitors cannot misread it, so that a new runtime
+// works under the last release's monitor.
+const (
+	// Version is the newest. From 4 on, a monitor refuses a registration with a need that it does not know.
+	Version = 4
+	// usualVersion is that of a request which needs no later one.
+	usualVersion = 3
+	// OldestVersion is still understood, since a shim outlives the upgrade of the monitor.
+	OldestVersion = 2
+)
 
 // Operation is what a request asks for.
 type Operation string
@@ -109,15 +114,18 @@ type Registration struct {
 	Allowlists   policy.Allowlists `json:"allowlists,omitempty"`
 	// HasNoListener means that the request's own filter kills for every watched call.
 	HasNoListener bool `json:"has_no_listener,omitempty"`
+	// Needs names the features that the monitor must enforce. [Call] fills it in.
+	Needs []string `json:"needs,omitempty"`
 }
 
 // Response is the monitor's answer.
 type Response struct {
 	Error   string          `json:"error,omitempty"`
+	Code    Code            `json:"code,omitempty"`
 	Reports []record.Report `json:"reports,omitempty"`
 	// Refusal is set if the error is one, which the monitor has then recorded.
 	Refusal *policy.Refusal `json:"refusal,omitempty"`
-	// IsUnknown means that the error is [ErrUnknownContainer].
+	// IsUnknown is how the first release says [CodeNotRunning].
 	IsUnknown bool  `json:"is_unknown,omitempty"`
 	Files     Files `json:"files,omitempty"`
 }

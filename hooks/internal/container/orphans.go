@@ -1,11 +1,11 @@
-package monitor
+package container
 
 import (
 	"encoding/json"
+	"hardened/hooks/internal/execs"
 	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
-	"hardened/internal/layout"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,16 +25,14 @@ type registration struct {
 	InitPID   int              `json:"init_pid"`
 }
 
-func (c *container) saveRegistration() error {
-	content, err := json.Marshal(registration{registrationVersion, c.state.Container, c.cgroup.Dir.Name(), c.cgroup.ID, c.init.PID})
+func (c *Container) registrationPath() string { return filepath.Join(c.node.dir, c.token+".json") }
+
+func (c *Container) writeRegistration() error {
+	content, err := json.Marshal(registration{registrationVersion, c.who, c.cgroup.Dir.Name(), c.cgroup.ID, c.init.PID})
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(layout.Registrations, c.token+".json"), content, 0o600)
-}
-
-func (c *container) dropRegistration() {
-	_ = os.Remove(filepath.Join(layout.Registrations, c.token+".json"))
+	return atomicfile.Write(c.registrationPath(), content, 0o600)
 }
 
 func readRegistration(path string) (registration, error) {
@@ -46,30 +44,33 @@ func readRegistration(path string) (registration, error) {
 	return r, err
 }
 
-// endOrphans kills the containers of a monitor that died, but for those with some tokens. Their
+// EndOrphans kills the containers of a monitor that died, unless the keeper has them. Their
 // seccomp listeners are lost, and a container that nobody can watch must not run on.
-func (m *monitor) endOrphans(spared []string) {
-	paths, _ := filepath.Glob(filepath.Join(layout.Registrations, "*.json"))
+func (n *Node) EndOrphans() { n.endOrphans(n.store.Owners(bucketPrefix)) }
+
+func (n *Node) endOrphans(spared []string) {
+	paths, _ := filepath.Glob(filepath.Join(n.dir, "*.json"))
 	for _, path := range paths {
 		if slices.Contains(spared, strings.TrimSuffix(filepath.Base(path), ".json")) {
 			continue
 		}
 		r, err := readRegistration(path)
 		if err != nil {
-			m.record(record.Entry{Event: record.EventMonitor, Note: "cannot read the registration " + path + ": " + err.Error()})
+			n.Note("cannot read the registration " + path + ": " + err.Error())
 		} else {
-			report := record.NewReport(r.Container, record.MonitorLost, "the monitor died, and no container runs on without one")
-			if err := r.kill(lastWord(report)); err != nil {
+			const reason = "the monitor died, and no container runs on without one"
+			report := record.NewReport(r.Container, record.MonitorLost, reason)
+			if err := r.kill(execs.KillNotice(report.Verdict, reason)); err != nil {
 				logrus.Errorf("kill the orphan %s: %v", r.Container.ID, err)
 				continue
 			}
-			m.record(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
+			n.Record(record.Entry{Event: record.EventEnd, Container: &r.Container, Report: &report})
 		}
 		_ = os.Remove(path)
 	}
 }
 
-func (r registration) kill(lastWord string) error {
+func (r registration) kill(notice string) error {
 	cgroup, err := proc.OpenCgroup(r.Cgroup)
 	if os.IsNotExist(err) {
 		return nil
@@ -83,7 +84,7 @@ func (r registration) kill(lastWord string) error {
 	if members, _ := cgroup.Members(); slices.Contains(members, r.InitPID) {
 		if process, err := proc.OpenProcess(r.InitPID); err == nil {
 			defer process.Close()
-			defer process.Say(lastWord)
+			defer process.Say(notice)
 		}
 	}
 	return cgroup.Kill()

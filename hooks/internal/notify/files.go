@@ -1,6 +1,3 @@
-// Package notify works out what a thread that waits in a system call is about to do to a file.
-// The thread can change its memory and its files meanwhile, so an answer may serve to record or to
-// kill, and never to grant: mounts and Landlock do the preventing.
 package notify
 
 import (
