@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"hardened/policy/internal/quantity"
 	"slices"
 )
@@ -54,18 +53,4 @@ func (l limit) format(value int64) string {
 		return noBudget
 	}
 	return l.unit.Format(value)
-}
-
-// BudgetHint says how a container would get twice as much of the budget with the given key.
-func (p *Profile) BudgetHint(key string, granted Limits) string {
-	i := slices.IndexFunc(allBudgets, func(budget limit) bool { return budget.key == key })
-	if i < 0 {
-		return ""
-	}
-	budget := allBudgets[i]
-	has := *budget.in(&granted)
-	if has != *budget.in(&p.Limits) {
-		return fmt.Sprintf("for more, change the annotation %s%s", limitAnnotationPrefix, key)
-	}
-	return fmt.Sprintf("for more, set %s = %s under [profiles.%s.limits]", key, budget.literal(2*has), p.Name)
 }

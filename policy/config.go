@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -84,6 +83,9 @@ func (d *draft) load(files []File) (*Config, error) {
 	for _, layers := range d.profiles {
 		layers[0].isBuiltIn = true
 	}
+	if len(files) > 0 {
+		d.file = files[0].Name
+	}
 	clear(d.defined) // a built-in profile may be changed
 	for _, file := range files {
 		if err := d.read(file.Name, plaintext.Decode(file.Content)); err != nil {
@@ -120,34 +122,14 @@ func (c *Config) Selectable() []string {
 	for _, m := range c.namespaces {
 		names = append(names, m.selectable...)
 	}
+	for _, e := range c.draft.exceptions {
+		if e.isSelectable {
+			names = append(names, e.profile)
+		}
+	}
 	names = slices.DeleteFunc(names, func(name string) bool { return !isName(name) }) // each is a mistake
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// Choose returns a container's profile: the one that its runtime name pins, if any,
-// or else the one that its annotation names, or else the default. The error is a [Refusal].
-func (c *Config) Choose(pinned string, annotations map[string]string) (*Profile, error) {
-	choice, where, err := c.menuFor(annotations)
-	if err != nil {
-		return nil, err
-	}
-	if choice.mistake != "" {
-		return nil, refuseForMistake("a container in this namespace", choice.mistake)
-	}
-	name := strings.ToLower(cmp.Or(pinned, strings.TrimSpace(annotations[profileAnnotation]), choice.standard))
-	if name == choice.standard || slices.Contains(choice.selectable, name) {
-		return c.Usable(name)
-	}
-	refusal := &Refusal{What: fmt.Sprintf("the profile %.64q", name)}
-	if c.draft.profiles[name] == nil {
-		offered := append([]string{choice.standard}, choice.selectable...)
-		refusal.Why = "there is none of that name; this container may choose " + strings.Join(offered, ", ")
-	} else {
-		refusal.Why = "it is not selectable"
-		refusal.Hint = fmt.Sprintf(`to permit it, set selectable = ["%s"] %s`, strings.Join(slices.Concat(choice.selectable, []string{name}), `", "`), where)
-	}
-	return nil, refusal
 }
 
 func noSuchProfile(key *tomltree.Key, name string, profiles map[string][]layer) error {

@@ -20,6 +20,8 @@ const configVersion = 1
 // draft is a config whose keys are each valid, but whose references are not yet followed.
 type draft struct {
 	node       Node
+	file       string // the name of the config file, beside which the drop-ins are
+	exceptions []*exception
 	profiles   map[string][]layer
 	menu       menu
 	namespaces map[string]menu
@@ -41,11 +43,16 @@ type draft struct {
 type layer struct {
 	key              *tomltree.Key
 	isBuiltIn        bool
+	adds             bool // its lists add to the inherited ones, and do not replace them
 	extends          *reference
 	limits, ceilings map[string]setting
 	edits            []func(*Profile)
 	// checks are for a whole profile, once every layer is applied.
 	checks []func(*Profile) error
+}
+
+func newLayer(key *tomltree.Key) layer {
+	return layer{key: key, limits: map[string]setting{}, ceilings: map[string]setting{}}
 }
 
 type setting struct {
@@ -99,6 +106,7 @@ func (d *draft) topReaders() tomltree.Readers {
 	}
 	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
 	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
+	readers["exceptions"] = d.readExceptions
 	readers["monitor"] = d.readMonitor
 	readers["audit"] = d.readAudit
 	readers["sandbox"] = d.readSandbox
@@ -166,7 +174,7 @@ func (d *draft) readProfile(key *tomltree.Key) error {
 	if !isName(key.Name) {
 		d.stop(key.Name, key.Errorf("a profile's name is %s", nameRule))
 	}
-	l := layer{key: key, limits: map[string]setting{}, ceilings: map[string]setting{}}
+	l := newLayer(key)
 	readers := d.profileReaders(&l)
 	err := d.readOwnTable(key, readers)
 	if err != nil && hidesOtherTables(key, readers) {

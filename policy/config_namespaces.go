@@ -13,14 +13,6 @@ func isNamespaceKey(key string) bool {
 		strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789-*") == ""
 }
 
-// namespaceTable names a key's table as TOML spells it.
-func namespaceTable(key string) string {
-	if strings.Contains(key, "*") {
-		return `namespaces."` + key + `"`
-	}
-	return "namespaces." + key
-}
-
 func literalLength(key string) int { return len(key) - strings.Count(key, "*") }
 
 // namespaceKey returns the key of the table that applies to a namespace, or "" if none does. That is its own name,

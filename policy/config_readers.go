@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"hardened/policy/internal/tomltree"
+	"reflect"
 	"strconv"
 )
 
@@ -10,8 +11,37 @@ import (
 func assign[T any](l *layer, read func(*tomltree.Key) (T, error), field func(*Profile) *T) func(*tomltree.Key) error {
 	return func(key *tomltree.Key) error {
 		value, err := read(key)
-		l.edits = append(l.edits, func(p *Profile) { *field(p) = value })
+		if !l.adds || reflect.TypeFor[T]().Kind() != reflect.Slice {
+			l.edits = append(l.edits, func(p *Profile) { *field(p) = value })
+			return err
+		}
+		l.edits = append(l.edits, func(p *Profile) { extend(reflect.ValueOf(field(p)).Elem(), reflect.ValueOf(value)) })
+		l.checks = append(l.checks, func(p *Profile) error {
+			if reflect.ValueOf(*field(p)).Len() > longestList {
+				return key.Errorf("with its exceptions, the list has more than %d entries", longestList)
+			}
+			return nil
+		})
 		return err
+	}
+}
+
+// longestList is the most that any list of a profile holds: a destination with no port is two entries.
+const longestList = 2 * MaxDestinations
+
+// extend appends the items that a list lacks, until it is too long.
+func extend(list, more reflect.Value) {
+	if list.IsNil() && !more.IsNil() { // for some keys, an empty list differs from none
+		list.Set(reflect.MakeSlice(list.Type(), 0, 0))
+	}
+	for i := 0; i < more.Len() && list.Len() <= longestList; i++ {
+		item, isNew := more.Index(i), true
+		for _, old := range list.Seq2() {
+			isNew = isNew && !reflect.DeepEqual(old.Interface(), item.Interface())
+		}
+		if isNew {
+			list.Set(reflect.Append(list.Slice3(0, list.Len(), list.Len()), item))
+		}
 	}
 }
 

@@ -51,6 +51,7 @@ func (d *draft) resolve() *Config {
 			}
 		}
 	}
+	d.checkExceptions(config.profiles)
 	d.trimLanguages(config.profiles)
 	return config
 }

@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"fmt"
+	"hardened/internal/codes"
 	"hardened/policy/internal/tomltree"
 	"maps"
 	"net/url"
@@ -91,13 +91,13 @@ func (s Sandbox) Choices() []string {
 func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
 	name, choices := strings.ToLower(name), c.sandbox.Choices()
 	if slices.Contains(choices, name) {
-		return c.Usable(name)
+		return c.ProfileFor(Caller{Kind: SandboxCaller}, name)
 	}
-	refusal := &Refusal{What: fmt.Sprintf("the profile %.64q", name), Why: "a sandbox may have one of: " + strings.Join(choices, ", ")}
+	var fix *Fix
 	if c.profiles[name] != nil {
-		refusal.Hint = fmt.Sprintf(`to permit it, set profiles = ["%s"] under [sandbox]`, strings.Join(append(choices, name), `", "`))
+		fix = &Fix{Edits: []Edit{add("sandbox.profiles", choices, name)}, InPlace: c.draft.file}
 	}
-	return nil, refusal
+	return nil, Refuse(codes.Profile, theProfile(name), "a sandbox may have one of: "+strings.Join(choices, ", "), fix)
 }
 
 func (d *draft) sandboxReaders() tomltree.Readers {

@@ -3,7 +3,10 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"hardened/internal/codes"
+	"hardened/policy/internal/tomltree"
 	"slices"
+	"strconv"
 )
 
 // Allowance holds the limits that can be set for a container which was prepared ahead. Zero leaves one as it is.
@@ -38,12 +41,18 @@ func (a Allowance) Tighten(asked Allowance, p *Profile) (Allowance, error) {
 		case value < l.least:
 			return fmt.Errorf("the least %s is %s", l.key, l.format(l.least))
 		case l.exceeds(value, most):
-			return &Refusal{What: what, Why: fmt.Sprintf("a caller can only tighten a sandbox, and this one has %s", l.format(most))}
+			var fix *Fix
+			if *a.byKey()[l.key] == 0 {
+				fix = p.edit(set("limits."+l.key, l.literal(value)))
+			}
+			return Refuse(codes.Loosening, what, onlyTightens+l.format(most), fix)
 		}
 		return nil
 	})
 	return Allowance{cmp.Or(asked.Memory, a.Memory), cmp.Or(asked.CPUMS, a.CPUMS), cmp.Or(asked.WallMS, a.WallMS)}, err
 }
+
+const onlyTightens = "a caller can only tighten a sandbox, and this one has "
 
 func (a Allowance) over(limits Limits) Limits {
 	limits.Memory, limits.CPUMS, limits.WallMS = cmp.Or(a.Memory, limits.Memory), cmp.Or(a.CPUMS, limits.CPUMS), cmp.Or(a.WallMS, limits.WallMS)
@@ -69,18 +78,27 @@ func (m FilesystemMode) IsKnown() bool { return slices.Contains(filesystemModes,
 
 // WithModes returns the profile with tighter modes. An empty one stays as it is. The error is a [Refusal].
 // It is for a container with no volumes, which alone "blocked" files would refuse.
-func (p *Profile) WithModes(network NetworkMode, files FilesystemMode) (_ *Profile, err error) {
-	tighter := *p
-	if tighter.Network.Mode, err = tighterMode("network", networkModes, p.Network.Mode, network); err != nil {
+func (p *Profile) WithModes(network NetworkMode, files FilesystemMode) (*Profile, error) {
+	tighter := new(*p)
+	if err := tighten(tighter, "network", &tighter.Network.Mode, network, networkModes); err != nil {
 		return nil, err
 	}
-	tighter.Filesystem.Mode, err = tighterMode("filesystem", filesystemModes, p.Filesystem.Mode, files)
-	return &tighter, err
+	return tighter, tighten(tighter, "filesystem", &tighter.Filesystem.Mode, files, filesystemModes)
 }
 
-func tighterMode[Mode ~string](table string, modes []Mode, has, asked Mode) (Mode, error) {
-	if asked = cmp.Or(asked, has); slices.Index(modes, asked) < slices.Index(modes, has) {
-		return has, &Refusal{What: fmt.Sprintf("the %s mode %.64q", table, asked), Why: fmt.Sprintf("a caller can only tighten a sandbox, and this one has %q", has)}
+func tighten[Mode ~string](p *Profile, table string, mode *Mode, asked Mode, modes []Mode) error {
+	switch {
+	case asked == "" || asked == *mode:
+		return nil
+	case slices.Index(modes, asked) < slices.Index(modes, *mode):
+		what := fmt.Sprintf("the %s mode %.64q", table, asked)
+		var fix *Fix
+		if slices.Contains(modes, asked) {
+			fix = p.edit(set(table+".mode", tomltree.Format(string(asked))))
+		}
+		return Refuse(codes.Loosening, what, onlyTightens+strconv.Quote(string(*mode)), fix)
 	}
-	return asked, nil
+	*mode = asked
+	p.noteAsked(table + ".mode")
+	return nil
 }

@@ -2,7 +2,7 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
+	"hardened/internal/codes"
 	"hardened/policy/internal/tomltree"
 	"maps"
 	"slices"
@@ -17,6 +17,8 @@ type Mistake struct {
 	// A mistake with neither stops every container, unless it is in [audit].
 	Profiles  []string `json:"profiles,omitempty"`
 	Namespace string   `json:"namespace,omitempty"`
+	// Exception is the one that it is within, as "default.image:busybox". It stops the containers that that is for.
+	Exception string `json:"exception,omitempty"`
 	// IsInAudit means that it is within the [audit] table, and stops no container.
 	IsInAudit bool `json:"in_audit,omitempty"`
 }
@@ -26,6 +28,8 @@ func (m Mistake) Effect() string {
 	switch {
 	case m.IsInAudit:
 		return "no container is refused, but the audit log keeps its last retention"
+	case m.Exception != "":
+		return "every container that the exception " + m.Exception + " is for is refused"
 	case m.Namespace != "" && !isNamespaceKey(m.Namespace):
 		return "no container is refused, but the table applies to no pod"
 	case m.Namespace != "":
@@ -51,6 +55,11 @@ func (c *Config) Mistakes() []Mistake {
 				mistake.Namespace = cmp.Or(name, `""`)
 			}
 		}
+		for _, e := range c.draft.exceptions {
+			if e.mistake == cause {
+				mistake.Exception = e.profile + "." + e.selector
+			}
+		}
 		all = append(all, mistake)
 	}
 	return all
@@ -61,15 +70,14 @@ func (c *Config) Usable(name string) (*Profile, error) {
 	if profile, ok := c.Profile(name); ok {
 		return profile, nil
 	}
-	what := fmt.Sprintf("the profile %.64q", name)
 	if causes := c.draft.stopped[strings.ToLower(name)]; causes != nil {
-		return nil, refuseForMistake(what, causes[0])
+		return nil, refuseForMistake(theProfile(name), causes[0])
 	}
-	return nil, &Refusal{What: what, Why: "there is none of that name"}
+	return nil, Refuse(codes.Profile, theProfile(name), "there is none of that name", nil)
 }
 
 func refuseForMistake(what, cause string) error {
-	return &Refusal{What: what, Why: "the config has a mistake: " + cause}
+	return Refuse(codes.ConfigMistake, what, "the config has a mistake: "+cause, nil)
 }
 
 // stop keeps a profile from being used. Its heirs follow when they are resolved.
@@ -116,23 +124,28 @@ func hidesOtherTables(table *tomltree.Key, own tomltree.Readers) bool {
 	return found
 }
 
-// stoppedSecrets returns what look like the secrets and baselines of the stopped profiles. Containers that were
-// created before the mistake still use them, so it must not let others mount them.
-func (d *draft) stoppedSecrets() []string {
-	var files []string
+// unresolvedSecrets returns what look like the secrets and baselines of the exceptions and the stopped profiles.
+// Containers that were created before a mistake still use them, so it must not let others mount them.
+func (d *draft) unresolvedSecrets() []string {
+	var layers []layer
+	for name := range d.stopped {
+		layers = append(layers, d.profiles[name]...)
+	}
+	for _, e := range d.exceptions {
+		layers = append(layers, e.layer)
+	}
 	leadsToSecret := func(name string) bool {
 		return slices.Contains([]string{"credentials", "file", "judge", "key_file", "proxy_login", "baseline"}, name)
 	}
-	for name := range d.stopped {
-		for _, l := range d.profiles[name] {
-			walk(l.key.Value, nil, func(path []string, value any) {
-				text, _ := value.(string)
-				file, err := parseHostPath(strings.TrimSpace(text))
-				if err == nil && slices.ContainsFunc(path, leadsToSecret) {
-					files = append(files, file)
-				}
-			})
-		}
+	var files []string
+	for _, l := range layers {
+		walk(l.key.Value, nil, func(path []string, value any) {
+			text, _ := value.(string)
+			file, err := parseHostPath(strings.TrimSpace(text))
+			if err == nil && slices.ContainsFunc(path, leadsToSecret) {
+				files = append(files, file)
+			}
+		})
 	}
 	return files
 }

@@ -22,7 +22,7 @@ func (c Credential) IsFor(host Host, port uint16) bool { return anyCovers(c.Host
 
 // SecretFiles lists the secrets and the baseline of every profile, and the monitor's secret. No container may mount one.
 func (c *Config) SecretFiles() []string {
-	files := c.draft.stoppedSecrets()
+	files := c.draft.unresolvedSecrets()
 	for _, profile := range c.profiles {
 		files = append(files, secretFiles(profile.Network, profile.Credentials)...)
 		if profile.Baseline != "" {

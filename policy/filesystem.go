@@ -36,11 +36,3 @@ func (f Filesystem) IsRestricted() bool { return f.Mode != "" && f.Mode != Files
 func (f Filesystem) Lists(file string) bool {
 	return slices.ContainsFunc(f.Writable, func(folder string) bool { return paths.IsAtOrBelow(file, folder) })
 }
-
-// WriteHint says which line would let a container write in a folder.
-func (p *Profile) WriteHint(folder string) string {
-	if folder == "/" {
-		return p.hint("filesystem", "mode", `"writable"`)
-	}
-	return p.listHint("filesystem", "writable", p.Filesystem.Writable, folder)
-}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/policy/internal/quantity"
 	"strconv"
 	"strings"
@@ -70,31 +71,22 @@ func (l limit) literal(value int64) string {
 	return text
 }
 
+func limitByKey(key string) (limit, bool) {
+	for _, l := range allLimits {
+		if l.key == key {
+			return l, true
+		}
+	}
+	return limit{}, false
+}
+
 // checkCeiling refuses a value that is above the profile's ceiling.
 func (p *Profile) checkCeiling(l limit, asked int64) error {
 	ceiling := *l.in(&p.Ceilings)
 	if !l.exceeds(asked, ceiling) {
 		return nil
 	}
-	return &Refusal{
-		What: fmt.Sprintf("%s of %s", l.key, l.format(asked)),
-		Why:  fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(ceiling)),
-		Hint: p.hint("ceilings", l.key, l.literal(asked)),
-	}
-}
-
-// MemoryHint says how a container that has outgrown a memory limit would get twice as much.
-func (p *Profile) MemoryHint(limit int64) string {
-	switch more := memoryLimit.literal(2 * limit); {
-	case 2*limit > p.Ceilings.Memory:
-		return fmt.Sprintf("for more, set memory = %s under [profiles.%s.ceilings], and ask for it (--memory)", more, p.Name)
-	case limit == p.Limits.Memory:
-		return fmt.Sprintf("for more, ask for it (--memory), or set memory = %s under [profiles.%s.limits]", more, p.Name)
-	}
-	return fmt.Sprintf("for more, ask for it (--memory); ceilings.memory is %s", memoryLimit.unit.Format(p.Ceilings.Memory))
-}
-
-// TasksHint says how a container would get twice as many tasks.
-func (p *Profile) TasksHint(limit int64) string {
-	return fmt.Sprintf("for more, ask for them (--pids-limit), or set tasks = %d under [profiles.%s.limits]", 2*limit, p.Name)
+	what := fmt.Sprintf("%s of %s", l.key, l.format(asked))
+	why := fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(ceiling))
+	return Refuse(codes.Ceiling, what, why, p.edit(set("ceilings."+l.key, l.literal(asked))))
 }

@@ -1,9 +1,7 @@
 package policy
 
 import (
-	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 )
 
@@ -68,56 +66,4 @@ type Judge struct {
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
 	// PlainJSON has the endpoint hold the answer to a JSON object. Without it, only the prompt asks for one.
 	PlainJSON bool `json:"plain_json,omitempty"`
-}
-
-// ConnectionHint says which line would permit TCP or UDP to a peer, or why none can.
-func (p *Profile) ConnectionHint(peer netip.AddrPort) string {
-	switch address := peer.Addr(); {
-	case address == dockerResolver && p.Network.Mode == NetworkAllowlist:
-		return neverPermitted + ": Docker's resolver forwards any name"
-	case address != dockerResolver && IsForbidden(address):
-		return neverPermitted + ": it is a cloud metadata address"
-	default:
-		return p.allowHint(Destination{Addresses: netip.PrefixFrom(address, address.BitLen()), Port: peer.Port()}.String())
-	}
-}
-
-// NameHint says which line would permit TCP to a host. The port is zero if it is not known.
-func (p *Profile) NameHint(host Host, port uint16) string {
-	if port == 0 {
-		return p.allowHint(string(host))
-	}
-	return p.allowHint(named(host, port).String())
-}
-
-func (p *Profile) allowHint(entry string) string {
-	if p.Network.Mode != NetworkAllowlist {
-		return fmt.Sprintf("network.mode is %q under [profiles.%s]; only %q has exceptions", p.Network.Mode, p.Name, NetworkAllowlist)
-	}
-	have := shortForms(p.Network.Allow)
-	if slices.ContainsFunc(p.Tools, func(t Tool) bool { return t.Allow != nil }) && slices.Contains(have, entry) {
-		return fmt.Sprintf("the profile allows it, but it was revoked, or allow lacks it in one of [profiles.%s.tools]", p.Name)
-	}
-	if slices.Contains(have, entry) {
-		return "the profile allows it, but it was revoked for this container"
-	}
-	return p.listHint("network", "allow", have, entry)
-}
-
-// PrivateHint says which line would let a host resolve to a private address.
-func (p *Profile) PrivateHint(host Host) string {
-	return p.patternHint("private", p.Network.Private, host)
-}
-
-// UncheckedHint says which line would let a connection to a host carry anything.
-func (p *Profile) UncheckedHint(host Host) string {
-	return p.patternHint("unchecked", p.Network.Unchecked, host)
-}
-
-func (p *Profile) patternHint(key string, patterns []Pattern, host Host) string {
-	var have []string
-	for _, pattern := range patterns {
-		have = append(have, string(pattern))
-	}
-	return p.listHint("network", key, have, string(host))
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
 	"maps"
@@ -60,23 +61,27 @@ type planner struct {
 	hasCPUAnnotation  bool
 }
 
-func (pl *planner) changed(reason, format string, args ...any) {
-	pl.changes = append(pl.changes, Change{What: fmt.Sprintf(format, args...), Reason: reason})
+// changed notes a change to a field of the request. The result may be added to, until the next change.
+func (pl *planner) changed(field, reason, format string, args ...any) *Change {
+	pl.changes = append(pl.changes, Change{Field: field, What: fmt.Sprintf(format, args...), Reason: reason})
+	return &pl.changes[len(pl.changes)-1]
 }
 
-func (pl *planner) fellShort(reason, format string, args ...any) {
-	pl.changed(reason, format, args...)
-	pl.changes[len(pl.changes)-1].Shortfall = true
+// undoneBy gives a change the fix that would undo it.
+func (c *Change) undoneBy(fix *Fix) {
+	c.Fix = fix
+	c.Reason = join("; ", c.Reason, fix.String())
 }
 
 // Plan applies the profile to a request. What engines send unasked is trimmed. What a person
 // asked for and may not have is refused, and the error is then a [Refusal]. The request is not modified.
 func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 	if request.Spec == nil || request.Spec.Process == nil || request.Spec.Root == nil || request.Spec.Linux == nil {
-		return nil, &Refusal{What: "an incomplete request", Why: "it needs process, root and linux sections"}
+		return nil, refuseInvalid("an incomplete request", "it needs process, root and linux sections")
 	}
 	spec, root, linux := *request.Spec, *request.Spec.Root, *request.Spec.Linux
 	spec.Root, spec.Linux = &root, &linux
+	p = new(*p) // the steps add to its origin
 	plan := &Plan{Terms: Terms{Profile: p}, Spec: &spec}
 	pl := &planner{profile: p, node: node, limits: p.Limits}
 	for _, step := range []func(*Plan, *Request) error{
@@ -95,9 +100,14 @@ func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 // refusePrivileged comes first, so that --privileged is refused by its name and not by one of its parts.
 func (pl *planner) refusePrivileged(plan *Plan, _ *Request) error {
 	if hasEveryCapability(plan.Spec.Process) {
-		return refuseAlways("a privileged container (--privileged, or every capability)", "it would be root on the host")
+		return pl.profile.refusePrivileged("container")
 	}
 	return nil
+}
+
+func (p *Profile) refusePrivileged(noun string) error {
+	what := fmt.Sprintf("a privileged %s (%s, or every capability)", noun, p.spell(privilegedOption))
+	return refuseAlways(codes.Privileged, what, "it would be root on the host")
 }
 
 const systemdPrefix = "org.systemd.property."
@@ -114,15 +124,16 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 				return err
 			}
 		case strings.HasPrefix(name, systemdPrefix) && !slices.Contains(stopProperties, name[len(systemdPrefix):]):
-			return refuseAlways(what, "a systemd property can lift the caps")
+			return refuseAlways(codes.Uncapped, what, "a systemd property can lift the caps")
 		case name == profileAnnotation:
 			if value = strings.TrimSpace(value); value != "" && !strings.EqualFold(value, pl.profile.Name) {
-				pl.changed("the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)
+				pl.changed(inOther, "the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)
 			}
 		case name == allowAnnotation, name == toolAnnotation: // read by their own steps
 		case strings.HasPrefix(strings.ToLower(name), "hardened."):
 			// Ignoring a misspelt one could leave the container with less confinement than was meant.
-			return &Refusal{What: what, Why: fmt.Sprintf("there is no such annotation; the nearest is %q", tomltree.Nearest(name, knownAnnotations()))}
+			nearest := tomltree.Nearest(name, knownAnnotations())
+			return refuseInvalid(what, fmt.Sprintf("there is no such annotation; the nearest is %q", nearest))
 		}
 	}
 	return nil
@@ -144,33 +155,34 @@ func (pl *planner) readLimitAnnotation(what, key, text string) error {
 		}
 		value, err := l.parse(text, pl.node)
 		if err != nil {
-			return &Refusal{What: what, Why: err.Error()}
+			return refuseInvalid(what, err.Error())
 		}
 		*l.in(&pl.limits) = value
+		pl.profile.noteAsked("limits." + l.key)
 		pl.hasCPUAnnotation = pl.hasCPUAnnotation || l.key == cpuLimit.key
 		return pl.profile.checkCeiling(l, value)
 	}
-	return &Refusal{What: what, Why: fmt.Sprintf("there is no such limit; the nearest is %q", tomltree.Nearest(key, keys))}
+	return refuseInvalid(what, fmt.Sprintf("there is no such limit; the nearest is %q", tomltree.Nearest(key, keys)))
 }
 
 func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	own := plan.Spec.Linux.Seccomp
 	filters, err := pl.buildFilters(plan)
 	if err != nil {
-		return &Refusal{What: "the request's seccomp filter", Why: err.Error()}
+		return refuseInvalid("the request's seccomp filter", err.Error())
 	}
 	if err := syscalls.CheckInit(filters.Late); err != nil {
-		return &Refusal{"the request's seccomp filter", err.Error(), "allow the call there"}
+		return Refuse(codes.Invalid, "the request's seccomp filter", err.Error(), advise("allow the call there"))
 	}
 	runsMore := pl.task.HasAllowlist() || len(valueOf(plan.Spec.Hooks).StartContainer) > 0
 	if syscalls.KillWholeInit(filters.Late, runsMore) {
-		pl.changed("the runtime makes them too, and would be left half dead", "made SCMP_ACT_KILL end the whole process for some calls")
+		pl.changed(inSyscalls, "the runtime makes them too, and would be left half dead", "made SCMP_ACT_KILL end the whole process for some calls")
 	}
 	plan.EarlyFilter, plan.Spec.Linux.Seccomp = filters.Early, filters.Late
 	if own == nil {
-		pl.changed("the request has none", "added the system call filter")
+		pl.changed(inSyscalls, "the request has none", "added the system call filter")
 	} else {
-		pl.changed("a request's filter can only tighten the floor", "intersected the request's system call filter with the floor's")
+		pl.changed(inSyscalls, "a request's filter can only tighten the floor", "intersected the request's system call filter with the floor's")
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"hardened/internal/codes"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -44,14 +46,14 @@ func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.Linu
 		granted = *asked
 	}
 	permitted := pl.profile.Permit.Capabilities
-	var dropped []string
+	var dropped, refused []string
 	isStripped := false
 	for _, set := range []*[]string{&granted.Bounding, &granted.Effective, &granted.Permitted, &granted.Inheritable, &granted.Ambient} {
 		var kept []string
 		for _, name := range *set {
 			switch what := "the capability " + name; {
 			case slices.Contains(forbiddenCapabilities, name):
-				return nil, refuseAlways(what, whyCapabilityForbidden)
+				return nil, refuseAlways(codes.Capability, what, whyCapabilityForbidden)
 			case slices.Contains(ordinaryCapabilities, name) && pl.profile.Require.NoCapabilities && !slices.Contains(permitted, name):
 				isStripped = true
 			case slices.Contains(ordinaryCapabilities, name), slices.Contains(permitted, name):
@@ -59,22 +61,34 @@ func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.Linu
 			case slices.Contains(trimmedCapabilities, name):
 				dropped = append(dropped, name)
 			case slices.Contains(dangerousCapabilities, name):
-				return nil, &Refusal{what, "it reaches beyond the container", pl.profile.listHint("permit", "capabilities", permitted, name)}
+				refused = appendNew(refused, name)
 			default:
-				return nil, &Refusal{What: what, Why: "there is none of that name"}
+				return nil, refuseInvalid(what, "there is none of that name")
 			}
 		}
 		*set = kept
 	}
+	if len(refused) > 0 {
+		fix := pl.profile.edit(pl.profile.permitCapabilities(refused...))
+		what := "the capability " + strings.Join(refused, ", ")
+		return nil, Refuse(codes.Capability, what, "it reaches beyond the container", fix)
+	}
 	if isStripped {
-		pl.changed(pl.profile.hint("require", "no_capabilities", "false"), "dropped the ordinary capabilities")
+		change := pl.changed(inCapabilities, "", "dropped the ordinary capabilities")
+		change.undoneBy(pl.profile.edit(set("require.no_capabilities", "false")))
 	}
 	for _, name := range trimmedCapabilities {
 		if slices.Contains(dropped, name) {
-			pl.changed("engines add it unasked; "+pl.profile.listHint("permit", "capabilities", permitted, name), "dropped %s", name)
+			change := pl.changed(inCapabilities, "engines add it unasked", "dropped %s", name)
+			change.Subject = name
+			change.undoneBy(pl.profile.edit(pl.profile.permitCapabilities(name)))
 		}
 	}
 	return &granted, nil
+}
+
+func (p *Profile) permitCapabilities(names ...string) Edit {
+	return add("permit.capabilities", p.Permit.Capabilities, names...)
 }
 
 // Capabilities lists all that a process under the profile can have.

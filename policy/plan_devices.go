@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"hardened/internal/codes"
 	"slices"
 	"strings"
 
@@ -68,8 +69,8 @@ func hostPathOf(d specs.LinuxDevice) string {
 }
 
 func (p *Profile) refuseDevices(what string, hostPaths ...string) error {
-	hint := p.listHint("permit", "devices", p.Permit.Devices, hostPaths...)
-	return &Refusal{what, "a device's driver is a way into the kernel", hint}
+	fix := p.edit(add("permit.devices", p.Permit.Devices, hostPaths...))
+	return Refuse(codes.Device, what, "a device's driver is a way into the kernel", fix)
 }
 
 func (pl *planner) planDevices(plan *Plan, request *Request) error {
@@ -86,7 +87,7 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 		case isAmong(usable, d):
 			return nil
 		case !isOneDevice(d):
-			return refuseAlways(what, whyNotSeveralDevices)
+			return refuseAlways(codes.Device, what, whyNotSeveralDevices)
 		case len(lacking) > 0:
 			return pl.profile.refuseDevices(what, lacking...)
 		}
@@ -117,7 +118,7 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 		case isHarmless || err == nil:
 			resources.Devices = append(resources.Devices, rule)
 		case rule.Type == "c" && slices.Contains(trimmedDevices, [2]int64{d.Major, d.Minor}):
-			pl.changed("engines add it unasked", "dropped %s", what)
+			pl.changed(inDevices, "engines add it unasked", "dropped %s", what)
 		default:
 			return err
 		}
@@ -125,7 +126,7 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 	denyAll := specs.LinuxDeviceCgroup{Access: "rwm"}
 	if len(resources.Devices) == 0 || resources.Devices[0] != denyAll {
 		resources.Devices = append([]specs.LinuxDeviceCgroup{denyAll}, resources.Devices...)
-		pl.changed("only listed devices may be opened", "denied all other devices")
+		pl.changed(inDevices, "only listed devices may be opened", "denied all other devices")
 	}
 	return nil
 }

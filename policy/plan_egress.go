@@ -3,6 +3,7 @@ package policy
 import (
 	"crypto/sha256"
 	"fmt"
+	"hardened/internal/codes"
 	"slices"
 	"strings"
 )
@@ -15,11 +16,11 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 	plan.Egress.Loopback = network.Mode == NetworkAllowlist || network.Mode == NetworkLocalhostOnly
 	switch {
 	case network.Mode != NetworkAllowlist && len(asked) > 0:
-		return &Refusal{What: what, Why: pl.profile.allowHint("")}
+		return Refuse(codes.MayRequest, what, pl.profile.whyNoAllowlist(), pl.profile.networkModeFix(NetworkAllowlist))
 	case network.Mode != NetworkAllowlist:
 		return nil
 	case len(asked) > MaxDestinations:
-		return &Refusal{What: what, Why: fmt.Sprintf("it has more than %d destinations", MaxDestinations)}
+		return refuseInvalid(what, fmt.Sprintf("it has more than %d destinations", MaxDestinations))
 	}
 
 	network.Allow = slices.Clone(network.Allow)
@@ -29,20 +30,19 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 	for _, entry := range asked {
 		destinations, err := ParseDestinations(entry)
 		if err != nil {
-			return &Refusal{What: what, Why: err.Error()}
+			return refuseInvalid(what, err.Error())
 		}
 		for _, d := range destinations {
 			if !anyCovers(network.MayRequest, d) && !anyCovers(pl.profile.Network.Allow, d) {
-				return &Refusal{
-					What: fmt.Sprintf("%s in %s", d, what), Why: "network.may_request does not cover it",
-					Hint: pl.profile.listHint("network", "may_request", shortForms(network.MayRequest), shortForms(destinations)[0]),
-				}
+				edit := add("network.may_request", shortForms(network.MayRequest), shortForms(destinations)[0])
+				const why = "network.may_request does not cover it"
+				return Refuse(codes.MayRequest, fmt.Sprintf("%s in %s", d, what), why, pl.profile.edit(edit))
 			}
 		}
 		network.Allow = append(network.Allow, destinations...)
 	}
 	if len(asked) > 0 {
-		pl.changed("network.may_request covers it", "allowed %s", strings.Join(asked, ", "))
+		pl.changed(inNetwork, "network.may_request covers it", "allowed %s", strings.Join(asked, ", "))
 	}
 	plan.Egress.Network = network
 	for _, credential := range pl.profile.Credentials {

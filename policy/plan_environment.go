@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"hardened/internal/codes"
 	"hardened/internal/environ"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (pl *planner) planVariables(plan *Plan, _ *Request) error {
 			variable.Value = plan.Egress.Credentials[i].StandIn
 		}
 		pl.variables = append(pl.variables, variable)
-		pl.changed("the gate has the real value", "set %s to a stand-in", credential.Env)
+		pl.changed(inEnvironment, "the gate has the real value", "set %s to a stand-in", credential.Env)
 	}
 	return nil
 }
@@ -46,14 +47,14 @@ func (pl *planner) planEnvironment(asked []string) ([]string, error) {
 		}
 		name = name[:min(len(name), 128)]
 		if pl.profile.Require.NoPlainSecrets {
-			return nil, &Refusal{
-				What: "the variable " + name, Why: "it looks like a secret, and the profile keeps those out; make it one of the profile's credentials",
-				Hint: pl.profile.listHint("permit", "variables", pl.profile.Permit.Variables, name),
-			}
+			const why = "it looks like a secret, and the profile keeps those out; make it one of the profile's credentials"
+			fix := pl.profile.edit(add("permit.variables", pl.profile.Permit.Variables, name))
+			return nil, Refuse(codes.PlainSecret, "the variable "+name, why, fix)
 		}
-		if reported++; reported <= mostReported {
-			pl.changed("the container can read it; one of the profile's credentials it could not", "left the secret-looking variable %s", name)
-			pl.changes[len(pl.changes)-1].PlainSecret = name
+		reported++
+		if reported <= mostReported {
+			const why = "the container can read it; one of the profile's credentials it could not"
+			pl.changed(inEnvironment, why, "left the secret-looking variable %s", name).PlainSecret = name
 		}
 	}
 	return append(env, own...), nil

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/paths"
 	"path"
 	"slices"
@@ -38,6 +39,7 @@ func (pl *planner) planFilesystem(plan *Plan, request *Request) error {
 		pl.chooseScratch(plan, request)
 	}
 	if files.IsRestricted() {
+		pl.noteMounts(plan.Spec)
 		inImage, err := pl.keepWritable(plan, request)
 		if err != nil {
 			return err
@@ -52,10 +54,19 @@ func (pl *planner) planFilesystem(plan *Plan, request *Request) error {
 			}
 		}
 		plan.Spec.Mounts, plan.Spec.Root.Readonly = append(inImage, plan.Spec.Mounts...), true
-		pl.changed(fmt.Sprintf("filesystem.mode is %q", files.Mode), "made the image and the volumes read-only")
+		pl.changed(inMounts, fmt.Sprintf("filesystem.mode is %q", files.Mode), "made the image and the volumes read-only")
 	}
 	pl.mountScratch(plan)
 	return nil
+}
+
+// noteMounts keeps how the request had its mounts, since no fix in the config makes a read-only one writable.
+func (pl *planner) noteMounts(spec *specs.Spec) {
+	isWritable := map[string]bool{"/": !spec.Root.Readonly}
+	for _, mount := range spec.Mounts {
+		isWritable[destinationOf(mount)] = !isReadOnly(mount)
+	}
+	pl.profile.Origin.Mounts = isWritable
 }
 
 func readOnly(mount specs.Mount) specs.Mount {
@@ -77,7 +88,8 @@ func (pl *planner) refuseVolumes(plan *Plan, request *Request) error {
 	for _, mount := range plan.Spec.Mounts {
 		destination := destinationOf(mount)
 		if IsBind(mount) && destination != "/dev/shm" && (isFolder[mount.Source] || !slices.Contains(engineFiles, destination)) {
-			return &Refusal{"a volume at " + destination, `filesystem.mode is "blocked"`, pl.profile.hint("filesystem", "mode", `"temp_only"`)}
+			fix := pl.profile.modeFix(FilesystemTempOnly)
+			return Refuse(codes.Volume, "a volume at "+destination, `filesystem.mode is "blocked"`, fix)
 		}
 	}
 	return nil
@@ -118,7 +130,7 @@ func (pl *planner) mountScratch(plan *Plan) {
 		plan.Spec.Mounts = slices.Insert(plan.Spec.Mounts, at, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: options})
 	}
 	if len(pl.task.Scratch) > 0 {
-		pl.changed("limits.scratch bounds them together", "put %s of memory at %v", memoryLimit.unit.Format(size), pl.task.Scratch)
+		pl.changed(inMounts, "limits.scratch bounds them together", "put %s of memory at %v", memoryLimit.unit.Format(size), pl.task.Scratch)
 	}
 }
 
@@ -135,14 +147,14 @@ func (pl *planner) keepWritable(plan *Plan, request *Request) (mounts []specs.Mo
 		inImage, isKnown := request.InImage[folder]
 		switch {
 		case holder != "" && !files.Lists(holder):
-			return nil, &Refusal{
-				What: "a mount at " + holder, Why: fmt.Sprintf("only %s in it may be writable, and that needs a mount of its own", folder), Hint: pl.profile.WriteHint(holder),
-			}
+			why := fmt.Sprintf("only %s in it may be writable, and that needs a mount of its own", folder)
+			return nil, Refuse(codes.Volume, "a mount at "+holder, why, pl.profile.writeFix("", holder))
 		case holder != "", plan.Spec.Root.Readonly, files.Lists(path.Dir(folder)):
 		case slices.ContainsFunc(pl.task.Scratch, func(scratch string) bool { return paths.IsAtOrBelow(folder, scratch) }):
 		case !isKnown || inImage != folder:
 			// An image must not be able to choose what is writable.
-			return nil, &Refusal{What: "the writable path " + folder, Why: "in this image it is, or goes through, a link; list the path that it leads to"}
+			const why = "in this image it is, or goes through, a link; list the path that it leads to"
+			return nil, Refuse(codes.Volume, "the writable path "+folder, why, nil)
 		default:
 			plan.WritableInImage = append(plan.WritableInImage, folder)
 			mounts = append(mounts, specs.Mount{Type: "bind", Source: path.Join(plan.Spec.Root.Path, folder), Destination: folder, Options: []string{"bind"}})

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ func (pl *planner) planHooks(plan *Plan, request *Request) error {
 	isForeign := func(hook specs.Hook) bool { return len(hook.Args) == 0 || hook.Args[0] != "libnetwork-setkey" }
 	if slices.ContainsFunc(privileged, isForeign) {
 		plan.DevicesAfterHooks = pl.usableDevices(request)
-		pl.changed("a device needs permit.devices, however it arrives", "denied any other device that a hook adds")
+		pl.changed(inDevices, "a device needs permit.devices, however it arrives", "denied any other device that a hook adds")
 	}
 	return nil
 }
@@ -31,7 +32,7 @@ func (p *Plan) CheckHookDevices(found []specs.LinuxDevice) error {
 			continue
 		}
 		if !isOneDevice(d) {
-			return refuseAlways(fmt.Sprintf("the device rule %q that a hook added", numbersOf(d)), whyNotSeveralDevices)
+			return refuseAlways(codes.Device, fmt.Sprintf("the device rule %q that a hook added", numbersOf(d)), whyNotSeveralDevices)
 		}
 		if hostPath := hostPathOf(d); !slices.Contains(hostPaths, hostPath) {
 			names, hostPaths = append(names, fmt.Sprintf("%s (%s)", hostPath, numbersOf(d))), append(hostPaths, hostPath)

@@ -25,7 +25,7 @@ func (pl *planner) planIsolation(plan *Plan, _ *Request) error {
 		pl.openLowPorts(plan.Spec, kind.WhyNot(isolation.BindService))
 	}
 	if kind.Has(isolation.GuestKernel) {
-		pl.changed(fmt.Sprintf("isolation is %q", kind.Name), "gave the workload a kernel of its own")
+		pl.changed(inOther, fmt.Sprintf("isolation is %q", kind.Name), "gave the workload a kernel of its own")
 	}
 	return nil
 }
@@ -59,7 +59,7 @@ func (pl *planner) openLowPorts(spec *specs.Spec, why string) {
 		settings := map[string]string{sysctl: "0"}
 		maps.Copy(settings, spec.Linux.Sysctl)
 		spec.Linux.Sysctl = settings
-		pl.changed(why, "let any user bind a port below 1024")
+		pl.changed(inOther, why, "let any user bind a port below 1024")
 	}
 }
 
@@ -81,7 +81,7 @@ func (pl *planner) planProcessIsolation(process *specs.Process, inherited []Desc
 	})
 	if isEngines && !kind.Has(isolation.SecurityLabels) {
 		why := "engines add it unasked, and " + kind.WhyNot(isolation.SecurityLabels)
-		pl.changed(why, "left out the AppArmor profile %s", process.ApparmorProfile)
+		pl.changed(inOther, why, "left out the AppArmor profile %s", process.ApparmorProfile)
 		process.ApparmorProfile = ""
 	}
 	var needs []need

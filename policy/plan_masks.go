@@ -22,11 +22,11 @@ func (pl *planner) planMasks(plan *Plan, _ *Request) error {
 	linux := plan.Spec.Linux
 	if missing := missingFrom(linux.MaskedPaths, maskedPaths); len(missing) > 0 {
 		linux.MaskedPaths = slices.Concat(linux.MaskedPaths, missing)
-		pl.changed("they show the kernel's memory or the host's hardware", "masked %s", strings.Join(missing, ", "))
+		pl.changed(inMasks, "they show the kernel's memory or the host's hardware", "masked %s", strings.Join(missing, ", "))
 	}
 	if missing := missingFrom(linux.ReadonlyPaths, readOnlyPaths); len(missing) > 0 {
 		linux.ReadonlyPaths = slices.Concat(linux.ReadonlyPaths, missing)
-		pl.changed("they change the kernel's settings", "made %s read-only", strings.Join(missing, ", "))
+		pl.changed(inMasks, "they change the kernel's settings", "made %s read-only", strings.Join(missing, ", "))
 	}
 	return nil
 }

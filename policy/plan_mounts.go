@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/paths"
 	"path"
 	"slices"
@@ -31,7 +32,7 @@ func isReadOnly(mount specs.Mount) bool {
 
 func (pl *planner) planMounts(plan *Plan, request *Request) error {
 	if len(plan.Spec.Mounts) > maxMounts {
-		return &Refusal{What: fmt.Sprintf("%d mounts", len(plan.Spec.Mounts)), Why: fmt.Sprintf("the most is %d", maxMounts)}
+		return refuseInvalid(fmt.Sprintf("%d mounts", len(plan.Spec.Mounts)), fmt.Sprintf("the most is %d", maxMounts))
 	}
 	root := specs.Mount{Type: "bind", Source: plan.Spec.Root.Path, Destination: "/"}
 	if plan.Spec.Root.Readonly {
@@ -47,7 +48,7 @@ func (pl *planner) planMounts(plan *Plan, request *Request) error {
 		var err error
 		switch mount := &plan.Spec.Mounts[i]; {
 		case slices.Contains(mount.Options, "remount"):
-			err = refuseAlways("a remount of "+mount.Destination, "it could undo what protects an earlier mount")
+			err = refuseAlways(codes.Mount, "a remount of "+mount.Destination, "it could undo what protects an earlier mount")
 		case IsBind(*mount):
 			err = pl.planBind(mount, request)
 		default:
@@ -67,15 +68,15 @@ func checkFilesystem(mount specs.Mount) error {
 	case mount.Type == "tmpfs", mount.Type == "devpts", mount.Type == "mqueue":
 		return nil
 	case mount.Type == "proc" && destination != "/proc", mount.Type == "sysfs" && destination != "/sys":
-		return refuseAlways(what, "the masks cover it only in its usual place")
+		return refuseAlways(codes.Mount, what, "the masks cover it only in its usual place")
 	case mount.Type == "proc":
 		return nil
 	case mount.Type != "sysfs" && mount.Type != "cgroup" && mount.Type != "cgroup2":
-		return refuseAlways(what, "only the host's folders, tmpfs and the standard filesystems can be mounted; mount it on the host, and bind that")
+		return refuseAlways(codes.Mount, what, "only the host's folders, tmpfs and the standard filesystems can be mounted; mount it on the host, and bind that")
 	case !isReadOnly(mount):
 		// It is all that gives away a privileged pod's first container.
 		what = fmt.Sprintf("a writable %s mount at %s, as a privileged container or pod has", mount.Type, mount.Destination)
-		return refuseAlways(what, "the container could lift its own caps or change the host's settings")
+		return refuseAlways(codes.Mount, what, "the container could lift its own caps or change the host's settings")
 	}
 	return nil
 }
@@ -84,34 +85,42 @@ func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
 	source, ok := request.Paths[mount.Source]
 	what := "a mount of " + mount.Source
 	if !ok || !path.IsAbs(source.Resolved) {
-		return &Refusal{What: what, Why: "it is not known where that path leads"}
+		return refuseInvalid(what, "it is not known where that path leads")
 	}
 	if source.Resolved != path.Clean(mount.Source) {
 		what += " (which is " + source.Resolved + ")"
 	}
 	whyNever := func(h HostPath) string { return whyNeverMounted(h, request) }
 	if whyNever(source) != "" {
-		return refuseAlways(what, source.reason(whyNever))
+		return refuseAlways(codes.Mount, what, source.reason(whyNever))
 	}
 	readOnly := isReadOnly(*mount)
 	if source.KernelFS != "" && !readOnly {
-		return &Refusal{what, fmt.Sprintf("it would let the container write to the host's %s filesystem", source.KernelFS), "mount it read-only (:ro)"}
+		why := fmt.Sprintf("it would let the container write to the host's %s filesystem", source.KernelFS)
+		return Refuse(codes.Mount, what, why, advise("mount it read-only (%s)", pl.profile.spell(readOnlyOption)))
 	}
 	permitted := pl.profile.Permit.Mounts
 	isPermitted := slices.Contains(permitted, path.Clean(mount.Source)) ||
 		slices.ContainsFunc(permitted, func(folder string) bool { return paths.IsAtOrBelow(source.Resolved, folder) })
 	whyPermit := func(h HostPath) string { return whyMountNeedsPermit(h, readOnly, request) }
 	if whyPermit(source) != "" && !isPermitted {
-		return &Refusal{what, source.reason(whyPermit), pl.profile.listHint("permit", "mounts", permitted, source.Resolved)}
+		fix := pl.profile.edit(add("permit.mounts", permitted, source.Resolved))
+		if _, err := parseMount(source.Resolved); err != nil {
+			fix = never("its path cannot be written in permit.mounts")
+		}
+		if !readOnly && whyMountNeedsPermit(source, true, request) == "" {
+			fix.Advice = fmt.Sprintf("or mount it read-only (%s)", pl.profile.spell(readOnlyOption))
+		}
+		return Refuse(codes.Mount, what, source.reason(whyPermit), fix)
 	}
 
 	// "ro" alone leaves the mounts below a folder writable.
 	if readOnly && (source.KernelFS != "" || whyMountNeedsPermit(source, false, request) != "") && !slices.Contains(mount.Options, "rro") {
 		mount.Options = append(slices.Clone(mount.Options), "rro")
-		pl.changed("it is acceptable only if nothing in it can be written", "made the mounts below %s read-only too", mount.Destination)
+		pl.changed(inMounts, "it is acceptable only if nothing in it can be written", "made the mounts below %s read-only too", mount.Destination)
 	}
 	if source.Resolved != path.Clean(mount.Source) {
-		pl.changed("that is the path that was checked", "mounted %s in place of %s", source.Resolved, mount.Source)
+		pl.changed(inMounts, "that is the path that was checked", "mounted %s in place of %s", source.Resolved, mount.Source)
 	}
 	mount.Source = source.Resolved
 	return nil
@@ -161,7 +170,7 @@ func whyMountNeedsPermit(source HostPath, readOnly bool, request *Request) strin
 		return "it exposes what controls the node or its cluster in " + folder
 	}
 	if folder, ok := source.touching(systemFolders); ok && !readOnly {
-		return fmt.Sprintf("it would let the container change the host's %s, which a read-only mount (:ro) would not", folder)
+		return fmt.Sprintf("it would let the container change the host's %s, which a read-only mount would not", folder)
 	}
 	return ""
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -21,38 +22,42 @@ var isolating = []struct {
 func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 	linux := plan.Spec.Linux
 	if !slices.Contains(linux.Namespaces, specs.LinuxNamespace{Type: specs.MountNamespace}) {
-		return refuseAlways("a shared mount namespace", "the container needs a root of its own")
+		return refuseAlways(codes.HostNamespace, "a shared mount namespace", "the container needs a root of its own")
 	}
 	if request.NoPivot {
-		return refuseAlways("--no-pivot", "a process can leave a chroot")
+		return refuseAlways(codes.HostNamespace, "--no-pivot", "a process can leave a chroot")
 	}
 	if len(linux.NetDevices) > 0 {
-		return refuseAlways("moving a network device of the host into the container", "the host would lose it to the workload")
+		return refuseAlways(codes.HostNamespace, "moving a network device of the host into the container", "the host would lose it to the workload")
 	}
 
 	if pl.profile.Require.UserNamespace && !hasOwnUsers(linux) {
-		return &Refusal{
-			What: "a container whose users include the host's root",
-			Why:  "the profile requires a user namespace; ask the engine for one (hostUsers: false in a pod, userns-remap in Docker)",
-			Hint: pl.profile.hint("require", "user_namespace", "false"),
-		}
+		why := "the profile requires a user namespace; ask the engine for one with " + pl.profile.spell(ownUsersOption)
+		fix := pl.profile.edit(set("require.user_namespace", "false"))
+		return Refuse(codes.UserNamespace, "a container whose users include the host's root", why, fix)
 	}
 
+	// Engines share some together, so one fix permits them all.
+	var shared []string
 	for _, namespace := range isolating {
-		listed := slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == namespace.kind })
-		if listed && !slices.Contains(request.HostNamespaces, namespace.kind) {
+		isListed := slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == namespace.kind })
+		if !isListed || slices.Contains(request.HostNamespaces, namespace.kind) {
+			shared = append(shared, string(namespace.kind))
+		}
+	}
+	for _, namespace := range isolating {
+		if !slices.Contains(shared, string(namespace.kind)) {
 			continue
 		}
-		if permitted := pl.profile.Permit.HostNamespaces; !slices.Contains(permitted, string(namespace.kind)) {
-			return &Refusal{
-				What: fmt.Sprintf("the host's %[1]s namespace (--%[1]s host)", namespace.kind),
-				Why:  namespace.danger,
-				Hint: pl.profile.listHint("permit", "host_namespaces", permitted, string(namespace.kind)),
-			}
+		kind, permitted := string(namespace.kind), pl.profile.Permit.HostNamespaces
+		if !slices.Contains(permitted, kind) {
+			what := fmt.Sprintf("the host's %s namespace (%s)", kind, pl.profile.spell(hostNamespaceOptions[kind]))
+			fix := pl.profile.edit(add("permit.host_namespaces", permitted, missingFrom(permitted, shared)...))
+			return Refuse(codes.HostNamespace, what, namespace.danger, fix)
 		}
 		if namespace.kind == specs.NetworkNamespace && plan.Egress.Loopback {
 			plan.Egress.Loopback = false
-			pl.changed("in the host's network namespace it leads to the host's services", "denied loopback")
+			pl.changed(inNetwork, "in the host's network namespace it leads to the host's services", "denied loopback")
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -19,7 +20,7 @@ const (
 // Exec applies the terms to a further process. The error is a [Refusal]. The process is not modified.
 func (t Terms) Exec(process *specs.Process, inherited []Descriptor, node Node) (*specs.Process, []Change, error) {
 	if hasEveryCapability(process) {
-		return nil, nil, refuseAlways("a privileged exec (--privileged, or every capability)", "it would be root on the host")
+		return nil, nil, t.Profile.refusePrivileged("exec")
 	}
 	pl := &planner{profile: t.Profile, node: node, limits: t.Limits, variables: t.Variables, task: t.Task}
 	planned, err := pl.planProcess(*process, inherited)
@@ -38,9 +39,9 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	for _, d := range inherited {
 		switch {
 		case d.IsNetworkSocket:
-			return nil, refuseAlways(fmt.Sprintf("a network socket as descriptor %d", d.Number), "a socket made outside the container is not under its egress filter")
+			return nil, refuseAlways(codes.Descriptor, fmt.Sprintf("a network socket as descriptor %d", d.Number), "a socket made outside the container is not under its egress filter")
 		case d.IsDirectory:
-			return nil, refuseAlways(fmt.Sprintf("a folder as descriptor %d", d.Number), "it leads out of the container's root")
+			return nil, refuseAlways(codes.Descriptor, fmt.Sprintf("a folder as descriptor %d", d.Number), "it leads out of the container's root")
 		}
 	}
 	if err := pl.checkOutput(process, inherited); err != nil {
@@ -50,10 +51,10 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 		return nil, err
 	}
 	if s := process.Scheduler; s != nil && !slices.Contains([]specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}, s.Policy) {
-		return nil, refuseAlways("the scheduling policy "+string(s.Policy), whyNoRealTime)
+		return nil, refuseAlways(codes.Uncapped, "the scheduling policy "+string(s.Policy), whyNoRealTime)
 	}
 	if io := process.IOPriority; io != nil && io.Class == specs.IOPRIO_CLASS_RT {
-		return nil, refuseAlways("the real-time I/O class", "it can starve the node's other users of the disk")
+		return nil, refuseAlways(codes.Uncapped, "the real-time I/O class", "it can starve the node's other users of the disk")
 	}
 	if process.Capabilities, err = pl.planCapabilities(process.Capabilities); err != nil {
 		return nil, err
@@ -66,15 +67,15 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	}
 	if !process.NoNewPrivileges {
 		process.NoNewPrivileges = true
-		pl.changed("no program may gain privileges; in place of sudo, use exec --user", "set no_new_privs")
+		pl.changed(inPrivileges, "no program may gain privileges; in place of sudo, start it as that user", "set no_new_privs")
 	}
 	if score := process.OOMScoreAdj; score != nil {
 		if *score < pl.node.MinOOMScore && pl.node.MinOOMScore > leastOOMScore {
 			process.OOMScoreAdj = new(pl.node.MinOOMScore)
-			pl.fellShort("the runtime lacks CAP_SYS_RESOURCE", "raised oom_score_adj from %d to %d", *score, pl.node.MinOOMScore)
+			pl.changed(inLimits, "the runtime lacks CAP_SYS_RESOURCE", "raised oom_score_adj from %d to %d", *score, pl.node.MinOOMScore).Shortfall = true
 		} else if *score < leastOOMScore {
 			process.OOMScoreAdj = new(leastOOMScore)
-			pl.changed("the kernel must be able to enforce the memory cap", "raised oom_score_adj from %d to %d", *score, leastOOMScore)
+			pl.changed(inLimits, "the kernel must be able to enforce the memory cap", "raised oom_score_adj from %d to %d", *score, leastOOMScore)
 		}
 	}
 	return &process, nil
@@ -94,7 +95,7 @@ func (pl *planner) planRlimits(asked []specs.POSIXRlimit) ([]specs.POSIXRlimit, 
 		case rlimit.Type != realTimeRlimit:
 			granted = append(granted, rlimit)
 		case rlimit.Hard > 0:
-			return nil, refuseAlways("a real-time priority limit (--ulimit rtprio)", whyNoRealTime)
+			return nil, refuseAlways(codes.Uncapped, "a real-time priority limit (the ulimit rtprio)", whyNoRealTime)
 		}
 	}
 
@@ -102,9 +103,9 @@ func (pl *planner) planRlimits(asked []specs.POSIXRlimit) ([]specs.POSIXRlimit, 
 	switch {
 	case files == nil:
 		files = &specs.POSIXRlimit{Type: openFilesRlimit, Soft: limit, Hard: limit}
-		pl.changed("the request sets no limit", "limited open_files to %d", limit)
+		pl.changed(inLimits, "the request sets no limit", "limited open_files to %d", limit)
 	case files.Hard >= engineOpenFiles && files.Hard > limit:
-		pl.changed("engines ask for that many unasked", "lowered open_files from %d to %d", files.Hard, limit)
+		pl.changed(inLimits, "engines ask for that many unasked", "lowered open_files from %d to %d", files.Hard, limit)
 		files.Hard = limit
 	default:
 		if err := pl.profile.checkCeiling(fileLimit, int64(files.Hard)); err != nil {
@@ -112,7 +113,7 @@ func (pl *planner) planRlimits(asked []specs.POSIXRlimit) ([]specs.POSIXRlimit, 
 		}
 	}
 	if most := uint64(pl.node.MaxOpenFiles); files.Hard > most {
-		pl.fellShort("the runtime cannot set a higher limit on this node", "lowered open_files from %d to %d", files.Hard, most)
+		pl.changed(inLimits, "the runtime cannot set a higher limit on this node", "lowered open_files from %d to %d", files.Hard, most).Shortfall = true
 		files.Hard = most
 	}
 	files.Soft = min(files.Soft, files.Hard)

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/cpulist"
 	"maps"
 	"math"
@@ -70,7 +71,7 @@ func (pl *planner) capResources(r *specs.LinuxResources, period uint64, updating
 	for _, file := range slices.Sorted(maps.Keys(r.Unified)) {
 		harmless := slices.ContainsFunc(harmlessCgroupFiles, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
 		if !harmless || strings.Contains(file, "/") || strings.HasSuffix(file, ".partition") {
-			return refuseAlways(fmt.Sprintf("the cgroup file %.64q", file), "it could lift a cap; use the request's memory, cpu and pids fields")
+			return refuseAlways(codes.Uncapped, fmt.Sprintf("the cgroup file %.64q", file), "it could lift a cap; use the request's memory, cpu and pids fields")
 		}
 	}
 	return nil
@@ -85,10 +86,13 @@ func (pl *planner) grant(l limit, asked int64, updating bool) (*int64, error) {
 			return nil, err
 		}
 		*granted = asked
+		if !updating {
+			pl.profile.noteAsked("limits." + l.key)
+		}
 	case asked < 0 && updating:
-		return nil, refuseAlways("unlimited "+l.key, fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(*l.in(&pl.profile.Ceilings))))
+		return nil, refuseAlways(codes.Uncapped, "unlimited "+l.key, fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(*l.in(&pl.profile.Ceilings))))
 	case !updating:
-		pl.changed("the request sets no limit", "limited %s to %s", l.key, l.unit.Format(*granted))
+		pl.changed(inLimits, "the request sets no limit", "limited %s to %s", l.key, l.unit.Format(*granted))
 	}
 	return new(*granted), nil
 }
@@ -96,7 +100,7 @@ func (pl *planner) grant(l limit, asked int64, updating bool) (*int64, error) {
 func (pl *planner) capMemory(r *specs.LinuxResources, updating bool) (err error) {
 	memory := r.Memory
 	if valueOf(memory.DisableOOMKiller) {
-		return refuseAlways("--oom-kill-disable", "a container at its memory cap would hang instead of ending")
+		return refuseAlways(codes.Uncapped, pl.profile.spell(oomOption), "a container at its memory cap would hang instead of ending")
 	}
 	if memory.Limit, err = pl.grant(memoryLimit, valueOf(memory.Limit), updating); err != nil {
 		return err
@@ -109,19 +113,21 @@ func (pl *planner) capMemory(r *specs.LinuxResources, updating bool) (err error)
 	// whenever it is given a memory limit, so too much is trimmed and not refused.
 	switch total, most := valueOf(memory.Swap), pl.profile.Ceilings.Swap; {
 	case total > 0 && total < pl.limits.Memory:
-		return &Refusal{What: "a memory-and-swap limit of " + swapLimit.unit.Format(total), Why: "it is below the memory limit, which it includes"}
+		what := "a memory-and-swap limit of " + swapLimit.unit.Format(total)
+		return refuseInvalid(what, "it is below the memory limit, which it includes")
 	case total < 0 || total-pl.limits.Memory > most:
 		pl.limits.Swap = most
-		pl.changed("ceilings.swap allows no more", "limited swap to %s", swapLimit.unit.Format(most))
+		pl.changed(inLimits, "ceilings.swap allows no more", "limited swap to %s", swapLimit.unit.Format(most))
 	case total > 0:
 		pl.limits.Swap = total - pl.limits.Memory
 	case !updating:
-		pl.changed("the request sets no limit", "limited swap to %s", swapLimit.unit.Format(pl.limits.Swap))
+		pl.changed(inLimits, "the request sets no limit", "limited swap to %s", swapLimit.unit.Format(pl.limits.Swap))
 	}
 	memory.Swap = new(pl.limits.Memory + pl.limits.Swap)
 	if pl.node.NoSwapAccounting {
 		if pl.node.Size.Swap > 0 {
-			return &Refusal{What: "a container on this node", Why: "the node has swap, and its kernel cannot cap it; boot with swapaccount=1, or turn swap off"}
+			const why = "the node has swap, and its kernel cannot cap it"
+			return Refuse(codes.Node, "a container on this node", why, advise("boot with swapaccount=1, or turn swap off"))
 		}
 		memory.Swap = nil
 	}
@@ -138,14 +144,14 @@ func (pl *planner) readSwapFile(r *specs.LinuxResources) error {
 		return nil
 	}
 	delete(r.Unified, swapFile)
-	pl.changed("ceilings.swap bounds it", "took the cgroup file %s for a request of swap", swapFile)
+	pl.changed(inLimits, "ceilings.swap bounds it", "took the cgroup file %s for a request of swap", swapFile)
 	if strings.TrimSpace(text) == "max" {
 		r.Memory.Swap = new(int64(-1))
 		return nil
 	}
 	swap, err := swapLimit.parse(text, pl.node)
 	if err != nil {
-		return &Refusal{What: "the cgroup file " + swapFile, Why: err.Error()}
+		return refuseInvalid("the cgroup file "+swapFile, err.Error())
 	}
 	r.Memory.Swap = new(pl.limits.Memory + swap)
 	return nil
@@ -153,11 +159,11 @@ func (pl *planner) readSwapFile(r *specs.LinuxResources) error {
 
 func (pl *planner) capCPU(cpu *specs.LinuxCPU, period uint64, updating bool) error {
 	if valueOf(cpu.RealtimeRuntime) != 0 {
-		return refuseAlways("real-time CPU (--cpu-rt-runtime)", whyNoRealTime)
+		return refuseAlways(codes.Uncapped, "real-time CPU (--cpu-rt-runtime)", whyNoRealTime)
 	}
 	period = cmp.Or(valueOf(cpu.Period), period)
 	if period < shortestPeriod || period > longestPeriod {
-		return &Refusal{What: fmt.Sprintf("a CPU period of %d µs", period), Why: "the kernel takes 1 ms to 1 s"}
+		return refuseInvalid(fmt.Sprintf("a CPU period of %d µs", period), "the kernel takes 1 ms to 1 s")
 	}
 	// A quota of -1 is not a person's wish: the kubelet sends it for a container with no CPU limit.
 	quota := max(valueOf(cpu.Quota), 0)

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/isolation"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
@@ -56,13 +57,16 @@ func (t Task) ScopeMayWrite(scope, file string) bool {
 
 // CheckEarlyExec refuses an exec in a container that has not started, if some of the terms hold only from the start.
 func (t Terms) CheckEarlyExec() error {
-	if kind := isolation.Of(t.Profile.Isolation); !kind.Has(isolation.EarlyExec) {
-		return &Refusal{"an exec before the start", kind.WhyNot(isolation.EarlyExec), "start it first"}
-	}
-	if t.Limits.Budgets == (Budgets{}) && len(t.Task.Sealed) == 0 {
+	var why string
+	switch kind := isolation.Of(t.Profile.Isolation); {
+	case !kind.Has(isolation.EarlyExec):
+		why = kind.WhyNot(isolation.EarlyExec)
+	case t.Limits.Budgets != Budgets{} || len(t.Task.Sealed) > 0:
+		why = "the container's budgets and filesystem mode hold only from then"
+	default:
 		return nil
 	}
-	return &Refusal{"an exec before the start", "the container's budgets and filesystem mode hold only from then", "start it first"}
+	return Refuse(codes.EarlyExec, "an exec before the start", why, advise("start it first"))
 }
 
 // HasRelay reports whether the container's output passes through a relay.
@@ -73,7 +77,7 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 	p := pl.profile
 	if request.HoldsPod {
 		if pl.limits.Budgets != (Budgets{}) {
-			pl.changed("it only holds a pod's namespaces, and its end would end the pod", "gave the pause container no budgets")
+			pl.changed(inTask, "it only holds a pod's namespaces, and its end would end the pod", "gave the pause container no budgets")
 		}
 		pl.limits.Budgets = Budgets{}
 		return nil
@@ -91,11 +95,11 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 		}
 		pl.task.Tools, pl.task.IsOneTool, plan.Egress = []Tool{tool}, true, tool.Narrow(plan.Egress)
 	} else if len(p.Tools) > 0 {
-		pl.changed("the annotation "+toolAnnotation+" names none", "left the first process outside the scopes")
+		pl.changed(inTask, "the annotation "+toolAnnotation+" names none", "left the first process outside the scopes")
 	}
 	isProc := func(m specs.Mount) bool { return m.Type == "proc" && !IsBind(m) }
 	if pl.task.HasAllowlist() && !slices.ContainsFunc(plan.Spec.Mounts, isProc) {
-		return &Refusal{What: "a container without /proc", Why: "its list of programs is put in force from there"}
+		return refuseInvalid("a container without /proc", "its list of programs is put in force from there")
 	}
 	if p.Require.NoServiceAccount {
 		pl.leaveOutTokens(plan, request)
@@ -114,7 +118,7 @@ func (p *Profile) tool(name string) (Tool, error) {
 	if len(names) > 0 {
 		why = fmt.Sprintf("the profile %s has none of that name; the nearest is %q", p.Name, tomltree.Nearest(name, names))
 	}
-	return Tool{}, &Refusal{What: fmt.Sprintf("the scope %.64q in the annotation %q", name, toolAnnotation), Why: why}
+	return Tool{}, refuseInvalid(fmt.Sprintf("the scope %.64q in the annotation %q", name, toolAnnotation), why)
 }
 
 // supervision says which allowed calls the monitor must hear of first.
@@ -141,10 +145,12 @@ func (pl *planner) checkOutput(process specs.Process, inherited []Descriptor) er
 	}
 	const why = "the profile limits or filters output, which it can do only for stdout and stderr as pipes"
 	if process.Terminal {
-		return &Refusal{"a terminal (--tty)", why, leaveOutTerminal}
+		p := pl.profile
+		fix := advise("leave it out; %s works", p.spell(stdinOption))
+		return Refuse(codes.Terminal, fmt.Sprintf("a terminal (%s)", p.spell(terminalOption)), why, fix)
 	}
 	if i := slices.IndexFunc(inherited, func(d Descriptor) bool { return d.Number > 2 }); i >= 0 {
-		return &Refusal{What: fmt.Sprintf("the further descriptor %d", inherited[i].Number), Why: why}
+		return Refuse(codes.Descriptor, fmt.Sprintf("the further descriptor %d", inherited[i].Number), why, nil)
 	}
 	return nil
 }

@@ -11,11 +11,12 @@ import (
 
 // leaveOutTokens drops whole volumes: the kubelet renews a token by replacing its file, so no mask would last.
 func (pl *planner) leaveOutTokens(plan *Plan, request *Request) {
-	reason := "engines add it unasked; " + pl.profile.hint("require", "no_service_account", "false")
 	plan.Spec.Mounts = slices.DeleteFunc(slices.Clone(plan.Spec.Mounts), func(m specs.Mount) bool {
 		isToken := IsBind(m) && request.Paths[m.Source].HoldsToken || isInTokenFolder(m)
 		if isToken {
-			pl.changed(reason, "left out the service account's token at %s", m.Destination)
+			const what = "left out the service account's token at %s"
+			change := pl.changed(inMounts, "engines add it unasked", what, m.Destination)
+			change.undoneBy(pl.profile.edit(set("require.no_service_account", "false")))
 		}
 		return isToken
 	})

@@ -108,6 +108,6 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 		pl.variables = append(pl.variables, variable)
 	}
 	plan.Egress.Trust = trust
-	pl.changed("the gate ends TLS for some hosts", "added the gate's certificate to %s", strings.Join(append([]string{TrustFolder}, trust.Folders...), ", "))
+	pl.changed(inMounts, "the gate ends TLS for some hosts", "added the gate's certificate to %s", strings.Join(append([]string{TrustFolder}, trust.Folders...), ", "))
 	return nil
 }

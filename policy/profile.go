@@ -1,11 +1,7 @@
 package policy
 
 import (
-	"fmt"
 	"hardened/internal/syscalls"
-	"slices"
-	"strconv"
-	"strings"
 )
 
 // Profile is a named floor, with all that it inherits filled in.
@@ -32,6 +28,8 @@ type Profile struct {
 	Learns bool `json:"learn,omitempty"`
 	// Baseline is the file against which that is held, if any.
 	Baseline string `json:"baseline,omitempty"`
+	// Origin is zero unless the profile is one container's, from [Config.ProfileFor].
+	Origin Origin `json:"origin,omitzero"`
 }
 
 // Require holds what a profile demands of a request, beyond the floor.
@@ -64,47 +62,4 @@ type Permit struct {
 // LeavesOut reports whether the floor allows a system call, and the profile's own list does not.
 func (p *Profile) LeavesOut(name string) bool {
 	return syscalls.IsLeftOut(name, p.Syscalls, p.Permit.Syscalls)
-}
-
-// SyscallHint says which line would permit a system call, or why none can.
-func (p *Profile) SyscallHint(name string) string {
-	if p.LeavesOut(name) {
-		return p.listHint("", "syscalls", p.Syscalls, name)
-	}
-	if why := syscalls.WhyNeverPermitted(name); why != "" {
-		return neverPermitted + ": " + why
-	}
-	return p.listHint("permit", "syscalls", p.Permit.Syscalls, syscalls.WithCompanions(name)...)
-}
-
-// OneProgramHint says which line would let a container fork, execute and open sockets.
-func (p *Profile) OneProgramHint() string { return p.hint("require", "one_program", "false") }
-
-const neverPermitted = "no profile can permit it"
-
-// listHint gives the line that adds items to a list. A list replaces the one
-// that it inherits, so the line repeats what is there.
-func (p *Profile) listHint(table, key string, have []string, add ...string) string {
-	const longest = 8
-	if len(have) > longest {
-		return fmt.Sprintf("to permit it, add %s to %s under %s", quoteAll(add), key, p.table(table))
-	}
-	return p.hint(table, key, "["+quoteAll(slices.Concat(have, add))+"]")
-}
-
-func quoteAll(items []string) string {
-	var quoted []string
-	for _, item := range items {
-		quoted = append(quoted, strconv.Quote(item))
-	}
-	return strings.Join(quoted, ", ")
-}
-
-func (p *Profile) hint(table, key, value string) string {
-	return fmt.Sprintf("to permit it, set %s = %s under %s", key, value, p.table(table))
-}
-
-// table gives the heading of one of the profile's tables, or of the profile itself.
-func (p *Profile) table(name string) string {
-	return "[" + strings.TrimSuffix("profiles."+p.Name+"."+name, ".") + "]"
 }

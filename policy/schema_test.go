@@ -39,7 +39,7 @@ func (w schemaWalk) read(place, value string) error {
 	if err != nil {
 		w.Fatal(err)
 	}
-	// The draft would keep a mistake in these three tables to itself.
+	// The draft would keep a mistake in these four tables to itself.
 	d := newDraft(testNode)
 	readers := d.topReaders()
 	readers["audit"] = func(table *tomltree.Key) error { return table.Read(d.auditReaders()) }
@@ -49,10 +49,24 @@ func (w schemaWalk) read(place, value string) error {
 			return key.Each(func(table *tomltree.Key) error { return table.Read(own) })
 		}
 	}
+	readers["exceptions"] = func(key *tomltree.Key) error {
+		read := func(table *tomltree.Key) (any, error) {
+			return nil, table.Read(d.exceptionReaders(&exception{layer: l}))
+		}
+		return key.Each(func(profile *tomltree.Key) error {
+			return profile.Each(func(list *tomltree.Key) error {
+				_, err := tomltree.Tables(list, 1, read)
+				return err
+			})
+		})
+	}
 	return root.Read(readers)
 }
 
 func (w schemaWalk) visit(place string, s *jsonschema.Schema) {
+	if strings.Contains(s.Ref, "/profile/properties/") {
+		s = w.root.Definitions["profile"].Properties[filepath.Base(s.Ref)]
+	}
 	if s.Ref != "" {
 		s = w.root.Definitions[filepath.Base(s.Ref)]
 	}

@@ -2,8 +2,8 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/paths"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -161,9 +161,11 @@ func (t Terms) ChooseTool(command Command, lists Allowlists) (string, error) {
 	case len(others) == 1:
 		leading = others
 	case len(others) > 1:
-		return "", &Refusal{what, fmt.Sprintf("it is in the scopes %s and %s, and the first program of neither", others[0].Name, others[1].Name), t.Profile.toolHint(command.Program)}
+		why := fmt.Sprintf("it is in the scopes %s and %s, and the first program of neither", others[0].Name, others[1].Name)
+		return "", Refuse(codes.NoScope, what, why, t.Profile.newScopeFix(command.Program.Name))
 	default:
-		return "", &Refusal{what, "the profile has tool scopes, and it matches none", t.Profile.toolHint(command.Program)}
+		const why = "the profile has tool scopes, and it matches none"
+		return "", Refuse(codes.NoScope, what, why, t.Profile.newScopeFix(command.Program.Name))
 	}
 	// Scopes that begin with the same program are told apart by their arguments.
 	var refusal error
@@ -177,39 +179,8 @@ func (t Terms) ChooseTool(command Command, lists Allowlists) (string, error) {
 		if at == len(command.Args)-1 {
 			why = fmt.Sprintf("the scope %s needs more arguments", tool.Name)
 		}
-		refusal = &Refusal{what, why, fmt.Sprintf("to permit it, change arguments under [profiles.%s.tools.%s]", t.Profile.Name, tool.Name)}
+		fix := advise("to permit it, change arguments under [profiles.%s.tools.%s]", t.Profile.Name, tool.Name)
+		refusal = Refuse(codes.Arguments, what, why, fix)
 	}
 	return "", refusal
-}
-
-func (p *Profile) toolHint(program Program) string {
-	name := strings.Map(func(r rune) rune {
-		if strings.ContainsRune(nameCharacters, r) {
-			return r
-		}
-		return '-'
-	}, strings.ToLower(path.Base(program.Name)))
-	return p.hint(fmt.Sprintf("tools.%.48s", name), "programs", fmt.Sprintf("[%.200q]", program.Name))
-}
-
-// ProgramHint says which line would let a program run. The scope is empty for the profile's own list.
-func (p *Profile) ProgramHint(scope, program string) string {
-	if i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == scope }); i >= 0 {
-		return p.listHint("tools."+scope, "programs", p.Tools[i].Programs, program)
-	}
-	return p.listHint("", "programs", p.Programs, program)
-}
-
-// ScopeWriteHint says which line would let a scope write in a folder.
-func (p *Profile) ScopeWriteHint(scope, folder string) string {
-	i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == scope })
-	if i < 0 || folder == "/" {
-		return fmt.Sprintf("to permit it, leave out writable under [profiles.%s.tools.%s]", p.Name, scope)
-	}
-	return p.listHint("tools."+scope, "writable", p.Tools[i].Writable, folder)
-}
-
-// ScopeHint is for a destination that a scope lacks.
-func (p *Profile) ScopeHint(scope string) string {
-	return fmt.Sprintf("to permit it, add it to allow under [profiles.%s.tools.%s] and [profiles.%[1]s.network]", p.Name, scope)
 }

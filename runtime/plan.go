@@ -1,14 +1,13 @@
 package runtime
 
 import (
-	"cmp"
 	"errors"
 	"hardened/hooks/record"
 	"hardened/internal/kube"
+	"hardened/internal/node/enginenames"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
-	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"
 	"slices"
 
@@ -27,7 +26,8 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 		return nil, nil, err
 	}
 	known := facts{config: config, node: node}
-	known.engine, known.labels = kube.EngineOf(r.root(), who.ID, spec), bundle.DockerLabels(who.ID, spec)
+	known.engine = kube.EngineOf(r.root(), who.ID, spec)
+	known.docker = enginenames.FindDocker(who.ID, spec)
 	profile := options.parked
 	if profile == nil {
 		if profile, err = r.choose(spec, known); err != nil {
@@ -55,17 +55,22 @@ type facts struct {
 	config *rootfile.Config
 	node   policy.Node
 	engine kube.Engine
-	labels map[string]string // Docker's, in which cri-dockerd names the pod, and an image can too
+	docker enginenames.DockerContainer
 }
 
 func (r *Runtime) choose(spec *specs.Spec, known facts) (*policy.Profile, error) {
-	if known.engine == "" {
-		refuse := known.config.RefuseClaimedNamespace
-		if err := cmp.Or(refuse(spec.Annotations), refuse(known.labels)); err != nil {
+	if known.engine != "" {
+		pod, _ := kube.PodOf(spec.Annotations) // policy refuses annotations that disagree
+		caller := policy.Caller{Kind: policy.PodCaller, Namespace: pod.Namespace}
+		return known.config.ChooseFor(caller, r.Profile, spec.Annotations)
+	}
+	// cri-dockerd names the pod in Docker's labels, and an image can too.
+	for _, claims := range []map[string]string{spec.Annotations, known.docker.Config.Labels} {
+		if err := known.config.RefuseClaimedNamespace(claims); err != nil {
 			return nil, err
 		}
 	}
-	return known.config.Choose(r.Profile, spec.Annotations)
+	return known.config.ChooseFor(known.docker.Caller(), r.Profile, spec.Annotations)
 }
 
 // decide adds to a request what the machine shows of it. It changes nothing there.

@@ -3,6 +3,7 @@ package record
 
 import (
 	"hardened/policy"
+	"strings"
 	"time"
 )
 
@@ -15,6 +16,14 @@ type Container struct {
 	Name string `json:"name,omitempty"`
 	// Pod is "namespace/name".
 	Pod string `json:"pod,omitempty"`
+}
+
+// Query returns a name by which `hardened why` and `hardened allow` find the container.
+func (c Container) Query() string {
+	if c.Name == "" {
+		return c.ID
+	}
+	return strings.TrimPrefix(c.Pod+"/"+c.Name, "/")
 }
 
 // Verdict says how a container ended.
@@ -47,13 +56,17 @@ const (
 	HighRisk   Risk = "high"
 )
 
-// Report is a container's story so far.
+// Report is all that is known of a container so far.
 type Report struct {
 	Container
 	Verdict Verdict `json:"verdict"`
 	Reason  string  `json:"reason"`
-	// Hint is the line of config that would have prevented this end, if there is one.
-	Hint string `json:"hint,omitempty"`
+	// Cause says what it was refused or killed for, and Fix what would have prevented that. Hint is Fix in words.
+	Cause policy.Code `json:"cause,omitempty"`
+	Fix   *policy.Fix `json:"fix,omitempty"`
+	Hint  string      `json:"hint,omitempty"`
+	// Signal is the number of the one that ended the first process, if any did.
+	Signal int `json:"signal,omitempty"`
 	// ExitCode is as a shell gives it, 128 more than the signal if there was one. It is nil if unknown.
 	ExitCode   *int           `json:"exit_code"`
 	Risk       Risk           `json:"risk"`
@@ -69,6 +82,17 @@ type Report struct {
 	Holding *Holding `json:"holding,omitempty"`
 	// Changes are those that policy made to the request.
 	Changes []policy.Change `json:"changes,omitempty"`
+	// Caller is who asked for the container.
+	Caller policy.Caller `json:"caller,omitzero"`
+}
+
+// RefusedReport returns the report on a container that was never created.
+func RefusedReport(container Container, refusal *policy.Refusal) Report {
+	report := NewReport(container, Refused, "refused "+refusal.What+": "+refusal.Why)
+	report.Cause = refusal.Code
+	report.Fix = refusal.Fix
+	report.Hint = refusal.Hint
+	return report
 }
 
 // NewReport returns a report with nothing to tell but its verdict.
@@ -104,7 +128,7 @@ const (
 	WriteDenial DenialKind = "write"
 	// RequestDenial is an HTTP request to a host that is allowed.
 	RequestDenial DenialKind = "request"
-	// CredentialDenial is a stand-in that left without being swapped.
+	// CredentialDenial is a placeholder that left without being swapped.
 	CredentialDenial DenialKind = "credential"
 )
 
@@ -113,8 +137,14 @@ type Denial struct {
 	Kind  DenialKind `json:"kind"`
 	What  string     `json:"what"`
 	Count uint64     `json:"count"`
-	// Hint is the line of config that would permit it, or says why none can.
+	// Hint is Fix in words.
 	Hint string `json:"hint"`
+	// Code is finer than Kind, and Subject is the call, path, host or key that it is about.
+	// These three are missing from the records of the first release.
+	Code    policy.Code `json:"code,omitempty"`
+	Subject string      `json:"subject,omitempty"`
+	// Fix is what would permit it, or says why nothing can.
+	Fix *policy.Fix `json:"fix,omitempty"`
 }
 
 // Usage is what a container has consumed since it was started.

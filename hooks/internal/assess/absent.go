@@ -2,6 +2,7 @@ package assess
 
 import (
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/internal/syscalls"
 )
 
@@ -12,8 +13,7 @@ func (s *State) AbsentCall(name string, args [6]uint64) {
 	if call := s.absent.find(record.SyscallDenial, what); call != nil {
 		call.Count++
 	} else {
-		hint := s.Profile.SyscallHint(name)
-		s.absent = append(s.absent, record.Denial{Kind: record.SyscallDenial, What: what, Count: 1, Hint: hint})
+		s.absent = append(s.absent, s.describe(denied(record.SyscallDenial, what, codes.AbsentSyscall, name), 1))
 	}
 	s.changes++
 }

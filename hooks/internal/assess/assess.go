@@ -1,11 +1,13 @@
 // Package assess turns what was observed of a container into its report, and decides
-// whether it must die. It makes no system call and reads no clock.
+// whether it must be killed. It makes no system call and reads no clock.
 package assess
 
 import (
+	"fmt"
 	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/internal/detect"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/policy"
 	"net/netip"
 	"syscall"
@@ -36,7 +38,7 @@ type Observation struct {
 // IsFatal reports whether the observation alone means that the container must die.
 func (o Observation) IsFatal() bool { return o.FatalCall != "" || o.Escalation != "" }
 
-// State is one container's history.
+// State is all that is known of one container.
 type State struct {
 	Container record.Container
 	Profile   *policy.Profile
@@ -55,7 +57,7 @@ type State struct {
 	// recorder and comparison are nil unless the profile learns or has a baseline.
 	recorder   *behaviour.Recorder
 	comparison *behaviour.Comparison
-	// verdict is the verdict that the container is being killed for, and offence its reason if that is a deed.
+	// verdict is the one that the container is being killed for, if any.
 	verdict record.Verdict
 	cause   cause
 	entries []record.Entry
@@ -64,24 +66,34 @@ type State struct {
 	saved   saved
 }
 
-type cause struct{ reason, hint string }
+// cause is why a container is being killed.
+type cause struct {
+	reason  string
+	attempt policy.Attempt
+	// hint is saved beside the attempt, since the first release saved nothing else.
+	hint string
+}
 
-// New begins the story of a container that has been created.
+// New begins the state of a container that has been created.
 func New(container record.Container, profile *policy.Profile, limits policy.Limits, changes []policy.Change) *State {
-	return &State{Container: container, Profile: profile, Limits: limits, Changes: changes, detector: detect.New(profile.Detection)}
+	detector := detect.New(profile.Detection)
+	return &State{Container: container, Profile: profile, Limits: limits, Changes: changes, detector: detector}
 }
 
 // Observe takes in the kernel's newest view.
 func (s *State) Observe(now time.Duration, seen Observation) {
 	s.observePeers(now, seen.Denials)
 	s.observeSetuid(now, seen.SetuidPrograms)
-	s.total(now, record.NetworkDenial, "further destinations", seen.UnlistedDenials, "too many to list")
-	s.total(now, record.SyscallDenial, "a call through a 32-bit ABI, which ended the process", seen.ForeignCalls, "no profile can permit it: only 64-bit programs run")
-	s.total(now, record.ExecDenial, "the dynamic loader as a program, which ended the process", seen.LoaderRuns, "no list of programs can permit it: it would run any file")
-	if seen.FatalCall != "" {
-		s.detector.Escalation(now, "called "+seen.FatalCall)
-		s.setVerdict(record.PolicyViolation, cause{reason: "called " + seen.FatalCall + ", a system call that only an escape attempt needs"})
-		s.total(now, record.SyscallDenial, seen.FatalCall, 1, s.Profile.SyscallHint(seen.FatalCall))
+	s.total(now, overflow(record.NetworkDenial, "further destinations"), seen.UnlistedDenials)
+	const foreign = "a call through a 32-bit ABI, which ended the process"
+	s.total(now, denied(record.SyscallDenial, foreign, codes.ForeignABI, ""), seen.ForeignCalls)
+	const loader = "the dynamic loader as a program, which ended the process"
+	s.total(now, denied(record.ExecDenial, loader, codes.Loader, ""), seen.LoaderRuns)
+	if name := seen.FatalCall; name != "" {
+		d := denied(record.SyscallDenial, name, codes.FatalSyscall, name)
+		s.detector.Escalation(now, "called "+name)
+		s.kill(record.PolicyViolation, "called "+name+", a system call that only an escape attempt needs", d.Attempt)
+		s.total(now, d, 1)
 	}
 	if seen.Escalation != "" {
 		s.detector.Escalation(now, "ran a program with "+seen.Escalation)
@@ -90,35 +102,48 @@ func (s *State) Observe(now time.Duration, seen Observation) {
 	s.Measure(now, Measurement{CPU: seen.CPU, BytesWritten: seen.BytesWritten, MemoryPeak: seen.MemoryPeak})
 }
 
-// Violate takes in a deed that the profile punishes, though it is no sign of an escape.
-func (s *State) Violate(reason, hint string) {
-	s.setVerdict(record.PolicyViolation, cause{reason, hint})
+// Violate is for a container that its profile kills, though it shows no sign of an escape.
+func (s *State) Violate(reason string) { s.kill(record.PolicyViolation, reason, policy.Attempt{}) }
+
+// BreakOneProgram is for a fork, an exec or a socket under require.one_program.
+func (s *State) BreakOneProgram(action string) {
+	s.kill(record.PolicyViolation, action+"; require.one_program forbids that", policy.Attempt{Code: codes.OneProgram})
 }
 
 // Abort is for a container that our own programs end, so that its verdict blames nobody else for the signal.
 func (s *State) Abort(reason string) {
 	if s.seen.ExitedAt == 0 {
-		s.setVerdict(record.Signaled, cause{reason: "was killed by hardened: " + reason})
+		s.kill(record.Signaled, "was killed by hardened: "+reason, policy.Attempt{})
 	}
 }
 
 // Lose is for a container that can no longer be watched.
-func (s *State) Lose(reason string) { s.setVerdict(record.MonitorLost, cause{reason: reason}) }
+func (s *State) Lose(reason string) { s.kill(record.MonitorLost, reason, policy.Attempt{}) }
 
-// setVerdict keeps the first reason to die.
-func (s *State) setVerdict(verdict record.Verdict, why cause) {
+func (s *State) killForDetector(reason string) {
+	attempt := policy.Attempt{Code: codes.Escalation}
+	if s.detector.KillsForPatterns() {
+		attempt.Code = codes.Patterns
+		reason += fmt.Sprint("; detection.patterns is ", s.Profile.Detection.Patterns)
+	}
+	s.kill(record.PolicyViolation, reason, attempt)
+}
+
+// kill decides that the container must be killed. The first reason stands.
+func (s *State) kill(verdict record.Verdict, reason string, attempt policy.Attempt) {
 	if s.verdict == "" {
-		s.verdict, s.cause = verdict, why
+		s.verdict = verdict
+		s.cause = cause{reason, attempt, s.Profile.FixFor(attempt).String()}
 	}
 }
 
 // Review returns what must be done about all that the state has taken in since the last review.
 func (s *State) Review(now time.Duration) Effects {
 	if reason := s.detector.KillReason(); reason != "" {
-		s.setVerdict(record.PolicyViolation, s.detectorCause(reason))
+		s.killForDetector(reason)
 	}
 	s.checkBudgets(now)
-	effects := Effects{Kill: s.reason(now).reason, Entries: s.entries}
+	effects := Effects{Kill: s.reason(now), Entries: s.entries}
 	s.entries = nil
 	for _, indicator := range s.detector.News() {
 		effects.Entries = append(effects.Entries, record.Entry{Event: record.EventIndicator, Indicator: &indicator})

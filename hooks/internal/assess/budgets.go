@@ -3,6 +3,8 @@ package assess
 import (
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
+	"hardened/internal/isolation"
 	"hardened/policy"
 	"time"
 
@@ -83,17 +85,39 @@ func (s *State) Measure(now time.Duration, m Measurement) {
 	u.cpu, u.written, u.output, u.memoryPeak = max(u.cpu, m.CPU), max(u.written, m.BytesWritten), max(u.output, m.Output), max(u.memoryPeak, m.MemoryPeak)
 	if more := m.RefusedTasks - u.refusedTasks; more > 0 {
 		u.refusedTasks = m.RefusedTasks
-		limit := fmt.Sprintf("the cap of %d tasks", s.Limits.Tasks)
-		s.deny(now, record.SyscallDenial, "a fork or a thread past "+limit, uint64(more), func() string { return s.Profile.TasksHint(s.Limits.Tasks) })
-		s.detector.ForkRefused(now, limit)
-		s.outgrowGvisor(limit)
+		s.refusedTasks(now, uint64(more))
 	}
-	if settings := s.Profile.Detection; s.detector.Memory(now, m.WorkingSet, s.Limits.Memory) && settings.KillsOnMemory {
-		s.setVerdict(record.MemoryExceeded, cause{
-			fmt.Sprintf("held %s of its %s of memory; detection.kill_on_memory ends it past %d%%", size(m.WorkingSet), size(s.Limits.Memory), settings.MemoryPercent),
-			s.Profile.MemoryHint(s.Limits.Memory),
-		})
+	settings := s.Profile.Detection
+	if s.detector.Memory(now, m.WorkingSet, s.Limits.Memory) && settings.KillsOnMemory {
+		const format = "held %s of its %s of memory; detection.kill_on_memory ends it past %d%%"
+		reason := fmt.Sprintf(format, size(m.WorkingSet), size(s.Limits.Memory), settings.MemoryPercent)
+		s.kill(record.MemoryExceeded, reason, s.overMemory())
 	}
+}
+
+func (s *State) refusedTasks(now time.Duration, times uint64) {
+	limit := fmt.Sprintf("the cap of %d tasks", s.Limits.Tasks)
+	attempt := policy.Attempt{Code: codes.Tasks, Subject: "tasks", Limit: s.Limits.Tasks}
+	s.deny(now, denial{kind: record.SyscallDenial, what: "a fork or a thread past " + limit, Attempt: attempt}, times)
+	s.detector.ForkRefused(now, limit)
+	// Such a kernel would crash, and leave no better reason.
+	if kind := isolation.Of(s.Profile.Isolation); !kind.Has(isolation.SurvivesTaskLimit) {
+		s.kill(record.PolicyViolation, "reached "+limit+", which "+kind.Kernel+"'s kernel does not survive", attempt)
+	}
+}
+
+func (s *State) overMemory() policy.Attempt {
+	return policy.Attempt{Code: codes.Memory, Subject: "memory", Limit: s.Limits.Memory}
+}
+
+func overBudget(key string, limit int64) policy.Attempt {
+	return policy.Attempt{Code: codes.Budget, Subject: key, Limit: limit}
+}
+
+func (s *State) refuseExec(what, key string, limit int64, state string) *policy.Refusal {
+	fix := s.Profile.FixFor(overBudget(key, limit))
+	why := fmt.Sprintf("limits.%s is %d, and all are %s", key, limit, state)
+	return &policy.Refusal{What: what, Why: why, Code: codes.Budget, Fix: fix, Hint: fix.ForRunning("")}
 }
 
 // Reserve charges the disk budget with space that is taken without being written.
@@ -103,7 +127,7 @@ func (s *State) Reserve(bytes int64) { s.used.reserved += min(max(bytes, 0), 1<<
 func (s *State) CheckExec(processes int64) *policy.Refusal {
 	switch limits := s.Limits; {
 	case limits.Execs > 0 && s.used.execs >= limits.Execs:
-		return &policy.Refusal{What: "a further exec", Why: fmt.Sprintf("limits.execs is %d, and all are used", limits.Execs), Hint: s.Profile.BudgetHint("execs", limits)}
+		return s.refuseExec("a further exec", "execs", limits.Execs, "used")
 	case limits.Processes > 0 && processes >= limits.Processes:
 		return s.NoFurtherProcess()
 	}
@@ -118,15 +142,13 @@ func (s *State) CountExec(now time.Duration) {
 
 // NoFurtherProcess is the refusal of an exec at limits.processes.
 func (s *State) NoFurtherProcess() *policy.Refusal {
-	return &policy.Refusal{
-		What: "a further process", Why: fmt.Sprintf("limits.processes is %d, and all are running", s.Limits.Processes), Hint: s.Profile.BudgetHint("processes", s.Limits),
-	}
+	return s.refuseExec("a further process", "processes", s.Limits.Processes, "running")
 }
 
 // ExecTimedOut counts a command that was ended at limits.exec_time, and returns the words for that.
 func (s *State) ExecTimedOut(now time.Duration, program string) string {
 	reason := fmt.Sprintf("%s ran past limits.exec_time of %v", program, milliseconds(s.Limits.ExecMS))
-	s.denyListed(now, record.ExecDenial, reason, func() string { return s.Profile.BudgetHint("exec_time", s.Limits) })
+	s.denyListed(now, denial{kind: record.ExecDenial, what: reason, Attempt: overBudget("exec_time", s.Limits.ExecMS)})
 	return reason
 }
 
@@ -145,20 +167,20 @@ func (s *State) checkBudgets(now time.Duration) {
 	isOver := func(used, budget int64) bool { return budget > 0 && used > budget }
 	switch used, budgets := s.usage(now), s.Limits; {
 	case isOver(used.OutputBytes, budgets.Output):
-		s.setVerdict(record.OutputExceeded, cause{})
+		s.kill(record.OutputExceeded, "", overBudget("output", budgets.Output))
 	case isOver(used.DiskWrittenBytes, budgets.DiskWrite):
-		s.setVerdict(record.DiskExceeded, cause{})
+		s.kill(record.DiskExceeded, "", overBudget("disk_write", budgets.DiskWrite))
 	case isOver(used.CPUMS, budgets.CPUMS):
-		s.setVerdict(record.CPUExceeded, cause{})
+		s.kill(record.CPUExceeded, "", overBudget("cpu_time", budgets.CPUMS))
 	case isOver(used.WallMS, budgets.WallMS):
-		s.setVerdict(record.Timeout, cause{})
+		s.kill(record.Timeout, "", overBudget("wall_time", budgets.WallMS))
 	}
 }
 
-// reason gives the reason for the doom, with the usage as it is now.
-func (s *State) reason(now time.Duration) cause {
-	overran := func(deed, key string, budget any) cause {
-		return cause{fmt.Sprintf("%s; limits.%s is %v", deed, key, budget), s.Profile.BudgetHint(key, s.Limits)}
+// reason gives the reason for the verdict, with the usage as it is now.
+func (s *State) reason(now time.Duration) string {
+	overran := func(action, key string, budget any) string {
+		return fmt.Sprintf("%s; limits.%s is %v", action, key, budget)
 	}
 	switch used, budgets := s.usage(now), s.Limits; s.verdict {
 	case record.OutputExceeded:
@@ -170,7 +192,7 @@ func (s *State) reason(now time.Duration) cause {
 	case record.Timeout:
 		return overran(fmt.Sprintf("ran for %.3f s", float64(used.WallMS)/1000), "wall_time", milliseconds(budgets.WallMS))
 	}
-	return s.cause
+	return s.cause.reason
 }
 
 // NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.

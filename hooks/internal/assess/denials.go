@@ -1,12 +1,13 @@
 package assess
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/internal/plaintext"
 	"hardened/internal/syscalls"
 	"hardened/policy"
-	"path"
 	"slices"
 	"time"
 )
@@ -35,91 +36,128 @@ func (list denials) count(kinds ...record.DenialKind) (count int) {
 	return count
 }
 
-// deny counts a denial so many times more. The first of each is news.
-func (s *State) deny(now time.Duration, kind record.DenialKind, what string, times uint64, hint func() string) {
-	denial := s.denials.find(kind, what)
-	if denial == nil {
-		first := record.Denial{Kind: kind, What: what, Hint: plaintext.Clip(hint(), 2*longestText)}
+// denial is a [record.Denial] before its fix is worked out, which happens only the first time.
+type denial struct {
+	kind record.DenialKind
+	what string
+	policy.Attempt
+	// fix is set if whoever denied it has made the fix already.
+	fix *policy.Fix
+}
+
+func denied(kind record.DenialKind, what string, code policy.Code, subject string) denial {
+	return denial{kind: kind, what: what, Attempt: policy.Attempt{Code: code, Subject: subject}}
+}
+
+func overflow(kind record.DenialKind, what string) denial {
+	return denied(kind, what, codes.Overflow, "")
+}
+
+// inScope is for a denial by a tool scope. The name is empty if the profile itself denied it.
+func (d denial) inScope(name string) denial {
+	if name != "" {
+		d.what += " in the scope " + name
+		d.Scope = name
+	}
+	return d
+}
+
+// deny counts a denial so many times more. The first of each goes into the audit log.
+func (s *State) deny(now time.Duration, d denial, times uint64) {
+	if known := s.denials.find(d.kind, d.what); known != nil {
+		known.Count += times
+	} else {
+		first := s.describe(d, 1)
+		s.entries = append(s.entries, record.Entry{Event: record.EventDenial, Denial: new(first)})
+		first.Count = times
 		s.denials = append(s.denials, first)
-		denial, first.Count = &s.denials[len(s.denials)-1], 1
-		s.entries = append(s.entries, record.Entry{Event: record.EventDenial, Denial: &first})
 	}
-	denial.Count += times
 	s.changes++
-	if kind == record.WriteDenial {
-		what = "writes" // an interpreter tries to leave a cache beside every module
+	if d.kind == record.WriteDenial {
+		d.what = "writes" // an interpreter tries to leave a cache beside every module
 	}
-	s.detector.Denial(now, what)
+	s.detector.Denial(now, d.what)
 }
 
-// total is for a denial that the kernel counts.
-func (s *State) total(now time.Duration, kind record.DenialKind, what string, count uint64, hint string) {
-	s.totalWith(now, kind, what, count, func() string { return hint })
+func (s *State) describe(d denial, times uint64) record.Denial {
+	fix := cmp.Or(d.fix, s.Profile.FixFor(d.Attempt))
+	return record.Denial{
+		Kind: d.kind, What: d.what, Count: times,
+		Code: d.Code, Subject: plaintext.Clip(d.Subject, longestText), Fix: fix, Hint: fix.String(),
+	}
 }
 
-func (s *State) totalWith(now time.Duration, kind record.DenialKind, what string, count uint64, hint func() string) {
+// total is for a denial that the kernel counts. It reports whether the count has grown.
+func (s *State) total(now time.Duration, d denial, count uint64) bool {
 	var known uint64
-	if denial := s.denials.find(kind, what); denial != nil {
-		known = denial.Count
+	if listed := s.denials.find(d.kind, d.what); listed != nil {
+		known = listed.Count
 	}
 	if count > known {
-		s.deny(now, kind, what, count-known, hint)
+		s.deny(now, d, count-known)
 	}
+	return count > known
 }
 
 // denyListed is for a denial whose text the container chooses.
-func (s *State) denyListed(now time.Duration, kind record.DenialKind, what string, hint func() string) {
-	if what = plaintext.Clip(what, longestText); s.denials.count(kind) >= maxListed && s.denials.find(kind, what) == nil {
-		what, hint = "further ones", func() string { return "too many to list" }
+func (s *State) denyListed(now time.Duration, d denial) {
+	d.what = plaintext.Clip(d.what, longestText)
+	if s.denials.count(d.kind) >= maxListed && s.denials.find(d.kind, d.what) == nil {
+		d = overflow(d.kind, "further ones")
 	}
-	s.deny(now, kind, what, 1, hint)
+	s.deny(now, d, 1)
 }
+
+func deniedCall(name string) denial { return denied(record.SyscallDenial, name, codes.Syscall, name) }
 
 // WatchedCall counts a call of the watched tier.
 func (s *State) WatchedCall(now time.Duration, name string, args [6]uint64) {
-	what := syscalls.Describe(name, args)
-	s.deny(now, record.SyscallDenial, what, 1, func() string { return s.Profile.SyscallHint(name) })
+	s.deny(now, denied(record.SyscallDenial, syscalls.Describe(name, args), codes.Syscall, name), 1)
 	s.detector.WatchedCall(now, name)
 }
 
-// UnlistedCall counts a call that the floor allows, and the profile's own list does not.
-func (s *State) UnlistedCall(now time.Duration, name string) {
-	s.deny(now, record.SyscallDenial, name, 1, func() string { return s.Profile.SyscallHint(name) })
+// WatchedCalls takes in how often a guest kernel has seen a call of the watched tier so far.
+func (s *State) WatchedCalls(now time.Duration, name string, count uint64) {
+	if s.total(now, deniedCall(name), count) {
+		s.detector.WatchedCall(now, name)
+	}
 }
+
+// UnlistedCall counts a call that the floor allows, and the profile's own list does not.
+func (s *State) UnlistedCall(now time.Duration, name string) { s.deny(now, deniedCall(name), 1) }
 
 // RefusedExec counts a command that was not let in.
 func (s *State) RefusedExec(now time.Duration, refusal policy.Refusal) {
-	s.denyListed(now, record.ExecDenial, refusal.What, func() string { return refusal.Hint })
+	d := denied(record.ExecDenial, refusal.What, refusal.Code, "")
+	d.fix = cmp.Or(refusal.Fix, &policy.Fix{Advice: cmp.Or(refusal.Hint, refusal.Why)})
+	s.denyListed(now, d)
 }
 
 // DeniedProgram counts a program that a list lacks. The scope is empty for the profile's own list.
 func (s *State) DeniedProgram(now time.Duration, scope, program string) {
-	what := program
-	if scope != "" {
-		what += " in the scope " + scope
-	}
-	s.denyListed(now, record.ExecDenial, what, func() string { return s.Profile.ProgramHint(scope, program) })
+	s.denyListed(now, denied(record.ExecDenial, program, codes.Program, program).inScope(scope))
 }
 
-// DeniedWrite counts an attempt to alter a file on a read-only mount. The hint is for its folder.
+// DeniedWrite counts an attempt to alter a file on a read-only mount.
 func (s *State) DeniedWrite(now time.Duration, file string) {
-	hint := s.Profile.WriteHint(path.Dir(file))
-	s.denyListed(now, record.WriteDenial, file, func() string { return hint })
-	if files := s.Profile.Filesystem; files.KillsOnWrite {
+	d := denied(record.WriteDenial, file, codes.Write, file)
+	s.denyListed(now, d)
+	if s.Profile.Filesystem.KillsOnWrite {
 		evidence := "tried to write to " + plaintext.Clip(file, longestText)
 		s.detector.Escalation(now, evidence)
-		s.setVerdict(record.PolicyViolation, cause{evidence + `; filesystem.on_write is "kill"`, plaintext.Clip(hint, 2*longestText)})
+		s.kill(record.PolicyViolation, evidence+`; filesystem.on_write is "kill"`, d.Attempt)
 	}
 }
 
 // DeniedScopeWrite counts an attempt to write where the container may, and a scope may not.
 func (s *State) DeniedScopeWrite(now time.Duration, scope, file string) {
-	s.denyListed(now, record.WriteDenial, file+" in the scope "+scope, func() string { return s.Profile.ScopeWriteHint(scope, path.Dir(file)) })
+	s.denyListed(now, denied(record.WriteDenial, file, codes.Write, file).inScope(scope))
 }
 
 // RefusedFork counts a fork past limits.processes.
 func (s *State) RefusedFork(now time.Duration) {
 	limit := fmt.Sprintf("limits.processes of %d", s.Limits.Processes)
-	s.deny(now, record.SyscallDenial, "a fork past "+limit, 1, func() string { return s.Profile.BudgetHint("processes", s.Limits) })
+	attempt := overBudget("processes", s.Limits.Processes)
+	s.deny(now, denial{kind: record.SyscallDenial, what: "a fork past " + limit, Attempt: attempt}, 1)
 	s.detector.ForkRefused(now, limit)
 }

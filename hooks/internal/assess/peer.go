@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/policy"
+	"net"
 	"net/netip"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -31,45 +34,34 @@ func (s *State) observePeers(now time.Duration, peers []DeniedPeer) {
 		if s.HostsAt != nil && !policy.IsForbidden(address) && !address.IsLoopback() {
 			host = cmp.Or(s.HostsAt(address)...)
 		}
-		kind, what := d.describe(host)
-		counts[what] += d.Count
-		s.totalWith(now, kind, what, counts[what], func() string { return d.hint(s.Profile, host) })
-		if policy.IsForbidden(address) && !address.IsLoopback() && kind != record.DNSDenial {
-			s.detector.Metadata(now, what)
+		peer := d.describe(host)
+		counts[peer.what] += d.Count
+		s.total(now, peer, counts[peer.what])
+		if policy.IsForbidden(address) && !address.IsLoopback() && peer.kind != record.DNSDenial {
+			s.detector.Metadata(now, peer.what)
 		}
 	}
 }
 
 // describe uses the name by which the container knows the peer, if there is one.
-func (d DeniedPeer) describe(host policy.Host) (record.DenialKind, string) {
-	protocol, ok := protocolNames[d.Protocol]
-	if !ok {
-		protocol = fmt.Sprintf("protocol %d", d.Protocol)
-	}
-	address, withPort := d.Peer.Addr().String(), d.Peer.String()
-	if host != "" {
-		address, withPort = string(host), fmt.Sprintf("%s:%d", host, d.Peer.Port())
-	}
-	switch d.Peer.Port() {
-	case 0:
-		return record.NetworkDenial, fmt.Sprintf("%s (%s)", address, protocol)
-	case dnsPort:
-		return record.DNSDenial, fmt.Sprintf("%s (%s)", withPort, protocol)
-	}
-	return record.NetworkDenial, fmt.Sprintf("%s (%s)", withPort, protocol)
-}
-
-func (d DeniedPeer) hint(profile *policy.Profile, host policy.Host) string {
-	const httpsPort = 443
+func (d DeniedPeer) describe(host policy.Host) denial {
+	port := d.Peer.Port()
+	peer := denied(record.NetworkDenial, "", codes.Address, cmp.Or(string(host), d.Peer.Addr().String()))
+	peer.Port = port
+	where := net.JoinHostPort(peer.Subject, strconv.Itoa(int(port)))
 	switch {
-	case d.Peer.Port() == 0:
-		return "no profile can permit it: only TCP and UDP can be allowed"
-	case host == "":
-		return profile.ConnectionHint(d.Peer)
-	case d.Protocol == syscall.IPPROTO_TCP:
-		return profile.NameHint(host, d.Peer.Port())
-	case d.Peer.Port() == httpsPort:
-		return "QUIC is refused so that clients fall back to TCP"
+	case port == 0:
+		peer.Code = codes.Protocol
+		where = peer.Subject
+	case host != "" && d.Protocol == syscall.IPPROTO_TCP:
+		peer.Code = codes.Connection
+	case host != "":
+		peer.Code = codes.UDPByName
 	}
-	return "a rule by name is for TCP alone; for UDP, allow the host's address and use that"
+	if port == dnsPort {
+		peer.kind = record.DNSDenial
+	}
+	protocol := cmp.Or(protocolNames[d.Protocol], fmt.Sprintf("protocol %d", d.Protocol))
+	peer.what = fmt.Sprintf("%s (%s)", where, protocol)
+	return peer
 }

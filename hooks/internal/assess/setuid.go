@@ -2,6 +2,7 @@ package assess
 
 import (
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"time"
 )
 
@@ -13,8 +14,6 @@ type SetuidProgram struct {
 }
 
 func (s *State) observeSetuid(now time.Duration, programs []SetuidProgram) {
-	const hint = "no profile can permit it: no_new_privs is part of the floor; " +
-		"start the container or the command as the user that it needs"
 	counts := map[string]uint64{} // two CPUs may each have listed the same program
 	for _, program := range programs {
 		what := "the privileges of the setuid program " + program.Called
@@ -22,6 +21,6 @@ func (s *State) observeSetuid(now time.Duration, programs []SetuidProgram) {
 			what = "the privileges of the setgid program " + program.Called
 		}
 		counts[what] += program.Count
-		s.total(now, record.ExecDenial, what, counts[what], hint)
+		s.total(now, denied(record.ExecDenial, what, codes.Setuid, program.Called), counts[what])
 	}
 }

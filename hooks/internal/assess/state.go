@@ -38,6 +38,7 @@ type Progress struct {
 	Verdict   record.Verdict `json:"Doom"`
 	Reason    string         `json:"Reason"`
 	Hint      string         `json:"Hint"`
+	Attempt   policy.Attempt `json:"Attempt,omitzero"`
 }
 
 // Findings are the denials and the detector's view.
@@ -87,7 +88,7 @@ func (s *State) Unsaved() []Item {
 func (s *State) unsavedProgress(items []Item) []Item {
 	progress := Progress{
 		s.clock.startedAt, s.clock.pausedAt, s.clock.paused, s.used.setupCPU, s.used.reserved, s.used.execs,
-		s.Limits, s.verdict, s.cause.reason, s.cause.hint,
+		s.Limits, s.verdict, s.cause.reason, s.cause.hint, s.cause.attempt,
 	}
 	if progress == s.saved.progress {
 		return items
@@ -117,7 +118,7 @@ func (s *State) Restore(take func(name string, value any)) {
 	take("programs", &programs)
 	s.clock = clock{p.StartedAt, p.PausedAt, p.Paused}
 	s.Limits = p.Limits
-	s.verdict, s.cause = p.Verdict, cause{p.Reason, p.Hint}
+	s.verdict, s.cause = p.Verdict, cause{p.Reason, p.Attempt, p.Hint}
 	s.used = usage{setupCPU: p.SetupCPU, reserved: p.Reserved, execs: p.Execs, refusedTasks: f.RefusedTasks}
 	s.denials, s.gateDenials = f.Denials, f.GateDenials
 	s.absent = f.Absent

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/policy"
 	"slices"
 	"syscall"
 	"time"
@@ -15,7 +16,7 @@ import (
 // a child, whose parent then gives up; but a service that lost a worker last week did not die of it.
 const oomBlame = 5 * time.Second
 
-// Report tells the story of a container that is still running.
+// Report describes a container that is still running.
 func (s *State) Report(now time.Duration) record.Report {
 	reason := "still running"
 	if s.clock.startedAt == 0 {
@@ -23,18 +24,22 @@ func (s *State) Report(now time.Duration) record.Report {
 	} else if s.IsPaused() {
 		reason = "paused"
 	}
-	return s.report(record.Running, reason+s.oomRemark(), now)
+	report := s.report(record.Running, reason+s.oomRemark(), now)
+	for i, d := range report.Denials {
+		report.Denials[i].Hint = cmp.Or(d.Fix.ForRunning(s.Container.Query()), d.Hint)
+	}
+	return report
 }
 
-// Ending tells the story of a container whose first process has ended. It follows a [Story.Review].
+// Ending describes a container whose first process has ended. It follows a [Story.Review].
 func (s *State) Ending(now time.Duration) record.Report {
 	status, endedAt := s.seen.Status, cmp.Or(s.seen.ExitedAt, now)
 	var report record.Report
 	switch {
 	case s.verdict != "":
-		cause := s.reason(endedAt)
-		report = s.report(s.verdict, cause.reason, endedAt)
-		report.Hint = cause.hint
+		report = s.report(s.verdict, s.reason(endedAt), endedAt)
+		s.blame(&report, s.cause.attempt)
+		report.Hint = cmp.Or(report.Hint, s.cause.hint)
 	case s.seen.ExitedAt == 0:
 		report = s.report(record.Exited, "ended, with a status that the monitor did not see", endedAt)
 	case status != 0 && s.seen.OOMKilledAt != 0 && endedAt-s.seen.OOMKilledAt < oomBlame:
@@ -47,7 +52,8 @@ func (s *State) Ending(now time.Duration) record.Report {
 	if s.seen.ExitedAt != 0 {
 		report.ExitCode = new(status.ExitStatus())
 		if status.Signaled() {
-			report.ExitCode = new(128 + int(status.Signal()))
+			report.Signal = int(status.Signal())
+			report.ExitCode = new(128 + report.Signal)
 		}
 	}
 	return report
@@ -60,13 +66,22 @@ func (s *State) outOfMemory(endedAt time.Duration) record.Report {
 		return s.report(record.MemoryExceeded, reason, endedAt)
 	}
 	report := s.report(record.MemoryExceeded, "ran out of memory; its limit is "+limit, endedAt)
-	report.Hint = s.Profile.MemoryHint(s.Limits.Memory)
+	s.blame(&report, s.overMemory())
 	return report
+}
+
+// blame puts a container's end down to an attempt.
+func (s *State) blame(report *record.Report, attempt policy.Attempt) {
+	report.Cause = attempt.Code
+	report.Fix = s.Profile.FixFor(attempt)
+	report.Hint = report.Fix.String()
 }
 
 func (s *State) report(verdict record.Verdict, reason string, until time.Duration) record.Report {
 	report := record.NewReport(s.Container, verdict, reason)
-	report.Limits, report.Changes = new(s.Limits), s.Changes
+	report.Limits = new(s.Limits)
+	report.Changes = s.Changes
+	report.Caller = s.Profile.Origin.Caller
 	report.Denials = append(report.Denials, s.denials...)
 	report.Absent = slices.Clone(s.absent)
 	report.Indicators, report.Risk, report.Usage = s.detector.Indicators(), s.detector.Risk(), s.usage(until)
@@ -97,8 +112,8 @@ var signalMeanings = map[syscall.Signal]string{
 	syscall.SIGTRAP: "a breakpoint or a failed check",
 	syscall.SIGQUIT: "a request to quit",
 	syscall.SIGALRM: "a timer of its own",
-	syscall.SIGXCPU: "the end of its CPU time under --ulimit cpu",
-	syscall.SIGXFSZ: "a file that outgrew --ulimit fsize",
+	syscall.SIGXCPU: "the end of its CPU time under the ulimit cpu",
+	syscall.SIGXFSZ: "a file that outgrew the ulimit fsize",
 	syscall.SIGSYS:  "a system call that a filter forbids",
 }
 

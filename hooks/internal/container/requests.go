@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/node/monitorapi"
-	"hardened/policy"
 	"slices"
 	"time"
 )
@@ -87,9 +86,7 @@ func (n *Node) RecordRefusal(request monitorapi.Request) error {
 	}
 	switch c := n.Find(request.Token); {
 	case request.Operation == monitorapi.RefuseCreate:
-		reason := (&policy.Refusal{What: refusal.What, Why: refusal.Why}).Error()
-		entry.Report = new(record.NewReport(request.Container, record.Refused, reason))
-		entry.Report.Hint = refusal.Hint
+		entry.Report = new(record.RefusedReport(request.Container, refusal))
 		n.Record(entry)
 	case c == nil:
 		n.Record(entry)

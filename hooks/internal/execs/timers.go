@@ -70,7 +70,7 @@ func (t *Table) kill(cgroup *proc.Cgroup, cmd savedCommand) {
 	// Its cgroup is closed if it has just ended by itself.
 	if err := cgroup.Kill(); err != nil && !errors.Is(err, os.ErrClosed) {
 		t.State.Decide(func(state *assess.State) {
-			state.Violate(reason+", and could not be ended alone: "+err.Error(), "")
+			state.Violate(reason + ", and could not be ended alone: " + err.Error())
 		})
 	}
 }

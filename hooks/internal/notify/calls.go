@@ -85,7 +85,7 @@ func (s *Server) supervise(call proc.Call, name string, from Caller) {
 	waiting := Call{Thread: call.Thread, Name: name, Args: call.Args}
 	violate := func(act string) {
 		s.state.Apply(func(state *assess.State) {
-			state.Violate(act+"; require.one_program forbids that", s.Profile.OneProgramHint())
+			state.BreakOneProgram(act)
 		})
 		call.Fail(unix.EPERM)
 	}

@@ -4,10 +4,8 @@ package enginenames
 
 import (
 	"encoding/json"
-	"hardened/internal/jsonfile"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Store is the folder in which one engine keeps its containers' names:
@@ -39,19 +37,6 @@ func (s Store) Names() map[string]string {
 		return s.dockerNames()
 	}
 	return s.podmanNames()
-}
-
-// DockerContainer is what Docker keeps of a container and does not send.
-type DockerContainer struct {
-	Name   string
-	Config struct{ Labels map[string]string }
-}
-
-// Docker reads a container's file in Docker's store.
-func (s Store) Docker(id string) (container DockerContainer) {
-	_ = jsonfile.Read(filepath.Join(string(s), id, "config.v2.json"), &container)
-	container.Name = strings.TrimPrefix(container.Name, "/")
-	return container
 }
 
 func (s Store) dockerNames() map[string]string {

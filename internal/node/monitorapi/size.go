@@ -32,6 +32,9 @@ func (r Request) Clipped() Request {
 	texts := []*string{&r.Container.ID, &r.Container.Name, &r.Container.Pod, &r.Container.Profile, &r.Program, &r.Reason}
 	if r.Refusal != nil {
 		r.Refusal = new(*r.Refusal)
+		if len(r.Refusal.Hint) > MaxText { // it has all the text of the fix, and a part of that would be wrong
+			r.Refusal.Fix = nil
+		}
 		texts = append(texts, &r.Refusal.What, &r.Refusal.Why, &r.Refusal.Hint)
 	}
 	r.Changes = slices.Clone(r.Changes[:min(len(r.Changes), maxChanges)])

@@ -21,15 +21,19 @@ func Format(value any) string {
 		return "[" + strings.Join(parts, ", ") + "]"
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			written := name
-			if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") != "" {
-				written = quote(name)
-			}
-			parts = append(parts, " "+written+" = "+Format(value[name]))
+			parts = append(parts, " "+FormatName(name)+" = "+Format(value[name]))
 		}
 		return "{" + strings.Join(parts, ",") + " }"
 	}
 	return fmt.Sprint(value)
+}
+
+// FormatName writes one part of a key, in quotes unless it is a plain word.
+func FormatName(name string) string {
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") != "" {
+		return quote(name)
+	}
+	return name
 }
 
 // quote is not strconv's, some of whose escapes TOML lacks.

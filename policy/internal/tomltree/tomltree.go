@@ -128,6 +128,9 @@ func (k *Key) child(written string, line int) *Key {
 	return k.children[written]
 }
 
+// File names the file in which the key is written.
+func (k Key) File() string { return k.file }
+
 // Place says where the key is written, as FILE:LINE.
 func (k *Key) Place() string { return fmt.Sprintf("%s:%d", k.file, k.Line) }
 

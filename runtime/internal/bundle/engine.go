@@ -25,11 +25,6 @@ func Names(id, dir string, spec *specs.Spec) (name, pod string) {
 	return name, ""
 }
 
-// DockerLabels returns a container's labels and its image's, if the engine is Docker.
-func DockerLabels(id string, spec *specs.Spec) map[string]string {
-	return enginenames.FindDocker(id, spec).Config.Labels
-}
-
 // TerminationLog returns the host's path of the file whose text Kubernetes shows as a container's last message, if any.
 func TerminationLog(spec *specs.Spec) string {
 	pod, _ := kube.PodOf(spec.Annotations)

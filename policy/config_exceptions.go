@@ -1,0 +1,155 @@
+package policy
+
+import (
+	"cmp"
+	"hardened/policy/internal/tomltree"
+	"path"
+	"slices"
+	"strings"
+)
+
+const maxExceptions = 1024
+
+// exception is one [[exceptions.PROFILE.SELECTOR]] table. It changes a profile for some callers, and no heir of it.
+// Its lists add to the profile's, and any number of files may have one, so that a fix can be saved as it is.
+type exception struct {
+	layer
+	profile, selector string
+	isSelectable      bool
+	// mistake refuses the containers that the exception would apply to.
+	mistake string
+}
+
+func (d *draft) readExceptions(table *tomltree.Key) error {
+	return table.Each(func(profile *tomltree.Key) error {
+		return profile.Each(func(list *tomltree.Key) error {
+			if !isSelector(list.Name) {
+				const valid = `all, sandbox, "image:NAME", "service:PROJECT/SERVICE" or "namespace:NAME"`
+				return list.Errorf("an exception is for %s", valid)
+			}
+			read := func(key *tomltree.Key) (*exception, error) { return d.readException(profile.Name, list.Name, key) }
+			more, err := tomltree.Tables(list, maxExceptions, read)
+			d.exceptions = append(d.exceptions, more...)
+			if len(d.exceptions) > maxExceptions {
+				return list.Errorf("more than %d exceptions", maxExceptions)
+			}
+			return err
+		})
+	})
+}
+
+func (d *draft) readException(profile, selector string, table *tomltree.Key) (*exception, error) {
+	table.Name = profile
+	e := &exception{layer: newLayer(table), profile: profile, selector: strings.TrimSuffix(selector, defaultTag)}
+	readers := d.exceptionReaders(e)
+	err := d.explained(table.Read(readers))
+	if err != nil && hidesOtherTables(table, readers) {
+		return nil, err
+	}
+	d.failException(e, err)
+	d.refer(table, profile)
+	if e.isSelectable && selector == everyCaller {
+		d.menu.selectable = append(d.menu.selectable, profile)
+	}
+	return e, nil
+}
+
+func (d *draft) exceptionReaders(e *exception) tomltree.Readers {
+	e.adds = true
+	readers := d.profileReaders(&e.layer)
+	delete(readers, "extends")
+	readers["selectable"] = into(&e.isSelectable, (*tomltree.Key).Switch)
+	readCredentials := readers["credentials"]
+	readers["credentials"] = func(key *tomltree.Key) error {
+		err := readCredentials(key)
+		e.edits = append(e.edits, keepLastCredentials)
+		return err
+	}
+	return readers
+}
+
+// keepLastCredentials lets an exception's credential replace the profile's for the same variable.
+func keepLastCredentials(p *Profile) {
+	var kept []Credential
+	for _, c := range p.Credentials {
+		kept = slices.DeleteFunc(kept, func(old Credential) bool { return old.Env == c.Env })
+		kept = append(kept, c)
+	}
+	p.Credentials = kept
+}
+
+func (d *draft) failException(e *exception, err error) {
+	if err != nil && e.mistake == "" {
+		e.mistake = err.Error()
+		d.mistakes = appendNew(d.mistakes, e.mistake)
+	}
+}
+
+// exceptionsFor returns those that apply to a caller's containers under a profile. A narrower one comes later.
+func (d *draft) exceptionsFor(profile string, selectors ...string) (found []*exception) {
+	for _, selector := range selectors {
+		for _, e := range d.exceptions {
+			if e.profile == profile && e.selector == selector {
+				found = append(found, e)
+			}
+		}
+	}
+	return found
+}
+
+// checkExceptions builds each profile for each of its selectors, so that a mistake shows before a container meets it.
+func (d *draft) checkExceptions(profiles map[string]*Profile) {
+	isChecked := map[[2]string]bool{}
+	for _, e := range d.exceptions {
+		if pair := [2]string{e.profile, e.selector}; profiles[e.profile] != nil && !isChecked[pair] {
+			isChecked[pair] = true
+			_, err := d.buildWith(e.profile, d.exceptionsFor(e.profile, appendNew(nil, everyCaller, e.selector)...))
+			d.failException(e, err)
+		}
+	}
+}
+
+func (d *draft) buildWith(name string, exceptions []*exception) (*Profile, error) {
+	layers, _, _ := d.lineage(name)
+	for _, e := range exceptions {
+		layers = append(layers, e.layer)
+	}
+	return build(name, layers)
+}
+
+// ProfileFor returns a profile as a caller's containers get it, with the exceptions that apply to them.
+// It does not ask whether the caller may choose the profile. The error is a [Refusal].
+func (c *Config) ProfileFor(caller Caller, name string) (*Profile, error) {
+	shared, err := c.Usable(name)
+	if err != nil {
+		return nil, err
+	}
+	profile := new(*shared)
+	origin := c.draft.originOf(caller)
+	exceptions := c.draft.exceptionsFor(profile.Name, caller.selectors()...)
+	if i := slices.IndexFunc(exceptions, func(e *exception) bool { return e.mistake != "" }); i >= 0 {
+		return nil, refuseForMistake(theProfile(name), exceptions[i].mistake)
+	}
+	if len(exceptions) == 0 {
+		origin.File = c.draft.fileOf(profile.Name)
+	} else if profile, err = c.draft.buildWith(profile.Name, exceptions); err != nil {
+		return nil, refuseForMistake(theProfile(name), err.Error())
+	}
+	profile.Origin = origin
+	return profile, nil
+}
+
+func (d *draft) originOf(caller Caller) Origin {
+	return Origin{Caller: caller, DropIn: path.Join(path.Dir(d.file), exceptionsFile)}
+}
+
+// fileOf returns the file that has a profile's table, or else the config file.
+func (d *draft) fileOf(profile string) string {
+	return cmp.Or(valueOf(d.defined["profiles."+profile]).File(), d.file)
+}
+
+// isSelectableBy reports whether an exception of the caller's own lets it choose a profile.
+func (d *draft) isSelectableBy(caller Caller, profile string) bool {
+	own := d.exceptionsFor(profile, caller.selectors()[1:]...)
+	return slices.ContainsFunc(own, func(e *exception) bool { return e.isSelectable })
+}

@@ -1,0 +1,248 @@
+package policy
+
+import (
+	"fmt"
+	"hardened/internal/codes"
+	"hardened/internal/paths"
+	"hardened/internal/syscalls"
+	"hardened/policy/internal/tomltree"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Attempt is something that a running container tried, and was denied.
+type Attempt struct {
+	Code Code `json:"code"`
+	// Subject is what it was about: a system call, a program, a file, a host, an address or the key of a limit.
+	Subject string `json:"subject,omitempty"`
+	// Scope is the tool scope that denied it, if one did.
+	Scope string `json:"scope,omitempty"`
+	// Port goes with a host or an address, and Method, Path and Header with an HTTP request to it.
+	Port   uint16 `json:"port,omitempty"`
+	Method string `json:"method,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Header string `json:"header,omitempty"`
+	// Limit is the value of a limit that was reached.
+	Limit int64 `json:"limit,omitempty"`
+}
+
+// FixFor returns what would permit an attempt, or why nothing can. It is nil for a code that only a refusal has.
+func (p *Profile) FixFor(a Attempt) *Fix {
+	switch a.Code {
+	case codes.Syscall, codes.AbsentSyscall, codes.FatalSyscall:
+		return p.syscallFix(a.Subject)
+	case codes.ForeignABI:
+		return never("only 64-bit programs run")
+	case codes.Loader:
+		return never("under a list of programs it would run any file; run the program itself")
+	case codes.Setuid:
+		return never("no_new_privs is part of the floor; start the container or the command as the user that it needs")
+	case codes.OneProgram:
+		return p.oneProgramFix()
+	case codes.Program:
+		return p.programFix(a.Scope, a.Subject)
+	case codes.Write:
+		return p.writeFix(a.Scope, path.Dir(a.Subject))
+	case codes.Memory, codes.Tasks, codes.Budget:
+		return p.limitFix(a.Subject, a.Limit)
+	case codes.Patterns:
+		return p.edit(set("detection.patterns", fmt.Sprint(p.Detection.Patterns+1)))
+	case codes.Escalation:
+		return never("a critical indicator always kills")
+	case codes.Overflow:
+		return advise("too many to list")
+	}
+	return p.networkFix(a)
+}
+
+func (p *Profile) oneProgramFix() *Fix { return p.edit(set("require.one_program", "false")) }
+
+// neededCapability is for the watched calls that the kernel refuses without one, even if the filter lets them pass.
+func neededCapability(syscall string) string {
+	switch syscall {
+	case "mount", "umount2", "pivot_root", "mount_setattr", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick",
+		"swapon", "swapoff", "quotactl", "sethostname", "setdomainname":
+		return "CAP_SYS_ADMIN"
+	case "settimeofday", "clock_settime":
+		return "CAP_SYS_TIME"
+	case "acct":
+		return "CAP_SYS_PACCT"
+	case "bpf":
+		return "CAP_BPF"
+	case "syslog":
+		return "CAP_SYSLOG"
+	case "reboot":
+		return "CAP_SYS_BOOT"
+	}
+	return ""
+}
+
+func (p *Profile) syscallFix(name string) *Fix {
+	if p.LeavesOut(name) {
+		return p.edit(add("syscalls", p.Syscalls, name))
+	}
+	if why := syscalls.WhyNeverPermitted(name); why != "" {
+		return never(why)
+	}
+	edits := []Edit{add("permit.syscalls", p.Permit.Syscalls, syscalls.WithCompanions(name)...)}
+	capability := neededCapability(name)
+	switch {
+	case capability == "":
+		return p.edit(edits...)
+	case p.isSandbox(), slices.Contains(forbiddenCapabilities, capability):
+		return never("the kernel wants " + capability + " for it, which this container cannot have")
+	case !slices.Contains(p.Permit.Capabilities, capability):
+		edits = append(edits, p.permitCapabilities(capability))
+	}
+	fix := p.edit(edits...)
+	fix.Asks = []string{p.spell(capabilityOption, strings.TrimPrefix(capability, "CAP_"))}
+	return fix
+}
+
+// isListable reports whether a path that a container chose would stand for itself alone in the config.
+func isListable(file string) bool {
+	const longest = 512
+	return path.IsAbs(file) && len(file) <= longest && utf8.ValidString(file) &&
+		!strings.ContainsAny(file, "*\x00") && file == strings.TrimSpace(file)
+}
+
+const cannotList = "its path cannot be written in the config; rename it"
+
+// asPattern escapes what a glob would take for its own.
+func asPattern(text string) string {
+	return strings.NewReplacer(`\`, `\\`, `[`, `\[`, `?`, `\?`, `*`, `\*`).Replace(text)
+}
+
+func (p *Profile) scope(name string) Tool {
+	if i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
+		return p.Tools[i]
+	}
+	return Tool{}
+}
+
+func (p *Profile) programFix(scope, program string) *Fix {
+	if !isListable(program) {
+		return advise(cannotList)
+	}
+	if tool := p.scope(scope); tool.Name != "" {
+		return p.edit(add("tools."+scope+".programs", tool.Programs, asPattern(program)))
+	}
+	return p.edit(add("programs", p.Programs, asPattern(program)))
+}
+
+// newScopeFix is for a command that leads no scope.
+func (p *Profile) newScopeFix(program string) *Fix {
+	if !isListable(program) {
+		return advise(cannotList)
+	}
+	name := strings.Map(func(r rune) rune {
+		if strings.ContainsRune(nameCharacters, r) {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(path.Base(program)))
+	name = name[:min(len(name), 32)]
+	for p.scope(name).Name != "" {
+		name += "-2"
+	}
+	return p.edit(add("tools."+name+".programs", []string{}, asPattern(program)))
+}
+
+func (p *Profile) writeFix(scope, folder string) *Fix {
+	isIn := func(other string) bool { return paths.IsAtOrBelow(folder, other) }
+	switch {
+	case isIn("/proc"), isIn("/sys"):
+		return never("those files are the kernel's")
+	case p.isSandbox() && !isIn("/tmp"):
+		return never("a sandbox's root is shared and read-only; write under /tmp")
+	case !isListable(folder):
+		return advise(cannotList)
+	case scope != "" && folder == "/":
+		return advise("to permit it, leave out writable under [profiles.%s.tools.%s]", p.Name, scope)
+	case scope != "":
+		return p.edit(add("tools."+scope+".writable", p.scope(scope).Writable, folder))
+	case p.wasAsked("filesystem.mode"):
+		return advise("the request chose the filesystem mode %q; leave that out", p.Filesystem.Mode)
+	case p.isSandbox():
+		return p.modeFix(FilesystemTempOnly)
+	}
+	mount := p.mountOf(folder)
+	isWritable, isKnown := p.Origin.Mounts[mount]
+	switch {
+	case isKnown && !isWritable && mount == "/":
+		return advise("the request makes the root read-only; leave out %s", p.spell(rootOption))
+	case isKnown && !isWritable:
+		return advise("the request mounts %s read-only; leave out %s", mount, p.spell(readOnlyOption))
+	case mount != "/":
+		folder = mount // a mount is writable as a whole, or not at all
+	}
+	wider := *p
+	wider.Filesystem.Writable = []string{folder}
+	switch _, programs := wider.writableAmongPrograms(); {
+	case programs != "":
+		return advise("programs lists %q, which makes it read-only; list less there", programs)
+	case p.Filesystem.Lists(folder):
+		return never("the folder is writable already, but this file is mounted read-only in it")
+	case folder == "/":
+		return p.modeFix(FilesystemWritable)
+	}
+	return p.edit(add("filesystem.writable", p.Filesystem.Writable, folder))
+}
+
+// mountOf returns the innermost mount that holds a folder.
+func (p *Profile) mountOf(folder string) string {
+	for ; folder != "/"; folder = path.Dir(folder) {
+		if _, isMount := p.Origin.Mounts[folder]; isMount {
+			break
+		}
+	}
+	return folder
+}
+
+func (p *Profile) modeFix(mode FilesystemMode) *Fix {
+	edits := []Edit{set("filesystem.mode", tomltree.Format(string(mode)))}
+	if mode == FilesystemWritable && p.Filesystem.KillsOnWrite {
+		edits = append(edits, set("filesystem.on_write", `"deny"`))
+	}
+	return p.edit(edits...)
+}
+
+// limitFix gives a container twice as much of a limit that it has reached.
+func (p *Profile) limitFix(key string, has int64) *Fix {
+	l, ok := limitByKey(key)
+	if !ok {
+		return nil
+	}
+	more := 2 * has
+	fitsCeiling := !l.exceeds(more, *l.in(&p.Ceilings))
+	isOwn := has != *l.in(&p.Limits) || p.wasAsked("limits."+key)
+	if !isOwn {
+		fix := p.edit(set("limits."+key, l.literal(more)))
+		if fitsCeiling && !l.isBudget() && !p.isSandbox() {
+			fix.Advice = "or ask for it with " + p.askFor(l, more)
+		}
+		return fix
+	}
+	if p.isSandbox() {
+		return advise("the limit is the request's own, or its language's under [sandbox.languages]")
+	}
+	fix := &Fix{}
+	if !fitsCeiling {
+		fix = p.edit(set("ceilings."+key, l.literal(more)))
+	}
+	fix.Asks = []string{p.askFor(l, more)}
+	return fix
+}
+
+func (p *Profile) askFor(l limit, value int64) string {
+	const mebibyte = 1 << 20
+	switch l.key {
+	case memoryLimit.key:
+		return p.spell(memoryOption, value/mebibyte)
+	case taskLimit.key:
+		return p.spell(tasksOption, fmt.Sprint(value))
+	}
+	return p.spell(annotationOption, limitAnnotationPrefix+l.key, strings.Trim(l.literal(value), `"`))
+}

@@ -1,0 +1,188 @@
+package policy
+
+import (
+	"fmt"
+	"hardened/internal/codes"
+	"hardened/policy/internal/tomltree"
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const noRoute = "a sandbox has no route to other hosts, but network.mocks or network.proxy can carry a name"
+
+func (p *Profile) networkFix(a Attempt) *Fix {
+	const httpsPort = 443
+	switch a.Code {
+	case codes.Address:
+		return p.addressFix(a)
+	case codes.ForbiddenAddress:
+		return never("it is a cloud metadata address, or Docker's resolver")
+	case codes.Protocol:
+		return never("only TCP and UDP can be allowed")
+	case codes.Lookup, codes.Connection:
+		return p.nameFix(a)
+	case codes.RecordType:
+		return never("the gate answers only with addresses; give the program the host and the port themselves")
+	case codes.UDPByName:
+		if a.Port == httpsPort {
+			return advise("QUIC is refused so that clients fall back to TCP")
+		}
+		return advise("a rule by name is for TCP alone; for UDP, allow the host's address and use that")
+	case codes.PrivateAddress:
+		return p.privateFix(a.Subject)
+	case codes.StaleAddress:
+		return advise("look the name up again: its address holds only in the network namespace that was given it")
+	case codes.OtherName:
+		return p.otherNameFix(a)
+	case codes.Request:
+		return p.requestFix(a)
+	case codes.Purpose:
+		return advise("a model holds it against the purpose under [[profiles.%s.network.rules]]; reword that", p.Name)
+	case codes.Framing:
+		return never("servers differ on where such a request ends; spell the header with a hyphen, or leave it out")
+	case codes.OtherKey:
+		return p.otherKeyFix(a)
+	case codes.StrayPlaceholder:
+		return advise("it is swapped only over HTTPS, to the credential's hosts, as the whole key in its header")
+	case codes.Withheld:
+		return never("the gate must search it for the key; ask for it uncompressed, with Accept-Encoding: identity")
+	case codes.Distrusted:
+		return advise("it may have roots of its own; add %s to those, in the container", TrustedAuthority)
+	case codes.Unverified:
+		return advise("if a private authority signed it, name that one's file in roots under [profiles.%s.network]", p.Name)
+	case codes.GateLimit:
+		return never("it is the gate's limit")
+	case codes.GateEnded:
+		return advise("connect again: the next packet starts another gate")
+	}
+	return nil
+}
+
+func (p *Profile) addressFix(a Attempt) *Fix {
+	address, err := netip.ParseAddr(a.Subject)
+	isAllowlist := p.Network.Mode == NetworkAllowlist
+	switch {
+	case err != nil:
+		return nil
+	case address == dockerResolver && isAllowlist:
+		return never("Docker's resolver forwards any name")
+	case address != dockerResolver && IsForbidden(address):
+		return never("it is a cloud metadata address")
+	case !isAllowlist && (address == dockerResolver || a.Port == dnsPort):
+		return p.allowFix("", "") // the gate answers in the resolver's place
+	case address.IsLoopback() && p.Network.Mode == NetworkBlocked:
+		return p.networkModeFix(NetworkLocalhostOnly)
+	case p.isSandbox():
+		return advise(noRoute)
+	}
+	destination := Destination{Addresses: netip.PrefixFrom(address, address.BitLen()), Port: a.Port}
+	return p.allowFix(a.Scope, destination.String())
+}
+
+func (p *Profile) nameFix(a Attempt) *Fix {
+	host := Host(a.Subject)
+	switch {
+	case p.isSandbox() && !(Egress{Network: p.Network}).IsProxied(host):
+		return advise(noRoute)
+	case a.Port != 0:
+		return p.allowFix(a.Scope, named(host, a.Port).String())
+	}
+	fix := p.allowFix(a.Scope, a.Subject)
+	if len(fix.Edits) > 0 && host.IsLocal() {
+		fix.Advice = fmt.Sprintf("that opens ports 80 and 443, so write %q for any other", a.Subject+":PORT")
+	}
+	return fix
+}
+
+// allowFix adds an entry to each list that lacks it: the profile's, and the scope's if there is one.
+func (p *Profile) allowFix(scope, entry string) *Fix {
+	wanted, _ := ParseDestinations(entry)
+	var edits []Edit
+	extend := func(key string, list []Destination) {
+		if slices.ContainsFunc(wanted, func(d Destination) bool { return !anyCovers(list, d) }) {
+			edits = append(edits, add(key, shortForms(list), entry))
+		}
+	}
+	if narrower := p.scope(scope).Allow; narrower != nil {
+		extend("tools."+scope+".allow", narrower)
+	}
+	extend("network.allow", p.Network.Allow)
+	if p.Network.Mode != NetworkAllowlist {
+		return p.networkModeFix(NetworkAllowlist, edits...)
+	}
+	var fix *Fix
+	switch {
+	case len(edits) > 0:
+		fix = p.edit(edits...)
+	case slices.ContainsFunc(p.Tools, func(t Tool) bool { return t.Allow != nil }):
+		return advise("the profile allows it, but it was revoked, or allow lacks it in one of [profiles.%s.tools]", p.Name)
+	default:
+		fix = advise("the profile allows it, but it was revoked for this container")
+	}
+	if scope == "" {
+		fix.Allow = entry
+	}
+	return fix
+}
+
+func (p *Profile) networkModeFix(mode NetworkMode, more ...Edit) *Fix {
+	if p.wasAsked("network.mode") {
+		return advise("the request chose the network mode %q; leave that out", p.Network.Mode)
+	}
+	return p.edit(append([]Edit{set("network.mode", tomltree.Format(string(mode)))}, more...)...)
+}
+
+func (p *Profile) whyNoAllowlist() string {
+	const format = "network.mode is %q under [profiles.%s]; only %q has exceptions"
+	return fmt.Sprintf(format, p.Network.Mode, p.Name, NetworkAllowlist)
+}
+
+func (p *Profile) privateFix(host string) *Fix {
+	return p.edit(add("network.private", p.Network.Private, host))
+}
+
+func (p *Profile) otherNameFix(a Attempt) *Fix {
+	if (Egress{Network: p.Network, Credentials: p.Credentials}).Inspects(Host(a.Subject), a.Port) {
+		return never("a host with a credential or a rule takes only HTTP requests under its own name")
+	}
+	return p.edit(add("network.unchecked", p.Network.Unchecked, a.Subject))
+}
+
+// requestFix adds a rule for one method and one path.
+func (p *Profile) requestFix(a Attempt) *Fix {
+	rule := RequestRule{Paths: []string{asPattern(a.Path)}}
+	_, badMethod := parseMethod(a.Method)
+	_, badPath := parsePathPattern(rule.Paths[0])
+	isWhole := !strings.ContainsFunc(a.Path, func(r rune) bool { return r > unicode.MaxASCII }) // a long one is clipped
+	if badMethod != nil || badPath != nil || !isWhole || !rule.allowsPath(a.Path) {
+		return advise("no rule can name that method and path; only a rule that leaves them out would let it pass")
+	}
+	table := map[string]any{
+		"hosts":   []any{named(Host(a.Subject), a.Port).String()},
+		"methods": []any{a.Method},
+		"paths":   []any{rule.Paths[0]},
+	}
+	return p.exception(Edit{Key: "network.rules", Add: []string{tomltree.Format(table)}})
+}
+
+// otherKeyFix writes the credential again, since an exception's takes the place of the one with its variable.
+func (p *Profile) otherKeyFix(a Attempt) *Fix {
+	edit := Edit{Key: "credentials"}
+	for _, c := range p.Credentials {
+		if !c.IsFor(Host(a.Subject), a.Port) || !strings.EqualFold(c.Header, a.Header) {
+			continue
+		}
+		var hosts []any
+		for _, host := range shortForms(c.Hosts) {
+			hosts = append(hosts, host)
+		}
+		table := map[string]any{"env": c.Env, "file": c.File, "hosts": hosts, "header": c.Header, "allow_other_keys": true}
+		edit.Add = append(edit.Add, tomltree.Format(table))
+	}
+	if len(edit.Add) == 0 {
+		return advise("to permit it, add allow_other_keys = true under [[profiles.%s.credentials]]", p.Name)
+	}
+	return p.exception(edit)
+}

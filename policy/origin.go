@@ -1,0 +1,120 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// CallerKind says through what a container was asked for. The empty kind is any other engine, or a bare bundle.
+type CallerKind string
+
+// The kinds of caller.
+const (
+	DockerCaller  CallerKind = "docker"
+	ComposeCaller CallerKind = "compose"
+	PodCaller     CallerKind = "pod"
+	SandboxCaller CallerKind = "sandbox"
+)
+
+// Caller is who asks for a container, as its engine vouches. It decides which exceptions apply, and in whose words
+// a fix is given.
+type Caller struct {
+	Kind CallerKind `json:"kind,omitempty"`
+	// Image is the image's name as it was given to Docker.
+	Image string `json:"image,omitempty"`
+	// Service is Compose's "project/service".
+	Service string `json:"service,omitempty"`
+	// Namespace is a pod's.
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// Origin is what a fix must know of one container's profile. It decides nothing.
+type Origin struct {
+	Caller Caller `json:"caller,omitzero"`
+	// File has the profile's table, or would take it. It is empty if an exception would outrank an edit there.
+	File string `json:"file,omitempty"`
+	// DropIn is the file that is suggested for exceptions.
+	DropIn string `json:"drop_in,omitempty"`
+	// Asked are the keys whose values the request chose, such as "limits.memory". The profile's would not reach it.
+	Asked []string `json:"asked,omitempty"`
+	// Mounts has the root and each mount that the filesystem mode covers, and whether the request left it writable.
+	Mounts map[string]bool `json:"mounts,omitempty"`
+}
+
+const (
+	everyCaller    = "all"
+	defaultTag     = ":latest"
+	exceptionsFile = "conf.d/exceptions.toml"
+)
+
+// selectors lists those that match the caller, from the widest to the narrowest.
+func (c Caller) selectors() []string {
+	selectors := []string{everyCaller}
+	if c.Kind == SandboxCaller {
+		return append(selectors, string(SandboxCaller))
+	}
+	for _, part := range [][2]string{{"image", strings.TrimSuffix(c.Image, defaultTag)}, {"service", c.Service}, {"namespace", c.Namespace}} {
+		if part[1] != "" {
+			selectors = append(selectors, part[0]+":"+strings.ToLower(part[1]))
+		}
+	}
+	return selectors
+}
+
+func (c Caller) narrowest() string {
+	selectors := c.selectors()
+	return selectors[len(selectors)-1]
+}
+
+func isSelector(text string) bool {
+	kind, name, _ := strings.Cut(text, ":")
+	if kind == "service" {
+		return strings.Count(strings.Trim(name, "/"), "/") == 1
+	}
+	return text == everyCaller || text == string(SandboxCaller) ||
+		(kind == "image" || kind == "namespace") && name != "" && !strings.Contains(name, "*")
+}
+
+// option is one setting of a request, as each kind of caller writes it. Any other caller gets Docker's words.
+type option struct{ docker, compose, pod string }
+
+var (
+	privilegedOption = option{"--privileged", "privileged: true", "securityContext.privileged"}
+	capabilityOption = option{"--cap-add %s", "cap_add: [%s]", "securityContext.capabilities.add: [%s]"}
+	memoryOption     = option{"--memory %dm", "mem_limit: %dm", "resources.limits.memory: %dMi"}
+	tasksOption      = option{"--pids-limit %s", "pids_limit: %s", "the annotation hardened.limits.tasks: \"%s\""}
+	annotationOption = option{"--annotation %s=%s", "annotations: {%s: %q}", "the annotation %s: %q"}
+	readOnlyOption   = option{":ro", ":ro", "readOnly: true"}
+	rootOption       = option{"--read-only", "read_only: true", "securityContext.readOnlyRootFilesystem"}
+	terminalOption   = option{"--tty", "tty: true", "tty: true"}
+	stdinOption      = option{"--interactive", "stdin_open: true", "stdin: true"}
+	ownUsersOption   = option{"userns-remap in daemon.json", "userns-remap in daemon.json", "hostUsers: false"}
+	oomOption        = option{"--oom-kill-disable", "oom_kill_disable", "disableOOMKiller"}
+
+	hostNamespaceOptions = map[string]option{
+		"network": {"--network host", "network_mode: host", "hostNetwork: true"},
+		"pid":     {"--pid host", "pid: host", "hostPID: true"},
+		"ipc":     {"--ipc host", "ipc: host", "hostIPC: true"},
+		"uts":     {"--uts host", "uts: host", "hostNetwork: true"},
+	}
+)
+
+// spell writes an option in the words of the profile's caller.
+func (p *Profile) spell(o option, args ...any) string {
+	switch p.Origin.Caller.Kind {
+	case ComposeCaller:
+		return fmt.Sprintf(o.compose, args...)
+	case PodCaller:
+		return fmt.Sprintf(o.pod, args...)
+	}
+	return fmt.Sprintf(o.docker, args...)
+}
+
+func (p *Profile) isSandbox() bool { return p.Origin.Caller.Kind == SandboxCaller }
+
+func (p *Profile) wasAsked(key string) bool { return slices.Contains(p.Origin.Asked, key) }
+
+func (p *Profile) noteAsked(key string) {
+	p.Origin.Asked = appendNew(slices.Clip(p.Origin.Asked), key)
+}
