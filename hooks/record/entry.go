@@ -51,6 +51,8 @@ type Entry struct {
 	Indicator *Indicator      `json:"indicator,omitempty"`
 	Report    *Report         `json:"report,omitempty"`
 	Note      string          `json:"note,omitempty"`
+	// RetiredThrough is the last entry of the files that the log has just removed.
+	RetiredThrough uint64 `json:"retired_through,omitempty"`
 
 	// Previous is the Hash of the entry before, or empty for the first.
 	Previous string `json:"prev"`

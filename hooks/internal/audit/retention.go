@@ -59,7 +59,7 @@ func (l *Log) retireOldest() error {
 		_, _ = fmt.Sscanf(filepath.Base(path), "audit-%d.jsonl", &last)
 	}
 	if last > 0 {
-		note := record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf(retiredNote, last)}
+		note := record.Entry{Event: record.EventMonitor, RetiredThrough: last, Note: fmt.Sprintf(retiredNote, last)}
 		if _, err := l.write(dated(note)); err != nil {
 			return err
 		}

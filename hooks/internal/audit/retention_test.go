@@ -82,3 +82,28 @@ func TestBackwardYieldsLinesOfAnyLength(t *testing.T) {
 		}
 	}
 }
+
+func TestRetirementIsReadFromItsFieldOrFromTheFirstReleasesNote(t *testing.T) {
+	for _, c := range []struct {
+		entry    record.Entry
+		isIntact bool
+	}{
+		{record.Entry{Event: record.EventMonitor, RetiredThrough: 1, Note: "in any words"}, true},
+		{record.Entry{Event: record.EventMonitor, Note: "the entries up to 1 were retired"}, true},
+		{record.Entry{Event: record.EventMonitor, Note: "in any words"}, false},
+		{record.Entry{Event: record.EventEgress, Note: "the entries up to 1 were retired"}, false},
+	} {
+		dir := t.TempDir()
+		log, err := Open(dir)
+		must(t, err)
+		must(t, log.SetRetention(policy.Audit{FileSize: 1}))
+		for _, entry := range []record.Entry{{Event: record.EventStart}, {Event: record.EventStart}, c.entry} {
+			must(t, log.Append(entry))
+		}
+		must(t, log.Close())
+		must(t, os.Remove(filepath.Join(dir, rotatedName(1))))
+		if _, _, err := Verify(dir); (err == nil) != c.isIntact {
+			t.Errorf("%+v gives %v", c.entry, err)
+		}
+	}
+}

@@ -1,11 +1,12 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/hooks/record"
 )
 
-// retiredNote is part of the stored format.
+// retiredNote is part of the stored format: the first release writes and reads only this.
 const retiredNote = "the entries up to %d were retired"
 
 // Verify checks the whole chain, and returns its head and the number of entries kept. The log
@@ -45,7 +46,7 @@ type walk struct {
 
 	head    Head
 	entries int
-	retired uint64 // the last entry that the log says it has let go
+	retired uint64 // the last entry that the log says it has removed
 }
 
 func (w *walk) step(line []byte) error {
@@ -59,17 +60,25 @@ func (w *walk) step(line []byte) error {
 	}
 	for _, hash := range w.earlier[entry.Sequence] {
 		if hash != entry.Hash {
-			return fmt.Errorf("entry %d once had the hash %s: the log was rewritten, or cut short and continued", entry.Sequence, hash)
+			return fmt.Errorf("entry %d once had the hash %s: the log was rewritten, or cut short and continued",
+				entry.Sequence, hash)
 		}
 	}
-	var retired uint64
-	if entry.Event == record.EventMonitor {
-		if _, err := fmt.Sscanf(entry.Note, retiredNote, &retired); err == nil {
-			w.retired = retired
-		}
-	}
-	w.head, w.entries = Head{entry.Sequence, entry.Hash}, w.entries+1
+	w.retired = cmp.Or(retiredThrough(entry), w.retired)
+	w.head = Head{entry.Sequence, entry.Hash}
+	w.entries++
 	return nil
+}
+
+// retiredThrough returns zero for an entry that retires nothing.
+func retiredThrough(entry record.Entry) uint64 {
+	last := entry.RetiredThrough
+	if last == 0 && entry.Event == record.EventMonitor {
+		if _, err := fmt.Sscanf(entry.Note, retiredNote, &last); err != nil {
+			return 0
+		}
+	}
+	return last
 }
 
 func (w *walk) checkEnds() error {
@@ -81,7 +90,8 @@ func (w *walk) checkEnds() error {
 		reached = max(reached, sequence)
 	}
 	if reached > w.head.Sequence {
-		return fmt.Errorf("the log was cut short: it ends at entry %d, and once reached entry %d", w.head.Sequence, reached)
+		return fmt.Errorf("the log was cut short: it ends at entry %d, and once reached entry %d",
+			w.head.Sequence, reached)
 	}
 	return nil
 }
