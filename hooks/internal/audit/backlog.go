@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hardened/hooks/record"
 	"os"
 	"slices"
@@ -46,7 +45,8 @@ func ReadBacklog(path string) (entries []record.Entry) {
 func (l *Log) UseBacklog(path string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.backlog.path, l.backlog.entries = path, ReadBacklog(path)
+	l.backlog.path = path
+	l.backlog.entries = ReadBacklog(path)
 }
 
 // Note is Append for what has happened already, and so cannot be refused.
@@ -125,9 +125,11 @@ func (l *Log) catchUp() error {
 			}
 			return err
 		}
-		if b.entries = b.entries[1:]; len(b.entries) == 0 && b.lost > 0 {
-			note := fmt.Sprintf("%d entries, none of them a kill or an end, were lost while the log could not be written", b.lost)
-			b.entries, b.lost = []record.Entry{dated(record.Entry{Event: record.EventMonitor, Note: note})}, 0
+		b.entries = b.entries[1:]
+		if len(b.entries) == 0 && b.lost > 0 {
+			const note = "%d entries, none of them a kill or an end, were lost while the log could not be written"
+			b.entries = []record.Entry{monitorNote(note, b.lost)}
+			b.lost = 0
 		} else if len(b.entries) == 0 {
 			_ = os.Remove(b.path)
 			b.isUnsaved = false

@@ -37,7 +37,8 @@ func yieldBackward(file *os.File, end *int64, yield func([]byte, error) bool) bo
 			continue
 		}
 		if !foundEnd {
-			*end, foundEnd = start+int64(cut)+1, true
+			*end = start + int64(cut) + 1
+			foundEnd = true
 		} else if !yield(unread[cut+1:], nil) {
 			return false
 		}

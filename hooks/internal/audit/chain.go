@@ -20,7 +20,8 @@ func hashOf(body []byte) string {
 // seal returns an entry's line, and the hash that ends it.
 func seal(entry record.Entry) (line []byte, hash string, err error) {
 	entry.Hash = ""
-	if line, err = json.Marshal(entry); err != nil {
+	line, err = json.Marshal(entry)
+	if err != nil {
 		return nil, "", err
 	}
 	body := bytes.TrimSuffix(line, []byte("}"))

@@ -38,13 +38,13 @@ func (files openFiles) close() {
 
 // snapshot opens the log's files, the oldest first.
 func snapshot(dir string) (openFiles, error) {
-	files, _, err := openStill(dir, slices.Clone)
+	files, _, err := openStable(dir, slices.Clone)
 	return files, err
 }
 
-// openStill opens the chosen rotated files and then the current one, and lists all that are rotated.
+// openStable opens the chosen rotated files and then the current one, and lists all that are rotated.
 // It starts over if the log rotates meanwhile.
-func openStill(dir string, choose func(rotated []string) []string) (openFiles, []string, error) {
+func openStable(dir string, choose func(rotated []string) []string) (openFiles, []string, error) {
 	for {
 		before, err := rotatedFiles(dir)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -70,7 +70,7 @@ func openStill(dir string, choose func(rotated []string) []string) (openFiles, [
 
 // openCurrentAlone returns the current file, or nil if there is none, and the paths of those before it.
 func openCurrentAlone(dir string) (*os.File, []string, error) {
-	files, rotated, err := openStill(dir, func([]string) []string { return nil })
+	files, rotated, err := openStable(dir, func([]string) []string { return nil })
 	if len(files) == 0 {
 		return nil, rotated, err
 	}
@@ -79,13 +79,7 @@ func openCurrentAlone(dir string) (*os.File, []string, error) {
 
 // wholeLines leaves out a last line that is still being written.
 func wholeLines(file *os.File) ([][]byte, error) {
-	var content bytes.Buffer
-	if info, err := file.Stat(); err == nil {
-		content.Grow(int(info.Size()) + bytes.MinRead)
-	}
-	if _, err := io.Copy(&content, file); err != nil {
-		return nil, err
-	}
-	lines := bytes.Split(content.Bytes(), []byte("\n"))
-	return lines[:len(lines)-1], nil
+	content, err := io.ReadAll(file)
+	lines := bytes.Split(content, []byte("\n"))
+	return lines[:len(lines)-1], err
 }

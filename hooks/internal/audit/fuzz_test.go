@@ -15,7 +15,10 @@ import (
 func chained(t testing.TB, notes ...string) (log []byte) {
 	previous := ""
 	for i, note := range notes {
-		line, hash, err := seal(record.Entry{Sequence: uint64(i + 1), Time: time.Unix(0, 0).UTC(), Event: record.EventMonitor, Note: note, Previous: previous})
+		line, hash, err := seal(record.Entry{
+			Sequence: uint64(i + 1), Time: time.Unix(0, 0).UTC(),
+			Event: record.EventMonitor, Note: note, Previous: previous,
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,7 +43,8 @@ func FuzzDamagedLog(f *testing.F) {
 	original := chained(f, "first", "second", "third")
 	f.Add(original)
 	seeded.Fuzz(f, func(t *testing.T, log []byte) {
-		if sound := followed(log); !bytes.HasPrefix(original, sound) || bytes.Equal(log, original) && len(sound) != len(log) {
+		sound := followed(log)
+		if !bytes.HasPrefix(original, sound) || bytes.Equal(log, original) && len(sound) != len(log) {
 			t.Errorf("the chain vouches for %q", sound)
 		}
 	})

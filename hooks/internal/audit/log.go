@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/policy"
 	"io"
 	"os"
 	"path/filepath"
@@ -30,9 +31,10 @@ type Log struct {
 	backlog   backlog
 }
 
-// Open continues the log in a folder, or begins one. After an error the log can still be used, and tries again at each entry.
+// Open continues the log in a folder, or begins one. After an error the log can still be used,
+// and tries again at each entry.
 func Open(dir string) (*Log, error) {
-	log := &Log{dir: dir, fileSize: defaultFileSize, keptFiles: keptFiles}
+	log := &Log{dir: dir, fileSize: policy.DefaultAuditFileSize, keptFiles: policy.DefaultAuditFiles}
 	return log, log.open()
 }
 
@@ -45,12 +47,12 @@ func (l *Log) open() error {
 	}
 	err := l.dropTornTail()
 	if err != nil {
-		l.giveUpFile()
+		l.closeFile()
 	}
 	return err
 }
 
-func (l *Log) giveUpFile() {
+func (l *Log) closeFile() {
 	_ = l.file.Close()
 	l.file = nil
 }
@@ -93,7 +95,7 @@ func (l *Log) dropTornTail() error {
 		return err
 	}
 	l.size = int64(whole)
-	_, err = l.write(dated(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf("the last entry was cut short; it began %.4096q", content[whole:])}))
+	_, err = l.write(monitorNote("the last entry was cut short; it began %.4096q", content[whole:]))
 	return err
 }
 
@@ -136,8 +138,13 @@ func (l *Log) add(entry record.Entry) (record.Entry, error) {
 }
 
 func dated(entry record.Entry) record.Entry {
-	entry.Version, entry.Time = record.Version, time.Now().UTC()
+	entry.Version = record.Version
+	entry.Time = time.Now().UTC()
 	return entry
+}
+
+func monitorNote(format string, args ...any) record.Entry {
+	return dated(record.Entry{Event: record.EventMonitor, Note: fmt.Sprintf(format, args...)})
 }
 
 // write returns the entry with its place in the chain, if it got one. The caller holds the lock.
@@ -150,12 +157,13 @@ func (l *Log) write(entry record.Entry) (record.Entry, error) {
 	}
 	if _, err := l.file.Write(line); err != nil {
 		if l.file.Truncate(l.size) != nil {
-			l.giveUpFile() // opening it anew drops what was written of the line
+			l.closeFile() // opening it anew drops what was written of the line
 		}
 		return entry, fmt.Errorf("write the audit log: %w", err)
 	}
 	chained.Hash = hash
-	l.size, l.head = l.size+int64(len(line)), Head{chained.Sequence, hash}
+	l.size += int64(len(line))
+	l.head = Head{chained.Sequence, hash}
 	if !l.unsynced {
 		l.unsynced = true
 		time.AfterFunc(syncDelay, func() { l.Sync() })

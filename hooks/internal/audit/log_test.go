@@ -1,13 +1,18 @@
 package audit
 
 import (
-	"hardened/hooks/record"
+	"hardened/policy"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+)
+
+const (
+	defaultFileSize = policy.DefaultAuditFileSize
+	keptFiles       = policy.DefaultAuditFiles
 )
 
 func must(t *testing.T, err error) {
@@ -26,7 +31,7 @@ func write(t *testing.T, dir string, fileSize int64, entries int) {
 	var writers sync.WaitGroup
 	for range entries {
 		writers.Go(func() {
-			if err := log.Append(record.Entry{Event: record.EventMonitor, Note: "a note\nwith " + hashField}); err != nil {
+			if err := log.Append(monitorNote("a note\nwith %s", hashField)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -55,17 +60,26 @@ func TestVerifyFindsTampering(t *testing.T) {
 		tamper func(lines []string) []string
 		want   string
 	}{
-		"edit":         {func(l []string) []string { l[2] = strings.Replace(l[2], "a note", "a nose", 1); return l }, ":3: it does not match its hash"},
-		"remove":       {func(l []string) []string { return slices.Delete(l, 2, 3) }, ":3: entry 4 does not follow entry 2"},
+		"edit": {func(l []string) []string {
+			l[2] = strings.Replace(l[2], "a note", "a nose", 1)
+			return l
+		}, ":3: it does not match its hash"},
+		"remove": {func(l []string) []string {
+			return slices.Delete(l, 2, 3)
+		}, ":3: entry 4 does not follow entry 2"},
 		"remove first": {func(l []string) []string { return l[1:] }, ":1: entry 2 does not follow"},
-		"swap":         {func(l []string) []string { l[1], l[2] = l[2], l[1]; return l }, ":2: entry 3 does not follow entry 1"},
-		"insert":       {func(l []string) []string { return slices.Insert(l, 1, "junk\n") }, ":2: it is not an entry"},
+		"swap": {func(l []string) []string {
+			l[1], l[2] = l[2], l[1]
+			return l
+		}, ":2: entry 3 does not follow entry 1"},
+		"insert": {func(l []string) []string { return slices.Insert(l, 1, "junk\n") }, ":2: it is not an entry"},
 	} {
 		dir := t.TempDir()
 		write(t, dir, defaultFileSize, 5)
 		path := filepath.Join(dir, currentName)
 		content, _ := os.ReadFile(path)
-		must(t, os.WriteFile(path, []byte(strings.Join(c.tamper(slices.Collect(strings.Lines(string(content)))), "")), 0o600))
+		lines := c.tamper(slices.Collect(strings.Lines(string(content))))
+		must(t, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600))
 		write(t, dir, defaultFileSize, 1) // a restart must not heal it
 		if _, _, err := Verify(dir); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)

@@ -3,17 +3,10 @@ package audit
 import (
 	"errors"
 	"fmt"
-	"hardened/hooks/record"
 	"hardened/policy"
 	"io/fs"
 	"os"
 	"path/filepath"
-)
-
-// What a log keeps until it is told otherwise.
-const (
-	defaultFileSize = policy.DefaultAuditFileSize
-	keptFiles       = policy.DefaultAuditFiles
 )
 
 // SetRetention says how much to keep, and retires what is beyond that. With no number of files, none is retired.
@@ -34,7 +27,8 @@ func (l *Log) rotateIfFull() error {
 	if l.size < l.fileSize {
 		return nil
 	}
-	full, rotated := l.file, filepath.Join(l.dir, rotatedName(l.head.Sequence))
+	full := l.file
+	rotated := filepath.Join(l.dir, rotatedName(l.head.Sequence))
 	// The file is gone already if an earlier attempt got no further than this.
 	if err := os.Rename(full.Name(), rotated); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -42,7 +36,10 @@ func (l *Log) rotateIfFull() error {
 	if err := l.openCurrent(); err != nil {
 		return err
 	}
-	go func() { _, _ = full.Sync(), full.Close() }()
+	go func() {
+		_ = full.Sync()
+		_ = full.Close()
+	}()
 	return l.retireOldest()
 }
 
@@ -59,8 +56,9 @@ func (l *Log) retireOldest() error {
 		_, _ = fmt.Sscanf(filepath.Base(path), "audit-%d.jsonl", &last)
 	}
 	if last > 0 {
-		note := record.Entry{Event: record.EventMonitor, RetiredThrough: last, Note: fmt.Sprintf(retiredNote, last)}
-		if _, err := l.write(dated(note)); err != nil {
+		note := monitorNote(retiredNote, last)
+		note.RetiredThrough = last
+		if _, err := l.write(note); err != nil {
 			return err
 		}
 	}

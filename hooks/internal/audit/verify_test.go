@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"hardened/hooks/record"
 	"os"
 	"path/filepath"
@@ -21,7 +22,10 @@ func TestVerifyFindsTamperingInEveryRotatedFile(t *testing.T) {
 		return func(path, _ string) { rewrite(t, path, change) }
 	}
 	tamperings := map[string]func(path, next string){
-		"edit":         inLines(func(l []string) []string { l[0] = strings.Replace(l[0], "monitor", "monitos", 1); return l }),
+		"edit": inLines(func(l []string) []string {
+			l[0] = strings.Replace(l[0], "monitor", "monitos", 1)
+			return l
+		}),
 		"remove first": inLines(func(l []string) []string { return l[1:] }),
 		"remove last":  inLines(func(l []string) []string { return l[:len(l)-1] }),
 		"swap lines":   inLines(func(l []string) []string { l[0], l[1] = l[1], l[0]; return l }),
@@ -65,11 +69,11 @@ func TestAnEarlierHeadShowsACutTail(t *testing.T) {
 	rewrite(t, filepath.Join(dir, currentName), func(l []string) []string { return l[:3] })
 	_, _, err = Verify(dir)
 	must(t, err) // the chain alone cannot tell
-	if _, _, err := Verify(dir, head); err == nil || !strings.Contains(err.Error(), "ends at entry 3, and once reached entry 5") {
+	if _, _, err := Verify(dir, head); !strings.Contains(fmt.Sprint(err), "ends at entry 3, and once reached entry 5") {
 		t.Errorf("got %v", err)
 	}
 	write(t, dir, defaultFileSize, 4)
-	if _, _, err := Verify(dir, head); err == nil || !strings.Contains(err.Error(), ":5: entry 5 once had the hash "+head.Hash) {
+	if _, _, err := Verify(dir, head); !strings.Contains(fmt.Sprint(err), ":5: entry 5 once had the hash "+head.Hash) {
 		t.Errorf("once the log has grown again: got %v", err)
 	}
 }
@@ -85,7 +89,8 @@ func TestTheTapGetsEvenWhatCannotBeWritten(t *testing.T) {
 	if err := log.Append(record.Entry{Event: record.EventKill}); err == nil || len(tapped) != 2 {
 		t.Fatalf("got %v, and %+v", err, tapped)
 	}
-	if written, lost := tapped[0], tapped[1]; (Head{written.Sequence, written.Hash}) != head || lost.Sequence != 0 || lost.Time.IsZero() {
+	written, lost := tapped[0], tapped[1]
+	if (Head{written.Sequence, written.Hash}) != head || lost.Sequence != 0 || lost.Time.IsZero() {
 		t.Errorf("got %+v", tapped)
 	}
 }

@@ -30,7 +30,8 @@ func ParseBaseline(content []byte) (record.Behaviour, error) {
 		return record.Behaviour{}, fmt.Errorf("it is not the JSON that hardened learn --baseline writes: %w", err)
 	}
 	if header.Version != record.BaselineVersion {
-		return record.Behaviour{}, fmt.Errorf("its version is %d, and this release reads version %d", header.Version, record.BaselineVersion)
+		return record.Behaviour{}, fmt.Errorf("its version is %d, and this release reads version %d",
+			header.Version, record.BaselineVersion)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -48,8 +49,10 @@ func ParseBaseline(content []byte) (record.Behaviour, error) {
 // FormatBaseline returns a file that [ParseBaseline] reads.
 func FormatBaseline(known record.Behaviour) ([]byte, error) {
 	content, err := json.MarshalIndent(record.Baseline{Version: record.BaselineVersion, Behaviour: known}, "", " ")
-	if content = append(content, '\n'); err == nil {
-		_, err = ParseBaseline(content)
+	if err != nil {
+		return nil, err
 	}
+	content = append(content, '\n')
+	_, err = ParseBaseline(content)
 	return content, err
 }

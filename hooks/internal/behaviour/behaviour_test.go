@@ -1,7 +1,6 @@
 package behaviour
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"hardened/internal/testutil/seeded"
@@ -46,7 +45,8 @@ func fixture(t testing.TB) []byte {
 
 func TestVersionOneOpensWhole(t *testing.T) {
 	for name, content := range map[string][]byte{
-		"as written": fixture(t), "as Windows saves it": append([]byte("\xef\xbb\xbf"), bytes.ReplaceAll(fixture(t), []byte("\n"), []byte("\r\n"))...),
+		"as written":          fixture(t),
+		"as Windows saves it": []byte("\xef\xbb\xbf" + strings.ReplaceAll(string(fixture(t)), "\n", "\r\n")),
 	} {
 		known, err := ParseBaseline(content)
 		if err != nil {
@@ -62,8 +62,10 @@ func TestVersionOneOpensWhole(t *testing.T) {
 
 func TestABadBaselineSaysWhy(t *testing.T) {
 	for content, want := range map[string]string{
-		"": "not the JSON", "[profiles.a]": "not the JSON", `{"version": 2, "new": 1}`: "its version is 2", `{"version": 1}`: "no programs",
-		`{"version": 1, "programs": [{"host": []}]}`: `unknown field "host"`, strings.Repeat(" ", MaxBaselineSize+1): "larger than",
+		"": "not the JSON", "[profiles.a]": "not the JSON",
+		`{"version": 2, "new": 1}`: "its version is 2", `{"version": 1}`: "no programs",
+		`{"version": 1, "programs": [{"host": []}]}`:                                 `unknown field "host"`,
+		strings.Repeat(" ", MaxBaselineSize+1):                                       "larger than",
 		`{"version": 1, "programs": [{}` + strings.Repeat(",{}", maxPrograms) + `]}`: "more than 1024 programs",
 	} {
 		if _, err := ParseBaseline([]byte(content)); err == nil || !strings.Contains(err.Error(), want) {
@@ -100,9 +102,11 @@ func TestPlacesAreTheSameWhateverAFileIsCalled(t *testing.T) {
 	}
 	first := convert()
 	first.Children = []int{1}
-	r.Observe(&Snapshot{Slots: map[int]Slot{0: first, 1: {File: "/var/cache/run-17/deep/a.out", Called: "/var/cache/run-17/deep/a.out"}}}, nil)
+	const made = "/var/cache/run-17/deep/a.out"
+	r.Observe(&Snapshot{Slots: map[int]Slot{0: first, 1: {File: made, Called: made}}}, nil)
 	did := r.Behaviour()
-	const want = "[/build /etc/hosts /out/old /usr/lib/python3/__pycache__ /var/cache] [{/var/cache/** }] [/etc/hosts /out]"
+	const want = "[/build /etc/hosts /out/old /usr/lib/python3/__pycache__ /var/cache] " +
+		"[{/var/cache/** }] [/etc/hosts /out]"
 	if got := fmt.Sprint(did.Programs[0].Writes, did.Programs[0].Children, did.Mounts); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -123,7 +127,8 @@ func TestOnlyWhatARuleAllowsCountsAsReached(t *testing.T) {
 	}
 	r.Observe(&Snapshot{Slots: map[int]Slot{0: slot}}, nil)
 	did := r.Behaviour()
-	if got := fmt.Sprint(did.Programs[0].Hosts, did.DeniedHosts); got != "[203.0.113.10:8125 images.example.com:443] [203.0.113.10:25 images.example.com:22]" {
+	const want = "[203.0.113.10:8125 images.example.com:443] [203.0.113.10:25 images.example.com:22]"
+	if got := fmt.Sprint(did.Programs[0].Hosts, did.DeniedHosts); got != want {
 		t.Error(got)
 	}
 }
@@ -135,7 +140,8 @@ func newsOf(t *testing.T, change func(*Recorder, *Slot)) []string {
 	}
 	r, comparison, slot := NewRecorder(network{}, nil), NewComparison(known), convert()
 	change(r, &slot)
-	r.Observe(&Snapshot{Slots: map[int]Slot{0: slot, 1: {File: "/usr/bin/dash", Called: "/bin/sh", Syscalls: []string{"pipe2"}}}}, nil)
+	shell := Slot{File: "/usr/bin/dash", Called: "/bin/sh", Syscalls: []string{"pipe2"}}
+	r.Observe(&Snapshot{Slots: map[int]Slot{0: slot, 1: shell}}, nil)
 	news := comparison.News(r)
 	if again := comparison.News(r); len(again) > 0 {
 		t.Errorf("told twice: %q", again)
@@ -150,9 +156,14 @@ func TestDeviations(t *testing.T) {
 			r.Wrote(0, Write{File: "/out/deeper/file"})
 			r.DeniedLookup(0, "telemetry.example.com")
 		},
-		"convert started /bin/sh; convert made new system calls: vfork": func(_ *Recorder, s *Slot) { s.Syscalls, s.Children = []string{"vfork"}, []int{1} },
-		"convert was started from outside":                              func(_ *Recorder, s *Slot) { s.IsCommand = true },
-		"convert ran for 21s, and before for at most 2s":                func(_ *Recorder, s *Slot) { s.Longest = 21 * time.Second },
+		"convert started /bin/sh; convert made new system calls: vfork": func(_ *Recorder, s *Slot) {
+			s.Syscalls = []string{"vfork"}
+			s.Children = []int{1}
+		},
+		"convert was started from outside": func(_ *Recorder, s *Slot) { s.IsCommand = true },
+		"convert ran for 21s, and before for at most 2s": func(_ *Recorder, s *Slot) {
+			s.Longest = 21 * time.Second
+		},
 		"sh wrote in /out": func(r *Recorder, _ *Slot) { r.Wrote(1, Write{File: "/out/file"}) },
 		"a program asked for new.example.com, which was denied": func(r *Recorder, s *Slot) {
 			s.AskedDNSAt = time.Second
@@ -172,7 +183,8 @@ func TestAFloodOfOneKindHidesNoOther(t *testing.T) {
 		}
 		s.Children = []int{1}
 	})
-	if len(news) != maxOfAKind+2 || news[0] != "convert started /bin/sh" || !slices.Contains(news, "the container did more than can be recorded") {
+	if len(news) != maxOfAKind+2 || news[0] != "convert started /bin/sh" ||
+		!slices.Contains(news, "the container did more than can be recorded") {
 		t.Errorf("%q", news)
 	}
 }

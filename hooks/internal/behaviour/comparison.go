@@ -34,17 +34,17 @@ const (
 	kinds
 )
 
-// Comparison holds one container against a baseline.
+// Comparison compares one container with a baseline.
 type Comparison struct {
 	baseline record.Behaviour
-	told     map[string]bool
+	reported map[string]bool
 	counts   [kinds]int
-	news     [kinds][]string
+	pending  [kinds][]string
 }
 
 // NewComparison takes a baseline from [ParseBaseline].
 func NewComparison(baseline record.Behaviour) *Comparison {
-	return &Comparison{baseline: baseline, told: map[string]bool{}}
+	return &Comparison{baseline: baseline, reported: map[string]bool{}}
 }
 
 // News returns the evidence of each deviation that it has not returned before.
@@ -60,12 +60,12 @@ func (c *Comparison) News(r *Recorder) []string {
 	if r.seen.HasGaps || r.writes.hasGaps {
 		c.report(gap, "", "the container did more than can be recorded")
 	}
-	news := slices.Concat(c.news[:]...)
-	c.news = [kinds][]string{}
-	return news
+	fresh := slices.Concat(c.pending[:]...)
+	c.pending = [kinds][]string{}
+	return fresh
 }
 
-// compare reports a program that is itself new by who started it, and then only by its deeds outside itself.
+// compare reports a program that is itself new by who started it, and then only by its effects outside itself.
 func (c *Comparison) compare(now record.Program, deniedHosts []string) {
 	var before record.Program
 	at, isKnown := find(c.baseline.Programs, now.Executable)
@@ -73,8 +73,8 @@ func (c *Comparison) compare(now record.Program, deniedHosts []string) {
 		before = c.baseline.Programs[at]
 	}
 	name := nameOf(now.Executable)
-	did := func(what kind, deed, object string) {
-		c.report(what, strings.Join([]string{now.Path, name, deed, object}, "\x00"), "%s %s %s", name, deed, object)
+	did := func(what kind, verb, object string) {
+		c.report(what, strings.Join([]string{now.Path, name, verb, object}, "\x00"), "%s %s %s", name, verb, object)
 	}
 	if now.IsCommand && !before.IsCommand {
 		did(newChild, "was started", "from outside")
@@ -109,25 +109,32 @@ func (c *Comparison) compare(now record.Program, deniedHosts []string) {
 func (c *Comparison) compareCalls(name string, now, before record.Program) {
 	var calls []string
 	for _, call := range without(now.Syscalls, before.Syscalls) {
-		if key := fmt.Sprint(now.Path, name, " called ", call); !syscalls.IsEssential(call) && !c.told[key] && c.counts[newCalls] < maxOfAKind {
-			c.told[key], calls = true, append(calls, call)
+		key := fmt.Sprint(now.Path, name, " called ", call)
+		if !syscalls.IsEssential(call) && !c.reported[key] && c.counts[newCalls] < maxOfAKind {
+			c.reported[key] = true
+			calls = append(calls, call)
 		}
 	}
 	if len(calls) > 0 {
-		c.report(newCalls, fmt.Sprint(now.Path, name, calls), "%s made new system calls: %s", name, strings.Join(calls, ", "))
+		key := fmt.Sprint(now.Path, name, calls)
+		c.report(newCalls, key, "%s made new system calls: %s", name, strings.Join(calls, ", "))
 	}
 }
 
 func (c *Comparison) compareTime(name string, now, before record.Program) {
-	ran, longest := time.Duration(now.LongestMS)*time.Millisecond, time.Duration(before.LongestMS)*time.Millisecond
+	ran := time.Duration(now.LongestMS) * time.Millisecond
+	longest := time.Duration(before.LongestMS) * time.Millisecond
 	if !before.WasStopped && ran > longerFactor*longest && ran > longest+longerMargin {
-		c.report(longRun, now.Path+name, "%s ran for %v, and before for at most %v", name, ran.Round(time.Second), longest)
+		ran = ran.Round(time.Second)
+		c.report(longRun, now.Path+name, "%s ran for %v, and before for at most %v", name, ran, longest)
 	}
 }
 
 func (c *Comparison) report(what kind, key, format string, args ...any) {
-	if key = fmt.Sprint(what, key); !c.told[key] && c.counts[what] < maxOfAKind {
-		c.told[key], c.news[what] = true, append(c.news[what], fmt.Sprintf(format, args...))
+	key = fmt.Sprint(what, key)
+	if !c.reported[key] && c.counts[what] < maxOfAKind {
+		c.reported[key] = true
+		c.pending[what] = append(c.pending[what], fmt.Sprintf(format, args...))
 		c.counts[what]++
 	}
 }

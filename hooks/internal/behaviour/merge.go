@@ -12,38 +12,47 @@ import (
 func Merge(runs ...record.Behaviour) record.Behaviour {
 	all := record.Behaviour{Programs: []record.Program{}}
 	for _, run := range runs {
-		all.DeniedHosts, all.Mounts = Union(all.DeniedHosts, run.DeniedHosts), Union(all.Mounts, run.Mounts)
-		all.MostTasks, all.WasStopped, all.HasGaps = max(all.MostTasks, run.MostTasks), all.WasStopped || run.WasStopped, all.HasGaps || run.HasGaps
+		all.DeniedHosts = Union(all.DeniedHosts, run.DeniedHosts)
+		all.Mounts = Union(all.Mounts, run.Mounts)
+		all.MostTasks = max(all.MostTasks, run.MostTasks)
+		all.WasStopped = all.WasStopped || run.WasStopped
+		all.HasGaps = all.HasGaps || run.HasGaps
 		for _, program := range run.Programs {
 			at, isKnown := find(all.Programs, program.Executable)
 			if !isKnown {
 				all.Programs = slices.Insert(all.Programs, at, record.Program{Executable: program.Executable})
 			}
-			absorb(&all.Programs[at], program)
+			mergeProgram(&all.Programs[at], program)
 		}
 	}
 	return all
 }
 
-func absorb(into *record.Program, more record.Program) {
-	into.Interpreters, into.Hosts = Union(into.Interpreters, more.Interpreters), Union(into.Hosts, more.Hosts)
+func mergeProgram(into *record.Program, more record.Program) {
+	into.Interpreters = Union(into.Interpreters, more.Interpreters)
+	into.Hosts = Union(into.Hosts, more.Hosts)
 	into.Syscalls = append([]string{}, Union(into.Syscalls, more.Syscalls)...)
 	into.Writes = Outermost(slices.Concat(into.Writes, more.Writes))
 	into.Children = slices.Concat(into.Children, more.Children)
 	slices.SortStableFunc(into.Children, compare)
 	into.Children = slices.CompactFunc(into.Children, isSame)
 	into.LongestMS = max(into.LongestMS, more.LongestMS)
-	into.IsCommand, into.WasStopped = into.IsCommand || more.IsCommand, into.WasStopped || more.WasStopped
+	into.IsCommand = into.IsCommand || more.IsCommand
+	into.WasStopped = into.WasStopped || more.WasStopped
 }
 
 func find(programs []record.Program, wanted record.Executable) (at int, isThere bool) {
-	return slices.BinarySearchFunc(programs, wanted, func(p record.Program, e record.Executable) int { return compare(p.Executable, e) })
+	return slices.BinarySearchFunc(programs, wanted, func(p record.Program, e record.Executable) int {
+		return compare(p.Executable, e)
+	})
 }
 
 // compare takes /bin/sh and /usr/bin/sh for the same name.
 func compare(a, b record.Executable) int {
-	return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(path.Base(cmp.Or(a.Called, a.Path)), path.Base(cmp.Or(b.Called, b.Path))))
+	return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(baseName(a), baseName(b)))
 }
+
+func baseName(e record.Executable) string { return path.Base(cmp.Or(e.Called, e.Path)) }
 
 func isSame(a, b record.Executable) bool { return compare(a, b) == 0 }
 

@@ -1,9 +1,8 @@
 // Package behaviour turns what was seen of a container's programs into a record, merges
-// records, and holds one against a baseline. It makes no system call and reads no clock.
+// records, and compares one with a baseline. It makes no system call and reads no clock.
 package behaviour
 
 import (
-	"cmp"
 	"hardened/hooks/record"
 	"hardened/internal/paths"
 	"hardened/internal/syscalls"
@@ -54,7 +53,7 @@ type Recorder struct {
 	seen    Snapshot
 	running map[int]time.Duration
 	writes  writes
-	// contacts are each judged once, since names and rules can change.
+	// contacts are each classified once, since names and rules can change.
 	contacts map[Contact]destination
 	// lookups are the names that were denied, and when first.
 	lookups map[string]time.Duration
@@ -67,35 +66,41 @@ type destination struct {
 
 // NewRecorder is for a container that has mounts at these paths.
 func NewRecorder(network Network, mounts []string) *Recorder {
-	return &Recorder{network: network, writes: newWrites(mounts), contacts: map[Contact]destination{}, lookups: map[string]time.Duration{}}
+	return &Recorder{
+		network: network, writes: newWrites(mounts),
+		contacts: map[Contact]destination{}, lookups: map[string]time.Duration{},
+	}
 }
 
-// Observe takes in the kernel's record, or nil if that is as before, and for how long each slot's oldest process has run.
+// Observe takes in the kernel's record, or nil if that is as before, and for how long each slot's
+// oldest process has run.
 func (r *Recorder) Observe(seen *Snapshot, running map[int]time.Duration) {
-	if r.running = running; seen == nil {
+	r.running = running
+	if seen == nil {
 		return
 	}
 	r.seen = *seen
 	for _, slot := range seen.Slots {
 		for _, contact := range slot.Contacts {
 			if _, isKnown := r.contacts[contact]; !isKnown {
-				r.contacts[contact] = r.judge(contact)
+				r.contacts[contact] = r.classify(contact)
 			}
 		}
 	}
 }
 
-// judge prefers a name to an address. It counts as allowed only what a rule is seen to allow.
-func (r *Recorder) judge(contact Contact) destination {
-	address, port, egress := contact.Peer.Addr(), contact.Peer.Port(), r.network.Egress()
-	isTCP, hosts := contact.Protocol == syscall.IPPROTO_TCP, r.network.HostsAt(address)
+// classify prefers a name to an address. It counts as allowed only what a rule is seen to allow.
+func (r *Recorder) classify(contact Contact) destination {
+	address, port := contact.Peer.Addr(), contact.Peer.Port()
+	isTCP := contact.Protocol == syscall.IPPROTO_TCP
+	hosts := r.network.HostsAt(address)
 	forms := []policy.Destination{{Addresses: netip.PrefixFrom(address, address.BitLen()), Port: port}}
 	if isTCP {
 		for _, host := range slices.Backward(hosts) {
 			forms = slices.Insert(forms, 0, policy.Destination{Name: policy.Pattern(host), Port: port})
 		}
 	}
-	switch allowed := slices.IndexFunc(forms, egress.Allows); {
+	switch allowed := slices.IndexFunc(forms, r.network.Egress().Allows); {
 	case policy.IsForbidden(address):
 	case allowed >= 0 && (isTCP || len(hosts) == 0):
 		return destination{forms[allowed].String(), true}
@@ -123,7 +128,8 @@ func (r *Recorder) Behaviour() record.Behaviour {
 	}
 	for _, number := range slices.Sorted(maps.Keys(r.seen.Slots)) {
 		program, denied := r.program(number)
-		all.Programs, all.DeniedHosts = append(all.Programs, program), append(all.DeniedHosts, denied...)
+		all.Programs = append(all.Programs, program)
+		all.DeniedHosts = append(all.DeniedHosts, denied...)
 	}
 	all = Merge(all)
 	all.DeniedHosts = all.DeniedHosts[:min(len(all.DeniedHosts), maxDeniedHosts)]
@@ -133,10 +139,10 @@ func (r *Recorder) Behaviour() record.Behaviour {
 func (r *Recorder) program(number int) (program record.Program, deniedHosts []string) {
 	slot := r.seen.Slots[number]
 	age, isRunning := r.running[number]
+	needsPermit := func(name string) bool { return !syscalls.IsAllowed(name) }
 	program = record.Program{
 		Executable: r.executable(slot), IsCommand: slot.IsCommand, Writes: r.writes.places[number],
-		// A call that only a permit allows is that permit's business.
-		Syscalls:  slices.DeleteFunc(slices.Clone(slot.Syscalls), func(name string) bool { return !syscalls.IsAllowed(name) }),
+		Syscalls:  slices.DeleteFunc(slices.Clone(slot.Syscalls), needsPermit),
 		LongestMS: max(slot.Longest, age).Milliseconds(), WasStopped: slot.WasStopped || isRunning,
 	}
 	if slot.IsScript {
@@ -163,7 +169,8 @@ func (r *Recorder) executable(slot Slot) record.Executable {
 		file = called
 	}
 	// A name in /proc or /dev/fd has a number in it, which differs from run to run.
-	if folded := r.writes.fold(file); folded != file || called == file || paths.IsAtOrBelow(called, "/proc") || paths.IsAtOrBelow(called, "/dev") {
+	isNumbered := paths.IsAtOrBelow(called, "/proc") || paths.IsAtOrBelow(called, "/dev")
+	if folded := r.writes.fold(file); folded != file || called == file || isNumbered {
 		return record.Executable{Path: folded}
 	}
 	return record.Executable{Path: file, Called: called}
@@ -174,5 +181,5 @@ func nameOf(e record.Executable) string {
 	if folder, isMade := MadeIn(e.Path); isMade {
 		return "a program made in " + folder
 	}
-	return path.Base(cmp.Or(e.Called, e.Path))
+	return baseName(e)
 }

@@ -21,7 +21,7 @@ type State struct {
 func (r *Recorder) Size(c *Comparison) int {
 	size := r.writes.count + len(r.writes.made) + len(r.writes.folders) + len(r.lookups)
 	if c != nil {
-		size += len(c.told)
+		size += len(c.reported)
 	}
 	return size
 }
@@ -29,9 +29,12 @@ func (r *Recorder) Size(c *Comparison) int {
 // State shares its parts with the recorder.
 func (r *Recorder) State(c *Comparison) State {
 	w := &r.writes
-	state := State{Places: w.places, Made: slices.Collect(maps.Keys(w.made)), Folders: w.folders, HasGaps: w.hasGaps, Lookups: r.lookups}
+	state := State{
+		Places: w.places, Made: slices.Collect(maps.Keys(w.made)), Folders: w.folders, HasGaps: w.hasGaps,
+		Lookups: r.lookups,
+	}
 	if c != nil {
-		state.Told, state.Counts = c.told, c.counts[:]
+		state.Told, state.Counts = c.reported, c.counts[:]
 	}
 	return state
 }
@@ -40,15 +43,17 @@ func (r *Recorder) State(c *Comparison) State {
 func (r *Recorder) Restore(c *Comparison, state State) {
 	w := &r.writes
 	for slot, places := range state.Places {
-		w.places[slot], w.count = places, w.count+len(places)
+		w.places[slot] = places
+		w.count += len(places)
 	}
 	for _, hash := range state.Made {
 		w.made[hash] = true
 	}
 	maps.Copy(w.folders, state.Folders)
 	maps.Copy(r.lookups, state.Lookups)
-	if w.hasGaps = state.HasGaps; c != nil {
-		maps.Copy(c.told, state.Told)
+	w.hasGaps = state.HasGaps
+	if c != nil {
+		maps.Copy(c.reported, state.Told)
 		copy(c.counts[:], state.Counts)
 	}
 }

@@ -60,7 +60,8 @@ func (w *writes) add(slot int, write Write) {
 	case w.count == maxPlaces || len(place) > maxPath:
 		w.hasGaps = true
 	default:
-		w.places[slot], w.count = append(w.places[slot], place), w.count+1
+		w.places[slot] = append(w.places[slot], place)
+		w.count++
 	}
 }
 

@@ -28,7 +28,8 @@ type Attachment struct {
 }
 
 // Attach starts observing a cgroup v2 folder with the given id, and puts it under the egress
-// programs, with no more than its loopback allowed. They are not attached by a link, so they last as long as the cgroup whatever becomes of us.
+// programs, with no more than its loopback allowed. They are not attached by a link, so they last as long as the
+// cgroup whatever becomes of us.
 func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi.Registration) (*Attachment, error) {
 	bounds, err := boundsOf(initPID, r.Profile, r.Task)
 	if err != nil {
@@ -43,14 +44,14 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi
 	case err != nil:
 		return nil, err
 	}
-	a := &Attachment{programs: p, id: id, owner: id, isRecorded: r.Task.IsRecorded, routes: map[bpfAllowKey]uint8{}}
+	a := p.newAttachment(id, id, r.Task.IsRecorded)
 	if a.isRecorded {
 		a.Recording, err = p.record(id, r.Task.HasAllowlist())
 	}
 	if err == nil {
 		err = a.filter(cgroup, r.Egress, flagsFor(r.Task))
 	}
-	return a.unless(err)
+	return a.forgetOnError(err)
 }
 
 func flagsFor(task policy.Task) uint32 {
@@ -62,11 +63,15 @@ func flagsFor(task policy.Task) uint32 {
 
 // AttachScope gives a cgroup below the container's rules of its own, in place of the container's.
 func (a *Attachment) AttachScope(cgroup *os.File, id uint64, egress policy.Egress) (*Attachment, error) {
-	scope := &Attachment{programs: a.programs, id: id, owner: a.id, isRecorded: a.isRecorded, routes: map[bpfAllowKey]uint8{}}
-	return scope.unless(scope.filter(cgroup, egress, unix.BPF_F_ALLOW_MULTI))
+	scope := a.programs.newAttachment(id, a.id, a.isRecorded)
+	return scope.forgetOnError(scope.filter(cgroup, egress, unix.BPF_F_ALLOW_MULTI))
 }
 
-func (a *Attachment) unless(err error) (*Attachment, error) {
+func (p *Programs) newAttachment(id, owner uint64, isRecorded bool) *Attachment {
+	return &Attachment{programs: p, id: id, owner: owner, isRecorded: isRecorded, routes: map[bpfAllowKey]uint8{}}
+}
+
+func (a *Attachment) forgetOnError(err error) (*Attachment, error) {
 	if err != nil {
 		a.Forget()
 		return nil, err
@@ -92,7 +97,8 @@ func (p *Programs) hooksFor(egress policy.Egress) map[ebpf.AttachType]*ebpf.Prog
 		maps.Copy(hooks, map[ebpf.AttachType]*ebpf.Program{
 			ebpf.AttachCGroupUDP4Sendmsg: p.objects.OnSendmsg4, ebpf.AttachCGroupUDP6Sendmsg: p.objects.OnSendmsg6,
 			ebpf.AttachCGroupUDP4Recvmsg: p.objects.OnRecvmsg4, ebpf.AttachCGroupUDP6Recvmsg: p.objects.OnRecvmsg6,
-			ebpf.AttachCgroupInet4GetPeername: p.objects.OnGetpeername4, ebpf.AttachCgroupInet6GetPeername: p.objects.OnGetpeername6,
+			ebpf.AttachCgroupInet4GetPeername: p.objects.OnGetpeername4,
+			ebpf.AttachCgroupInet6GetPeername: p.objects.OnGetpeername6,
 		})
 	}
 	return hooks
@@ -129,16 +135,11 @@ func (p *Programs) eraseContainer(id uint64) {
 
 func wordsOf(address netip.Addr) (words [4]uint32) {
 	bytes := address.As16()
-	for i := range words {
-		words[i] = binary.NativeEndian.Uint32(bytes[4*i:])
-	}
+	_, _ = binary.Decode(bytes[:], binary.NativeEndian, words[:])
 	return words
 }
 
-func addressOf(words [4]uint32) netip.Addr {
-	var bytes [16]byte
-	for i, word := range words {
-		binary.NativeEndian.PutUint32(bytes[4*i:], word)
-	}
-	return netip.AddrFrom16(bytes).Unmap()
+func (p bpfPeer) addrPort() netip.AddrPort {
+	bytes, _ := binary.Append(nil, binary.NativeEndian, p.Address.Words[:])
+	return netip.AddrPortFrom(netip.AddrFrom16([16]byte(bytes)).Unmap(), p.Port)
 }

@@ -19,19 +19,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-//go:generate go tool bpf2go -target bpfel -output-stem programs -type bounds -type identity -cflags "-O2 -g -Wall -Werror -mcpu=v3 -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu" bpf c/programs.c
+//go:generate -command bpf2go go tool bpf2go -target bpfel -output-stem programs -type bounds -type identity
+//go:generate bpf2go bpf c/programs.c -- -mcpu=v3 @c/flags
 
 // Arch is the architecture whose call numbers the kernel reports.
 const Arch = syscalls.Arch(runtime.GOARCH)
 
-var nativeABIs = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64, syscalls.ARM64: unix.AUDIT_ARCH_AARCH64}
+var nativeABIs = map[syscalls.Arch]uint32{
+	syscalls.AMD64: unix.AUDIT_ARCH_X86_64,
+	syscalls.ARM64: unix.AUDIT_ARCH_AARCH64,
+}
 
 // Programs are the loaded programs with their maps.
 type Programs struct {
 	objects    bpfObjects
-	kept       keeper.Bucket
+	saved      keeper.Bucket
 	generation uint32
-	doorbell   *ringbuf.Reader
+	events     *ringbuf.Reader
 	closers    []io.Closer
 	recorders  recorders
 	// unclaimed is what the last monitor left in the maps, until its containers have been adopted.
@@ -39,12 +43,12 @@ type Programs struct {
 }
 
 // Load loads the programs and starts the tracepoints. It takes over the maps of the last monitor, if there was one.
-func Load(kept keeper.Bucket) (*Programs, error) {
-	p, err := loadDetached(kept)
+func Load(saved keeper.Bucket) (*Programs, error) {
+	p, err := loadDetached(saved)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.takeCharge(); err != nil {
+	if err := p.takeOver(); err != nil {
 		p.Close()
 		return nil, err
 	}
@@ -60,21 +64,22 @@ func (p *Programs) trace(group string, programs map[string]*ebpf.Program) (links
 			closeAll(links)
 			return nil, fmt.Errorf("attach to the tracepoint %s: %w", name, err)
 		}
-		links, fds = append(links, attached), append(fds, attached.(interface{ FD() int }).FD())
+		links = append(links, attached)
+		fds = append(fds, attached.(interface{ FD() int }).FD())
 	}
-	p.kept.Part("links").Put(p.nameOf(group), nil, fds...)
+	p.saved.Part("links").Put(p.nameOf(group), nil, fds...)
 	return links, nil
 }
 
 func (p *Programs) nameOf(group string) string { return fmt.Sprint(group, " ", p.generation) }
 
-func loadDetached(kept keeper.Bucket) (*Programs, error) {
-	p := &Programs{kept: kept, generation: rand.Uint32() | 1}
+func loadDetached(saved keeper.Bucket) (*Programs, error) {
+	p := &Programs{saved: saved, generation: rand.Uint32() | 1}
 	spec, err := configuredSpec(p.generation)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.loadOnKeptMaps(spec); err != nil {
+	if err := p.loadOnSavedMaps(spec); err != nil {
 		if errors.Is(err, btf.ErrNotSupported) {
 			err = fmt.Errorf("%w (the kernel needs CONFIG_DEBUG_INFO_BTF)", err)
 		}
@@ -85,13 +90,13 @@ func loadDetached(kept keeper.Bucket) (*Programs, error) {
 		err = errors.Join(err, p.objects.Forbidden.Put(address.As16(), uint8(1)))
 	}
 	if err == nil {
-		p.doorbell, err = ringbuf.NewReader(p.objects.Doorbell)
+		p.events, err = ringbuf.NewReader(p.objects.Doorbell)
 	}
 	if err != nil {
 		p.Close()
 		return nil, err
 	}
-	p.closers = append(p.closers, p.doorbell)
+	p.closers = append(p.closers, p.events)
 	return p, nil
 }
 
@@ -119,14 +124,14 @@ func configuredSpec(generation uint32) (*ebpf.CollectionSpec, error) {
 	)
 }
 
-// NextChange waits until there is news of a container, and returns its cgroup id.
+// NextChange waits until the kernel has seen something new of a container, and returns its cgroup id.
 // After Close, the error is [os.ErrClosed].
 func (p *Programs) NextChange() (uint64, error) {
-	news, err := p.doorbell.Read()
+	event, err := p.events.Read()
 	if err != nil {
 		return 0, err
 	}
-	return binary.NativeEndian.Uint64(news.RawSample), nil
+	return binary.NativeEndian.Uint64(event.RawSample), nil
 }
 
 // Close stops the tracepoints, unless the keeper has them. The egress programs stay on their cgroups.

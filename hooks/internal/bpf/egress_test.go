@@ -20,7 +20,8 @@ func datagram(to netip.Addr) []byte {
 		return slices.Concat(binary.BigEndian.AppendUint16(frame, unix.ETH_P_IP), header, to.AsSlice(), udp)
 	}
 	header := []byte{0x60, 0, 0, 0, 0, 8, unix.IPPROTO_UDP, 64}
-	return slices.Concat(binary.BigEndian.AppendUint16(frame, unix.ETH_P_IPV6), header, netip.IPv6Loopback().AsSlice(), to.AsSlice(), udp)
+	frame = binary.BigEndian.AppendUint16(frame, unix.ETH_P_IPV6)
+	return slices.Concat(frame, header, netip.IPv6Loopback().AsSlice(), to.AsSlice(), udp)
 }
 
 // The kernel runs the program on a made-up packet. Nothing is attached, and nothing is sent.
@@ -46,7 +47,8 @@ func TestNoRuleAllowsAMetadataAddress(t *testing.T) {
 	}
 
 	for _, everything := range []string{"0.0.0.0/0", "::/0"} {
-		if err := p.objects.Allowed.Put(allowKey(0, policy.Destination{Addresses: netip.MustParsePrefix(everything), Port: 80}), direct); err != nil {
+		key := allowKey(0, policy.Destination{Addresses: netip.MustParsePrefix(everything), Port: 80})
+		if err := p.objects.Allowed.Put(key, direct); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -55,7 +57,9 @@ func TestNoRuleAllowsAMetadataAddress(t *testing.T) {
 			t.Errorf("the control %s does not pass", text)
 		}
 	}
-	disguised := []netip.Addr{netip.MustParseAddr("::ffff:169.254.169.254"), netip.MustParseAddr("64:ff9b::169.254.169.254")}
+	disguised := []netip.Addr{
+		netip.MustParseAddr("::ffff:169.254.169.254"), netip.MustParseAddr("64:ff9b::169.254.169.254"),
+	}
 	for _, address := range append(policy.ForbiddenAddresses(), disguised...) {
 		if passes(address) {
 			t.Errorf("%s passes", address)

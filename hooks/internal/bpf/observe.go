@@ -2,7 +2,6 @@ package bpf
 
 import (
 	"hardened/hooks/internal/assess"
-	"net/netip"
 	"os"
 	"strings"
 	"syscall"
@@ -36,7 +35,7 @@ func (a *Attachment) Observe() (assess.Observation, error) {
 	for _, denial := range state.Denials {
 		if denial.Count > 0 {
 			seen.Denials = append(seen.Denials, assess.DeniedPeer{
-				Peer:     netip.AddrPortFrom(addressOf(denial.Peer.Address.Words), denial.Peer.Port),
+				Peer:     denial.Peer.addrPort(),
 				Protocol: int(denial.Peer.Protocol),
 				Count:    uint64(denial.Count),
 			})

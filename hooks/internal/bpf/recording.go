@@ -1,13 +1,10 @@
 package bpf
 
 import (
-	"bytes"
 	"fmt"
 	"hardened/hooks/internal/behaviour"
 	"io"
-	"iter"
 	"math/rand/v2"
-	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -15,26 +12,30 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
 )
 
-// byMonitorsPID is as in bpf/recording.h.
+// byMonitorsPID is as in c/recording.h.
 const byMonitorsPID = 1 << 32
 
-// recorders are the tracepoints of bpf/recorders.h, which are attached only while some container is recorded.
+// recorders are the tracepoints of c/recorders.h, which are attached only while some container is recorded.
 type recorders struct {
 	sync.Mutex
 	users int
 	links []io.Closer
 }
 
-func (p *Programs) holdRecorders() (err error) {
+func (p *Programs) acquireRecorders() (err error) {
 	r := &p.recorders
 	r.Lock()
 	defer r.Unlock()
 	if r.users == 0 {
 		r.links, err = p.trace("recorders", map[string]*ebpf.Program{
-			"sys_enter": p.objects.RecordCall, "sched_process_exec": p.objects.RecordExec, "sched_process_fork": p.objects.RecordFork,
-			"sched_process_exit": p.objects.RecordExit, "signal_generate": p.objects.RecordStop,
+			"sys_enter":          p.objects.RecordCall,
+			"sched_process_exec": p.objects.RecordExec,
+			"sched_process_fork": p.objects.RecordFork,
+			"sched_process_exit": p.objects.RecordExit,
+			"signal_generate":    p.objects.RecordStop,
 		})
 	}
 	if err == nil {
@@ -47,11 +48,12 @@ func (p *Programs) releaseRecorders() {
 	r := &p.recorders
 	r.Lock()
 	defer r.Unlock()
-	if r.users--; r.users > 0 {
+	r.users--
+	if r.users > 0 {
 		return
 	}
 	closeAll(r.links)
-	p.kept.Part("links").Drop(p.nameOf("recorders"))
+	p.saved.Part("links").Drop(p.nameOf("recorders"))
 	// A process that was still dying will now never be seen to end.
 	var pid uint64
 	for p.objects.Processes.NextKey(nil, &pid) == nil && p.objects.Processes.Delete(pid) == nil {
@@ -67,10 +69,11 @@ type Recording struct {
 }
 
 func (p *Programs) record(id uint64, hasStage bool) (*Recording, error) {
-	if err := p.holdRecorders(); err != nil {
+	if err := p.acquireRecorders(); err != nil {
 		return nil, err
 	}
-	if err := p.objects.Recordings.Put(id, &bpfRecording{Seed: rand.Uint64(), HasStage: uint32(flag(hasStage))}); err != nil {
+	empty := &bpfRecording{Seed: rand.Uint64(), HasStage: uint32(flag(hasStage))}
+	if err := p.objects.Recordings.Put(id, empty); err != nil {
 		p.releaseRecorders()
 		return nil, fmt.Errorf("start to record the container: %w", err)
 	}
@@ -103,7 +106,10 @@ func (r *Recording) Snapshot() (*behaviour.Snapshot, error) {
 		return nil, err
 	}
 	r.changes = state.Changes
-	snapshot := &behaviour.Snapshot{MostTasks: int64(state.MostTasks), WasStopped: state.WasStopped != 0, HasGaps: state.HasGaps != 0, Slots: map[int]behaviour.Slot{}}
+	snapshot := &behaviour.Snapshot{
+		MostTasks: int64(state.MostTasks), WasStopped: state.WasStopped != 0, HasGaps: state.HasGaps != 0,
+		Slots: map[int]behaviour.Slot{},
+	}
 	for slot := range min(int(state.ProgramsClaimed), len(state.Identities)) {
 		var program bpfProgram
 		// A slot that is claimed and not yet filled will count as a change.
@@ -115,38 +121,39 @@ func (r *Recording) Snapshot() (*behaviour.Snapshot, error) {
 }
 
 func (p *bpfProgram) slot() behaviour.Slot {
-	called, _, _ := bytes.Cut(p.Identity.Called[:], []byte{0})
 	slot := behaviour.Slot{
-		File: pathOf(p.Identity.File[:]), Called: string(called), IsScript: p.Identity.IsScript != 0, Children: slices.Collect(setBits(p.Children[:])),
-		Longest: time.Duration(p.LongestNs), AskedDNSAt: time.Duration(p.AskedDnsAt), IsCommand: p.IsCommand != 0, WasStopped: p.WasStopped != 0,
+		File: pathOf(p.Identity.File[:]), Called: unix.ByteSliceToString(p.Identity.Called[:]),
+		IsScript: p.Identity.IsScript != 0, Children: setBits(p.Children[:]),
+		Longest: time.Duration(p.LongestNs), AskedDNSAt: time.Duration(p.AskedDnsAt),
+		IsCommand: p.IsCommand != 0, WasStopped: p.WasStopped != 0,
 	}
 	if !path.IsAbs(slot.Called) {
 		slot.Called = path.Join(pathOf(p.Identity.Folder[:]), slot.Called)
 	}
-	for number := range setBits(p.Calls[:]) {
+	for _, number := range setBits(p.Calls[:]) {
 		slot.Syscalls = append(slot.Syscalls, Arch.Name(number))
 	}
 	for _, peer := range p.Contacts {
 		if peer.Port != 0 {
-			slot.Contacts = append(slot.Contacts, behaviour.Contact{Peer: netip.AddrPortFrom(addressOf(peer.Address.Words), peer.Port), Protocol: int(peer.Protocol)})
+			contact := behaviour.Contact{Peer: peer.addrPort(), Protocol: int(peer.Protocol)}
+			slot.Contacts = append(slot.Contacts, contact)
 		}
 	}
 	return slot
 }
 
-// pathOf reads a path as bpf/identity.h spells it.
-func pathOf(spelt []byte) string {
-	parts := strings.FieldsFunc(string(spelt), func(r rune) bool { return r == 0 })
+// pathOf reads a path as c/identity.h writes it.
+func pathOf(reversed []byte) string {
+	parts := strings.FieldsFunc(string(reversed), func(r rune) bool { return r == 0 })
 	slices.Reverse(parts)
 	return "/" + strings.Join(parts, "/")
 }
 
-func setBits(words []uint64) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for bit := range 64 * len(words) {
-			if words[bit/64]>>(bit%64)&1 != 0 && !yield(bit) {
-				return
-			}
+func setBits(words []uint64) (bits []int) {
+	for bit := range 64 * len(words) {
+		if words[bit/64]>>(bit%64)&1 != 0 {
+			bits = append(bits, bit)
 		}
 	}
+	return bits
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/cilium/ebpf"
 )
 
-// The routes of bpf/rules.h.
+// The routes of c/rules.h.
 const (
 	direct uint8 = 1 << iota
 	throughGate
@@ -52,7 +52,8 @@ func (a *Attachment) SetRules(rules Rules) error {
 		if err := a.programs.objects.Allowed.Put(key, route); err != nil {
 			return fmt.Errorf("allow a destination: %w", err)
 		}
-		a.hasRevoked, a.routes[key] = a.hasRevoked || a.routes[key]&^route&direct != 0, route
+		a.hasRevoked = a.hasRevoked || a.routes[key]&^route&direct != 0
+		a.routes[key] = route
 	}
 	for key, route := range a.routes {
 		if routes[key] != 0 {
@@ -65,7 +66,8 @@ func (a *Attachment) SetRules(rules Rules) error {
 		delete(a.routes, key)
 	}
 	return a.programs.objects.Egress.Update(a.id, bpfEgress{
-		Container: a.id, Owner: a.owner, Loopback: flag(rules.Loopback), HasRevoked: uint32(flag(a.hasRevoked)), IsRecorded: uint32(flag(a.isRecorded)),
+		Container: a.id, Owner: a.owner, Loopback: flag(rules.Loopback),
+		HasRevoked: uint32(flag(a.hasRevoked)), IsRecorded: uint32(flag(a.isRecorded)),
 		GateMark: rules.Gate.Mark, GatePort: rules.Gate.Port, GateHasIpv6: flag(rules.Gate.HasIPv6),
 	}, ebpf.UpdateExist)
 }
@@ -77,12 +79,14 @@ func (a *Attachment) Origin(from netip.AddrPort) (netip.AddrPort, error) {
 	if err := a.programs.objects.Origins.LookupAndDelete(caller, &peer); err != nil {
 		return netip.AddrPort{}, fmt.Errorf("the connection from %s was not redirected: %w", from, err)
 	}
-	return netip.AddrPortFrom(addressOf(peer.Address.Words), peer.Port), nil
+	return peer.addrPort(), nil
 }
 
 func allowKey(id uint64, destination policy.Destination) bpfAllowKey {
 	address := destination.Addresses.Addr()
-	key := bpfAllowKey{Container: [2]uint32{uint32(id), uint32(id >> 32)}, Port: destination.Port, IsIpv4: uint16(flag(address.Is4()))}
+	key := bpfAllowKey{
+		Container: [2]uint32{uint32(id), uint32(id >> 32)}, Port: destination.Port, IsIpv4: uint16(flag(address.Is4())),
+	}
 	key.Address.Words = wordsOf(address)
 	const keyBits = 8 * (8 + 2 + 2 + 16)
 	key.PrefixBits = uint32(keyBits - (address.BitLen() - destination.Addresses.Bits()))

@@ -6,6 +6,7 @@ import (
 	"hardened/internal/fdpass"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -15,11 +16,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// loadOnKeptMaps fails if a map's layout has changed. So a release that needs another layout gives the map another name.
-func (p *Programs) loadOnKeptMaps(spec *ebpf.CollectionSpec) error {
-	kept, options := p.kept.Part("maps"), ebpf.CollectionOptions{MapReplacements: map[string]*ebpf.Map{}}
-	for _, name := range kept.Names() {
-		fds, _ := kept.Take(name, nil)
+// loadOnSavedMaps fails if a map's layout has changed. So a release that needs another layout
+// gives the map another name.
+func (p *Programs) loadOnSavedMaps(spec *ebpf.CollectionSpec) error {
+	saved := p.saved.Part("maps")
+	options := ebpf.CollectionOptions{MapReplacements: map[string]*ebpf.Map{}}
+	for _, name := range saved.Names() {
+		fds, _ := saved.Take(name, nil)
 		old, err := ebpf.NewMapFromFD(fds[0])
 		if err != nil {
 			return err
@@ -36,7 +39,7 @@ func (p *Programs) loadOnKeptMaps(spec *ebpf.CollectionSpec) error {
 	defer loaded.Close() // all but what is assigned
 	for name, each := range loaded.Maps {
 		if !strings.HasPrefix(name, ".") { // those are the programs' constants
-			kept.Put(name, nil, each.FD())
+			saved.Put(name, nil, each.FD())
 		}
 	}
 	return loaded.Assign(&p.objects)
@@ -49,9 +52,13 @@ type leftovers struct {
 	holdsRecorders         bool
 }
 
-// takeCharge puts this monitor's tracepoints in the place of the last one's.
-func (p *Programs) takeCharge() error {
-	left := &leftovers{containers: idsIn(p.objects.Containers), recordings: idsIn(p.objects.Recordings), routes: map[uint64]map[bpfAllowKey]uint8{}}
+// takeOver puts this monitor's tracepoints in the place of the last one's.
+func (p *Programs) takeOver() error {
+	left := &leftovers{
+		containers: idsIn(p.objects.Containers),
+		recordings: idsIn(p.objects.Recordings),
+		routes:     map[uint64]map[bpfAllowKey]uint8{},
+	}
 	var (
 		key   bpfAllowKey
 		route uint8
@@ -64,12 +71,17 @@ func (p *Programs) takeCharge() error {
 		left.routes[id][key] = route
 	}
 	links, err := p.trace("lifecycle", map[string]*ebpf.Program{
-		"signal_generate": p.objects.OnSignal, "mark_victim": p.objects.OnOomKill, "sched_process_exit": p.objects.OnExit,
-		"sched_process_exec": p.objects.OnExec, "sched_process_fork": p.objects.OnFork,
+		"signal_generate":    p.objects.OnSignal,
+		"mark_victim":        p.objects.OnOomKill,
+		"sched_process_exit": p.objects.OnExit,
+		"sched_process_exec": p.objects.OnExec,
+		"sched_process_fork": p.objects.OnFork,
 	})
-	p.closers, p.unclaimed = append(p.closers, links...), left
-	if left.holdsRecorders = err == nil && len(left.recordings) > 0; left.holdsRecorders {
-		err = p.holdRecorders()
+	p.closers = append(p.closers, links...)
+	p.unclaimed = left
+	left.holdsRecorders = err == nil && len(left.recordings) > 0
+	if left.holdsRecorders {
+		err = p.acquireRecorders()
 	}
 	if err == nil {
 		err = p.objects.InCharge.Put(uint32(0), p.generation)
@@ -77,7 +89,7 @@ func (p *Programs) takeCharge() error {
 	if err != nil {
 		return err
 	}
-	old := p.kept.Part("links")
+	old := p.saved.Part("links")
 	for _, name := range old.Names() {
 		fds, _ := old.Take(name, nil)
 		fdpass.CloseAll(fds)
@@ -100,9 +112,9 @@ func (p *Programs) Adopt(id uint64, r *monitorapi.Registration) (*Attachment, er
 	if !p.unclaimed.containers[id] || r.Task.IsRecorded && !p.unclaimed.recordings[id] {
 		return nil, errors.New("the kernel has no record of it")
 	}
-	a := &Attachment{programs: p, id: id, owner: id, isRecorded: r.Task.IsRecorded}
+	a := p.newAttachment(id, id, r.Task.IsRecorded)
 	if a.isRecorded {
-		if err := p.holdRecorders(); err != nil {
+		if err := p.acquireRecorders(); err != nil {
 			return nil, err
 		}
 		a.Recording = &Recording{programs: p, id: id}
@@ -115,16 +127,14 @@ func (p *Programs) Adopt(id uint64, r *monitorapi.Registration) (*Attachment, er
 
 // AdoptScope does the same for one of its scopes.
 func (a *Attachment) AdoptScope(id uint64) *Attachment {
-	scope := &Attachment{programs: a.programs, id: id, owner: a.id, isRecorded: a.isRecorded}
+	scope := a.programs.newAttachment(id, a.id, a.isRecorded)
 	scope.claimRoutes()
 	return scope
 }
 
 func (a *Attachment) claimRoutes() {
 	left := a.programs.unclaimed
-	if a.routes = left.routes[a.id]; a.routes == nil {
-		a.routes = map[bpfAllowKey]uint8{}
-	}
+	maps.Copy(a.routes, left.routes[a.id])
 	delete(left.routes, a.id)
 	var rules bpfEgress
 	a.hasRevoked = a.programs.objects.Egress.Lookup(a.id, &rules) != nil || rules.HasRevoked != 0
@@ -144,12 +154,14 @@ func (p *Programs) ForgetUnclaimed() {
 			_ = p.objects.Allowed.Delete(key)
 		}
 	}
-	if p.unclaimed = nil; left.holdsRecorders {
+	p.unclaimed = nil
+	if left.holdsRecorders {
 		p.releaseRecorders()
 	}
 }
 
-// Renew puts this monitor's egress programs in the place of the last one's, with no moment between. The task is empty for a scope.
+// Renew puts this monitor's egress programs in the place of the last one's, with no moment between.
+// The task is empty for a scope.
 func (p *Programs) Renew(cgroup *os.File, egress policy.Egress, task policy.Task) (err error) {
 	for hook, program := range p.hooksFor(egress) {
 		if flags := flagsFor(task); flags == unix.BPF_F_ALLOW_OVERRIDE { // it has room for one
@@ -175,7 +187,8 @@ func (p *Programs) replace(cgroup *os.File, hook ebpf.AttachType, program *ebpf.
 		defer old.Close()
 		if p.isOurs(old) {
 			return link.RawAttachProgram(link.RawAttachProgramOptions{
-				Target: int(cgroup.Fd()), Program: program, Attach: hook, Flags: unix.BPF_F_ALLOW_MULTI, Anchor: link.ReplaceProgram(old),
+				Target: int(cgroup.Fd()), Program: program, Attach: hook,
+				Flags: unix.BPF_F_ALLOW_MULTI, Anchor: link.ReplaceProgram(old),
 			})
 		}
 	}

@@ -26,7 +26,8 @@ func layoutOf(of btf.Type) string {
 	return ""
 }
 
-// A new release's programs use the maps of the running one. A map that must change needs a new name, and a way to fill it from the old.
+// A new release's programs use the maps of the running one. A map that must change needs a new name,
+// and a way to fill it from the old.
 func TestReleasedMapsKeepTheirLayout(t *testing.T) {
 	spec, specErr := loadBpf()
 	released, err := os.ReadFile("testdata/maps-v1.txt")
@@ -35,7 +36,8 @@ func TestReleasedMapsKeepTheirLayout(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, m := range spec.Maps {
-		line := fmt.Sprintf("%s: %v %d, flags %d, key %d%s, value %d%s\n", name, m.Type, m.MaxEntries, m.Flags, m.KeySize, layoutOf(m.Key), m.ValueSize, layoutOf(m.Value))
+		line := fmt.Sprintf("%s: %v %d, flags %d, key %d%s, value %d%s\n",
+			name, m.Type, m.MaxEntries, m.Flags, m.KeySize, layoutOf(m.Key), m.ValueSize, layoutOf(m.Value))
 		if !strings.HasPrefix(name, ".") && !strings.Contains(string(released)+string(added), line) {
 			t.Errorf("the fixture lacks: %s", line)
 		}

@@ -35,8 +35,8 @@ var severities = map[string]string{
 	MetadataAccess:      record.LowSeverity, // SDKs probe it innocently
 }
 
-// instruments are the calls that measure the kernel finely enough to leak from it.
-var instruments = []string{"perf_event_open", "cachestat", "userfaultfd"}
+// measuringCalls measure the kernel finely enough to leak from it.
+var measuringCalls = []string{"perf_event_open", "cachestat", "userfaultfd"}
 
 // Detector follows one container. Moments are durations on any one clock.
 type Detector struct {
@@ -45,7 +45,7 @@ type Detector struct {
 	calls, denials, patterns recent
 
 	indicators []record.Indicator
-	told       int
+	reported   int
 	killReason string
 }
 
@@ -72,44 +72,40 @@ func (r recent) String() string {
 	return strings.Join(names, ", ")
 }
 
-// Escalation takes in a deed that only an escape attempt explains.
+// Escalation takes in an act that only an escape attempt explains.
 func (d *Detector) Escalation(now time.Duration, evidence string) {
-	d.raise(now, PrivilegeEscalation, func() string { return evidence })
+	d.raise(now, PrivilegeEscalation, "%s", evidence)
 }
 
 // WatchedCall takes in a call of the watched tier.
 func (d *Detector) WatchedCall(now time.Duration, name string) {
-	if slices.Contains(instruments, name) {
-		d.raise(now, TimingAttack, func() string { return "called " + name })
+	if slices.Contains(measuringCalls, name) {
+		d.raise(now, TimingAttack, "called %s", name)
 	}
 	if count := d.calls.add(name, now, d.settings.Window); count >= d.settings.WatchedCalls {
-		d.raise(now, SyscallAbuse, func() string {
-			return fmt.Sprintf("made %d different watched calls within %v: %v", count, d.settings.Window, d.calls)
-		})
+		d.raise(now, SyscallAbuse, "made %d different watched calls within %v: %v", count, d.settings.Window, d.calls)
 	}
 }
 
 // Denial takes in a denial of any kind. The same one again counts once.
 func (d *Detector) Denial(now time.Duration, what string) {
 	if count := d.denials.add(what, now, d.settings.Window); count > d.settings.Denials {
-		d.raise(now, RepeatedFailures, func() string {
-			return fmt.Sprintf("was denied %d different things within %v: %v", count, d.settings.Window, d.denials)
-		})
+		d.raise(now, RepeatedFailures, "was denied %d different things within %v: %v",
+			count, d.settings.Window, d.denials)
 	}
 }
 
 // Metadata takes in an attempt to reach a cloud's metadata service.
 func (d *Detector) Metadata(now time.Duration, where string) {
-	d.raise(now, MetadataAccess, func() string { return "tried to reach " + where })
+	d.raise(now, MetadataAccess, "tried to reach %s", where)
 }
 
 // Memory takes in the working set, and reports whether it is past the threshold.
 func (d *Detector) Memory(now time.Duration, workingSet, limit int64) bool {
 	isPast := workingSet*100 > limit*int64(d.settings.MemoryPercent)
 	if isPast {
-		d.raise(now, ResourceExhaustion, func() string {
-			return fmt.Sprintf("held %s of its %s of memory", units.BytesSize(float64(workingSet)), units.BytesSize(float64(limit)))
-		})
+		d.raise(now, ResourceExhaustion, "held %s of its %s of memory",
+			units.BytesSize(float64(workingSet)), units.BytesSize(float64(limit)))
 	}
 	return isPast
 }
@@ -117,33 +113,35 @@ func (d *Detector) Memory(now time.Duration, workingSet, limit int64) bool {
 // Execs takes in a further command from outside. The budget is zero if there is none.
 func (d *Detector) Execs(now time.Duration, used, budget int64) {
 	if budget > 0 && used*100 > budget*int64(d.settings.ExecPercent) {
-		d.raise(now, ResourceExhaustion, func() string { return fmt.Sprintf("used %d of its %d execs", used, budget) })
+		d.raise(now, ResourceExhaustion, "used %d of its %d execs", used, budget)
 	}
 }
 
 // ForkRefused takes in a fork that failed at a cap.
 func (d *Detector) ForkRefused(now time.Duration, limit string) {
-	d.raise(now, ResourceExhaustion, func() string { return "tried to fork past " + limit })
+	d.raise(now, ResourceExhaustion, "tried to fork past %s", limit)
 }
 
-// Deviation takes in a departure from the baseline that it has not been told of before.
+// Deviation takes in a departure from the baseline that is new to it.
 func (d *Detector) Deviation(now time.Duration, evidence string) {
-	d.raise(now, BaselineDeviation, func() string { return evidence })
+	d.raise(now, BaselineDeviation, "%s", evidence)
 }
 
 // raise keeps a pattern's first evidence, or for deviations each, and its latest moment.
-func (d *Detector) raise(now time.Duration, pattern string, evidence func() string) {
+func (d *Detector) raise(now time.Duration, pattern, format string, args ...any) {
 	indicator := record.Indicator{Pattern: pattern, Severity: severities[pattern]}
-	if pattern == BaselineDeviation || !slices.ContainsFunc(d.indicators, func(known record.Indicator) bool { return known.Pattern == pattern }) {
-		indicator.Evidence = evidence()
+	isKnown := slices.ContainsFunc(d.indicators, func(known record.Indicator) bool { return known.Pattern == pattern })
+	if pattern == BaselineDeviation || !isKnown {
+		indicator.Evidence = fmt.Sprintf(format, args...)
 		d.indicators = append(d.indicators, indicator)
 	}
 	switch {
 	case d.killReason != "", indicator.Severity == record.LowSeverity:
 	case indicator.Severity == record.CriticalSeverity:
-		d.killReason = evidence()
+		d.killReason = fmt.Sprintf(format, args...)
 	case d.patterns.add(pattern, now, d.settings.Window) >= d.settings.Patterns:
-		d.killReason = fmt.Sprintf("showed %d patterns of an attack within %v: %v", len(d.patterns), d.settings.Window, d.patterns)
+		d.killReason = fmt.Sprintf("showed %d patterns of an attack within %v: %v",
+			len(d.patterns), d.settings.Window, d.patterns)
 	}
 }
 
@@ -160,9 +158,9 @@ func (d *Detector) Indicators() []record.Indicator {
 
 // News returns the indicators that it has not returned before.
 func (d *Detector) News() []record.Indicator {
-	news := slices.Clone(d.indicators[d.told:])
-	d.told = len(d.indicators)
-	return news
+	fresh := slices.Clone(d.indicators[d.reported:])
+	d.reported = len(d.indicators)
+	return fresh
 }
 
 // Risk sums up the indicators.

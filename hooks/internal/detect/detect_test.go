@@ -7,7 +7,9 @@ import (
 	"time"
 )
 
-var settings = policy.Detection{Window: time.Minute, Patterns: 3, Denials: 1, WatchedCalls: 4, MemoryPercent: 90, ExecPercent: 80}
+var settings = policy.Detection{
+	Window: time.Minute, Patterns: 3, Denials: 1, WatchedCalls: 4, MemoryPercent: 90, ExecPercent: 80,
+}
 
 func TestPatternsKillOnlyWithinTheWindow(t *testing.T) {
 	for last, kills := range map[time.Duration]bool{time.Minute: true, time.Minute + 1: false} {
@@ -19,11 +21,16 @@ func TestPatternsKillOnlyWithinTheWindow(t *testing.T) {
 		if d.KillReason() != "" || d.Risk() != record.HighRisk {
 			t.Errorf("two patterns and a low one give %q, and the risk %s", d.KillReason(), d.Risk())
 		}
-		if d.Memory(last, 91, 100); kills != (d.KillReason() != "") {
+		d.Memory(last, 91, 100)
+		if kills != (d.KillReason() != "") {
 			t.Errorf("a third at %v gives %q", last, d.KillReason())
 		}
-		if first, again := d.News(), d.News(); len(first) != 4 || len(again) != 0 {
-			t.Errorf("the news are %v, and then %v", first, again)
+		d.Escalation(last, "escaped")
+		if d.KillsForPatterns() != kills {
+			t.Errorf("%q is put down to the wrong rule", d.KillReason())
+		}
+		if first, again := d.News(), d.News(); len(first) != 5 || len(again) != 0 {
+			t.Errorf("the new indicators are %v, and then %v", first, again)
 		}
 	}
 }
@@ -38,7 +45,9 @@ func TestOnePatternOftenIsStillOne(t *testing.T) {
 		d.ForkRefused(now, "its cap")
 		d.Execs(now, 9, 10)
 	}
-	if got := d.Indicators(); len(got) != 1 || got[0].Evidence != "held 95B of its 100B of memory" || d.KillReason() != "" || d.Risk() != record.MediumRisk {
+	got := d.Indicators()
+	if len(got) != 1 || got[0].Evidence != "held 95B of its 100B of memory" ||
+		d.KillReason() != "" || d.Risk() != record.MediumRisk {
 		t.Errorf("got %+v and %q", got, d.KillReason())
 	}
 }

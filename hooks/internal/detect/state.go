@@ -20,10 +20,12 @@ func (d *Detector) State() State {
 	return State{d.calls, d.denials, d.patterns, d.indicators, d.killReason}
 }
 
-// Restore is for a new detector. The indicators are no news.
+// Restore is for a new detector. The indicators count as reported already.
 func (d *Detector) Restore(state State) {
 	maps.Copy(d.calls, state.Calls)
 	maps.Copy(d.denials, state.Denials)
 	maps.Copy(d.patterns, state.Patterns)
-	d.indicators, d.told, d.killReason = state.Indicators, len(state.Indicators), state.KillReason
+	d.indicators = state.Indicators
+	d.reported = len(state.Indicators)
+	d.killReason = state.KillReason
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// What the kernel has seen of each container. This state is the truth, and the ring buffer only
-// a doorbell: each container can ring it a fixed number of times, so none can drown out another.
+// What the kernel has seen of each container. This state is the truth, and the ring buffer only wakes
+// the monitor: each container can write to it a fixed number of times, so none can crowd out another.
+// The names of maps and of their fields are a stored format, by which a new monitor takes them over.
 #pragma once
 
 #include "kernel.h"
@@ -78,13 +79,13 @@ struct {
 	__type(value, __u32);
 } in_charge SEC(".maps");
 
-static __always_inline int is_in_charge(void)
+static __always_inline int is_active(void)
 {
 	__u32 only = 0, *current = bpf_map_lookup_elem(&in_charge, &only);
 	return current && *current == generation;
 }
 
-static __always_inline void ring(__u64 cgroup_id)
+static __always_inline void wake_monitor(__u64 cgroup_id)
 {
 	bpf_ringbuf_output(&doorbell, &cgroup_id, sizeof(cgroup_id), BPF_RB_FORCE_WAKEUP);
 }

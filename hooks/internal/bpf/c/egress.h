@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// The programs that see each packet. They are the guard.
+// The programs that see each packet. They enforce the rules.
 #pragma once
 
 #include "own_address.h"
@@ -108,7 +108,8 @@ static __always_inline int is_revoked(struct egress *rules, struct bpf_sock *soc
 }
 
 // A pod shares its loopback. The mark tells the gate that a packet is from its own container.
-static __always_inline int enter_gate(struct __sk_buff *skb, struct egress *rules, struct bpf_sock *socket, struct flow *flow)
+static __always_inline int enter_gate(struct __sk_buff *skb, struct egress *rules, struct bpf_sock *socket,
+				      struct flow *flow)
 {
 	struct aim *aim = bpf_sk_storage_get(&aims, socket, 0, 0);
 	if (!aim || aim->route != THROUGH_GATE)
@@ -153,7 +154,8 @@ int on_send(struct __sk_buff *skb)
 	return DENY;
 }
 
-// The gates' own filter. They may ask a resolver at a forbidden address, as Docker's and some clouds' are, and nothing else there.
+// The gates' own filter. They may ask a resolver at a forbidden address, as Docker's and some clouds' are,
+// and nothing else there.
 SEC("cgroup_skb/egress")
 int on_gate_send(struct __sk_buff *skb)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// Tracepoints that see a container's processes begin. A kill sent at an exec lands before the new program's first instruction.
+// Tracepoints that see a container's processes begin.
+// A kill sent at an exec lands before the new program's first instruction.
 #pragma once
 
 #include "lifecycle.h"
@@ -29,14 +30,16 @@ static __always_inline __u32 escalation_of(struct task_struct *task, struct boun
 	return capabilities_of(cred) & ~bounds->capabilities ? MORE_CAPABILITIES : 0;
 }
 
-// Landlock must let the dynamic loader run, and it would run any file. It cannot be renamed or linked: it is on a read-only mount.
+// Landlock must let the dynamic loader run, and it would run any file.
+// It cannot be renamed or linked: it is on a read-only mount.
 static __always_inline int is_loader(struct linux_binprm *program)
 {
 	char name[6] = {};
 	bpf_probe_read_kernel_str(name, sizeof(name), BPF_CORE_READ(program, file, f_path.dentry, d_name.name));
 	// ld-linux, ld-musl and ld-2.
 	return name[0] == 'l' && name[1] == 'd' && name[2] == '-' &&
-	       ((name[3] == 'l' && name[4] == 'i') || (name[3] == 'm' && name[4] == 'u') || (name[3] == '2' && name[4] == '.'));
+	       ((name[3] == 'l' && name[4] == 'i') || (name[3] == 'm' && name[4] == 'u') ||
+		(name[3] == '2' && name[4] == '.'));
 }
 
 SEC("raw_tp/sched_process_exec")
@@ -51,11 +54,11 @@ int on_exec(struct bpf_raw_tracepoint_args *ctx)
 	if (escalation) {
 		bpf_send_signal(SIGKILL);
 		if (!__sync_val_compare_and_swap(&container->escalation, 0, escalation))
-			ring(id);
+			wake_monitor(id);
 	} else if (container->bounds.forbids_loader && is_loader((void *)ctx->args[2])) {
 		bpf_send_signal(SIGKILL);
 		if (!__sync_fetch_and_add(&container->loader_runs, 1))
-			ring(id);
+			wake_monitor(id);
 	} else {
 		note_setuid(id, task, (void *)ctx->args[2]);
 	}

@@ -28,8 +28,9 @@ static __always_inline struct draft *own_draft(void)
 // A failed read fills its buffer with zeros.
 #define clear(buffer) bpf_probe_read_kernel(buffer, sizeof(*(buffer)), 0)
 
-// spell_path writes a path into the draft, and reports whether all of it fits. Not static, so that the verifier checks its loop once.
-__noinline int spell_path(__u64 address)
+// write_path writes a path into the draft, and reports whether all of it fits.
+// Not static, so that the verifier checks its loop once.
+__noinline int write_path(__u64 address)
 {
 	struct draft *draft = own_draft();
 	if (!draft)
@@ -45,7 +46,8 @@ __noinline int spell_path(__u64 address)
 			struct mount *above = BPF_CORE_READ(mount, mnt_parent);
 			if (above == mount)
 				return *length < PATH_SIZE;
-			entry = BPF_CORE_READ(mount, mnt_mountpoint), mount = above;
+			entry = BPF_CORE_READ(mount, mnt_mountpoint);
+			mount = above;
 			continue;
 		}
 		__u64 at = *length;
@@ -69,10 +71,10 @@ static __always_inline int identify(struct draft *draft, struct task_struct *tas
 	identity->is_script = BPF_CORE_READ(exec, interp) != called;
 	int fits = bpf_probe_read_kernel_str(identity->called, PATH_SIZE, called) < PATH_SIZE;
 	if (identity->called[0] != '/') {
-		fits &= spell_path((__u64)BPF_CORE_READ(task, fs) + field_offset(struct fs_struct, pwd));
+		fits &= write_path((__u64)BPF_CORE_READ(task, fs) + field_offset(struct fs_struct, pwd));
 		bpf_probe_read_kernel(identity->folder, PATH_SIZE, draft->path);
 	}
-	fits &= spell_path((__u64)BPF_CORE_READ(exec, file) + field_offset(struct file, f_path));
+	fits &= write_path((__u64)BPF_CORE_READ(exec, file) + field_offset(struct file, f_path));
 	bpf_probe_read_kernel(identity->file, PATH_SIZE, draft->path);
 	return fits;
 }

@@ -27,7 +27,7 @@ struct sigsys_info {
 // container_of_task finds none for the programs of a monitor that has been replaced.
 static __always_inline struct container *container_of_task(struct task_struct *task, __u64 *id)
 {
-	if (!is_in_charge())
+	if (!is_active())
 		return 0;
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 	for (int depth = 0; depth <= MAX_CGROUP_DEPTH && cgroup; depth++) {
@@ -46,7 +46,8 @@ int on_signal(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct sigsys_info info;
 	__u64 id;
-	if (ctx->args[0] != SIGSYS || bpf_probe_read_kernel(&info, sizeof(info), (void *)ctx->args[1]) || info.code != SYS_SECCOMP)
+	if (ctx->args[0] != SIGSYS || bpf_probe_read_kernel(&info, sizeof(info), (void *)ctx->args[1]) ||
+	    info.code != SYS_SECCOMP)
 		return 0;
 	struct container *container = container_of_task((void *)ctx->args[2], &id);
 	if (!container)
@@ -55,12 +56,12 @@ int on_signal(struct bpf_raw_tracepoint_args *ctx)
 	__u64 call = info.call;
 	if (info.abi != native_abi || (call & 0xc0000000) == X32_SYSCALL_BIT) {
 		if (!container->foreign_calls)
-			ring(id);
+			wake_monitor(id);
 		__sync_fetch_and_add(&container->foreign_calls, 1);
 	} else if (call < MAX_SYSCALL && is_fatal[call] && !container->made_fatal_call) {
 		container->fatal_call = call;
 		__sync_lock_test_and_set(&container->made_fatal_call, 1);
-		ring(id);
+		wake_monitor(id);
 	}
 	return 0;
 }
@@ -94,7 +95,8 @@ static __always_inline __u64 peak_pages(struct task_struct *task)
 {
 	void **controllers = (void *)((char *)BPF_CORE_READ(task, cgroups) + field_offset(struct css_set, subsys));
 	struct mem_cgroup *memory = 0;
-	bpf_probe_read_kernel(&memory, sizeof(memory), controllers + bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id));
+	__u64 index = bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id);
+	bpf_probe_read_kernel(&memory, sizeof(memory), controllers + index);
 	return BPF_CORE_READ(memory, memory.watermark);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// The tracepoints that fill recordings. They are attached only while there is one, since the first runs for every call on the node.
+// The tracepoints that fill recordings.
+// They are attached only while there is one, since the first runs for every call on the node.
 #pragma once
 
 #include "execs.h"
@@ -28,7 +29,8 @@ static __always_inline void follow(struct task_struct *task, __u64 id, __u64 slo
 {
 	struct process process = {{id, slot}, bpf_ktime_get_ns()};
 	__u64 pid = BPF_CORE_READ(task, tgid), monitors_pid = pid_for_monitor(task) | BY_MONITORS_PID;
-	if (bpf_map_update_elem(&processes, &pid, &process, BPF_ANY) || bpf_map_update_elem(&processes, &monitors_pid, &process, BPF_ANY))
+	if (bpf_map_update_elem(&processes, &pid, &process, BPF_ANY) ||
+	    bpf_map_update_elem(&processes, &monitors_pid, &process, BPF_ANY))
 		changed(id, 1);
 }
 
@@ -88,7 +90,7 @@ int record_fork(struct bpf_raw_tracepoint_args *ctx)
 	struct task_struct *child = (void *)ctx->args[1];
 	struct process *parent = process_of((void *)ctx->args[0]);
 	struct recording *recording = parent ? bpf_map_lookup_elem(&recordings, &parent->program.container) : 0;
-	if (!recording || !is_in_charge())
+	if (!recording || !is_active())
 		return 0;
 	count_task(recording);
 	if (BPF_CORE_READ(child, group_leader) == child)
@@ -101,7 +103,7 @@ int record_exit(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct task_struct *task = (void *)ctx->args[0];
 	struct process *process = process_of(task);
-	if (!process || !is_in_charge())
+	if (!process || !is_active())
 		return 0;
 	struct recording *recording = bpf_map_lookup_elem(&recordings, &process->program.container);
 	struct program *program = bpf_map_lookup_elem(&programs, &process->program);

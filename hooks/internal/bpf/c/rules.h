@@ -112,6 +112,6 @@ __noinline int deny(__u64 id, const struct peer *peer)
 	}
 	container->denials[slot].peer = *peer;
 	__sync_lock_test_and_set(&container->denials[slot].count, 1);
-	ring(id);
+	wake_monitor(id);
 	return DENY;
 }

@@ -75,5 +75,5 @@ static __always_inline void note_setuid(__u64 id, struct task_struct *task, stru
 	program->is_setgid = !lacks_user;
 	bpf_probe_read_kernel_str(program->called, sizeof(program->called), BPF_CORE_READ(exec, filename));
 	__sync_lock_test_and_set(&program->count, 1);
-	ring(id);
+	wake_monitor(id);
 }

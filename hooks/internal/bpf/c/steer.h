@@ -16,7 +16,10 @@
 static __always_inline void set_address6(struct bpf_sock_addr *ctx, struct address address)
 {
 	volatile __u32 *words = ctx->user_ip6;
-	words[0] = address.words[0], words[1] = address.words[1], words[2] = address.words[2], words[3] = address.words[3];
+	words[0] = address.words[0];
+	words[1] = address.words[1];
+	words[2] = address.words[2];
+	words[3] = address.words[3];
 }
 
 static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules, struct address address)
@@ -30,12 +33,13 @@ static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules
 		return PASS;
 	if (peer.protocol != IPPROTO_UDP && peer.protocol != IPPROTO_TCP)
 		peer.port = 0;
-	int is_shut = is_forbidden(address), is_gate = peer.port && peer.port == rules->gate_port;
-	if (!is_shut && !is_gate && rules->loopback && is_own_address(kernel_socket(ctx->sk), &address))
+	int is_closed = is_forbidden(address);
+	int is_gate = peer.port && peer.port == rules->gate_port;
+	if (!is_closed && !is_gate && rules->loopback && is_own_address(kernel_socket(ctx->sk), &address))
 		return PASS;
 
 	__u8 routes = routes_to(rules->container, &peer);
-	if (is_shut) // a container's resolver is often at such an address
+	if (is_closed) // a container's resolver is often at such an address
 		routes &= peer.port == DNS_PORT ? THROUGH_GATE : 0;
 	struct aim *aim = routes ? bpf_sk_storage_get(&aims, ctx->sk, 0, BPF_SK_STORAGE_GET_F_CREATE) : 0;
 	if (!aim) {
@@ -72,8 +76,8 @@ SEC("cgroup/connect6") int on_connect6(struct bpf_sock_addr *ctx) { return steer
 SEC("cgroup/sendmsg4") int on_sendmsg4(struct bpf_sock_addr *ctx) { return steer4(ctx); }
 SEC("cgroup/sendmsg6") int on_sendmsg6(struct bpf_sock_addr *ctx) { return steer6(ctx); }
 
-// believed_peer returns whom the caller thinks that it is talking to, if that is really the gate.
-static __always_inline struct peer *believed_peer(struct bpf_sock_addr *ctx)
+// original_peer returns whom the caller thinks that it is talking to, if that is really the gate.
+static __always_inline struct peer *original_peer(struct bpf_sock_addr *ctx)
 {
 	struct egress *rules = bpf_get_local_storage(&egress, 0);
 	if (bpf_ntohs(ctx->user_port) != rules->gate_port)
@@ -85,23 +89,23 @@ static __always_inline struct peer *believed_peer(struct bpf_sock_addr *ctx)
 	return &aim->peer;
 }
 
-static __always_inline int disguise4(struct bpf_sock_addr *ctx)
+static __always_inline int restore_peer4(struct bpf_sock_addr *ctx)
 {
-	struct peer *peer = believed_peer(ctx);
+	struct peer *peer = original_peer(ctx);
 	if (peer)
 		ctx->user_ip4 = peer->address.words[3];
 	return PASS;
 }
 
-static __always_inline int disguise6(struct bpf_sock_addr *ctx)
+static __always_inline int restore_peer6(struct bpf_sock_addr *ctx)
 {
-	struct peer *peer = believed_peer(ctx);
+	struct peer *peer = original_peer(ctx);
 	if (peer)
 		set_address6(ctx, peer->address);
 	return PASS;
 }
 
-SEC("cgroup/recvmsg4") int on_recvmsg4(struct bpf_sock_addr *ctx) { return disguise4(ctx); }
-SEC("cgroup/recvmsg6") int on_recvmsg6(struct bpf_sock_addr *ctx) { return disguise6(ctx); }
-SEC("cgroup/getpeername4") int on_getpeername4(struct bpf_sock_addr *ctx) { return disguise4(ctx); }
-SEC("cgroup/getpeername6") int on_getpeername6(struct bpf_sock_addr *ctx) { return disguise6(ctx); }
+SEC("cgroup/recvmsg4") int on_recvmsg4(struct bpf_sock_addr *ctx) { return restore_peer4(ctx); }
+SEC("cgroup/recvmsg6") int on_recvmsg6(struct bpf_sock_addr *ctx) { return restore_peer6(ctx); }
+SEC("cgroup/getpeername4") int on_getpeername4(struct bpf_sock_addr *ctx) { return restore_peer4(ctx); }
+SEC("cgroup/getpeername6") int on_getpeername6(struct bpf_sock_addr *ctx) { return restore_peer6(ctx); }
