@@ -145,7 +145,7 @@ func (s *State) Review(now time.Duration) Effects {
 	s.checkBudgets(now)
 	effects := Effects{Kill: s.reason(now), Entries: s.entries}
 	s.entries = nil
-	for _, indicator := range s.detector.News() {
+	for _, indicator := range s.detector.TakeNew() {
 		effects.Entries = append(effects.Entries, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
 		s.changes++
 	}

@@ -32,7 +32,7 @@ func (s *State) ObservePrograms(now time.Duration, seen *behaviour.Snapshot, sin
 		}
 	}
 	if s.recorder.Observe(seen, running); s.comparison != nil {
-		for _, evidence := range s.comparison.News(s.recorder) {
+		for _, evidence := range s.comparison.TakeNew(s.recorder) {
 			s.detector.Deviation(now, plaintext.Clip(evidence, longestText))
 		}
 	}

@@ -142,11 +142,11 @@ func newsOf(t *testing.T, change func(*Recorder, *Slot)) []string {
 	change(r, &slot)
 	shell := Slot{File: "/usr/bin/dash", Called: "/bin/sh", Syscalls: []string{"pipe2"}}
 	r.Observe(&Snapshot{Slots: map[int]Slot{0: slot, 1: shell}}, nil)
-	news := comparison.News(r)
-	if again := comparison.News(r); len(again) > 0 {
+	deviations := comparison.TakeNew(r)
+	if again := comparison.TakeNew(r); len(again) > 0 {
 		t.Errorf("told twice: %q", again)
 	}
-	return news
+	return deviations
 }
 
 func TestDeviations(t *testing.T) {
@@ -177,14 +177,14 @@ func TestDeviations(t *testing.T) {
 }
 
 func TestAFloodOfOneKindHidesNoOther(t *testing.T) {
-	news := newsOf(t, func(r *Recorder, s *Slot) {
+	deviations := newsOf(t, func(r *Recorder, s *Slot) {
 		for i := range 2 * maxPlaces {
 			r.Wrote(0, Write{File: fmt.Sprintf("/srv/%d/file", i)})
 		}
 		s.Children = []int{1}
 	})
-	if len(news) != maxOfAKind+2 || news[0] != "convert started /bin/sh" ||
-		!slices.Contains(news, "the container did more than can be recorded") {
-		t.Errorf("%q", news)
+	if len(deviations) != maxOfAKind+2 || deviations[0] != "convert started /bin/sh" ||
+		!slices.Contains(deviations, "the container did more than can be recorded") {
+		t.Errorf("%q", deviations)
 	}
 }

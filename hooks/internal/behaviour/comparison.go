@@ -47,8 +47,8 @@ func NewComparison(baseline record.Behaviour) *Comparison {
 	return &Comparison{baseline: baseline, reported: map[string]bool{}}
 }
 
-// News returns the evidence of each deviation that it has not returned before.
-func (c *Comparison) News(r *Recorder) []string {
+// TakeNew returns the evidence of each deviation that it has not returned before.
+func (c *Comparison) TakeNew(r *Recorder) []string {
 	for _, number := range slices.Sorted(maps.Keys(r.seen.Slots)) {
 		c.compare(r.program(number))
 	}

@@ -21,11 +21,11 @@ type Rules struct {
 	Direct   []policy.Destination
 	// Gated connections go to the gate, and so does UDP if it is DNS.
 	Gated []policy.Destination
-	Gate  Entrance
+	Gate  GateEndpoint
 }
 
-// Entrance is where a container's gate listens, on its loopback.
-type Entrance struct {
+// GateEndpoint is where a container's gate listens, on its loopback.
+type GateEndpoint struct {
 	Port    uint16 `json:"Port"`
 	HasIPv6 bool   `json:"HasIPv6"`
 	// Mark is put on the container's packets for the gate, and on no others.

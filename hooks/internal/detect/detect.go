@@ -156,8 +156,8 @@ func (d *Detector) Indicators() []record.Indicator {
 	return append([]record.Indicator{}, d.indicators...)
 }
 
-// News returns the indicators that it has not returned before.
-func (d *Detector) News() []record.Indicator {
+// TakeNew returns the indicators that it has not returned before.
+func (d *Detector) TakeNew() []record.Indicator {
 	fresh := slices.Clone(d.indicators[d.reported:])
 	d.reported = len(d.indicators)
 	return fresh

@@ -29,7 +29,7 @@ func TestPatternsKillOnlyWithinTheWindow(t *testing.T) {
 		if d.KillsForPatterns() != kills {
 			t.Errorf("%q is put down to the wrong rule", d.KillReason())
 		}
-		if first, again := d.News(), d.News(); len(first) != 5 || len(again) != 0 {
+		if first, again := d.TakeNew(), d.TakeNew(); len(first) != 5 || len(again) != 0 {
 			t.Errorf("the new indicators are %v, and then %v", first, again)
 		}
 	}

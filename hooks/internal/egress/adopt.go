@@ -14,7 +14,7 @@ import (
 
 // opening is what Open has settled. With it go the network namespace and the sockets.
 type opening struct {
-	Entrance bpf.Entrance                 `json:"Entrance"`
+	Endpoint bpf.GateEndpoint             `json:"Entrance"`
 	Names    gateapi.NameService          `json:"Names"`
 	HostsAt  map[netip.Addr][]policy.Host `json:"HostsAt"`
 	Copies   []savedCopy                  `json:"Copies"`
@@ -33,7 +33,7 @@ type savedGrant struct {
 }
 
 func (c *Controller) saveOpening() {
-	saved := opening{Entrance: c.sockets.entrance, Names: c.names.NameService, HostsAt: c.names.hostsAt, CA: c.caKeys}
+	saved := opening{Endpoint: c.sockets.endpoint, Names: c.names.NameService, HostsAt: c.names.hostsAt, CA: c.caKeys}
 	for _, file := range c.names.copies {
 		saved.Copies = append(saved.Copies, savedCopy{file.id, file.text})
 	}
@@ -87,7 +87,7 @@ func Adopt(container Container) (*Controller, error) {
 			c.names.copies = append(c.names.copies, holdCopy(each.ID, each.Text))
 		}
 		c.network = os.NewFile(uintptr(fds[0]), "network")
-		c.sockets.entrance = opened.Entrance
+		c.sockets.endpoint = opened.Endpoint
 		for _, fd := range fds[1:] {
 			c.sockets.files = append(c.sockets.files, os.NewFile(uintptr(fd), "gate"))
 		}

@@ -22,7 +22,7 @@ func TestWhatVersion1SavedOpensWhole(t *testing.T) {
 	]}`))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&saved)
-	if err != nil || saved.Grants[1].String() != "192.0.2.0/24:5432" || saved.Opening.Entrance.Port != 61000 {
+	if err != nil || saved.Grants[1].String() != "192.0.2.0/24:5432" || saved.Opening.Endpoint.Port != 61000 {
 		t.Errorf("got %+v, %v", saved, err)
 	}
 }

@@ -213,7 +213,7 @@ func (c *Controller) egress() policy.Egress {
 func (c *Controller) setKernelRules() error {
 	egress := c.egress()
 	c.inForce.Store(&egress)
-	rules := bpf.Rules{Loopback: egress.Loopback, Gate: c.sockets.entrance}
+	rules := bpf.Rules{Loopback: egress.Loopback, Gate: c.sockets.endpoint}
 	gated := map[policy.Destination]bool{}
 	fromHostsFile := 0
 	gate := func(addresses netip.Prefix, port uint16) {

@@ -49,7 +49,7 @@ func (c *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 		gate = localhost
 	}
 	binary.BigEndian.PutUint16(request.ID.Port[:], client.Port())
-	binary.BigEndian.PutUint16(request.ID.PeerPort[:], c.sockets.entrance.Port)
+	binary.BigEndian.PutUint16(request.ID.PeerPort[:], c.sockets.endpoint.Port)
 	copy(request.ID.Address[:], client.Addr().Unmap().AsSlice())
 	copy(request.ID.PeerAddress[:], gate.AsSlice())
 

@@ -23,7 +23,7 @@ const queryBuffer = 1 << 20
 
 // sockets are pairs of a TCP listener and a UDP socket. The monitor holds them, so that they outlast any one gate.
 type sockets struct {
-	entrance bpf.Entrance
+	endpoint bpf.GateEndpoint
 	files    []*os.File
 }
 
@@ -37,11 +37,11 @@ func random() uint32 {
 func (s *sockets) open() (err error) {
 	for range 16 {
 		port := firstPort + int(random()%ports)
-		s.entrance = bpf.Entrance{Port: uint16(port), Mark: random() | 1}
+		s.endpoint = bpf.GateEndpoint{Port: uint16(port), Mark: random() | 1}
 		err = s.openPair(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
 		if err == nil {
 			err6 := s.openPair(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port})
-			s.entrance.HasIPv6 = err6 == nil
+			s.endpoint.HasIPv6 = err6 == nil
 			if !errors.Is(err6, unix.EADDRINUSE) {
 				return nil
 			}
@@ -73,7 +73,7 @@ func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error
 	if err != nil {
 		return nil, err
 	}
-	filter := onlyMarked(s.entrance.Mark, kind)
+	filter := onlyMarked(s.endpoint.Mark, kind)
 	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	err = errors.Join(
 		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, program),
