@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"errors"
-	"hardened/internal/node/monitorapi"
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -16,9 +15,11 @@ type Child struct {
 	Terminal *os.File
 }
 
-// CreateChild is as [Runtime.Create]. A first process without a terminal gets three files as its stdio, and the container's root comes to own those that are pipes.
+// CreateChild is as [Runtime.Create]. A first process without a terminal gets three files as its stdio,
+// and the container's root comes to own those that are pipes.
 func (r *Runtime) CreateChild(id string, options CreateOptions, stdio [3]*os.File) (*Container, Child, error) {
-	options.Detach, options.files = true, &stdio
+	options.Detach = true
+	options.files = &stdio
 	container, first, err := r.create(id, options)
 	if err != nil {
 		return nil, Child{}, err
@@ -32,7 +33,8 @@ func (r *Runtime) CreateChild(id string, options CreateOptions, stdio [3]*os.Fil
 
 // ExecChild is as a detached [Container.Exec], with stdio as for [Runtime.CreateChild].
 func (c *Container) ExecChild(process *specs.Process, options ExecOptions, stdio [3]*os.File) (Child, error) {
-	options.Detach, options.files = true, &stdio
+	options.Detach = true
+	options.files = &stdio
 	child, err := c.exec(process, options)
 	if err != nil {
 		return Child{}, err
@@ -49,6 +51,3 @@ func (ch *child) handOver() (Child, error) {
 	ch.close()
 	return Child{PID: ch.pid, Terminal: terminal}, nil
 }
-
-// AwaitVerdict is for a container whose first process has ended. It returns once the monitor has recorded that, and has written any last word to its stderr.
-func (c *Container) AwaitVerdict() error { return c.tellMonitor(monitorapi.AwaitEnd) }

@@ -3,18 +3,16 @@ package runtime
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"hardened/internal/linux"
 	"hardened/internal/node/monitorapi"
-	"hardened/runtime/internal/sdnotify"
-	"io/fs"
+	"hardened/runtime/internal/driver"
+	"hardened/runtime/internal/mountns"
 	"os"
 	"path/filepath"
 	"sync"
 	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer"
-	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
 
@@ -31,10 +29,6 @@ type Container struct {
 	// saved is nil if savedErr is not. Such a container can be stopped and deleted, but nothing can be run in it.
 	saved    *saved
 	savedErr error
-	// hasLauncher means that the first process is ours, and only starts the workload's.
-	hasLauncher bool
-	// tally is for the monitor, while a container is being created under gVisor.
-	tally *os.File
 
 	findCgroups sync.Once
 	cgroups     map[string]string
@@ -54,74 +48,20 @@ func (r *Runtime) Load(id string) (*Container, error) {
 	return c, nil
 }
 
-func (c *Container) request(operation monitorapi.Operation) monitorapi.Request {
-	return monitorapi.Request{Operation: operation, Token: c.saved.Token, Container: c.saved.Container}
+func (c *Container) driver() (driver.Driver, error) {
+	return driver.For(c.saved.Terms.Profile.Isolation, driver.Container{StateDir: c.dir, InMounts: c.inMounts})
 }
 
-// requestAdmission has the monitor record a step before it is taken. Only a container in the monitor's care is cleared.
-func requestAdmission(request monitorapi.Request) (monitorapi.Response, error) {
-	response, err := monitorapi.Call(request)
-	if errors.Is(err, monitorapi.ErrNotRunning) {
-		// A new monitor ends the containers of the old one, this one included.
-		err = errors.Join(fmt.Errorf("%w: its monitor was lost", ErrNotRunning), ensureMonitor())
-	}
-	return response, err
-}
-
-// Start lets a created container's workload run.
-func (c *Container) Start() error {
-	status, err := c.inner.Status()
-	switch {
-	case err != nil:
-		return err
-	case status == libcontainer.Stopped:
-		return errors.New("cannot start a container that has stopped")
-	case status == libcontainer.Running:
-		return errors.New("cannot start an already running container")
-	case status != libcontainer.Created:
-		return fmt.Errorf("cannot start a container in the %s state", status)
-	case c.savedErr != nil:
-		return c.savedErr
-	}
-	return c.start(false)
-}
-
-// start waits until the workload says that it is ready, if a service manager
-// wants to know. A runtime that stays in the foreground is the service, and need not wait.
-func (c *Container) start(inForeground bool) error {
-	var relay *sdnotify.Relay
-	if sdnotify.Wanted() {
-		var err error
-		if relay, err = sdnotify.Listen(sdnotify.Dir(c.dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	_, err := requestAdmission(c.request(monitorapi.Start))
-	if err == nil {
-		if err = c.seal(); err != nil {
-			c.giveUp("start", err) // its clock runs already
-		}
-	}
-	if err == nil {
-		err = c.inner.Exec()
-	}
-	if relay == nil {
+// inMounts runs a function among the container's mounts.
+func (c *Container) inMounts(function func() error) error {
+	state, err := c.State()
+	if err != nil {
 		return err
 	}
-	passOn := func(mainPID int) error {
-		defer relay.Close()
-		return relay.PassOn(mainPID, func() bool { return err == nil && c.inner.Signal(syscall.Signal(0)) == nil })
+	if state.PID == 0 {
+		return ErrNotRunning
 	}
-	if inForeground {
-		go func() {
-			if err := passOn(os.Getpid()); err != nil {
-				logrus.Warn(err)
-			}
-		}()
-		return err
-	}
-	state, stateErr := c.State()
-	return errors.Join(err, stateErr, passOn(state.PID))
+	return mountns.Do(state.PID, function)
 }
 
 // Signal sends a signal to the container's first process.
@@ -129,11 +69,11 @@ func (c *Container) Signal(signal syscall.Signal) error { return c.inner.Signal(
 
 // Pause freezes every process of the container, and stops the clock of its budgets. After an error it runs on.
 func (c *Container) Pause() error {
-	unlock, err := c.lockSteps()
+	lock, err := c.lockSteps()
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	if err := c.inner.Pause(); err != nil {
 		return err
 	}
@@ -145,17 +85,17 @@ func (c *Container) Pause() error {
 
 // Resume undoes Pause. The clock runs again before the container does. After an error it stays paused.
 func (c *Container) Resume() error {
-	unlock, err := c.lockSteps()
+	lock, err := c.lockSteps()
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	if status, err := c.inner.Status(); err != nil || status != libcontainer.Paused {
 		return cmp.Or(err, libcontainer.ErrNotPaused)
 	}
 	err = c.tellMonitor(monitorapi.Resume)
 	if errors.Is(err, ErrNotRunning) || errors.Is(err, monitorapi.ErrUnknownContainer) {
-		// A monitor has killed it and has said why, but under cgroup v1 a frozen container must be thawed even to die.
+		// A monitor has killed it and said why, but under cgroup v1 a frozen container must be thawed even to die.
 		_ = c.inner.Signal(syscall.SIGKILL)
 	}
 	if err != nil {
@@ -167,26 +107,5 @@ func (c *Container) Resume() error {
 	return nil
 }
 
-// lockSteps makes pauses, resumes and updates take turns, so that the kernel and the monitor get them in one order.
-func (c *Container) lockSteps() (unlock func(), err error) {
-	dir, err := linux.OpenLocked(c.dir, unix.LOCK_EX)
-	if err != nil {
-		return nil, err
-	}
-	return func() { _ = dir.Close() }, nil
-}
-
-// giveUp has the monitor kill a container that a failure leaves unusable, so that its verdict names that failure.
-func (c *Container) giveUp(step string, cause error) {
-	request := c.request(monitorapi.Kill)
-	request.Reason = fmt.Sprintf("its %s failed: %v", step, cause)
-	_, _ = monitorapi.Call(request) // it may have ended
-}
-
-func (c *Container) tellMonitor(operation monitorapi.Operation) error {
-	if c.saved == nil {
-		return nil
-	}
-	_, err := requestAdmission(c.request(operation))
-	return err
-}
+// lockSteps puts pauses, resumes and updates in one order, for both the kernel and the monitor. The caller closes it.
+func (c *Container) lockSteps() (*os.File, error) { return linux.OpenLocked(c.dir, unix.LOCK_EX) }

@@ -6,15 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/isolation"
 	"hardened/internal/layout"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/undo"
 	"hardened/policy"
+	"hardened/runtime/internal/allowlist"
 	"hardened/runtime/internal/bundle"
+	"hardened/runtime/internal/devicefilter"
+	"hardened/runtime/internal/driver"
 	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/libct"
+	"hardened/runtime/internal/mountns"
 	"hardened/runtime/internal/sdnotify"
 	"hardened/runtime/internal/seccomp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,7 +47,8 @@ type CreateOptions struct {
 	// Keep stops Run from deleting the container when it has ended.
 	Keep bool
 
-	parked *policy.Profile // that of a container whose first process is the launcher
+	// launcherProfile is set for a container whose first process is the launcher, as Park chooses the profile itself.
+	launcherProfile *policy.Profile
 }
 
 // Create builds a container under the floor, and leaves it waiting for [Container.Start].
@@ -66,7 +73,7 @@ func (r *Runtime) Run(id string, options CreateOptions) (int, error) {
 	if err = container.start(!options.Detach); err == nil {
 		code, err = first.wait()
 	} else {
-		container.giveUp("start", err)
+		container.killForFailure("start", err)
 		first.abort()
 	}
 	if !options.Keep && (err != nil || !options.Detach) {
@@ -77,6 +84,29 @@ func (r *Runtime) Run(id string, options CreateOptions) (int, error) {
 	return code, err
 }
 
+// creation is a create that is under way. Each step leaves here what later ones need.
+type creation struct {
+	runtime *Runtime
+	options CreateOptions
+	who     record.Container
+	spec    *specs.Spec
+
+	plan     *policy.Plan
+	survey   *host.Survey
+	rulesets allowlist.Rulesets
+	// notifies means that the workload may tell a service manager when it is ready.
+	notifies  bool
+	container *Container
+	what      driver.Spawn
+	how       spawnOptions
+	first     *child
+
+	// rollback undoes the steps so far, for the reason in err.
+	rollback undo.Stack
+	err      error
+}
+
+// create returns a container whose init waits for the start. The package's comment follows the whole way to execve.
 func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *child, err error) {
 	if os.Geteuid() != 0 {
 		return nil, nil, ErrRootless
@@ -89,6 +119,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	if err != nil {
 		return nil, nil, err
 	}
+	spec.Process.Env = append(spec.Process.Env, options.Env...)
 	if err := ensureMonitor(); err != nil {
 		return nil, nil, err
 	}
@@ -97,149 +128,231 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 		return nil, nil, err
 	}
 	defer unlock()
-	spec.Process.Env = append(spec.Process.Env, options.Env...)
-	who := record.Container{ID: id, Created: time.Now().UTC()}
-	who.Name, who.Pod = bundle.Names(id, options.Bundle, spec)
 
-	var made undo.Stack
-	defer func() {
-		// Under an id that is taken, a record would hide the story of the container that has it.
-		if err != nil && !errors.Is(err, libcontainer.ErrExist) && !errors.Is(err, libcontainer.ErrInvalidID) {
-			made.Run()
-			recordRefusal(monitorapi.Request{Operation: monitorapi.RefuseCreate, Container: who, Program: spec.Process.Args[0]}, "to create it", err)
-		}
-	}()
-	plan, survey, err := r.plan(&who, spec, options)
-	if err != nil {
-		return nil, nil, err
-	}
-	landlocked, err := newRulesets(plan.Task)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer landlocked.files().Close()
-	container, err := r.prepare(who, plan, options)
-	if err != nil {
-		return nil, nil, err
-	}
-	made.Push(func() { _ = container.inner.Destroy() })
-	first, err := container.spawnFirst(plan, options, landlocked)
-	defer container.tally.Close()
-	if err != nil {
-		return nil, nil, err
-	}
-	made.Push(func() {
-		first.abort()
-		err = first.explain(err)
-	})
-	if err := survey.VerifyMounts(first.pid, plan.Spec); err != nil {
-		return nil, nil, err
-	}
-	if err := container.checkHookDevices(first.pid, plan); err != nil {
-		return nil, nil, err
-	}
-	if err := container.prepareMounts(first.pid, plan, landlocked); err != nil {
-		return nil, nil, err
-	}
-	if err := container.register(first.pid, plan, landlocked.files()); err != nil {
-		return nil, nil, fmt.Errorf("the monitor did not take the container: %w", err)
-	}
-	made.Push(func() {
-		container.giveUp("create", err)
-		_ = first.process.Signal(unix.SIGKILL)
-		container.recordDeletion()
-	})
-	if err := errors.Join(container.relayOutput(first), first.writePidFile(options.PidFile)); err != nil {
-		return nil, nil, err
-	}
-	return container, first, nil
-}
-
-func (c *Container) spawnFirst(plan *policy.Plan, options CreateOptions, landlocked rulesets) (_ *child, err error) {
-	how := launch{inner: c.inner, isFirst: true}
-	if landlocked != nil && !c.hasLauncher {
-		if how.rulesets, err = layers(landlocked.files(), plan.Task.FirstScope()); err != nil {
-			return nil, err
+	c := &creation{runtime: r, options: options, spec: spec, who: record.Container{ID: id, Created: time.Now().UTC()}}
+	defer c.closeFiles()
+	for _, step := range []func() error{
+		c.makePlan,
+		c.makeRulesets,
+		c.planFirstProcess,
+		c.makeStateDir,
+		c.spawnInit,
+		// From here on init waits, in its namespaces and cgroups, and under both filters.
+		c.verifyMounts,
+		c.checkHookDevices,
+		c.prepareMounts,
+		c.fillRulesets,
+		c.register,
+		c.announce,
+	} {
+		if c.err = step(); c.err != nil {
+			c.fail()
+			return nil, nil, c.err
 		}
 	}
-	if err := makeWritablePaths(plan); err != nil {
-		return nil, err
-	}
-	if trust := plan.Egress.Trust; trust != nil {
-		if err := host.MakeInHome(plan.Spec, trust.Folders); err != nil {
-			return nil, err
-		}
-	}
-	if c.usesGvisor() {
-		return c.spawnWarden(plan, options.ProcessOptions, how)
-	}
-	return c.spawn(plan.Spec.Process, options.ProcessOptions, how)
+	return c.container, c.first, nil
 }
 
-// prepare makes the container's state folder.
-func (r *Runtime) prepare(who record.Container, plan *policy.Plan, options CreateOptions) (*Container, error) {
-	filter, err := seccomp.Cache(layout.FilterCache).Program(plan.EarlyFilter)
-	if err != nil {
-		return nil, err
-	}
-	container := &Container{
-		dir: filepath.Join(r.root(), who.ID), hasLauncher: options.parked != nil,
-		saved: &saved{Token: rand.Text(), Container: who, Terms: plan.Terms, EarlyFilter: filter},
-	}
-	late := plan.Spec.Linux.Seccomp
-	late.ListenerPath, late.ListenerMetadata = layout.SeccompSocket, container.saved.Token
-	notifies := sdnotify.Wanted() && !container.hasLauncher
-	if notifies {
-		sdnotify.Offer(plan.Spec, sdnotify.Dir(container.dir))
-	}
-	config, err := libct.Config(specconv.CreateOpts{
-		Spec: plan.Spec, CgroupName: who.ID, UseSystemdCgroup: r.Systemd, NoNewKeyring: options.NoNewKeyring,
-	}, options.Bundle)
-	if err != nil {
-		return nil, err
-	}
-	container.saved.Cgroup = placeOf(*config.Cgroups)
-	if container.inner, err = libcontainer.Create(r.root(), who.ID, config); err != nil {
-		return nil, err
-	}
-	if err = container.saved.write(container.dir); err == nil && notifies {
-		err = os.Mkdir(sdnotify.Dir(container.dir), 0o755)
-	}
-	if err != nil {
-		return nil, errors.Join(err, container.inner.Destroy())
-	}
-	return container, nil
+// makePlan has policy decide on the request.
+func (c *creation) makePlan() (err error) {
+	c.who.Name, c.who.Pod = bundle.Names(c.who.ID, c.options.Bundle, c.spec)
+	c.plan, c.survey, err = c.runtime.plan(&c.who, c.spec, c.options)
+	return err
 }
 
-// register hands a waiting container to the monitor, which attaches the egress programs before it acknowledges.
-func (c *Container) register(initPID int, plan *policy.Plan, files monitorapi.Files) error {
-	state, err := c.inner.State()
+// makeRulesets comes early, since init inherits them. They can be filled only once the container has its mounts.
+func (c *creation) makeRulesets() (err error) {
+	c.rulesets, err = allowlist.New(c.plan.Task)
+	return err
+}
+
+// planFirstProcess is the one step that tells the launcher from a workload. The launcher gets no rulesets, no relay
+// and no socket to a service manager. Each of its commands gets the first two when it is launched.
+func (c *creation) planFirstProcess() (err error) {
+	c.how = spawnOptions{ProcessOptions: c.options.ProcessOptions, isFirst: true}
+	if c.options.launcherProfile != nil {
+		return c.require(isolation.Launcher)
+	}
+	c.how.relaysOutput = c.plan.HasRelay()
+	c.how.rulesets, err = allowlist.Layers(c.plan.Task, c.rulesets.Files(), c.plan.Task.FirstScope())
+	if err != nil || !sdnotify.Wanted() {
+		return err
+	}
+	c.notifies = true
+	sdnotify.Offer(c.plan.Spec, sdnotify.Dir(c.stateDir()))
+	return c.require(isolation.NotifySocket)
+}
+
+// require refuses what the caller, and not the request, needs of an isolation that lacks it.
+func (c *creation) require(feature isolation.Feature) error {
+	kind := isolation.Of(c.plan.Profile.Isolation)
+	if kind.Has(feature) {
+		return nil
+	}
+	what := fmt.Sprintf("the profile %s, which has isolation = %q", c.plan.Profile.Name, kind.Name)
+	return &policy.Refusal{What: what, Why: kind.WhyNot(feature)}
+}
+
+func (c *creation) stateDir() string { return filepath.Join(c.runtime.root(), c.who.ID) }
+
+// makeStateDir gives libcontainer the plan, and saves beside its state what later commands need of ours.
+func (c *creation) makeStateDir() error {
+	earlyFilter, err := seccomp.Cache(layout.FilterCache).Program(c.plan.EarlyFilter)
 	if err != nil {
 		return err
 	}
-	pidfd, err := unix.PidfdOpen(initPID, 0) // init is our child, so its id cannot have been reused
+	token := rand.Text()
+	lateFilter := c.plan.Spec.Linux.Seccomp
+	lateFilter.ListenerPath = layout.SeccompSocket
+	lateFilter.ListenerMetadata = token
+	config, err := libct.Config(specconv.CreateOpts{
+		Spec:             c.plan.Spec,
+		CgroupName:       c.who.ID,
+		UseSystemdCgroup: c.runtime.Systemd,
+		NoNewKeyring:     c.options.NoNewKeyring,
+	}, c.options.Bundle)
+	if err != nil {
+		return err
+	}
+	state := &saved{
+		Token: token, Container: c.who, Terms: c.plan.Terms, EarlyFilter: earlyFilter, Cgroup: placeOf(*config.Cgroups),
+	}
+	inner, err := libcontainer.Create(c.runtime.root(), c.who.ID, config)
+	if err != nil {
+		return err
+	}
+	c.rollback.Push(func() { _ = inner.Destroy() })
+	c.container = &Container{inner: inner, dir: c.stateDir(), saved: state}
+	c.how.inner = inner
+	if err := state.write(c.container.dir); err != nil || !c.notifies {
+		return err
+	}
+	return os.Mkdir(sdnotify.Dir(c.container.dir), 0o755)
+}
+
+// spawnInit has libcontainer build the container around the process that the isolation's driver chooses.
+func (c *creation) spawnInit() error {
+	if err := mountns.MakeMountPoints(c.plan); err != nil {
+		return err
+	}
+	driver, err := c.container.driver()
+	if err != nil {
+		return err
+	}
+	if c.what, err = driver.First(c.plan); err != nil {
+		return err
+	}
+	if c.first, err = c.container.spawn(c.what, c.how); err != nil {
+		return err
+	}
+	c.rollback.Push(func() {
+		c.first.abort()
+		c.err = c.first.explain(c.err)
+	})
+	return nil
+}
+
+// verifyMounts makes sure that what was mounted is what policy was shown.
+func (c *creation) verifyMounts() error { return c.survey.VerifyMounts(c.first.pid, c.plan.Spec) }
+
+// checkHookDevices comes after the hooks of a create. What it can see, it refuses by name. The filter
+// then denies what it cannot: the rules that a hook added under cgroup v2, and whatever a later hook adds.
+func (c *creation) checkHookDevices() error {
+	if c.plan.DevicesAfterHooks == nil {
+		return nil
+	}
+	cgroups := c.container.CgroupFolders()
+	found, err := host.DevicesOf(c.first.pid, c.plan.Spec, cgroups["devices"])
+	if err != nil {
+		return err
+	}
+	if err := c.plan.CheckHookDevices(found); err != nil {
+		return err
+	}
+	return devicefilter.Attach(cgroups[""], c.plan.DevicesAfterHooks)
+}
+
+// prepareMounts fills the trust stores, and has the temporary folders share their space.
+func (c *creation) prepareMounts() error { return mountns.Prepare(c.first.pid, c.plan) }
+
+// fillRulesets finds the listed programs among the container's files, and refuses a first process that is none of them.
+func (c *creation) fillRulesets() error {
+	if c.rulesets == nil {
+		return nil
+	}
+	state := c.container.saved
+	err := mountns.Change(c.first.pid, func() (err error) {
+		state.Allowlists, err = c.rulesets.Fill(c.plan.Task)
+		if err == nil && c.how.rulesets != nil {
+			_, _, err = allowlist.Check(state.Terms, state.Allowlists, c.plan.Spec.Process, c.plan.Task.IsOneTool)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return state.write(c.container.dir)
+}
+
+// register hands the container to the monitor, which attaches the egress programs before it answers.
+func (c *creation) register() error {
+	plan := c.plan
+	pidfd, err := unix.PidfdOpen(c.first.pid, 0) // init is our child, so its id cannot have been reused
 	if err != nil {
 		return os.NewSyscallError("pidfd_open", err)
 	}
-	files[monitorapi.InitFile] = os.NewFile(uintptr(pidfd), "init")
+	files := c.rulesets.Files()
 	defer files.Close()
-	if c.tally != nil {
-		files[monitorapi.TallyFile] = c.tally
+	maps.Copy(files, c.what.ForMonitor)
+	files[monitorapi.InitFile] = os.NewFile(uintptr(pidfd), "init")
+	if log := bundle.OpenTerminationLog(plan.Spec); log != nil {
+		files[monitorapi.TerminationLogFile] = log
 	}
-	if path := bundle.TerminationLog(plan.Spec); path != "" {
-		if log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0); err == nil {
-			files[monitorapi.TerminationLogFile] = log
-		}
-	}
-	unified := state.CgroupPaths[""]
-	request := c.request(monitorapi.Register)
-	request.Program, request.Limits, request.Changes = plan.Spec.Process.Args[0], &plan.Limits, plan.Changes
-	request.Registration = &monitorapi.Registration{
-		Profile: plan.Profile, Egress: plan.Egress, Cgroup: unified, MemoryCgroup: cmp.Or(state.CgroupPaths["memory"], unified),
-		TasksCgroup: cmp.Or(state.CgroupPaths["pids"], unified), Task: plan.Task, Allowlists: c.saved.Allowlists,
-		HasNoListener: !slices.ContainsFunc(plan.Spec.Linux.Seccomp.Syscalls, func(rule specs.LinuxSyscall) bool { return rule.Action == specs.ActNotify }),
-	}
+	cgroups := c.container.CgroupFolders()
+	notifies := func(rule specs.LinuxSyscall) bool { return rule.Action == specs.ActNotify }
+	request := c.container.request(monitorapi.Register)
+	request.Program = plan.Spec.Process.Args[0]
+	request.Limits = &plan.Limits
+	request.Changes = plan.Changes
 	request.Files = files
-	_, err = monitorapi.Call(request)
-	return err
+	request.Registration = &monitorapi.Registration{
+		Profile:       plan.Profile,
+		Egress:        plan.Egress,
+		Cgroup:        cgroups[""],
+		MemoryCgroup:  cmp.Or(cgroups["memory"], cgroups[""]),
+		TasksCgroup:   cmp.Or(cgroups["pids"], cgroups[""]),
+		Task:          plan.Task,
+		Allowlists:    c.container.saved.Allowlists,
+		HasNoListener: !slices.ContainsFunc(plan.Spec.Linux.Seccomp.Syscalls, notifies),
+	}
+	if _, err := monitorapi.Call(request); err != nil {
+		return fmt.Errorf("the monitor did not take the container: %w", err)
+	}
+	c.rollback.Push(func() {
+		c.container.killForFailure("create", c.err)
+		_ = c.first.process.Signal(unix.SIGKILL)
+		c.container.recordDeletion()
+	})
+	return nil
+}
+
+// announce gives the relay the first process's output, and the engine its id.
+func (c *creation) announce() error {
+	return errors.Join(c.container.relayOutput(c.first), c.first.writePidFile(c.options.PidFile))
+}
+
+// fail undoes the steps that were taken, and records why.
+func (c *creation) fail() {
+	// Under an id that is taken, a record would hide that of the container that has it.
+	if errors.Is(c.err, libcontainer.ErrExist) || errors.Is(c.err, libcontainer.ErrInvalidID) {
+		return
+	}
+	c.rollback.Run()
+	request := monitorapi.Request{Operation: monitorapi.RefuseCreate, Container: c.who, Program: c.spec.Process.Args[0]}
+	recordRefusal(request, "to create it", c.err)
+}
+
+func (c *creation) closeFiles() {
+	c.rulesets.Files().Close()
+	c.what.Close()
 }

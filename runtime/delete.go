@@ -3,13 +3,11 @@ package runtime
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/node/monitorapi"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
-	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
 
@@ -86,20 +84,4 @@ func (c *Container) destroyIfOurs() error {
 func (c *Container) destroy() error {
 	c.recordDeletion()
 	return c.inner.Destroy()
-}
-
-// recordDeletion returns once the container's ending is on record. A deletion goes ahead even if it cannot be recorded.
-func (c *Container) recordDeletion() {
-	if c.saved == nil {
-		return
-	}
-	_, err := monitorapi.Call(c.request(monitorapi.Delete))
-	if errors.Is(err, monitorapi.ErrNotRunning) {
-		if err = ensureMonitor(); err == nil {
-			_, err = monitorapi.Call(c.request(monitorapi.Delete))
-		}
-	}
-	if err != nil {
-		logrus.Warnf("the deletion is not on record: %v", err)
-	}
 }

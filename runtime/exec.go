@@ -3,12 +3,13 @@ package runtime
 import (
 	"crypto/rand"
 	"errors"
+	"hardened/internal/isolation"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
+	"hardened/runtime/internal/allowlist"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/libct"
-	"path/filepath"
 
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -60,20 +61,12 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 	case c.savedErr != nil:
 		return nil, c.savedErr
 	}
-	planned, how, err := c.planExec(process, options, status == libcontainer.Created)
+	decided, err := c.planExec(process, options, status == libcontainer.Created)
 	if err != nil {
 		return nil, err
 	}
-	spawn := c.spawn
-	if c.usesGvisor() {
-		spawn = c.spawnVisitor
-	}
-	child, err := spawn(planned, options.ProcessOptions, how)
-	for _, ruleset := range how.rulesets {
-		_ = ruleset.Close()
-	}
+	child, err := c.spawnExec(decided, options)
 	if err != nil {
-		c.withdraw(how.ticket)
 		return nil, err
 	}
 	if err := errors.Join(c.relayOutput(child), child.writePidFile(options.PidFile)); err != nil {
@@ -83,75 +76,100 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 	return child, nil
 }
 
-// decide has policy decide on a further process, and completes the request for its clearance. The program is empty if it is yet to be looked up.
-func (c *Container) decide(process *specs.Process, inherited []policy.Descriptor, node policy.Node, isEarly bool, request *monitorapi.Request) (planned *specs.Process, program string, err error) {
-	config, terms := c.inner.Config(), c.saved.Terms
-	request.Program = process.Args[0]
-	planned, request.Changes, err = terms.Exec(libct.Inherit(*process, &config), inherited, node)
-	if err == nil && isEarly {
-		err = terms.CheckEarlyExec()
-	}
-	if err == nil && terms.Task.HasAllowlist() {
-		err = c.inside(func() (err error) {
-			request.Scope, program, err = c.saved.vet(planned, true)
-			return err
-		})
-	}
-	if err != nil {
-		request.Operation = monitorapi.RefuseExec
-		recordRefusal(*request, "an exec", err)
-	}
-	return planned, program, err
+// execPlan is a further process that policy allows.
+type execPlan struct {
+	process *specs.Process
+	// program is empty if it is yet to be looked up.
+	program string
+	// request asks the monitor to admit it.
+	request monitorapi.Request
 }
 
-// planExec has policy decide on a process, and the monitor clear it.
-func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarly bool) (planned *specs.Process, how launch, err error) {
+func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarly bool) (*execPlan, error) {
 	if err := bundle.CheckProcess(process); err != nil {
-		return nil, how, err
+		return nil, err
+	}
+	kind := isolation.Of(c.saved.Terms.Profile.Isolation)
+	if len(options.SubCgroups) > 0 && !kind.Has(isolation.SubCgroups) {
+		return nil, errors.New(kind.WhyNot(isolation.SubCgroups))
 	}
 	inherited, inheritedErr := options.inherited(process)
 	node, err := host.Node()
 	if err = errors.Join(inheritedErr, err); err != nil {
-		return nil, how, err
+		return nil, err
 	}
-	terms, request := c.saved.Terms, c.request(monitorapi.Exec)
-	how = launch{inner: c.inner, subCgroups: options.SubCgroups}
-	if planned, how.program, err = c.decide(process, inherited, node, isEarly, &request); err != nil {
-		return nil, how, err
+	return c.decide(process, inherited, node, isEarly)
+}
+
+// decide has policy decide on a further process, and records a refusal.
+func (c *Container) decide(
+	process *specs.Process, inherited []policy.Descriptor, node policy.Node, isEarly bool,
+) (_ *execPlan, err error) {
+	terms := c.saved.Terms
+	plan := &execPlan{request: c.request(monitorapi.Exec)}
+	plan.request.Program = process.Args[0]
+	plan.process, plan.request.Changes, err = terms.Exec(libct.Inherit(*process, c.inner), inherited, node)
+	if err == nil && isEarly {
+		err = terms.CheckEarlyExec()
+	}
+	if err == nil && terms.Task.HasAllowlist() {
+		err = c.inMounts(func() (err error) {
+			plan.request.Scope, plan.program, err = allowlist.Check(terms, c.saved.Allowlists, plan.process, true)
+			return err
+		})
+	}
+	if err != nil {
+		plan.request.Operation = monitorapi.RefuseExec
+		recordRefusal(plan.request, "an exec", err)
+		return nil, err
+	}
+	return plan, nil
+}
+
+// spawnExec has the monitor admit a process, and starts it.
+func (c *Container) spawnExec(plan *execPlan, options ExecOptions) (_ *child, err error) {
+	terms, request := c.saved.Terms, plan.request
+	how := spawnOptions{
+		ProcessOptions: options.ProcessOptions,
+		inner:          c.inner,
+		subCgroups:     options.SubCgroups,
+		relaysOutput:   terms.HasRelay(),
+		program:        plan.program,
 	}
 	if terms.Task.HasAllowlist() || terms.Limits.ExecMS > 0 {
 		request.Ticket = rand.Text()
-		how.ticket = request.Ticket
-		if how.inner, err = c.withTicket(request.Ticket); err != nil {
-			return nil, how, err
+		if how.inner, err = libct.LoadWithTicket(c.dir, request.Ticket); err != nil {
+			return nil, err
 		}
 	}
 	response, err := requestAdmission(request)
-	if err != nil || !terms.Task.HasAllowlist() {
-		return planned, how, err
+	if err != nil {
+		return nil, err
 	}
 	defer response.Files.Close()
-	if how.rulesets, err = layers(response.Files, request.Scope); err == nil {
-		response.Files.Take(monitorapi.RulesetFile(""))
-		response.Files.Take(monitorapi.RulesetFile(request.Scope))
+	defer func() {
+		if err != nil && request.Ticket != "" {
+			c.withdraw(request.Ticket)
+		}
+	}()
+	if how.rulesets, err = allowlist.Layers(terms.Task, response.Files, request.Scope); err != nil {
+		return nil, err
 	}
-	return planned, how, err
-}
-
-// withTicket returns a copy of libcontainer's handle, whose next listener tells the monitor which exec it is for.
-func (c *Container) withTicket(ticket string) (*libcontainer.Container, error) {
-	inner, err := libcontainer.Load(filepath.Split(c.dir))
-	if err == nil {
-		inner.Config().Seccomp.ListenerMetadata += "/" + ticket
+	driver, err := c.driver()
+	if err != nil {
+		return nil, err
 	}
-	return inner, err
+	what, err := driver.Exec(plan.process)
+	if err != nil {
+		return nil, err
+	}
+	defer what.Close()
+	return c.spawn(what, how)
 }
 
 // withdraw frees the ticket of an exec that failed, which may have been before its listener could use the ticket up.
 func (c *Container) withdraw(ticket string) {
-	if ticket != "" {
-		request := c.request(monitorapi.Withdraw)
-		request.Ticket = ticket
-		_, _ = monitorapi.Call(request) // else it expires
-	}
+	request := c.request(monitorapi.Withdraw)
+	request.Ticket = ticket
+	_, _ = monitorapi.Call(request) // else it expires
 }

@@ -41,7 +41,10 @@ func (c *Container) State() (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	state := State{Version: inner.Config.Version, ID: inner.ID, Status: status.String(), Rootfs: inner.Config.Rootfs, Created: inner.Created}
+	state := State{
+		Version: inner.Config.Version, ID: inner.ID, Status: status.String(),
+		Rootfs: inner.Config.Rootfs, Created: inner.Created,
+	}
 	state.Bundle, state.Annotations = utils.Annotations(inner.Config.Labels)
 	if status != libcontainer.Stopped {
 		state.PID = inner.InitProcessPid
@@ -90,10 +93,12 @@ func (c *Container) Stats() (*types.Stats, error) {
 	return libct.Stats(stats.CgroupStats), nil
 }
 
-// OOMKills returns a channel with a value for each time that the container runs out of memory. It closes when the container is gone.
+// OOMKills returns a channel with a value for each time that the container runs out of memory.
+// It closes when the container is gone.
 func (c *Container) OOMKills() (<-chan struct{}, error) { return c.inner.NotifyOOM() }
 
-// OOMKillCount returns how many of the container's processes the kernel has killed for memory. It fails once the cgroup is gone.
+// OOMKillCount returns how many of the container's processes the kernel has killed for memory.
+// It fails once the cgroup is gone.
 func (c *Container) OOMKillCount() (uint64, error) {
 	if cgroups.IsCgroup2UnifiedMode() {
 		return fscommon.GetValueByKey(c.CgroupFolders()[""], "memory.events", "oom_kill")
@@ -101,7 +106,8 @@ func (c *Container) OOMKillCount() (uint64, error) {
 	return fscommon.GetValueByKey(c.CgroupFolders()["memory"], "memory.oom_control", "oom_kill")
 }
 
-// CgroupFolders returns the container's folder in each hierarchy, by controller. That of cgroup v2 has the empty key.
+// CgroupFolders returns the container's folder in each hierarchy, by controller.
+// That of cgroup v2 has the empty key.
 func (c *Container) CgroupFolders() map[string]string {
 	// Only the first call has to wait for a step that is under way.
 	c.findCgroups.Do(func() {

@@ -8,22 +8,23 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/environ"
 	"hardened/internal/node/monitorapi"
+	"hardened/runtime/internal/allowlist"
 	"hardened/runtime/internal/launcher"
 	"hardened/runtime/internal/stdio"
 	"io"
 	"net"
-	"os"
 	"slices"
 	"syscall"
 	"time"
 )
 
-// Command is a process for a parked container. Its stack may grow to the memory limit.
+// Command is a process for a [Parked] container. Its stack may grow to the memory limit.
 type Command struct {
 	Args []string
 	// Env is added to the template's.
 	Env []string
-	// Stdin may be nil, and may still be in a Read when the command has ended. The two writers are called concurrently.
+	// Stdin may be nil, and may still be in a Read when the command has ended.
+	// The two writers are called concurrently.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Timeout, unless it is zero, ends the command and not the container.
@@ -32,8 +33,9 @@ type Command struct {
 	IsLast bool
 }
 
-// Launch runs a command in a container that has been taken, as an exec would. When it ends, or the context does, all that it started is killed.
-// The report has the command's verdict and the container's usage. If the container has ended instead, the error is [ErrNotRunning].
+// Launch runs a command in a container that has been taken, as an exec would.
+// When it ends, or the context does, all that it started is killed. The report has the command's verdict
+// and the container's usage. If the container has ended instead, the error is [ErrNotRunning].
 func (p *Parked) Launch(ctx context.Context, command Command) (record.Report, error) {
 	if p.started == nil || len(command.Args) == 0 {
 		return record.Report{}, errors.New("a launch needs a command, and a container that has been taken")
@@ -66,14 +68,17 @@ func (p *Parked) Launch(ctx context.Context, command Command) (record.Report, er
 
 func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 	c, process := p.container, p.template
-	process.Args, process.Env = command.Args, slices.Concat(process.Env, command.Env)
-	request := c.request(monitorapi.Launch)
-	planned, program, err := c.decide(&process, nil, p.node, false, &request)
+	process.Args = command.Args
+	process.Env = slices.Concat(process.Env, command.Env)
+	plan, err := c.decide(&process, nil, p.node, false)
 	if err != nil {
 		return err
 	}
 	encoded, err := launcher.Command{
-		Program: cmp.Or(program, planned.Args[0]), Args: planned.Args, Env: environ.Compact(planned.Env), Stack: c.saved.Terms.Limits.Memory,
+		Program: cmp.Or(plan.program, plan.process.Args[0]),
+		Args:    plan.process.Args,
+		Env:     environ.Compact(plan.process.Env),
+		Stack:   c.saved.Terms.Limits.Memory,
 	}.Encode()
 	if err != nil {
 		return err
@@ -81,17 +86,17 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 	if err := p.started(); err != nil {
 		return orEnded(err)
 	}
+	request := plan.request
+	request.Operation = monitorapi.Launch
 	request.Files = pipes.ForRelay
 	response, err := p.ask(request)
 	if err != nil {
 		return err
 	}
 	defer response.Files.Close()
-	var rulesets []*os.File
-	if c.saved.Terms.Task.HasAllowlist() {
-		if rulesets, err = layers(response.Files, request.Scope); err != nil {
-			return err
-		}
+	rulesets, err := allowlist.Layers(c.saved.Terms.Task, response.Files, request.Scope)
+	if err != nil {
+		return err
 	}
 	err = p.conn.Send(encoded, pipes.ForCommand, rulesets)
 	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, net.ErrClosed) {

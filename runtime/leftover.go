@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/node/monitorapi"
+	"hardened/runtime/internal/libct"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,10 +19,11 @@ var errDamaged = errors.New("it is damaged, and only delete --force can be used"
 
 // explainLoadError tells a state file that is damaged from one that is missing or cannot be read.
 func (r *Runtime) explainLoadError(id string, err error) error {
-	if _, isOfFile := errors.AsType[*fs.PathError](err); isOfFile || errors.Is(err, ErrNotExist) || errors.Is(err, libcontainer.ErrInvalidID) {
+	_, isOfFile := errors.AsType[*fs.PathError](err)
+	if isOfFile || errors.Is(err, ErrNotExist) || errors.Is(err, libcontainer.ErrInvalidID) {
 		return err
 	}
-	return fmt.Errorf("%s: %w (%w)", filepath.Join(r.root(), id, "state.json"), errDamaged, err)
+	return fmt.Errorf("%s: %w (%w)", filepath.Join(r.root(), id, libct.StateFile), errDamaged, err)
 }
 
 // placeOf returns what names a cgroup, without its limits.
@@ -30,11 +32,12 @@ func placeOf(cgroup cgroups.Cgroup) *cgroups.Cgroup {
 	return &cgroup
 }
 
-// removeLeftover is for a container of which libcontainer knows nothing, since its state is damaged or its create was killed.
-// Only the monitor kills: it knows the very container, where a cgroup's name may have become another's.
+// removeLeftover is for a container that libcontainer does not know: its state is damaged, or its create was killed.
+// Only the monitor kills. It knows the very container, where a cgroup's name may have become another's.
 func (r *Runtime) removeLeftover(id string) error {
 	leftover := &Container{dir: filepath.Join(r.root(), id)}
-	if leftover.saved, _ = readSaved(leftover.dir); leftover.saved != nil {
+	leftover.saved, _ = readSaved(leftover.dir)
+	if leftover.saved != nil {
 		_, _ = monitorapi.Call(leftover.request(monitorapi.Kill)) // it may have ended, or never have been registered
 		leftover.recordDeletion()
 		if place := leftover.saved.Cgroup; place != nil {

@@ -58,10 +58,13 @@ func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
 	}
 	p := &Parked{conn: conn, template: *options.Spec.Process, node: node}
 	p.container, p.first, err = r.create(id, CreateOptions{
-		ProcessOptions: ProcessOptions{Detach: true, files: &[3]*os.File{theirs, null, null}},
-		Bundle:         options.Bundle, NoNewKeyring: true, parked: options.Profile,
+		ProcessOptions:  ProcessOptions{Detach: true, files: &[3]*os.File{theirs, null, null}},
+		Bundle:          options.Bundle,
+		NoNewKeyring:    true,
+		launcherProfile: options.Profile,
 	})
-	if _ = theirs.Close(); err != nil {
+	_ = theirs.Close()
+	if err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -73,7 +76,9 @@ func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
 
 func writeLauncherBundle(options ParkOptions) error {
 	spec, process := *options.Spec, *options.Spec.Process
-	spec.Process, process.Args, process.Env = &process, launcher.Args(), nil
+	process.Args = launcher.Args()
+	process.Env = nil
+	spec.Process = &process
 	content, err := json.Marshal(spec)
 	if err != nil {
 		return err
@@ -85,7 +90,7 @@ func (p *Parked) awaitLauncher() error {
 	config := p.container.inner.Config()
 	uid, uidErr := config.HostUID(int(p.template.User.UID))
 	gid, gidErr := config.HostGID(int(p.template.User.GID))
-	if err := errors.Join(uidErr, gidErr, p.container.seal(), p.container.inner.Exec()); err != nil {
+	if err := errors.Join(uidErr, gidErr, p.container.sealMounts(), p.container.inner.Exec()); err != nil {
 		return err
 	}
 	p.uid, p.gid = uid, gid
@@ -104,7 +109,8 @@ func (p *Parked) Take(allowance policy.Allowance) error {
 		return err
 	}
 	if limits.Memory != c.saved.Terms.Limits.Memory {
-		if err := c.Update(UpdateOptions{Resources: &specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: &limits.Memory}}}); err != nil {
+		resources := &specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: &limits.Memory}}
+		if err := c.Update(UpdateOptions{Resources: resources}); err != nil {
 			return err
 		}
 	}

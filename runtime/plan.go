@@ -28,7 +28,7 @@ func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOp
 	known := facts{config: config, node: node}
 	known.engine = kube.EngineOf(r.root(), who.ID, spec)
 	known.docker = enginenames.FindDocker(who.ID, spec)
-	profile := options.parked
+	profile := options.launcherProfile
 	if profile == nil {
 		if profile, err = r.choose(spec, known); err != nil {
 			return nil, nil, err

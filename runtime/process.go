@@ -7,6 +7,7 @@ import (
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/allowlist"
+	"hardened/runtime/internal/driver"
 	"hardened/runtime/internal/host"
 	"hardened/runtime/internal/libct"
 	"hardened/runtime/internal/stdio"
@@ -16,7 +17,6 @@ import (
 	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer"
-	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -41,7 +41,10 @@ type ProcessOptions struct {
 }
 
 func (o ProcessOptions) stdio(process *specs.Process) stdio.Options {
-	return stdio.Options{Terminal: process.Terminal, Detach: o.Detach, ConsoleSocket: o.ConsoleSocket, PidfdSocket: o.PidfdSocket, Files: o.files}
+	return stdio.Options{
+		Terminal: process.Terminal, Detach: o.Detach, Files: o.files,
+		ConsoleSocket: o.ConsoleSocket, PidfdSocket: o.PidfdSocket,
+	}
 }
 
 // inherited checks the options, and describes the descriptors that the process would be given.
@@ -61,48 +64,40 @@ type child struct {
 	output     monitorapi.Files  // for the relay, if there is one
 }
 
-// launch is how one process enters its container.
-type launch struct {
-	inner      *libcontainer.Container
-	isFirst    bool
-	subCgroups map[string]string
-	ticket     string // of an exec that the monitor places
+// spawnOptions say how one process enters its container.
+type spawnOptions struct {
+	ProcessOptions
+	inner        *libcontainer.Container
+	isFirst      bool
+	subCgroups   map[string]string
+	relaysOutput bool
 	// rulesets, if there are any, are taken on before the program runs. That is empty if it is yet to be looked up.
 	rulesets []*os.File
 	program  string
 }
 
-// spawn starts a planned process under both filters. A first process then waits for start; any other runs.
-func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how launch) (_ *child, err error) {
-	process, err := libct.Process(planned)
+// spawn has libcontainer start a driver's process, under both filters. A first process then waits for the start.
+func (c *Container) spawn(what driver.Spawn, how spawnOptions) (_ *child, err error) {
+	process, err := libct.Process(what.Process)
 	if err != nil {
 		return nil, err
 	}
-	filter, err := c.saved.EarlyFilter.Seal()
-	if err != nil {
-		return nil, err
-	}
-	defer filter.Close()
-	config := c.inner.Config()
-	process.Rlimits = libct.WithInherited(process.Rlimits)
-	var initsOwn []configs.Rlimit
-	if config.Namespaces.PathOf(configs.NEWUSER) != "" && !host.MayRaiseLimits() {
-		initsOwn, process.Rlimits = process.Rlimits, nil
-	}
-	limits, err := libct.Seal(initsOwn)
-	if err != nil {
-		return nil, err
-	}
-	defer limits.Close()
-	process.Init, process.SubCgroupPaths, process.ExtraFiles = how.isFirst, how.subCgroups, slices.Clone(options.ExtraFiles)
+	process.Init = how.isFirst
+	process.SubCgroupPaths = how.subCgroups
+	process.ExtraFiles = slices.Concat(what.Files, how.ExtraFiles)
 	if how.rulesets != nil {
-		job, err := allowlist.Interpose(process, how.program, how.rulesets)
+		stageJob, err := allowlist.AddStage(process, how.program, how.rulesets)
 		if err != nil {
 			return nil, err
 		}
-		defer job.Close()
+		defer stageJob.Close()
 	}
-	process.ExtraFiles = append(process.ExtraFiles, limits, filter)
+	config := c.inner.Config()
+	initJob, err := libct.PrepareInit(process, &config, c.saved.EarlyFilter)
+	if err != nil {
+		return nil, err
+	}
+	defer initJob.Close()
 
 	uid, uidErr := config.HostRootUID()
 	gid, gidErr := config.HostRootGID()
@@ -110,7 +105,7 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how la
 		return nil, err
 	}
 	ch := &child{process: process}
-	if ch.connection, err = stdio.Connect(process, options.stdio(planned), uid, gid); err != nil {
+	if ch.connection, err = stdio.Connect(process, how.stdio(what.Process), uid, gid); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -118,13 +113,13 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how la
 			ch.abort()
 		}
 	}()
-	if c.saved.Terms.HasRelay() && !c.hasLauncher {
+	if how.relaysOutput {
 		if ch.output, err = ch.connection.Divert(process, uid, gid); err != nil {
 			return nil, err
 		}
 	}
-	if !options.Detach {
-		if ch.foreground, err = stdio.NewForeground(options.Subreaper); err != nil {
+	if !how.Detach {
+		if ch.foreground, err = stdio.NewForeground(how.Subreaper); err != nil {
 			return nil, err
 		}
 	}
@@ -140,6 +135,9 @@ func (c *Container) spawn(planned *specs.Process, options ProcessOptions, how la
 	if err := ch.connection.Started(); err != nil {
 		return nil, err
 	}
+	if what.Verify != nil {
+		return ch, what.Verify(ch.pid)
+	}
 	return ch, nil
 }
 
@@ -150,7 +148,8 @@ func (c *Container) relayOutput(ch *child) error {
 	}
 	defer ch.output.Close()
 	request := c.request(monitorapi.Relay)
-	request.Files, request.IsFirst = ch.output, ch.process.Init
+	request.Files = ch.output
+	request.IsFirst = ch.process.Init
 	_, err := monitorapi.Call(request)
 	return err
 }

@@ -55,9 +55,11 @@ func readSaved(stateDir string) (*saved, error) {
 	case err != nil:
 		return nil, err
 	case s.Version < 1 || s.Version > isolation.LatestStateVersion:
-		return nil, fmt.Errorf("%s has version %d, and this release reads up to version %d", path, s.Version, isolation.LatestStateVersion)
+		return nil, fmt.Errorf("%s has version %d, and this release reads up to version %d",
+			path, s.Version, isolation.LatestStateVersion)
 	case s.Token == "" || s.Terms.Profile == nil || len(s.EarlyFilter) == 0,
-		min(s.Terms.Limits.Memory, s.Terms.Limits.MilliCPUs, s.Terms.Limits.Tasks) <= 0, s.Terms.Limits.Swap < 0: // an update would lift the cap
+		// An update would lift such a limit.
+		min(s.Terms.Limits.Memory, s.Terms.Limits.MilliCPUs, s.Terms.Limits.Tasks) <= 0, s.Terms.Limits.Swap < 0:
 		return nil, fmt.Errorf("%s is damaged", path)
 	}
 	if _, err := isolation.Lookup(s.Terms.Profile.Isolation); err != nil {

@@ -19,7 +19,8 @@ func TestVersion1StateOpensWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	stored, _ := os.ReadFile(filepath.Join("testdata/v1", savedName))
-	if rewritten, _ := os.ReadFile(filepath.Join(dir, savedName)); !bytes.Equal(stored, rewritten) || s.Terms.Limits.Tasks != 99 {
+	rewritten, _ := os.ReadFile(filepath.Join(dir, savedName))
+	if !bytes.Equal(stored, rewritten) || s.Terms.Limits.Tasks != 99 {
 		t.Errorf("the state changed on its way through: %.1500s", rewritten)
 	}
 }
@@ -29,12 +30,19 @@ func TestStateThatCannotBeTrustedIsAnError(t *testing.T) {
 	if _, err := readSaved(dir); !errors.Is(err, errForeign) {
 		t.Errorf("no file: %v", err)
 	}
-	for content, want := range map[string]string{`{"version":3}`: "has version 3", `{"version":1}`: "damaged", `{"vers`: "unexpected end"} {
+	stored, _ := os.ReadFile(filepath.Join("testdata/v1", savedName))
+	unknown := strings.Replace(string(stored), `"profile":{`, `"profile":{"isolation":"kata",`, 1)
+	for content, want := range map[string]string{
+		`{"version":3}`: "has version 3",
+		`{"version":1}`: "damaged",
+		`{"vers`:        "unexpected end",
+		unknown:         `no isolation "kata"`,
+	} {
 		if err := os.WriteFile(filepath.Join(dir, savedName), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := readSaved(dir); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v", content, err)
+			t.Errorf("%.80s: got %v", content, err)
 		}
 	}
 }

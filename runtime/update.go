@@ -32,11 +32,11 @@ func (c *Container) Update(options UpdateOptions) (err error) {
 	if err := bundle.CheckSize("the update", options.Resources); err != nil {
 		return err
 	}
-	unlock, err := c.lockSteps()
+	lock, err := c.lockSteps()
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	node, err := host.Node()
 	if err = cmp.Or(err, c.rereadTerms()); err != nil {
 		return err
@@ -54,10 +54,6 @@ func (c *Container) Update(options UpdateOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	state, err := c.inner.State()
-	if err != nil {
-		return err
-	}
 
 	var done undo.Stack
 	defer done.RunIfFailed(&err)
@@ -67,10 +63,10 @@ func (c *Container) Update(options UpdateOptions) (err error) {
 		return err
 	}
 	done.Push(func() { err = errors.Join(err, c.saveTerms(oldTerms)) })
-	dirs, unified := slices.Collect(maps.Values(state.CgroupPaths)), slices.Collect(maps.Keys(terms.Resources.Unified))
-	files := cgroupfiles.Take(dirs, unified)
+	dirs := slices.Collect(maps.Values(c.CgroupFolders()))
+	files := cgroupfiles.Take(dirs, slices.Collect(maps.Keys(terms.Resources.Unified)))
 	done.Push(func() { err = errors.Join(err, c.setBack(before, files)) })
-	if err := c.set(after); err != nil {
+	if err := libct.SetResources(c.inner, after); err != nil {
 		return err
 	}
 
@@ -101,23 +97,13 @@ func (c *Container) configWith(terms policy.Terms, options UpdateOptions) (confi
 	return config, nil
 }
 
-// set leaves the rules for devices alone, to which a hook may have added. So does libcontainer's own way back.
-func (c *Container) set(config configs.Config) error {
-	old := c.inner.Config()
-	old.Cgroups.SkipDevices, config.Cgroups.SkipDevices = true, true
-	err := c.inner.Set(config)
-	// libcontainer keeps one of the two, and starts no exec with this set.
-	old.Cgroups.SkipDevices, config.Cgroups.SkipDevices = false, false
-	return err
-}
-
-// setBack undoes a set, in the kernel and in what libcontainer and systemd remember.
+// setBack undoes an update, in the kernel and in what libcontainer and systemd remember.
 func (c *Container) setBack(config configs.Config, files cgroupfiles.Snapshot) error {
 	if config.Cgroups.Systemd && cgroups.IsCgroup2UnifiedMode() {
 		config.Cgroups.Unified = files.Changed() // or systemd would write the new values again at its next reload
 	}
-	_ = files.Restore() // so that no new value stands in the way of an old one
-	_ = c.set(config)   // it may fail to save its state, as it did before
+	_ = files.Restore()                     // so that no new value stands in the way of an old one
+	_ = libct.SetResources(c.inner, config) // it may fail to save its state, as it did before
 	if err := files.Restore(); err != nil {
 		return fmt.Errorf("put the old limits back: %w", err)
 	}

@@ -50,8 +50,9 @@ func TestEachKindHasAStateVersionOfItsOwn(t *testing.T) {
 func TestTheProductNeverAsksForAName(t *testing.T) {
 	byName := regexp.MustCompile(`\.UsesGvisor\b|\bIsolation(Gvisor|Namespaces)\b|isolation\.(Gvisor|Namespaces)\b|` +
 		`Isolation\)? [!=]=|switch .*Isolation\)? \{|([!=]=|case) "gvisor"`)
-	// These lines declare the released names, and pair each name with its driver.
-	declaration := regexp.MustCompile(`^\s*//|^\tIsolation\w+ Isolation = |^func \(p \*Profile\) UsesGvisor`)
+	// These lines declare the released names, and pair a name with its driver.
+	declaration := regexp.MustCompile(`^\s*//|^\tIsolation\w+ Isolation = |^func \(p \*Profile\) UsesGvisor|` +
+		`^func \(\*Kernel\) Name`)
 	const drivers = "runtime/internal/driver/table.go"
 	notProduct := []string{".git", "build", "integration", "node_modules"}
 

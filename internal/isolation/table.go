@@ -51,7 +51,7 @@ var kinds = []Kind{
 			NoProc:             "gVisor is started from there",
 			ExtraFiles:         "only stdio is passed through",
 			NotifySocket:       "NOTIFY_SOCKET is set, and the workload can reach no Unix socket of the host",
-			Launcher:           "a parked container, as the sandbox uses, starts its commands on the host's kernel",
+			Launcher:           "a sandbox starts its commands on the host's kernel",
 			EarlyExec:          "the container has no kernel until then",
 			SubCgroups:         "under gVisor a command cannot have a cgroup of its own",
 		},

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// One process makes a ruleset and others take it on, which libraries for Landlock do not offer.
+
 const (
 	// Without REFER, which came with version 2, no file could be moved to another folder.
 	leastVersion    = 2
@@ -18,22 +20,25 @@ const (
 	refer      = unix.LANDLOCK_ACCESS_FS_REFER
 	fileWrites = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	writes     = fileWrites | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
-		unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SOCK |
-		unix.LANDLOCK_ACCESS_FS_MAKE_FIFO | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK | unix.LANDLOCK_ACCESS_FS_MAKE_SYM
+		unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG |
+		unix.LANDLOCK_ACCESS_FS_MAKE_SOCK | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK |
+		unix.LANDLOCK_ACCESS_FS_MAKE_SYM
 )
 
-// Ruleset denies what it governs, except where a rule grants it. Rules count until a process takes it on.
-type Ruleset struct {
+// ruleset denies what it governs, except where a rule grants it. Rules count until a process takes it on.
+type ruleset struct {
 	*os.File
 	governs uint64
 }
 
-// New returns a ruleset with no rules. It always governs moves between folders.
-func New(governsPrograms, governsWrites bool) (*Ruleset, error) {
+// newRuleset returns a ruleset with no rules. It always governs moves between folders.
+func newRuleset(governsPrograms, governsWrites bool) (*ruleset, error) {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 || version < leastVersion {
 		return nil, &policy.Refusal{
-			What: "a container on this node", Why: "the profile lists programs, which needs Landlock 2: Linux 5.19 or later, with landlock in the boot option lsm=",
+			What: "a container on this node",
+Why: "the profile lists programs, which needs Landlock 2: " +
+"Linux 5.19 or later, with landlock in the boot option lsm=",
 		}
 	}
 	attributes := unix.LandlockRulesetAttr{Handled_access_fs: refer}
@@ -46,41 +51,41 @@ func New(governsPrograms, governsWrites bool) (*Ruleset, error) {
 	if version < truncateVersion {
 		attributes.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
-	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes.Handled_access_fs), 0)
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET,
+uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes.Handled_access_fs), 0)
 	if errno != 0 {
 		return nil, os.NewSyscallError("landlock_create_ruleset", errno)
 	}
-	return &Ruleset{os.NewFile(fd, "ruleset"), attributes.Handled_access_fs}, nil
+	return &ruleset{os.NewFile(fd, "ruleset"), attributes.Handled_access_fs}, nil
 }
 
-// GrantExecute lets an open file, or all that is in an open folder, be executed.
-func (r *Ruleset) GrantExecute(handle int) error { return r.grant(handle, execute) }
+// grantMoves lets files move between the folders in an open folder, as far as that gains them nothing.
+func (r *ruleset) grantMoves(handle int) error { return r.grant(handle, refer) }
 
-// GrantMoves lets files move between the folders in an open folder, as far as that gains them nothing.
-func (r *Ruleset) GrantMoves(handle int) error { return r.grant(handle, refer) }
+// grantOverwrite lets an open file, or those in an open folder, be written. None can be made or removed.
+func (r *ruleset) grantOverwrite(handle int) error { return r.grant(handle, fileWrites) }
 
-// GrantOverwrite lets an open file, or those in an open folder, be written. None can be made or removed.
-func (r *Ruleset) GrantOverwrite(handle int) error { return r.grant(handle, fileWrites) }
-
-// GrantWrite lets an open file, or all that is in an open folder, be changed in any way.
-func (r *Ruleset) GrantWrite(handle int) error {
+// grantWrite lets an open file, or all that is in an open folder, be changed in any way.
+func (r *ruleset) grantWrite(handle int) error {
 	var info unix.Stat_t
 	if err := unix.Fstat(handle, &info); err != nil || info.Mode&unix.S_IFMT != unix.S_IFDIR {
-		return r.GrantOverwrite(handle)
+		return r.grantOverwrite(handle)
 	}
 	return r.grant(handle, writes)
 }
 
-func (r *Ruleset) grant(handle int, access uint64) error {
+func (r *ruleset) grant(handle int, access uint64) error {
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: access & r.governs, Parent_fd: int32(handle)}
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.Fd(), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,
+r.Fd(), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+if errno != 0 {
 		return fmt.Errorf("add a Landlock rule: %w", errno)
 	}
 	return nil
 }
 
-// TakeOn puts the calling thread, and all that it becomes or starts, under a ruleset for good.
-func TakeOn(ruleset int) error {
+// restrictSelf puts the calling thread, and all that it becomes or starts, under a ruleset for good.
+func restrictSelf(ruleset int) error {
 	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0); errno != 0 {
 		return os.NewSyscallError("landlock_restrict_self", errno)
 	}

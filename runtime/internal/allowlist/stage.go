@@ -1,13 +1,10 @@
 package allowlist
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hardened/internal/environ"
 	"hardened/runtime/internal/sealed"
-	"io"
-	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -19,8 +16,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Command is the argument with which our program calls [Run].
-const Command = "confine"
+// The stage is the last step before a workload that has a list of programs. Landlock forbids mounting,
+// so libcontainer's init cannot take the rulesets on. That init runs our own program once more instead.
+
+// StageCommand is the argument with which our program calls [RunStage].
+const StageCommand = "confine"
 
 // job is the process as it was asked for.
 type job struct {
@@ -30,42 +30,38 @@ type job struct {
 	Rulesets  []int
 }
 
-// Interpose makes a process go through the stage, and under the rulesets. The caller closes the file once it has started.
+// AddStage makes a process go through the stage. The caller closes the file once the process has started.
 // The stage gets none of the workload's variables, which could steer it while it is still free.
-func Interpose(process *libcontainer.Process, path string, rulesets []*os.File) (*os.File, error) {
+func AddStage(process *libcontainer.Process, path string, rulesets []*os.File) (*os.File, error) {
 	const firstExtra = 3
 	j := job{Path: path, Cwd: process.Cwd, Args: process.Args, Env: process.Env}
 	for _, ruleset := range rulesets {
 		j.Rulesets = append(j.Rulesets, firstExtra+len(process.ExtraFiles))
 		process.ExtraFiles = append(process.ExtraFiles, ruleset)
 	}
-	content, err := json.Marshal(j)
+	file, err := sealed.New(j)
 	if err != nil {
 		return nil, err
 	}
-	file, err := sealed.New(content)
-	if err != nil {
-		return nil, err
-	}
-	process.Args, process.Env = []string{"/proc/self/exe", Command, strconv.Itoa(firstExtra + len(process.ExtraFiles))}, []string{"GOMAXPROCS=1"}
+	process.Args = []string{"/proc/self/exe", StageCommand, strconv.Itoa(firstExtra + len(process.ExtraFiles))}
+	process.Env = []string{"GOMAXPROCS=1"}
 	process.ExtraFiles = append(process.ExtraFiles, file)
 	return file, nil
 }
 
-// Run returns only if it fails. The caller has locked its thread.
-func Run(args []string) error {
+// RunStage returns only if it fails. The caller has locked its thread.
+func RunStage() error {
 	var j job
-	fd, err := strconv.Atoi(strings.Join(args, " "))
+	fd, err := strconv.Atoi(strings.Join(os.Args[2:], " "))
 	if err == nil {
-		unix.CloseOnExec(fd)
-		err = json.NewDecoder(io.NewSectionReader(os.NewFile(uintptr(fd), "job"), 0, math.MaxInt64)).Decode(&j)
+		err = sealed.Read(os.NewFile(uintptr(fd), "job"), &j)
 	}
 	if err != nil || len(j.Args) == 0 || len(j.Rulesets) == 0 {
-		return errors.New(Command + " is for the runtime's own use")
+		return errors.New(StageCommand + " is for the runtime's own use")
 	}
 	for _, ruleset := range j.Rulesets {
 		unix.CloseOnExec(ruleset)
-		if err := TakeOn(ruleset); err != nil {
+		if err := restrictSelf(ruleset); err != nil {
 			return err
 		}
 	}

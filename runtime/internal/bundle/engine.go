@@ -5,10 +5,12 @@ import (
 	"hardened/internal/layout"
 	"hardened/internal/node/enginenames"
 	"hardened/policy"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
 )
 
 // Names returns what people call a container: its name in its engine, or its name in its pod and
@@ -25,15 +27,16 @@ func Names(id, dir string, spec *specs.Spec) (name, pod string) {
 	return name, ""
 }
 
-// TerminationLog returns the host's path of the file whose text Kubernetes shows as a container's last message, if any.
-func TerminationLog(spec *specs.Spec) string {
+// OpenTerminationLog opens the file whose text Kubernetes shows as a container's last message. It is nil if none opens.
+func OpenTerminationLog(spec *specs.Spec) *os.File {
 	pod, _ := kube.PodOf(spec.Annotations)
 	// A pod chooses where it is mounted, so go by where the kubelet keeps it.
-	home := "/pods/" + pod.UID + "/containers/" + pod.Container
+	folder := "/pods/" + pod.UID + "/containers/" + pod.Container
 	for _, mount := range spec.Mounts {
-		if policy.IsBind(mount) && strings.HasSuffix(filepath.Dir(mount.Source), home) {
-			return mount.Source
+		if policy.IsBind(mount) && strings.HasSuffix(filepath.Dir(mount.Source), folder) {
+			log, _ := os.OpenFile(mount.Source, os.O_WRONLY|os.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+			return log
 		}
 	}
-	return ""
+	return nil
 }

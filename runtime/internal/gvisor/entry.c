@@ -1,6 +1,7 @@
-// The doorway is the first program of each process that runsc starts: doorway COMMAND UMASK PROGRAM [ARGUMENT...]
+// The guest entry is the first program of each process that runsc starts. Its arguments are
+// ENTRY_COMMAND UMASK PROGRAM [ARGUMENT...]
 // runsc's own filter would know no error but EPERM, and would not cover execs.
-// It runs before Go's runtime does, which takes a hundred slow calls to start and would obey the workload's variables.
+// It runs before Go's runtime, which takes a hundred slow calls to start and would obey the workload's variables.
 #include "entry.h"
 
 #include <errno.h>
@@ -16,9 +17,9 @@
 
 enum { FAILED = 125, CANNOT_EXECUTE, NOT_FOUND };
 
-static _Noreturn void give_up(const char *deed, const char *object, int code)
+static _Noreturn void fail(const char *action, const char *object, int code)
 {
-	dprintf(STDERR_FILENO, "hardened: cannot %s %s: %m\n", deed, object);
+	dprintf(STDERR_FILENO, "hardened: cannot %s %s: %m\n", action, object);
 	_exit(code);
 }
 
@@ -34,13 +35,13 @@ static int install_filter(void)
 }
 
 // glibc passes a constructor the program's arguments.
-__attribute__((constructor)) static void doorway(int argc, char **argv)
+__attribute__((constructor)) static void enter(int argc, char **argv)
 {
 	if (argc < 4 || strcmp(argv[1], ENTRY_COMMAND) != 0)
 		return;
 	umask(atoi(argv[2]));
 	if (install_filter() < 0)
-		give_up("install", "the system call filter", FAILED);
+		fail("install", "the system call filter", FAILED);
 	execvp(argv[3], argv + 3);
-	give_up("run", argv[3], errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
+	fail("run", argv[3], errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
 }

@@ -11,17 +11,19 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
+// The guest entry, in entry.c, begins each process on the guest kernel, and puts it under the workload's filter.
 const (
-	doorwayInGuest = C.ENTRY_FOLDER
-	doorwayProgram = "/doorway"
-	doorwayFilter  = "/" + C.ENTRY_FILTER
+	entryInGuest = C.ENTRY_FOLDER
+	entryProgram = "/doorway"
+	entryFilter  = "/" + C.ENTRY_FILTER
 )
 
-// throughDoorway returns a process as runsc is to start it. What is left out applies to its stand-in, on the host.
-func (j *Job) throughDoorway(p *specs.Process) *specs.Process {
-	umask := cmp.Or(p.User.Umask, j.Process.User.Umask, new(uint32(0o022)))
+// throughEntry returns a process as runsc is to start it. What it leaves out applies to our process on the host.
+func (k *Kernel) throughEntry(p *specs.Process) *specs.Process {
+	umask := cmp.Or(p.User.Umask, k.job.Process.User.Umask, new(uint32(0o022)))
+	entry := []string{entryInGuest + entryProgram, C.ENTRY_COMMAND, fmt.Sprint(*umask)}
 	return &specs.Process{
-		Args: slices.Concat([]string{doorwayInGuest + doorwayProgram, C.ENTRY_COMMAND, fmt.Sprint(*umask)}, p.Args),
-		Env:  p.Env, Cwd: p.Cwd, User: p.User, Terminal: p.Terminal, Capabilities: p.Capabilities, Rlimits: p.Rlimits, NoNewPrivileges: true,
+		Args: slices.Concat(entry, p.Args), Env: p.Env, Cwd: p.Cwd, User: p.User, Terminal: p.Terminal,
+		Capabilities: p.Capabilities, Rlimits: p.Rlimits, NoNewPrivileges: true,
 	}
 }

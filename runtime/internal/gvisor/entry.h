@@ -1,4 +1,4 @@
-// A shim that outlives an upgrade starts a newer doorway, so these and its arguments never change.
+// A shim that outlives an upgrade starts a newer guest entry, so these and its arguments never change.
 #pragma once
 
 #define ENTRY_COMMAND "gvisor-doorway"

@@ -1,119 +1,96 @@
-// Package gvisor runs a workload on a gVisor kernel, inside a container that libcontainer has built from the same plan.
-// So gVisor has that container's cgroups, network and mounts from its first instruction, and reaches no more than they give.
-//
-// Our own program plays three parts in that:
-//
-//   - The warden is the container's first process. It starts runsc, gives up its privileges, and stands in for the workload.
-//   - A visitor is what an exec starts. It hands its stdio to the warden, and stands in for the command.
-//   - The doorway, in doorway.c, begins each process on the guest kernel, and puts it under the guest's filter.
+// Package gvisor is the guest kernel that runsc starts. Package guest has the supervisor that drives it.
 package gvisor
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/internal/plaintext"
-	"hardened/runtime/internal/sealed"
-	"io"
-	"math"
+	"hardened/internal/isolation"
+	"hardened/internal/node/runsc"
+	"hardened/policy"
+	"hardened/runtime/internal/guest"
 	"os"
-	"slices"
+	"syscall"
 
-	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/opencontainers/runc/libcontainer/utils"
 	"golang.org/x/sys/unix"
 )
 
-// The arguments with which our program plays a part.
-const (
-	command     = "gvisor"
-	wardenPart  = "warden"
-	visitorPart = "visitor"
-)
+// Kernel is a [guest.Kernel]. The zero value is ready.
+type Kernel struct {
+	job     *guest.Job
+	trace   *trace
+	process *os.Process
+}
 
-// The descriptors that follow stdio. A visitor has only the first two.
-const (
-	jobFD = 3 + iota
-	socketFD
-	tallyFD
-	runscFD
-	doorwayFD
-)
+// Name is that of the isolation.
+func (*Kernel) Name() string { return isolation.Gvisor }
 
-// Exit codes, as a shell and Docker give them.
-const (
-	failed = 125
-	killed = 128 + int(unix.SIGKILL)
-)
+// setupCapabilities are gone before the workload's first instruction.
+var setupCapabilities = []string{
+	"CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_MKNOD", "CAP_CHOWN", "CAP_DAC_OVERRIDE",
+	"CAP_SETUID", "CAP_SETGID", "CAP_SETFCAP", "CAP_SETPCAP",
+}
 
-// Init returns at once, unless this process is a warden or a visitor. Call it from an init function, which has the main thread.
-func Init() {
-	if len(os.Args) < 2 || os.Args[1] != command {
-		return
+// Prepare finds runsc, and makes the working folder, which runsc cannot do once the root is read-only.
+func (*Kernel) Prepare(plan *policy.Plan) (program string, capabilities []string, err error) {
+	if program, err = runsc.Find(); err != nil {
+		what := fmt.Sprintf(`the profile %s, which has isolation = "gvisor"`, plan.Profile.Name)
+		return "", nil, &policy.Refusal{What: what, Why: err.Error(), Hint: runsc.Remedy}
 	}
-	code, err := play(os.Args[2:])
+	if plan.Spec.Root.Readonly {
+		if root, err := os.OpenRoot(plan.Spec.Root.Path); err == nil {
+			defer root.Close()
+			_ = root.MkdirAll("."+plan.Spec.Process.Cwd, 0o755) // runsc says so if it is missing
+		}
+	}
+	return program, setupCapabilities, nil
+}
+
+// Create moves the calling thread to runsc's root, and has runsc create the kernel there.
+func (k *Kernel) Create(job *guest.Job) error {
+	k.job = job
+	mounts, err := enterRoot(job)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "hardened:", plaintext.Line(err.Error()))
-		code = cmp.Or(code, failed)
+		return err
 	}
-	os.Exit(code)
-}
-
-func play(args []string) (int, error) {
-	if err := unix.CloseRange(jobFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
-		return 0, os.NewSyscallError("close_range", err)
+	if err := writeJSON(bundleFolder+"/config.json", k.spec(mounts[0], mounts[1:])); err != nil {
+		return err
 	}
-	switch {
-	case slices.Equal(args, []string{wardenPart}) && os.Getpid() == 1:
-		return runWarden()
-	case slices.Equal(args, []string{visitorPart}):
-		return runVisitor()
+	if k.trace, err = startTrace(job.Permitted); err != nil {
+		return err
 	}
-	return 0, errors.New("this command is for the runtime's own use")
-}
-
-// StandIn is the process that libcontainer starts in place of the workload's. The caller closes it once that has started.
-type StandIn struct {
-	Process *specs.Process
-	// Files are its descriptors from 3 on.
-	Files []*os.File
-}
-
-// newStandIn keeps of the workload only its terminal and its place with the schedulers. Its variables could steer our program.
-func newStandIn(part string, workload *specs.Process, job any, capabilities []string, openFiles uint64) (*StandIn, error) {
-	content, err := json.Marshal(job)
-	if err != nil {
-		return nil, err
-	}
-	file, err := sealed.New(content)
-	if err != nil {
-		return nil, err
-	}
-	return &StandIn{Files: []*os.File{file}, Process: &specs.Process{
-		// libcontainer enters the folder at create, so what [CheckWarden] has seen there cannot be swapped before the start.
-		Cwd: "/proc", Args: []string{"self/exe", command, part}, Env: []string{"HOME=/", "GOMAXPROCS=1"}, NoNewPrivileges: true,
-		Capabilities: &specs.LinuxCapabilities{Bounding: capabilities, Effective: capabilities, Permitted: capabilities},
-		Rlimits:      []specs.POSIXRlimit{{Type: "RLIMIT_NOFILE", Soft: openFiles, Hard: openFiles}, {Type: "RLIMIT_RTPRIO"}, {Type: "RLIMIT_CORE"}},
-		Terminal:     workload.Terminal, ConsoleSize: workload.ConsoleSize, Scheduler: workload.Scheduler, IOPriority: workload.IOPriority,
-	}}, nil
-}
-
-// add takes over a file that has just been opened.
-func (s *StandIn) add(file *os.File, err error) error {
-	if err == nil {
-		s.Files = append(s.Files, file)
-	}
+	k.process, err = runscCreate(mounts[0].flags&unix.ST_RDONLY != 0)
 	return err
 }
 
-// Close closes our copies of the files.
-func (s *StandIn) Close() {
-	for _, file := range s.Files {
-		_ = file.Close()
+// Start fails unless the kernel reports its calls.
+func (k *Kernel) Start() error {
+	if err := runscStart(); err != nil {
+		return err
 	}
+	if !k.trace.awaitStart() { // runsc only logs a session that it could not set up
+		return errors.New("this runsc does not report the calls that must be watched")
+	}
+	return nil
 }
 
-func readJob(file *os.File, job any) error {
-	defer file.Close()
-	return json.NewDecoder(io.NewSectionReader(file, 0, math.MaxInt64)).Decode(job)
+// Signal is for the workload's first process.
+func (k *Kernel) Signal(signal syscall.Signal) {
+	passSignal(signal, k.process, 1, k.job.Process.Terminal)
+}
+
+// Reaped ends the container when the kernel's own process has ended.
+func (k *Kernel) Reaped(pid int, status unix.WaitStatus) {
+	if pid == k.process.Pid {
+		k.trace.drain()
+		if crash := lastCrash(); crash != "" {
+			guest.Exit(guest.Killed, errors.New("gVisor's kernel crashed: "+crash))
+		}
+		guest.Exit(utils.ExitStatus(status), nil)
+	}
+	// On the systrap platform the host's filter meets a fatal or a 32-bit call first,
+	// and gVisor would wait for ever for the caller.
+	if status.Signal() == unix.SIGSYS {
+		guest.Exit(guest.Killed, nil)
+	}
 }

@@ -43,8 +43,10 @@ func parseReport(message []byte) (r report, err error) {
 	if len(message) < headerSize {
 		return r, errMalformed
 	}
-	start, dropped := int(binary.LittleEndian.Uint16(message)), binary.LittleEndian.Uint32(message[4:])
-	switch r.kind = binary.LittleEndian.Uint16(message[2:]); {
+	start := int(binary.LittleEndian.Uint16(message))
+r.kind = binary.LittleEndian.Uint16(message[2:])
+dropped := binary.LittleEndian.Uint32(message[4:])
+switch {
 	case start < headerSize || start > len(message):
 		return r, errMalformed
 	case dropped > 0:
@@ -55,7 +57,8 @@ func parseReport(message []byte) (r report, err error) {
 		status, _, statusErr := findField(message[start:], statusField)
 		_, context, contextErr := findField(message[start:], contextField)
 		r.process, _, err = findField(context, processField)
-		r.status, err = syscall.WaitStatus(status), errors.Join(statusErr, contextErr, err)
+		r.status = syscall.WaitStatus(status)
+err = errors.Join(statusErr, contextErr, err)
 	}
 	return r, err
 }
@@ -66,7 +69,8 @@ func findField(message []byte, wanted uint64) (number uint64, inner []byte, err 
 	next := func() uint64 {
 		value, size := binary.Uvarint(message)
 		if size <= 0 {
-			size, err = len(message), errMalformed
+			size = len(message)
+err = errMalformed
 		}
 		message = message[size:]
 		return value
@@ -76,7 +80,8 @@ func findField(message []byte, wanted uint64) (number uint64, inner []byte, err 
 		var content []byte
 		switch {
 		case err == nil && key&7 == bytesType && value <= uint64(len(message)):
-			content, message, value = message[:value], message[value:], 0
+			content, message = message[:value], message[value:]
+value = 0
 		case err != nil || key&7 != numberType:
 			return 0, nil, errMalformed
 		}

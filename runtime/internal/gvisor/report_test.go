@@ -29,7 +29,8 @@ func newTestTrace(t testing.TB, reported ...int) (*trace, func() guestreport.Rep
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = page.Close() })
-	return &trace{reported: reported, tally: guestreport.Writer{Page: page}, started: make(chan struct{})}, func() guestreport.Report {
+	made := &trace{reported: reported, counts: guestreport.Writer{Page: page}, started: make(chan struct{})}
+return made, func() guestreport.Report {
 		read, err := guestreport.Read(page)
 		if err != nil {
 			t.Fatal(err)
@@ -38,7 +39,7 @@ func newTestTrace(t testing.TB, reported ...int) (*trace, func() guestreport.Rep
 	}
 }
 
-func TestOnlyWhatWasAskedForIsTallied(t *testing.T) {
+func TestOnlyWhatWasAskedForIsCounted(t *testing.T) {
 	mount, _ := syscalls.Arch(runtime.GOARCH).Number("mount")
 	fatal, _ := syscalls.Arch(runtime.GOARCH).Number("init_module")
 	trace, read := newTestTrace(t, mount, fatal)
@@ -57,7 +58,8 @@ func TestOnlyWhatWasAskedForIsTallied(t *testing.T) {
 		t.Errorf("a fatal call gave %v", err)
 	}
 	want := guestreport.Report{Status: 11}
-	if want.Calls[mount], want.Calls[fatal] = 1, 1; read() != want {
+	want.Calls[mount], want.Calls[fatal] = 1, 1
+if read() != want {
 		t.Errorf("got %v", read())
 	}
 }

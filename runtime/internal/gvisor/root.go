@@ -1,6 +1,8 @@
 package gvisor
 
 import (
+	"hardened/runtime/internal/mountns"
+	"hardened/runtime/internal/guest"
 	"errors"
 	"fmt"
 	"hardened/policy"
@@ -14,26 +16,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The backstage is the root in which runsc runs: a small filesystem in memory, of which the workload is served only the first three.
+// runsc runs in a root of its own: a small filesystem in memory. The workload is served only the first three of these.
 const (
 	guestRoot     = "/guest"
 	mountsFolder  = "/mounts"
-	doorwayFolder = "/doorway"
+	entryFolder = "/entry"
 	runscProgram  = "/runsc"
 	bundleFolder  = "/bundle"
 )
 
-// served is a mount that gVisor is to pass on to the workload.
-type served struct {
+// guestMount is a mount that gVisor is to pass on to the workload.
+type guestMount struct {
 	destination string
-	tree        int
+	tree        *os.File
 	// flags are those of statfs.
 	flags int64
 }
 
-// enterBackstage moves the calling thread alone there, and returns the container's root and then its mounts.
-// The thread also leaves the network, since runsc listens on an abstract socket, which a pod's other containers could reach.
-func enterBackstage(job *Job) ([]served, error) {
+// enterRoot moves the calling thread alone to runsc's root, and returns the container's root and then its mounts.
+// The thread also leaves the network: runsc listens on an abstract socket, which a pod's other containers could reach.
+func enterRoot(job *guest.Job) ([]guestMount, error) {
 	if err := unix.Unshare(unix.CLONE_NEWNS | unix.CLONE_NEWNET); err != nil {
 		return nil, os.NewSyscallError("unshare", err)
 	}
@@ -41,11 +43,10 @@ func enterBackstage(job *Job) ([]served, error) {
 		return nil, os.NewSyscallError("mount", err)
 	}
 	// The working folder is the container's /proc. Once that is covered, no link in the image can lead to it.
-	proc, err := copyMount(".")
+	proc, err := mountns.Copy(unix.AT_FDCWD, ".", unix.AT_RECURSIVE)
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(proc)
 	if err := unix.Mount("tmpfs", ".", "tmpfs", unix.MS_RDONLY, "size=4096"); err != nil {
 		return nil, fmt.Errorf("cover /proc: %w", err)
 	}
@@ -57,12 +58,12 @@ func enterBackstage(job *Job) ([]served, error) {
 		return nil, fmt.Errorf("make a root for runsc: %w", err)
 	}
 	for i, mount := range mounts {
-		err = errors.Join(err, attach(mount.tree, sourceOf(i)), unix.Close(mount.tree))
+		err = errors.Join(err, attach(mount.tree, sourceOf(i)))
 	}
-	return mounts, errors.Join(err, furnishProc(proc, job.Memory), furnishPrograms(job.Filter))
+	return mounts, errors.Join(err, addProc(proc, job.Memory), addPrograms(job.Filter))
 }
 
-// sourceOf says where in the backstage one of the served mounts is.
+// sourceOf says where in runsc's root one of the guest's mounts is.
 func sourceOf(index int) string {
 	if index == 0 {
 		return guestRoot
@@ -71,21 +72,22 @@ func sourceOf(index int) string {
 }
 
 // copyMounts resolves each destination while the container's root is ours, so that no link can lead out of it.
-func copyMounts(planned []specs.Mount) ([]served, error) {
+func copyMounts(planned []specs.Mount) ([]guestMount, error) {
 	if info, err := os.Lstat("/dev"); err != nil || !info.IsDir() {
 		return nil, errors.New("/dev is not a folder, so the workload could replace what is in it")
 	}
-	mounts := make([]served, 1)
+	mounts := make([]guestMount, 1)
 	for _, mount := range planned {
 		destination, err := filepath.EvalSymlinks(path.Join("/", mount.Destination))
 		switch {
 		case errors.Is(err, fs.ErrNotExist): // a later mount covers it
 		case err != nil:
 			return nil, err
-		case strings.HasPrefix(destination+"/", doorwayInGuest+"/"):
-			return nil, fmt.Errorf("a mount at %s would cover %s", mount.Destination, doorwayInGuest)
-		case destination != "/" && destination != "/dev" && (policy.IsBind(mount) || mount.Type == "tmpfs"): // gVisor has the others of its own
-			copied, err := serve(destination)
+		case strings.HasPrefix(destination+"/", entryInGuest+"/"):
+			return nil, fmt.Errorf("a mount at %s would cover %s", mount.Destination, entryInGuest)
+		case destination == "/", destination == "/dev":
+		case policy.IsBind(mount), mount.Type == "tmpfs": // gVisor has the others of its own
+			copied, err := copyForGuest(destination)
 			if err != nil {
 				return nil, err
 			}
@@ -95,36 +97,33 @@ func copyMounts(planned []specs.Mount) ([]served, error) {
 	// runsc makes mount points here, though gVisor has its own devices.
 	err := unix.Mount("tmpfs", "/dev", "tmpfs", 0, "size=4096,mode=755")
 	if err == nil {
-		mounts[0], err = serve("/")
+		mounts[0], err = copyForGuest("/")
 	}
 	return mounts, err
 }
 
-func serve(destination string) (served, error) {
+func copyForGuest(destination string) (guestMount, error) {
 	var filesystem unix.Statfs_t
-	tree, err := copyMount(destination)
+	tree, err := mountns.Copy(unix.AT_FDCWD, destination, unix.AT_RECURSIVE)
 	if err == nil {
-		err = unix.Fstatfs(tree, &filesystem)
+		err = unix.Fstatfs(int(tree.Fd()), &filesystem)
 	}
-	return served{destination, tree, filesystem.Flags}, err
+	return guestMount{destination, tree, filesystem.Flags}, err
 }
 
-func copyMount(path string) (int, error) {
-	tree, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
-	if err != nil {
-		return 0, &os.PathError{Op: "copy the mount of", Path: path, Err: err}
-	}
-	return tree, nil
-}
-
-// changeRoot mounts the backstage on the working folder, and leaves the container's root for it.
+// changeRoot mounts runsc's root on the working folder, and leaves the container's root for it.
 func changeRoot() error {
 	context, err := unix.Fsopen("tmpfs", unix.FSOPEN_CLOEXEC)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(context)
-	if err := errors.Join(unix.FsconfigSetString(context, "size", "32m"), unix.FsconfigSetString(context, "mode", "755"), unix.FsconfigCreate(context)); err != nil {
+	err = errors.Join(
+		unix.FsconfigSetString(context, "size", "32m"),
+		unix.FsconfigSetString(context, "mode", "755"),
+		unix.FsconfigCreate(context),
+	)
+	if err != nil {
 		return err
 	}
 	root, err := unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID)
@@ -144,32 +143,36 @@ func changeRoot() error {
 			return err
 		}
 	}
-	for _, folder := range []string{mountsFolder, doorwayFolder, bundleFolder, "/dev", "/tmp", "/unmasked"} {
+	for _, folder := range []string{mountsFolder, entryFolder, bundleFolder, "/dev", "/tmp", "/unmasked"} {
 		err = errors.Join(err, os.Mkdir(folder, 0o755))
 	}
 	return err
 }
 
-// attach makes a mount point of the tree's own kind.
-func attach(tree int, target string) error {
-	var info unix.Stat_t
-	err := unix.Fstat(tree, &info)
-	if info.Mode&unix.S_IFMT == unix.S_IFDIR {
-		err = errors.Join(err, os.Mkdir(target, 0o755))
-	} else {
-		err = errors.Join(err, os.WriteFile(target, nil, 0o644))
+// attach mounts a tree on a new mount point of its own kind, and closes it.
+func attach(tree *os.File, target string) error {
+	defer tree.Close()
+	info, err := tree.Stat()
+	if err == nil && info.IsDir() {
+		err = os.Mkdir(target, 0o755)
+	} else if err == nil {
+		err = os.WriteFile(target, nil, 0o644)
 	}
-	if err = errors.Join(err, unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)); err != nil {
+	if err == nil {
+		err = unix.MoveMount(int(tree.Fd()), "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
+	if err != nil {
 		return fmt.Errorf("mount %s: %w", target, err)
 	}
 	return nil
 }
 
-// furnishProc gives runsc the container's own, with its masks: gVisor's kernel keeps a copy.
-func furnishProc(proc int, memory int64) error {
+// addProc gives runsc the container's own, with its masks: gVisor's kernel keeps a copy.
+func addProc(proc *os.File, memory int64) error {
 	return errors.Join(
 		attach(proc, "/proc"),
-		// The kernel lets the file server mount one in its user namespace only if a whole one is in sight. It then drops this one.
+		// The kernel lets the file server mount one in its user namespace only if a whole one is in sight.
+		// The server then drops this one.
 		unix.Mount("proc", "/unmasked", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""),
 		// runsc tells the workload this size, and heaps are sized by it.
 		os.WriteFile("/meminfo", fmt.Appendf(nil, "MemTotal: %d kB\n", memory>>10), 0o444),
@@ -177,13 +180,13 @@ func furnishProc(proc int, memory int64) error {
 	)
 }
 
-func furnishPrograms(filter []byte) error {
+func addPrograms(filter []byte) error {
 	return errors.Join(
 		unix.Mknod("/dev/null", unix.S_IFCHR|0o666, int(unix.Mkdev(1, 3))),
-		attach(runscFD, runscProgram), unix.Close(runscFD),
-		attach(doorwayFD, doorwayFolder+doorwayProgram), unix.Close(doorwayFD),
-		os.WriteFile(doorwayFolder+doorwayFilter, filter, 0o444),
-		unix.Mount(doorwayFolder, doorwayFolder, "", unix.MS_BIND|unix.MS_REC, ""),
-		unix.Mount("", doorwayFolder, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY|unix.MS_NOSUID, ""),
+		attach(os.NewFile(guest.ProgramFD, "runsc"), runscProgram),
+		attach(os.NewFile(guest.OwnProgramFD, "entry"), entryFolder+entryProgram),
+		os.WriteFile(entryFolder+entryFilter, filter, 0o444),
+		unix.Mount(entryFolder, entryFolder, "", unix.MS_BIND|unix.MS_REC, ""),
+		unix.Mount("", entryFolder, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY|unix.MS_NOSUID, ""),
 	)
 }

@@ -20,22 +20,25 @@ const (
 	kernelPID = "/kernel.pid"
 )
 
-// runsc returns a command for the backstage's thread to start.
-func runsc(args ...string) *exec.Cmd {
-	// gVisor's own network stack would send packets that no cgroup program sees, and its overlay would hide writes from the engine.
+// runscCommand returns a command for the helper thread to start.
+func runscCommand(args ...string) *exec.Cmd {
+	// gVisor's own network stack would send packets that no cgroup program sees,
+	// and its overlay would hide writes from the engine.
 	flags := []string{"--root=/state", "--ignore-cgroups", "--network=host", "--overlay2=none"}
 	cmd := exec.Command(runscProgram, slices.Concat(flags, args)...)
-	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setsid: true} // a key at the terminal is the warden's to pass on
+	cmd.Env = []string{}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a key at the terminal is the supervisor's to pass on
 	return cmd
 }
 
-// createGuest returns gVisor's kernel, which waits for its start. It is an orphan, and so our child.
-func createGuest(isRootReadOnly bool) (*os.Process, error) {
+// runscCreate returns gVisor's kernel, which waits for its start. It is an orphan, and so our child.
+func runscCreate(isRootReadOnly bool) (*os.Process, error) {
 	access := "--file-access=shared" // or it would miss what the engine copies in
 	if isRootReadOnly {
 		access = "--file-access=exclusive"
 	}
-	create := runsc(access, "--log="+errorLog, "--panic-log="+crashLog, "--pod-init-config="+traceConfig, "create", "--bundle="+bundleFolder, "--pid-file="+kernelPID, guestID)
+	create := runscCommand(access, "--log="+errorLog, "--panic-log="+crashLog, "--pod-init-config="+traceConfig,
+"create", "--bundle="+bundleFolder, "--pid-file="+kernelPID, guestID)
 	create.Stdin, create.Stdout, create.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := create.Run(); err != nil {
 		return nil, fmt.Errorf("runsc create: %w", explain(err))
@@ -47,8 +50,8 @@ func createGuest(isRootReadOnly bool) (*os.Process, error) {
 	return os.FindProcess(pid)
 }
 
-func startGuest() error {
-	if err := runsc("--log="+errorLog, "start", guestID).Run(); err != nil {
+func runscStart() error {
+	if err := runscCommand("--log="+errorLog, "start", guestID).Run(); err != nil {
 		return fmt.Errorf("runsc start: %w", explain(err))
 	}
 	return nil

@@ -1,6 +1,8 @@
 package gvisor
 
 import (
+	"hardened/runtime/internal/guest"
+	"time"
 	"errors"
 	"fmt"
 	"hardened/internal/node/guestreport"
@@ -16,42 +18,83 @@ import (
 const (
 	traceConfig = "/trace.json"
 	traceSocket = "/trace.sock"
+
+	native = syscalls.Arch(runtime.GOARCH)
 )
+
+// reportTimeout is for a report that has been sent already.
+const reportTimeout = 5 * time.Second
 
 // errFatalCall ends a trace, and with it the container.
 var errFatalCall = errors.New("a fatal call")
 
-// trace takes what gVisor's kernel reports, and keeps the tally. A flood costs the container's own CPU time, and nobody else's.
+// trace takes what gVisor's kernel reports, and counts it in the guest report.
+// A flood costs the container's own CPU time, and nobody else's.
 type trace struct {
+	// reported are the numbers of the calls that gVisor is asked to report.
 	reported []int
-	tally    guestreport.Writer
+	counts   guestreport.Writer
 	conn     *net.UnixConn
-	// started is closed by the first report, which comes before the workload runs.
-	started    chan struct{}
-	hasStarted bool
+	// started is closed by the first report, which comes before the workload runs, and ended after the last.
+	started, ended chan struct{}
+	hasStarted     bool
 }
 
-// listenForTrace writes the session's config. Its socket has a path, so it is for the backstage's thread.
-func listenForTrace(reported []int) (*net.UnixListener, error) {
+// startTrace writes the session's config, and waits in the background for the kernel to connect.
+// Its socket has a path, so it is for the helper thread.
+func startTrace(permitted []string) (*trace, error) {
+	t := &trace{started: make(chan struct{}), ended: make(chan struct{})}
+	t.counts.Page = os.NewFile(guest.ReportFD, "guest report")
 	type object = map[string]any
-	points := []object{{"name": "container/start"}, {"name": "sentry/task_exit", "context_fields": []string{"group_id"}}}
-	for _, number := range reported {
-		points = append(points, object{"name": fmt.Sprintf("syscall/sysno/%d/enter", number)})
+	points := []object{
+		{"name": "container/start"},
+		{"name": "sentry/task_exit", "context_fields": []string{"group_id"}},
+	}
+	for number, name := range native.All() {
+		if syscalls.IsReportedByGvisor(name, permitted) {
+			t.reported = append(t.reported, number)
+			points = append(points, object{"name": fmt.Sprintf("syscall/sysno/%d/enter", number)})
+		}
 	}
 	// With a full socket the caller waits. By default its report would be dropped, and a flood could hide a fatal call.
-	sink := object{"name": "remote", "config": object{"endpoint": traceSocket, "retries": math.MaxInt32, "backoff_max": "2ms"}}
-	if err := writeJSON(traceConfig, object{"trace_session": object{"name": "Default", "points": points, "sinks": []object{sink}}}); err != nil {
+	sink := object{"endpoint": traceSocket, "retries": math.MaxInt32, "backoff_max": "2ms"}
+	session := object{"name": "Default", "points": points, "sinks": []object{{"name": "remote", "config": sink}}}
+	if err := writeJSON(traceConfig, object{"trace_session": session}); err != nil {
 		return nil, err
 	}
 	listener, err := net.ListenUnix("unixpacket", &net.UnixAddr{Name: traceSocket})
-	if err == nil {
-		listener.SetUnlinkOnClose(false) // on another thread, the path would be the image's
+	if err != nil {
+		return nil, err
 	}
-	return listener, err
+	listener.SetUnlinkOnClose(false) // on another thread, the path would be the image's
+	go func() {
+		switch err := t.follow(listener); {
+		case errors.Is(err, errFatalCall):
+			guest.Exit(guest.Killed, nil) // the monitor says why
+		case err != nil:
+			guest.Exit(guest.Killed, err)
+		}
+		close(t.ended)
+	}()
+	return t, nil
 }
 
-func newTrace(reported []int) *trace {
-	return &trace{reported: reported, tally: guestreport.Writer{Page: os.NewFile(tallyFD, "tally")}, started: make(chan struct{})}
+// awaitStart reports whether the kernel has told of the workload's start.
+func (t *trace) awaitStart() bool {
+	select {
+	case <-t.started:
+		return true
+	case <-t.ended:
+		return t.hasStarted
+	case <-time.After(reportTimeout):
+		return false
+	}
+}
+
+// drain reads what the kernel reported last, so that an exit right after a fatal call hides nothing.
+func (t *trace) drain() {
+	_ = t.conn.CloseRead()
+	<-t.ended
 }
 
 // follow takes one connection, and returns when that ends.
@@ -89,9 +132,10 @@ func (t *trace) take(message []byte) error {
 		t.hasStarted = true
 		close(t.started)
 	case r.kind == exitReport && r.process == 1:
-		return t.tally.SetStatus(r.status)
+		return t.counts.SetStatus(r.status)
 	case r.kind == callReport && r.call < guestreport.MaxCalls && slices.Contains(t.reported, int(r.call)):
-		if err = t.tally.Count(int(r.call)); syscalls.IsFatal(syscalls.Arch(runtime.GOARCH).Name(int(r.call))) {
+		err = t.counts.Count(int(r.call))
+if syscalls.IsFatal(native.Name(int(r.call))) {
 			return errFatalCall
 		}
 	}

@@ -1,4 +1,5 @@
-// Package libct translates between the OCI's types and libcontainer's.
+// Package libct translates between the OCI's types and libcontainer's. It also holds each thing that we assume of
+// libcontainer beyond its documented API, with a test, so that an upgrade of it fails here and not in a container.
 package libct
 
 import (
@@ -63,11 +64,22 @@ func Resources(resources *specs.LinuxResources) (*cgroups.Resources, error) {
 }
 
 var rlimitTypes = map[string]int{
-	"RLIMIT_AS": unix.RLIMIT_AS, "RLIMIT_CORE": unix.RLIMIT_CORE, "RLIMIT_CPU": unix.RLIMIT_CPU, "RLIMIT_DATA": unix.RLIMIT_DATA,
-	"RLIMIT_FSIZE": unix.RLIMIT_FSIZE, "RLIMIT_LOCKS": unix.RLIMIT_LOCKS, "RLIMIT_MEMLOCK": unix.RLIMIT_MEMLOCK,
-	"RLIMIT_MSGQUEUE": unix.RLIMIT_MSGQUEUE, "RLIMIT_NICE": unix.RLIMIT_NICE, "RLIMIT_NOFILE": unix.RLIMIT_NOFILE,
-	"RLIMIT_NPROC": unix.RLIMIT_NPROC, "RLIMIT_RSS": unix.RLIMIT_RSS, "RLIMIT_RTPRIO": unix.RLIMIT_RTPRIO,
-	"RLIMIT_RTTIME": unix.RLIMIT_RTTIME, "RLIMIT_SIGPENDING": unix.RLIMIT_SIGPENDING, "RLIMIT_STACK": unix.RLIMIT_STACK,
+	"RLIMIT_AS":         unix.RLIMIT_AS,
+	"RLIMIT_CORE":       unix.RLIMIT_CORE,
+	"RLIMIT_CPU":        unix.RLIMIT_CPU,
+	"RLIMIT_DATA":       unix.RLIMIT_DATA,
+	"RLIMIT_FSIZE":      unix.RLIMIT_FSIZE,
+	"RLIMIT_LOCKS":      unix.RLIMIT_LOCKS,
+	"RLIMIT_MEMLOCK":    unix.RLIMIT_MEMLOCK,
+	"RLIMIT_MSGQUEUE":   unix.RLIMIT_MSGQUEUE,
+	"RLIMIT_NICE":       unix.RLIMIT_NICE,
+	"RLIMIT_NOFILE":     unix.RLIMIT_NOFILE,
+	"RLIMIT_NPROC":      unix.RLIMIT_NPROC,
+	"RLIMIT_RSS":        unix.RLIMIT_RSS,
+	"RLIMIT_RTPRIO":     unix.RLIMIT_RTPRIO,
+	"RLIMIT_RTTIME":     unix.RLIMIT_RTTIME,
+	"RLIMIT_SIGPENDING": unix.RLIMIT_SIGPENDING,
+	"RLIMIT_STACK":      unix.RLIMIT_STACK,
 }
 
 // Process returns libcontainer's form of a planned process, with no files attached yet.
@@ -82,7 +94,8 @@ func Process(p *specs.Process) (*libcontainer.Process, error) {
 		NoNewPrivileges: &p.NoNewPrivileges, AppArmorProfile: p.ApparmorProfile, Label: p.SelinuxLabel,
 		Scheduler: p.Scheduler, IOPriority: p.IOPriority, CPUAffinity: affinity,
 		Capabilities: &configs.Capabilities{
-			Bounding: sets.Bounding, Effective: sets.Effective, Permitted: sets.Permitted, Inheritable: sets.Inheritable, Ambient: sets.Ambient,
+			Bounding: sets.Bounding, Effective: sets.Effective, Permitted: sets.Permitted,
+			Inheritable: sets.Inheritable, Ambient: sets.Ambient,
 		},
 		LogLevel: strconv.Itoa(int(logrus.GetLevel())),
 	}
@@ -103,10 +116,11 @@ func Process(p *specs.Process) (*libcontainer.Process, error) {
 }
 
 // Inherit gives an exec what it does not set itself from the container's first process, as runc would.
-func Inherit(exec specs.Process, first *configs.Config) *specs.Process {
-	if sets := first.Capabilities; exec.Capabilities == nil && sets != nil {
+func Inherit(exec specs.Process, container *libcontainer.Container) *specs.Process {
+	if sets := container.Config().Capabilities; exec.Capabilities == nil && sets != nil {
 		exec.Capabilities = &specs.LinuxCapabilities{
-			Bounding: sets.Bounding, Effective: sets.Effective, Permitted: sets.Permitted, Inheritable: sets.Inheritable, Ambient: sets.Ambient,
+			Bounding: sets.Bounding, Effective: sets.Effective, Permitted: sets.Permitted,
+			Inheritable: sets.Inheritable, Ambient: sets.Ambient,
 		}
 	}
 	return &exec

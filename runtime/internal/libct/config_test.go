@@ -5,6 +5,7 @@ import (
 
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runc/libcontainer/specconv"
+	"github.com/opencontainers/runc/libcontainer/utils"
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
@@ -24,5 +25,35 @@ func TestAUserNamespaceOwnsOnlyItsOwnContainersDevices(t *testing.T) {
 	got := [3]uint32{before.Devices[0].Uid, inside.Devices[0].Uid, after.Devices[0].Uid}
 	if got != [3]uint32{0, 100000, 0} {
 		t.Errorf("the owners are %v", got)
+	}
+}
+
+func exampleConfig(t *testing.T) *configs.Config {
+	spec := specconv.Example()
+	spec.Annotations = map[string]string{"a": "1", "z": "2"}
+	config, err := Config(specconv.CreateOpts{Spec: spec, CgroupName: "c"}, "/bundle")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+func TestTheBundleReplacesNoAnnotation(t *testing.T) {
+	labels := exampleConfig(t).Labels
+	bundle, annotations := utils.Annotations(labels)
+	if bundle != "/bundle" || len(labels) != 3 || annotations["a"] != "1" || annotations["z"] != "2" {
+		t.Errorf("the labels are %q", labels)
+	}
+}
+
+func TestTunIsNotAmongTheDefaultDevices(t *testing.T) {
+	rules := exampleConfig(t).Cgroups.Devices
+	for _, rule := range rules {
+		if rule.Allow && rule.Major == 10 {
+			t.Errorf("a rule allows %+v", rule)
+		}
+	}
+	if len(rules) < 5 {
+		t.Errorf("only %d rules are left", len(rules))
 	}
 }

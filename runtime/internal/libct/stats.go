@@ -11,8 +11,11 @@ func Stats(from *cgroups.Stats) *types.Stats {
 	stats := &types.Stats{
 		CPU: types.Cpu{
 			Usage: types.CpuUsage{
-				Total: cpu.CpuUsage.TotalUsage, Kernel: cpu.CpuUsage.UsageInKernelmode, User: cpu.CpuUsage.UsageInUsermode,
-				Percpu: cpu.CpuUsage.PercpuUsage, PercpuKernel: cpu.CpuUsage.PercpuUsageInKernelmode, PercpuUser: cpu.CpuUsage.PercpuUsageInUsermode,
+				Total: cpu.CpuUsage.TotalUsage,
+Kernel: cpu.CpuUsage.UsageInKernelmode, User: cpu.CpuUsage.UsageInUsermode,
+				Percpu: cpu.CpuUsage.PercpuUsage,
+PercpuKernel: cpu.CpuUsage.PercpuUsageInKernelmode,
+PercpuUser: cpu.CpuUsage.PercpuUsageInUsermode,
 			},
 			Throttling: types.Throttling(cpu.ThrottlingData),
 			PSI:        cpu.PSI,
@@ -25,10 +28,15 @@ func Stats(from *cgroups.Stats) *types.Stats {
 		},
 		Pids: types.Pids{Current: from.PidsStats.Current, Limit: from.PidsStats.Limit},
 		Blkio: types.Blkio{
-			IoServiceBytesRecursive: ioEntries(io.IoServiceBytesRecursive), IoServicedRecursive: ioEntries(io.IoServicedRecursive),
-			IoQueuedRecursive: ioEntries(io.IoQueuedRecursive), IoServiceTimeRecursive: ioEntries(io.IoServiceTimeRecursive),
-			IoWaitTimeRecursive: ioEntries(io.IoWaitTimeRecursive), IoMergedRecursive: ioEntries(io.IoMergedRecursive),
-			IoTimeRecursive: ioEntries(io.IoTimeRecursive), SectorsRecursive: ioEntries(io.SectorsRecursive), PSI: io.PSI,
+			IoServiceBytesRecursive: ioEntries(io.IoServiceBytesRecursive),
+IoServicedRecursive: ioEntries(io.IoServicedRecursive),
+			IoQueuedRecursive: ioEntries(io.IoQueuedRecursive),
+IoServiceTimeRecursive: ioEntries(io.IoServiceTimeRecursive),
+			IoWaitTimeRecursive: ioEntries(io.IoWaitTimeRecursive),
+IoMergedRecursive: ioEntries(io.IoMergedRecursive),
+			IoTimeRecursive: ioEntries(io.IoTimeRecursive),
+SectorsRecursive: ioEntries(io.SectorsRecursive),
+PSI: io.PSI,
 		},
 		Hugetlb: map[string]types.Hugetlb{},
 	}

@@ -1,20 +1,41 @@
 package mountns
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// WritableCopy opens a copy of a mount that is attached nowhere, and so has nothing above it.
-func WritableCopy(mount string) (*os.File, error) {
-	copied, err := unix.OpenTree(unix.AT_FDCWD, mount, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+// A copy of a mount is attached nowhere, and so has nothing above it. Its path is relative to an open folder.
+
+// Copy returns a copy of a mount. The flags are further ones for open_tree(2).
+func Copy(dir int, path string, flags uint) (*os.File, error) {
+	fd, err := unix.OpenTree(dir, path, flags|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
 	if err != nil {
-		return nil, &os.PathError{Op: "open the mount", Path: mount, Err: err}
+		return nil, &os.PathError{Op: "copy the mount", Path: path, Err: err}
 	}
-	if err := unix.MountSetattr(copied, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}); err != nil {
-		_ = unix.Close(copied)
-		return nil, &os.PathError{Op: "write to the mount", Path: mount, Err: err}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+// WritableCopy returns a writable copy of a mount, without the mounts below it.
+func WritableCopy(path string) (*os.File, error) {
+	return changedCopy(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+}
+
+// ReadOnlyCopy returns a read-only copy of a file, or of a folder with the mounts below it.
+func ReadOnlyCopy(dir int, path string) (*os.File, error) {
+	change := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
+	return changedCopy(dir, path, unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, change)
+}
+
+func changedCopy(dir int, path string, flags uint, change unix.MountAttr) (*os.File, error) {
+	copied, err := Copy(dir, path, flags)
+	if err != nil {
+		return nil, err
 	}
-	return os.NewFile(uintptr(copied), mount), nil
+	if err := unix.MountSetattr(int(copied.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &change); err != nil {
+		return nil, errors.Join(&os.PathError{Op: "change the mount", Path: path, Err: err}, copied.Close())
+	}
+	return copied, nil
 }

@@ -2,7 +2,6 @@ package mountns
 
 import (
 	"errors"
-	"fmt"
 	"hardened/internal/linux"
 	"io"
 	"io/fs"
@@ -13,15 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CopyUp fills the empty tmpfs on a folder with what that covers. libcontainer's own tmpcopyup fails
+// copyUp fills the empty tmpfs on a folder with what that covers. libcontainer's own tmpcopyup fails
 // on a file whose owner has no name in the container's user namespace. It changes the thread's identity.
-func CopyUp(folder string) error {
-	if err := copyUp(folder); err != nil {
-		return fmt.Errorf("copy %s to memory: %w", folder, err)
-	}
-	return nil
-}
-
 func copyUp(folder string) error {
 	parent, err := Open(path.Dir(folder))
 	if err != nil {
@@ -29,11 +21,12 @@ func copyUp(folder string) error {
 	}
 	defer unix.Close(parent)
 	name := path.Base(folder)
-	tmpfs, err := unix.OpenTree(parent, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+	mount, err := Copy(parent, name, unix.AT_SYMLINK_NOFOLLOW)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(tmpfs)
+	defer mount.Close()
+	tmpfs := int(mount.Fd())
 	var filesystem unix.Statfs_t
 	if err := unix.Fstatfs(tmpfs, &filesystem); err != nil || filesystem.Type != unix.TMPFS_MAGIC {
 		return errors.New("another mount is in its place")
@@ -116,7 +109,7 @@ func copyEntry(to, from *os.Root, name string) error {
 	return chmod(to, name, info.Mode())
 }
 
-// chmod stands for [os.Root.Chmod], which before Linux 6.6 needs /proc/self. A container's /proc does not show us.
+// chmod replaces [os.Root.Chmod], which before Linux 6.6 needs /proc/self. A container's /proc does not show us.
 func chmod(folder *os.Root, name string, mode fs.FileMode) error {
 	file, err := folder.Open(name)
 	if err != nil {

@@ -20,9 +20,21 @@ func Do(pid int, function func() error) error {
 	return linux.InMounts(mounts, function)
 }
 
+// Change is [Do] for a function that mounts. Its mounts do not spread to the host through a shared volume.
+func Change(pid int, function func() error) error {
+	return Do(pid, func() error {
+		err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Propagation: unix.MS_SLAVE})
+		if err != nil {
+			return err
+		}
+		return function()
+	})
+}
+
 // Open returns a handle on a path that has no link in it.
 func Open(path string) (int, error) {
-	handle, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+handle, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 	if err != nil {
 		return 0, &os.PathError{Op: "open", Path: path, Err: err}
 	}

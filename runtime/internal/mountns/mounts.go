@@ -11,17 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// KeepMountsIn stops the mounts that follow from spreading to the host through a shared volume.
-func KeepMountsIn() error {
-	return unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Propagation: unix.MS_SLAVE})
-}
-
-// Share gives another folder a part of a temporary folder's space. The part is hidden there, and mounted so that it cannot be removed.
-func Share(folder, other string) error {
+// share gives another folder a part of a temporary folder's space.
+// The part is hidden there, and mounted so that it cannot be removed.
+func share(folder, other string) error {
 	part := folder + "/." + strings.ReplaceAll(other[1:], "/", "-")
 	err := makeTemporaryFolder(part)
 	if err == nil {
-		err = errors.Join(unix.Mount(part, other, "", unix.MS_BIND, ""), unix.Mount("tmpfs", part, "tmpfs", unix.MS_RDONLY, "size=4096,mode=555"))
+		err = errors.Join(
+unix.Mount(part, other, "", unix.MS_BIND, ""),
+unix.Mount("tmpfs", part, "tmpfs", unix.MS_RDONLY, "size=4096,mode=555"),
+)
 	}
 	if err != nil {
 		return fmt.Errorf("share %s with %s: %w", folder, other, err)
@@ -43,7 +42,8 @@ func makeTemporaryFolder(folder string) error {
 	})
 }
 
-// HasWritableAlias reports whether an open file could be changed through another of its names. An overlay would part the two first.
+// HasWritableAlias reports whether an open file could be changed through another of its names.
+// An overlay would part the two first.
 func HasWritableAlias(handle int) bool {
 	var (
 		info       unix.Stat_t
@@ -52,26 +52,28 @@ func HasWritableAlias(handle int) bool {
 	if errors.Join(unix.Fstat(handle, &info), unix.Fstatfs(handle, &filesystem)) != nil {
 		return true
 	}
-	return info.Mode&unix.S_IFMT == unix.S_IFREG && info.Nlink > 1 && filesystem.Flags&unix.ST_RDONLY == 0 && filesystem.Type != unix.OVERLAYFS_SUPER_MAGIC
+	hasAlias := info.Mode&unix.S_IFMT == unix.S_IFREG && info.Nlink > 1
+	return hasAlias && filesystem.Flags&unix.ST_RDONLY == 0 && filesystem.Type != unix.OVERLAYFS_SUPER_MAGIC
 }
 
-// Seal makes a mount read-only.
-func Seal(mount string) error {
-	if err := unix.MountSetattr(unix.AT_FDCWD, mount, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
-		return fmt.Errorf("make %s read-only: %w", mount, err)
+// Seal makes mounts read-only. It passes over one that a later mount covers, as may happen to a trust store.
+func Seal(mounts []string) error {
+	for _, mount := range mounts {
+		err := unix.MountSetattr(unix.AT_FDCWD, mount, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+		if err != nil && !errors.Is(err, unix.ENOENT) {
+			return fmt.Errorf("make %s read-only: %w", mount, err)
+		}
 	}
 	return nil
 }
 
-// Freeze covers an open file or folder with a read-only mount of itself. Nothing in it can then be changed, renamed or linked.
+// Freeze covers an open file or folder with a read-only mount of itself.
+// Nothing in it can then be changed, renamed or linked.
 func Freeze(handle int) error {
-	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
-	copied, err := unix.OpenTree(handle, "", whole|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	copied, err := ReadOnlyCopy(handle, "")
 	if err != nil {
 		return err
 	}
-	if err = unix.MountSetattr(copied, "", whole, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}); err == nil {
-		err = unix.MoveMount(copied, "", handle, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
-	}
-	return errors.Join(err, unix.Close(copied))
+	defer copied.Close()
+	return unix.MoveMount(int(copied.Fd()), "", handle, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 }

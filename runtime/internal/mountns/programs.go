@@ -1,6 +1,7 @@
 package mountns
 
 import (
+	"hardened/internal/environ"
 	"fmt"
 	"hardened/policy"
 	"os"
@@ -22,7 +23,10 @@ func Programs(entry string) ([]policy.Program, error) {
 	glob, isFolder := strings.CutSuffix(entry, "/**")
 	matches, _ := filepath.Glob(glob)
 	if len(matches) > maxMatches {
-		return nil, &policy.Refusal{What: "the programs " + entry, Why: fmt.Sprintf("it matches more than %d files; end it with /** to allow a whole folder", maxMatches)}
+		return nil, &policy.Refusal{
+What: "the programs " + entry,
+Why: fmt.Sprintf("it matches more than %d files; end it with /** to allow a whole folder", maxMatches),
+}
 	}
 	var programs []policy.Program
 	for _, match := range matches {
@@ -33,7 +37,10 @@ func Programs(entry string) ([]policy.Program, error) {
 			program.IsFolder = isFolder
 			programs = append(programs, program)
 		case glob == match && info.IsDir():
-			return nil, &policy.Refusal{What: "the program " + entry, Why: fmt.Sprintf("it is a folder; write %q for all that is in it", entry+"/**")}
+			return nil, &policy.Refusal{
+What: "the program " + entry,
+Why: fmt.Sprintf("it is a folder; write %q for all that is in it", entry+"/**"),
+}
 		}
 	}
 	return programs, nil
@@ -46,7 +53,8 @@ func Loaders() (loaders []policy.Program) {
 		found, _ := Programs(glob)
 		loaders = append(loaders, slices.DeleteFunc(found, func(p policy.Program) bool {
 			name := path.Base(p.Target)
-			return !strings.HasPrefix(name, "ld-linux") && !strings.HasPrefix(name, "ld-musl") && !strings.HasPrefix(name, "ld-2.")
+			return !strings.HasPrefix(name, "ld-linux") && !strings.HasPrefix(name, "ld-musl") &&
+!strings.HasPrefix(name, "ld-2.")
 		})...)
 	}
 	return loaders
@@ -78,16 +86,12 @@ func Command(process *specs.Process) (policy.Command, error) {
 		return target, err == nil
 	}}
 	name := process.Args[0]
-	candidates, failure := []string{name}, exec.ErrNotFound
+	failure := exec.ErrNotFound
+	candidates := []string{name}
 	if !strings.Contains(name, "/") {
 		candidates = nil
-		for _, entry := range process.Env {
-			if folders, ok := strings.CutPrefix(entry, "PATH="); ok {
-				candidates = nil
-				for _, folder := range filepath.SplitList(folders) {
-					candidates = append(candidates, path.Join(folder, name))
-				}
-			}
+		for _, folder := range filepath.SplitList(environ.Get(process.Env, "PATH")) {
+			candidates = append(candidates, path.Join(folder, name))
 		}
 	}
 	for _, candidate := range candidates {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	libseccomp "github.com/seccomp/libseccomp-golang"
-	"golang.org/x/sys/unix"
 )
 
 const native = syscalls.Arch(runtime.GOARCH)
@@ -68,7 +67,8 @@ func addRule(filter *libseccomp.ScmpFilter, rule specs.LinuxSyscall) error {
 		if arg.Op != specs.OpMaskedEqual {
 			return fmt.Errorf("unexpected comparison %s", arg.Op)
 		}
-		if conditions[i], err = libseccomp.MakeCondition(arg.Index, libseccomp.CompareMaskedEqual, arg.Value, arg.ValueTwo); err != nil {
+		conditions[i], err = libseccomp.MakeCondition(arg.Index, libseccomp.CompareMaskedEqual, arg.Value, arg.ValueTwo)
+if err != nil {
 			return err
 		}
 	}
@@ -112,17 +112,9 @@ func export(filter *libseccomp.ScmpFilter) (Program, error) {
 	if err := filter.ExportBPF(file); err != nil {
 		return nil, err
 	}
-	return readProgram(file)
-}
-
-func readProgram(file io.ReaderAt) (Program, error) {
-	const longest = unix.BPF_MAXINSNS * unix.SizeofSockFilter
-	program, err := io.ReadAll(io.NewSectionReader(file, 0, longest+1))
+	program, err := io.ReadAll(io.NewSectionReader(file, 0, maxSize+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(program) == 0 || len(program) > longest || len(program)%unix.SizeofSockFilter != 0 {
-		return nil, fmt.Errorf("%d bytes are not a filter that the kernel can load", len(program))
-	}
-	return program, nil
+	return program, Program(program).checkSize()
 }

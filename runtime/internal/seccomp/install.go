@@ -1,31 +1,18 @@
 package seccomp
 
 import (
-	"hardened/runtime/internal/sealed"
+	"fmt"
 	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// Seal returns the program as the file that init inherits.
-func (p Program) Seal() (*os.File, error) { return sealed.New(p) }
-
-// InstallInherited puts the calling thread of libcontainer's init under the program that
-// it inherited. The caller must have locked that thread, which will become the workload.
-func InstallInherited() error {
-	file, err := sealed.Inherited(sealed.Filter)
-	if err != nil {
+// Install puts the calling thread under the program. The caller has locked that thread, which will become the workload.
+func (p Program) Install() error {
+	if err := p.checkSize(); err != nil {
 		return err
 	}
-	program, err := readProgram(file)
-	if err != nil {
-		return err
-	}
-	return program.install()
-}
-
-func (p Program) install() error {
 	header := unix.SockFprog{
 		Len:    uint16(len(p) / unix.SizeofSockFilter),
 		Filter: (*unix.SockFilter)(unsafe.Pointer(&p[0])),
@@ -35,6 +22,15 @@ func (p Program) install() error {
 		unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&header)))
 	if errno != 0 {
 		return os.NewSyscallError("seccomp", errno)
+	}
+	return nil
+}
+
+const maxSize = unix.BPF_MAXINSNS * unix.SizeofSockFilter
+
+func (p Program) checkSize() error {
+	if len(p) == 0 || len(p) > maxSize || len(p)%unix.SizeofSockFilter != 0 {
+		return fmt.Errorf("%d bytes are not a filter that the kernel can load", len(p))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package stdio
 
 import (
+	"slices"
 	"errors"
 	"os"
 	"os/signal"
@@ -11,9 +12,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const lastSignal = 64
+// NotifyExcept is [signal.Notify] for every signal but some.
+func NotifyExcept(signals chan<- os.Signal, except ...syscall.Signal) {
+	const last = 64
+	for s := syscall.Signal(1); s <= last; s++ {
+		if !slices.Contains(except, s) {
+			signal.Notify(signals, s)
+		}
+	}
+}
 
-// Foreground stands in for a process: it passes on the runtime's signals, and waits for the end.
+// Foreground passes the runtime's signals on to a process, and waits for its end.
 type Foreground struct {
 	signals     chan os.Signal
 	subscribed  chan struct{}
@@ -31,14 +40,8 @@ func NewForeground(subreaper bool) (*Foreground, error) {
 	f := &Foreground{signals: make(chan os.Signal, 256), subscribed: make(chan struct{}), isSubreaper: subreaper}
 	go func() { // subscribing takes a millisecond, which can pass while the container is built
 		defer close(f.subscribed)
-		var relayed []os.Signal
-		for s := syscall.Signal(1); s <= lastSignal; s++ {
-			// These are about the runtime itself: its children, its place at the terminal, Go's scheduler.
-			if s != unix.SIGCHLD && s != unix.SIGTTIN && s != unix.SIGTTOU && s != unix.SIGURG {
-				relayed = append(relayed, s)
-			}
-		}
-		signal.Notify(f.signals, relayed...)
+		// These are about the runtime itself: its children, its place at the terminal, Go's scheduler.
+		NotifyExcept(f.signals, unix.SIGCHLD, unix.SIGTTIN, unix.SIGTTOU, unix.SIGURG)
 	}()
 	return f, nil
 }

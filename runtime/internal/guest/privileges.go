@@ -1,4 +1,4 @@
-package gvisor
+package guest
 
 import (
 	"fmt"
@@ -9,8 +9,8 @@ import (
 
 const nobody = 65534
 
-// dropPrivileges leaves no thread a capability. They are a thread's own, and only a change of user reaches all at once.
-// The calling thread then goes back to being root, without any, since gVisor takes orders from no other user.
+// dropPrivileges leaves no thread a capability. Each has its own, and only a change of user reaches all at once.
+// The calling thread then goes back to being root, without any, since the guest kernel obeys no other user.
 func dropPrivileges() error {
 	for _, step := range []func() error{
 		func() error { return unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0) },

@@ -1,0 +1,50 @@
+// Package runtime makes a [policy.Plan] real on libcontainer, and drives a container through its life.
+//
+// A program that uses it must call [Init] first thing, must be built with the tag "seccomp",
+// and needs the monitor, hardenedd, beside it or already running.
+//
+// # From a flag to execve
+//
+// Three processes take part in a create: the runtime, the container's init, and the monitor.
+// The paths below begin at this package's folder, unless they begin with cmd/, policy/ or hooks/.
+//
+// In the runtime:
+//
+//  1. createOptions (cmd/hardened/create.go) turns the flags into [CreateOptions], and the command calls
+//     [Runtime.Create]. The containerd shim calls [Runtime.CreateChild], and a sandbox [Runtime.Park].
+//  2. All three reach Runtime.create (create.go), which reads config.json and takes a list of named steps.
+//  3. The step makePlan gathers the facts about the host (plan.go, internal/host), and calls [policy.Profile.Plan]
+//     (policy/plan.go). That is a list of steps too. It refuses the request, or returns it with the floor applied
+//     and with two system call filters. The early one has the absent and the fatal calls, and is cached. The late one
+//     has the watched calls and the request's own denials, which would get in libcontainer's way.
+//  4. The step makeStateDir translates the plan for libcontainer (internal/libct), and saves the container's terms
+//     for later commands (state.go).
+//  5. The step spawnInit asks the isolation's driver which process to start (internal/driver). On the host's kernel
+//     that is the workload's own. Container.spawn (process.go) has libcontainer start it.
+//
+// In init, which libcontainer starts by running this same program again with the argument "init":
+//
+//  6. A C constructor, libcontainer's nsenter, enters the namespaces before Go has started any thread.
+//  7. [Init] (init.go) runs before main, and calls libct.Init (internal/libct/init.go). That installs the early filter.
+//  8. libcontainer.Init makes the mounts, changes the root and the user, and drops capabilities. It installs the late
+//     filter, whose listener goes to the monitor. Then it waits on a FIFO.
+//
+// In the runtime again, while init waits:
+//
+//  9. The steps from verifyMounts to fillRulesets check what was mounted, and add what libcontainer cannot
+//     (internal/mountns, internal/allowlist).
+//  10. The step register hands the container to the monitor (hooks/monitor), which attaches the egress filter and
+//     records the container before it answers. The create is done.
+//
+// And at the start:
+//
+//  11. [Container.Start] reaches Container.release (start.go). That has the monitor start the budgets, and then opens
+//     the FIFO. Init wakes and calls execve.
+//
+// What init executes is the workload, with three exceptions. Each of them is this program once more, and each finds
+// its role through [Init] or a C constructor. With a list of programs it is the stage, which takes on the Landlock
+// rulesets and executes the workload (internal/allowlist/stage.go). With a guest kernel it is the supervisor
+// (internal/guest). In a sandbox it is the launcher (internal/launcher).
+//
+// An exec (exec.go) takes steps 5 to 8 under the saved terms, and does not wait for a start.
+package runtime

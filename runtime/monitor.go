@@ -1,0 +1,67 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"hardened/internal/layout"
+	"hardened/internal/node/monitorapi"
+	"os"
+	"path/filepath"
+
+	"github.com/sirupsen/logrus"
+)
+
+// ensureMonitor starts the monitor that lies beside this program, unless one is running.
+func ensureMonitor() error {
+	program, _ := os.Executable()
+	return monitorapi.EnsureRunning(filepath.Join(filepath.Dir(program), layout.MonitorProgram))
+}
+
+func (c *Container) request(operation monitorapi.Operation) monitorapi.Request {
+	return monitorapi.Request{Operation: operation, Token: c.saved.Token, Container: c.saved.Container}
+}
+
+// requestAdmission has the monitor record a step before it is taken. It admits only a container that it watches.
+func requestAdmission(request monitorapi.Request) (monitorapi.Response, error) {
+	response, err := monitorapi.Call(request)
+	if errors.Is(err, monitorapi.ErrNotRunning) {
+		// A new monitor ends the containers of the old one, this one included.
+		err = errors.Join(fmt.Errorf("%w: its monitor was lost", ErrNotRunning), ensureMonitor())
+	}
+	return response, err
+}
+
+func (c *Container) tellMonitor(operation monitorapi.Operation) error {
+	if c.saved == nil {
+		return nil
+	}
+	_, err := requestAdmission(c.request(operation))
+	return err
+}
+
+// AwaitVerdict is for a container whose first process has ended. It returns once the monitor has recorded that,
+// and has written any last message to the container's stderr.
+func (c *Container) AwaitVerdict() error { return c.tellMonitor(monitorapi.AwaitEnd) }
+
+// killForFailure has the monitor kill a container that a failure leaves unusable, so that its verdict names the cause.
+func (c *Container) killForFailure(step string, cause error) {
+	request := c.request(monitorapi.Kill)
+	request.Reason = fmt.Sprintf("its %s failed: %v", step, cause)
+	_, _ = monitorapi.Call(request) // it may have ended
+}
+
+// recordDeletion returns once the container's end is on record. A deletion goes ahead even if it cannot be recorded.
+func (c *Container) recordDeletion() {
+	if c.saved == nil {
+		return
+	}
+	_, err := monitorapi.Call(c.request(monitorapi.Delete))
+	if errors.Is(err, monitorapi.ErrNotRunning) {
+		if err = ensureMonitor(); err == nil {
+			_, err = monitorapi.Call(c.request(monitorapi.Delete))
+		}
+	}
+	if err != nil {
+		logrus.Warnf("the deletion is not on record: %v", err)
+	}
+}
