@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"hardened/policy"
+	"hardened/sandbox/internal/pipeline"
 	"maps"
 	"slices"
 )
@@ -23,7 +24,7 @@ type Profile struct {
 	Limits     policy.Limits         `json:"limits"`
 	Network    policy.NetworkMode    `json:"network"`
 	Filesystem policy.FilesystemMode `json:"filesystem"`
-	// Warm is how many of its sandboxes are ready to be taken.
+	// Warm is how many of its sandboxes are ready for use.
 	Warm int `json:"warm"`
 }
 
@@ -37,7 +38,8 @@ func (s *Service) Languages() ([]Language, error) {
 	for _, name := range slices.Sorted(maps.Keys(settings.Languages)) {
 		l := settings.Languages[name]
 		languages = append(languages, Language{
-			Name: name, Extensions: append([]string{}, l.Extensions...), Profile: l.Profile, IsCompiled: len(l.Compile) > 0, IsAvailable: settings.lacking(l) == "",
+			Name: name, Extensions: append([]string{}, l.Extensions...), Profile: l.Profile,
+			IsCompiled: len(l.Compile) > 0, IsAvailable: pipeline.Missing(settings.maker.Root, l) == "",
 		})
 	}
 	return languages, nil
@@ -52,7 +54,7 @@ func (s *Service) Profiles() ([]Profile, error) {
 	profiles := []Profile{}
 	for _, name := range settings.Choices() {
 		p, _ := settings.config.Profile(name)
-		profiles = append(profiles, Profile{Name: name, Limits: p.Limits, Network: p.Network.Mode, Filesystem: p.Filesystem.Mode, Warm: settings.pool.Ready(name)})
+		profiles = append(profiles, Profile{name, p.Limits, p.Network.Mode, p.Filesystem.Mode, settings.pool.Ready(name)})
 	}
 	return profiles, nil
 }

@@ -3,6 +3,9 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/instance"
+	"hardened/sandbox/internal/registry"
 	"hardened/sandbox/internal/workdir"
 	"io"
 	"io/fs"
@@ -31,26 +34,12 @@ func (s *Service) PutFile(id, path string, content io.Reader) error {
 	if len(whole) > MaxFileSize {
 		return tooLarge("a file", MaxFileSize)
 	}
-	return s.use(context.Background(), id, func(_ context.Context, held *session) error {
-		if held.HasEnded() {
-			return errorf(ErrEnded, "the sandbox has ended, and none is restarted; create another")
+	return s.use(context.Background(), id, func(_ context.Context, e *registry.Entry) error {
+		if instance.HasEnded(e) {
+			return errkind.Ended.Errorf("the sandbox has ended, and none is restarted; create another")
 		}
-		return held.put(name, whole)
+		return fileError(name, e.Files().Put(name, whole))
 	})
-}
-
-// put bounds the files that the service's own memory is charged for. One that is replaced or removed frees its place.
-func (held *session) put(name string, content []byte) error {
-	held.putting.Lock()
-	defer held.putting.Unlock()
-	isNew := !held.Files.Has(name)
-	if isNew && held.puts >= MaxFiles && held.Files.Count() >= MaxFiles {
-		return errorf(ErrTooLarge, "at most %d files can be put into one sandbox; remove some", MaxFiles)
-	}
-	if isNew { // even if it fails, it may leave folders
-		held.puts++
-	}
-	return fileError(name, held.Files.Write(name, content))
 }
 
 // GetFile reads a regular file, by a path as for PutFile.
@@ -69,11 +58,12 @@ func (s *Service) OpenFile(id, path string) (content io.ReadCloser, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.use(context.Background(), id, func(_ context.Context, held *session) error {
-		if held.Profile.Output.Filter {
-			return errorf(ErrForbidden, "the profile %s filters all that leaves a sandbox, and a file would pass no filter", held.Profile.Name)
+	err = s.use(context.Background(), id, func(_ context.Context, e *registry.Entry) error {
+		if profile := e.Profile(); profile.Output.Filter {
+			return errkind.Forbidden.Errorf(
+				"the profile %s filters all that leaves a sandbox, and a file would pass no filter", profile.Name)
 		}
-		content, err = held.Files.Open(name, MaxFileSize)
+		content, err = e.Files().Open(name, MaxFileSize)
 		return fileError(name, err)
 	})
 	return content, err
@@ -84,11 +74,12 @@ func nameOf(asked string) (string, error) {
 	name := strings.TrimPrefix(path.Clean(asked), WorkDir+"/")
 	switch {
 	case name == "." || name == WorkDir || strings.HasSuffix(asked, "/") || strings.Contains(name, "\x00"):
-		return "", errorf(ErrInvalid, `%.64q is not the path of a file, such as "src/main.py"`, asked)
+		return "", errkind.Invalid.Errorf(`%.64q is not the path of a file, such as "src/main.py"`, asked)
 	case len(name) > maxPathSize || strings.Count(name, "/") >= maxPathDepth:
-		return "", errorf(ErrInvalid, "a path may have at most %d bytes and %d parts", maxPathSize, maxPathDepth)
+		return "", errkind.Invalid.Errorf("a path may have at most %d bytes and %d parts", maxPathSize, maxPathDepth)
 	case !filepath.IsLocal(name):
-		return "", errorf(ErrForbidden, "%.64q is outside %s, which is all that the file calls reach", asked, WorkDir)
+		return "", errkind.Forbidden.Errorf(
+			"%.64q is outside %s, which is all that the file calls reach", asked, WorkDir)
 	}
 	return name, nil
 }
@@ -100,16 +91,18 @@ func fileError(name string, err error) error {
 		return nil
 	case errors.Is(err, workdir.ErrTooLarge):
 		return tooLarge("a file", MaxFileSize)
+	case errors.Is(err, workdir.ErrTooMany):
+		return errkind.TooLarge.Errorf("at most %d files can be put into one sandbox; remove some", MaxFiles)
 	case errors.Is(err, workdir.ErrNotRegular):
-		return errorf(ErrInvalid, "%q is not a regular file", name)
+		return errkind.Invalid.Errorf("%q is not a regular file", name)
 	case errors.Is(err, fs.ErrNotExist):
-		return errorf(ErrNotFound, "the sandbox has no file %q", name)
+		return errkind.NotFound.Errorf("the sandbox has no file %q", name)
 	case errno == syscall.ENOSPC:
-		return errorf(ErrTooLarge, "%q does not fit into the sandbox's scratch space", name)
+		return errkind.TooLarge.Errorf("%q does not fit into the sandbox's scratch space", name)
 	case errors.Is(err, fs.ErrPermission):
-		return errorf(ErrForbidden, "the sandbox's user has no permission for %q", name)
+		return errkind.Forbidden.Errorf("the sandbox's user has no permission for %q", name)
 	case !isErrno: // os.Root does not export its error
-		return errorf(ErrForbidden, "%q goes through a link that is absolute, or leads out of %s", name, WorkDir)
+		return errkind.Forbidden.Errorf("%q goes through a link that is absolute, or leads out of %s", name, WorkDir)
 	}
-	return errorf(ErrInvalid, "%q: %v", name, errno)
+	return errkind.Invalid.Errorf("%q: %v", name, errno)
 }

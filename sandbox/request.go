@@ -3,6 +3,8 @@ package sandbox
 import (
 	"hardened/policy"
 	"hardened/sandbox/internal/instance"
+	"hardened/sandbox/internal/pipeline"
+	"hardened/sandbox/internal/workdir"
 	"io"
 )
 
@@ -16,12 +18,12 @@ const (
 	MaxCommandSize = 64 << 10
 	MaxCases       = 100
 	// MaxFiles bounds how many files are put into one sandbox. Those that were replaced or removed do not count.
-	MaxFiles = 4096
+	MaxFiles = workdir.MaxFiles
 )
 
 // How much of each stream a result holds, and each of its cases. All of it is streamed.
 const (
-	MaxKeptOutput     = 1 << 20
+	MaxKeptOutput     = pipeline.MaxKeptOutput
 	MaxKeptCaseOutput = 64 << 10
 )
 

@@ -8,7 +8,7 @@ import (
 	"hardened/sandbox/internal/scan"
 )
 
-// Outcome is what a judge makes of a run.
+// Outcome is the grade of a run.
 type Outcome string
 
 // The outcomes. A spent budget or a forbidden act is a RuntimeError, and the verdict says which.
@@ -38,6 +38,9 @@ type Execution struct {
 	Limits     policy.Limits      `json:"limits,omitzero"`
 	Stdout     string             `json:"stdout"`
 	Stderr     string             `json:"stderr"`
+	// StdoutBase64 and StderrBase64 repeat a stream that is not UTF-8, whose exact bytes JSON would otherwise lose.
+	StdoutBase64 string `json:"stdout_base64,omitempty"`
+	StderrBase64 string `json:"stderr_base64,omitempty"`
 	// IsTruncated means that only the start of a stream was kept.
 	IsTruncated bool `json:"truncated,omitempty"`
 }
@@ -46,7 +49,8 @@ type Execution struct {
 type Result struct {
 	Outcome Outcome `json:"outcome"`
 	// Execution is the one that decided the outcome: the compiler's if it failed, or else the first case's
-	// that was not accepted, or else the last case's. For rejected source it has only the verdict "refused" and a reason.
+	// that was not accepted, or else the last case's.
+	// For rejected source it has only the verdict "refused" and a reason.
 	Execution
 	Language    string       `json:"language,omitempty"`
 	Explanation Explanation  `json:"explanation"`

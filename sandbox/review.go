@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-// The stages in this file read source and never run it. They can reject it, and nothing that they find reaches a sandbox's terms.
+// The stages in this file read source and never run it.
+// They can reject it, and nothing that they find reaches a sandbox's terms.
 
 func (r *run) scan() Scan {
 	stage := r.begin(ScanStage)
@@ -20,17 +21,18 @@ func (r *run) scan() Scan {
 		return Scan{}
 	}
 	r.report(Running, "")
-	found := scan.Source(r.program.source.Language, r.program.source.Text)
+	found := scan.Source(r.program.Submitted.Language, r.program.Submitted.Text)
 	stage.Scan = &found
 	if found.Class == scan.Plain {
 		r.report(Passed, string(found.Class))
 		return found
 	}
-	gravest := found.Findings[slices.IndexFunc(found.Findings, func(f Finding) bool { return f.Class == found.Class })]
-	reason := fmt.Sprintf("the scan found the source %s: %s", found.Class, gravest.Why)
+	at := slices.IndexFunc(found.Findings, func(f Finding) bool { return f.Class == found.Class })
+	gravest := found.Findings[at]
 	if gravest.Line > 0 {
-		reason = fmt.Sprintf("the scan found the source %s: line %d %s", found.Class, gravest.Line, gravest.Why)
+		gravest.Why = fmt.Sprintf("line %d %s", gravest.Line, gravest.Why)
 	}
+	reason := fmt.Sprintf("the scan found the source %s: %s", found.Class, gravest.Why)
 	r.flag(policy.Ground(found.Class), string(found.Class), reason, found.Findings)
 	return found
 }
@@ -50,21 +52,26 @@ func (r *run) assess(found Scan) {
 	}
 	r.report(Running, "asking the model")
 	var assessment Assessment
+	source := r.program.Submitted
 	client, err := r.settings.model()
 	if err == nil {
-		assessment, err = intent.Assess(r.ctx, client, r.program.source.Language, r.program.source.Text, found.Findings)
+		assessment, err = intent.Assess(r.ctx, client, source.Language, source.Text, found.Findings)
 	}
 	if err != nil {
-		r.flag(policy.UnassessedSource, err.Error(), "the source is ambiguous, and could not be assessed: "+err.Error(), found.Findings)
+		reason := "the source is ambiguous, and could not be assessed: " + err.Error()
+		r.flag(policy.UnassessedSource, err.Error(), reason, found.Findings)
 		return
 	}
-	switch stage.Intent = &assessment; assessment.Intent {
+	stage.Intent = &assessment
+	detail := string(assessment.Intent)
+	switch assessment.Intent {
 	case intent.Benign:
-		r.report(Passed, string(assessment.Intent))
+		r.report(Passed, detail)
 	case intent.Malicious:
-		r.flag(policy.MaliciousSource, string(assessment.Intent), "the model found the source malicious: "+assessment.Reason, found.Findings)
+		reason := "the model found the source malicious: " + assessment.Reason
+		r.flag(policy.MaliciousSource, detail, reason, found.Findings)
 	default:
-		r.report(Flagged, string(assessment.Intent))
+		r.report(Flagged, detail)
 	}
 }
 
@@ -74,34 +81,37 @@ func (r *run) flag(ground policy.Ground, detail, reason string, findings []Findi
 		r.report(Flagged, detail)
 		return
 	}
-	r.result.Outcome = Rejected
-	r.result.Execution = Execution{Verdict: record.Refused, Reason: reason, Hint: fmt.Sprintf("to run such source, take %q out of reject under [sandbox]", ground)}
-	r.result.Explanation = Explanation{
-		Kind: explain.Kind(Rejected), Summary: "Your program was not run, because " + strings.TrimSuffix(reason, ".") + ".",
-		Advice: "Solve the task without what the marked lines do.",
+	explanation := Explanation{
+		Kind:    explain.Kind(Rejected),
+		Summary: "Your program was not run, because " + strings.TrimSuffix(reason, ".") + ".",
+		Advice:  "Solve the task without what the marked lines do.",
 	}
 	for _, f := range findings {
 		if f.Line > 0 {
-			r.result.Explanation.Diagnostics = append(r.result.Explanation.Diagnostics, Diagnostic{Line: f.Line, Severity: explain.Error, Message: f.Why, Code: f.Code})
+			mark := Diagnostic{Line: f.Line, Severity: explain.Error, Message: f.Why, Code: f.Code}
+			explanation.Diagnostics = append(explanation.Diagnostics, mark)
 		}
 	}
+	hint := fmt.Sprintf("to run such source, take %q out of reject under [sandbox]", ground)
+	r.conclude(Rejected, Execution{Verdict: record.Refused, Reason: reason, Hint: hint}, explanation)
 	r.report(Failed, detail)
 }
 
-// tutor completes the explanation, which is useful without it.
-func (r *run) tutor() {
+// explain adds a model's note to the explanation, which is useful without it.
+func (r *run) explain() {
 	r.begin(ExplainStage)
-	if r.settings.Model.URL == "" || !r.request.hasSource() || r.result.Outcome == Accepted || r.result.Outcome == Rejected {
+	hasFailed := r.result.Outcome != Accepted && r.result.Outcome != Rejected
+	if r.settings.Model.URL == "" || !r.request.hasSource() || !hasFailed {
 		r.report(Passed, "")
 		return
 	}
 	r.report(Running, "asking the model")
 	client, err := r.settings.model()
 	if err == nil {
-		r.result.Explanation, err = r.result.Explanation.WithTutorNote(r.ctx, client, r.program.source)
+		r.result.Explanation, err = r.result.Explanation.WithTutorNote(r.ctx, client, r.program.Submitted)
 	}
 	if err != nil {
-		r.report(Flagged, "there is no tutor's note: "+err.Error())
+		r.report(Flagged, "there is no note from the model: "+err.Error())
 		return
 	}
 	r.report(Passed, "")

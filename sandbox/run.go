@@ -4,22 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hardened/internal/plaintext"
 	"hardened/runtime"
+	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/explain"
+	"hardened/sandbox/internal/pipeline"
 	"hardened/sandbox/internal/queue"
 	"slices"
+	"strings"
 	"time"
 )
 
-// run carries one request through the pipeline.
+// run carries one request through the four stages.
 type run struct {
+	terms
 	ctx      context.Context
 	service  *Service
-	settings *settings
 	request  RunRequest
 	progress Progress
-	program  program
-	terms    terms
+	program  pipeline.Program
 
 	result Result
 	// stageBegan is when the last of the result's stages did.
@@ -27,7 +30,7 @@ type run struct {
 }
 
 // Run takes a request through the four stages. Whatever the code does is in the result, and is no error.
-func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress) (_ Result, err error) {
+func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress) (Result, error) {
 	if err := request.check(); err != nil {
 		return Result{}, err
 	}
@@ -36,12 +39,16 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 		return Result{}, err
 	}
 	defer leave()
+	// This is the one place where source is decoded. All that follows sees the text that is run.
+	request.Source = strings.ReplaceAll(string(plaintext.Decode([]byte(request.Source))), "\r\n", "\n")
 	r := &run{ctx: ctx, service: s, request: request, progress: progress}
 	if err := r.applyConfig(); err != nil {
 		return Result{}, err
 	}
-	if err := s.runs.Enter(ctx, r.settings.Concurrency, r.settings.Queue); errors.Is(err, queue.ErrFull) {
-		return Result{}, errorf(ErrBusy, "%d runs are under way and %d are waiting; try again later", r.settings.Concurrency, r.settings.Queue)
+	running, waiting := r.settings.Concurrency, r.settings.Queue
+	if err := s.runs.Enter(ctx, running, waiting); errors.Is(err, queue.ErrFull) {
+		return Result{}, errkind.Busy.Errorf(
+			"%d runs are under way and %d are waiting; try again later", running, waiting)
 	} else if err != nil {
 		return Result{}, context.Cause(ctx)
 	}
@@ -50,12 +57,12 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 		return Result{}, err
 	}
 
-	r.result.Language = r.program.source.Language
+	r.result.Language = r.program.Submitted.Language
 	r.assess(r.scan())
 	if err := r.compileAndRun(); err != nil {
 		return Result{}, err
 	}
-	r.tutor()
+	r.explain()
 	return r.result, nil
 }
 
@@ -65,23 +72,28 @@ func (r *run) applyConfig() error {
 	if err != nil || settings == r.settings {
 		return err
 	}
-	r.settings = settings
-	if r.program, err = settings.programOf(r.request); err != nil {
-		return err
+	if asked := r.request; asked.hasSource() {
+		r.program, err = pipeline.NewProgram(
+			settings.Languages, settings.maker.Root, asked.Language, asked.Filename, asked.Source)
+		if err != nil {
+			return err
+		}
 	}
 	r.terms, err = settings.terms(r.request.Confinement, r.program.Language)
 	return err
 }
 
 func (r *run) begin(name StageName) *Stage {
-	r.result.Stages, r.stageBegan = append(r.result.Stages, Stage{Name: name}), time.Now()
+	r.result.Stages = append(r.result.Stages, Stage{Name: name})
+	r.stageBegan = time.Now()
 	return &r.result.Stages[len(r.result.Stages)-1]
 }
 
 // report moves the newest stage on.
 func (r *run) report(status StageStatus, detail string) {
 	stage := &r.result.Stages[len(r.result.Stages)-1]
-	stage.Status, stage.Detail, stage.DurationMS = status, detail, time.Since(r.stageBegan).Milliseconds()
+	stage.Status, stage.Detail = status, detail
+	stage.DurationMS = time.Since(r.stageBegan).Milliseconds()
 	if r.progress.Stage != nil {
 		r.progress.Stage(*stage)
 	}
@@ -93,29 +105,46 @@ func (r *run) compileAndRun() error {
 		r.report(Skipped, "the source was rejected")
 		return nil
 	}
-	var built compilation
-	if len(r.program.Compile) > 0 {
-		r.report(Running, "compiling")
-		var err error
-		if built, err = r.compile(); err != nil {
-			return err
-		}
-		if stage.Compilation = new(built.execution(MaxKeptCaseOutput)); built.artefacts == nil {
-			r.result.Outcome, r.result.Execution, r.result.Explanation = CompileError, built.execution(MaxKeptOutput), built.explanation
-			r.report(Failed, "it did not compile")
-			return nil
-		}
-	} else if r.request.hasSource() {
-		built.artefacts = []file{r.program.sourceFile()}
+	if len(r.program.Compile) == 0 {
+		return r.runCases(r.program.Files())
 	}
-	if err := r.runCases(built.artefacts); err != nil {
+	r.report(Running, "compiling")
+	built, err := r.compile()
+	if err != nil {
 		return err
 	}
-	r.result.Explanation.Diagnostics = append(r.result.Explanation.Diagnostics, built.explanation.Diagnostics...) // its warnings
-	return nil
+	stage.Compilation = new(executionOf(built.Ending, MaxKeptCaseOutput))
+	if built.Artefacts == nil {
+		r.conclude(CompileError, executionOf(built.Ending, MaxKeptOutput), built.Explanation)
+		r.report(Failed, "it did not compile")
+		return nil
+	}
+	err = r.runCases(built.Artefacts)
+	warnings := built.Explanation.Diagnostics
+	r.result.Explanation.Diagnostics = append(r.result.Explanation.Diagnostics, warnings...)
+	return err
 }
 
-func (r *run) runCases(files []file) error {
+func (r *run) conclude(outcome Outcome, execution Execution, explanation Explanation) {
+	r.result.Outcome, r.result.Execution, r.result.Explanation = outcome, execution, explanation
+}
+
+func (r *run) compile() (c pipeline.Compilation, err error) {
+	profile, _ := r.settings.config.Profile(r.program.CompileProfile)
+	compiler := terms{settings: r.settings, profile: profile}
+	cache, err := r.service.awaitCache(r.ctx, compiler, r.program)
+	if err != nil {
+		return c, err
+	}
+	sandbox, err := r.service.acquire(compiler, r.program.Files())
+	if err != nil {
+		return c, err
+	}
+	defer r.service.release(sandbox)
+	return r.program.Build(r.ctx, sandbox, cache)
+}
+
+func (r *run) runCases(files []pipeline.File) error {
 	cases, accepted := r.request.cases(), 0
 	for i, c := range cases {
 		if len(cases) == 1 {
@@ -127,15 +156,16 @@ func (r *run) runCases(files []file) error {
 		if err != nil {
 			return err
 		}
-		outcome, explanation := r.judge(c, e, files)
+		outcome, explanation := r.grade(c, e, files)
 		if accepted == i { // none has failed so far
-			r.result.Outcome, r.result.Execution, r.result.Explanation = outcome, e.execution(MaxKeptOutput), explanation
+			r.conclude(outcome, executionOf(e, MaxKeptOutput), explanation)
 		}
 		if outcome == Accepted {
 			accepted++
 		}
 		if len(r.request.Cases) > 0 {
-			r.result.Cases = append(r.result.Cases, CaseResult{outcome, e.execution(MaxKeptCaseOutput), explanation.Summary})
+			graded := CaseResult{outcome, executionOf(e, MaxKeptCaseOutput), explanation.Summary}
+			r.result.Cases = append(r.result.Cases, graded)
 		}
 	}
 	status, detail := Failed, r.result.Reason
@@ -151,29 +181,27 @@ func (r *run) runCases(files []file) error {
 	return nil
 }
 
-func (r *run) runCase(c Case, files []file) (ending, error) {
-	b, err := r.service.take(r.settings, r.terms, files)
+func (r *run) runCase(c Case, files []pipeline.File) (pipeline.Ending, error) {
+	sandbox, err := r.service.acquire(r.terms, files)
 	if err != nil {
-		return ending{}, err
+		return pipeline.Ending{}, err
 	}
-	defer r.service.discard(b)
-	how := listening{stream: r.progress.Output, hasCrashHandler: r.program.hasCrashHandler()}
+	defer r.service.release(sandbox)
+	listener := r.progress.listener()
+	listener.HasCrashHandler = r.program.HasCrashHandler()
 	if c.Expected != nil {
-		how.stdoutSize = 2 * MaxInputSize
+		listener.StdoutSize = 2 * MaxInputSize
 	}
-	args := slices.Concat(r.program.fill(r.program.Run, b.Limits().Memory), r.request.Command)
-	return execute(r.ctx, b, runtime.Command{Args: args, Stdin: inputOf(r.request.Input, c.Stdin), IsLast: true}, how)
+	args := slices.Concat(r.program.Expand(r.program.Run, sandbox.Limits().Memory), r.request.Command)
+	command := runtime.Command{Args: args, Stdin: inputOf(r.request.Input, c.Stdin), IsLast: true}
+	return pipeline.Execute(r.ctx, sandbox, command, listener)
 }
 
-func (r *run) judge(c Case, e ending, files []file) (Outcome, Explanation) {
-	if !e.hasSucceeded() || c.Expected == nil {
-		var binary []byte
-		if e.crash != nil {
-			binary = files[0].content
-		}
-		return e.outcome(), e.explain(r.program.source, binary)
+func (r *run) grade(c Case, e pipeline.Ending, files []pipeline.File) (Outcome, Explanation) {
+	if outcome := outcomeOf(e); outcome != Accepted || c.Expected == nil {
+		return outcome, e.Explain(r.program.Submitted, files)
 	}
-	explanation, differs := explain.Difference(*c.Expected, e.stdout.Ends(), r.request.Tolerance)
+	explanation, differs := explain.Difference(*c.Expected, e.Stdout.Ends(), r.request.Tolerance)
 	if differs {
 		return WrongAnswer, explanation
 	}

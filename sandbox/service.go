@@ -9,6 +9,7 @@ import (
 	"hardened/internal/node/rootfile"
 	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/queue"
+	"hardened/sandbox/internal/registry"
 	"hardened/sandbox/internal/rootfs"
 	"hardened/sandbox/internal/statedir"
 	"os"
@@ -16,15 +17,10 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/singleflight"
 )
 
-const (
-	sweepInterval = time.Minute
-	// maxDiscards bounds the used sandboxes that are being torn down behind their callers' backs.
-	maxDiscards = 8
-	// discardDelay lets a result reach its caller before the teardown competes with it for the CPUs.
-	discardDelay = 5 * time.Millisecond
-)
+const sweepInterval = time.Minute
 
 // Options describe a service.
 type Options struct {
@@ -42,29 +38,29 @@ type Service struct {
 	options Options
 	config  *rootfile.Reloader[*rootfile.Config]
 	// maker has a root only if that is an image. Each reading of the config has its own copy.
-	maker    instance.Maker
-	runs     queue.Queue
-	discards chan struct{}
-	// cacheFills has a *cacheFill for each cache's key, while that is under way.
-	cacheFills sync.Map
+	maker      instance.Maker
+	runs       queue.Queue
+	registry   *registry.Registry
+	teardowns  chan struct{}
+	cacheFills singleflight.Group
+
 	// life ends with Close, which then waits for work: the calls under way, and what they left to the background.
 	life context.Context
 	end  context.CancelFunc
 	work sync.WaitGroup
+	// entering keeps a call from joining the work once life has ended.
+	entering sync.Mutex
 
 	reading    sync.Mutex
 	settings   *settings
 	toolchains *rootfs.Toolchains // nil with an image
-
-	mu       sync.Mutex
-	sessions map[string]*session
-	creating int
 }
 
 // New clears away what dead services have left, and starts one. The caller closes it.
 func New(ctx context.Context, options Options) (*Service, error) {
 	if os.Geteuid() != 0 {
-		return nil, errors.New("sandboxes need root, for their cgroups and BPF programs; the code in them runs unprivileged")
+		return nil, errors.New("sandboxes need root, for their cgroups and BPF programs; " +
+			"the code in them runs unprivileged")
 	}
 	reloader, err := newReloader(options.ConfigFile)
 	if err != nil {
@@ -73,7 +69,9 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	if _, err := reloader.Load(); err != nil {
 		return nil, err
 	}
-	s := &Service{options: options, config: reloader, discards: make(chan struct{}, maxDiscards), sessions: map[string]*session{}}
+	s := &Service{
+		options: options, config: reloader, registry: registry.New(), teardowns: make(chan struct{}, maxTeardowns),
+	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.maker.ConfigFile = options.ConfigFile
 	if s.maker.State, err = statedir.New(); err != nil {
@@ -109,44 +107,36 @@ func (s *Service) sweep() {
 
 // enter admits a call, unless the service is closing. Its context then ends with the service too.
 func (s *Service) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.entering.Lock()
+	defer s.entering.Unlock()
 	if s.life.Err() != nil {
 		return nil, nil, errClosed
 	}
 	s.work.Add(1)
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(s.life, func() { cancel(errClosed) })
-	return ctx, func() { stop(); cancel(nil); s.work.Done() }, nil
-}
-
-// discard is for a call that has entered. It waits only if teardowns have fallen behind.
-func (s *Service) discard(b *instance.Box) {
-	s.discards <- struct{}{}
-	s.work.Go(func() {
-		time.Sleep(discardDelay)
-		b.Discard()
-		<-s.discards
-	})
+	return ctx, func() {
+		stop()
+		cancel(nil)
+		s.work.Done()
+	}, nil
 }
 
 // Close destroys every sandbox, and ends the runs that are under way.
 func (s *Service) Close() error {
-	s.mu.Lock()
+	s.entering.Lock()
 	wasOpen := s.life.Err() == nil
 	s.end()
-	s.mu.Unlock()
+	s.entering.Unlock()
 	if !wasOpen {
 		return nil
 	}
 	s.work.Wait()
-	var last sync.WaitGroup
-	for _, sandbox := range s.Sandboxes() {
-		last.Go(func() { _ = s.destroy(sandbox.ID) })
-	}
+	why := &instance.Removal{Reason: "the service stopped"}
 	if s.settings != nil {
-		last.Go(s.settings.pool.Close)
+		s.work.Go(func() { s.settings.pool.Close(why) })
 	}
-	last.Wait()
+	s.registry.Close(why)
+	s.work.Wait()
 	return s.maker.State.Remove()
 }

@@ -17,7 +17,7 @@ type settings struct {
 	policy.Sandbox
 	config *rootfile.Config
 	maker  instance.Maker
-	pool   *pool.Pool[*instance.Box]
+	pool   *pool.Pool
 }
 
 func newReloader(configFile string) (*rootfile.Reloader[*rootfile.Config], error) {
@@ -28,7 +28,7 @@ func newReloader(configFile string) (*rootfile.Reloader[*rootfile.Config], error
 	}, err
 }
 
-// current reads the config again if it has changed, so that no sandbox is taken under terms that no longer hold.
+// current reads the config again if it has changed, so that no sandbox starts under terms that no longer hold.
 // It is for a call that has entered.
 func (s *Service) current() (*settings, error) {
 	s.reading.Lock()
@@ -47,15 +47,15 @@ func (s *Service) current() (*settings, error) {
 			return nil, err
 		}
 	}
-	if s.settings != nil {
-		s.work.Go(s.settings.pool.Close)
+	if old := s.settings; old != nil {
+		s.work.Go(func() { old.pool.Close(&instance.Removal{Reason: "the config changed before it was used"}) })
 	}
 	s.settings = &settings{Sandbox: config.Sandbox(), config: config, maker: maker}
 	var warmed []string
 	if s.options.Warm {
 		warmed = s.settings.warmable()
 	}
-	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (*instance.Box, error) {
+	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (instance.Instance, error) {
 		profile, _ := config.Profile(name)
 		return maker.Make(profile)
 	})
@@ -70,14 +70,12 @@ func (s *settings) warmable() []string {
 	})
 }
 
-// model returns nil if none is configured. It reads the key anew, so that replacing the file rotates it.
+// model is for a config that has one. It reads the key anew, so that replacing the file rotates it.
 func (s *settings) model() (_ *llm.Client, err error) {
-	if s.Model.URL == "" {
-		return nil, nil
-	}
-	endpoint := llm.Endpoint{URL: s.Model.URL, Model: s.Model.Name, Timeout: s.Model.Timeout, PlainJSON: s.Model.PlainJSON}
-	if s.Model.KeyFile != "" {
-		if endpoint.Key, err = rootfile.ReadSecret(s.Model.KeyFile); err != nil {
+	m := s.Model
+	endpoint := llm.Endpoint{URL: m.URL, Model: m.Name, Timeout: m.Timeout, PlainJSON: m.PlainJSON}
+	if m.KeyFile != "" {
+		if endpoint.Key, err = rootfile.ReadSecret(m.KeyFile); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"cmp"
+	"hardened/sandbox/internal/errkind"
 	"io"
 	"math"
 	"slices"
@@ -13,7 +15,7 @@ import (
 const maxWords = 4096
 
 func tooLarge(what string, most int) error {
-	return errorf(ErrTooLarge, "%s may have at most %s", what, units.BytesSize(float64(most)))
+	return errkind.TooLarge.Errorf("%s may have at most %s", what, units.BytesSize(float64(most)))
 }
 
 func checkCommand(command, env []string) error {
@@ -23,14 +25,25 @@ func checkCommand(command, env []string) error {
 	case len(text) > MaxCommandSize:
 		return tooLarge("a command, with its variables,", MaxCommandSize)
 	case len(words) > maxWords:
-		return errorf(ErrTooLarge, "a command may have at most %d arguments and variables", maxWords)
+		return errkind.TooLarge.Errorf("a command may have at most %d arguments and variables", maxWords)
 	case strings.Contains(text, "\x00"):
-		return errorf(ErrInvalid, "an argument or a variable has a NUL")
+		return errkind.Invalid.Errorf("an argument or a variable has a NUL")
 	}
 	for _, entry := range env {
 		if strings.Index(entry, "=") < 1 {
-			return errorf(ErrInvalid, "the variable %.64q is not written as NAME=value", entry)
+			return errkind.Invalid.Errorf("the variable %.64q is not written as NAME=value", entry)
 		}
+	}
+	return nil
+}
+
+func (c Confinement) check() error {
+	if c.Network != "" && !c.Network.IsKnown() {
+		return errkind.Invalid.Errorf("unknown network mode %.64q (valid: allowlist, localhost_only, blocked)", c.Network)
+	}
+	if c.Filesystem != "" && !c.Filesystem.IsKnown() {
+		return errkind.Invalid.Errorf(
+			"unknown filesystem mode %.64q (valid: writable, temp_only, blocked, read_only)", c.Filesystem)
 	}
 	return nil
 }
@@ -38,9 +51,9 @@ func checkCommand(command, env []string) error {
 func (r ExecRequest) check() error {
 	switch {
 	case len(r.Command) == 0 || r.Command[0] == "":
-		return errorf(ErrInvalid, `an exec needs a command, such as ["python3", "main.py"]`)
+		return errkind.Invalid.Errorf(`an exec needs a command, such as ["python3", "main.py"]`)
 	case r.TimeoutMS < 0 || r.TimeoutMS > math.MaxInt64/int64(time.Millisecond):
-		return errorf(ErrInvalid, "timeout_ms of %d is no length of time", r.TimeoutMS)
+		return errkind.Invalid.Errorf("timeout_ms of %d is no length of time", r.TimeoutMS)
 	case len(r.Stdin) > MaxInputSize:
 		return tooLarge("stdin", MaxInputSize)
 	}
@@ -52,7 +65,8 @@ func (r RunRequest) hasSource() bool { return r.Source != "" || r.Language != ""
 func (r RunRequest) check() error {
 	input := 0
 	for _, c := range r.cases() {
-		if input += len(c.Stdin); c.Expected != nil {
+		input += len(c.Stdin)
+		if c.Expected != nil {
 			input += len(*c.Expected)
 		}
 	}
@@ -60,19 +74,19 @@ func (r RunRequest) check() error {
 	case len(r.Source) > MaxSourceSize:
 		return tooLarge("source", MaxSourceSize)
 	case len(r.Cases) > MaxCases:
-		return errorf(ErrTooLarge, "a run may have at most %d cases", MaxCases)
+		return errkind.TooLarge.Errorf("a run may have at most %d cases", MaxCases)
 	case input > MaxInputSize:
 		return tooLarge("stdin and the expected output, of all cases together,", MaxInputSize)
 	case r.hasSource() && strings.TrimSpace(r.Source) == "":
-		return errorf(ErrInvalid, "the source is empty")
+		return errkind.Invalid.Errorf("the source is empty")
 	case !r.hasSource() && (len(r.Command) == 0 || r.Command[0] == ""):
-		return errorf(ErrInvalid, "a run needs source and its language, or else a command")
+		return errkind.Invalid.Errorf("a run needs source and its language, or else a command")
 	case len(r.Cases) > 0 && (r.Stdin != "" || r.Expected != nil || r.Input != nil):
-		return errorf(ErrInvalid, "with cases, stdin and the expected output go into each of those")
+		return errkind.Invalid.Errorf("with cases, stdin and the expected output go into each of those")
 	case r.Tolerance < 0 || math.IsNaN(r.Tolerance) || math.IsInf(r.Tolerance, 0):
-		return errorf(ErrInvalid, "the tolerance must be a number from 0 up, such as 1e-6")
+		return errkind.Invalid.Errorf("the tolerance must be a number from 0 up, such as 1e-6")
 	}
-	return checkCommand(r.Command, nil)
+	return cmp.Or(checkCommand(r.Command, nil), r.Confinement.check())
 }
 
 func (r RunRequest) cases() []Case {

@@ -53,7 +53,7 @@ type Sandbox struct {
 	Reason  string         `json:"reason,omitempty"`
 }
 
-// Outcome is what a judge makes of a run.
+// Outcome is the grade of a run.
 type Outcome string
 
 // The outcomes.
@@ -91,6 +91,9 @@ type Execution struct {
 	Stdout      string             `json:"stdout"`
 	Stderr      string             `json:"stderr"`
 	IsTruncated bool               `json:"truncated,omitempty"`
+	// StdoutBytes and StderrBytes are nil unless the stream is not UTF-8. The string then has U+FFFD for each bad byte.
+	StdoutBytes []byte `json:"stdout_base64,omitempty"`
+	StderrBytes []byte `json:"stderr_base64,omitempty"`
 }
 
 // CaseResult is how one test went.

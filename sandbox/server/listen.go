@@ -23,7 +23,8 @@ func listen(address string, hasTokens bool) (net.Listener, error) {
 	case err != nil || port == "" || strings.Contains(address, "/"):
 		return nil, errors.New("an address is unix:PATH, HOST:PORT or :PORT")
 	case !hasTokens:
-		return nil, errors.New("TCP needs a token; make one with (umask 077; openssl rand -hex 32 >FILE), and give --operator-token-file or --submitter-token-file")
+		return nil, errors.New("TCP needs a token; make one with (umask 077; openssl rand -hex 32 >FILE), " +
+			"and give --operator-token-file or --submitter-token-file")
 	}
 	// Or a write would wait until megabytes had been read, and a slow reader would look like a stalled one.
 	config := configWith(func(fd int) error {

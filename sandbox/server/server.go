@@ -26,7 +26,7 @@ const (
 const (
 	// connectionsPerRequest leaves room, at each address, for those that are idle or are being refused.
 	connectionsPerRequest = 8
-	maxShare              = 4096
+	maxQuota              = 4096
 	maxHeaderSize         = 16 << 10
 	// stopTimeout is for the last answers, after their programs have been ended.
 	stopTimeout = 2 * time.Second
@@ -50,7 +50,7 @@ type Server struct {
 	listeners []net.Listener
 	tokens    *access.Tokens
 	hosts     []string
-	share     access.Share
+	quota     access.Quota
 }
 
 // Listen reads the tokens and takes the addresses. Callers wait until [Server.Serve].
@@ -59,10 +59,12 @@ func Listen(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{tokens: tokens, hosts: options.Hosts}
-	s.share.Requests, s.share.Sandboxes = cmp.Or(options.RequestsEach, DefaultRequestsEach), cmp.Or(options.SandboxesEach, DefaultSandboxesEach)
-	if min(s.share.Requests, s.share.Sandboxes) < 0 || max(s.share.Requests, s.share.Sandboxes) > maxShare {
-		return nil, fmt.Errorf("a submitter's requests and sandboxes are each from 1 to %d", maxShare)
+	quota := access.Quota{
+		Requests:  cmp.Or(options.RequestsEach, DefaultRequestsEach),
+		Sandboxes: cmp.Or(options.SandboxesEach, DefaultSandboxesEach),
+	}
+	if min(quota.Requests, quota.Sandboxes) < 0 || max(quota.Requests, quota.Sandboxes) > maxQuota {
+		return nil, fmt.Errorf("a submitter's requests and sandboxes are each from 1 to %d", maxQuota)
 	}
 	for _, host := range options.Hosts {
 		if host == "" || strings.ContainsAny(host, ":/* ") {
@@ -72,13 +74,14 @@ func Listen(options Options) (*Server, error) {
 	if len(options.Addresses) == 0 {
 		options.Addresses = []string{client.DefaultAddress}
 	}
+	s := &Server{tokens: tokens, hosts: options.Hosts, quota: quota}
 	for _, address := range options.Addresses {
 		listener, err := listen(address, len(options.OperatorTokenFiles)+len(options.SubmitterTokenFiles) > 0)
 		if err != nil {
 			s.Close()
 			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
 		}
-		s.listeners = append(s.listeners, netutil.LimitListener(listener, connectionsPerRequest*s.share.AllRequests()))
+		s.listeners = append(s.listeners, netutil.LimitListener(listener, connectionsPerRequest*quota.AllRequests()))
 	}
 	return s, nil
 }
@@ -97,7 +100,7 @@ func (s *Server) Addresses() (addresses []string) {
 
 // Serve answers until the context ends, which ends the requests that are under way too.
 func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error) {
-	server := standardTimeouts.server(api.New(access.NewQuotas(service, s.share), s.tokens, s.hosts))
+	server := standardTimeouts.server(api.New(access.NewQuotas(service, s.quota), s.tokens, s.hosts))
 	server.MaxHeaderBytes = maxHeaderSize
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	failed := make(chan error, len(s.listeners))

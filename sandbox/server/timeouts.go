@@ -13,15 +13,17 @@ const progressSize = 64 << 10
 // timeouts say how long a slow caller may hold a connection. A program's own time is bounded by its profile.
 type timeouts struct{ header, request, write, idle time.Duration }
 
-var standardTimeouts = timeouts{header: 10 * time.Second, request: 30 * time.Second, write: 30 * time.Second, idle: time.Minute}
+var standardTimeouts = timeouts{
+	header: 10 * time.Second, request: 30 * time.Second, write: 30 * time.Second, idle: time.Minute,
+}
 
-func (p timeouts) server(handler http.Handler) *http.Server {
+func (t timeouts) server(handler http.Handler) *http.Server {
 	return &http.Server{
-		ReadHeaderTimeout: p.header, ReadTimeout: p.request, WriteTimeout: p.request + p.write, IdleTimeout: p.idle,
+		ReadHeaderTimeout: t.header, ReadTimeout: t.request, WriteTimeout: t.request + t.write, IdleTimeout: t.idle,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			timed := *r
-			timed.Body = &timedBody{ReadCloser: r.Body, connection: http.NewResponseController(w), timeout: p.request}
-			handler.ServeHTTP(timedWriter{w, p.write}, &timed)
+			timed.Body = &timedBody{ReadCloser: r.Body, connection: http.NewResponseController(w), timeout: t.request}
+			handler.ServeHTTP(timedWriter{w, t.write}, &timed)
 		}),
 	}
 }

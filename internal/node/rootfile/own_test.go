@@ -10,7 +10,7 @@ import (
 )
 
 func TestOwnFilesHaveTheProgramsTheConfigAndItsSecrets(t *testing.T) {
-	const withSecret = `sandbox.model = { url = "https://model.example/v1", name = "m", key_file = "/usr/share/key" }`
+	const withSecret = `sandbox.model = { url = "https://model.example/v1", model = "m", key_file = "/usr/share/key" }`
 	config, err := ParseConfig([]policy.File{
 		{Name: "/usr/share/x/config.toml"},
 		{Name: "/usr/share/x/conf.d/a.toml", Content: []byte(withSecret)},

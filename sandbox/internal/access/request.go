@@ -2,25 +2,17 @@ package access
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"hardened/sandbox"
+	"hardened/sandbox/internal/registry"
 	"io"
+	"slices"
 )
 
-// Request is the service as one request's caller may use it. To a submitter, another's sandbox does not exist.
+// Request is the backend as one caller may use it. To a submitter, another's sandbox does not exist.
 type Request struct {
 	Caller  Caller
-	ledger  *Quotas
-	account *account
-}
-
-// Close ends the request.
-func (v *Request) Close() {
-	v.ledger.mu.Lock()
-	defer v.ledger.mu.Unlock()
-	v.account.requests--
-	v.ledger.requests--
+	quotas  *Quotas
+	backend Backend
 }
 
 // Catalogue is what a caller may choose from.
@@ -31,67 +23,74 @@ type Catalogue struct {
 }
 
 // Catalogue follows the config as it is now.
-func (v *Request) Catalogue() (Catalogue, error) {
-	languages, err := v.ledger.service.Languages()
+func (r *Request) Catalogue() (Catalogue, error) {
+	languages, err := r.backend.Languages()
 	if err != nil {
 		return Catalogue{}, err
 	}
-	profiles, err := v.ledger.service.Profiles()
-	return Catalogue{v.Caller, languages, profiles}, err
+	profiles, err := r.backend.Profiles()
+	return Catalogue{r.Caller, languages, profiles}, err
 }
 
-// Create makes a sandbox that is the caller's.
-func (v *Request) Create(ctx context.Context, confinement sandbox.Confinement) (box sandbox.Sandbox, err error) {
-	if err := v.ledger.reserve(v.Caller); err != nil {
-		return sandbox.Sandbox{}, err
+// Run also remembers how it went.
+func (r *Request) Run(ctx context.Context, run sandbox.RunRequest, progress sandbox.Progress) (sandbox.Result, error) {
+	result, err := r.backend.Run(ctx, run, progress)
+	if err == nil {
+		r.quotas.history.add(r.Caller, result)
 	}
-	defer func() { v.ledger.settle(v.Caller, box.ID) }()
-	return v.ledger.service.Create(ctx, confinement)
+	return result, err
+}
+
+// Runs lists the latest that the caller sees, the newest first.
+func (r *Request) Runs() []Run { return r.quotas.history.seenBy(r.Caller) }
+
+// Create makes a sandbox that is the caller's.
+func (r *Request) Create(ctx context.Context, confinement sandbox.Confinement) (sandbox.Sandbox, error) {
+	owner := registry.Owner{Name: r.Caller.asOwner()}
+	if r.Caller.Role != Operator {
+		owner.Quota = r.quotas.each.Sandboxes
+	}
+	return r.backend.Create(registry.WithOwner(ctx, owner), confinement)
 }
 
 // Sandboxes lists those that the caller sees, the oldest first.
-func (v *Request) Sandboxes() []sandbox.Sandbox {
-	seen := []sandbox.Sandbox{}
-	for _, box := range v.ledger.service.Sandboxes() {
-		if v.Caller.sees(v.ledger.ownerOf(box.ID)) {
-			seen = append(seen, box)
-		}
-	}
-	return seen
+func (r *Request) Sandboxes() []sandbox.Sandbox {
+	return slices.DeleteFunc(r.backend.Sandboxes(), func(s sandbox.Sandbox) bool { return !r.Caller.sees(s.Owner) })
 }
 
 // Sandbox describes one. Its error is the same for one that is gone as for another's.
-func (v *Request) Sandbox(id string) (sandbox.Sandbox, error) {
-	if v.Caller.sees(v.ledger.ownerOf(id)) {
-		if box, err := v.ledger.service.Sandbox(id); !errors.Is(err, sandbox.ErrNotFound) {
-			return box, err
-		}
+func (r *Request) Sandbox(id string) (sandbox.Sandbox, error) {
+	found, err := r.backend.Sandbox(id)
+	if err == nil && !r.Caller.sees(found.Owner) {
+		return sandbox.Sandbox{}, registry.NotFound(id)
 	}
-	return sandbox.Sandbox{}, fmt.Errorf("%w: there is no sandbox %.64q", sandbox.ErrNotFound, id)
+	return found, err
 }
 
-// Exec is [sandbox.Service.Exec].
-func (v *Request) Exec(ctx context.Context, id string, request sandbox.ExecRequest, progress sandbox.Progress) (sandbox.Result, error) {
-	if _, err := v.Sandbox(id); err != nil {
+// Exec runs a command in a sandbox that the caller sees.
+func (r *Request) Exec(
+	ctx context.Context, id string, exec sandbox.ExecRequest, progress sandbox.Progress,
+) (sandbox.Result, error) {
+	if _, err := r.Sandbox(id); err != nil {
 		return sandbox.Result{}, err
 	}
-	return v.ledger.service.Exec(ctx, id, request, progress)
+	return r.backend.Exec(ctx, id, exec, progress)
 }
 
-// PutFile is [sandbox.Service.PutFile].
-func (v *Request) PutFile(id, path string, content io.Reader) error {
-	if _, err := v.Sandbox(id); err != nil {
+// PutFile writes into a sandbox that the caller sees.
+func (r *Request) PutFile(id, path string, content io.Reader) error {
+	if _, err := r.Sandbox(id); err != nil {
 		return err
 	}
-	return v.ledger.service.PutFile(id, path, content)
+	return r.backend.PutFile(id, path, content)
 }
 
-// CopyFile writes out what [sandbox.Service.OpenFile] opens.
-func (v *Request) CopyFile(to io.Writer, id, path string) error {
-	if _, err := v.Sandbox(id); err != nil {
+// CopyFile reads from a sandbox that the caller sees.
+func (r *Request) CopyFile(to io.Writer, id, path string) error {
+	if _, err := r.Sandbox(id); err != nil {
 		return err
 	}
-	content, err := v.ledger.service.OpenFile(id, path)
+	content, err := r.backend.OpenFile(id, path)
 	if err != nil {
 		return err
 	}
@@ -100,10 +99,10 @@ func (v *Request) CopyFile(to io.Writer, id, path string) error {
 	return err
 }
 
-// Destroy is [sandbox.Service.Destroy].
-func (v *Request) Destroy(id string) error {
-	if _, err := v.Sandbox(id); err != nil {
+// Destroy ends a sandbox that the caller sees.
+func (r *Request) Destroy(id string) error {
+	if _, err := r.Sandbox(id); err != nil {
 		return err
 	}
-	return v.ledger.service.Destroy(id)
+	return r.backend.Destroy(id)
 }

@@ -33,7 +33,10 @@ type Caller struct {
 // Root is whoever reaches a Unix socket, and shows no token.
 var Root = Caller{"root", Operator}
 
-func (c Caller) sees(owner Caller) bool { return c == owner || c.Role == Operator }
+// asOwner has the role too, since a submitter's token file may be named root.
+func (c Caller) asOwner() string { return string(c.Role) + ":" + c.Name }
+
+func (c Caller) sees(owner string) bool { return c.Role == Operator || c.asOwner() == owner }
 
 // tokenHash is what tokens are found by, so that the time of a search says nothing of one.
 type tokenHash [sha256.Size]byte
@@ -101,7 +104,7 @@ func (t *Tokens) reload() (problems error) {
 // Holder says whose token this is.
 func (t *Tokens) Holder(token string) (caller Caller, isKnown bool) {
 	hash := tokenHash(sha256.Sum256([]byte(token)))
-	if caller, isKnown = t.confirm(hash); isKnown {
+	if caller, isKnown := t.confirm(hash); isKnown {
 		return caller, true
 	}
 	_ = t.reload() // a bad file shuts out its own holder alone

@@ -87,9 +87,11 @@ func decode[Request any](body []byte) (request Request, err error) {
 	err = decoder.Decode(&request)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := mistyped.Field[strings.LastIndexByte(mistyped.Field, '.')+1:]
-		return request, refuse(http.StatusBadRequest, "the field %q has %.40s where it needs %s", field, mistyped.Value, nameOf(mistyped.Type))
+		return request, refuse(http.StatusBadRequest,
+			"the field %q has %.40s where it needs %s", field, mistyped.Value, nameOf(mistyped.Type))
 	} else if err != nil {
-		return request, refuse(http.StatusBadRequest, "the body is not a valid request: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+		return request, refuse(http.StatusBadRequest,
+			"the body is not a valid request: %.200s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
 		return request, refuse(http.StatusBadRequest, "the body goes on after its JSON object")

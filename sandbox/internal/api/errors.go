@@ -61,7 +61,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
 	}
-	_ = reply(w, failure.Status, event{Error: failure})
+	_ = reply(w, r, failure.Status, event{Error: failure})
 }
 
 // failAndDrain lets a known caller finish sending a large body. Many clients read no answer until they have,
@@ -78,7 +78,8 @@ func failAndDrain(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func noRoute(w http.ResponseWriter, r *http.Request) {
-	fail(w, r, refuse(http.StatusNotFound, "there is no route %.16s %.100q; /v1/openapi.yaml lists them", r.Method, r.URL.Path))
+	const format = "there is no route %.16s %.100q; /v1/openapi.yaml lists them"
+	fail(w, r, refuse(http.StatusNotFound, format, r.Method, r.URL.Path))
 }
 
 func wrongMethod(methods []string) http.HandlerFunc {

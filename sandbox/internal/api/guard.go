@@ -20,7 +20,8 @@ func guard(hosts []string, next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		switch origin := r.Header.Get("Origin"); {
 		case !isOurs(r.Host, hosts):
-			fail(w, r, refuse(http.StatusForbidden, "the service does not go by the name %.100q; its flag --host adds one", r.Host))
+			fail(w, r, refuse(http.StatusForbidden,
+				"the service does not go by the name %.100q; its flag --host adds one", r.Host))
 		case origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host:
 			fail(w, r, refuse(http.StatusForbidden, "a page from %.100q may not call the service", origin))
 		default:
@@ -64,7 +65,8 @@ func (a *api) callerOf(r *http.Request) (access.Caller, error) {
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return access.Caller{}, refuse(http.StatusUnauthorized, "this needs a token, in the header Authorization: Bearer TOKEN")
+		return access.Caller{}, refuse(http.StatusUnauthorized,
+			"this needs a token, in the header Authorization: Bearer TOKEN")
 	}
 	caller, isKnown := a.tokens.Holder(token)
 	if !isKnown {

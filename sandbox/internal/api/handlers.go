@@ -8,12 +8,12 @@ import (
 	"net/http"
 )
 
-func describeService(w http.ResponseWriter, _ *http.Request, call *access.Request) error {
+func describeService(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	catalogue, err := call.Catalogue()
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, catalogue)
+	return reply(w, r, http.StatusOK, catalogue)
 }
 
 func run(w http.ResponseWriter, r *http.Request, call *access.Request) error {
@@ -26,8 +26,8 @@ func run(w http.ResponseWriter, r *http.Request, call *access.Request) error {
 	})
 }
 
-func listRuns(w http.ResponseWriter, _ *http.Request, call *access.Request) error {
-	return reply(w, http.StatusOK, map[string]any{"runs": call.Runs()})
+func listRuns(w http.ResponseWriter, r *http.Request, call *access.Request) error {
+	return reply(w, r, http.StatusOK, map[string]any{"runs": call.Runs()})
 }
 
 func createSandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
@@ -39,11 +39,11 @@ func createSandbox(w http.ResponseWriter, r *http.Request, call *access.Request)
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusCreated, described)
+	return reply(w, r, http.StatusCreated, described)
 }
 
-func listSandboxes(w http.ResponseWriter, _ *http.Request, call *access.Request) error {
-	return reply(w, http.StatusOK, map[string]any{"sandboxes": call.Sandboxes()})
+func listSandboxes(w http.ResponseWriter, r *http.Request, call *access.Request) error {
+	return reply(w, r, http.StatusOK, map[string]any{"sandboxes": call.Sandboxes()})
 }
 
 func describeSandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
@@ -51,7 +51,7 @@ func describeSandbox(w http.ResponseWriter, r *http.Request, call *access.Reques
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, described)
+	return reply(w, r, http.StatusOK, described)
 }
 
 func destroySandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
@@ -103,7 +103,7 @@ func (a *api) describeNode(w http.ResponseWriter, r *http.Request, call *access.
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, state)
+	return reply(w, r, http.StatusOK, state)
 }
 
 func callTool(w http.ResponseWriter, r *http.Request, call *access.Request) error {

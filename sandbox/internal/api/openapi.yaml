@@ -7,6 +7,7 @@ info:
     Whatever the code does is in a result with the status 200, and is no error.
     A request may have only the fields listed here. A response may gain fields, and its enumerations values.
     Text from a program has U+FFFD for each byte that is not UTF-8, and is not escaped for any use.
+    Output that has such a byte is repeated exactly, in base64.
   license: { name: Apache-2.0 }
 security:
   - token: []
@@ -260,7 +261,7 @@ components:
         limits: { $ref: "#/components/schemas/Limits" }
         network: { $ref: "#/components/schemas/NetworkMode" }
         filesystem: { $ref: "#/components/schemas/FilesystemMode" }
-        warm: { type: integer, description: How many of its sandboxes are ready to be taken }
+        warm: { type: integer, description: How many of its sandboxes are ready for use }
 
     NetworkMode: { type: string, enum: [allowlist, localhost_only, blocked] }
     FilesystemMode: { type: string, enum: [writable, temp_only, read_only, blocked] }
@@ -328,6 +329,7 @@ components:
           properties:
             stream: { type: string, enum: [stdout, stderr] }
             text: { type: string }
+            base64: { type: string, format: byte, description: "The exact bytes, if they are not UTF-8" }
         omitted:
           type: object
           description: The reader fell too far behind, and so much of the output's end was not streamed. The result follows.
@@ -387,6 +389,8 @@ components:
         limits: { $ref: "#/components/schemas/Limits" }
         stdout: { type: string }
         stderr: { type: string }
+        stdout_base64: { type: string, format: byte, description: "The exact bytes of stdout, if they are not UTF-8" }
+        stderr_base64: { type: string, format: byte, description: "The exact bytes of stderr, if they are not UTF-8" }
         truncated: { type: boolean, description: "A result keeps 1 MiB of each stream, and a case or a compilation 64 KiB" }
 
     Explanation:
@@ -514,7 +518,7 @@ components:
         monitor_running: { type: boolean }
         containers:
           type: array
-          description: Those in the monitor's care, and those whose end is in the timeline, the newest first
+          description: Those that the monitor watches, and those whose end is in the timeline, the newest first
           items: { $ref: "#/components/schemas/Report" }
         timeline:
           type: array

@@ -42,7 +42,8 @@ func TestDescriptionHasExactlyTheRoutes(t *testing.T) {
 	}
 }
 
-// The integration tests check real responses against the description. This finds the fields that those happen not to have.
+// The integration tests check real responses against the description.
+// This finds the fields that those happen not to have.
 func TestDescriptionServiceAndClientHaveTheSameFields(t *testing.T) {
 	schemas := loadDescription(t).Components.Schemas
 	for name, values := range map[string][]any{
@@ -72,6 +73,7 @@ func compare(t *testing.T, where string, goType reflect.Type, schema *openapi3.S
 	case kind == reflect.Struct && goType != reflect.TypeFor[time.Time]():
 		compareFields(t, where, goType, schema)
 		return
+	case goType == reflect.TypeFor[[]byte]():
 	case kind == reflect.Slice && schema.Items != nil:
 		compare(t, where+"[]", goType.Elem(), schema.Items.Value)
 		return

@@ -3,17 +3,20 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"hardened/sandbox"
+	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/spool"
 	"io"
 	"net/http"
 	"strconv"
 )
 
-// reply is for a small value. It returns nil, for a handler to return: once the status has gone, no error can be told.
-func reply(w http.ResponseWriter, status int, value any) error {
+// reply fails only before it has sent anything: once the status has gone, no error can be told.
+func reply(w http.ResponseWriter, r *http.Request, status int, value any) error {
+	result, _ := value.(sandbox.Result) // any other value is small
 	var body spool.Buffer
 	defer body.Close()
-	if err := json.NewEncoder(&body).Encode(value); err != nil {
+	if err := encode(r.Context(), &body, value, access.OutputSize(result)); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", jsonType)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
@@ -10,7 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
+
+	"golang.org/x/text/runes"
 )
 
 const streamType = "application/x-ndjson"
@@ -27,6 +29,8 @@ type event struct {
 type output struct {
 	Stream sandbox.Stream `json:"stream"`
 	Text   string         `json:"text"`
+	// Base64 has the exact bytes, if they are not UTF-8.
+	Base64 string `json:"base64,omitempty"`
 }
 
 // omitted counts the output at the end that a stream left out, because its reader was too far behind.
@@ -46,22 +50,18 @@ func replyWithResult(w http.ResponseWriter, r *http.Request, work job) error {
 	if err != nil {
 		return err
 	}
-	var body spool.Buffer
-	defer body.Close()
-	if err := encode(r.Context(), &body, result, access.OutputSize(result)); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", jsonType)
-	send(w, http.StatusOK, &body)
-	return nil
+	return reply(w, r, http.StatusOK, result)
 }
 
 func replyWithStream(w http.ResponseWriter, r *http.Request, work job) error {
-	s := newStream(w)
+	s := &stream{w: w, unfinished: map[sandbox.Stream][]byte{}, wake: make(chan struct{}, 1)}
 	defer s.close()
-	result, err := work(sandbox.Progress{Stage: s.addStage, Output: s.print})
-	for name, rest := range s.unfinished {
-		s.addText(name, rest)
+	result, err := work(sandbox.Progress{
+		Stage:  func(stage sandbox.Stage) { s.add(event{Stage: &stage}) },
+		Output: func(name sandbox.Stream, chunk []byte) { s.print(name, chunk, false) },
+	})
+	for name := range s.unfinished {
+		s.print(name, nil, true)
 	}
 	if err != nil && !s.hasBegun {
 		return err
@@ -94,10 +94,6 @@ type stream struct {
 	omitted       omitted
 	wake          chan struct{}
 	sender        sync.WaitGroup
-}
-
-func newStream(w http.ResponseWriter) *stream {
-	return &stream{w: w, unfinished: map[sandbox.Stream][]byte{}, wake: make(chan struct{}, 1)}
 }
 
 func (s *stream) begin() {
@@ -140,30 +136,20 @@ func (s *stream) add(e event) {
 	}
 }
 
-func (s *stream) addStage(stage sandbox.Stage) { s.add(event{Stage: &stage}) }
-
-func (s *stream) print(name sandbox.Stream, chunk []byte) {
-	text := slices.Concat(s.unfinished[name], chunk)
-	end := endOfCharacters(text)
-	s.addText(name, text[:end])
-	s.unfinished[name] = text[end:]
-}
-
-func (s *stream) addText(name sandbox.Stream, text []byte) {
-	if len(text) > 0 {
-		s.add(event{Output: &output{name, string(text)}})
+// print holds back a last character that more bytes could complete, unless the stream is at its end.
+func (s *stream) print(name sandbox.Stream, chunk []byte, isEnd bool) {
+	printed := slices.Concat(s.unfinished[name], chunk)
+	text := make([]byte, len(printed)*len("\ufffd"))
+	size, whole, _ := runes.ReplaceIllFormed().Transform(text, printed, isEnd)
+	s.unfinished[name] = printed[whole:]
+	if whole > 0 {
+		piece := output{Stream: name, Text: string(text[:size])}
+		if size != whole { // each byte that was replaced has grown
+			piece.Base64 = base64.StdEncoding.EncodeToString(printed[:whole])
+		}
+		s.add(event{Output: &piece})
 	}
 	if s.hasOverflowed {
-		s.omitted.Bytes += len(text)
+		s.omitted.Bytes += whole
 	}
-}
-
-// endOfCharacters leaves out a last character that more bytes could complete.
-func endOfCharacters(text []byte) int {
-	for start := max(len(text)-utf8.UTFMax+1, 0); start < len(text); start++ {
-		if !utf8.FullRune(text[start:]) {
-			return start
-		}
-	}
-	return len(text)
 }

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	_ "hardened/internal/testutil/seeded"
 	"hardened/sandbox"
@@ -26,9 +28,11 @@ func streamOf(work func(sandbox.Progress) (sandbox.Result, error)) (events []eve
 	return events, err
 }
 
-func TestStreamedTextIsTheSameWhereverItIsCut(t *testing.T) {
+func TestStreamedTextAndBytesAreTheSameWhereverItIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"a", "\n", "é", "€", "😀", "\xff", "\xf0\x9f", "\x80"}))
+		pieces := rapid.SliceOf(rapid.SampledFrom([]string{
+			"a", "\n", "é", "€", "😀", "\ufffd", "\xff", "\xf0\x9f", "\x80",
+		}))
 		printed := strings.Join(pieces.Draw(t, "pieces"), "")
 		events, err := streamOf(func(progress sandbox.Progress) (sandbox.Result, error) {
 			for chunk := range slices.Chunk([]byte(printed), rapid.IntRange(1, 5).Draw(t, "chunk size")) {
@@ -40,9 +44,14 @@ func TestStreamedTextIsTheSameWhereverItIsCut(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := map[sandbox.Stream]string{}
+		got, exact := map[sandbox.Stream]string{}, map[sandbox.Stream]string{}
 		for _, e := range events[:len(events)-1] {
 			got[e.Output.Stream] += e.Output.Text
+			bytes, _ := base64.StdEncoding.DecodeString(e.Output.Base64)
+			exact[e.Output.Stream] += cmp.Or(string(bytes), e.Output.Text)
+		}
+		if exact[sandbox.Stdout] != printed || exact[sandbox.Stderr] != printed {
+			t.Fatalf("got the bytes %q, want %q on each", exact, printed)
 		}
 		if want := string([]rune(printed)); got[sandbox.Stdout] != want || got[sandbox.Stderr] != want {
 			t.Fatalf("got %q, want %q on each", got, want)

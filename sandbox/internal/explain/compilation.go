@@ -20,7 +20,7 @@ func Compilation(source Source, report record.Report, output string) Explanation
 	problems := languageNamed(source.Language).compilerProblems(listing, printed)
 	errors := slices.DeleteFunc(slices.Clone(problems), func(p problem) bool { return p.isWarning })
 	explanation := Explanation{Kind: Success, Summary: "Your program compiled."}
-	if !isSuccess(report) {
+	if !IsSuccess(report) {
 		first := problem{message: cmp.Or(printed.firstUnindented(), "the compiler "+report.Reason)}
 		if len(errors) > 0 {
 			first = errors[max(slices.IndexFunc(errors, func(p problem) bool { return p.line > 0 }), 0)]

@@ -11,7 +11,7 @@ func Execution(run Run) Explanation {
 	if stop, ok := explainStop("Your program", run.Report); ok {
 		return stop
 	}
-	if isSuccess(run.Report) {
+	if IsSuccess(run.Report) {
 		return Explanation{Kind: Success, Summary: "Your program ran to its end.", Advice: listDenials(run.Report.Denials)}
 	}
 	listing, stderr := newListing(run.Source), splitLines(run.Stderr[max(len(run.Stderr)-maxRead, 0):])
@@ -32,7 +32,8 @@ func Execution(run Run) Explanation {
 	return blameDenials(explanation, run.Report.Denials, stderr)
 }
 
-func isSuccess(report record.Report) bool {
+// IsSuccess reports whether a program exited with code 0.
+func IsSuccess(report record.Report) bool {
 	return report.Verdict == record.Exited && report.ExitCode != nil && *report.ExitCode == 0
 }
 

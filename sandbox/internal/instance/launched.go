@@ -1,4 +1,3 @@
-// Package instance is one sandbox: a parked container, its files and its verdict.
 package instance
 
 import (
@@ -8,7 +7,6 @@ import (
 	"errors"
 	"hardened/hooks"
 	"hardened/hooks/record"
-	"hardened/internal/undo"
 	"hardened/policy"
 	"hardened/runtime"
 	"hardened/sandbox/internal/rootfs"
@@ -28,48 +26,39 @@ type Maker struct {
 	ConfigFile string
 }
 
-// Box is a sandbox. It is never used by two callers, and never restarted.
-type Box struct {
+// launched is an Instance whose first process is the runtime's launcher.
+type launched struct {
 	*runtime.Parked
-	ID      string
-	Profile *policy.Profile
-	Files   *workdir.Dir
-	// Ending waits for the sandbox to end, and returns what the monitor recorded.
-	Ending func() (record.Report, error)
-
-	made undo.Stack
+	id, bundle string
+	profile    *policy.Profile
+	files      *workdir.Dir
+	ending     func() (record.Report, error)
 }
 
-// Make returns a sandbox that is yet to be taken. The caller discards it.
-func (m Maker) Make(profile *policy.Profile) (_ *Box, err error) {
-	b, hostUser := &Box{ID: newID(), Profile: profile}, newHostUser()
-	defer b.made.RunIfFailed(&err)
-	bundle := filepath.Join(m.State.Bundles(), b.ID)
+// Make returns a sandbox that is yet to be started. The caller removes it.
+func (m Maker) Make(profile *policy.Profile) (Instance, error) {
+	id, hostUser := newID(), newHostUser()
+	bundle := filepath.Join(m.State.Bundles(), id)
 	if err := os.Mkdir(bundle, 0o700); err != nil {
 		return nil, err
 	}
 	containers := &runtime.Runtime{Root: m.State.Containers(), ConfigFile: m.ConfigFile, Systemd: statedir.HasSystemd()}
-	b.Parked, err = containers.Park(b.ID, runtime.ParkOptions{Spec: newSpec(b.ID, m.Root, profile, hostUser), Bundle: bundle, Profile: profile})
+	spec := newSpec(id, m.Root, profile, hostUser)
+	parked, err := containers.Park(id, runtime.ParkOptions{Spec: spec, Bundle: bundle, Profile: profile})
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(bundle))
 	}
-	b.made.Push(func() {
-		if err := b.Close(); err != nil {
-			logrus.Warnf("the sandbox %s stays until the service ends: %v", b.ID, err)
-			return
-		}
-		_ = os.RemoveAll(bundle)
-	})
-	mount, err := b.Folder(WorkDir)
+	l := &launched{Parked: parked, id: id, bundle: bundle, profile: profile}
+	l.ending = sync.OnceValues(l.readEnding)
+	mount, err := parked.Folder(WorkDir)
+	if err == nil {
+		l.files, err = workdir.New(mount, hostUser)
+	}
 	if err != nil {
+		l.Remove(&Removal{Reason: "its working folder could not be opened"})
 		return nil, err
 	}
-	if b.Files, err = workdir.New(mount, hostUser); err != nil {
-		return nil, err
-	}
-	b.made.Push(b.Files.Close)
-	b.Ending = sync.OnceValues(b.readEnding)
-	return b, nil
+	return l, nil
 }
 
 func newID() string {
@@ -78,30 +67,33 @@ func newID() string {
 	return hex.EncodeToString(random[:])
 }
 
-// HasEnded does not wait.
-func (b *Box) HasEnded() bool {
-	select {
-	case <-b.Ended():
-		return true
-	default:
-		return false
-	}
+func (l *launched) ID() string                     { return l.id }
+func (l *launched) Profile() *policy.Profile       { return l.profile }
+func (l *launched) Files() *workdir.Dir            { return l.files }
+func (l *launched) Start(a policy.Allowance) error { return l.Take(a) }
+func (l *launched) Wait() (record.Report, error)   { return l.ending() }
+
+func (l *launched) readEnding() (record.Report, error) {
+	<-l.Ended()
+	_ = l.AwaitVerdict() // with the monitor lost, the records say so
+	return hooks.Why(l.id)
 }
 
-func (b *Box) readEnding() (record.Report, error) {
-	<-b.Ended()
-	_ = b.AwaitVerdict() // with the monitor lost, the records say so
-	return hooks.Why(b.ID)
-}
-
-// Run returns the command's report, or the sandbox's if the command did not outlive it.
-func (b *Box) Run(ctx context.Context, command runtime.Command) (record.Report, error) {
-	report, err := b.Launch(ctx, command)
+func (l *launched) Run(ctx context.Context, command runtime.Command) (record.Report, error) {
+	report, err := l.Launch(ctx, command)
 	if errors.Is(err, runtime.ErrNotRunning) {
-		return b.Ending()
+		return l.Wait()
 	}
 	return report, err
 }
 
-// Discard ends the sandbox, and leaves nothing of it but its records.
-func (b *Box) Discard() { b.made.Run() }
+func (l *launched) Remove(why *Removal) {
+	if l.files != nil {
+		l.files.Close()
+	}
+	if err := l.Close(); err != nil {
+		logrus.Warnf("the sandbox %s stays until the service ends: %v", l.id, err)
+		return
+	}
+	_ = os.RemoveAll(l.bundle)
+}

@@ -15,7 +15,7 @@ type Capture struct {
 	size   int64
 }
 
-// NewCapture keeps at most so many bytes of the start.
+// NewCapture keeps at most so many bytes of the start. The function may be nil.
 func NewCapture(most int, passOn func([]byte)) *Capture { return &Capture{most: most, passOn: passOn} }
 
 func (c *Capture) Write(chunk []byte) (int, error) {
@@ -24,11 +24,14 @@ func (c *Capture) Write(chunk []byte) (int, error) {
 	}
 	room := min(c.most-c.start.Len(), len(chunk))
 	c.start.Write(chunk[:room])
-	c.end, c.size = append(c.end, chunk[room:]...), c.size+int64(len(chunk))
+	c.end = append(c.end, chunk[room:]...)
+	c.size += int64(len(chunk))
 	if excess := len(c.end) - endSize; excess > endSize {
 		c.end = append(c.end[:0], c.end[excess:]...)
 	}
-	c.passOn(chunk)
+	if c.passOn != nil {
+		c.passOn(chunk)
+	}
 	return len(chunk), nil
 }
 

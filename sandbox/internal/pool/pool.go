@@ -1,7 +1,8 @@
-// Package pool keeps things that are slow to make ready for use, and hands each out once.
+// Package pool keeps warm sandboxes ready for use, and hands each out once.
 package pool
 
 import (
+	"hardened/sandbox/internal/instance"
 	"slices"
 	"sync"
 	"time"
@@ -12,91 +13,82 @@ import (
 const (
 	// headStart lets a short command finish before its replacement competes with it for the CPUs.
 	headStart = 20 * time.Millisecond
-	// firstRetry doubles up to lastRetry while things of one kind cannot be made.
+	// firstRetry doubles up to lastRetry while a profile's sandboxes cannot be made.
 	firstRetry, lastRetry = 250 * time.Millisecond, time.Minute
 )
 
-// Item is what a pool keeps.
-type Item interface {
-	HasEnded() bool
-	Discard()
-}
-
-// Pool has a shelf for each kind of item, and one goroutine that fills them.
-type Pool[T Item] struct {
+// Pool has a stock for each profile, and one goroutine that fills them.
+type Pool struct {
 	size   int
-	make   func(kind string) (T, error)
+	make   func(profile string) (instance.Instance, error)
 	wake   chan struct{}
 	closed chan struct{}
 	filler sync.WaitGroup
 
-	mu      sync.Mutex
-	shelves []*shelf[T] // the last to be asked for comes first
+	mu     sync.Mutex
+	stocks []*stock // the last to be asked for comes first
 }
 
-type shelf[T Item] struct {
-	kind    string
-	items   []T
-	retryAt time.Time
-	backOff time.Duration
+type stock struct {
+	profile   string
+	sandboxes []instance.Instance
+	retryAt   time.Time
+	backOff   time.Duration
 }
 
-// New starts to make so many of each kind. The caller closes the pool.
-func New[T Item](kinds []string, size int, makeItem func(kind string) (T, error)) *Pool[T] {
-	p := &Pool[T]{size: size, make: makeItem, wake: make(chan struct{}, 1), closed: make(chan struct{})}
-	for _, kind := range kinds {
-		p.shelves = append(p.shelves, &shelf[T]{kind: kind})
+// New starts to make so many for each profile. The caller closes the pool.
+func New(profiles []string, size int, makeSandbox func(profile string) (instance.Instance, error)) *Pool {
+	p := &Pool{size: size, make: makeSandbox, wake: make(chan struct{}, 1), closed: make(chan struct{})}
+	for _, profile := range profiles {
+		p.stocks = append(p.stocks, &stock{profile: profile})
 	}
 	p.filler.Go(p.fill)
 	return p
 }
 
-// Take never waits. A caller that gets nothing makes its own, so that a burst is not held to the filler's pace.
-func (p *Pool[T]) Take(kind string) (item T, isTaken bool) {
+// Take never waits. A caller that gets nil makes its own, so that a burst is not held to the filler's pace.
+func (p *Pool) Take(profile string) instance.Instance {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := p.find(kind)
+	at := p.find(profile)
 	if at < 0 {
-		return item, false
+		return nil
 	}
-	s := p.shelves[at]
-	p.shelves = slices.Insert(slices.Delete(p.shelves, at, at+1), 0, s)
+	s := p.stocks[at]
+	p.stocks = slices.Insert(slices.Delete(p.stocks, at, at+1), 0, s)
 	select {
 	case p.wake <- struct{}{}:
 	default:
 	}
-	if at = slices.IndexFunc(s.items, isAlive); at >= 0 {
-		item, isTaken = s.items[at], true
-		s.items = slices.Delete(s.items, at, at+1)
-	}
-	return item, isTaken
-}
-
-func isAlive[T Item](item T) bool { return !item.HasEnded() }
-
-func (p *Pool[T]) find(kind string) int {
-	return slices.IndexFunc(p.shelves, func(s *shelf[T]) bool { return s.kind == kind })
-}
-
-// Ready counts the items of a kind that could be taken.
-func (p *Pool[T]) Ready(kind string) (count int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if at := p.find(kind); at >= 0 {
-		for _, item := range p.shelves[at].items {
-			if isAlive(item) {
-				count++
-			}
+	for i, sandbox := range s.sandboxes {
+		if !instance.HasEnded(sandbox) {
+			s.sandboxes = slices.Delete(s.sandboxes, i, i+1)
+			return sandbox
 		}
 	}
-	return count
+	return nil
 }
 
-func (p *Pool[T]) fill() {
+func (p *Pool) find(profile string) int {
+	return slices.IndexFunc(p.stocks, func(s *stock) bool { return s.profile == profile })
+}
+
+// Ready counts a profile's sandboxes that could be taken.
+func (p *Pool) Ready(profile string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	at := p.find(profile)
+	if at < 0 {
+		return 0
+	}
+	return len(slices.DeleteFunc(slices.Clone(p.stocks[at].sandboxes), instance.HasEnded))
+}
+
+func (p *Pool) fill() {
 	for {
 		s, ended, wait := p.survey()
-		for _, item := range ended {
-			item.Discard()
+		for _, sandbox := range ended {
+			sandbox.Remove(nil)
 		}
 		if s != nil {
 			p.restock(s)
@@ -112,21 +104,21 @@ func (p *Pool[T]) fill() {
 	}
 }
 
-// survey takes out the items that have ended. It returns the shelf to fill next, or else how long to wait.
-func (p *Pool[T]) survey() (next *shelf[T], ended []T, wait time.Duration) {
+// survey takes out the sandboxes that have ended. It returns the stock to fill next, or else how long to wait.
+func (p *Pool) survey() (next *stock, ended []instance.Instance, wait time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	wait = lastRetry
-	for _, s := range p.shelves {
-		s.items = slices.DeleteFunc(s.items, func(item T) bool {
-			hasEnded := item.HasEnded()
+	for _, s := range p.stocks {
+		s.sandboxes = slices.DeleteFunc(s.sandboxes, func(sandbox instance.Instance) bool {
+			hasEnded := instance.HasEnded(sandbox)
 			if hasEnded {
-				ended = append(ended, item)
+				ended = append(ended, sandbox)
 			}
 			return hasEnded
 		})
 		switch left := time.Until(s.retryAt); {
-		case len(s.items) >= p.size:
+		case len(s.sandboxes) >= p.size:
 		case left > 0:
 			wait = min(wait, left)
 		case next == nil:
@@ -136,32 +128,33 @@ func (p *Pool[T]) survey() (next *shelf[T], ended []T, wait time.Duration) {
 	return next, ended, wait
 }
 
-func (p *Pool[T]) restock(s *shelf[T]) {
-	item, err := p.make(s.kind)
+func (p *Pool) restock(s *stock) {
+	sandbox, err := p.make(s.profile)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err == nil {
-		s.items, s.backOff = append(s.items, item), 0
+		s.sandboxes = append(s.sandboxes, sandbox)
+		s.backOff = 0
 		return
 	}
 	s.backOff = min(max(2*s.backOff, firstRetry), lastRetry)
 	s.retryAt = time.Now().Add(s.backOff)
-	logrus.Warnf("prepare a sandbox under %s: %v", s.kind, err)
+	logrus.Warnf("prepare a sandbox under %s: %v", s.profile, err)
 }
 
-// Close discards what was not taken.
-func (p *Pool[T]) Close() {
+// Close removes those that were not taken.
+func (p *Pool) Close(why *instance.Removal) {
 	close(p.closed)
 	p.filler.Wait()
 	p.mu.Lock()
-	shelves := p.shelves
-	p.shelves = nil
+	stocks := p.stocks
+	p.stocks = nil
 	p.mu.Unlock()
-	var discards sync.WaitGroup
-	for _, s := range shelves {
-		for _, item := range s.items {
-			discards.Go(item.Discard)
+	var removals sync.WaitGroup
+	for _, s := range stocks {
+		for _, sandbox := range s.sandboxes {
+			removals.Go(func() { sandbox.Remove(why) })
 		}
 	}
-	discards.Wait()
+	removals.Wait()
 }

@@ -2,62 +2,69 @@ package pool
 
 import (
 	"errors"
+	"hardened/sandbox/internal/instance"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
-type item struct{ hasEnded, isDiscarded atomic.Bool }
+type fake struct {
+	instance.Instance
+	ended     chan struct{}
+	isRemoved atomic.Bool
+}
 
-func (i *item) HasEnded() bool { return i.hasEnded.Load() }
-func (i *item) Discard()       { i.isDiscarded.Store(true) }
+func (f *fake) Ended() <-chan struct{}   { return f.ended }
+func (f *fake) Remove(*instance.Removal) { f.isRemoved.Store(true) }
 
-func TestEachItemIsTakenOnceOrElseDiscarded(t *testing.T) {
+func TestEachSandboxIsTakenOnceOrElseRemoved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		made := make(chan *item, 9)
-		p := New([]string{"a"}, 2, func(string) (*item, error) {
-			i := &item{}
-			made <- i
-			return i, nil
+		made := make(chan *fake, 9)
+		p := New([]string{"a"}, 2, func(string) (instance.Instance, error) {
+			f := &fake{ended: make(chan struct{})}
+			made <- f
+			return f, nil
 		})
 		time.Sleep(time.Second)
 		dead, alive := <-made, <-made
-		dead.hasEnded.Store(true)
-		if got, _ := p.Take("a"); got != alive {
-			t.Error("an item that has ended was taken")
+		close(dead.ended)
+		if p.Take("a") != alive {
+			t.Error("a sandbox that has ended was taken")
 		}
-		for _, kind := range []string{"a", "b"} {
-			if _, isTaken := p.Take(kind); isTaken {
-				t.Errorf("there was another of %s", kind)
+		for _, profile := range []string{"a", "b"} {
+			if p.Take(profile) != nil {
+				t.Errorf("there was another of %s", profile)
 			}
 		}
 		time.Sleep(time.Second)
 		if ready := p.Ready("a"); ready != 2 || len(made) != 2 {
 			t.Errorf("%d are ready, of %d new ones", ready, len(made))
 		}
-		p.Close()
-		if !dead.isDiscarded.Load() || alive.isDiscarded.Load() || !(<-made).isDiscarded.Load() || !(<-made).isDiscarded.Load() {
-			t.Error("the wrong ones were discarded")
+		p.Close(nil)
+		third, fourth := <-made, <-made
+		if !dead.isRemoved.Load() || alive.isRemoved.Load() || !third.isRemoved.Load() || !fourth.isRemoved.Load() {
+			t.Error("the wrong ones were removed")
 		}
 	})
 }
 
-func TestAKindThatFailsIsRetriedSeldomAndHoldsNoOtherUp(t *testing.T) {
+func TestAProfileThatFailsIsRetriedSeldomAndHoldsNoOtherUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var failures atomic.Int32
-		p := New([]string{"broken", "sound"}, 1, func(kind string) (*item, error) {
-			if kind == "broken" && failures.Add(1) < 10 {
+		p := New([]string{"broken", "sound"}, 1, func(profile string) (instance.Instance, error) {
+			if profile == "broken" && failures.Add(1) < 10 {
 				return nil, errors.New("no")
 			}
-			return &item{}, nil
+			return &fake{}, nil
 		})
-		defer p.Close()
+		defer p.Close(nil)
 		time.Sleep(10 * time.Second)
 		if failures.Load() > 6 || p.Ready("sound") != 1 {
 			t.Errorf("%d failures, and %d of the other", failures.Load(), p.Ready("sound"))
 		}
-		if time.Sleep(time.Hour); p.Ready("broken") != 1 {
+		time.Sleep(time.Hour)
+		if p.Ready("broken") != 1 {
 			t.Error("it was given up")
 		}
 	})

@@ -10,13 +10,18 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// What Read finds in place of a file's content.
+// MaxFiles bounds those that are put into one folder.
+const MaxFiles = 4096
+
+// What keeps a file from being read, or put.
 var (
+	ErrTooMany    = errors.New("too many files")
 	ErrNotRegular = errors.New("not a regular file")
 	ErrTooLarge   = errors.New("too large")
 )
@@ -28,6 +33,9 @@ type Dir struct {
 	user  int
 	// inodesAtFirst are those of the mount itself, and of the other scratch folders that share its filesystem.
 	inodesAtFirst int64
+
+	putting sync.Mutex
+	puts    int // of new names
 }
 
 // New takes over a mount. The user is the sandbox's on the host, and also its group.
@@ -36,7 +44,7 @@ func New(mount *os.File, user int) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, mount.Close())
 	}
-	return &Dir{mount, root, user, inodesOf(mount)}, nil
+	return &Dir{mount: mount, root: root, user: user, inodesAtFirst: inodesOf(mount)}, nil
 }
 
 // asUser is also the only way to make a file there: the filesystem has no name for the host's root.
@@ -46,7 +54,7 @@ func (d *Dir) asUser(act func() error) error {
 
 // Write replaces whatever has the name by an executable file, and makes the folders above it.
 func (d *Dir) Write(name string, content []byte) error {
-	// A child of ours would hold the file open for writing until its exec, and the sandbox's would fail with ETXTBSY.
+	// A child of ours would hold the file open for writing until its exec, and the sandbox's would get ETXTBSY.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	var file *os.File
@@ -64,7 +72,8 @@ func (d *Dir) Write(name string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = d.asUser(func() error { return d.root.Remove(name) })
 	}
 	return err
@@ -106,16 +115,23 @@ func (d *Dir) Open(name string, most int64) (io.ReadCloser, error) {
 	return nil, err
 }
 
-// Has reports whether anything has the name.
-func (d *Dir) Has(name string) bool {
-	return d.asUser(func() error {
+// Put is Write for a caller's files, which the service's own memory is charged for.
+// It refuses more than MaxFiles of them. One that is replaced or removed frees its place.
+func (d *Dir) Put(name string, content []byte) error {
+	d.putting.Lock()
+	defer d.putting.Unlock()
+	missing := d.asUser(func() error {
 		_, err := d.root.Lstat(name)
 		return err
-	}) == nil
+	})
+	if missing != nil {
+		if d.puts >= MaxFiles && inodesOf(d.mount)-d.inodesAtFirst >= MaxFiles {
+			return ErrTooMany
+		}
+		d.puts++ // even if it fails, it may leave folders
+	}
+	return d.Write(name, content)
 }
-
-// Count counts the files, links and folders that have been made, at any depth, and are still there.
-func (d *Dir) Count() int64 { return inodesOf(d.mount) - d.inodesAtFirst }
 
 func inodesOf(mount *os.File) int64 {
 	var usage unix.Statfs_t
@@ -138,4 +154,7 @@ func (d *Dir) Files(folder string) (names []string, err error) {
 }
 
 // Close frees the files, once the sandbox has ended too.
-func (d *Dir) Close() { _, _ = d.root.Close(), d.mount.Close() }
+func (d *Dir) Close() {
+	_ = d.root.Close()
+	_ = d.mount.Close()
+}

@@ -1,0 +1,46 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"hardened/policy"
+	"hardened/sandbox/internal/errkind"
+)
+
+const defaultProfile = "judge"
+
+// terms are what one sandbox runs under.
+type terms struct {
+	settings  *settings
+	profile   *policy.Profile
+	allowance policy.Allowance
+	// isTightened means that the profile's modes were changed, so that no warm sandbox fits.
+	isTightened bool
+}
+
+// terms decides on what a caller asks for. A language's limits hold only under its own profile.
+func (s *settings) terms(asked Confinement, language policy.Language) (t terms, err error) {
+	defer func() { err = errkind.Classify(err) }()
+	chosen, err := s.config.ChooseForSandbox(cmp.Or(asked.Profile, language.Profile, defaultProfile))
+	if err == nil && len(language.Compile) > 0 {
+		_, err = s.config.Usable(language.CompileProfile)
+	}
+	if err != nil {
+		return t, err
+	}
+	profile, err := chosen.WithModes(asked.Network, asked.Filesystem)
+	if err != nil {
+		return t, err
+	}
+	t = terms{settings: s, profile: profile}
+	t.isTightened = profile.Network.Mode != chosen.Network.Mode || profile.Filesystem.Mode != chosen.Filesystem.Mode
+	if chosen.Name == language.Profile {
+		t.allowance = language.Limits
+	}
+	limits := policy.Allowance{Memory: asked.MemoryBytes, CPUMS: asked.CPUMS, WallMS: asked.WallMS}
+	t.allowance, err = t.allowance.Tighten(limits, chosen)
+	if _, isRefusal := errors.AsType[*policy.Refusal](err); err != nil && !isRefusal {
+		err = errkind.Invalid.Errorf("%w", err)
+	}
+	return t, err
+}
