@@ -19,7 +19,8 @@ import (
 
 func main() {
 	monitor.Init()
-	launched := flag.Bool(monitorapi.LaunchedFlag, false, "for the runtime's use: leave its cgroups, and report to it on descriptor 3")
+	launched := flag.Bool(monitorapi.LaunchedFlag, false,
+		"for the runtime's use: leave its cgroups, and report to it on descriptor 3")
 	replace := flag.Bool("replace", false, "have the running monitor hand its containers over to this program")
 	showVersion := flag.Bool("version", false, "print the version")
 	flag.Parse()

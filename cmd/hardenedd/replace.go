@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	replaceTimeout = 2 * monitorapi.Patience
+	replaceTimeout = 2 * monitorapi.Timeout
 	// keeperTimeout is how long a monitor that has just lost its keeper may take to get another.
 	keeperTimeout = 3 * time.Second
 	silence       = 5 * time.Second
@@ -38,7 +38,7 @@ func replaceRunning() error {
 }
 
 func replace() error {
-	old, err := keptPID()
+	old, err := replaceablePID()
 	if errors.Is(err, monitorapi.ErrNotRunning) {
 		return nil
 	}
@@ -57,8 +57,8 @@ func replace() error {
 	}
 }
 
-// keptPID returns the id of a monitor that has a keeper to hand over to.
-func keptPID() (int, error) {
+// replaceablePID returns the id of a monitor that has a keeper to hand over to.
+func replaceablePID() (int, error) {
 	for deadline := time.Now().Add(keeperTimeout); ; time.Sleep(pollInterval) {
 		isLate := time.Now().After(deadline)
 		pid, err := servingPID()
@@ -76,7 +76,8 @@ func keptPID() (int, error) {
 	}
 }
 
-// servingPID first waits for an answer, since between two monitors the socket still names the old one. A refusal of our version is one.
+// servingPID first waits for an answer, since between two monitors the socket still names the old one.
+// A refusal of our version is one.
 func servingPID() (int, error) {
 	_, _ = monitorapi.Call(monitorapi.Request{Operation: monitorapi.AwaitEnd})
 	return monitorapi.ListenerPID(layout.MonitorSocket)

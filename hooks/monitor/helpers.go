@@ -17,7 +17,7 @@ func Init() {
 		return
 	}
 	if os.Args[1] == keeper.Command {
-		os.Exit(runKept())
+		os.Exit(runMonitor())
 	}
 	helper := map[string]func() error{
 		gateapi.Command: gate.Run, relay.Command: relay.Run, truststore.Command: truststore.Run,

@@ -44,22 +44,22 @@ func setName(name string) {
 	}
 }
 
-// runKept is that child. It returns its exit code.
-func runKept() int {
+// runMonitor is that child. It returns its exit code.
+func runMonitor() int {
 	setName(layout.MonitorProgram)
 	ctx, stop := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	shelf, err := keeper.Join()
+	store, err := keeper.Join()
 	if err != nil {
 		logrus.Fatal(err)
 	}
-	go func() { stop(awaitOrder(shelf, signals)) }()
-	switch err := serveNode(ctx, shelf, shelf.Ready); {
+	go func() { stop(awaitSignal(store, signals)) }()
+	switch err := serveNode(ctx, store, store.Ready); {
 	case errors.Is(err, errHandOver):
 		return keeper.HandedOver
 	case err != nil:
-		shelf.Fail(err)
+		store.Fail(err)
 		return 1
 	}
 	return 0
@@ -72,15 +72,16 @@ func runSuccessor() error {
 	return keeper.Succeed(ctx)
 }
 
-// awaitOrder returns nil for an order to stop. It also hands over to a new keeper, if the old one is lost.
-func awaitOrder(shelf *keeper.Store, signals <-chan os.Signal) error {
+// awaitSignal returns nil for a signal to stop. It also hands over to a new keeper, if the old one is lost.
+func awaitSignal(store *keeper.Store, signals <-chan os.Signal) error {
 	var due <-chan time.Time
-	for lost := shelf.Lost(); ; {
+	for lost := store.Lost(); ; {
 		select {
 		case <-lost:
-			lost, due = nil, time.After(keeperDelay)
+			lost = nil
+			due = time.After(keeperDelay)
 		case <-due:
-			err := shelf.ReplaceKeeper()
+			err := store.ReplaceKeeper()
 			if err == nil {
 				return errHandOver
 			}
@@ -90,7 +91,7 @@ func awaitOrder(shelf *keeper.Store, signals <-chan os.Signal) error {
 			if signal != syscall.SIGHUP {
 				return nil
 			}
-			if !shelf.IsLost() {
+			if !store.IsLost() {
 				return errHandOver
 			}
 			logrus.Error("the monitor cannot hand over until it has a new keeper")

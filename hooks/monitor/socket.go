@@ -92,7 +92,7 @@ func serve(ctx context.Context, serving *sync.WaitGroup, saved keeper.Bucket, pa
 			}
 			serving.Go(func() {
 				defer conn.Close()
-				err := errors.Join(requireRoot(conn), conn.SetDeadline(time.Now().Add(monitorapi.Patience)))
+				err := errors.Join(requireRoot(conn), conn.SetDeadline(time.Now().Add(monitorapi.Timeout)))
 				if err == nil {
 					err = handle(conn)
 				}

@@ -72,7 +72,7 @@ func (n *Node) adopt(token string) error {
 	initFDs, hasInit := bucket.Take("init", nil)
 	if !ok || !hasInit {
 		fdpass.CloseAll(slices.Concat(fds, initFDs))
-		bucket.Shut()
+		bucket.Close()
 		return errUnfinished
 	}
 	request := saved.Request
@@ -85,14 +85,16 @@ func (n *Node) adopt(token string) error {
 	_, err := n.newContainer(request, func(c *Container) (err error) {
 		c.cgroup = cgroup
 		c.resources.Push(cgroup.Close)
-		if c.init, err = proc.AdoptProcess(saved.InitPID, initFDs); err != nil {
+		c.init, err = proc.AdoptProcess(saved.InitPID, initFDs)
+		if err != nil {
 			return err
 		}
 		c.resources.Push(c.init.Close)
 		if err := request.CheckSupported(); err != nil { // a later release may have registered it
 			return fmt.Errorf("%s: %w", c.who.ID, err)
 		}
-		if c.attachment, err = n.programs.Adopt(cgroup.ID, c.spec); err != nil {
+		c.attachment, err = n.programs.Adopt(cgroup.ID, c.spec)
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.who.ID, err)
 		}
 		c.resources.Push(c.attachment.Forget)

@@ -67,7 +67,7 @@ func (n *Node) newContainer(request monitorapi.Request, build func(*Container) e
 	}
 	close(c.built)
 	if c.buildErr != nil {
-		c.saved.Shut()
+		c.saved.Close()
 		c.resources.Run()
 	}
 	return c, c.buildErr
@@ -100,6 +100,7 @@ func (c *Container) assemble(request monitorapi.Request, newEgress egressBuilder
 		if err := c.startRelay(); err != nil {
 			return fmt.Errorf("start the relay for its output: %w", err)
 		}
+		c.resources.Push(c.relay.Close)
 	}
 	return nil
 }

@@ -128,7 +128,7 @@ func (c *Container) endLauncher(report record.Report) {
 func (c *Container) recordEnd(end record.Entry) {
 	c.node.Record(underLastName(end))
 	_ = os.Remove(c.registrationPath())
-	c.saved.Shut()
+	c.saved.Close()
 }
 
 // underLastName gives an end the name that the engine has for the container by then, which it may soon forget.
@@ -152,7 +152,7 @@ func (c *Container) release(report record.Report) {
 			report.Reason = "see hardened why" // it may quote the container, and would pass no filter
 		}
 		notice := execs.KillNotice(report.Verdict, report.Reason)
-		c.host.Say(notice)
+		c.host.WriteStderr(notice)
 		if log := c.files[monitorapi.TerminationLogFile]; log != nil {
 			_, _ = log.WriteString(notice + "\n")
 		}

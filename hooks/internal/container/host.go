@@ -31,7 +31,7 @@ type Host interface {
 	// These are for the first process; see [proc.Process].
 	Wait() error
 	HasEnded() bool
-	Say(line string)
+	WriteStderr(line string)
 }
 
 // kernel is the real host.
@@ -96,7 +96,7 @@ func (c *Container) observeGuest(seen *assess.Observation) (watched []guestCall,
 	if !isolation.Of(c.spec.Profile.Isolation).Has(isolation.GuestKernel) {
 		return nil, nil
 	}
-	reported, err := guestreport.Read(c.files[monitorapi.TallyFile])
+	reported, err := guestreport.Read(c.files[monitorapi.GuestReportFile])
 	if err != nil {
 		return nil, err
 	}

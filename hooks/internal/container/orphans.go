@@ -84,7 +84,7 @@ func (r registration) kill(notice string) error {
 	if members, _ := cgroup.Members(); slices.Contains(members, r.InitPID) {
 		if process, err := proc.OpenProcess(r.InitPID); err == nil {
 			defer process.Close()
-			defer process.Say(notice)
+			defer process.WriteStderr(notice)
 		}
 	}
 	return cgroup.Kill()

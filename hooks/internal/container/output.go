@@ -28,12 +28,12 @@ func (c *Container) startRelay() (err error) {
 	}
 	if fds, ok := c.saved.Take("relay", nil); ok {
 		c.relay, err = relay.Adopt(config, fds)
-	} else if c.relay, err = relay.Start(config); err == nil {
+		return err
+	}
+	c.relay, err = relay.Start(config)
+	if err == nil {
 		c.saved.Put("relay", nil, keeper.FDs(c.relay.Files()...)...)
 		c.limitRelay()
-	}
-	if err == nil {
-		c.resources.Push(c.relay.Close)
 	}
 	return err
 }
@@ -57,7 +57,7 @@ func (c *Container) Relay(request monitorapi.Request) error {
 		}
 	}
 	// Our copy of the pipe would keep the relay from seeing its end, and a kill notice must be neither counted nor cut.
-	setStderr := func() { c.init.SpeakTo(request.Files.Take(monitorapi.OutputFiles[1].To)) }
+	setStderr := func() { c.init.SetStderr(request.Files.Take(monitorapi.OutputFiles[1].To)) }
 	if request.IsFirst && c.withHost(setStderr) {
 		c.saveInit()
 	}

@@ -22,7 +22,8 @@ func (c *Container) startRecording(state *assess.State) error {
 			if err != nil {
 				return err
 			}
-			if *baseline, err = behaviour.ParseBaseline(content); err != nil {
+			*baseline, err = behaviour.ParseBaseline(content)
+			if err != nil {
 				return fmt.Errorf("the baseline %s: %w", file, err)
 			}
 			c.saved.Put("baseline", baseline)

@@ -55,11 +55,13 @@ func (c *Container) attach(init *os.File) error {
 	if err != nil {
 		return err
 	}
-	if c.init, err = proc.NewProcess(pidfd); err != nil {
+	c.init, err = proc.NewProcess(pidfd)
+	if err != nil {
 		return err
 	}
 	c.resources.Push(c.init.Close)
-	if c.cgroup, err = proc.OpenCgroup(c.spec.Cgroup); err != nil {
+	c.cgroup, err = proc.OpenCgroup(c.spec.Cgroup)
+	if err != nil {
 		return err
 	}
 	c.resources.Push(c.cgroup.Close)
@@ -67,7 +69,8 @@ func (c *Container) attach(init *os.File) error {
 	if members, err := c.cgroup.Members(); err != nil || !slices.Equal(members, []int{c.init.PID}) {
 		return errors.Join(fmt.Errorf("the container's init is not alone in the cgroup %s", c.spec.Cgroup), err)
 	}
-	if c.attachment, err = c.node.programs.Attach(c.cgroup.Dir, c.cgroup.ID, c.init.PID, c.spec); err != nil {
+	c.attachment, err = c.node.programs.Attach(c.cgroup.Dir, c.cgroup.ID, c.init.PID, c.spec)
+	if err != nil {
 		return err
 	}
 	c.resources.Push(c.attachment.Forget)

@@ -64,7 +64,7 @@ func (n *Node) AwaitEnd(request monitorapi.Request) error {
 	select {
 	case <-c.ended:
 		return nil
-	case <-time.After(monitorapi.Patience - time.Second):
+	case <-time.After(monitorapi.Timeout - time.Second):
 		return errors.New("the container's init has not ended")
 	}
 }

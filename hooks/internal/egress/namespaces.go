@@ -92,6 +92,6 @@ func (n *Namespaces) trim() {
 		n.idle = slices.Delete(n.idle, 0, 1)
 		addresses -= oldest.size()
 		delete(n.byCookie, oldest.cookie)
-		oldest.saved.Shut()
+		oldest.saved.Close()
 	}
 }

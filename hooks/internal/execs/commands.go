@@ -145,7 +145,8 @@ func (cmd *command) place() (err error) {
 	t := cmd.table
 	target := t.Scopes[cmd.Scope]
 	if limit := t.timeLimit(); limit > 0 {
-		if cmd.cgroup, err = cmp.Or(target, t.Cgroup).MakeChild(cgroupPrefix + cmd.Name); err != nil {
+		cmd.cgroup, err = cmp.Or(target, t.Cgroup).MakeChild(cgroupPrefix + cmd.Name)
+		if err != nil {
 			return err
 		}
 		target = cmd.cgroup

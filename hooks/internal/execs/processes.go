@@ -79,7 +79,7 @@ func (cmd *command) findRoom() error {
 	var refusal *policy.Refusal
 	t.State.Locked(func(state *assess.State) { refusal = state.NoFurtherProcess() })
 	if refusal != nil && t.Refuse(cmd.Program, refusal) {
-		process.Say(plaintext.Line("hardened: " + refusal.Error()))
+		process.WriteStderr(plaintext.Line("hardened: " + refusal.Error()))
 	}
 	return errors.Join(errors.New("limits.processes leaves no room"), process.Kill())
 }

@@ -64,7 +64,7 @@ func (t *Table) kill(cgroup *proc.Cgroup, cmd savedCommand) {
 	})
 	if slices.Contains(members, cmd.PID) {
 		if process, err := proc.OpenProcess(cmd.PID); err == nil {
-			go sayAtExit(process, KillNotice(record.Timeout, reason))
+			go writeAtExit(process, KillNotice(record.Timeout, reason))
 		}
 	}
 	// Its cgroup is closed if it has just ended by itself.
@@ -75,10 +75,10 @@ func (t *Table) kill(cgroup *proc.Cgroup, cmd savedCommand) {
 	}
 }
 
-func sayAtExit(process *proc.Process, line string) {
+func writeAtExit(process *proc.Process, line string) {
 	defer process.Close()
 	if process.Wait() == nil {
-		process.Say(line)
+		process.WriteStderr(line)
 	}
 }
 

@@ -15,7 +15,7 @@ func maintainAudit(log *audit.Log, config *settings, warn func(string)) (stop fu
 	for _, store := range enginenames.Usual {
 		store.Remember(layout.RecordsDir) // for containers that an earlier release created
 	}
-	failure := complaint{tell: warn}
+	failure := warning{warn: warn}
 	follow := func() {
 		_, retention := config.load()
 		failure.about("old files of the audit log are not retired", log.SetRetention(retention))

@@ -37,12 +37,12 @@ func Start(log *audit.Log, node Node) (stop func()) {
 	counts := metrics.New(func() []record.Report { return node.Reports("") })
 	counts.FollowConfig(rootfile.ConfigMistakes(layout.ConfigFile, true))
 	seldom := rate.Sometimes{Interval: time.Minute}
-	var warning sync.WaitGroup
+	var warners sync.WaitGroup
 	alerts := webhook.New(config.current, func(err error) {
 		counts.CountWebhookFailure()
 		// Apart, since the caller may hold the audit log's lock.
 		seldom.Do(func() {
-			warning.Go(func() { node.Warn("an indicator did not reach the webhook: " + err.Error()) })
+			warners.Go(func() { node.Warn("an indicator did not reach the webhook: " + err.Error()) })
 		})
 	})
 	log.Tap(func(entry record.Entry) {
@@ -59,7 +59,7 @@ func Start(log *audit.Log, node Node) (stop func()) {
 	return func() {
 		stopServing()
 		stopAlerting()
-		warning.Wait()
+		warners.Wait()
 		stopAnnouncing()
 		stopMaintaining()
 	}
@@ -80,7 +80,7 @@ func inBackground(job func(context.Context)) (stop func()) {
 func serveMetrics(ctx context.Context, counts *metrics.Metrics, config *settings, warn func(string)) {
 	server := metrics.Server{Metrics: counts}
 	defer server.Close()
-	failure := complaint{tell: warn}
+	failure := warning{warn: warn}
 	for isRunning := true; isRunning; isRunning = awaitInterval(ctx) {
 		failure.about("the metrics are not served", server.MoveTo(config.current().Metrics))
 	}

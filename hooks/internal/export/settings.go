@@ -13,15 +13,16 @@ type settings struct {
 	config rootfile.Reloader[policy.Monitor]
 	audit  rootfile.Reloader[policy.Audit]
 
-	mu        sync.Mutex
-	complaint complaint
+	mu      sync.Mutex
+	warning warning
 }
 
-func newSettings(tell func(string)) *settings {
+func newSettings(warn func(string)) *settings {
+	const path = layout.ConfigFile
 	return &settings{
-		config:    rootfile.Reloader[policy.Monitor]{Path: layout.ConfigFile, IsOptional: true, Parse: policy.ParseMonitor},
-		audit:     rootfile.Reloader[policy.Audit]{Path: layout.ConfigFile, IsOptional: true, Parse: policy.ParseAudit},
-		complaint: complaint{tell: tell},
+		config:  rootfile.Reloader[policy.Monitor]{Path: path, IsOptional: true, Parse: policy.ParseMonitor},
+		audit:   rootfile.Reloader[policy.Audit]{Path: path, IsOptional: true, Parse: policy.ParseAudit},
+		warning: warning{warn: warn},
 	}
 }
 
@@ -31,7 +32,7 @@ func (s *settings) load() (policy.Monitor, policy.Audit) {
 	defer s.mu.Unlock()
 	monitor, monitorErr := s.config.Load()
 	audit, auditErr := s.audit.Load()
-	s.complaint.about("the monitor keeps its settings", cmp.Or(monitorErr, auditErr))
+	s.warning.about("the monitor keeps its settings", cmp.Or(monitorErr, auditErr))
 	return monitor, audit
 }
 
@@ -40,17 +41,17 @@ func (s *settings) current() policy.Monitor {
 	return monitor
 }
 
-// complaint tells of a lasting problem once.
-type complaint struct {
-	tell func(string)
-	told string
+// warning gives notice of a lasting problem once.
+type warning struct {
+	warn func(string)
+	last string
 }
 
-func (c *complaint) about(consequence string, err error) {
+func (w *warning) about(consequence string, err error) {
 	if err == nil {
-		c.told = ""
-	} else if text := consequence + ": " + err.Error(); text != c.told {
-		c.told = text
-		c.tell(text)
+		w.last = ""
+	} else if text := consequence + ": " + err.Error(); text != w.last {
+		w.last = text
+		w.warn(text)
 	}
 }

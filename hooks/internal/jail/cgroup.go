@@ -13,7 +13,8 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
-// A helper's caps. It is not in its container's cgroup, where the workload could starve it and its traffic would be filtered.
+// A helper's limits. It is not in its container's cgroup, where the workload could starve it and its traffic
+// would be filtered.
 const (
 	parentCgroup = "/hardenedd-gates"
 	tasks        = 64
@@ -24,7 +25,7 @@ const (
 type Cgroup struct {
 	// Name begins with the token of the helper's container.
 	Name string
-	// Memory is the cap in bytes.
+	// Memory is the limit in bytes.
 	Memory int64
 	// Filter, if set, is called once with the folder in the cgroup v2 hierarchy.
 	Filter func(*os.File) error
@@ -33,23 +34,26 @@ type Cgroup struct {
 }
 
 func resources(memory int64) *cgroups.Resources {
-	return &cgroups.Resources{SkipDevices: true, Memory: memory, PidsLimit: new(int64(tasks)), CpuQuota: cpuPeriod, CpuPeriod: cpuPeriod}
+	return &cgroups.Resources{
+		SkipDevices: true, Memory: memory, PidsLimit: new(int64(tasks)), CpuQuota: cpuPeriod, CpuPeriod: cpuPeriod,
+	}
 }
 
 func newManager(name string) (cgroups.Manager, error) {
-	noCaps := &cgroups.Resources{SkipDevices: true}
-	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: noCaps})
+	noLimits := &cgroups.Resources{SkipDevices: true}
+	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: noLimits})
 }
 
-// Admit puts a process under the caps.
+// Admit puts a process under the limits.
 func (c *Cgroup) Admit(pid int) (err error) {
 	if c.manager == nil {
-		if c.manager, err = newManager(c.Name); err != nil {
+		c.manager, err = newManager(c.Name)
+		if err != nil {
 			return err
 		}
 	}
 	if err := errors.Join(c.manager.Apply(pid), c.manager.Set(resources(c.Memory))); err != nil {
-		return fmt.Errorf("give a helper its caps: %w", err)
+		return fmt.Errorf("give a helper its limits: %w", err)
 	}
 	unified, err := proc.OpenCgroup(c.manager.Path(""))
 	if err != nil {
@@ -61,7 +65,8 @@ func (c *Cgroup) Admit(pid int) (err error) {
 		return fmt.Errorf("a helper is not in %s", unified.Dir.Name())
 	}
 	if c.Filter != nil {
-		if err = c.Filter(unified.Dir); err == nil {
+		err = c.Filter(unified.Dir)
+		if err == nil {
 			c.Filter = nil
 		}
 	}

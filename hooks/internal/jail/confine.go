@@ -22,9 +22,10 @@ const (
 
 // runtimeCalls are all that Go's runtime needs, with files that are open already. None opens a file or runs a program.
 var runtimeCalls = []string{
-	"read", "write", "writev", "close", "fcntl", "eventfd2", "epoll_create1", "epoll_ctl", "epoll_pwait", "sendmsg", "recvmsg",
-	"mmap", "munmap", "madvise", "futex", "nanosleep", "sched_yield", "clock_gettime", "getrandom",
-	"rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "restart_syscall", "getpid", "gettid", "tgkill", "exit", "exit_group",
+	"read", "write", "writev", "close", "fcntl", "eventfd2", "epoll_create1", "epoll_ctl", "epoll_pwait",
+	"sendmsg", "recvmsg", "mmap", "munmap", "madvise", "futex", "nanosleep", "sched_yield", "clock_gettime",
+	"getrandom", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "restart_syscall",
+	"getpid", "gettid", "tgkill", "exit", "exit_group",
 }
 
 var networkCalls = []string{
@@ -35,13 +36,17 @@ var networkCalls = []string{
 // Prepare makes a command that runs the monitor's own program fit to call [Enter].
 // Its heap keeps to half of its cap on memory if it can, since the buffers of sockets and pipes count too.
 func Prepare(cmd *exec.Cmd, memory int64) error {
-	cmd.Args[0], cmd.Dir, cmd.Stderr = layout.MonitorProgram, "/", os.Stderr
+	cmd.Args[0] = layout.MonitorProgram
+	cmd.Dir = "/"
+	cmd.Stderr = os.Stderr
 	cmd.Env = []string{"GOMAXPROCS=1", fmt.Sprint("GOMEMLIMIT=", memory/2)}
-	cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS, Setsid: true}
+	const namespaces = unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+	cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: namespaces, Setsid: true}
 	return os.MkdirAll(layout.EmptyDir, 0o500)
 }
 
-// Enter leaves the process with an empty root, no capability and few calls. The monitor has given it namespaces and a cgroup.
+// Enter leaves the process with an empty root, no capability and few calls.
+// The monitor has given it namespaces and a cgroup.
 func Enter(withNetwork bool) error {
 	if err := errors.Join(
 		syscall.Setrlimit(unix.RLIMIT_CORE, &syscall.Rlimit{}), limitOpenFiles(),
@@ -52,16 +57,19 @@ func Enter(withNetwork bool) error {
 		return err
 	}
 	when := func(name string, operation seccomp.Operation, first uint64) seccomp.NameWithConditions {
-		return seccomp.NameWithConditions{Name: name, Conditions: seccomp.ArgumentConditions{{Operation: operation, Value: first}}}
+		conditions := seccomp.ArgumentConditions{{Operation: operation, Value: first}}
+		return seccomp.NameWithConditions{Name: name, Conditions: conditions}
 	}
-	calls, narrowed := runtimeCalls, []seccomp.NameWithConditions{when("clone", seccomp.BitsSet, unix.CLONE_THREAD)}
+	allowed := seccomp.SyscallGroup{Action: seccomp.ActionAllow, Names: runtimeCalls}
+	allowed.NamesWithCondtions = []seccomp.NameWithConditions{when("clone", seccomp.BitsSet, unix.CLONE_THREAD)}
 	if withNetwork {
-		calls = slices.Concat(calls, networkCalls)
-		narrowed = append(narrowed, when("socket", seccomp.Equal, unix.AF_INET), when("socket", seccomp.Equal, unix.AF_INET6))
+		allowed.Names = slices.Concat(runtimeCalls, networkCalls)
+		allowed.NamesWithCondtions = append(allowed.NamesWithCondtions,
+			when("socket", seccomp.Equal, unix.AF_INET), when("socket", seccomp.Equal, unix.AF_INET6))
 	}
 	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
 		DefaultAction: seccomp.ActionErrno,
-		Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionAllow, Names: calls, NamesWithCondtions: narrowed}},
+		Syscalls:      []seccomp.SyscallGroup{allowed},
 	}})
 }
 

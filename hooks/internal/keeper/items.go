@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// store has items by owner and name.
-type store map[string]map[string]item
+// itemSet has items by owner and name.
+type itemSet map[string]map[string]item
 
 // apply takes over the message's descriptors.
-func (s store) apply(m message) {
+func (s itemSet) apply(m message) {
 	if m.verb == drop && m.name == "" {
 		for _, old := range s[m.owner] {
 			fdpass.CloseAll(old.fds)
@@ -20,7 +20,8 @@ func (s store) apply(m message) {
 		delete(s, m.owner)
 	}
 	fdpass.CloseAll(s[m.owner][m.name].fds)
-	switch delete(s[m.owner], m.name); {
+	delete(s[m.owner], m.name)
+	switch {
 	case m.verb == put && s[m.owner] == nil:
 		s[m.owner] = map[string]item{m.name: m.item}
 	case m.verb == put:
@@ -31,7 +32,7 @@ func (s store) apply(m message) {
 }
 
 // applyCopy leaves the descriptors to the caller. An item whose descriptors cannot all be copied is left out.
-func (s store) applyCopy(m message) {
+func (s itemSet) applyCopy(m message) {
 	var copies []int
 	for _, fd := range m.fds {
 		duplicate, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
@@ -46,13 +47,13 @@ func (s store) applyCopy(m message) {
 	s.apply(m)
 }
 
-func (s store) empty() {
+func (s itemSet) clear() {
 	for owner := range s {
 		s.apply(message{verb: drop, owner: owner})
 	}
 }
 
-func (s store) messages() iter.Seq[message] {
+func (s itemSet) messages() iter.Seq[message] {
 	return func(yield func(message) bool) {
 		for owner, items := range s {
 			for name, each := range items {
@@ -65,20 +66,20 @@ func (s store) messages() iter.Seq[message] {
 }
 
 // send passes on every item, and then why the other side is getting them.
-func (s store) send(line *net.UnixConn, cause string) error {
+func (s itemSet) send(conn *net.UnixConn, cause string) error {
 	for m := range s.messages() {
-		if err := m.send(line); err != nil {
+		if err := m.send(conn); err != nil {
 			return err
 		}
 	}
-	return message{verb: over, item: item{data: []byte(cause)}}.send(line)
+	return message{verb: over, item: item{data: []byte(cause)}}.send(conn)
 }
 
-func receiveStore(line *net.UnixConn) (s store, cause string, err error) {
-	for s = (store{}); ; {
-		m, err := receive(line)
+func receiveItems(conn *net.UnixConn) (s itemSet, cause string, err error) {
+	for s = (itemSet{}); ; {
+		m, err := receive(conn)
 		if err != nil {
-			s.empty()
+			s.clear()
 			return nil, "", err
 		}
 		if m.verb == over {

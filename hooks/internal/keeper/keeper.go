@@ -26,17 +26,18 @@ const Command = "monitor"
 const HandedOver = 75
 
 const (
-	lineFD, lockFD, programFD = 3, 4, 5
-	// After so many short lives in a row, what is kept is taken to be the cause.
+	connFD, lockFD, programFD = 3, 4, 5
+	// After so many short lives in a row, what is saved is taken to be the cause.
 	maxFailures = 5
 	shortLife   = 10 * time.Second
 )
 
 type keeper struct {
 	lock  *os.File
-	kept  store
+	items itemSet
 	ready func()
-	// path is where the program is installed, and proven the last file there that has served. An upgrade may have unlinked it.
+	// path is where the program is installed, and proven the last file there that has served.
+	// An upgrade may have unlinked it.
 	path      string
 	proven    *os.File
 	hasServed bool
@@ -46,15 +47,15 @@ type keeper struct {
 // life is how one monitor went.
 type life struct {
 	hasServed bool
-	complaint string
+	failure   string
 	state     *os.ProcessState
 	length    time.Duration
 }
 
-// Run keeps a monitor running until that stops by order, as it does when the context ends. Each monitor
+// Run keeps a monitor running until that is told to stop, as it does when the context ends. Each monitor
 // gets the lock, so that the node has no second one even if the keeper dies. Run calls ready once.
 func Run(ctx context.Context, lock *os.File, ready func()) error {
-	k := &keeper{lock: lock, kept: store{}, ready: ready}
+	k := &keeper{lock: lock, items: itemSet{}, ready: ready}
 	return k.run(func() error { return k.keep(ctx, "") })
 }
 
@@ -63,11 +64,13 @@ func (k *keeper) run(job func() error) (err error) {
 	k.hangUps = make(chan os.Signal, 1)
 	signal.Notify(k.hangUps, syscall.SIGHUP)
 	defer signal.Stop(k.hangUps)
-	defer func() { k.kept.empty() }()
-	if k.path, err = os.Executable(); err != nil {
+	defer func() { k.items.clear() }()
+	k.path, err = os.Executable()
+	if err != nil {
 		return err
 	}
-	if k.proven, err = os.Open("/proc/self/exe"); err != nil {
+	k.proven, err = os.Open("/proc/self/exe")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = k.proven.Close() }()
@@ -75,27 +78,31 @@ func (k *keeper) run(job func() error) (err error) {
 }
 
 func (k *keeper) keep(ctx context.Context, cause string) error {
-	for failures, isUpgrade := 0, false; ; {
+	failures := 0
+	for isUpgrade := false; ; {
 		last, err := k.runOne(ctx, cause, isUpgrade)
 		if err != nil {
-			last.complaint = err.Error()
+			last.failure = err.Error()
 		}
-		ending := cmp.Or(last.complaint, last.state.String())
-		switch wasUpgrade := isUpgrade; {
+		ending := cmp.Or(last.failure, last.state.String())
+		switch {
 		case err == nil && last.state.Success():
 			return nil
-		case !k.hasServed && last.wasEndedBy(syscall.SIGTERM): // an order to stop, before it could take one
+		case !k.hasServed && last.wasEndedBy(syscall.SIGTERM): // it was told to stop before it could listen for that
 			return nil
 		case !k.hasServed, failures > maxFailures:
 			return errors.New(ending)
 		case err == nil && last.state.ExitCode() == HandedOver:
-			cause, isUpgrade = "the monitor handed over", true
+			cause = "the monitor handed over"
+			isUpgrade = true
 			continue
-		case wasUpgrade && !last.hasServed:
-			cause, isUpgrade = fmt.Sprintf("the monitor handed over, but %s did not start (%s), so the program is the old one", k.path, ending), false
+		case isUpgrade && !last.hasServed:
+			cause = fmt.Sprintf("the monitor handed over, but %s did not start (%s), so the program is the old one",
+				k.path, ending)
 		default:
-			cause, isUpgrade = fmt.Sprintf("the monitor died (%s)", ending), false
+			cause = fmt.Sprintf("the monitor died (%s)", ending)
 		}
+		isUpgrade = false
 		logrus.Error(cause)
 		if last.length > shortLife {
 			failures = 0
@@ -103,7 +110,7 @@ func (k *keeper) keep(ctx context.Context, cause string) error {
 			failures++
 		}
 		if failures >= maxFailures {
-			k.kept.empty()
+			k.items.clear()
 		}
 		time.Sleep(time.Duration(failures) * 20 * time.Millisecond)
 	}
@@ -116,7 +123,8 @@ func (l life) wasEndedBy(signal syscall.Signal) bool {
 func (k *keeper) runOne(ctx context.Context, cause string, isUpgrade bool) (l life, err error) {
 	program := k.proven
 	if isUpgrade {
-		if program, err = os.Open(k.path); err != nil {
+		program, err = os.Open(k.path)
+		if err != nil {
 			return l, err
 		}
 		defer func() {
@@ -126,11 +134,11 @@ func (k *keeper) runOne(ctx context.Context, cause string, isUpgrade bool) (l li
 			_ = program.Close()
 		}()
 	}
-	line, theirs, err := fdpass.SocketPair(syscall.SOCK_STREAM)
+	conn, theirs, err := fdpass.SocketPair(syscall.SOCK_STREAM)
 	if err != nil {
 		return l, err
 	}
-	defer line.Close()
+	defer conn.Close()
 	monitor := &exec.Cmd{
 		Path: fmt.Sprint("/proc/self/fd/", programFD), Args: []string{layout.MonitorProgram, Command},
 		Stderr: os.Stderr, ExtraFiles: []*os.File{theirs, k.lock, program},
@@ -140,17 +148,21 @@ func (k *keeper) runOne(ctx context.Context, cause string, isUpgrade bool) (l li
 		return l, err
 	}
 	serves, ended := make(chan struct{}), make(chan struct{})
-	go func() { _ = monitor.Wait(); close(ended) }()
+	go func() {
+		defer close(ended)
+		_ = monitor.Wait()
+	}()
 	go k.passOnSignals(ctx, monitor.Process, serves, ended)
-	_ = k.kept.send(line, cause) // an error means that the monitor has ended
-	k.listen(line, &l, serves)
+	_ = k.items.send(conn, cause) // an error means that the monitor has ended
+	k.listen(conn, &l, serves)
 	select {
 	case <-ended:
-	case <-time.After(Patience):
-		k.kept.empty() // it has given up on us and runs on, so all of that is going stale
+	case <-time.After(timeout):
+		k.items.clear() // it has given up on us and runs on, so all of that is going stale
 		<-ended
 	}
-	l.state, l.length = monitor.ProcessState, time.Since(began)
+	l.state = monitor.ProcessState
+	l.length = time.Since(began)
 	return l, nil
 }
 
@@ -166,27 +178,29 @@ func (k *keeper) passOnSignals(ctx context.Context, monitor *os.Process, serves,
 		case <-k.hangUps:
 			_ = monitor.Signal(syscall.SIGHUP)
 		case <-stop:
-			_, stop = monitor.Signal(syscall.SIGTERM), nil
+			_ = monitor.Signal(syscall.SIGTERM)
+			stop = nil
 		}
 	}
 }
 
 // listen returns once it has read all that the monitor sent.
-func (k *keeper) listen(line *net.UnixConn, l *life, serves chan<- struct{}) {
+func (k *keeper) listen(conn *net.UnixConn, l *life, serves chan<- struct{}) {
 	for {
-		switch m, err := receive(line); {
+		switch m, err := receive(conn); {
 		case err != nil:
 			return
 		case m.verb == ready && !l.hasServed:
 			close(serves)
-			if l.hasServed = true; !k.hasServed {
+			l.hasServed = true
+			if !k.hasServed {
 				k.hasServed = true
 				k.ready()
 			}
 		case m.verb == failed:
-			l.complaint = string(m.data)
+			l.failure = string(m.data)
 		case m.verb == put, m.verb == drop:
-			k.kept.apply(m)
+			k.items.apply(m)
 		}
 	}
 }

@@ -17,10 +17,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Patience is how long the monitor waits for a keeper that has stopped reading, before it takes that for lost.
-const Patience = 5 * time.Second
+// timeout is how long the monitor waits for a keeper that has stopped reading, before it takes that for lost.
+const timeout = 5 * time.Second
 
-// Store is the monitor's side of the keeper. What has been put on it survives the monitor's death from that moment.
+// Store is the monitor's side of the keeper. What has been put in it survives the monitor's death from that moment.
 // The zero value is for a monitor that has no keeper.
 type Store struct {
 	// Cause says how the last monitor ended, and is empty for the first.
@@ -28,11 +28,11 @@ type Store struct {
 	lost  chan struct{}
 
 	mu        sync.Mutex
-	line      *net.UnixConn
+	conn      *net.UnixConn
 	isLost    bool
-	inherited store
+	inherited itemSet
 	// copies repeats what the keeper has, with descriptors of its own, for the next keeper. It is nil if there is none.
-	copies    store
+	copies    itemSet
 	lock      *os.File
 	keeperPID int
 }
@@ -40,36 +40,37 @@ type Store struct {
 // Join receives all that the last monitor left.
 func Join() (*Store, error) {
 	// The keeper made the socket. If it has died already, our parent is another process.
-	keeper, err := unix.GetsockoptUcred(lineFD, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	keeper, err := unix.GetsockoptUcred(connFD, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
 		return nil, errors.New(Command + " is for the keeper's own use")
 	}
-	line, err := fdpass.UnixConn(lineFD)
+	conn, err := fdpass.UnixConn(connFD)
 	if err != nil {
 		return nil, err
 	}
 	unix.CloseOnExec(lockFD)
 	_ = unix.Close(programFD)
-	s, err := join(line)
+	s, err := join(conn)
 	if err != nil {
 		return nil, err
 	}
-	s.lock, s.keeperPID = os.NewFile(lockFD, "lock"), int(keeper.Pid)
+	s.lock = os.NewFile(lockFD, "lock")
+	s.keeperPID = int(keeper.Pid)
 	return s, nil
 }
 
-func join(line *net.UnixConn) (*Store, error) {
-	inherited, cause, err := receiveStore(line)
+func join(conn *net.UnixConn) (*Store, error) {
+	inherited, cause, err := receiveItems(conn)
 	if err != nil {
 		return nil, fmt.Errorf("take over from the keeper: %w", err)
 	}
-	s := &Store{Cause: cause, line: line, inherited: inherited, copies: store{}, lost: make(chan struct{})}
+	s := &Store{Cause: cause, conn: conn, inherited: inherited, copies: itemSet{}, lost: make(chan struct{})}
 	for m := range inherited.messages() {
 		s.copies.applyCopy(m)
 	}
 	go func() {
 		defer close(s.lost)
-		_, _ = line.Read(make([]byte, 1)) // a keeper sends nothing more
+		_, _ = conn.Read(make([]byte, 1)) // a keeper sends nothing more
 	}()
 	return s, nil
 }
@@ -93,21 +94,22 @@ func (s *Store) Fail(cause error) {
 	s.send(nil, message{verb: failed, item: item{data: []byte(cause.Error())}})
 }
 
-func (s *Store) send(isShut *bool, m message) {
+func (s *Store) send(isClosed *bool, m message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.line == nil || isShut != nil && *isShut {
+	if s.conn == nil || isClosed != nil && *isClosed {
 		return
 	}
 	if m.verb == drop && m.name == "" {
-		*isShut = true
+		*isClosed = true
 		s.inherited.apply(m)
 	}
 	if m.verb == put || m.verb == drop {
 		s.copies.applyCopy(m)
 	}
-	if errors.Join(s.line.SetWriteDeadline(time.Now().Add(Patience)), m.send(s.line)) != nil {
-		_, s.isLost = s.line.Close(), true
+	if errors.Join(s.conn.SetWriteDeadline(time.Now().Add(timeout)), m.send(s.conn)) != nil {
+		_ = s.conn.Close()
+		s.isLost = true
 	}
 }
 
@@ -127,63 +129,66 @@ func withoutPrefix(names []string, prefix string) (rests []string) {
 	return rests
 }
 
-// Bucket is one owner's part of a shelf, or a part of that.
+// Bucket is one owner's part of a store, or a part of that.
 type Bucket struct {
 	store         *Store
 	owner, prefix string
-	isShut        *bool
+	isClosed      *bool
 }
 
 // Bucket should be called once for each owner.
-func (s *Store) Bucket(owner string) Bucket { return Bucket{store: s, owner: owner, isShut: new(bool)} }
+func (s *Store) Bucket(owner string) Bucket {
+	return Bucket{store: s, owner: owner, isClosed: new(bool)}
+}
 
-// Part returns a drawer inside this one.
-func (d Bucket) Part(name string) Bucket {
-	d.prefix += name + "/"
-	return d
+// Part returns a bucket inside this one.
+func (b Bucket) Part(name string) Bucket {
+	b.prefix += name + "/"
+	return b
 }
 
 // Put keeps a value as JSON, with copies of some descriptors, in place of what had that name.
-func (d Bucket) Put(name string, value any, fds ...int) {
-	if d.store.copies == nil {
+func (b Bucket) Put(name string, value any, fds ...int) {
+	if b.store.copies == nil {
 		return
 	}
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // only a type can be at fault
 	}
-	d.store.send(d.isShut, message{put, d.owner, d.prefix + name, item{data, fds}})
+	b.store.send(b.isClosed, message{put, b.owner, b.prefix + name, item{data, fds}})
 }
 
 // Drop removes an item, and closes the keeper's copies of its descriptors.
-func (d Bucket) Drop(name string) {
-	d.store.send(d.isShut, message{verb: drop, owner: d.owner, name: d.prefix + name})
+func (b Bucket) Drop(name string) {
+	b.store.send(b.isClosed, message{verb: drop, owner: b.owner, name: b.prefix + name})
 }
 
-// Shut drops all that is the owner's, for good.
-func (d Bucket) Shut() { d.store.send(d.isShut, message{verb: drop, owner: d.owner}) }
+// Close drops all that is the owner's, for good.
+func (b Bucket) Close() { b.store.send(b.isClosed, message{verb: drop, owner: b.owner}) }
 
-// Names lists the items that the last monitor left in the drawer, and that have not been taken.
-func (d Bucket) Names() []string {
-	d.store.mu.Lock()
-	defer d.store.mu.Unlock()
-	return withoutPrefix(slices.Sorted(maps.Keys(d.store.inherited[d.owner])), d.prefix)
+// Names lists the items that the last monitor left in the bucket, and that have not been taken.
+func (b Bucket) Names() []string {
+	b.store.mu.Lock()
+	defer b.store.mu.Unlock()
+	return withoutPrefix(slices.Sorted(maps.Keys(b.store.inherited[b.owner])), b.prefix)
 }
 
 // Take reads an item that the last monitor left, and gives the caller its descriptors. The keeper still has it.
 // A value that cannot be read counts as missing.
-func (d Bucket) Take(name string, value any) (fds []int, ok bool) {
-	d.store.mu.Lock()
-	defer d.store.mu.Unlock()
-	left, ok := d.store.inherited[d.owner][d.prefix+name]
+func (b Bucket) Take(name string, value any) (fds []int, ok bool) {
+	b.store.mu.Lock()
+	defer b.store.mu.Unlock()
+	left, ok := b.store.inherited[b.owner][b.prefix+name]
 	if !ok || value != nil && json.Unmarshal(left.data, value) != nil {
 		return nil, false
 	}
-	delete(d.store.inherited[d.owner], d.prefix+name)
+	delete(b.store.inherited[b.owner], b.prefix+name)
 	return left.fds, true
 }
 
-// FDs returns the descriptors of files that the caller keeps open, without changing their mode. It leaves out those that are nil or closed.
+// FDs returns the descriptors of files that the caller keeps open, without changing their mode.
+// It leaves out those that are nil or closed.
 func FDs[File syscall.Conn](files ...File) (fds []int) {
 	for _, file := range files {
 		if raw, err := file.SyscallConn(); err == nil {

@@ -28,7 +28,7 @@ func (s *Store) ReplaceKeeper() error {
 	if os.Getppid() == s.keeperPID {
 		_ = syscall.Kill(s.keeperPID, syscall.SIGKILL)
 	}
-	line, theirs, err := fdpass.SocketPair(syscall.SOCK_STREAM)
+	conn, theirs, err := fdpass.SocketPair(syscall.SOCK_STREAM)
 	if err != nil {
 		return err
 	}
@@ -39,31 +39,32 @@ func (s *Store) ReplaceKeeper() error {
 	err = successor.Start()
 	_ = theirs.Close()
 	if err != nil {
-		return errors.Join(err, line.Close())
+		return errors.Join(err, conn.Close())
 	}
-	if err := s.brief(line); err != nil {
-		return errors.Join(err, successor.Process.Kill(), successor.Wait(), line.Close())
+	if err := s.sendCopies(conn); err != nil {
+		return errors.Join(err, successor.Process.Kill(), successor.Wait(), conn.Close())
 	}
-	_ = s.line.Close()
-	s.line, s.isLost = line, false
+	_ = s.conn.Close()
+	s.conn = conn
+	s.isLost = false
 	return nil
 }
 
-// brief returns once the new keeper has every item.
-func (s *Store) brief(line *net.UnixConn) error {
-	if err := line.SetDeadline(time.Now().Add(Patience)); err != nil {
+// sendCopies returns once the new keeper has every item.
+func (s *Store) sendCopies(conn *net.UnixConn) error {
+	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
-	if err := s.copies.send(line, "the keeper is gone, so the monitor handed over to a new one"); err != nil {
+	if err := s.copies.send(conn, "the keeper is gone, so the monitor handed over to a new one"); err != nil {
 		return err
 	}
-	_, err := receive(line)
+	_, err := receive(conn)
 	return err
 }
 
 // Succeed is [Run] for a keeper that a monitor has started. It starts the next monitor when that one has ended.
 func Succeed(ctx context.Context) error {
-	line, err := fdpass.UnixConn(lineFD)
+	conn, err := fdpass.UnixConn(connFD)
 	if err != nil {
 		return errors.New(SuccessorCommand + " is for the monitor's own use")
 	}
@@ -71,14 +72,15 @@ func Succeed(ctx context.Context) error {
 	k := &keeper{lock: os.NewFile(lockFD, "lock"), hasServed: true}
 	return k.run(func() (err error) {
 		var cause string
-		if k.kept, cause, err = receiveStore(line); err != nil {
+		k.items, cause, err = receiveItems(conn)
+		if err != nil {
 			return fmt.Errorf("take over from the monitor: %w", err)
 		}
 		// Under systemd the keeper is the unit's main process.
 		_, _ = daemon.SdNotify(false, fmt.Sprint("MAINPID=", os.Getpid()))
-		_ = message{verb: ready}.send(line)
-		k.listen(line, &life{hasServed: true}, nil)
-		_ = line.Close()
+		_ = message{verb: ready}.send(conn)
+		k.listen(conn, &life{hasServed: true}, nil)
+		_ = conn.Close()
 		return k.keep(ctx, cause)
 	})
 }

@@ -37,7 +37,8 @@ type Write struct {
 func (c Call) Write() (Write, bool) {
 	where, flags, isOpen := c.opening()
 	if !isOpen {
-		if where = syscalls.Changes[c.Name]; c.Name == "bind" {
+		where = syscalls.Changes[c.Name]
+		if c.Name == "bind" {
 			where = syscalls.PathArguments{Folder: -1, Name: 1}
 		}
 	} else if flags&syscalls.WritingFlags == 0 || flags&unix.O_PATH != 0 {
@@ -74,7 +75,10 @@ func (c Call) Write() (Write, bool) {
 	}
 	folder, base := path.Split(strings.TrimRight(name, "/"))
 	found, err = look(root, folder, unix.O_DIRECTORY)
-	return Write{File: path.Join(found.path, base), IsReadOnly: found.isReadOnly, IsOpen: isOpen, Fills: true, IsFolder: hasPrefix(c.Name, "mkdir")}, err == nil
+	return Write{
+		File: path.Join(found.path, base), IsReadOnly: found.isReadOnly, IsOpen: isOpen,
+		Fills: true, IsFolder: hasPrefix(c.Name, "mkdir"),
+	}, err == nil
 }
 
 // followsLinks is for a call that is no open.
@@ -123,7 +127,8 @@ func (c Call) Programs() (programs []string) {
 		if err != nil || found.kind != unix.S_IFREG {
 			break
 		}
-		programs, name = append(programs, found.path), interpreter(root, name)
+		programs = append(programs, found.path)
+		name = interpreter(root, name)
 	}
 	return programs
 }
@@ -156,7 +161,8 @@ func interpreter(root int, name string) string {
 // locate opens the thread's root, and gives the call's path from there.
 func (c Call) locate(where syscalls.PathArguments) (root int, name string, ok bool) {
 	text, ok := c.pathAt(c.Args[where.Name])
-	if name = string(text); !ok {
+	name = string(text)
+	if !ok {
 		return 0, "", false
 	}
 	process := fmt.Sprint("/proc/", c.Thread)
@@ -169,7 +175,8 @@ func (c Call) locate(where syscalls.PathArguments) (root int, name string, ok bo
 		if err != nil || !path.IsAbs(folder) {
 			return 0, "", false
 		}
-		if name = folder + "/" + name; len(text) == 0 {
+		name = folder + "/" + name
+		if len(text) == 0 {
 			name = folder
 		}
 	}
@@ -197,7 +204,10 @@ func (c Call) read(address uint64, most int) []byte {
 	first := min(most, os.Getpagesize()-int(address%uint64(os.Getpagesize())))
 	local := unix.Iovec{Base: &buffer[0]}
 	local.SetLen(most)
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: most - first}}
+	remote := []unix.RemoteIovec{
+		{Base: uintptr(address), Len: first},
+		{Base: uintptr(address) + uintptr(first), Len: most - first},
+	}
 	count, _ := unix.ProcessVMReadv(c.Thread, []unix.Iovec{local}, remote, 0)
 	return buffer[:max(count, 0)]
 }
@@ -210,7 +220,10 @@ type found struct {
 }
 
 func open(root int, name string, flags int) (int, error) {
-	return unix.Openat2(root, name, &unix.OpenHow{Flags: uint64(unix.O_PATH | unix.O_CLOEXEC | flags), Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS})
+	return unix.Openat2(root, name, &unix.OpenHow{
+		Flags:   uint64(unix.O_PATH | unix.O_CLOEXEC | flags),
+		Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS,
+	})
 }
 
 func look(root int, name string, flags int) (found, error) {

@@ -57,7 +57,8 @@ func (ls *Listeners) Receive(conn *net.UnixConn) (Listener, error) {
 		return Listener{}, errors.New("expected one seccomp listener")
 	}
 	l := Listener{Metadata: process.Metadata, PID: process.Pid, saved: ls.Saved}
-	if l.Listener, err = proc.NewListener(fds[0]); err == nil {
+	l.Listener, err = proc.NewListener(fds[0])
+	if err == nil {
 		l.saved.Put(l.Name(), l, l.FD, l.Memory)
 	}
 	return l, err
@@ -85,7 +86,7 @@ func (ls *Listeners) Offer(l Listener) {
 	defer ls.pending.Delete(l.Metadata)
 	select {
 	case ls.channel(l.Metadata) <- l:
-	case <-time.After(monitorapi.Patience):
+	case <-time.After(monitorapi.Timeout):
 		l.Drop()
 	}
 }
@@ -96,7 +97,7 @@ func (ls *Listeners) Collect(token string) (Listener, error) {
 	select {
 	case l := <-ls.channel(token):
 		return l, nil
-	case <-time.After(monitorapi.Patience / 3):
+	case <-time.After(monitorapi.Timeout / 3):
 		return Listener{}, errors.New("the container's seccomp listener did not arrive")
 	}
 }

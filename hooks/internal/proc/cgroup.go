@@ -32,7 +32,10 @@ func OpenCgroup(path string) (*Cgroup, error) {
 	var info unix.Stat_t
 	kill, err := unix.Openat(int(dir.Fd()), "cgroup.kill", unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s has no usable cgroup.kill, which needs cgroup v2 and Linux 5.14 (%s)", path, unix.ErrnoName(errnoOf(err))), dir.Close())
+		_ = dir.Close()
+		errno, _ := errors.AsType[unix.Errno](err)
+		return nil, fmt.Errorf("%s has no usable cgroup.kill, which needs cgroup v2 and Linux 5.14 (%s)",
+			path, unix.ErrnoName(errno))
 	}
 	c := &Cgroup{Dir: dir, kill: os.NewFile(uintptr(kill), "cgroup.kill")}
 	if err := unix.Fstat(int(dir.Fd()), &info); err != nil {
@@ -67,15 +70,13 @@ func (c *Cgroup) IsGone() bool {
 	return unix.Stat(c.Dir.Name(), &info) != nil || info.Ino != c.ID
 }
 
-func errnoOf(err error) unix.Errno {
-	errno, _ := errors.AsType[unix.Errno](err)
-	return errno
-}
-
 // Members lists the processes in and below the cgroup.
-func (c *Cgroup) Members() ([]int, error) { return c.list("cgroup.procs") }
+func (c *Cgroup) Members() ([]int, error) { return listBelow(c.Dir.Name(), "cgroup.procs") }
 
-func (c *Cgroup) list(file string) ([]int, error) { return listBelow(c.Dir.Name(), file) }
+func (c *Cgroup) threads() []int {
+	threads, _ := listBelow(c.Dir.Name(), "cgroup.threads")
+	return threads
+}
 
 // listBelow reads a folder before those below it, so that a process which is being moved down is not missed.
 func listBelow(dir, file string) (ids []int, err error) {
@@ -134,7 +135,8 @@ func (c *Cgroup) RemoveEmptyChildren(prefix string) {
 
 // Kill kills every process in and below the cgroup, at once. A cgroup that is gone is no error.
 func (c *Cgroup) Kill() error {
-	if _, err := c.kill.WriteAt([]byte("1"), 0); err != nil && !errors.Is(err, unix.ENODEV) && !errors.Is(err, unix.ENOENT) {
+	_, err := c.kill.WriteAt([]byte("1"), 0)
+	if err != nil && !errors.Is(err, unix.ENODEV) && !errors.Is(err, unix.ENOENT) {
 		return err
 	}
 	if dir, err := c.Dir.SyscallConn(); err == nil {

@@ -6,7 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Now reads the clock that the BPF programs read. It never jumps, and means the same to every monitor until the node restarts.
+// Now reads the clock that the BPF programs read.
+// It never jumps, and means the same to every monitor until the node restarts.
 func Now() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
 
 // ThreadTime returns the CPU time that the calling thread has used.

@@ -21,13 +21,17 @@ type Counters struct {
 	cpu, memory, memoryPeak, tasks counter
 }
 
-// Counters opens the cgroup's counters, which last until it is closed. On a hybrid node the controllers of memory and tasks have other folders.
+// Counters opens the cgroup's counters, which last until it is closed.
+// On a hybrid node the controllers of memory and tasks have other folders.
 func (c *Cgroup) Counters(memory, tasks string) Counters {
 	if c.IsGone() {
 		return Counters{cgroup: c}
 	}
 	return Counters{
-		cgroup: c, memoryStat: filepath.Join(memory, "memory.stat"), cpu: c.openCounter(c.Dir.Name(), "cpu.stat"), tasks: c.openCounter(tasks, "pids.events"),
+		cgroup:     c,
+		memoryStat: filepath.Join(memory, "memory.stat"),
+		cpu:        c.openCounter(c.Dir.Name(), "cpu.stat"),
+		tasks:      c.openCounter(tasks, "pids.events"),
 		memory:     c.openCounter(memory, "memory.current", "memory.usage_in_bytes"),
 		memoryPeak: c.openCounter(memory, "memory.peak", "memory.max_usage_in_bytes"),
 	}
@@ -78,14 +82,13 @@ func (c Counters) WorkingSet(least int64) int64 {
 	return min(held, total)
 }
 
-// RefusedTasks counts the forks and threads that have failed at the cap.
+// RefusedTasks counts the forks and threads that have failed at the limit.
 func (c Counters) RefusedTasks() int64 { return c.tasks.read("max ") }
 
 // WrittenByLiving sums what the threads that have not begun to end have written to disks.
 // Read after the sum of those that have ended, it counts no thread twice.
 func (c Counters) WrittenByLiving() (sum int64) {
-	threads, _ := c.cgroup.list("cgroup.threads")
-	for _, thread := range threads {
+	for _, thread := range c.cgroup.threads() {
 		folder := fmt.Sprintf("/proc/%[1]d/task/%[1]d/", thread)
 		if written, _ := readNumber(folder+"io", "write_bytes:"); written > 0 && !isEnding(folder) {
 			sum += written
@@ -108,8 +111,9 @@ func isEnding(thread string) bool {
 // Holding says what the container has now.
 func (c Counters) Holding() record.Holding {
 	processes, _ := c.cgroup.Members()
-	threads, _ := c.cgroup.list("cgroup.threads")
-	holding := record.Holding{MemoryBytes: c.WorkingSet(0), Processes: int64(len(processes)), Threads: int64(len(threads))}
+	holding := record.Holding{
+		MemoryBytes: c.WorkingSet(0), Processes: int64(len(processes)), Threads: int64(len(c.cgroup.threads())),
+	}
 	for _, pid := range processes {
 		if folder, err := os.Open(fmt.Sprintf("/proc/%d/fd", pid)); err == nil {
 			names, _ := folder.Readdirnames(0)

@@ -31,6 +31,8 @@ type (
 	}
 )
 
+const notificationSize = int(unsafe.Sizeof(notification{}))
+
 // Call is a system call that waits for its answer.
 type Call struct {
 	// Thread is in the monitor's pid namespace.
@@ -74,7 +76,7 @@ func NewListener(fd int) (Listener, error) {
 		return Listener{}, errors.Join(err, unix.Close(fd))
 	}
 	l := Listener{fd, memory}
-	if err := unix.Ftruncate(memory, int64(unsafe.Sizeof(notification{}))); err != nil {
+	if err := unix.Ftruncate(memory, int64(notificationSize)); err != nil {
 		l.Close()
 		return Listener{}, err
 	}
@@ -82,18 +84,23 @@ func NewListener(fd int) (Listener, error) {
 }
 
 // Close is for a listener that will not be served.
-func (l Listener) Close() { _, _ = unix.Close(l.FD), unix.Close(l.Memory) }
+func (l Listener) Close() {
+	_ = unix.Close(l.FD)
+	_ = unix.Close(l.Memory)
+}
 
-// Serve passes each call to answer, one at a time. It returns, closing the listener, once no process is left under the filter.
+// Serve passes each call to answer, one at a time.
+// It returns, closing the listener, once no process is left under the filter.
 func (l Listener) Serve(answer func(Call)) error {
-	shared, err := unix.Mmap(l.Memory, 0, int(unsafe.Sizeof(notification{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	shared, err := unix.Mmap(l.Memory, 0, notificationSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		l.Close()
 		return err
 	}
 	defer func() { _ = unix.Munmap(shared) }()
 	file, raw, err := pollable(l.FD, "seccomp listener")
-	if err = errors.Join(err, unix.Close(l.Memory)); err != nil {
+	err = errors.Join(err, unix.Close(l.Memory))
+	if err != nil {
 		return err
 	}
 	defer file.Close()
@@ -108,7 +115,8 @@ func (l Listener) Serve(answer func(Call)) error {
 		for {
 			switch events := pendingEvents(fd); {
 			case events&unix.POLLIN != 0:
-				if *n = (notification{}); ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) == 0 { // else a signal has withdrawn it
+				*n = notification{}
+				if ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) == 0 { // else a signal has withdrawn it
 					answer(received())
 				}
 			case events&unix.POLLERR == 0:
@@ -137,7 +145,8 @@ func pollable(fd int, name string) (*os.File, syscall.RawConn, error) {
 	err := unix.SetNonblock(fd, true)
 	file := os.NewFile(uintptr(fd), name)
 	raw, rawErr := file.SyscallConn()
-	if err = errors.Join(err, rawErr); err != nil {
+	err = errors.Join(err, rawErr)
+	if err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	return file, raw, nil

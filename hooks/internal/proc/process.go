@@ -21,7 +21,7 @@ type Process struct {
 }
 
 // NewProcess takes over a pidfd. It also takes a copy of the process's stderr: until Close,
-// the engine sees no end of output, so a last word cannot come too late.
+// the engine sees no end of output, so a kill notice cannot come too late.
 func NewProcess(pidfd int) (*Process, error) {
 	file, raw, err := pollable(pidfd, "pidfd")
 	if err != nil {
@@ -71,8 +71,8 @@ func (p *Process) HasEnded() (hasEnded bool) {
 	return hasEnded
 }
 
-// SpeakTo takes over a file as the place of the last word, for a process whose own stderr leads to a relay.
-func (p *Process) SpeakTo(stderr *os.File) {
+// SetStderr takes over a file as the place for a kill notice, for a process whose own stderr leads to a relay.
+func (p *Process) SetStderr(stderr *os.File) {
 	if p.stderr != nil {
 		_ = p.stderr.Close()
 	}
@@ -87,14 +87,15 @@ func (p *Process) Wait() error {
 // Kill returns once the process has ended.
 func (p *Process) Kill() (err error) {
 	controlErr := p.raw.Control(func(fd uintptr) { err = unix.PidfdSendSignal(int(fd), unix.SIGKILL, nil, 0) })
-	if err = errors.Join(err, controlErr); err != nil {
+	err = errors.Join(err, controlErr)
+	if err != nil {
 		return err
 	}
 	return p.Wait()
 }
 
-// Say writes a line to the container's stderr, unless nobody is reading it.
-func (p *Process) Say(line string) {
+// WriteStderr writes a line to the container's stderr, unless nobody is reading it.
+func (p *Process) WriteStderr(line string) {
 	if p.stderr == nil {
 		return
 	}
@@ -122,7 +123,7 @@ func (p *Process) Say(line string) {
 func (p *Process) Close() {
 	_ = p.pidfd.Close()
 	if p.stderr != nil {
-		go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck Say
+		go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck WriteStderr
 	}
 }
 

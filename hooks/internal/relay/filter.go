@@ -53,7 +53,8 @@ type filter struct {
 func (f *filter) Write(data []byte) (int, error) {
 	var passed []byte
 	for piece := range bytes.Lines(data) {
-		if f.isOverlong = f.isOverlong || len(f.line)+len(piece) > maxLine; !f.isOverlong {
+		f.isOverlong = f.isOverlong || len(f.line)+len(piece) > maxLine
+		if !f.isOverlong {
 			f.line = append(f.line, piece...)
 		}
 		if piece[len(piece)-1] == '\n' {
@@ -83,7 +84,8 @@ func (f *filter) finishLine() []byte {
 	case isOverlong:
 		return []byte(overlongNotice)
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
-		if f.wasBinary = true; wasBinary {
+		f.wasBinary = true
+		if wasBinary {
 			return nil
 		}
 		return []byte(binaryNotice)
@@ -93,13 +95,15 @@ func (f *filter) finishLine() []byte {
 	if bytes.IndexByte(text, 0x1b) >= 0 {
 		text = f.escapes.ReplaceAll(text, nil)
 	}
-	if text = f.redacted(bytes.Map(dropInvisible, text)); hasEnd {
+	text = f.redacted(bytes.Map(dropInvisible, text))
+	if hasEnd {
 		text = append(text, '\n')
 	}
 	return text
 }
 
-// redacted matches every pattern against the same text, so that one's replacement cannot hide the rest of another's match.
+// redacted matches every pattern against the same text, so that one's replacement cannot hide the rest of
+// another's match.
 func (r *rules) redacted(text []byte) []byte {
 	var spans [][]int
 	for _, pattern := range r.redact {

@@ -49,7 +49,8 @@ func FuzzFilter(f *testing.F) {
 	seeded.Fuzz(f, func(t *testing.T, input string, pieceSize uint8) {
 		got := filtered(t, input, int(pieceSize)+1)
 		isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-		if !utf8.ValidString(got) || strings.ContainsFunc(got, isControl) || strings.Contains(got, "key-1") || got != filtered(t, input, 1<<20) {
+		isPlain := utf8.ValidString(got) && !strings.ContainsFunc(got, isControl)
+		if !isPlain || strings.Contains(got, "key-1") || got != filtered(t, input, 1<<20) {
 			t.Errorf("%q gives %q", input, got)
 		}
 	})

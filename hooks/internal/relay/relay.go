@@ -22,21 +22,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// memory is the cap on a relay's process.
+// memory is the limit on a relay's process.
 const memory = 128 << 20
 
 // Command is the argument with which the monitor's program calls [Run].
 const Command = "relay"
 
 const (
-	lineFD      = 3
+	connFD      = 3
 	counterFD   = 4
 	counterSize = 8
-	// drainPatience is how long an engine that has stopped reading can hold back a verdict.
-	drainPatience = 5 * time.Second
+	// drainTimeout is how long an engine that has stopped reading can hold back a verdict.
+	drainTimeout = 5 * time.Second
 )
 
-type orders struct {
+type config struct {
 	Budget int64
 	Output policy.Output
 }
@@ -54,7 +54,7 @@ type Container struct {
 
 // Relay is the monitor's handle on one.
 type Relay struct {
-	line    *net.UnixConn
+	conn    *net.UnixConn
 	counter *os.File
 	ended   chan struct{}
 
@@ -72,25 +72,29 @@ func Start(c Container) (_ *Relay, err error) {
 	r := &Relay{counter: counter, ended: make(chan struct{})}
 	acquired.Push(func() { _ = counter.Close() })
 	var theirs *os.File
-	if r.line, theirs, err = fdpass.SocketPair(unix.SOCK_SEQPACKET); err != nil {
+	r.conn, theirs, err = fdpass.SocketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
-	acquired.Push(func() { _ = r.line.Close() })
+	acquired.Push(func() { _ = r.conn.Close() })
 
 	cmd := exec.Command("/proc/self/exe", Command, c.ID)
-	input, err := json.Marshal(orders{c.Budget, c.Output})
-	if err = errors.Join(err, r.counter.Truncate(counterSize), jail.Prepare(cmd, memory)); err != nil {
+	input, err := json.Marshal(config{c.Budget, c.Output})
+	err = errors.Join(err, r.counter.Truncate(counterSize), jail.Prepare(cmd, memory))
+	if err != nil {
 		return nil, err
 	}
-	cmd.Stdin, cmd.ExtraFiles = bytes.NewReader(input), []*os.File{theirs, r.counter}
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.ExtraFiles = []*os.File{theirs, r.counter}
 	cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWNET
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	cgroup := &jail.Cgroup{Name: c.Token + "-" + Command, Memory: memory}
 	if err := cgroup.Admit(cmd.Process.Pid); err != nil {
-		_, _ = cmd.Process.Kill(), cmd.Wait()
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 		cgroup.Remove()
 		return nil, err
 	}
@@ -102,15 +106,15 @@ func Start(c Container) (_ *Relay, err error) {
 }
 
 // Files returns what another monitor needs to adopt the relay.
-func (r *Relay) Files() []syscall.Conn { return []syscall.Conn{r.line, r.counter} }
+func (r *Relay) Files() []syscall.Conn { return []syscall.Conn{r.conn, r.counter} }
 
 // Adopt takes over the descriptors of [Relay.Files].
 func Adopt(c Container, fds []int) (*Relay, error) {
-	line, err := fdpass.UnixConn(fds[0])
+	conn, err := fdpass.UnixConn(fds[0])
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{line: line, counter: os.NewFile(uintptr(fds[1]), "printed"), ended: make(chan struct{})}
+	r := &Relay{conn: conn, counter: os.NewFile(uintptr(fds[1]), "printed"), ended: make(chan struct{})}
 	go r.follow(c, func() error {
 		if r.isDraining.Load() {
 			return nil
@@ -120,22 +124,23 @@ func Adopt(c Container, fds []int) (*Relay, error) {
 	return r, nil
 }
 
-// follow takes the end of the line for the end of the relay.
+// follow takes the end of the connection for the end of the relay.
 func (r *Relay) follow(c Container, howItEnded func() error) {
 	for {
-		if count, _ := r.line.Read(make([]byte, 1)); count == 0 {
+		if count, _ := r.conn.Read(make([]byte, 1)); count == 0 {
 			break
 		}
 		c.Overran()
 	}
 	close(r.ended)
-	if _, err := r.line.Close(), howItEnded(); err != nil {
+	_ = r.conn.Close()
+	if err := howItEnded(); err != nil {
 		c.Failed(err)
 	}
 }
 
 // Carry adds a stream. The caller still closes its own copies of the files.
-func (r *Relay) Carry(from, to *os.File) error { return fdpass.Send(r.line, []byte{0}, from, to) }
+func (r *Relay) Carry(from, to *os.File) error { return fdpass.Send(r.conn, []byte{0}, from, to) }
 
 // Printed returns how many bytes the container has written.
 func (r *Relay) Printed() int64 {
@@ -149,13 +154,13 @@ func (r *Relay) Drain() {
 	r.hangUp()
 	select {
 	case <-r.ended:
-	case <-time.After(drainPatience):
+	case <-time.After(drainTimeout):
 	}
 }
 
 func (r *Relay) hangUp() {
 	r.isDraining.Store(true)
-	_ = r.line.CloseWrite()
+	_ = r.conn.CloseWrite()
 }
 
 // Close lets go of the count. The relay ends by itself, once its streams have.

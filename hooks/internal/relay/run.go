@@ -27,7 +27,7 @@ type pump struct {
 
 // Run is the relay's process. It ends when the monitor has hung up and every stream has ended.
 func Run() error {
-	monitor, err := fdpass.UnixConn(lineFD)
+	monitor, err := fdpass.UnixConn(connFD)
 	if err != nil {
 		return errors.New("the relay is for the monitor's own use")
 	}
@@ -50,13 +50,14 @@ func Run() error {
 		from, to := os.NewFile(uintptr(fds[0]), "from"), os.NewFile(uintptr(fds[1]), "to")
 		streams.Go(func() {
 			p.carry(from, to)
-			_, _ = from.Close(), to.Close()
+			_ = from.Close()
+			_ = to.Close()
 		})
 	}
 }
 
 func (p *pump) prepare() error {
-	var o orders
+	var o config
 	if err := json.NewDecoder(os.Stdin).Decode(&o); err != nil {
 		return err
 	}
@@ -64,7 +65,8 @@ func (p *pump) prepare() error {
 	if err != nil {
 		return err
 	}
-	p.budget, p.printed = o.Budget, (*atomic.Int64)(unsafe.Pointer(&counter[0]))
+	p.budget = o.Budget
+	p.printed = (*atomic.Int64)(unsafe.Pointer(&counter[0]))
 	signal.Ignore(unix.SIGPIPE)
 	if err := jail.Enter(false); err != nil {
 		return err
@@ -75,7 +77,8 @@ func (p *pump) prepare() error {
 	return err
 }
 
-// carry returns when either side has closed. Past the budget it discards, so that the kill, and not a broken pipe, ends the writer.
+// carry returns when either side has closed.
+// Past the budget it discards, so that the kill, and not a broken pipe, ends the writer.
 func (p *pump) carry(from io.Reader, to io.Writer) {
 	if p.rules != nil {
 		lines := &filter{rules: p.rules, out: to}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Patience is how long one side waits for the other.
-const Patience = 30 * time.Second
+// Timeout is how long one side waits for the other.
+const Timeout = 30 * time.Second
 
 // Call sends a request to the running monitor and waits for its acknowledgement.
 func Call(request Request) (Response, error) {
@@ -41,7 +41,7 @@ func call(request Request) (Response, error) {
 	defer conn.Close()
 
 	var response Response
-	err = errors.Join(conn.SetDeadline(time.Now().Add(Patience)), Send(conn, request, request.Files))
+	err = errors.Join(conn.SetDeadline(time.Now().Add(Timeout)), Send(conn, request, request.Files))
 	if err == nil {
 		err = Receive(conn, &response, &response.Files)
 	}
@@ -69,7 +69,8 @@ func ListenerPID(path string) (int, error) {
 	}
 	defer unix.Close(socket)
 	var peer *unix.Ucred
-	if err = unix.Connect(socket, &unix.SockaddrUnix{Name: path}); err == nil {
+	err = unix.Connect(socket, &unix.SockaddrUnix{Name: path})
+	if err == nil {
 		peer, err = unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	}
 	switch {

@@ -21,8 +21,8 @@ const (
 	// InitFile is a pidfd of the container's first process.
 	InitFile           = "init"
 	TerminationLogFile = "termination log"
-	// TallyFile is what a container's gVisor kernel has reported.
-	TallyFile = "tally"
+	// GuestReportFile is what a container's guest kernel has reported.
+	GuestReportFile = "tally"
 
 	rulesetPrefix = "ruleset "
 )
@@ -86,7 +86,8 @@ func Receive(conn *net.UnixConn, message any, files *Files) error {
 	roles := slices.Sorted(maps.Keys(*files))
 	if len(fds) != len(roles) {
 		// A peer of another version names none, and is told so.
-		if fdpass.CloseAll(fds); len(roles) > 0 {
+		fdpass.CloseAll(fds)
+		if len(roles) > 0 {
 			return errors.New("a message lacks some of its files")
 		}
 	}
@@ -105,7 +106,8 @@ func ReceiveDescriptors(conn *net.UnixConn, message any) ([]int, error) {
 	limit := sizeLimit(message)
 	whole := &io.LimitedReader{R: io.MultiReader(bytes.NewReader(start), conn), N: int64(limit)}
 	if err := json.NewDecoder(whole).Decode(message); err != nil {
-		if fdpass.CloseAll(fds); whole.N == 0 {
+		fdpass.CloseAll(fds)
+		if whole.N == 0 {
 			return nil, tooLarge(limit)
 		}
 		return nil, err

@@ -49,8 +49,14 @@ func receiveBytes(t testing.TB, content []byte, files ...*os.File) (request Requ
 // Each descriptor that comes with a message is handed over in a role, or else closed.
 func FuzzRequest(f *testing.F) {
 	for _, request := range []Request{
-		{Operation: Register, Files: Files{InitFile: nil, RulesetFile("test"): nil}, Registration: &Registration{Profile: &policy.Profile{Name: "default"}}},
-		{Operation: RefuseExec, Refusal: &policy.Refusal{What: strings.Repeat("é", MaxText)}, Changes: []policy.Change{{What: "dropped", Reason: "unasked"}}},
+		{
+			Operation: Register, Files: Files{InitFile: nil, RulesetFile("test"): nil},
+			Registration: &Registration{Profile: &policy.Profile{Name: "default"}},
+		},
+		{
+			Operation: RefuseExec, Refusal: &policy.Refusal{What: strings.Repeat("é", MaxText)},
+			Changes: []policy.Change{{What: "dropped", Reason: "unasked"}},
+		},
 	} {
 		content, _ := json.Marshal(request)
 		f.Add(content, uint8(len(request.Files)))
@@ -103,7 +109,8 @@ func TestARequestHasALimitThatAResponseHasNot(t *testing.T) {
 func TestNoRefusalIsTooLargeToBeRecorded(t *testing.T) {
 	long := strings.Repeat("<", maxRequestSize)
 	request := Request{
-		Container: record.Container{Name: long, Pod: long}, Program: long, Refusal: &policy.Refusal{What: long, Why: long, Hint: long},
+		Container: record.Container{Name: long, Pod: long}, Program: long,
+		Refusal: &policy.Refusal{What: long, Why: long, Hint: long},
 		Changes: slices.Repeat([]policy.Change{{What: long, Reason: long}}, 10_000),
 	}
 	if content, err := json.Marshal(request.Clipped()); err != nil || len(content) > maxRequestSize {
@@ -117,7 +124,8 @@ func TestNoRefusalIsTooLargeToBeRecorded(t *testing.T) {
 func BenchmarkGrowth(b *testing.B) {
 	growth.Measure(b, growth.Input{Name: "programs", Usual: 20, Most: 100_000, Prepare: func(size int) func() error {
 		programs := slices.Repeat([]policy.Program{{Name: "/usr/bin/python3", Target: "/usr/bin/python3.13"}}, size)
-		content, _ := json.Marshal(Request{Operation: Register, Registration: &Registration{Allowlists: policy.Allowlists{"": {programs}}}})
+		registration := &Registration{Allowlists: policy.Allowlists{"": {programs}}}
+		content, _ := json.Marshal(Request{Operation: Register, Registration: registration})
 		return func() error { _, err := receiveBytes(b, content); return err }
 	}})
 }

@@ -22,7 +22,8 @@ func KeeperPID(monitor int) int {
 	return parent
 }
 
-// isKilled holds from the signal on. A keeper stays the parent while it closes BPF links, which can take a quarter of a second.
+// isKilled holds from the signal on.
+// A keeper stays the parent while it closes BPF links, which can take a quarter of a second.
 func isKilled(status map[string]string) bool {
 	pending, _ := strconv.ParseUint(status["ShdPnd"], 16, 64)
 	return pending&(1<<(syscall.SIGKILL-1)) != 0

@@ -54,19 +54,22 @@ func launch(program string) error {
 	defer ready.Close()
 
 	// The monitor outlives us. If it held one of the engine's pipes, the engine would wait for ever.
-	monitor := exec.Command(program, "--"+LaunchedFlag)
-	monitor.Dir, monitor.Env, monitor.Stderr, monitor.ExtraFiles = "/", []string{}, log, []*os.File{monitorsEnd}
-	monitor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err == nil {
+	monitor := &exec.Cmd{
+		Path: program, Args: []string{program, "--" + LaunchedFlag}, Dir: "/", Env: []string{},
+		Stderr: log, ExtraFiles: []*os.File{monitorsEnd}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	err = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	if err == nil {
 		err = monitor.Start()
 	}
-	if err = errors.Join(err, monitorsEnd.Close(), ready.SetReadDeadline(time.Now().Add(4*Patience))); err != nil {
+	err = errors.Join(err, monitorsEnd.Close(), ready.SetReadDeadline(time.Now().Add(4*Timeout)))
+	if err != nil {
 		return err
 	}
 	go func() { _ = monitor.Wait() }()
-	complaint, err := io.ReadAll(ready)
+	failure, err := io.ReadAll(ready)
 	if err != nil || IsRunning() {
 		return err
 	}
-	return errors.New(cmp.Or(strings.TrimSpace(string(complaint)), "see "+layout.MonitorLog))
+	return errors.New(cmp.Or(strings.TrimSpace(string(failure)), "see "+layout.MonitorLog))
 }

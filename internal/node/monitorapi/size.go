@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	// maxRequestSize holds a container's annotations, which libcontainer sends with a listener, even if JSON spells each byte with six.
+	// maxRequestSize holds a container's annotations, which libcontainer sends with a listener, even if JSON
+	// spells each byte with six.
 	maxRequestSize = 8 << 20
 	// maxResponseSize holds the list of a full node's reports.
 	maxResponseSize = 256 << 20
@@ -29,7 +30,9 @@ func tooLarge(limit int) error { return fmt.Errorf("a message is larger than %d 
 
 // Clipped shortens the texts that a container's author can choose. So no refusal is too large to be recorded.
 func (r Request) Clipped() Request {
-	texts := []*string{&r.Container.ID, &r.Container.Name, &r.Container.Pod, &r.Container.Profile, &r.Program, &r.Reason}
+	texts := []*string{
+		&r.Container.ID, &r.Container.Name, &r.Container.Pod, &r.Container.Profile, &r.Program, &r.Reason,
+	}
 	if r.Refusal != nil {
 		r.Refusal = new(*r.Refusal)
 		if len(r.Refusal.Hint) > MaxText { // it has all the text of the fix, and a part of that would be wrong

@@ -23,7 +23,7 @@ func (d guestKernel) First(plan *policy.Plan) (Spawn, error) {
 	if err != nil {
 		return Spawn{}, err
 	}
-	spawn.ForMonitor = monitorapi.Files{monitorapi.TallyFile: spawn.Files[guest.ReportFD-guest.FirstFD]}
+	spawn.ForMonitor = monitorapi.Files{monitorapi.GuestReportFile: spawn.Files[guest.ReportFD-guest.FirstFD]}
 	spawn.Verify = func(pid int) error {
 		err := guest.VerifySupervisor(pid)
 		if err == nil {

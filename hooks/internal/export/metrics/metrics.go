@@ -24,15 +24,17 @@ func New(running func() []record.Report) *Metrics {
 		registry.MustRegister(vector)
 		return vector
 	}
-	registry.MustRegister(census{prometheus.NewDesc("hardened_containers", "Running containers.", []string{"profile", "risk"}, nil), running})
+	containers := prometheus.NewDesc("hardened_containers", "Running containers.", []string{"profile", "risk"}, nil)
+	registry.MustRegister(census{containers, running})
 	return &Metrics{
-		registry:        registry,
-		verdicts:        counter("hardened_verdicts_total", "Containers that ended or were refused.", "verdict"),
-		denials:         counter("hardened_denials_total", "Denials. A container's repeats of one count once.", "kind"),
-		indicators:      counter("hardened_indicators_total", "Signs of an attack.", "pattern", "severity"),
-		refusals:        counter("hardened_refusals_total", "Refused creates, execs and updates.").WithLabelValues(),
-		kills:           counter("hardened_kills_total", "Kills by the monitor.").WithLabelValues(),
-		webhookFailures: counter("hardened_webhook_failures_total", "Indicators that never reached the webhook.").WithLabelValues(),
+		registry:   registry,
+		verdicts:   counter("hardened_verdicts_total", "Containers that ended or were refused.", "verdict"),
+		denials:    counter("hardened_denials_total", "Denials. A container's repeats of one count once.", "kind"),
+		indicators: counter("hardened_indicators_total", "Signs of an attack.", "pattern", "severity"),
+		refusals:   counter("hardened_refusals_total", "Refused creates, execs and updates.").WithLabelValues(),
+		kills:      counter("hardened_kills_total", "Kills by the monitor.").WithLabelValues(),
+		webhookFailures: counter("hardened_webhook_failures_total",
+			"Indicators that never reached the webhook.").WithLabelValues(),
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 	maxConnections = 16
 	maxScrapes     = 2
 	maxHeaderBytes = 8 << 10
-	patience       = 10 * time.Second
+	timeout        = 10 * time.Second
 )
 
 // Server serves the metrics at one address at a time, or at none.
@@ -47,9 +47,11 @@ func (s *Server) MoveTo(address netip.AddrPort) error {
 		return err
 	}
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(s.Metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes, DisableCompression: true}))
+	options := promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes, DisableCompression: true}
+	routes.Handle("GET /metrics", promhttp.HandlerFor(s.Metrics.registry, options))
 	server := &http.Server{
-		Handler: routes, ReadTimeout: patience, WriteTimeout: patience, MaxHeaderBytes: maxHeaderBytes, ErrorLog: log.New(io.Discard, "", 0),
+		Handler: routes, ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	s.address, s.listener, s.server = address, listener, server
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }()
@@ -59,7 +61,8 @@ func (s *Server) MoveTo(address netip.AddrPort) error {
 // Close frees the address at once.
 func (s *Server) Close() {
 	if s.server != nil {
-		_, _ = s.server.Close(), s.listener.Close() // the server may not have met its listener yet
+		_ = s.server.Close()
+		_ = s.listener.Close() // the server may not have met its listener yet
 	}
 	*s = Server{Metrics: s.Metrics}
 }

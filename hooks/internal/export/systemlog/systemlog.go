@@ -18,7 +18,7 @@ const (
 	Socket = "/dev/log"
 	// priority is authpriv.info, a facility that is usually kept from ordinary users.
 	priority = 10<<3 | 6
-	patience = time.Second
+	timeout  = time.Second
 )
 
 // Announce sends the head whenever it has moved, at most once in each interval, and once more when the context ends.
@@ -43,17 +43,18 @@ func Announce(ctx context.Context, socket string, interval time.Duration, head f
 
 // send does not use log/syslog, which waits for ever on a log that has stopped reading.
 func send(socket, message string) error {
-	conn, err := net.DialTimeout("unixgram", socket, patience)
+	conn, err := net.DialTimeout("unixgram", socket, timeout)
 	if errors.Is(err, syscall.EPROTOTYPE) {
-		conn, err = net.DialTimeout("unix", socket, patience)
+		conn, err = net.DialTimeout("unix", socket, timeout)
 	}
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(conn, "<%d>%s %s[%d]: %s\n", priority, time.Now().Format(time.Stamp), layout.MonitorProgram, os.Getpid(), message)
+	stamp := time.Now().Format(time.Stamp)
+	_, err = fmt.Fprintf(conn, "<%d>%s %s[%d]: %s\n", priority, stamp, layout.MonitorProgram, os.Getpid(), message)
 	return err
 }

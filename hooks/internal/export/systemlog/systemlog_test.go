@@ -32,7 +32,8 @@ func expect(t *testing.T, log net.PacketConn, head string) {
 	message := make([]byte, 256)
 	size, _, err := log.ReadFrom(message)
 	must(t, err)
-	if !regexp.MustCompile(`^<86>\w{3} [ \d]\d [\d:]{8} hardenedd\[\d+\]: audit head ` + head + "\n$").Match(message[:size]) {
+	format := regexp.MustCompile(`^<86>\w{3} [ \d]\d [\d:]{8} hardenedd\[\d+\]: audit head ` + head + "\n$")
+	if !format.Match(message[:size]) {
 		t.Errorf("got %q, want the head %s", message[:size], head)
 	}
 }

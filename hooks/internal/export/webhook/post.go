@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	patience       = 5 * time.Second
+	timeout        = 5 * time.Second
 	maxHeaderBytes = 64 << 10
 )
 
@@ -26,17 +26,18 @@ var errForbidden = errors.New("no webhook may be at this address")
 
 // newClient judges each address as it is dialled, whatever name led to it. So it uses no proxy.
 func newClient(isForbidden func(netip.Addr) bool) *http.Client {
-	dialer := net.Dialer{Timeout: patience, Control: func(_, address string, _ syscall.RawConn) error {
+	dialer := net.Dialer{Timeout: timeout, Control: func(_, address string, _ syscall.RawConn) error {
 		if peer, err := netip.ParseAddrPort(address); err != nil || isForbidden(peer.Addr()) {
 			return errForbidden
 		}
 		return nil
 	}}
 	return &http.Client{
-		Timeout:       patience,
+		Timeout:       timeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			DialContext: dialer.DialContext, TLSHandshakeTimeout: patience, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,
+			DialContext: dialer.DialContext, TLSHandshakeTimeout: timeout,
+			IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: maxHeaderBytes,
 		},
 	}
 }
@@ -65,7 +66,8 @@ func post(ctx context.Context, client *http.Client, settings policy.Monitor, bod
 	if code/100 == 2 {
 		return false, nil
 	}
-	return code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout, fmt.Errorf("the server answered with status %d", code)
+	mayRetry = code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
+	return mayRetry, fmt.Errorf("the server answered with status %d", code)
 }
 
 func withoutURL(err error) error {

@@ -38,7 +38,10 @@ type message struct {
 // New returns a webhook that asks for its settings at each attempt.
 // It calls failed, which must not wait, for each indicator that it gives up on.
 func New(settings func() policy.Monitor, failed func(error)) *Webhook {
-	return &Webhook{settings: settings, failed: failed, client: newClient(policy.IsForbidden), pause: firstPause, queue: make(chan []byte, queueLength)}
+	return &Webhook{
+		settings: settings, failed: failed, client: newClient(policy.IsForbidden),
+		pause: firstPause, queue: make(chan []byte, queueLength),
+	}
 }
 
 // Offer queues an entry if it is an indicator. It never waits.

@@ -41,7 +41,8 @@ func newTrial(t *testing.T, statuses ...int) *trial {
 	}))
 	t.Cleanup(server.Close)
 	trial.settings.Webhook = server.URL + "/hush"
-	trial.Webhook = New(func() policy.Monitor { return trial.settings }, func(err error) { trial.failures = append(trial.failures, err) })
+	failed := func(err error) { trial.failures = append(trial.failures, err) }
+	trial.Webhook = New(func() policy.Monitor { return trial.settings }, failed)
 	trial.pause = time.Millisecond
 	return trial
 }
@@ -65,7 +66,8 @@ func TestOnlyWhatMayPassIsTriedAgain(t *testing.T) {
 		"1 [the server answered with status 401]": {401, 200},
 		"1 [the server answered with status 307]": {307, 200},
 	} {
-		if got := newTrial(t, statuses...).send(time.Minute, indicator, record.Entry{Event: record.EventKill}); got != want {
+		got := newTrial(t, statuses...).send(time.Minute, indicator, record.Entry{Event: record.EventKill})
+		if got != want {
 			t.Errorf("%v: got %q, want %q", statuses, got, want)
 		}
 	}
@@ -104,7 +106,8 @@ func TestASilentServerHoldsUpNeitherOffersNorTheEnd(t *testing.T) {
 func TestAForbiddenAddressIsNotDialled(t *testing.T) {
 	trial := newTrial(t, 200)
 	trial.client = newClient(netip.Addr.IsLoopback)
-	if got := trial.send(time.Minute, indicator); trial.requests.Load() != 0 || !errors.Is(errors.Join(trial.failures...), errForbidden) {
+	got := trial.send(time.Minute, indicator)
+	if trial.requests.Load() != 0 || !errors.Is(errors.Join(trial.failures...), errForbidden) {
 		t.Error(got)
 	}
 }
@@ -116,7 +119,8 @@ func TestATokenThatOthersCanReadIsNotUsed(t *testing.T) {
 		t.Fatal(err)
 	}
 	trial.settings.WebhookTokenFile = file
-	if got := trial.send(time.Minute, indicator); !strings.HasPrefix(got, "0 [") || !strings.Contains(got, "chmod 600") {
+	got := trial.send(time.Minute, indicator)
+	if !strings.HasPrefix(got, "0 [") || !strings.Contains(got, "chmod 600") {
 		t.Error(got)
 	}
 }

@@ -42,7 +42,7 @@ type message struct {
 // header is the verb, and the lengths of the owner, the name and the data.
 const header = 1 + 3*4
 
-func (m message) send(line *net.UnixConn) error {
+func (m message) send(conn *net.UnixConn) error {
 	content := []byte{byte(m.verb)}
 	for _, length := range []int{len(m.owner), len(m.name), len(m.data)} {
 		content = binary.BigEndian.AppendUint32(content, uint32(length))
@@ -52,24 +52,24 @@ func (m message) send(line *net.UnixConn) error {
 	if len(m.fds) > 0 {
 		rights = unix.UnixRights(m.fds...)
 	}
-	sent, _, err := line.WriteMsgUnix(content, rights, nil)
+	sent, _, err := conn.WriteMsgUnix(content, rights, nil)
 	if err == nil && sent < len(content) {
-		_, err = line.Write(content[sent:])
+		_, err = conn.Write(content[sent:])
 	}
 	return err
 }
 
 // receive returns an error for a message that its sender did not finish.
-func receive(line *net.UnixConn) (message, error) {
+func receive(conn *net.UnixConn) (message, error) {
 	head := make([]byte, header)
-	start, fds, err := fdpass.Receive(line, head)
+	start, fds, err := fdpass.Receive(conn, head)
 	if err != nil {
 		return message{}, err
 	}
-	_, err = io.ReadFull(line, head[len(start):])
+	_, err = io.ReadFull(conn, head[len(start):])
 	length := func(field int) int { return int(binary.BigEndian.Uint32(head[1+4*field:])) }
 	body := make([]byte, length(0)+length(1)+length(2))
-	if _, bodyErr := io.ReadFull(line, body); err != nil || bodyErr != nil {
+	if _, bodyErr := io.ReadFull(conn, body); err != nil || bodyErr != nil {
 		fdpass.CloseAll(fds)
 		return message{}, errors.Join(err, bodyErr)
 	}
