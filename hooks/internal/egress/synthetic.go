@@ -25,7 +25,9 @@ const maxSynthetic = 1<<12 - 2
 // addressTable has the synthetic addresses of one network namespace, whose containers may pass them to each other.
 // They say only which name an address means. Each container's own rules decide whether it may go there.
 type addressTable struct {
-	saved keeper.Bucket
+	// writing is taken before mu, and held until a change is saved.
+	writing sync.Mutex
+	saved   keeper.Bucket
 
 	mu       sync.Mutex
 	numbers  map[policy.Host]uint16
@@ -77,13 +79,19 @@ func (s *addressTable) set(number uint16, m *meaning) {
 }
 
 // save comes before the container is told the address, which it may remember for ever.
+// The caller holds both locks. Readers go on meanwhile, since one may be about to decide on a kill.
 func (s *addressTable) save(number uint16, m *meaning) {
 	s.set(number, m)
-	s.saved.Put(strconv.Itoa(int(number)), m)
+	snapshot := *m
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	s.saved.Put(strconv.Itoa(int(number)), snapshot)
 }
 
 // assign returns a host's addresses, and whether they had to be taken from another name.
 func (s *addressTable) assign(host policy.Host) (ipv4, ipv6 netip.Addr, isReused bool) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	number := s.numbers[host]
@@ -139,6 +147,8 @@ func (s *addressTable) hostAt(address netip.Addr, token string) policy.Host {
 // merge takes in a table that one container had to itself, as under the first release. An address on which
 // two such tables disagree keeps its meaning for each of their containers, and is given out no more.
 func (s *addressTable) merge(token string, hosts map[uint16]policy.Host) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for number, host := range hosts {
