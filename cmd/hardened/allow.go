@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hardened/hooks"
 	"hardened/hooks/record"
+	"hardened/internal/node/render"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"time"
@@ -41,11 +42,11 @@ func allowCommand() *cli.Command {
 				return printJSON(change)
 			case change.Obstacle != "":
 				return fmt.Errorf("%s is now allowed, but %s cannot reach it: %s",
-					change.Destination, title(change.Container), change.Obstacle)
+					change.Destination, render.Title(change.Container), change.Obstacle)
 			}
-			sentence := fmt.Sprintf("%s may reach %s", title(change.Container), change.Destination)
+			sentence := fmt.Sprintf("%s may reach %s", render.Title(change.Container), change.Destination)
 			if !change.Allowed {
-				sentence = fmt.Sprintf("%s may no longer reach %s", title(change.Container), change.Destination)
+				sentence = fmt.Sprintf("%s may no longer reach %s", render.Title(change.Container), change.Destination)
 			} else if !change.Until.IsZero() {
 				sentence += " until " + change.Until.Format(time.DateTime)
 			}

@@ -6,6 +6,7 @@ import (
 	"hardened/hooks"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
+	"hardened/internal/node/render"
 	"hardened/policy"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func listAudit(c *cli.Context) error {
 		}
 		line := string(entry.Line)
 		if !c.Bool("json") {
-			line = auditLine(entry.Entry)
+			line = render.Entry(entry.Entry)
 		}
 		if _, err := fmt.Fprintln(c.App.Writer, line); err != nil {
 			return err

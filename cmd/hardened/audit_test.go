@@ -2,6 +2,7 @@ package main
 
 import (
 	"hardened/hooks/record"
+	"hardened/internal/node/render"
 	"hardened/policy"
 	"strings"
 	"testing"
@@ -21,7 +22,7 @@ func TestAnEntryIsOnePlainLine(t *testing.T) {
 		"end        -  timeout: ran for 10s":                         {Event: record.EventEnd, Report: &record.Report{Verdict: record.Timeout, Reason: "ran for 10s"}},
 		"later      -  of a later release":                           {Event: "later", Note: "of a later release"},
 	} {
-		if _, got, _ := strings.Cut(auditLine(entry), "  "); got != want {
+		if _, got, _ := strings.Cut(render.Entry(entry), "  "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

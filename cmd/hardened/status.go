@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hardened/hooks"
 	"hardened/hooks/record"
+	"hardened/internal/node/render"
 	"hardened/internal/node/rootfile"
 	"hardened/internal/plaintext"
 	"hardened/policy"
@@ -13,7 +14,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/docker/go-units"
 	"github.com/urfave/cli/v2"
 )
 
@@ -81,9 +81,9 @@ func describeMonitor(monitor hooks.MonitorStatus) string {
 }
 
 func statusCells(r record.Report) []string {
-	name, memory, processes, threads, files := title(r.Container), unknown, unknown, unknown, unknown
+	name, memory, processes, threads, files := render.Title(r.Container), unknown, unknown, unknown, unknown
 	if h := r.Holding; h != nil {
-		memory, processes, threads, files = formatSize(h.MemoryBytes), formatCount(h.Processes), formatCount(h.Threads), formatCount(h.OpenFiles)
+		memory, processes, threads, files = render.Size(h.MemoryBytes), formatCount(h.Processes), formatCount(h.Threads), formatCount(h.OpenFiles)
 		if h.IsPaused {
 			name += ", paused"
 		}
@@ -91,7 +91,7 @@ func statusCells(r record.Report) []string {
 	budgets := unknown
 	if l := r.Limits; l != nil {
 		// The cap on files is for each process, so their sum is not set against it.
-		memory, threads = memory+"/"+formatSize(l.Memory), threads+"/"+formatCount(l.Tasks)
+		memory, threads = memory+"/"+render.Size(l.Memory), threads+"/"+formatCount(l.Tasks)
 		budgets = describeBudgets(l.Budgets, r.Usage, processes)
 	}
 	return []string{name, r.Profile, string(r.Risk), memory, formatMilliseconds(r.Usage.CPUMS), threads, files, budgets}
@@ -110,19 +110,17 @@ func describeBudgets(limits policy.Budgets, used record.Usage, processes string)
 	}
 	spent("wall_time", used.WallMS, limits.WallMS, formatMilliseconds)
 	spent("cpu_time", used.CPUMS, limits.CPUMS, formatMilliseconds)
-	spent("disk_write", used.DiskWrittenBytes, limits.DiskWrite, formatSize)
-	spent("output", used.OutputBytes, limits.Output, formatSize)
+	spent("disk_write", used.DiskWrittenBytes, limits.DiskWrite, render.Size)
+	spent("output", used.OutputBytes, limits.Output, render.Size)
 	spent("execs", used.Execs, limits.Execs, formatCount)
 	add("processes "+processes+"/", limits.Processes, formatCount)
 	add("exec_time ", limits.ExecMS, formatMilliseconds)
-	add("scratch ", limits.Scratch, formatSize)
+	add("scratch ", limits.Scratch, render.Size)
 	if budgets == nil {
 		return "none"
 	}
 	return strings.Join(budgets, ", ")
 }
-
-func formatSize(bytes int64) string { return units.BytesSize(float64(bytes)) }
 
 func formatCount(count int64) string { return strconv.FormatInt(count, 10) }
 

@@ -1,9 +1,14 @@
 package enginenames
 
 import (
+	"fmt"
 	"hardened/internal/jsonfile"
 	"hardened/policy"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -11,8 +16,13 @@ import (
 type DockerContainer struct {
 	Name   string
 	Config struct {
-		Image  string
-		Labels map[string]string
+		Image        string
+		Labels       map[string]string
+		ExposedPorts map[string]struct{}
+	}
+	State           struct{ Pid int }
+	NetworkSettings struct {
+		Networks map[string]struct{ Aliases []string }
 	}
 }
 
@@ -21,6 +31,28 @@ func (s Store) Docker(id string) (container DockerContainer) {
 	_ = jsonfile.Read(filepath.Join(string(s), id, "config.v2.json"), &container)
 	container.Name = strings.TrimPrefix(container.Name, "/")
 	return container
+}
+
+func (s Store) dockerContainers() map[string]DockerContainer {
+	containers := map[string]DockerContainer{}
+	folders, _ := os.ReadDir(string(s))
+	for _, folder := range folders {
+		if container := s.Docker(folder.Name()); container.Name != "" {
+			containers[folder.Name()] = container
+		}
+	}
+	return containers
+}
+
+// DockerContainers returns all that Docker has, by id.
+func (stores Stores) DockerContainers() map[string]DockerContainer {
+	containers := map[string]DockerContainer{}
+	for _, store := range stores {
+		if store.isDocker() {
+			maps.Copy(containers, store.dockerContainers())
+		}
+	}
+	return containers
 }
 
 const composeLabel = "com.docker.compose."
@@ -35,7 +67,7 @@ func (c DockerContainer) Caller() policy.Caller {
 		caller.Kind = policy.ComposeCaller
 	}
 	// An image can carry these labels, but it cannot choose the name that Compose makes of them.
-	project, service := c.Config.Labels[composeLabel+"project"], c.Config.Labels[composeLabel+"service"]
+	project, service := c.Project(), c.Config.Labels[composeLabel+"service"]
 	for _, separator := range []string{"-", "_"} {
 		rest, isNamedSo := strings.CutPrefix(c.Name, project+separator+service+separator)
 		isReplica := strings.Trim(rest, "0123456789") == "" || strings.HasPrefix(rest, "run"+separator)
@@ -44,4 +76,70 @@ func (c DockerContainer) Caller() policy.Caller {
 		}
 	}
 	return caller
+}
+
+// Project names the Compose project that the container claims to be in.
+func (c DockerContainer) Project() string { return c.Config.Labels[composeLabel+"project"] }
+
+// DependsOn lists the services in its depends_on.
+func (c DockerContainer) DependsOn() (services []string) {
+	for entry := range strings.SplitSeq(c.Config.Labels[composeLabel+"depends_on"], ",") {
+		service, _, _ := strings.Cut(entry, ":")
+		services = append(services, service)
+	}
+	return services
+}
+
+// SharesNetwork reports whether two containers are on one of Docker's networks.
+func (c DockerContainer) SharesNetwork(other DockerContainer) bool {
+	for name := range c.NetworkSettings.Networks {
+		if _, isShared := other.NetworkSettings.Networks[name]; isShared {
+			return true
+		}
+	}
+	return false
+}
+
+// IsCalled reports whether Docker's resolver knows the container by a name.
+func (c DockerContainer) IsCalled(host string) bool {
+	names := []string{c.Name}
+	for _, network := range c.NetworkSettings.Networks {
+		names = append(names, network.Aliases...)
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) })
+}
+
+// Ports returns the TCP ports on which others can reach the container now, or else those that it exposes.
+func (c DockerContainer) Ports() []int {
+	var ports []int
+	for _, table := range []string{"tcp", "tcp6"} {
+		sockets, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", c.State.Pid, table))
+		ports = append(ports, listening(string(sockets))...)
+	}
+	if len(ports) > 0 {
+		return ports
+	}
+	for exposed := range c.Config.ExposedPorts {
+		if port, err := strconv.Atoi(strings.TrimSuffix(exposed, "/tcp")); err == nil {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// listening reads /proc/net/tcp, which has each 32 bits of an address in little-endian hex.
+func listening(table string) (ports []int) {
+	const listenState, ipv6Loopback = "0A", "00000000000000000000000001000000"
+	for line := range strings.Lines(table) {
+		fields := strings.Fields(line)
+		if len(fields) < 4 || fields[3] != listenState {
+			continue
+		}
+		address, hexPort, _ := strings.Cut(fields[1], ":")
+		isLoopback := address == ipv6Loopback || strings.HasSuffix(address, "7F")
+		if port, err := strconv.ParseUint(hexPort, 16, 16); err == nil && !isLoopback {
+			ports = append(ports, int(port))
+		}
+	}
+	return ports
 }

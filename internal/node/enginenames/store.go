@@ -41,11 +41,8 @@ func (s Store) Names() map[string]string {
 
 func (s Store) dockerNames() map[string]string {
 	names := map[string]string{}
-	folders, _ := os.ReadDir(string(s))
-	for _, folder := range folders {
-		if name := s.Docker(folder.Name()).Name; name != "" {
-			names[folder.Name()] = name
-		}
+	for id, container := range s.dockerContainers() {
+		names[id] = container.Name
 	}
 	return names
 }

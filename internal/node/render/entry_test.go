@@ -1,4 +1,4 @@
-package main
+package render
 
 import (
 	"encoding/json"
@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzAuditLine(f *testing.F) {
-	log, err := os.ReadFile("../../hooks/testdata/v1/audit.jsonl")
+	log, err := os.ReadFile("../../../hooks/testdata/v1/audit.jsonl")
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -23,7 +23,8 @@ func FuzzAuditLine(f *testing.F) {
 		if json.Unmarshal([]byte(stored), &entry) != nil {
 			return
 		}
-		if shown := auditLine(entry); strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		shown := Entry(entry)
+		if strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			t.Errorf("a terminal would act on %q", shown)
 		}
 	})

@@ -1,0 +1,174 @@
+// Package render puts records into words for a terminal. Nothing that a container chose can act on that terminal.
+package render
+
+import (
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/internal/plaintext"
+	"hardened/policy"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+)
+
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, args ...any) {
+	p.WriteString(plaintext.Line(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// field writes one line of the summary, unless its value is empty.
+func (p *page) field(name, value string) {
+	if value != "" {
+		p.line("%-10s %s", name, value)
+	}
+}
+
+// item is something in a list, and then what is said about it.
+type item []string
+
+func (p *page) list(title string, items []item) {
+	if len(items) > 0 {
+		p.line("")
+		p.line("%s", title)
+	}
+	for _, lines := range items {
+		p.line("  %s", lines[0])
+		for _, remark := range lines[1:] {
+			if remark != "" {
+				p.line("    %s", remark)
+			}
+		}
+	}
+}
+
+// Report returns what `hardened why` prints.
+func Report(r record.Report, withChanges bool) string {
+	var p page
+	p.field("Container", Title(r.Container))
+	p.field("Profile", r.Profile)
+	p.field("Verdict", verdict(r))
+	p.field("", r.Hint)
+	if r.ExitCode != nil {
+		p.field("Exit code", fmt.Sprint(*r.ExitCode))
+	}
+	if r.Verdict != record.Refused {
+		p.field("Risk", string(r.Risk))
+		p.field("Usage", usage(r.Usage))
+	}
+	if !withChanges {
+		// The request does not tell a capability that a person added from the same one in the engine's defaults.
+		dropped := func(c policy.Change) string { return c.Subject }
+		p.field("Dropped", listChanges(r, dropped, ", even if asked for; --changes says what would permit them"))
+	}
+	secret := func(c policy.Change) string { return c.PlainSecret }
+	const inPlain = ", passed in plain; a credential in the profile would keep such a key out of the container"
+	p.field("Secrets", listChanges(r, secret, inPlain))
+
+	var indicators, changes []item
+	for _, i := range r.Indicators {
+		indicators = append(indicators, item{fmt.Sprintf("%s (%s): %s", i.Pattern, i.Severity, i.Evidence)})
+	}
+	p.list("Indicators", indicators)
+	p.list("Denied", denials(r, r.Denials))
+	p.list("Absent, which most programs do without", denials(r, r.Absent))
+	if withChanges {
+		for _, change := range r.Changes {
+			changes = append(changes, item{change.What, change.Reason})
+		}
+		p.list("Changed in the request", changes)
+	}
+	if slices.ContainsFunc(fixesOf(r, withChanges), func(f fixed) bool { return len(f.fix.Edits) > 0 }) {
+		p.line("")
+		p.line("A change to the config applies to the next container. A running one keeps its profile.")
+		p.line("For all of these changes as one drop-in, run: hardened why --fix %s", r.Query())
+	}
+	return p.String()
+}
+
+// Title names a container as people know it.
+func Title(c record.Container) string {
+	if name := strings.Trim(c.Pod+"/"+c.Name, "/"); name != "" {
+		return fmt.Sprintf("%s (%.12s)", name, c.ID)
+	}
+	return c.ID
+}
+
+// Size writes a number of bytes.
+func Size(bytes int64) string { return units.BytesSize(float64(bytes)) }
+
+func verdict(r record.Report) string {
+	switch r.Verdict {
+	case record.Running, record.Exited, record.Refused: // their reasons begin with the same word
+		return r.Reason
+	}
+	return fmt.Sprintf("%s: %s", r.Verdict, r.Reason)
+}
+
+func usage(u record.Usage) string {
+	if u == (record.Usage{}) {
+		return ""
+	}
+	wall := time.Duration(u.WallMS) * time.Millisecond
+	cpu := time.Duration(u.CPUMS) * time.Millisecond
+	const format = "%v, %v of CPU, %s of memory at most, %s written"
+	return fmt.Sprintf(format, wall, cpu, Size(u.MemoryPeakBytes), Size(u.DiskWrittenBytes))
+}
+
+// listChanges joins the names that some of a report's changes have, and adds a remark if there are any.
+func listChanges(r record.Report, nameOf func(policy.Change) string, remark string) string {
+	var names []string
+	for _, change := range r.Changes {
+		if name := nameOf(change); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return strings.Join(names, ", ") + remark
+}
+
+func denials(r record.Report, list []record.Denial) (items []item) {
+	for _, d := range list {
+		lines := item{describe(d) + ", " + times(d.Count), d.Hint}
+		if d.Fix != nil {
+			fix := *d.Fix
+			if sharesList(r, d.Fix) {
+				fix.InPlace = "" // each whole line would undo the other, whereas exceptions add up
+			}
+			lines[1] = fix.String()
+			if fix.Allow != "" && r.Verdict == record.Running {
+				lines = append(lines, fmt.Sprintf("for this container, run: hardened allow %s %s", r.Query(), fix.Allow))
+			}
+		}
+		items = append(items, lines)
+	}
+	return items
+}
+
+// sharesList reports whether another of a report's fixes edits one of the same keys.
+func sharesList(r record.Report, fix *policy.Fix) bool {
+	for _, other := range slices.Concat(r.Denials, r.Absent) {
+		if other.Fix == nil || other.Fix == fix {
+			continue
+		}
+		for _, edit := range other.Fix.Edits {
+			if slices.ContainsFunc(fix.Edits, func(e policy.Edit) bool { return e.Key == edit.Key }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func describe(d record.Denial) string { return fmt.Sprintf("%s: %s", d.Kind, d.What) }
+
+func times(count uint64) string {
+	if count == 1 {
+		return "once"
+	}
+	return fmt.Sprintf("%d times", count)
+}
