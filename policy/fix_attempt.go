@@ -51,6 +51,8 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 		return p.edit(set("detection.patterns", fmt.Sprint(p.Detection.Patterns+1)))
 	case codes.Escalation:
 		return never("a critical indicator always kills")
+	case codes.Isolation:
+		return p.edit(set("isolation", `"namespaces"`))
 	case codes.Overflow:
 		return advise("too many to list")
 	}

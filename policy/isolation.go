@@ -88,5 +88,5 @@ func (p *Profile) checkNeeds(needs []need) error {
 // refuseUnderIsolation is for something that the host's kernel can give, and the profile's isolation cannot.
 func (p *Profile) refuseUnderIsolation(what, why string) error {
 	what = fmt.Sprintf("%s under isolation = %.80q", what, p.Isolation)
-	return Refuse(codes.Isolation, what, why, p.edit(set("isolation", `"namespaces"`)))
+	return Refuse(codes.Isolation, what, why, p.FixFor(Attempt{Code: codes.Isolation}))
 }

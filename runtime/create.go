@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/internal/isolation"
 	"hardened/internal/layout"
 	"hardened/internal/node/monitorapi"
@@ -190,7 +191,8 @@ func (c *creation) require(feature isolation.Feature) error {
 		return nil
 	}
 	what := fmt.Sprintf("the profile %s, which has isolation = %q", c.plan.Profile.Name, kind.Name)
-	return &policy.Refusal{What: what, Why: kind.WhyNot(feature)}
+	fix := c.plan.Profile.FixFor(policy.Attempt{Code: codes.Isolation})
+	return policy.Refuse(codes.Isolation, what, kind.WhyNot(feature), fix)
 }
 
 func (c *creation) stateDir() string { return filepath.Join(c.runtime.root(), c.who.ID) }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"errors"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/internal/kube"
 	"hardened/internal/node/enginenames"
 	"hardened/internal/node/monitorapi"
@@ -114,7 +115,7 @@ func logChanges(changes []policy.Change) {
 func recordRefusal(request monitorapi.Request, what string, cause error) {
 	refusal, ok := errors.AsType[*policy.Refusal](cause)
 	if !ok {
-		refusal = &policy.Refusal{What: what, Why: cause.Error()}
+		refusal = &policy.Refusal{What: what, Why: cause.Error(), Code: codes.Failed}
 	}
 	request.Refusal = refusal
 	if _, err := monitorapi.Call(request); err != nil {

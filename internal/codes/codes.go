@@ -30,6 +30,7 @@ const (
 	Loosening     Code = "loosening" // a caller of the sandbox service asked for more than its profile has
 	Invalid       Code = "invalid"   // the request itself is wrong
 	Node          Code = "node"      // the machine lacks something
+	Failed        Code = "failed"    // no rule forbids it, but it went wrong, as when the image lacks the program
 )
 
 // What a running container is denied, or killed for.

@@ -8,6 +8,7 @@ import (
 	"hardened/internal/authoring/input"
 	"hardened/internal/authoring/pod"
 	"hardened/internal/authoring/sample"
+	"hardened/internal/codes"
 	"hardened/internal/layout"
 	"hardened/policy"
 	"hardened/runtime"
@@ -110,7 +111,7 @@ func (e Explainer) conclude(outcome Outcome, request *specs.Spec, pinned string,
 	if err == nil {
 		outcome.Differences = differences(request, plan)
 	} else if !errors.As(err, &outcome.Refusal) {
-		outcome.Refusal = &policy.Refusal{What: "the request", Why: err.Error()}
+		outcome.Refusal = &policy.Refusal{What: "the request", Why: err.Error(), Code: codes.Invalid}
 	}
 	return outcome
 }

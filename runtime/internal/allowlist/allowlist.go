@@ -4,6 +4,7 @@ package allowlist
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/mountns"
@@ -67,10 +68,8 @@ func Layers(task policy.Task, files monitorapi.Files, scope string) (layers []*o
 // It runs among the mounts of a container that has not started.
 func (all Rulesets) Fill(task policy.Task) (policy.Allowlists, error) {
 	if !mountns.HasProc() {
-		return nil, &policy.Refusal{
-			What: "a container whose /proc is covered",
-			Why:  "its list of programs is put in force from there",
-		}
+		const why = "its list of programs is put in force from there"
+		return nil, policy.Refuse(codes.Mount, "a container whose /proc is covered", why, nil)
 	}
 	lists := policy.Allowlists{}
 	loaders := mountns.Loaders()
@@ -112,11 +111,9 @@ func (all Rulesets) Fill(task policy.Task) (policy.Allowlists, error) {
 
 func freeze(handle int, path string) error {
 	if mountns.HasWritableAlias(handle) {
-		return &policy.Refusal{
-			What: "the program " + path,
-			Why:  "it has another hard link, through which it could be overwritten",
-			Hint: `to permit it, make its mount read-only, as filesystem.mode = "temp_only" does`,
-		}
+		const why = "it has another hard link, through which it could be overwritten"
+		fix := &policy.Fix{Advice: `to permit it, make its mount read-only, as filesystem.mode = "temp_only" does`}
+		return policy.Refuse(codes.Program, "the program "+path, why, fix)
 	}
 	if err := mountns.Freeze(handle); err != nil {
 		return fmt.Errorf("make %s read-only: %w", path, err)
@@ -139,10 +136,9 @@ func grantWrites(ruleset *ruleset, scope policy.Tool) error {
 	for _, path := range scope.Writable {
 		err := withHandle(path, ruleset.grantWrite)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ELOOP) {
-			return &policy.Refusal{
-				What: fmt.Sprintf("the writable path %s of the scope %s", path, scope.Name),
-				Why:  "the container must have it from the start, with no link on the way",
-			}
+			what := fmt.Sprintf("the writable path %s of the scope %s", path, scope.Name)
+			const why = "the container must have it from the start, with no link on the way"
+			return policy.Refuse(codes.Volume, what, why, nil)
 		}
 		if err != nil {
 			return err
@@ -173,11 +169,9 @@ func Check(terms policy.Terms, lists policy.Allowlists, p *specs.Process, needsS
 	}
 	program := command.Program.Target
 	if lacking, ok := lists.Permits(scope, program); !ok {
-		return "", "", &policy.Refusal{
-			What: "the program " + program,
-			Why:  "permission denied, as programs does not list it", // Docker chooses the exit code 126 by these words
-			Hint: terms.Profile.ProgramHint(lacking, program),
-		}
+		const why = "permission denied, as programs does not list it" // Docker chooses the exit code 126 by these words
+		fix := terms.Profile.FixFor(policy.Attempt{Code: codes.Program, Scope: lacking, Subject: program})
+		return "", "", policy.Refuse(codes.Program, "the program "+program, why, fix)
 	}
 	return scope, command.Program.Name, nil // a script learns the name by which it was called
 }

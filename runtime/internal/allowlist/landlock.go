@@ -2,6 +2,7 @@ package allowlist
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/policy"
 	"os"
 	"unsafe"
@@ -35,11 +36,9 @@ type ruleset struct {
 func newRuleset(governsPrograms, governsWrites bool) (*ruleset, error) {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 || version < leastVersion {
-		return nil, &policy.Refusal{
-			What: "a container on this node",
-Why: "the profile lists programs, which needs Landlock 2: " +
-"Linux 5.19 or later, with landlock in the boot option lsm=",
-		}
+		const why = "the profile lists programs, which needs Landlock 2: " +
+			"Linux 5.19 or later, with landlock in the boot option lsm="
+		return nil, policy.Refuse(codes.Node, "a container on this node", why, nil)
 	}
 	attributes := unix.LandlockRulesetAttr{Handled_access_fs: refer}
 	if governsPrograms {
@@ -52,7 +51,7 @@ Why: "the profile lists programs, which needs Landlock 2: " +
 		attributes.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET,
-uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes.Handled_access_fs), 0)
+		uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes.Handled_access_fs), 0)
 	if errno != 0 {
 		return nil, os.NewSyscallError("landlock_create_ruleset", errno)
 	}
@@ -77,8 +76,8 @@ func (r *ruleset) grantWrite(handle int) error {
 func (r *ruleset) grant(handle int, access uint64) error {
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: access & r.governs, Parent_fd: int32(handle)}
 	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,
-r.Fd(), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
-if errno != 0 {
+		r.Fd(), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	if errno != 0 {
 		return fmt.Errorf("add a Landlock rule: %w", errno)
 	}
 	return nil

@@ -4,6 +4,7 @@ package gvisor
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/internal/isolation"
 	"hardened/internal/node/runsc"
 	"hardened/policy"
@@ -35,7 +36,7 @@ var setupCapabilities = []string{
 func (*Kernel) Prepare(plan *policy.Plan) (program string, capabilities []string, err error) {
 	if program, err = runsc.Find(); err != nil {
 		what := fmt.Sprintf(`the profile %s, which has isolation = "gvisor"`, plan.Profile.Name)
-		return "", nil, &policy.Refusal{What: what, Why: err.Error(), Hint: runsc.Remedy}
+		return "", nil, policy.Refuse(codes.Node, what, err.Error(), &policy.Fix{Advice: runsc.Remedy})
 	}
 	if plan.Spec.Root.Readonly {
 		if root, err := os.OpenRoot(plan.Spec.Root.Path); err == nil {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/policy"
 	"slices"
 	"strings"
@@ -21,12 +22,13 @@ func (s *Survey) verifyKernelMounts(inside mountTable) error {
 			}
 			switch {
 			case mount.Mountpoint == place && mount.FSType != kind:
-				return &policy.Refusal{What: "a mount over " + place, Why: "only the kernel's " + kind + " belongs there"}
+				why := "only the kernel's " + kind + " belongs there"
+				return policy.Refuse(codes.Mount, "a mount over "+place, why, nil)
 			case mount.Mountpoint != place && mount.FSType == kind && mount.Root == "/" && !isHosts():
-				return &policy.Refusal{
-					What: fmt.Sprintf("a second %s, at %s", place, mount.Mountpoint), Why: "the masks cover it only in its usual place",
-					Hint: `mount no folder that holds the container's own root, and write no ".." in a destination`,
-				}
+				what := fmt.Sprintf("a second %s, at %s", place, mount.Mountpoint)
+				const advice = `mount no folder that holds the container's own root, and write no ".." in a destination`
+				fix := &policy.Fix{Advice: advice}
+				return policy.Refuse(codes.Mount, what, "the masks cover it only in its usual place", fix)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"hardened/internal/codes"
 	"hardened/internal/paths"
 	"hardened/policy"
 	"path/filepath"
@@ -32,15 +33,13 @@ func (s *Survey) refuseSourceInMount(mounts []specs.Mount, index int) error {
 		if destination == "" || !paths.IsAtOrBelow(inRoot, destination) {
 			continue
 		}
-		hint := "mount one folder of the host in both places"
+		advice := "mount one folder of the host in both places"
 		if policy.IsBind(mount) {
-			hint = "mount " + filepath.Join(mount.Source, strings.TrimPrefix(inRoot, destination)) + " in its place"
+			advice = "mount " + filepath.Join(mount.Source, strings.TrimPrefix(inRoot, destination)) + " in its place"
 		}
-		return &policy.Refusal{
-			What: "a mount of " + bind.Source + " at " + bind.Destination,
-			Why:  "its source lies inside the container's earlier mount at " + mount.Destination + ", and cannot be checked",
-			Hint: hint,
-		}
+		what := "a mount of " + bind.Source + " at " + bind.Destination
+		why := "its source lies inside the container's earlier mount at " + mount.Destination + ", and cannot be checked"
+		return policy.Refuse(codes.Mount, what, why, &policy.Fix{Advice: advice})
 	}
 	return nil
 }

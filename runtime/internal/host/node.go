@@ -2,6 +2,7 @@
 package host
 
 import (
+	"hardened/internal/codes"
 	"hardened/internal/node/nodesize"
 	"hardened/policy"
 	"hardened/runtime/internal/seccomp"
@@ -53,8 +54,6 @@ func RequireCgroup2() error {
 	if cgroups.IsCgroup2UnifiedMode() || cgroups.IsCgroup2HybridMode() {
 		return nil
 	}
-	return &policy.Refusal{
-		What: "a container on this node",
-		Why:  "the egress filter needs cgroup v2, mounted at /sys/fs/cgroup or /sys/fs/cgroup/unified",
-	}
+	const why = "the egress filter needs cgroup v2, mounted at /sys/fs/cgroup or /sys/fs/cgroup/unified"
+	return policy.Refuse(codes.Node, "a container on this node", why, nil)
 }

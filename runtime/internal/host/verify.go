@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"hardened/policy"
 	"os"
 	"path/filepath"
@@ -52,7 +53,8 @@ func (s *Survey) verifyCoveredMounts(inside mountTable, spec *specs.Spec) error 
 		}
 		from, _ := s.mounts.originOf(mount.Source, s.lookup(mount.Source).mount)
 		if expected[from]++; inside.count(from) < expected[from] {
-			return &policy.Refusal{What: "a mount of " + mount.Source, Why: "the path changed while the container was being created"}
+			const why = "the path changed while the container was being created"
+			return policy.Refuse(codes.Mount, "a mount of "+mount.Source, why, nil)
 		}
 	}
 	return nil

@@ -1,8 +1,9 @@
 package mountns
 
 import (
-	"hardened/internal/environ"
 	"fmt"
+	"hardened/internal/codes"
+	"hardened/internal/environ"
 	"hardened/policy"
 	"os"
 	"os/exec"
@@ -23,10 +24,8 @@ func Programs(entry string) ([]policy.Program, error) {
 	glob, isFolder := strings.CutSuffix(entry, "/**")
 	matches, _ := filepath.Glob(glob)
 	if len(matches) > maxMatches {
-		return nil, &policy.Refusal{
-What: "the programs " + entry,
-Why: fmt.Sprintf("it matches more than %d files; end it with /** to allow a whole folder", maxMatches),
-}
+		why := fmt.Sprintf("it matches more than %d files; end it with /** to allow a whole folder", maxMatches)
+		return nil, policy.Refuse(codes.ConfigMistake, "the programs "+entry, why, nil)
 	}
 	var programs []policy.Program
 	for _, match := range matches {
@@ -37,10 +36,8 @@ Why: fmt.Sprintf("it matches more than %d files; end it with /** to allow a whol
 			program.IsFolder = isFolder
 			programs = append(programs, program)
 		case glob == match && info.IsDir():
-			return nil, &policy.Refusal{
-What: "the program " + entry,
-Why: fmt.Sprintf("it is a folder; write %q for all that is in it", entry+"/**"),
-}
+			why := fmt.Sprintf("it is a folder; write %q for all that is in it", entry+"/**")
+			return nil, policy.Refuse(codes.ConfigMistake, "the program "+entry, why, nil)
 		}
 	}
 	return programs, nil
@@ -54,7 +51,7 @@ func Loaders() (loaders []policy.Program) {
 		loaders = append(loaders, slices.DeleteFunc(found, func(p policy.Program) bool {
 			name := path.Base(p.Target)
 			return !strings.HasPrefix(name, "ld-linux") && !strings.HasPrefix(name, "ld-musl") &&
-!strings.HasPrefix(name, "ld-2.")
+				!strings.HasPrefix(name, "ld-2.")
 		})...)
 	}
 	return loaders
