@@ -21,6 +21,16 @@ type Limits struct {
 	Budgets
 }
 
+// ByKey returns the limit that has a key in the config, and its unit: "bytes", "milliseconds", "millicpus" or "count".
+// The unit is empty if there is no such limit.
+func (l *Limits) ByKey(key string) (value int64, unit string) {
+	kind, ok := limitByKey(key)
+	if !ok {
+		return 0, ""
+	}
+	return *kind.in(l), kind.unit.Name
+}
+
 // limit describes one of the Limits, for the config file, annotations and messages.
 type limit struct {
 	key   string

@@ -1,13 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/hooks"
 	"hardened/hooks/record"
+	"hardened/internal/node/budget"
 	"hardened/internal/node/render"
 	"hardened/internal/node/rootfile"
 	"hardened/internal/plaintext"
-	"hardened/policy"
 	"io"
 	"strconv"
 	"strings"
@@ -81,53 +82,49 @@ func describeMonitor(monitor hooks.MonitorStatus) string {
 }
 
 func statusCells(r record.Report) []string {
-	name, memory, processes, threads, files := render.Title(r.Container), unknown, unknown, unknown, unknown
+	name := render.Title(r.Container)
+	memory, threads, files, budgets := unknown, unknown, unknown, unknown
 	if h := r.Holding; h != nil {
-		memory, processes, threads, files = render.Size(h.MemoryBytes), formatCount(h.Processes), formatCount(h.Threads), formatCount(h.OpenFiles)
+		memory = render.Size(h.MemoryBytes)
+		threads = fmt.Sprint(h.Threads)
+		files = fmt.Sprint(h.OpenFiles) // the cap is for each process, so this sum is not set against it
 		if h.IsPaused {
 			name += ", paused"
 		}
 	}
-	budgets := unknown
-	if l := r.Limits; l != nil {
-		// The cap on files is for each process, so their sum is not set against it.
-		memory, threads = memory+"/"+render.Size(l.Memory), threads+"/"+formatCount(l.Tasks)
-		budgets = describeBudgets(l.Budgets, r.Usage, processes)
+	if r.Limits != nil {
+		memory += "/" + render.Size(r.Limits.Memory)
+		threads += fmt.Sprint("/", r.Limits.Tasks)
+		budgets = describeBudgets(r)
 	}
-	return []string{name, r.Profile, string(r.Risk), memory, formatMilliseconds(r.Usage.CPUMS), threads, files, budgets}
+	cpu := formatAmount(budget.Milliseconds, r.Usage.CPUMS)
+	return []string{name, r.Profile, string(r.Risk), memory, cpu, threads, files, budgets}
 }
 
 // describeBudgets lists those that the container has, by their keys in the config.
-func describeBudgets(limits policy.Budgets, used record.Usage, processes string) string {
+func describeBudgets(r record.Report) string {
 	var budgets []string
-	add := func(prefix string, limit int64, format func(int64) string) {
-		if limit > 0 {
-			budgets = append(budgets, prefix+format(limit))
+	for _, b := range budget.All {
+		var used string
+		switch {
+		case b.Limit(r.Limits) == 0:
+			continue
+		case b.Used != nil:
+			used = formatAmount(b.Unit(), *b.Used(&r.Usage)) + "/"
+		case b.Held != nil && r.Holding != nil:
+			used = formatAmount(b.Unit(), b.Held(r.Holding)) + "/"
+		case b.Held != nil:
+			used = unknown + "/"
 		}
+		budgets = append(budgets, b.Key+" "+used+formatAmount(b.Unit(), b.Limit(r.Limits)))
 	}
-	spent := func(key string, used, limit int64, format func(int64) string) {
-		add(key+" "+format(used)+"/", limit, format)
-	}
-	spent("wall_time", used.WallMS, limits.WallMS, formatMilliseconds)
-	spent("cpu_time", used.CPUMS, limits.CPUMS, formatMilliseconds)
-	spent("disk_write", used.DiskWrittenBytes, limits.DiskWrite, render.Size)
-	spent("output", used.OutputBytes, limits.Output, render.Size)
-	spent("execs", used.Execs, limits.Execs, formatCount)
-	add("processes "+processes+"/", limits.Processes, formatCount)
-	add("exec_time ", limits.ExecMS, formatMilliseconds)
-	add("scratch ", limits.Scratch, render.Size)
-	if budgets == nil {
-		return "none"
-	}
-	return strings.Join(budgets, ", ")
+	return cmp.Or(strings.Join(budgets, ", "), "none")
 }
 
-func formatCount(count int64) string { return strconv.FormatInt(count, 10) }
-
-func formatMilliseconds(ms int64) string {
-	duration := time.Duration(ms) * time.Millisecond
-	if duration >= time.Minute {
-		duration = duration.Truncate(time.Second)
+// formatAmount writes a time of a minute or more in whole seconds.
+func formatAmount(unit budget.Unit, amount int64) string {
+	if unit == budget.Milliseconds && amount >= time.Minute.Milliseconds() {
+		amount -= amount % 1000
 	}
-	return duration.String()
+	return unit.Format(amount)
 }

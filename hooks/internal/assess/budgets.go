@@ -5,10 +5,10 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/codes"
 	"hardened/internal/isolation"
+	"hardened/internal/node/budget"
 	"hardened/policy"
+	"slices"
 	"time"
-
-	"github.com/docker/go-units"
 )
 
 const (
@@ -162,37 +162,24 @@ func (s *State) usage(now time.Duration) record.Usage {
 	return usage
 }
 
-// checkBudgets also holds for a container that has ended, so that a verdict does not depend on when the monitor looked.
+// checkBudgets also holds for a container that has ended, so that no verdict depends on when the monitor looked.
 func (s *State) checkBudgets(now time.Duration) {
-	isOver := func(used, budget int64) bool { return budget > 0 && used > budget }
-	switch used, budgets := s.usage(now), s.Limits; {
-	case isOver(used.OutputBytes, budgets.Output):
-		s.kill(record.OutputExceeded, "", overBudget("output", budgets.Output))
-	case isOver(used.DiskWrittenBytes, budgets.DiskWrite):
-		s.kill(record.DiskExceeded, "", overBudget("disk_write", budgets.DiskWrite))
-	case isOver(used.CPUMS, budgets.CPUMS):
-		s.kill(record.CPUExceeded, "", overBudget("cpu_time", budgets.CPUMS))
-	case isOver(used.WallMS, budgets.WallMS):
-		s.kill(record.Timeout, "", overBudget("wall_time", budgets.WallMS))
+	used := s.usage(now)
+	for _, b := range slices.Backward(budget.All) {
+		if limit := b.Limit(&s.Limits); b.Verdict != "" && limit > 0 && *b.Used(&used) > limit {
+			s.kill(b.Verdict, "", overBudget(b.Key, limit))
+		}
 	}
 }
 
 // reason gives the reason for the verdict, with the usage as it is now.
 func (s *State) reason(now time.Duration) string {
-	overran := func(action, key string, budget any) string {
-		return fmt.Sprintf("%s; limits.%s is %v", action, key, budget)
+	b, ok := budget.ByVerdict(s.verdict)
+	if !ok {
+		return s.cause.reason
 	}
-	switch used, budgets := s.usage(now), s.Limits; s.verdict {
-	case record.OutputExceeded:
-		return overran(fmt.Sprintf("printed %d bytes", used.OutputBytes), "output", size(budgets.Output))
-	case record.DiskExceeded:
-		return overran("wrote "+size(used.DiskWrittenBytes), "disk_write", size(budgets.DiskWrite))
-	case record.CPUExceeded:
-		return overran(fmt.Sprintf("used %.3f s of CPU", float64(used.CPUMS)/1000), "cpu_time", milliseconds(budgets.CPUMS))
-	case record.Timeout:
-		return overran(fmt.Sprintf("ran for %.3f s", float64(used.WallMS)/1000), "wall_time", milliseconds(budgets.WallMS))
-	}
-	return s.cause.reason
+	used := s.usage(now)
+	return fmt.Sprintf("%s; limits.%s is %s", b.Overran(*b.Used(&used)), b.Key, b.Unit().Format(b.Limit(&s.Limits)))
 }
 
 // NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.
@@ -223,4 +210,4 @@ func (s *State) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration
 
 func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }
 
-func size(bytes int64) string { return units.BytesSize(float64(bytes)) }
+var size = budget.Bytes.Format

@@ -4,13 +4,11 @@ package render
 import (
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/node/budget"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/docker/go-units"
 )
 
 type page struct{ strings.Builder }
@@ -97,7 +95,7 @@ func Title(c record.Container) string {
 }
 
 // Size writes a number of bytes.
-func Size(bytes int64) string { return units.BytesSize(float64(bytes)) }
+func Size(bytes int64) string { return budget.Bytes.Format(bytes) }
 
 func verdict(r record.Report) string {
 	switch r.Verdict {
@@ -111,10 +109,14 @@ func usage(u record.Usage) string {
 	if u == (record.Usage{}) {
 		return ""
 	}
-	wall := time.Duration(u.WallMS) * time.Millisecond
-	cpu := time.Duration(u.CPUMS) * time.Millisecond
-	const format = "%v, %v of CPU, %s of memory at most, %s written"
-	return fmt.Sprintf(format, wall, cpu, Size(u.MemoryPeakBytes), Size(u.DiskWrittenBytes))
+	var parts []string
+	for _, b := range budget.All {
+		if b.InSummary != "" {
+			parts = append(parts, fmt.Sprintf(b.InSummary, b.Unit().Format(*b.Used(&u))))
+		}
+	}
+	const afterTimes = 2
+	return strings.Join(slices.Insert(parts, afterTimes, Size(u.MemoryPeakBytes)+" of memory at most"), ", ")
 }
 
 // listChanges joins the names that some of a report's changes have, and adds a remark if there are any.

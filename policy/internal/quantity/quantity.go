@@ -17,6 +17,7 @@ const largest = 1 << 52
 
 // Unit is a kind of quantity.
 type Unit struct {
+	Name    string
 	parse   func(string) (float64, error)
 	Format  func(int64) string
 	example string
@@ -24,13 +25,13 @@ type Unit struct {
 
 var (
 	// Bytes are written 512m, 512MB, 512Mi or 512 MiB. All are powers of 1,024, as in Docker.
-	Bytes = Unit{parseBytes, formatBytes, `a size such as "512MiB"`}
+	Bytes = Unit{"bytes", parseBytes, formatBytes, `a size such as "512MiB"`}
 	// MilliCPUs are written as CPUs (0.5), or as in Kubernetes (500m).
-	MilliCPUs = Unit{parseCPUs, formatCPUs, "a number of CPUs such as 2 or 0.5"}
+	MilliCPUs = Unit{"millicpus", parseCPUs, formatCPUs, "a number of CPUs such as 2 or 0.5"}
 	// Milliseconds are written 500ms, 90s, 5 min or 1h30m.
-	Milliseconds = Unit{parseMilliseconds, formatMilliseconds, `a length of time such as "30s" or "5m"`}
+	Milliseconds = Unit{"milliseconds", parseMilliseconds, formatMilliseconds, `a length of time such as "30s" or "5m"`}
 	// Count is a whole number.
-	Count = Unit{parseCount, func(n int64) string { return strconv.FormatInt(n, 10) }, "a whole number such as 1024"}
+	Count = Unit{"count", parseCount, formatCount, "a whole number such as 1024"}
 )
 
 // Parse reads a quantity. A percentage is a share of whole, which may be nothing.
@@ -74,6 +75,8 @@ func parseCount(text string) (float64, error) {
 	count, err := strconv.ParseInt(text, 10, 64)
 	return float64(count), err
 }
+
+func formatCount(count int64) string { return strconv.FormatInt(count, 10) }
 
 // ParseDuration also takes units that are spelt out.
 func ParseDuration(text string) (time.Duration, error) {
