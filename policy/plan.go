@@ -124,7 +124,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 				return err
 			}
 		case strings.HasPrefix(name, systemdPrefix) && !slices.Contains(stopProperties, name[len(systemdPrefix):]):
-			return refuseAlways(codes.Uncapped, what, "a systemd property can lift the caps")
+			return refuseAlways(codes.Uncapped, what, "a systemd property can lift the limits")
 		case name == profileAnnotation:
 			if value = strings.TrimSpace(value); value != "" && !strings.EqualFold(value, pl.profile.Name) {
 				pl.changed(inOther, "the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)

@@ -76,7 +76,7 @@ func checkFilesystem(mount specs.Mount) error {
 	case !isReadOnly(mount):
 		// It is all that gives away a privileged pod's first container.
 		what = fmt.Sprintf("a writable %s mount at %s, as a privileged container or pod has", mount.Type, mount.Destination)
-		return refuseAlways(codes.Mount, what, "the container could lift its own caps or change the host's settings")
+		return refuseAlways(codes.Mount, what, "the container could lift its own limits or change the host's settings")
 	}
 	return nil
 }

@@ -75,13 +75,13 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 			pl.changed(inLimits, "the runtime lacks CAP_SYS_RESOURCE", "raised oom_score_adj from %d to %d", *score, pl.node.MinOOMScore).Shortfall = true
 		} else if *score < leastOOMScore {
 			process.OOMScoreAdj = new(leastOOMScore)
-			pl.changed(inLimits, "the kernel must be able to enforce the memory cap", "raised oom_score_adj from %d to %d", *score, leastOOMScore)
+			pl.changed(inLimits, "the kernel must be able to enforce the memory limit", "raised oom_score_adj from %d to %d", *score, leastOOMScore)
 		}
 	}
 	return &process, nil
 }
 
-const whyNoRealTime = "real-time scheduling ignores the CPU cap"
+const whyNoRealTime = "real-time scheduling ignores the CPU limit"
 
 func (pl *planner) planRlimits(asked []specs.POSIXRlimit) ([]specs.POSIXRlimit, error) {
 	var (

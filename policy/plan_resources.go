@@ -71,7 +71,7 @@ func (pl *planner) capResources(r *specs.LinuxResources, period uint64, updating
 	for _, file := range slices.Sorted(maps.Keys(r.Unified)) {
 		harmless := slices.ContainsFunc(harmlessCgroupFiles, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
 		if !harmless || strings.Contains(file, "/") || strings.HasSuffix(file, ".partition") {
-			return refuseAlways(codes.Uncapped, fmt.Sprintf("the cgroup file %.64q", file), "it could lift a cap; use the request's memory, cpu and pids fields")
+			return refuseAlways(codes.Uncapped, fmt.Sprintf("the cgroup file %.64q", file), "it could lift a limit; use the request's memory, cpu and pids fields")
 		}
 	}
 	return nil
@@ -100,7 +100,7 @@ func (pl *planner) grant(l limit, asked int64, updating bool) (*int64, error) {
 func (pl *planner) capMemory(r *specs.LinuxResources, updating bool) (err error) {
 	memory := r.Memory
 	if valueOf(memory.DisableOOMKiller) {
-		return refuseAlways(codes.Uncapped, pl.profile.spell(oomOption), "a container at its memory cap would hang instead of ending")
+		return refuseAlways(codes.Uncapped, pl.profile.spell(oomOption), "a container at its memory limit would hang instead of ending")
 	}
 	if memory.Limit, err = pl.grant(memoryLimit, valueOf(memory.Limit), updating); err != nil {
 		return err
@@ -126,7 +126,7 @@ func (pl *planner) capMemory(r *specs.LinuxResources, updating bool) (err error)
 	memory.Swap = new(pl.limits.Memory + pl.limits.Swap)
 	if pl.node.NoSwapAccounting {
 		if pl.node.Size.Swap > 0 {
-			const why = "the node has swap, and its kernel cannot cap it"
+			const why = "the node has swap, and its kernel cannot limit it"
 			return Refuse(codes.Node, "a container on this node", why, advise("boot with swapaccount=1, or turn swap off"))
 		}
 		memory.Swap = nil

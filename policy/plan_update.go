@@ -66,7 +66,7 @@ func (pl *planner) followCPUSet(list string) {
 	}
 	worth := min(count*1000, pl.node.Size.MilliCPUs, pl.profile.Ceilings.MilliCPUs)
 	pl.limits.MilliCPUs = max(worth, pl.profile.Limits.MilliCPUs)
-	pl.changed(inLimits, "the cap follows the cpuset, up to ceilings.cpus", "limited cpus to %s", cpuLimit.format(pl.limits.MilliCPUs))
+	pl.changed(inLimits, "the limit follows the cpuset, up to ceilings.cpus", "limited cpus to %s", cpuLimit.format(pl.limits.MilliCPUs))
 }
 
 // noteAsked takes in a request or an update, before any cap is applied to it.

@@ -95,7 +95,7 @@ func (p *Parked) awaitLauncher() error {
 	}
 	p.uid, p.gid = uid, gid
 	if _, isReady := <-p.conn.Replies; !isReady {
-		return errors.New("the launcher did not start; this program must be static, and executable by any user")
+		return errors.New("the sandbox did not start; this program must be static, and executable by any user")
 	}
 	return nil
 }

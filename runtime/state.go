@@ -38,7 +38,7 @@ func (s *saved) write(stateDir string) error {
 		return err
 	}
 	if len(content) > jsonfile.MaxSize {
-		return fmt.Errorf("the container's terms and programs take more than %d bytes", jsonfile.MaxSize)
+		return fmt.Errorf("the container's profile and programs take more than %d bytes", jsonfile.MaxSize)
 	}
 	return atomicfile.Write(filepath.Join(stateDir, savedName), content, 0o600)
 }

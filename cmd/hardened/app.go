@@ -33,7 +33,7 @@ func newApp() *cli.App {
 	)
 	return &cli.App{
 		Name:  "hardened",
-		Usage: "an OCI runtime that puts a floor under every container",
+		Usage: "a container runtime for code that you do not trust",
 		Version: fmt.Sprintf("%s\ncommit: %s\nspec: %s\ngo: %s",
 			version.Number, version.Commit, specs.Version, goruntime.Version()),
 		Flags: []cli.Flag{

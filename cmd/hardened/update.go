@@ -32,7 +32,7 @@ func resourceFlags() []resourceFlag {
 		{"cpu-share", "set the relative CPU weight to `N`", func(r *resources, s string) error { return setNumber(&r.CPU.Shares, s) }},
 		{"cpu-idle", "with `1`, run only when nothing else wants to", func(r *resources, s string) error { return setNumber(&r.CPU.Idle, s) }},
 		{"cpu-rt-period", "make the real-time period `MICROSECONDS` long", func(r *resources, s string) error { return setNumber(&r.CPU.RealtimePeriod, s) }},
-		{"cpu-rt-runtime", "always refused: real-time `MICROSECONDS` ignore the cap", func(r *resources, s string) error { return setNumber(&r.CPU.RealtimeRuntime, s) }},
+		{"cpu-rt-runtime", "always refused: real-time `MICROSECONDS` ignore the limit", func(r *resources, s string) error { return setNumber(&r.CPU.RealtimeRuntime, s) }},
 		{"cpuset-cpus", "run on the CPUs in `LIST`", func(r *resources, s string) error { r.CPU.Cpus = s; return nil }},
 		{"cpuset-mems", "use the memory nodes in `LIST`", func(r *resources, s string) error { r.CPU.Mems = s; return nil }},
 		{"blkio-weight", "set the relative disk weight to `N`, 10 to 1000", func(r *resources, s string) error { return setNumber(&r.BlockIO.Weight, s) }},

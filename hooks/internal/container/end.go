@@ -93,7 +93,7 @@ func (c *Container) Return(request monitorapi.Request) (response monitorapi.Resp
 	ending := c.execs.Retire(*request.Return)
 	if members, err := c.cgroup.Members(); err != nil || !slices.Equal(members, []int{c.init.PID}) {
 		if len(members) > 1 {
-			c.abort("its launcher left processes of a command running")
+			c.abort("processes of a command that had ended were still running")
 		}
 		// Otherwise the launcher has died.
 		return response, errors.Join(monitorapi.ErrUnknownContainer, c.host.Kill())

@@ -75,7 +75,7 @@ func checkSwap() Check {
 	case info.Totalswap == 0:
 		return passed("swap", "the node has none")
 	case cgroups.IsCgroup2UnifiedMode(), exists("/sys/fs/cgroup/memory/memory.memsw.limit_in_bytes"):
-		return passed("swap", "can be capped")
+		return passed("swap", "can be limited")
 	}
-	return failed("swap", "the node has swap, and cannot cap it", "boot with swapaccount=1, or turn swap off")
+	return failed("swap", "the node has swap, and cannot limit it", "boot with swapaccount=1, or turn swap off")
 }

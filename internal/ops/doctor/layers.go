@@ -37,7 +37,7 @@ var layers = []layer{
 		unix.EPERM.Error(), record.Exited,
 	},
 	{
-		"resource caps", "a container was killed at its memory cap",
+		"resource caps", "a container was killed at its memory limit",
 		func() error { return outgrow(128 << 20) },
 		"", record.MemoryExceeded,
 	},
