@@ -5,6 +5,7 @@ import (
 	"hardened/internal/codes"
 	"hardened/internal/paths"
 	"hardened/internal/syscalls"
+	"hardened/policy/internal/quantity"
 	"hardened/policy/internal/tomltree"
 	"path"
 	"slices"
@@ -47,6 +48,9 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 		return p.writeFix(a.Scope, path.Dir(a.Subject))
 	case codes.Memory, codes.Tasks, codes.Budget:
 		return p.limitFix(a.Subject, a.Limit)
+	case codes.Idle:
+		longer := tomltree.Format(quantity.Milliseconds.Format(2 * a.Limit))
+		return &Fix{Edits: []Edit{set("sandbox.idle_time", longer)}, InPlace: p.Origin.DropIn}
 	case codes.Patterns:
 		return p.edit(set("detection.patterns", fmt.Sprint(p.Detection.Patterns+1)))
 	case codes.Escalation:

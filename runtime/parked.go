@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -147,12 +148,15 @@ func (p *Parked) Ended() <-chan struct{} { return p.conn.Ended }
 func (p *Parked) AwaitVerdict() error { return p.container.AwaitVerdict() }
 
 // Close ends the container, with the verdict "exited" unless it has another, and deletes it.
-func (p *Parked) Close() error {
+func (p *Parked) Close() error { return p.CloseIdle(0) }
+
+// CloseIdle is Close for a container that went unused for sandbox.idle_time, which its verdict then says.
+func (p *Parked) CloseIdle(idleTime time.Duration) error {
 	if p.started != nil {
 		_ = p.started() // so that the record is in order
 	}
 	request := p.container.request(monitorapi.Return)
-	request.Return = &monitorapi.Returned{IsLast: true}
+	request.Return = &monitorapi.Returned{IsLast: true, Idle: idleTime}
 	_, _ = monitorapi.Call(request) // it may be over already
 	p.conn.Close()
 	_ = p.first.process.Signal(unix.SIGKILL)

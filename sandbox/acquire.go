@@ -55,8 +55,7 @@ func (s *Service) release(sandbox instance.Instance) {
 	s.teardowns <- struct{}{}
 	s.work.Go(func() {
 		time.Sleep(teardownDelay)
-		// If its command has run, it has a verdict already, and keeps that.
-		sandbox.Remove(&instance.Removal{Reason: "its request ended before a command could run"})
+		sandbox.Remove()
 		<-s.teardowns
 	})
 }

@@ -120,5 +120,5 @@ func (s *Service) Destroy(id string) error {
 	if s.life.Err() != nil {
 		return errClosed
 	}
-	return s.registry.Remove(id, nil)
+	return s.registry.Remove(id)
 }

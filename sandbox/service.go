@@ -132,11 +132,10 @@ func (s *Service) Close() error {
 		return nil
 	}
 	s.work.Wait()
-	why := &instance.Removal{Reason: "the service stopped"}
 	if s.settings != nil {
-		s.work.Go(func() { s.settings.pool.Close(why) })
+		s.work.Go(s.settings.pool.Close)
 	}
-	s.registry.Close(why)
+	s.registry.Close()
 	s.work.Wait()
 	return s.maker.State.Remove()
 }

@@ -47,8 +47,8 @@ func (s *Service) current() (*settings, error) {
 			return nil, err
 		}
 	}
-	if old := s.settings; old != nil {
-		s.work.Go(func() { old.pool.Close(&instance.Removal{Reason: "the config changed before it was used"}) })
+	if s.settings != nil {
+		s.work.Go(s.settings.pool.Close)
 	}
 	s.settings = &settings{Sandbox: config.Sandbox(), config: config, maker: maker}
 	var warmed []string

@@ -47,6 +47,7 @@ const (
 	Memory        Code = "memory"
 	Tasks         Code = "tasks"
 	Budget        Code = "budget" // its subject is the budget's key
+	Idle          Code = "idle"   // a created sandbox went unused for sandbox.idle_time
 	Patterns      Code = "patterns"
 	Escalation    Code = "escalation" // a critical indicator
 	Overflow      Code = "overflow"   // stands for the denials that a report has no room for

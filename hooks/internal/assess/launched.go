@@ -1,7 +1,10 @@
 package assess
 
 import (
+	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
+	"hardened/policy"
 	"syscall"
 	"time"
 )
@@ -12,6 +15,8 @@ type Return struct {
 	Status         syscall.WaitStatus
 	// Overran says which time limit of its own it was killed for, if any.
 	Overran string
+	// Idle is sandbox.idle_time, if no command ran and the container is ended for that.
+	Idle time.Duration
 }
 
 // Returned tells the story as if the command had been the first process. It changes nothing, since another may follow.
@@ -24,6 +29,12 @@ func (s *State) Returned(r Return) record.Report {
 	report := asIf.Ending(r.At)
 	if r.Overran != "" {
 		report.Verdict, report.Reason = record.Timeout, r.Overran
+	}
+	if r.Idle > 0 {
+		report.Verdict = record.Timeout
+		report.Reason = fmt.Sprintf("was idle for too long; sandbox.idle_time is %v", r.Idle)
+		report.ExitCode = nil
+		s.blame(&report, policy.Attempt{Code: codes.Idle, Limit: r.Idle.Milliseconds()})
 	}
 	return report
 }

@@ -104,7 +104,7 @@ func (t *Table) Retire(returned monitorapi.Returned) assess.Return {
 	l := &t.launcher
 	l.Lock()
 	defer l.Unlock()
-	ending := assess.Return{LaunchedAt: l.LaunchedAt, At: proc.Now(), Status: returned.Status}
+	ending := assess.Return{LaunchedAt: l.LaunchedAt, At: proc.Now(), Status: returned.Status, Idle: returned.Idle}
 	cmd := l.command
 	if cmd == nil {
 		return ending

@@ -92,6 +92,8 @@ type Returned struct {
 	Overran time.Duration `json:"overran_ns,omitempty"`
 	// IsLast ends the container, with the command's verdict.
 	IsLast bool `json:"is_last,omitempty"`
+	// Idle is sandbox.idle_time, if no command ran and the container is ended for that.
+	Idle time.Duration `json:"idle_ns,omitempty"`
 }
 
 // EgressChange is an operator's allow or revoke.

@@ -7,6 +7,7 @@ import (
 	"hardened/policy"
 	"hardened/runtime"
 	"hardened/sandbox/internal/workdir"
+	"time"
 )
 
 // Instance is a sandbox. It is never used by two callers, and never restarted.
@@ -24,12 +25,11 @@ type Instance interface {
 	Ended() <-chan struct{}
 	// Wait waits for the sandbox to end, and returns what the monitor recorded.
 	Wait() (record.Report, error)
-	// Remove ends the sandbox, and leaves nothing of it but its records. The reason is nil if its owner asked.
-	Remove(why *Removal)
+	// Remove ends the sandbox, and leaves nothing of it but its records.
+	Remove()
+	// RemoveIdle is Remove for one that went unused for so long, which its verdict then says.
+	RemoveIdle(time.Duration)
 }
-
-// Removal says why the service ends a sandbox of its own accord.
-type Removal struct{ Reason string }
 
 // HasEnded does not wait.
 func HasEnded(sandbox Instance) bool {

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/sirupsen/logrus"
 )
@@ -55,7 +56,7 @@ func (m Maker) Make(profile *policy.Profile) (Instance, error) {
 		l.files, err = workdir.New(mount, hostUser)
 	}
 	if err != nil {
-		l.Remove(&Removal{Reason: "its working folder could not be opened"})
+		l.Remove()
 		return nil, err
 	}
 	return l, nil
@@ -87,11 +88,13 @@ func (l *launched) Run(ctx context.Context, command runtime.Command) (record.Rep
 	return report, err
 }
 
-func (l *launched) Remove(why *Removal) {
+func (l *launched) Remove() { l.RemoveIdle(0) }
+
+func (l *launched) RemoveIdle(idleTime time.Duration) {
 	if l.files != nil {
 		l.files.Close()
 	}
-	if err := l.Close(); err != nil {
+	if err := l.CloseIdle(idleTime); err != nil {
 		logrus.Warnf("the sandbox %s stays until the service ends: %v", l.id, err)
 		return
 	}

@@ -88,7 +88,7 @@ func (p *Pool) fill() {
 	for {
 		s, ended, wait := p.survey()
 		for _, sandbox := range ended {
-			sandbox.Remove(nil)
+			sandbox.Remove()
 		}
 		if s != nil {
 			p.restock(s)
@@ -143,7 +143,7 @@ func (p *Pool) restock(s *stock) {
 }
 
 // Close removes those that were not taken.
-func (p *Pool) Close(why *instance.Removal) {
+func (p *Pool) Close() {
 	close(p.closed)
 	p.filler.Wait()
 	p.mu.Lock()
@@ -153,7 +153,7 @@ func (p *Pool) Close(why *instance.Removal) {
 	var removals sync.WaitGroup
 	for _, s := range stocks {
 		for _, sandbox := range s.sandboxes {
-			removals.Go(func() { sandbox.Remove(why) })
+			removals.Go(sandbox.Remove)
 		}
 	}
 	removals.Wait()

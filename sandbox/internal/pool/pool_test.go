@@ -15,8 +15,8 @@ type fake struct {
 	isRemoved atomic.Bool
 }
 
-func (f *fake) Ended() <-chan struct{}   { return f.ended }
-func (f *fake) Remove(*instance.Removal) { f.isRemoved.Store(true) }
+func (f *fake) Ended() <-chan struct{} { return f.ended }
+func (f *fake) Remove()                { f.isRemoved.Store(true) }
 
 func TestEachSandboxIsTakenOnceOrElseRemoved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -41,7 +41,7 @@ func TestEachSandboxIsTakenOnceOrElseRemoved(t *testing.T) {
 		if ready := p.Ready("a"); ready != 2 || len(made) != 2 {
 			t.Errorf("%d are ready, of %d new ones", ready, len(made))
 		}
-		p.Close(nil)
+		p.Close()
 		third, fourth := <-made, <-made
 		if !dead.isRemoved.Load() || alive.isRemoved.Load() || !third.isRemoved.Load() || !fourth.isRemoved.Load() {
 			t.Error("the wrong ones were removed")
@@ -58,7 +58,7 @@ func TestAProfileThatFailsIsRetriedSeldomAndHoldsNoOtherUp(t *testing.T) {
 			}
 			return &fake{}, nil
 		})
-		defer p.Close(nil)
+		defer p.Close()
 		time.Sleep(10 * time.Second)
 		if failures.Load() > 6 || p.Ready("sound") != 1 {
 			t.Errorf("%d failures, and %d of the other", failures.Load(), p.Ready("sound"))

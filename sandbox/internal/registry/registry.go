@@ -4,7 +4,6 @@ package registry
 
 import (
 	"context"
-	"fmt"
 	"hardened/policy"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/instance"
@@ -71,12 +70,8 @@ func (r *Registry) Create(
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.entries[id] = e
-	e.idle = time.AfterFunc(e.idleTime, func() { _ = r.Remove(id, idleFor(e.idleTime)) })
+	e.idle = time.AfterFunc(e.idleTime, func() { _ = r.remove(id, func(e *Entry) { e.RemoveIdle(e.idleTime) }) })
 	return e, nil
-}
-
-func idleFor(idleTime time.Duration) *instance.Removal {
-	return &instance.Removal{Reason: fmt.Sprintf("it was idle for %v, which is sandbox.idle_time", idleTime)}
 }
 
 func (r *Registry) reserve(owner Owner, most int) error {
@@ -153,7 +148,9 @@ func (r *Registry) leave(id string, e *Entry) {
 }
 
 // Remove frees a sandbox's slot at once, ends the calls that use it, and then removes it.
-func (r *Registry) Remove(id string, why *instance.Removal) error {
+func (r *Registry) Remove(id string) error { return r.remove(id, (*Entry).Remove) }
+
+func (r *Registry) remove(id string, finish func(*Entry)) error {
 	r.mu.Lock()
 	e := r.entries[id]
 	if e == nil {
@@ -168,14 +165,14 @@ func (r *Registry) Remove(id string, why *instance.Removal) error {
 	e.idle.Stop()
 	e.end()
 	e.calls.Wait()
-	e.Remove(why)
+	finish(e)
 	return nil
 }
 
 // Close removes every sandbox, and waits for the removals that are under way. No Create may run beside it.
-func (r *Registry) Close(why *instance.Removal) {
+func (r *Registry) Close() {
 	for _, e := range r.List() {
-		go func() { _ = r.Remove(e.ID(), why) }()
+		go func() { _ = r.Remove(e.ID()) }()
 	}
 	r.unremoved.Wait()
 }

@@ -9,7 +9,6 @@ import (
 	"hardened/runtime"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/instance"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -27,7 +26,7 @@ type fake struct {
 	stall     chan struct{}
 	commands  int64
 	isRemoved atomic.Bool
-	why       *instance.Removal
+	idleTime  time.Duration
 }
 
 func newFake() *fake { return &fake{id: rand.Text(), ended: make(chan struct{})} }
@@ -56,16 +55,18 @@ func (f *fake) Wait() (record.Report, error) {
 	return record.Report{Verdict: record.Timeout}, nil
 }
 
-func (f *fake) Remove(why *instance.Removal) {
+func (f *fake) Remove() { f.RemoveIdle(0) }
+
+func (f *fake) RemoveIdle(idleTime time.Duration) {
 	f.await()
-	f.why = why
+	f.idleTime = idleTime
 	f.isRemoved.Store(true)
 }
 
 func withRegistry(t *testing.T, test func(*testing.T, *Registry)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := New()
-		defer r.Close(nil)
+		defer r.Close()
 		test(t, r)
 	})
 }
@@ -101,8 +102,8 @@ func TestQuotasAtTheirEdgePastItAndFreed(t *testing.T) {
 			t.Errorf("the owners are %s and %s", first.Owner, e.Owner)
 		}
 		create(t, r, Owner{}, newFake(), errkind.Busy) // it has no quota, but the service is full
-		expect(t, r.Remove(first.ID(), nil), nil)
-		expect(t, r.Remove(first.ID(), nil), errkind.NotFound)
+		expect(t, r.Remove(first.ID()), nil)
+		expect(t, r.Remove(first.ID()), errkind.NotFound)
 		create(t, r, alice, newFake(), nil)
 	})
 }
@@ -136,8 +137,8 @@ func TestOnlyAnIdleSandboxIsRemovedAndIsToldWhy(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		_, err = r.Get(sandbox.id)
 		expect(t, err, errkind.NotFound)
-		if !sandbox.isRemoved.Load() || !strings.Contains(sandbox.why.Reason, "sandbox.idle_time") {
-			t.Errorf("it was removed for %+v", sandbox.why)
+		if !sandbox.isRemoved.Load() || sandbox.idleTime != config.IdleTime {
+			t.Errorf("it was removed as idle for %v", sandbox.idleTime)
 		}
 		create(t, r, alice, newFake(), nil)
 	})
@@ -148,7 +149,7 @@ func TestRemovalEndsACallAndWaitsForIt(t *testing.T) {
 		sandbox := newFake()
 		create(t, r, Owner{}, sandbox, nil)
 		expect(t, r.Use(t.Context(), sandbox.id, func(ctx context.Context, _ *Entry) error {
-			go func() { _ = r.Remove(sandbox.id, nil) }()
+			go func() { _ = r.Remove(sandbox.id) }()
 			synctest.Wait()
 			if sandbox.isRemoved.Load() {
 				t.Error("it was removed during a call")
@@ -169,7 +170,7 @@ func TestSlowSandboxesHoldUpNoOtherCaller(t *testing.T) {
 		}
 		go func() { _ = run(r, running.id) }()
 		close(ending.ended)
-		go func() { _ = r.Remove(leaving.id, nil) }()
+		go func() { _ = r.Remove(leaving.id) }()
 		synctest.Wait()
 
 		create(t, r, Owner{Name: "bob"}, quick, nil)
@@ -180,7 +181,7 @@ func TestSlowSandboxesHoldUpNoOtherCaller(t *testing.T) {
 				t.Errorf("an end is known before it is on record: %v", e.Ending())
 			}
 		}
-		expect(t, r.Remove(quick.id, nil), nil)
+		expect(t, r.Remove(quick.id), nil)
 
 		close(stall)
 		synctest.Wait()
@@ -205,16 +206,16 @@ func TestAReportIsItsCommandsOwn(t *testing.T) {
 
 func TestCloseWaitsForARemovalThatIsUnderWay(t *testing.T) {
 	withRegistry(t, func(t *testing.T, r *Registry) {
-		leaving, staying, why := newFake(), newFake(), &instance.Removal{}
+		leaving, staying := newFake(), newFake()
 		leaving.stall = make(chan struct{})
 		create(t, r, Owner{}, leaving, nil)
 		create(t, r, Owner{}, staying, nil)
-		go func() { _ = r.Remove(leaving.id, nil) }()
+		go func() { _ = r.Remove(leaving.id) }()
 		synctest.Wait()
 		time.AfterFunc(time.Second, func() { close(leaving.stall) })
-		r.Close(why)
-		if !leaving.isRemoved.Load() || staying.why != why {
-			t.Error("a sandbox is left, or was not told why it was removed")
+		r.Close()
+		if !leaving.isRemoved.Load() || !staying.isRemoved.Load() || staying.idleTime != 0 {
+			t.Error("a sandbox is left, or was taken to be idle")
 		}
 	})
 }
