@@ -43,7 +43,10 @@ func undisguised(address netip.Addr) netip.Addr {
 
 // otherPrivateRanges are not the internet's, though netip takes them to be global.
 var otherPrivateRanges = sync.OnceValue(func() (ranges []netip.Prefix) {
-	for _, text := range []string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "::/96", "64:ff9b:1::/48", "fec0::/10"} {
+	for _, text := range []string{
+		"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4",
+		"::/96", "64:ff9b:1::/48", "fec0::/10",
+	} {
 		ranges = append(ranges, netip.MustParsePrefix(text))
 	}
 	return ranges

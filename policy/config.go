@@ -7,7 +7,6 @@ import (
 	"hardened/internal/kube"
 	"hardened/internal/plaintext"
 	"hardened/policy/internal/tomltree"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -77,7 +76,7 @@ func (d *draft) load(files []File) (*Config, error) {
 	if err := checkSize(files); err != nil {
 		return nil, err
 	}
-	if err := d.read("built-in profiles", builtinConfig); err != nil {
+	if err := d.read(d.topReaders(), "built-in profiles", builtinConfig); err != nil {
 		return nil, err
 	}
 	for _, layers := range d.profiles {
@@ -88,7 +87,7 @@ func (d *draft) load(files []File) (*Config, error) {
 	}
 	clear(d.defined) // a built-in profile may be changed
 	for _, file := range files {
-		if err := d.read(file.Name, plaintext.Decode(file.Content)); err != nil {
+		if err := d.read(d.topReaders(), file.Name, plaintext.Decode(file.Content)); err != nil {
 			return nil, err
 		}
 	}
@@ -100,11 +99,13 @@ func (d *draft) load(files []File) (*Config, error) {
 func checkSize(files []File) error {
 	size := 0
 	for _, file := range files {
-		switch size += len(file.Content); {
+		size += len(file.Content)
+		switch {
 		case len(file.Content) > MaxConfigSize:
 			return fmt.Errorf("%s: larger than %d bytes", file.Name, MaxConfigSize)
 		case size > MaxConfigSize:
-			return fmt.Errorf("%s: with this file, the config and its drop-ins are larger than %d bytes", file.Name, MaxConfigSize)
+			const format = "%s: with this file, the config and its drop-ins are larger than %d bytes"
+			return fmt.Errorf(format, file.Name, MaxConfigSize)
 		}
 	}
 	return nil
@@ -133,5 +134,6 @@ func (c *Config) Selectable() []string {
 }
 
 func noSuchProfile(key *tomltree.Key, name string, profiles map[string][]layer) error {
-	return key.Errorf("there is no profile %q; the nearest is %q", name, tomltree.Nearest(name, slices.Sorted(maps.Keys(profiles))))
+	nearest := tomltree.Nearest(name, sortedKeys(profiles))
+	return key.Errorf("there is no profile %q; the nearest is %q", name, nearest)
 }

@@ -59,7 +59,7 @@ func (d *draft) readAudit(table *tomltree.Key) error {
 
 func (d *draft) auditReaders() tomltree.Readers {
 	return tomltree.Readers{
-		"files":     into(&d.audit.Files, readAuditFiles),
+		"files":     into(&d.audit.Files, between(minAuditFiles, maxAuditFiles)),
 		"file_size": into(&d.audit.FileSize, readAuditFileSize),
 	}
 }
@@ -73,14 +73,6 @@ func hasStrayKey(table *tomltree.Key, own tomltree.Readers) bool {
 		found = found || !slices.ContainsFunc(own.Names(), isMeant)
 	})
 	return found
-}
-
-func readAuditFiles(key *tomltree.Key) (int, error) {
-	number, isWhole := key.Value.(int64)
-	if !isWhole || number < minAuditFiles || number > maxAuditFiles {
-		return 0, key.Errorf("must be a whole number from %d to %d, without quotes", minAuditFiles, maxAuditFiles)
-	}
-	return int(number), nil
 }
 
 func readAuditFileSize(key *tomltree.Key) (int64, error) {

@@ -27,7 +27,8 @@ func TestAMistakeInAuditStopsNoContainer(t *testing.T) {
 
 func TestALineBelowAuditThatCouldConfineStopsAll(t *testing.T) {
 	for _, line := range []string{
-		"default_profile = 'judge'", "defualt_profile = 'judge'", "profile = 'judge'", "profiles.default.limits.tasks = 20",
+		"default_profile = 'judge'", "defualt_profile = 'judge'", "profile = 'judge'",
+		"profiles.default.limits.tasks = 20",
 		"namespaces.n.default_profile = 'judge'", "network.mode = 'none'", "memory = '9MiB'", "sandbox.x = 1",
 		"reject = ['malicious']", "methods = ['GET']", "under = '/srv'",
 	} {

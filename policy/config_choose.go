@@ -53,7 +53,8 @@ func (c *Config) ChooseFor(caller Caller, pinned string, annotations map[string]
 		return nil, Refuse(codes.Profile, theProfile(name), why, nil)
 	}
 	wanted := Profile{Name: name, Origin: c.draft.originOf(caller)}
-	return nil, Refuse(codes.Profile, theProfile(name), "it is not selectable", wanted.exception(set("selectable", "true")))
+	fix := wanted.exception(set("selectable", "true"))
+	return nil, Refuse(codes.Profile, theProfile(name), "it is not selectable", fix)
 }
 
 func theProfile(name string) string { return fmt.Sprintf("the profile %.64q", name) }

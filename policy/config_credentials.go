@@ -14,8 +14,11 @@ func readCredentials(key *tomltree.Key) ([]Credential, error) {
 	return tomltree.Tables(key, maxCredentials, func(table *tomltree.Key) (Credential, error) {
 		c := Credential{Header: "authorization"}
 		err := table.Read(tomltree.Readers{
-			"env": into(&c.Env, text(parseVariable)), "file": into(&c.File, text(parseHostPath)), "hosts": into(&c.Hosts, destinations(parseNames)),
-			"header": into(&c.Header, text(parseHeader)), "allow_other_keys": into(&c.AllowOtherKeys, (*tomltree.Key).Switch),
+			"env":              into(&c.Env, text(parseVariable)),
+			"file":             into(&c.File, text(parseHostPath)),
+			"hosts":            into(&c.Hosts, destinations(parseNames)),
+			"header":           into(&c.Header, text(parseHeader)),
+			"allow_other_keys": into(&c.AllowOtherKeys, boolean),
 		})
 		switch {
 		case err != nil:

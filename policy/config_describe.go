@@ -33,11 +33,11 @@ type Setting struct {
 // Describe describes each profile, in order of name.
 func (c *Config) Describe() []Description {
 	var all []Description
-	for _, name := range slices.Sorted(maps.Keys(c.profiles)) {
+	for _, name := range sortedKeys(c.profiles) {
 		own := c.draft.profiles[name]
 		last := own[len(own)-1]
-		isNamed := slices.ContainsFunc(c.draft.references, func(r reference) bool { return r.name == name })
-		all = append(all, Description{name, last.placeOf(last.key), own[0].isBuiltIn || isNamed, c.settingsOf(name)})
+		isUsed := own[0].isBuiltIn || c.draft.named[name]
+		all = append(all, Description{name, last.placeOf(last.key), isUsed, c.settingsOf(name)})
 	}
 	return all
 }
@@ -51,7 +51,8 @@ func (l layer) placeOf(key *tomltree.Key) string {
 
 // settingsOf resolves a profile once more, to see what each layer does. Nothing fails that did not the first time.
 func (c *Config) settingsOf(name string) []Setting {
-	settings, profile := map[string]Setting{}, Profile{Name: name}
+	settings := map[string]Setting{}
+	profile := Profile{Name: name}
 	layers, _, _ := c.draft.lineage(name)
 	for _, l := range layers {
 		before := profile
@@ -67,7 +68,8 @@ func (c *Config) settingsOf(name string) []Setting {
 	delete(settings, "extends")
 	// Order matters twice: redact turns the filter on, and of two scopes for one program the first is tried first.
 	rank := func(s Setting) string {
-		scope := slices.IndexFunc(profile.Tools, func(t Tool) bool { return strings.HasPrefix(s.Key, "tools."+t.Name+".") })
+		isItsScope := func(t Tool) bool { return strings.HasPrefix(s.Key, "tools."+t.Name+".") }
+		scope := slices.IndexFunc(profile.Tools, isItsScope)
 		return fmt.Sprintf("%03d %s", scope+1, strings.Replace(s.Key, "output.filter", "output.~", 1))
 	}
 	return slices.SortedFunc(maps.Values(settings), func(a, b Setting) int { return cmp.Compare(rank(a), rank(b)) })
@@ -76,7 +78,7 @@ func (c *Config) settingsOf(name string) []Setting {
 func (l layer) eachSetting(table *tomltree.Key, visit func(name string, key *tomltree.Key)) {
 	_ = table.Each(func(key *tomltree.Key) error {
 		name := strings.TrimPrefix(key.Path, l.key.Path+".")
-		if _, isTable := key.Value.(map[string]any); isTable && name != "network.mocks" && name != "network.judge" { // these two are replaced whole
+		if isTable(key.Value) && name != "network.mocks" && name != "network.judge" { // these two are replaced whole
 			l.eachSetting(key, visit)
 		} else {
 			visit(name, key)

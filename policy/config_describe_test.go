@@ -40,13 +40,17 @@ func TestADescriptionReadsBackAsTheSameProfile(t *testing.T) {
 }
 
 func TestADescriptionSaysWhereEachKeyComesFrom(t *testing.T) {
-	config, err := ParseConfigFiles(filesOf("profiles.default.limits.tasks = 99", "[profiles.a]\nextends = 'judge'\nlimits.cpus = 9"), testNode)
+	config, err := ParseConfigFiles(
+		filesOf("profiles.default.limits.tasks = 99", "[profiles.a]\nextends = 'judge'\nlimits.cpus = 9"),
+		testNode,
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := fmt.Sprint(config.Describe()[0])
 	for _, want := range []string{
-		"{a 1.toml:1 false ", "{limits.tasks 99 default config.toml:1}", `{limits.memory "256MiB" judge }`, "{limits.cpus 9 a 1.toml:3}", "{ceilings.cpus 9 a 1.toml:3}",
+		"{a 1.toml:1 false ", "{limits.tasks 99 default config.toml:1}", `{limits.memory "256MiB" judge }`,
+		"{limits.cpus 9 a 1.toml:3}", "{ceilings.cpus 9 a 1.toml:3}",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %s in %s", want, got)

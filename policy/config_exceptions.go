@@ -58,7 +58,7 @@ func (d *draft) exceptionReaders(e *exception) tomltree.Readers {
 	e.adds = true
 	readers := d.profileReaders(&e.layer)
 	delete(readers, "extends")
-	readers["selectable"] = into(&e.isSelectable, (*tomltree.Key).Switch)
+	readers["selectable"] = into(&e.isSelectable, boolean)
 	readCredentials := readers["credentials"]
 	readers["credentials"] = func(key *tomltree.Key) error {
 		err := readCredentials(key)

@@ -28,7 +28,11 @@ func TestDropInsAddToTheConfig(t *testing.T) {
 	if got := fmt.Sprint(config.Selectable()); got != "[judge late web]" {
 		t.Errorf("selectable: %s", got)
 	}
-	if web, err := config.Choose("", nil); err != nil || web.Name != "web" || web.Limits.Memory != 1<<30 || web.Limits.Tasks != 99 {
+	if web, err := config.Choose(
+		"",
+		nil,
+	); err != nil || web.Name != "web" || web.Limits.Memory != 1<<30 ||
+		web.Limits.Tasks != 99 {
 		t.Errorf("got %+v, %v", web, err)
 	}
 	if monitor, err := ParseMonitor(files); err != nil || monitor.Metrics.Port() != 2 || monitor.Webhook == "" {
@@ -39,10 +43,12 @@ func TestDropInsAddToTheConfig(t *testing.T) {
 func TestMistakesInDropInsNameTheFile(t *testing.T) {
 	half := "#" + strings.Repeat(" ", MaxConfigSize/2)
 	for want, files := range map[string][]File{
-		"2.toml:2: profiles.a.limit: unknown key":                     filesOf("", "", "\nprofiles.a.limit.cpus = 1"),
-		"1.toml:1: selectable: there is no profile":                   filesOf("", "selectable = ['a']"),
-		"2.toml:1: profiles.a: already defined at config.toml:2":      filesOf("\n[profiles.a]", "", "[profiles.A.limits]"),
-		"2.toml:1: profiles.judge: already defined at 1.toml:1":       filesOf("", "[profiles.judge]", "[profiles.judge]"),
+		"2.toml:2: profiles.a.limit: unknown key":   filesOf("", "", "\nprofiles.a.limit.cpus = 1"),
+		"1.toml:1: selectable: there is no profile": filesOf("", "selectable = ['a']"),
+		"2.toml:1: profiles.a: already defined at config.toml:2": filesOf(
+			"\n[profiles.a]", "", "[profiles.A.limits]"),
+		"2.toml:1: profiles.judge: already defined at 1.toml:1": filesOf(
+			"", "[profiles.judge]", "[profiles.judge]"),
 		"1.toml:1: namespaces.a: already defined at config.toml:1":    filesOf("[namespaces.a]", "[namespaces.a]"),
 		"2.toml: with this file, the config and its drop-ins are lar": filesOf(half, "", half),
 	} {

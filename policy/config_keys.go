@@ -3,14 +3,7 @@ package policy
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"hardened/internal/layout"
-	"hardened/internal/paths"
-	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
-	"maps"
-	"path"
-	"slices"
 	"strings"
 )
 
@@ -26,6 +19,7 @@ type draft struct {
 	menu       menu
 	namespaces map[string]menu
 	references []reference
+	named      map[string]bool          // the profiles among those
 	defined    map[string]*tomltree.Key // each profile and namespace, by its path
 	monitor    Monitor
 	audit      Audit
@@ -69,15 +63,12 @@ type reference struct {
 func newDraft(node Node) *draft {
 	return &draft{
 		node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{},
-		sandbox: defaultSandbox(node), stopped: map[string][]string{}, audit: Audit{DefaultAuditFiles, DefaultAuditFileSize},
+		named: map[string]bool{}, stopped: map[string][]string{}, sandbox: defaultSandbox(node),
+		audit: Audit{DefaultAuditFiles, DefaultAuditFileSize},
 	}
 }
 
-func (d *draft) read(file string, content []byte) error {
-	return d.readWith(d.topReaders(), file, content)
-}
-
-func (d *draft) readWith(readers tomltree.Readers, file string, content []byte) error {
+func (d *draft) read(readers tomltree.Readers, file string, content []byte) error {
 	root, err := tomltree.Parse(file, content)
 	if err != nil {
 		return err
@@ -104,8 +95,8 @@ func (d *draft) topReaders() tomltree.Readers {
 		}
 		return nil
 	}
-	readers["profiles"] = func(key *tomltree.Key) error { return key.Each(d.readProfile) }
-	readers["namespaces"] = func(key *tomltree.Key) error { return key.Each(d.readNamespace) }
+	readers["profiles"] = each(d.readProfile)
+	readers["namespaces"] = each(d.readNamespace)
 	readers["exceptions"] = d.readExceptions
 	readers["monitor"] = d.readMonitor
 	readers["audit"] = d.readAudit
@@ -147,7 +138,7 @@ func (d *draft) menuReaders(into *menu) tomltree.Readers {
 			return nil
 		},
 		"selectable": func(key *tomltree.Key) error {
-			names, err := tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
+			names, err := d.readProfileNames(key)
 			into.selectable = append(into.selectable, names...)
 			return err
 		},
@@ -157,7 +148,12 @@ func (d *draft) menuReaders(into *menu) tomltree.Readers {
 func (d *draft) refer(key *tomltree.Key, name string) *reference {
 	r := reference{key, strings.ToLower(name)}
 	d.references = append(d.references, r)
+	d.named[r.name] = true
 	return &r
+}
+
+func (d *draft) readProfileNames(key *tomltree.Key) ([]string, error) {
+	return tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
 }
 
 // A name becomes part of a runtime's, a RuntimeClass's or a cgroup's.
@@ -196,12 +192,14 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 			}
 			return err
 		},
-		"isolation":   assign(l, text(parseIsolation), func(p *Profile) *Isolation { return &p.Isolation }),
+		"isolation":   assign(l, readIsolation, func(p *Profile) *Isolation { return &p.Isolation }),
 		"credentials": assign(l, readCredentials, func(p *Profile) *[]Credential { return &p.Credentials }),
-		"programs":    assign(l, atMost(maxPaths, parseProgram), func(p *Profile) *[]string { return &p.Programs }),
-		"tools":       func(key *tomltree.Key) error { return key.Each(l.readTool) },
+		"programs":    assign(l, readPrograms, func(p *Profile) *[]string { return &p.Programs }),
+		"tools":       each(l.readTool),
+		"learn":       assign(l, boolean, func(p *Profile) *bool { return &p.Learns }),
+		"baseline":    assign(l, text(parseBaseline), func(p *Profile) *string { return &p.Baseline }),
+		"syscalls":    assign(l, atMost(maxSyscalls, parseAllowed), func(p *Profile) *[]string { return &p.Syscalls }),
 	}
-	maps.Copy(readers, l.learningReaders())
 	for name, table := range d.profileTables(l) {
 		readers[name] = func(key *tomltree.Key) error { return key.Read(table) }
 	}
@@ -234,102 +232,4 @@ func (d *draft) limitReaders(into map[string]setting) tomltree.Readers {
 		}
 	}
 	return readers
-}
-
-func (l *layer) permitReaders() tomltree.Readers {
-	return tomltree.Readers{
-		"capabilities":    assign(l, list(parseCapability), func(p *Profile) *[]string { return &p.Permit.Capabilities }),
-		"syscalls":        assign(l, list(parseSyscall), func(p *Profile) *[]string { return &p.Permit.Syscalls }),
-		"devices":         assign(l, list(parseHostPath), func(p *Profile) *[]string { return &p.Permit.Devices }),
-		"mounts":          assign(l, list(parseMount), func(p *Profile) *[]string { return &p.Permit.Mounts }),
-		"host_namespaces": assign(l, list(parseHostNamespace), func(p *Profile) *[]string { return &p.Permit.HostNamespaces }),
-		"variables":       assign(l, list(parseVariable), func(p *Profile) *[]string { return &p.Permit.Variables }),
-	}
-}
-
-func (l *layer) requireReaders() tomltree.Readers {
-	return tomltree.Readers{
-		"user_namespace":     assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.UserNamespace }),
-		"no_plain_secrets":   assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoPlainSecrets }),
-		"no_service_account": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoServiceAccount }),
-		"no_capabilities":    assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.NoCapabilities }),
-		"one_program":        assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Require.OneProgram }),
-	}
-}
-
-func oneOf(word, kind string, valid []string) (string, error) {
-	const fewEnoughToList = 8
-	if slices.Contains(valid, word) {
-		return word, nil
-	}
-	problem := fmt.Sprintf("unknown %s %.64q", kind, word)
-	if len(valid) > fewEnoughToList || tomltree.Suggest(word, valid) != "" {
-		problem += fmt.Sprintf("; the nearest is %q", tomltree.Nearest(word, valid))
-	}
-	if len(valid) <= fewEnoughToList {
-		problem += " (valid: " + strings.Join(valid, ", ") + ")"
-	}
-	return "", errors.New(problem)
-}
-
-func parseCapability(text string) (string, error) {
-	name := "CAP_" + strings.TrimPrefix(strings.ToUpper(text), "CAP_")
-	if slices.Contains(forbiddenCapabilities, name) {
-		return "", fmt.Errorf("%s can never be permitted: %s", name, whyCapabilityForbidden)
-	}
-	return oneOf(name, "capability", slices.Concat(ordinaryCapabilities, trimmedCapabilities, dangerousCapabilities))
-}
-
-func parseSyscall(text string) (string, error) {
-	name := strings.ToLower(text)
-	if why := syscalls.WhyNeverPermitted(name); why != "" {
-		return "", fmt.Errorf("%s can never be permitted: %s", name, why)
-	}
-	if _, ok := syscalls.AMD64.Number(name); ok {
-		return name, nil // the usual case, without sorting every name
-	}
-	return oneOf(name, "system call", syscalls.Names())
-}
-
-func parseHostPath(text string) (string, error) {
-	// A colon alone proves nothing: PCI addresses in /sys and /dev have them.
-	switch host, rest, _ := strings.Cut(text, ":"); {
-	case strings.Contains(text, ":/"), slices.Contains([]string{"ro", "rw", "rwm", "r", "z", "Z"}, rest):
-		return "", fmt.Errorf("%q is written as for docker run; give only the path on the host, %q", text, host)
-	case strings.Contains(text, "*"):
-		return "", fmt.Errorf("%q is a pattern; give each path in full", text)
-	case !path.IsAbs(text):
-		return "", fmt.Errorf("%q is not an absolute path", text)
-	case path.Clean(text) == "/":
-		return "", errors.New("/ can never be permitted; name what is needed")
-	}
-	return path.Clean(text), nil
-}
-
-// parseMount rejects a permit that could cover no mount. One for a folder such as /run still covers the rest of it.
-func parseMount(text string) (string, error) {
-	clean, err := parseHostPath(text)
-	if err != nil {
-		return "", err
-	}
-	resolved := clean
-	if paths.IsAtOrBelow(clean, "/var/run") {
-		resolved = strings.TrimPrefix(clean, "/var")
-	}
-	isIn := func(place string) bool { return paths.IsAtOrBelow(resolved, place) }
-	switch {
-	case slices.Contains(EngineSocketNames(), path.Base(clean)), slices.ContainsFunc(engineSockets, isIn):
-		return "", fmt.Errorf("%s can never be permitted: an engine's socket gives root on the host", clean)
-	case isIn(layout.ConfigDir), isIn(layout.StateDir), isIn(layout.RecordsDir):
-		return "", fmt.Errorf("%s can never be permitted: it is among hardened's own files", clean)
-	}
-	return clean, nil
-}
-
-func parseHostNamespace(text string) (string, error) {
-	name := strings.ToLower(text)
-	if name == "mount" {
-		return "", errors.New("the host's mount namespace can never be permitted")
-	}
-	return oneOf(name, "namespace", []string{"network", "pid", "ipc", "uts"})
 }

@@ -4,22 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"hardened/internal/syscalls"
-	"hardened/policy/internal/tomltree"
 	"path"
 	"slices"
 	"strings"
 )
 
 const maxSyscalls = 512
-
-// learningReaders are for the keys that record a profile's containers, and for those that hold them to a record.
-func (l *layer) learningReaders() tomltree.Readers {
-	return tomltree.Readers{
-		"learn":    assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Learns }),
-		"baseline": assign(l, text(parseBaseline), func(p *Profile) *string { return &p.Baseline }),
-		"syscalls": assign(l, atMost(maxSyscalls, parseAllowedSyscall), func(p *Profile) *[]string { return &p.Syscalls }),
-	}
-}
 
 func parseBaseline(text string) (string, error) {
 	switch {
@@ -31,7 +21,8 @@ func parseBaseline(text string) (string, error) {
 	return path.Clean(text), nil
 }
 
-func parseAllowedSyscall(text string) (string, error) {
+// parseAllowed reads a call for the list that narrows the floor.
+func parseAllowed(text string) (string, error) {
 	name := strings.ToLower(text)
 	switch {
 	case syscalls.IsAllowed(name):
@@ -39,7 +30,8 @@ func parseAllowedSyscall(text string) (string, error) {
 	case syscalls.IsFatal(name):
 		return parseSyscall(name)
 	case slices.Contains(syscalls.Names(), name):
-		return "", fmt.Errorf("the floor does not allow %s, and this list only narrows it; permit.syscalls widens it", name)
+		const format = "the floor does not allow %s, and this list only narrows it; permit.syscalls widens it"
+		return "", fmt.Errorf(format, name)
 	}
 	return oneOf(name, "system call", syscalls.Names())
 }

@@ -2,18 +2,18 @@ package policy
 
 import (
 	"hardened/policy/internal/tomltree"
-	"maps"
 	"slices"
 	"strings"
 )
 
 // explain says what an unknown key most likely meant: a key of its own table, or one that belongs elsewhere.
 func (d *draft) explain(key *tomltree.Key, valid []string) error {
-	top, homes := d.topReaders().Names(), d.profileKeys()
+	top := d.topReaders().Names()
+	homes := d.profileKeys()
 	meant := tomltree.Suggest(key.Name, valid)
 	// A resemblance here counts for more than one elsewhere, but for less than the very name.
 	if meant == "" || homes[key.Name] != "" || slices.Contains(top, key.Name) {
-		meant = tomltree.Suggest(key.Name, slices.Concat(top, slices.Sorted(maps.Keys(homes))))
+		meant = tomltree.Suggest(key.Name, slices.Concat(top, sortedKeys(homes)))
 	}
 	if _, isText := key.Value.(string); isText && key.Name == "profile" {
 		meant = "default_profile"
@@ -47,7 +47,7 @@ func (d *draft) tableWith(name string) string {
 		return "audit"
 	case d.sandboxReaders()[name] != nil:
 		return "sandbox"
-	case modelReaders(&Model{})[name] != nil:
+	case new(Model).readers()[name] != nil:
 		return "sandbox.model"
 	}
 	return ""
@@ -57,7 +57,7 @@ func (d *draft) tableWith(name string) string {
 func (d *draft) profileKeys() map[string]string {
 	homes := map[string]string{}
 	tables := d.profileTables(&layer{})
-	for _, table := range slices.Sorted(maps.Keys(tables)) {
+	for _, table := range sortedKeys(tables) {
 		for name := range tables[table] {
 			if table != "ceilings" { // it has the keys of limits, which is likelier
 				homes[name] = table + "." + name
@@ -83,16 +83,13 @@ func (d *draft) defineOnce(table *tomltree.Key) error {
 // It spares names near the other built-in ones, such as "agents" and "read", which people may well mean.
 func (d *draft) stopMisspelt() {
 	builtins := []string{"debug", baseProfile}
-	known := map[string]bool{}
-	for _, r := range d.references {
-		known[r.name] = true
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.profiles)) {
-		if known[name] || slices.Contains(builtins, name) {
+	for _, name := range sortedKeys(d.profiles) {
+		if d.named[name] || slices.Contains(builtins, name) {
 			continue
 		}
 		if meant := tomltree.Nearest(name, builtins); tomltree.IsSlip(name, meant) {
-			cause := d.profiles[name][0].key.Errorf("nothing selects or extends this profile; if it is meant to change %q, write [profiles.%[1]s], or else add it to selectable", meant)
+			cause := d.profiles[name][0].key.Errorf("nothing selects or extends this profile; "+
+				"if it is meant to change %q, write [profiles.%[1]s], or else add it to selectable", meant)
 			d.stop(name, cause)
 			d.stop(meant, cause)
 		}
@@ -102,21 +99,16 @@ func (d *draft) stopMisspelt() {
 // stopMisheaded also stops the profile that a broken table was meant to change, where its heading shows which:
 // [profiles.limits] lacks the name default, and [profiles."judge.limits"] has quotes too many.
 func (d *draft) stopMisheaded() {
-	for _, name := range slices.Sorted(maps.Keys(d.stopped)) {
+	for _, name := range sortedKeys(d.stopped) {
 		isKey := func(word string) bool { return d.profileReaders(&layer{})[word] != nil }
 		parts := strings.Split(strings.TrimSpace(name), ".")
 		meant := parts[0]
 		switch {
-		case isKey(meant) && d.profiles[meant] != nil && !d.profiles[meant][0].isBuiltIn && !d.isNamed(meant):
+		case isKey(meant) && d.profiles[meant] != nil && !d.profiles[meant][0].isBuiltIn && !d.named[meant]:
 			meant = baseProfile
 		case d.profiles[meant] == nil || len(parts) > 1 && !isKey(parts[1]):
 			continue
 		}
 		d.stopped[meant] = appendNew(d.stopped[meant], d.stopped[name]...)
 	}
-}
-
-// isNamed reports whether the config selects or extends a profile.
-func (d *draft) isNamed(profile string) bool {
-	return slices.ContainsFunc(d.references, func(r reference) bool { return r.name == profile })
 }

@@ -44,7 +44,7 @@ func readOneTable(files []File, table string) (*draft, error) {
 		}
 	}
 	for _, file := range files {
-		if err := draft.readWith(readers, file.Name, plaintext.Decode(file.Content)); err != nil {
+		if err := draft.read(readers, file.Name, plaintext.Decode(file.Content)); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +74,8 @@ func parseListenAddress(text string) (netip.AddrPort, error) {
 	}
 	address, err := netip.ParseAddrPort(strings.Replace(text, "localhost:", "127.0.0.1:", 1))
 	if err != nil || address.Port() == 0 {
-		return address, fmt.Errorf(`%.64q is not an address with a port, such as "127.0.0.1:9464", or "0.0.0.0:9464" for every address`, text)
+		const examples = `such as "127.0.0.1:9464", or "0.0.0.0:9464" for every address`
+		return address, fmt.Errorf("%.64q is not an address with a port, %s", text, examples)
 	}
 	return address, nil
 }
@@ -85,17 +86,18 @@ func parseWebhook(text string) (string, error) {
 		return "", nil
 	}
 	target, err := url.Parse(text)
-	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
+	if err != nil || defaultPorts[target.Scheme] == "" || target.Hostname() == "" {
 		return "", errors.New(`must be a URL, such as "https://alerts.example.com/hardened"`)
 	}
 	if target.User != nil {
-		return "", errors.New("must have no password; put a token in a file that only root can read, and name that in webhook_token_file")
+		return "", errors.New("must have no password; " +
+			"put a token in a file that only root can read, and name that in webhook_token_file")
 	}
 	if port, err := strconv.ParseUint(target.Port(), 10, 16); target.Port() != "" && (err != nil || port == 0) {
 		return "", errors.New("its port must be from 1 to 65535")
 	}
 	if address, err := netip.ParseAddr(target.Hostname()); err == nil && IsForbidden(address) {
-		return "", fmt.Errorf("%s can never be permitted: it is a cloud's metadata service, or Docker's resolver", address)
+		return "", neverPermitted(address.String(), "it is a cloud's metadata service, or Docker's resolver")
 	}
 	return text, nil
 }

@@ -36,7 +36,8 @@ func TestMonitorsTokenIsASecretFile(t *testing.T) {
 
 func TestMonitorAndRuntimeSeeTheSameMistakes(t *testing.T) {
 	mistakes := map[string]string{
-		"[monitor]\nwebhok = ''":                          `config.toml:2: monitor.webhok: unknown key; the nearest valid key is "webhook"`,
+		"[monitor]\nwebhok = ''": `config.toml:2: monitor.webhok: unknown key; the ` +
+			`nearest valid key is "webhook"`,
 		"[monitr]":                                        `the nearest valid key is "monitor"`,
 		"metrics = '127.0.0.1:9464'":                      "write it under [monitor]",
 		"version = 2":                                     "this release reads version 1",
@@ -55,7 +56,10 @@ func TestMonitorAndRuntimeSeeTheSameMistakes(t *testing.T) {
 	}
 	expectMistakes(t, mistakes)
 	for text, want := range mistakes {
-		if _, err := ParseMonitor(filesOf(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+		if _, err := ParseMonitor(
+			filesOf(text),
+		); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q: got %v, want %q and no secret", text, err, want)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"hardened/policy/internal/quantity"
 	"hardened/policy/internal/tomltree"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -19,29 +18,29 @@ const (
 	dnsPort             = 53
 )
 
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
 func (l *layer) networkReaders() tomltree.Readers {
+	mode := text(choice("mode", networkModes...))
+	allowed := destinations(ParseDestinations)
 	return tomltree.Readers{
-		"mode":        assign(l, text(parseMode), func(p *Profile) *NetworkMode { return &p.Network.Mode }),
-		"allow":       assign(l, destinations(ParseDestinations), func(p *Profile) *[]Destination { return &p.Network.Allow }),
-		"may_request": assign(l, destinations(ParseDestinations), func(p *Profile) *[]Destination { return &p.Network.MayRequest }),
+		"mode":        assign(l, mode, func(p *Profile) *NetworkMode { return &p.Network.Mode }),
+		"allow":       assign(l, allowed, func(p *Profile) *[]Destination { return &p.Network.Allow }),
+		"may_request": assign(l, allowed, func(p *Profile) *[]Destination { return &p.Network.MayRequest }),
 		"private":     assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Private }),
 		"unchecked":   assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Unchecked }),
-		"resolvers":   assign(l, list(parseResolver), func(p *Profile) *[]netip.AddrPort { return &p.Network.Resolvers }),
 		"roots":       assign(l, list(parseHostPath), func(p *Profile) *[]string { return &p.Network.Roots }),
 		"mocks":       assign(l, readMocks, func(p *Profile) *[]Mock { return &p.Network.Mocks }),
 		"rules":       assign(l, l.readRules, func(p *Profile) *[]RequestRule { return &p.Network.Rules }),
 		"proxy":       assign(l, text(parseProxy), func(p *Profile) *string { return &p.Network.Proxy.Address }),
 		"proxy_login": assign(l, text(parseHostPath), func(p *Profile) *string { return &p.Network.Proxy.LoginFile }),
 		"judge":       assign(l, readJudge, func(p *Profile) *Judge { return &p.Network.Judge }),
+		"resolvers": assign(l, list(parseResolver),
+			func(p *Profile) *[]netip.AddrPort { return &p.Network.Resolvers }),
 	}
 }
 
-func parseMode(text string) (NetworkMode, error) {
-	mode, err := oneOf(strings.ToLower(text), "mode", []string{string(NetworkAllowlist), string(NetworkLocalhostOnly), string(NetworkBlocked)})
-	return NetworkMode(mode), err
-}
-
-func destinations(parse func(string) ([]Destination, error)) func(*tomltree.Key) ([]Destination, error) {
+func destinations(parse parser[[]Destination]) reader[[]Destination] {
 	return func(key *tomltree.Key) ([]Destination, error) {
 		lists, err := tomltree.List(key, parse)
 		if len(lists) > MaxDestinations {
@@ -87,10 +86,11 @@ func parseServer(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if d := parsed[0]; len(parsed) > 1 || strings.HasPrefix(string(d.Name), "*") || d.Name == "" && !d.Addresses.IsSingleIP() {
+	d := parsed[0]
+	if len(parsed) > 1 || strings.HasPrefix(string(d.Name), "*") || d.Name == "" && !d.Addresses.IsSingleIP() {
 		return "", fmt.Errorf(`%q must be one host with its port, such as "127.0.0.1:8080"`, text)
 	}
-	return parsed[0].String(), nil
+	return d.String(), nil
 }
 
 // parseProxy takes the empty string to undo an inherited proxy. Its errors do not repeat a password.
@@ -109,7 +109,7 @@ func parseProxy(text string) (string, error) {
 
 func readMocks(table *tomltree.Key) (mocks []Mock, err error) {
 	err = table.Each(func(key *tomltree.Key) error {
-		if _, isTable := key.Value.(map[string]any); isTable {
+		if isTable(key.Value) {
 			return key.Errorf(`write the name in quotes: "api.example.com" = "127.0.0.1:8080"`)
 		}
 		hosts, err := parseNames(key.Name)
@@ -130,55 +130,52 @@ func readMocks(table *tomltree.Key) (mocks []Mock, err error) {
 
 func (l *layer) readRules(key *tomltree.Key) ([]RequestRule, error) {
 	return tomltree.Tables(key, maxRules, func(table *tomltree.Key) (rule RequestRule, err error) {
-		// An empty list would read as "nothing" and act as "anything".
-		some := func(parse func(string) (string, error)) func(*tomltree.Key) ([]string, error) {
-			return func(key *tomltree.Key) ([]string, error) {
-				items, err := tomltree.List(key, parse)
-				if err == nil && len(items) == 0 {
-					err = key.Errorf("the list is empty; leave the key out to allow all")
-				}
-				return items, err
-			}
-		}
 		err = table.Read(tomltree.Readers{
-			"hosts": into(&rule.Hosts, destinations(parseNames)), "purpose": into(&rule.Purpose, (*tomltree.Key).Text),
-			"methods": into(&rule.Methods, some(parseMethod)), "paths": into(&rule.Paths, some(parsePathPattern)),
+			"hosts":   into(&rule.Hosts, destinations(parseNames)),
+			"purpose": into(&rule.Purpose, anyText),
+			"methods": into(&rule.Methods, nonEmpty(parseMethod)),
+			"paths":   into(&rule.Paths, nonEmpty(parsePathPattern)),
 		})
 		if err == nil && len(rule.Hosts) == 0 {
 			err = table.Errorf("a rule needs hosts")
 		}
 		if rule.Purpose != "" {
+			hasPurpose := func(r RequestRule) bool { return r.Purpose != "" }
 			l.checks = append(l.checks, func(p *Profile) error {
-				if p.Network.Judge.URL == "" && slices.ContainsFunc(p.Network.Rules, func(r RequestRule) bool { return r.Purpose != "" }) {
-					return table.Errorf("a purpose needs a model to judge it: add [profiles.%s.network.judge]", l.key.Name)
+				if p.Network.Judge.URL != "" || !slices.ContainsFunc(p.Network.Rules, hasPurpose) {
+					return nil
 				}
-				return nil
+				return table.Errorf("a purpose needs a model to judge it: add [profiles.%s.network.judge]", l.key.Name)
 			})
 		}
 		return rule, err
 	})
 }
 
+// nonEmpty is for a list that, if it were empty, would read as "nothing" and act as "anything".
+func nonEmpty(parse parser[string]) reader[[]string] {
+	return func(key *tomltree.Key) ([]string, error) {
+		items, err := tomltree.List(key, parse)
+		if err == nil && len(items) == 0 {
+			err = key.Errorf("the list is empty; leave the key out to allow all")
+		}
+		return items, err
+	}
+}
+
 func readJudge(table *tomltree.Key) (Judge, error) {
-	judge := Judge{Timeout: defaultJudgeTimeout}
-	err := table.Read(tomltree.Readers{
-		"url": into(&judge.URL, (*tomltree.Key).Text), "model": into(&judge.Model, (*tomltree.Key).Text),
-		"key_file": into(&judge.KeyFile, text(parseHostPath)), "timeout": into(&judge.Timeout, text(ParseDuration)),
-		"plain_json": into(&judge.PlainJSON, (*tomltree.Key).Switch),
-	})
+	model := Model{Timeout: defaultJudgeTimeout}
+	base, err := model.read(table, "a judge needs")
 	if err != nil {
-		return judge, err
+		return Judge{}, err
 	}
-	base, err := url.Parse(judge.URL)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.User != nil || judge.Model == "" {
-		return judge, table.Errorf(`a judge needs a model and a url, such as "http://127.0.0.1:11434/v1"; a key goes in key_file`)
+	port := cmp.Or(base.Port(), defaultPorts[base.Scheme])
+	address, err := parseServer(strings.TrimSuffix(base.Host, ":"+port) + ":" + port)
+	if err != nil {
+		return Judge{}, table.Errorf("%v", err)
 	}
-	judge.URL = strings.TrimSuffix(judge.URL, "/")
-	port := cmp.Or(base.Port(), map[string]string{"http": "80", "https": "443"}[base.Scheme])
-	if judge.Address, err = parseServer(strings.TrimSuffix(base.Host, ":"+port) + ":" + port); err != nil {
-		return judge, table.Errorf("%v", err)
-	}
-	return judge, nil
+	model.URL = strings.TrimSuffix(model.URL, "/")
+	return Judge{model.URL, address, model.Name, model.KeyFile, model.Timeout, model.PlainJSON}, nil
 }
 
 // ParseDuration reads a length of time above zero, such as "90s", "5 min" or "1h30m".

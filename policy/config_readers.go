@@ -1,21 +1,36 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"hardened/policy/internal/tomltree"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
+)
+
+// A reader gives a key's value, and a parser that of one string.
+type (
+	reader[T any] = func(*tomltree.Key) (T, error)
+	parser[T any] = func(string) (T, error)
+)
+
+var (
+	boolean = (*tomltree.Key).Switch
+	anyText = (*tomltree.Key).Text
 )
 
 // assign returns a reader that gives a profile's field the key's value.
-func assign[T any](l *layer, read func(*tomltree.Key) (T, error), field func(*Profile) *T) func(*tomltree.Key) error {
+func assign[T any](l *layer, read reader[T], field func(*Profile) *T) func(*tomltree.Key) error {
 	return func(key *tomltree.Key) error {
 		value, err := read(key)
 		if !l.adds || reflect.TypeFor[T]().Kind() != reflect.Slice {
 			l.edits = append(l.edits, func(p *Profile) { *field(p) = value })
 			return err
 		}
-		l.edits = append(l.edits, func(p *Profile) { extend(reflect.ValueOf(field(p)).Elem(), reflect.ValueOf(value)) })
+		more := reflect.ValueOf(value)
+		l.edits = append(l.edits, func(p *Profile) { extend(reflect.ValueOf(field(p)).Elem(), more) })
 		l.checks = append(l.checks, func(p *Profile) error {
 			if reflect.ValueOf(*field(p)).Len() > longestList {
 				return key.Errorf("with its exceptions, the list has more than %d entries", longestList)
@@ -24,6 +39,23 @@ func assign[T any](l *layer, read func(*tomltree.Key) (T, error), field func(*Pr
 		})
 		return err
 	}
+}
+
+// checked adds to a reader a check of the whole profile, whose failure is reported at the key.
+func (l *layer) checked(check func(*Profile) error, read func(*tomltree.Key) error) func(*tomltree.Key) error {
+	return func(key *tomltree.Key) error {
+		l.check(key, check)
+		return read(key)
+	}
+}
+
+func (l *layer) check(key *tomltree.Key, check func(*Profile) error) {
+	l.checks = append(l.checks, func(p *Profile) error {
+		if err := check(p); err != nil {
+			return key.Errorf("%v", err)
+		}
+		return nil
+	})
 }
 
 // longestList is the most that any list of a profile holds: a destination with no port is two entries.
@@ -46,14 +78,14 @@ func extend(list, more reflect.Value) {
 }
 
 // into returns a reader that stores the key's value.
-func into[T any](place *T, read func(*tomltree.Key) (T, error)) func(*tomltree.Key) error {
+func into[T any](place *T, read reader[T]) func(*tomltree.Key) error {
 	return func(key *tomltree.Key) (err error) {
 		*place, err = read(key)
 		return err
 	}
 }
 
-func text[T any](parse func(string) (T, error)) func(*tomltree.Key) (T, error) {
+func text[T any](parse parser[T]) reader[T] {
 	return func(key *tomltree.Key) (value T, err error) {
 		written, err := key.Text()
 		if err != nil {
@@ -74,12 +106,12 @@ func quantityText(key *tomltree.Key) string {
 	return fmt.Sprint(key.Value)
 }
 
-func list[T any](parse func(string) (T, error)) func(*tomltree.Key) ([]T, error) {
+func list[T any](parse parser[T]) reader[[]T] {
 	return func(key *tomltree.Key) ([]T, error) { return tomltree.List(key, parse) }
 }
 
 // atMost reads a list that is not nil even if it is empty.
-func atMost[T any](most int, parse func(string) (T, error)) func(*tomltree.Key) ([]T, error) {
+func atMost[T any](most int, parse parser[T]) reader[[]T] {
 	return func(key *tomltree.Key) ([]T, error) {
 		items, err := tomltree.List(key, parse)
 		if len(items) > most {
@@ -89,12 +121,43 @@ func atMost[T any](most int, parse func(string) (T, error)) func(*tomltree.Key) 
 	}
 }
 
-func upTo(most int64) func(*tomltree.Key) (int, error) {
+// between reads a whole number.
+func between(least, most int64) reader[int] {
 	return func(key *tomltree.Key) (int, error) {
 		number, isWhole := key.Value.(int64)
-		if !isWhole || number < 1 || number > most {
-			return 0, key.Errorf("must be a whole number from 1 to %d, without quotes", most)
+		if !isWhole || number < least || number > most {
+			return 0, key.Errorf("must be a whole number from %d to %d, without quotes", least, most)
 		}
 		return int(number), nil
 	}
+}
+
+// each reads a table whose keys are names that the operator chooses.
+func each(read func(*tomltree.Key) error) func(*tomltree.Key) error {
+	return func(key *tomltree.Key) error { return key.Each(read) }
+}
+
+func verbatim(word string) (string, error) { return word, nil }
+
+// choice parses one of a few words, in any case.
+func choice[Word ~string](kind string, valid ...Word) parser[Word] {
+	return func(text string) (Word, error) {
+		word, err := oneOf(strings.ToLower(text), kind, asStrings(valid))
+		return Word(word), err
+	}
+}
+
+func oneOf(word, kind string, valid []string) (string, error) {
+	const fewEnoughToList = 8
+	if slices.Contains(valid, word) {
+		return word, nil
+	}
+	problem := fmt.Sprintf("unknown %s %.64q", kind, word)
+	if len(valid) > fewEnoughToList || tomltree.Suggest(word, valid) != "" {
+		problem += fmt.Sprintf("; the nearest is %q", tomltree.Nearest(word, valid))
+	}
+	if len(valid) <= fewEnoughToList {
+		problem += " (valid: " + strings.Join(valid, ", ") + ")"
+	}
+	return "", errors.New(problem)
 }

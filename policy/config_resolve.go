@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -29,7 +28,8 @@ func (d *draft) resolve() *Config {
 		own.standard = cmp.Or(own.standard, d.menu.standard)
 		config.namespaces[namespace] = own
 	}
-	names, chains := slices.Sorted(maps.Keys(d.profiles)), map[string][]string{}
+	names := sortedKeys(d.profiles)
+	chains := map[string][]string{}
 	for _, name := range names {
 		layers, chain, err := d.lineage(name)
 		chains[name] = chain
@@ -82,13 +82,15 @@ func (d *draft) lineage(name string) (layers []layer, chain []string, _ error) {
 			circle := strings.Join(append(chain, name), " → ")
 			return nil, chain, last.key.Errorf("profiles extend each other in a circle: %s", circle)
 		}
-		if chain = append(chain, name); len(chain) > maxAncestors+1 {
+		chain = append(chain, name)
+		if len(chain) > maxAncestors+1 {
 			return nil, chain, last.key.Errorf("%s has more than %d ancestors", chain[0], maxAncestors)
 		}
 		layers = slices.Concat(d.profiles[name], layers)
 		var extends *reference
 		for _, l := range d.profiles[name] {
-			if extends = cmp.Or(l.extends, extends); l.extends != nil && (!l.isBuiltIn || last == nil) {
+			extends = cmp.Or(l.extends, extends)
+			if l.extends != nil && (!l.isBuiltIn || last == nil) {
 				last = l.extends // an error names a line that the operator can change
 			}
 		}
@@ -111,17 +113,20 @@ func (l layer) applyTo(p *Profile) error {
 		ceiling, hasCeiling := l.ceilings[kind.key]
 		limitNow, ceilingNow := kind.in(&p.Limits), kind.in(&p.Ceilings)
 		if hasLimit && hasCeiling && kind.exceeds(limit.value, ceiling.value) && !isShare(ceiling) {
-			return ceiling.key.Errorf("%s is below the limit of %s on line %d", kind.format(ceiling.value), kind.format(limit.value), limit.key.Line)
+			const format = "%s is below the limit of %s on line %d"
+			return ceiling.key.Errorf(format, kind.format(ceiling.value), kind.format(limit.value), limit.key.Line)
 		}
 		if hasCeiling {
-			if *ceilingNow = ceiling.value; kind.exceeds(*limitNow, ceiling.value) {
+			*ceilingNow = ceiling.value
+			if kind.exceeds(*limitNow, ceiling.value) {
 				*limitNow = ceiling.value
 			}
 		}
 		if hasLimit {
 			// A budget that was not there before is its own ceiling, or any container could ask for none.
 			isNew := kind.isBudget() && *limitNow == 0 && !hasCeiling
-			if *limitNow = limit.value; isNew || kind.exceeds(limit.value, *ceilingNow) {
+			*limitNow = limit.value
+			if isNew || kind.exceeds(limit.value, *ceilingNow) {
 				*ceilingNow = limit.value
 			}
 		}

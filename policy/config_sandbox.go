@@ -3,7 +3,6 @@ package policy
 import (
 	"hardened/internal/codes"
 	"hardened/policy/internal/tomltree"
-	"maps"
 	"net/url"
 	"path"
 	"slices"
@@ -64,8 +63,8 @@ var strictProfiles = []string{"adversarial", "black", "compile", "gray", "judge"
 
 func defaultSandbox(node Node) Sandbox {
 	return Sandbox{
-		Toolchain: "/", Warm: 2, Concurrency: max(int(node.Size.MilliCPUs/500), 2), Queue: 64, Sandboxes: 64, IdleTime: 5 * time.Minute,
-		Languages: builtinLanguages(),
+		Toolchain: "/", Warm: 2, Concurrency: max(int(node.Size.MilliCPUs/500), 2), Queue: 64,
+		Sandboxes: 64, IdleTime: 5 * time.Minute, Languages: builtinLanguages(),
 	}
 }
 
@@ -89,7 +88,8 @@ func (s Sandbox) Choices() []string {
 
 // ChooseForSandbox returns the profile that a caller of the service names. The error is a [Refusal].
 func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
-	name, choices := strings.ToLower(name), c.sandbox.Choices()
+	name = strings.ToLower(name)
+	choices := c.sandbox.Choices()
 	if slices.Contains(choices, name) {
 		return c.ProfileFor(Caller{Kind: SandboxCaller}, name)
 	}
@@ -102,20 +102,18 @@ func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
 
 func (d *draft) sandboxReaders() tomltree.Readers {
 	s := &d.sandbox
+	ground := choice("ground", SuspiciousSource, AmbiguousSource, MaliciousSource, UnassessedSource)
 	return tomltree.Readers{
-		"profiles": func(key *tomltree.Key) (err error) {
-			s.Profiles, err = tomltree.List(key, func(name string) (string, error) { return d.refer(key, name).name, nil })
-			return err
-		},
+		"profiles":    into(&s.Profiles, d.readProfileNames),
 		"toolchain":   into(&s.Toolchain, text(parseToolchain)),
-		"warm":        into(&s.Warm, noneOrUpTo(maxSandboxes)),
-		"concurrency": into(&s.Concurrency, upTo(maxSandboxes)),
-		"queue":       into(&s.Queue, noneOrUpTo(maxSandboxes)),
-		"sandboxes":   into(&s.Sandboxes, noneOrUpTo(maxSandboxes)),
+		"warm":        into(&s.Warm, between(0, maxSandboxes)),
+		"concurrency": into(&s.Concurrency, between(1, maxSandboxes)),
+		"queue":       into(&s.Queue, between(0, maxSandboxes)),
+		"sandboxes":   into(&s.Sandboxes, between(0, maxSandboxes)),
 		"idle_time":   into(&s.IdleTime, text(ParseDuration)),
-		"reject":      into(&s.Reject, list(parseGround)),
+		"reject":      into(&s.Reject, list(ground)),
 		"model":       into(&s.Model, readModel),
-		"languages":   func(key *tomltree.Key) error { return key.Each(d.readLanguage) },
+		"languages":   each(d.readLanguage),
 	}
 }
 
@@ -128,7 +126,7 @@ func (d *draft) readSandbox(table *tomltree.Key) error {
 		return table.Errorf("to reject what is %q, a model must say so: add [sandbox.model]", MaliciousSource)
 	}
 	owners := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(s.Languages)) {
+	for _, name := range sortedKeys(s.Languages) {
 		for _, extension := range s.Languages[name].Extensions {
 			if other, isTaken := owners[extension]; isTaken && other != name {
 				return table.Errorf("the languages %s and %s both have the extension %s", other, name, extension)
@@ -139,16 +137,6 @@ func (d *draft) readSandbox(table *tomltree.Key) error {
 	return nil
 }
 
-func noneOrUpTo(most int64) func(*tomltree.Key) (int, error) {
-	return func(key *tomltree.Key) (int, error) {
-		number, isWhole := key.Value.(int64)
-		if !isWhole || number < 0 || number > most {
-			return 0, key.Errorf("must be a whole number from 0 to %d, without quotes", most)
-		}
-		return int(number), nil
-	}
-}
-
 func parseToolchain(text string) (string, error) {
 	if path.Clean(text) == "/" {
 		return "/", nil
@@ -156,27 +144,31 @@ func parseToolchain(text string) (string, error) {
 	return parseHostPath(text)
 }
 
-func parseGround(text string) (Ground, error) {
-	ground, err := oneOf(strings.ToLower(text), "ground", []string{string(SuspiciousSource), string(AmbiguousSource), string(MaliciousSource), string(UnassessedSource)})
-	return Ground(ground), err
+func (m *Model) readers() tomltree.Readers {
+	return tomltree.Readers{
+		"url":        into(&m.URL, anyText),
+		"model":      into(&m.Name, anyText),
+		"key_file":   into(&m.KeyFile, text(parseTokenFile)),
+		"timeout":    into(&m.Timeout, text(ParseDuration)),
+		"plain_json": into(&m.PlainJSON, boolean),
+	}
 }
 
-func modelReaders(model *Model) tomltree.Readers {
-	return tomltree.Readers{
-		"url": into(&model.URL, (*tomltree.Key).Text), "model": into(&model.Name, (*tomltree.Key).Text),
-		"key_file": into(&model.KeyFile, text(parseTokenFile)), "timeout": into(&model.Timeout, text(ParseDuration)),
-		"plain_json": into(&model.PlainJSON, (*tomltree.Key).Switch),
+// read returns the model's URL. The error for an incomplete table begins with needs.
+func (m *Model) read(table *tomltree.Key, needs string) (*url.URL, error) {
+	if err := table.Read(m.readers()); err != nil {
+		return nil, err
 	}
+	base, err := url.Parse(m.URL)
+	if err != nil || defaultPorts[base.Scheme] == "" || base.Host == "" || base.User != nil || m.Name == "" {
+		const format = `%s a model and a url, such as "http://127.0.0.1:11434/v1"; a key goes in key_file`
+		return nil, table.Errorf(format, needs)
+	}
+	return base, nil
 }
 
 func readModel(table *tomltree.Key) (Model, error) {
 	model := Model{Timeout: defaultModelTimeout}
-	if err := table.Read(modelReaders(&model)); err != nil {
-		return model, err
-	}
-	base, err := url.Parse(model.URL)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || model.Name == "" {
-		return model, table.Errorf(`needs a model and a url, such as "http://127.0.0.1:11434/v1"; a key goes in key_file`)
-	}
-	return model, nil
+	_, err := model.read(table, "needs")
+	return model, err
 }

@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// Language says how the sandbox service builds and runs one source file. docs/sandbox.md lists the placeholders that its commands may have.
+// Language says how the sandbox service builds and runs one source file.
+// docs/sandbox.md lists the placeholders that its commands may have.
 type Language struct {
 	Extensions []string `json:"extensions"`
 	// Source is the name under which the file is saved.
@@ -28,35 +29,47 @@ type Language struct {
 	Limits         Allowance `json:"limits,omitzero"`
 }
 
-func newLanguage() Language { return Language{CompileProfile: "compile", Profile: "judge"} }
+const (
+	compileProfile = "compile"
+	runProfile     = "judge"
+)
 
 func builtinLanguages() map[string]Language {
-	words := strings.Fields
 	define := func(extensions, source, compile, artefacts, run string) Language {
-		l := newLanguage()
-		l.Extensions, l.Source, l.Compile, l.Artefacts, l.Run = words(extensions), source, words(compile), words(artefacts), words(run)
-		return l
+		return Language{
+			Extensions: strings.Fields(extensions), Source: source, Compile: strings.Fields(compile),
+			Artefacts: strings.Fields(artefacts), Run: strings.Fields(run),
+			CompileProfile: compileProfile, Profile: runProfile,
+		}
 	}
+	const gccFlags = " -O2 -pipe -Wall -o main {source} {crash_handler}"
 	// The JVM cannot see its cgroup, and would size itself for the whole node.
 	java := define(".java", "{name}.java",
-		"javac -J-Xmx{memory_kib}k -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -J-XX:-UsePerfData -encoding UTF-8 {source}", "*.class",
-		"java -Xms16m -Xmx{memory_kib}k -Xss{stack_kib}k -XX:+UseSerialGC -XX:-UsePerfData -cp . {name}")
-	java.NamePatterns = []string{`(?m)^public\s+(?:final\s+)?class\s+(\w+)`, `(?ms).*^(?:final\s+)?class\s+(\w+).*?\bvoid\s+main\b`}
+		"javac -J-Xmx{memory_kib}k -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -J-XX:-UsePerfData "+
+			"-encoding UTF-8 {source}",
+		"*.class", "java -Xms16m -Xmx{memory_kib}k -Xss{stack_kib}k -XX:+UseSerialGC -XX:-UsePerfData -cp . {name}")
+	java.NamePatterns = []string{
+		`(?m)^public\s+(?:final\s+)?class\s+(\w+)`,
+		`(?ms).*^(?:final\s+)?class\s+(\w+).*?\bvoid\s+main\b`,
+	}
 
 	// Go comes with no compiled library, and building its runtime takes seconds.
 	golang := define(".go", "main.go", "go build -o main {source}", "main", "./main")
-	golang.Prepare = words("go build bufio container/heap container/list fmt sort strings")
+	golang.Prepare = strings.Fields("go build bufio container/heap container/list fmt sort strings")
 
 	// A script is made of other programs, which judge forbids.
 	shell := define(".sh", "main.sh", "", "", "bash {source}")
-	shell.Profile, shell.Limits = "adversarial", Allowance{Memory: 256 << 20, CPUMS: 2000, WallMS: 10_000}
+	shell.Profile = "adversarial"
+	shell.Limits = Allowance{Memory: 256 << 20, CPUMS: 2000, WallMS: 10_000}
 
 	return map[string]Language{
-		"c":          define(".c", "main.c", "gcc -O2 -pipe -Wall -o main {source} {crash_handler} -lm", "main", "./main"),
-		"cpp":        define(".cpp .cc .cxx", "main.cpp", "g++ -std=gnu++20 -O2 -pipe -Wall -o main {source} {crash_handler}", "main", "./main"),
+		"c":          define(".c", "main.c", "gcc"+gccFlags+" -lm", "main", "./main"),
+		"cpp":        define(".cpp .cc .cxx", "main.cpp", "g++ -std=gnu++20"+gccFlags, "main", "./main"),
 		"python":     define(".py", "main.py", "", "", "python3 -B {source}"),
 		"javascript": define(".js", "main.js", "", "", "node --stack-size={stack_kib} {source}"),
-		"java":       java, "go": golang, "shell": shell,
+		"java":       java,
+		"go":         golang,
+		"shell":      shell,
 	}
 }
 
@@ -67,13 +80,13 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 	}
 	l, isBuiltIn := d.sandbox.Languages[table.Name]
 	if !isBuiltIn {
-		l = newLanguage()
+		l = Language{CompileProfile: compileProfile, Profile: runProfile}
 	}
 	profile := func(key *tomltree.Key) (string, error) {
 		name, err := key.Text()
 		return d.refer(key, name).name, err
 	}
-	command := list(func(word string) (string, error) { return word, nil })
+	command := list(verbatim)
 	err := table.Read(tomltree.Readers{
 		"extensions":      into(&l.Extensions, list(parseExtension)),
 		"source":          into(&l.Source, text(parseFileName)),
@@ -90,7 +103,8 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 	case err != nil:
 		return err
 	case l.Source == "" || len(l.Run) == 0:
-		return table.Errorf(`a language needs source and run, such as source = "main.rb" and run = ["ruby", "{source}"]`)
+		return table.Errorf("a language needs source and run, " +
+			`such as source = "main.rb" and run = ["ruby", "{source}"]`)
 	case len(l.Compile) > 0 && len(l.Artefacts) == 0:
 		return table.Errorf(`compile needs artefacts, the files that it makes, such as ["main"]`)
 	}
@@ -100,7 +114,8 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 
 func (d *draft) readAllowance(language string, table *tomltree.Key, allowance *Allowance) error {
 	settings := map[string]setting{}
-	all, readers := d.limitReaders(settings), tomltree.Readers{}
+	all := d.limitReaders(settings)
+	readers := tomltree.Readers{}
 	for key := range allowance.byKey() {
 		readers[key] = all[key]
 	}

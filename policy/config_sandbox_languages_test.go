@@ -16,7 +16,9 @@ func TestABuiltInLanguageLimitNeverExceedsTheProfiles(t *testing.T) {
 		"profiles.default.limits.cpu_time='1s'": {256 << 20, 1000, 10_000},
 		shell + "profile = 'black'":             {50 << 20, 2000, 10_000},
 		// What the operator wrote for the language holds, even if it is the built-in value.
-		profile + "limits = { memory = '64m', cpu_time = '1s' }" + shell + "limits.memory = '256m'": {256 << 20, 1000, 10_000},
+		profile + "limits = { memory = '64m', cpu_time = '1s' }" + shell + "limits.memory = '256m'": {
+			256 << 20, 1000, 10_000,
+		},
 		shell + "limits.cpu_time = 'none'": {256 << 20, 0, 10_000},
 	} {
 		config := parse(t, text)

@@ -33,7 +33,8 @@ func (a Allowance) each(visit func(limit, int64) error) error {
 	return nil
 }
 
-// Tighten returns what a caller has asked for, laid over the allowance and the profile's limits. For more than those, the error is a [Refusal].
+// Tighten returns what a caller has asked for, laid over the allowance and the profile's limits.
+// For more than those, the error is a [Refusal].
 func (a Allowance) Tighten(asked Allowance, p *Profile) (Allowance, error) {
 	standard := a.over(p.Limits)
 	err := asked.each(func(l limit, value int64) error {
@@ -55,7 +56,9 @@ func (a Allowance) Tighten(asked Allowance, p *Profile) (Allowance, error) {
 const onlyTightens = "a caller can only tighten a sandbox, and this one has "
 
 func (a Allowance) over(limits Limits) Limits {
-	limits.Memory, limits.CPUMS, limits.WallMS = cmp.Or(a.Memory, limits.Memory), cmp.Or(a.CPUMS, limits.CPUMS), cmp.Or(a.WallMS, limits.WallMS)
+	limits.Memory = cmp.Or(a.Memory, limits.Memory)
+	limits.CPUMS = cmp.Or(a.CPUMS, limits.CPUMS)
+	limits.WallMS = cmp.Or(a.WallMS, limits.WallMS)
 	return limits
 }
 

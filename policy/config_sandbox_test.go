@@ -21,7 +21,12 @@ func TestSandboxesChooseAmongTheStrictProfilesOrThoseListed(t *testing.T) {
 	if profile, err := listed.ChooseForSandbox("AGENT"); err != nil || profile.Name != "agent" {
 		t.Errorf("got %v", err)
 	}
-	if _, err := listed.ChooseForSandbox("judge"); !strings.Contains(fmt.Sprint(err), `set profiles = ["agent", "judge"] under [sandbox]`) {
+	if _, err := listed.ChooseForSandbox(
+		"judge",
+	); !strings.Contains(
+		fmt.Sprint(err),
+		`set profiles = ["agent", "judge"] under [sandbox]`,
+	) {
 		t.Errorf("got %v", err)
 	}
 	if _, err := parse(t, "sandbox.profiles = []").ChooseForSandbox("judge"); err == nil {
@@ -32,7 +37,11 @@ func TestSandboxesChooseAmongTheStrictProfilesOrThoseListed(t *testing.T) {
 func TestALanguageIsChangedKeyByKey(t *testing.T) {
 	want := builtinLanguages()["shell"]
 	want.Run, want.Limits.CPUMS = []string{"dash", "{source}"}, 500
-	got := parse(t, "[sandbox.languages.shell]\nrun = ['dash', '{source}']\nlimits.cpu_time = '500ms'").Sandbox().Languages
+	got := parse(
+		t,
+		"[sandbox.languages.shell]\nrun = ['dash', '{source}']\nlimits.cpu_time = '500ms'",
+	).Sandbox().
+		Languages
 	if !reflect.DeepEqual(got["shell"], want) || len(got) != 7 {
 		t.Errorf("got %+v", got)
 	}
@@ -66,7 +75,14 @@ func TestMistakesUnderSandboxAreNamed(t *testing.T) {
 		`languages.python.limits.tasks = 99`:           "unknown key",
 		`languages.java.name_patterns = ['class \w+']`: "needs a group",
 	} {
-		if _, err := ParseConfig("config.toml", []byte("[sandbox]\n"+text), testNode); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := ParseConfig(
+			"config.toml",
+			[]byte("[sandbox]\n"+text),
+			testNode,
+		); !strings.Contains(
+			fmt.Sprint(err),
+			want,
+		) {
 			t.Errorf("%s: want %q, got %v", text, want, err)
 		}
 	}
@@ -76,7 +92,11 @@ func TestACallerCanOnlyTighten(t *testing.T) {
 	config := parse(t, "")
 	judge, white := config.profiles["judge"], config.profiles["white"]
 	language := Allowance{Memory: 512 << 20, CPUMS: 1000}
-	if got, err := language.Tighten(Allowance{Memory: 300 << 20, WallMS: 5}, judge); err != nil || got != (Allowance{300 << 20, 1000, 5}) {
+	if got, err := language.Tighten(
+		Allowance{Memory: 300 << 20, WallMS: 5},
+		judge,
+	); err != nil ||
+		got != (Allowance{300 << 20, 1000, 5}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := (Allowance{}).Tighten(Allowance{CPUMS: 1 << 40}, white); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hardened/internal/codes"
 	"hardened/policy/internal/tomltree"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -45,7 +44,7 @@ func (c *Config) Mistakes() []Mistake {
 	var all []Mistake
 	for _, cause := range c.draft.mistakes {
 		mistake := Mistake{Problem: cause, IsInAudit: slices.Contains(c.draft.auditMistakes, cause)}
-		for _, name := range slices.Sorted(maps.Keys(c.draft.stopped)) {
+		for _, name := range sortedKeys(c.draft.stopped) {
 			if slices.Contains(c.draft.stopped[name], cause) {
 				mistake.Profiles = append(mistake.Profiles, name)
 			}
@@ -86,15 +85,6 @@ func (d *draft) stop(profile string, cause error) {
 	d.stopped[profile] = appendNew(d.stopped[profile], cause.Error())
 }
 
-func appendNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
 // readOwnTable reads the table of a profile or a namespace, and returns its first mistake.
 // It goes on past that, so that the profiles which the table names still count as used.
 func (d *draft) readOwnTable(table *tomltree.Key, readers tomltree.Readers) error {
@@ -117,8 +107,7 @@ func hidesOtherTables(table *tomltree.Key, own tomltree.Readers) bool {
 	found := table.Name == "default_profile"
 	walk(table.Value, nil, func(path []string, value any) {
 		name := path[len(path)-1]
-		_, isTable := value.(map[string]any)
-		isForTop := name == "default_profile" || isTable && (name == "profiles" || name == "namespaces")
+		isForTop := name == "default_profile" || isTable(value) && (name == "profiles" || name == "namespaces")
 		found = found || isForTop && own[name] == nil
 	})
 	return found
@@ -148,6 +137,11 @@ func (d *draft) unresolvedSecrets() []string {
 		})
 	}
 	return files
+}
+
+func isTable(value any) bool {
+	_, ok := value.(map[string]any)
+	return ok
 }
 
 // walk visits every key below a value as it was written, valid or not.

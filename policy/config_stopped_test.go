@@ -38,7 +38,8 @@ func inNamespace(name string) map[string]string { return map[string]string{names
 
 func TestAMistakeStopsItsProfileAndItsHeirsAlone(t *testing.T) {
 	for text, want := range map[string]string{
-		"profiles.a.limits.memroy = '1GiB'":                          `1.toml:1: profiles.a.limits.memroy: unknown key; the nearest`,
+		"profiles.a.limits.memroy = '1GiB'": `1.toml:1: profiles.a.limits.memroy: ` +
+			`unknown key; the nearest`,
 		"profiles.a.limits.memory = 'much'":                          "is not a size",
 		"profiles.a.extends = 'nobody'":                              `there is no profile "nobody"`,
 		"profiles.a.extends = 5":                                     "must be a string",
@@ -60,7 +61,8 @@ func TestAMistakeStopsItsProfileAndItsHeirsAlone(t *testing.T) {
 					t.Errorf("%s: got %v, %v", name, p, err)
 				}
 			}
-			if stopped := config.Mistakes()[0].Profiles; !slices.Contains(stopped, "a") || !slices.Contains(stopped, "heir") {
+			if stopped := config.Mistakes()[0].Profiles; !slices.Contains(stopped, "a") ||
+				!slices.Contains(stopped, "heir") {
 				t.Errorf("got %v", config.Mistakes())
 			}
 		})
@@ -94,7 +96,8 @@ func TestABrokenChangeNeverLeavesTheLooserProfile(t *testing.T) {
 		}
 	}
 	for _, text := range []string{
-		"profiles.default.limits.memroy = 1", "profiles.defualt = {}", "profiles.limits.tasks = 20", "profiles.'default ' = {}",
+		"profiles.default.limits.memroy = 1", "profiles.defualt = {}", "profiles.limits.tasks = 20",
+		"profiles.'default ' = {}",
 	} {
 		config := load(t, filesOf("selectable = ['debug']", text))
 		expectRefusal(t, "1.toml:1")(config.Choose("", nil))
@@ -108,7 +111,8 @@ func TestABrokenChangeNeverLeavesTheLooserProfile(t *testing.T) {
 
 func TestAMistakeInANamespaceStopsThatNamespace(t *testing.T) {
 	for _, text := range []string{
-		"namespaces.n.defualt_profile = 'judge'", "namespaces.n.default_profile = ''", "namespaces.n.default_profile = 1",
+		"namespaces.n.defualt_profile = 'judge'", "namespaces.n.default_profile = ''",
+		"namespaces.n.default_profile = 1",
 		"namespaces.n.default_profile = 'jugde'", "namespaces.n = 1", "namespaces.m = {}\nnamespaces.n = {a = 1}",
 	} {
 		config := load(t, filesOf("", text))

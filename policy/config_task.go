@@ -19,37 +19,40 @@ const (
 	maxPattern    = 1024
 )
 
+var (
+	readPrograms = atMost(maxPaths, parseProgram)
+	readWritable = atMost(maxPaths, parseWritable)
+)
+
 func (l *layer) filesystemReaders() tomltree.Readers {
-	modes := []string{string(FilesystemWritable), string(FilesystemTempOnly), string(FilesystemReadOnly), string(FilesystemBlocked)}
-	mode := func(text string) (FilesystemMode, error) {
-		mode, err := oneOf(strings.ToLower(text), "mode", modes)
-		return FilesystemMode(mode), err
-	}
-	kills := func(text string) (bool, error) {
-		action, err := oneOf(strings.ToLower(text), "action", []string{"deny", "kill"})
+	mode := text(choice("mode", FilesystemWritable, FilesystemTempOnly, FilesystemReadOnly, FilesystemBlocked))
+	kills := text(func(word string) (bool, error) {
+		action, err := choice("action", "deny", "kill")(word)
 		return action == "kill", err
-	}
+	})
 	return tomltree.Readers{
-		"mode": assign(l, text(mode), func(p *Profile) *FilesystemMode { return &p.Filesystem.Mode }),
-		"writable": func(key *tomltree.Key) error {
-			l.checks = append(l.checks, func(p *Profile) error {
-				if path, entry := p.writableAmongPrograms(); path != "" {
-					return key.Errorf("%s cannot be writable, as the profile %s lists %q as programs, which makes it read-only; list less there", path, p.Name, entry)
-				}
-				return nil
-			})
-			return assign(l, atMost(maxPaths, parseWritable), func(p *Profile) *[]string { return &p.Filesystem.Writable })(key)
-		},
-		"on_write": func(key *tomltree.Key) error {
-			l.checks = append(l.checks, func(p *Profile) error {
-				if p.Filesystem.KillsOnWrite && !p.Filesystem.IsRestricted() {
-					return key.Errorf(`it would never kill, as the mode of the profile %s is "writable"; change that, or give it on_write = "deny"`, p.Name)
-				}
-				return nil
-			})
-			return assign(l, text(kills), func(p *Profile) *bool { return &p.Filesystem.KillsOnWrite })(key)
-		},
+		"mode": assign(l, mode, func(p *Profile) *FilesystemMode { return &p.Filesystem.Mode }),
+		"writable": l.checked((*Profile).checkWritable,
+			assign(l, readWritable, func(p *Profile) *[]string { return &p.Filesystem.Writable })),
+		"on_write": l.checked((*Profile).checkOnWrite,
+			assign(l, kills, func(p *Profile) *bool { return &p.Filesystem.KillsOnWrite })),
 	}
+}
+
+func (p *Profile) checkWritable() error {
+	if path, entry := p.writableAmongPrograms(); path != "" {
+		return fmt.Errorf("%s cannot be writable, as the profile %s lists %q as programs, which makes it read-only; "+
+			"list less there", path, p.Name, entry)
+	}
+	return nil
+}
+
+func (p *Profile) checkOnWrite() error {
+	if p.Filesystem.KillsOnWrite && !p.Filesystem.IsRestricted() {
+		return fmt.Errorf(`it would never kill, as the mode of the profile %s is "writable"; `+
+			`change that, or give it on_write = "deny"`, p.Name)
+	}
+	return nil
 }
 
 // writableAmongPrograms finds a writable path inside a folder of programs that is not itself writable.
@@ -60,9 +63,9 @@ func (p *Profile) writableAmongPrograms() (writable, entry string) {
 	}
 	for _, entry := range entries {
 		folder, isFolder := strings.CutSuffix(entry, "/**")
-		i := slices.IndexFunc(p.Filesystem.Writable, func(path string) bool { return paths.IsAtOrBelow(path, folder) })
-		if isFolder && i >= 0 && !p.Filesystem.Lists(folder) {
-			return p.Filesystem.Writable[i], entry
+		inside, ok := first(p.Filesystem.Writable, func(path string) bool { return paths.IsAtOrBelow(path, folder) })
+		if isFolder && ok && !p.Filesystem.Lists(folder) {
+			return inside, entry
 		}
 	}
 	return "", ""
@@ -70,22 +73,24 @@ func (p *Profile) writableAmongPrograms() (writable, entry string) {
 
 func (l *layer) detectionReaders() tomltree.Readers {
 	return tomltree.Readers{
-		"window":         assign(l, text(ParseDuration), func(p *Profile) *time.Duration { return &p.Detection.Window }),
-		"patterns":       assign(l, upTo(100), func(p *Profile) *int { return &p.Detection.Patterns }),
-		"denials":        assign(l, upTo(10000), func(p *Profile) *int { return &p.Detection.Denials }),
-		"watched_calls":  assign(l, upTo(1000), func(p *Profile) *int { return &p.Detection.WatchedCalls }),
-		"memory_percent": assign(l, upTo(100), func(p *Profile) *int { return &p.Detection.MemoryPercent }),
-		"exec_percent":   assign(l, upTo(100), func(p *Profile) *int { return &p.Detection.ExecPercent }),
-		"kill_on_memory": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Detection.KillsOnMemory }),
+		"patterns":       assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.Patterns }),
+		"denials":        assign(l, between(1, 10000), func(p *Profile) *int { return &p.Detection.Denials }),
+		"watched_calls":  assign(l, between(1, 1000), func(p *Profile) *int { return &p.Detection.WatchedCalls }),
+		"memory_percent": assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.MemoryPercent }),
+		"exec_percent":   assign(l, between(1, 100), func(p *Profile) *int { return &p.Detection.ExecPercent }),
+		"kill_on_memory": assign(l, boolean, func(p *Profile) *bool { return &p.Detection.KillsOnMemory }),
+
+		"window": assign(l, text(ParseDuration), func(p *Profile) *time.Duration { return &p.Detection.Window }),
 	}
 }
 
 func (l *layer) outputReaders() tomltree.Readers {
 	return tomltree.Readers{
-		"filter": assign(l, (*tomltree.Key).Switch, func(p *Profile) *bool { return &p.Output.Filter }),
+		"filter": assign(l, boolean, func(p *Profile) *bool { return &p.Output.Filter }),
 		"redact": func(key *tomltree.Key) error {
 			l.edits = append(l.edits, func(p *Profile) { p.Output.Filter = true }) // a later key may still turn it off
-			return assign(l, atMost(maxValidators, parseRegexp), func(p *Profile) *[]string { return &p.Output.Redact })(key)
+			patterns := atMost(maxValidators, parseRegexp)
+			return assign(l, patterns, func(p *Profile) *[]string { return &p.Output.Redact })(key)
 		},
 	}
 }
@@ -99,19 +104,15 @@ func (l *layer) readTool(table *tomltree.Key) error {
 	tool := func(p *Profile) *Tool {
 		i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Name == name })
 		if i < 0 {
-			i, p.Tools = len(p.Tools), append(p.Tools, Tool{Name: name})
+			i = len(p.Tools)
+			p.Tools = append(p.Tools, Tool{Name: name})
 		}
 		return &p.Tools[i]
 	}
-	l.checks = append(l.checks, func(p *Profile) error {
-		if err := p.checkTool(tool(p), p.Name == l.key.Name); err != nil {
-			return table.Errorf("%v", err)
-		}
-		return nil
-	})
+	l.check(table, func(p *Profile) error { return p.checkTool(tool(p), p.Name == l.key.Name) })
 	return table.Read(tomltree.Readers{
-		"programs":  assign(l, atMost(maxPaths, parseProgram), func(p *Profile) *[]string { return &tool(p).Programs }),
-		"writable":  assign(l, atMost(maxPaths, parseWritable), func(p *Profile) *[]string { return &tool(p).Writable }),
+		"programs":  assign(l, readPrograms, func(p *Profile) *[]string { return &tool(p).Programs }),
+		"writable":  assign(l, readWritable, func(p *Profile) *[]string { return &tool(p).Writable }),
 		"arguments": assign(l, readValidators, func(p *Profile) *[]Validator { return &tool(p).Arguments }),
 		"allow": assign(l, func(key *tomltree.Key) ([]Destination, error) {
 			allowed, err := destinations(ParseDestinations)(key)
@@ -133,7 +134,8 @@ func (p *Profile) checkTool(tool *Tool, isOwn bool) error {
 		possible = append(possible, mock.Host)
 	}
 	for _, d := range tool.Allow {
-		if isOwn && p.Network.Mode == NetworkAllowlist && len(Tool{Allow: []Destination{d}}.Narrow(Egress{Network: Network{Allow: possible}}).Allow) == 0 {
+		overlaps := anyCovers(possible, d) || slices.ContainsFunc(possible, d.Covers)
+		if isOwn && p.Network.Mode == NetworkAllowlist && !overlaps {
 			return fmt.Errorf("a scope only narrows, and nothing under [profiles.%s.network] allows %s", p.Name, d)
 		}
 	}
@@ -143,9 +145,10 @@ func (p *Profile) checkTool(tool *Tool, isOwn bool) error {
 func readValidators(key *tomltree.Key) ([]Validator, error) {
 	return tomltree.Tables(key, maxValidators, func(table *tomltree.Key) (v Validator, err error) {
 		err = table.Read(tomltree.Readers{
-			"one_of":  into(&v.OneOf, atMost(maxPaths, func(word string) (string, error) { return word, nil })),
-			"pattern": into(&v.Pattern, text(parseRegexp)), "under": into(&v.Under, text(parseContainerPath)),
-			"repeat": into(&v.Repeats, (*tomltree.Key).Switch),
+			"one_of":  into(&v.OneOf, atMost(maxPaths, verbatim)),
+			"pattern": into(&v.Pattern, text(parseRegexp)),
+			"under":   into(&v.Under, text(parseContainerPath)),
+			"repeat":  into(&v.Repeats, boolean),
 		})
 		if err == nil && len(v.OneOf) == 0 && v.Pattern == "" && v.Under == "" {
 			err = table.Errorf("a validator needs one_of, pattern or under")

@@ -15,7 +15,10 @@ import (
 )
 
 var testNode = Node{
-	Arch: "amd64", Size: Limits{Memory: 16 << 30, MilliCPUs: 8000, Tasks: 32768, OpenFiles: 1 << 20}, MaxOpenFiles: 1 << 20, MinOOMScore: -1000,
+	Arch:         "amd64",
+	Size:         Limits{Memory: 16 << 30, MilliCPUs: 8000, Tasks: 32768, OpenFiles: 1 << 20},
+	MaxOpenFiles: 1 << 20,
+	MinOOMScore:  -1000,
 }
 
 type fataler interface {
@@ -40,12 +43,20 @@ func TestBuiltInProfilesKeepTheirPromisedValues(t *testing.T) {
 		Ceilings:   Limits{Memory: 12 << 30, MilliCPUs: 8000, Tasks: 24576, OpenFiles: 524288},
 		Network:    Network{Mode: NetworkAllowlist},
 		Filesystem: Filesystem{Mode: FilesystemWritable},
-		Detection:  Detection{Window: time.Minute, Patterns: 3, Denials: 20, WatchedCalls: 4, MemoryPercent: 90, ExecPercent: 80},
+		Detection: Detection{
+			Window:        time.Minute,
+			Patterns:      3,
+			Denials:       20,
+			WatchedCalls:  4,
+			MemoryPercent: 90,
+			ExecPercent:   80,
+		},
 	}
 	if got := config.profiles["default"]; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	if debug := config.profiles["debug"]; debug.Limits != want.Limits || !strings.Contains(fmt.Sprint(debug.Permit.Syscalls), "ptrace personality") {
+	if debug := config.profiles["debug"]; debug.Limits != want.Limits ||
+		!strings.Contains(fmt.Sprint(debug.Permit.Syscalls), "ptrace personality") {
 		t.Errorf("got %+v", debug)
 	}
 	small := testNode
@@ -57,7 +68,13 @@ func TestBuiltInProfilesKeepTheirPromisedValues(t *testing.T) {
 
 func TestExampleConfigChangesNoProfileAndItsCommentsAreValid(t *testing.T) {
 	builtin := parse(t, "")
-	if example := parse(t, hardened.ExampleConfig()); !reflect.DeepEqual(example.profiles, builtin.profiles) || fmt.Sprint(example.Selectable()) != "[adversarial agent agent-gvisor black compile gray judge learn red white]" {
+	if example := parse(
+		t,
+		hardened.ExampleConfig(),
+	); !reflect.DeepEqual(example.profiles, builtin.profiles) ||
+		fmt.Sprint(
+			example.Selectable(),
+		) != "[adversarial agent agent-gvisor black compile gray judge learn red white]" {
 		t.Error("the example changes something")
 	}
 	uncommented := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(hardened.ExampleConfig(), "$1")
@@ -84,7 +101,14 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 		Network: Network{Mode: NetworkAllowlist, Allow: []Destination{
 			to("10.2.0.0/16", 6379), to("192.0.2.7/32", 80), to("192.0.2.7/32", 443), to("2001:db8::/32", 22),
 		}},
-		Permit:  Permit{[]string{"CAP_NET_RAW"}, []string{"unshare"}, []string{"/dev/fuse"}, []string{"/sys/kernel"}, []string{"uts"}, nil},
+		Permit: Permit{
+			[]string{"CAP_NET_RAW"},
+			[]string{"unshare"},
+			[]string{"/dev/fuse"},
+			[]string{"/sys/kernel"},
+			[]string{"uts"},
+			nil,
+		},
 		Require: Require{UserNamespace: true},
 	}
 	want.Filesystem, want.Detection = config.profiles["default"].Filesystem, config.profiles["default"].Detection
@@ -94,14 +118,38 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 	agents, api := config.profiles["agents"], []Destination{named("api.example.com", 443)}
 	if got, want := []any{agents.Network, agents.Credentials, agents.Require, agents.Permit}, []any{
 		Network{
-			Mode: NetworkAllowlist, Allow: []Destination{named("api.example.com", 80), api[0], named("*.example.org", 443)},
-			MayRequest: []Destination{named("*.example.net", 22)}, Private: []Pattern{"git.example.com"}, Unchecked: []Pattern{"app"},
-			Resolvers: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.53:53")}, Roots: []string{"/etc/company.pem"},
-			Mocks: []Mock{{named("bank.example", 443), "127.0.0.1:8443"}}, Rules: []RequestRule{{api, []string{"POST"}, []string{"/v1/**"}, "Weather"}},
+			Mode:  NetworkAllowlist,
+			Allow: []Destination{named("api.example.com", 80), api[0], named("*.example.org", 443)},
+			MayRequest: []Destination{
+				named("*.example.net", 22),
+			},
+			Private:   []Pattern{"git.example.com"},
+			Unchecked: []Pattern{"app"},
+			Resolvers: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.53:53")},
+			Roots:     []string{"/etc/company.pem"},
+			Mocks: []Mock{
+				{named("bank.example", 443), "127.0.0.1:8443"},
+			},
+			Rules: []RequestRule{{api, []string{"POST"}, []string{"/v1/**"}, "Weather"}},
 			Proxy: Proxy{"proxy.example.com:3128", "/etc/hardened/secrets/proxy"},
-			Judge: Judge{"https://llm.example/v1", "llm.example:443", "small", "/etc/hardened/secrets/judge", 5 * time.Second, false},
+			Judge: Judge{
+				"https://llm.example/v1",
+				"llm.example:443",
+				"small",
+				"/etc/hardened/secrets/judge",
+				5 * time.Second,
+				false,
+			},
 		},
-		[]Credential{{Env: "API_TOKEN", File: "/etc/hardened/secrets/api", Hosts: api, Header: "x-api-key", AllowOtherKeys: true}},
+		[]Credential{
+			{
+				Env:            "API_TOKEN",
+				File:           "/etc/hardened/secrets/api",
+				Hosts:          api,
+				Header:         "x-api-key",
+				AllowOtherKeys: true,
+			},
+		},
 		Require{NoPlainSecrets: true},
 		Permit{Variables: []string{"DB_PASSWORD"}},
 	}; !reflect.DeepEqual(got, want) {
@@ -116,9 +164,11 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 }
 
 func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
-	want := parse(t, "[profiles.a.limits]\nmemory = 536870912\ncpus = 0.5\n[profiles.a.permit]\ncapabilities = ['CAP_NET_RAW']").profiles["a"]
+	want := parse(t, "[profiles.a.limits]\nmemory = 536870912\ncpus = 0.5\n"+
+		"[profiles.a.permit]\ncapabilities = ['CAP_NET_RAW']").profiles["a"]
 	for _, size := range []string{"512m", "512M", "512 MiB", "512mb", "512Mi", " 0.5 GiB ", "524288k"} {
-		text := "\ufeff[Profiles.A.Limits]\r\nMemory = \"" + size + "\"\r\nCPUs = '500m'\r\n\r\n[Profiles.A]\r\npermit.capabilities = [' net_raw ',]"
+		text := "\ufeff[Profiles.A.Limits]\r\nMemory = \"" + size + "\"\r\nCPUs = '500m'\r\n\r\n" +
+			"[Profiles.A]\r\npermit.capabilities = [' net_raw ',]"
 		if got := parse(t, text).profiles["a"]; !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v", size, got)
 		}
@@ -143,27 +193,32 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		fmt.Fprintf(&many, "k%d = 1\n", i)
 	}
 	for text, want := range map[string]string{
-		"\n\nselectible = []":                                   `:3: selectible: unknown key; the nearest valid key is "selectable"`,
-		"[profiles.a]\n[profiles.a.limit]":                      `:2: profiles.a.limit: unknown key; the nearest valid key is "limits"`,
-		"#\nprofiles.a = { limits = { mem = 1 } }":              `:2: profiles.a.limits.mem: unknown key; the nearest valid key is "memory"`,
-		"[profiles.a]\nselectable = []":                         `:2: profiles.a.selectable: unknown key`,
-		"[[profiles.a]]":                                        `:1: profiles.a: must be a table`,
-		"[profiles.'a b']":                                      `:1: profiles.a b: a profile's name`,
-		"[profiles.a]\n[profiles.A]":                            `:2: profiles.a: already given on line 1`,
-		"version = 2":                                           `:1: version: this release reads version 1`,
-		"a = 1\na = 2":                                          `:2: `,
-		"\n[profiles.a.limits]\nmemory = 512m":                  `:3: `,
-		"profiles.a.limits.memory = 512":                        `512B is too little`,
-		"profiles.a.limits.memory = 'lots'":                     `"lots" is not a size`,
-		"profiles.a.limits.memory = -1":                         `"-1" is not a size`,
-		"profiles.a.limits.memory = '99999p'":                   `is not a size`,
-		"profiles.a.limits.memory = '200%'":                     `more than the whole node`,
-		"profiles.a.limits.cpus = nan":                          `is not a number of CPUs`,
-		"profiles.a.limits.cpus = 0":                            `too little`,
-		"profiles.a.limits.tasks = 20.5":                        `is not a whole number`,
-		"profiles.a.limits.tasks = true":                        `is not a whole number`,
-		"[profiles.a]\nlimits.cpus = 4\nceilings.cpus = 3":      `:3: profiles.a.ceilings.cpus: 3 is below the limit of 4 on line 2`,
-		"\ndefault_profile = 'defualt'":                         `:2: default_profile: there is no profile "defualt"; the nearest is "default"`,
+		"\n\nselectible = []": `:3: selectible: unknown key; the nearest ` +
+			`valid key is "selectable"`,
+		"[profiles.a]\n[profiles.a.limit]": `:2: profiles.a.limit: unknown key; the ` +
+			`nearest valid key is "limits"`,
+		"#\nprofiles.a = { limits = { mem = 1 } }": `:2: profiles.a.limits.mem: unknown key; the ` +
+			`nearest valid key is "memory"`,
+		"[profiles.a]\nselectable = []":        `:2: profiles.a.selectable: unknown key`,
+		"[[profiles.a]]":                       `:1: profiles.a: must be a table`,
+		"[profiles.'a b']":                     `:1: profiles.a b: a profile's name`,
+		"[profiles.a]\n[profiles.A]":           `:2: profiles.a: already given on line 1`,
+		"version = 2":                          `:1: version: this release reads version 1`,
+		"a = 1\na = 2":                         `:2: `,
+		"\n[profiles.a.limits]\nmemory = 512m": `:3: `,
+		"profiles.a.limits.memory = 512":       `512B is too little`,
+		"profiles.a.limits.memory = 'lots'":    `"lots" is not a size`,
+		"profiles.a.limits.memory = -1":        `"-1" is not a size`,
+		"profiles.a.limits.memory = '99999p'":  `is not a size`,
+		"profiles.a.limits.memory = '200%'":    `more than the whole node`,
+		"profiles.a.limits.cpus = nan":         `is not a number of CPUs`,
+		"profiles.a.limits.cpus = 0":           `too little`,
+		"profiles.a.limits.tasks = 20.5":       `is not a whole number`,
+		"profiles.a.limits.tasks = true":       `is not a whole number`,
+		"[profiles.a]\nlimits.cpus = 4\nceilings.cpus = 3": `:3: profiles.a.ceilings.cpus: 3 is below ` +
+			`the limit of 4 on line 2`,
+		"\ndefault_profile = 'defualt'": `:2: default_profile: there is no profile ` +
+			`"defualt"; the nearest is "default"`,
 		"selectable = 'debug'":                                  `must be a list`,
 		"selectable = [1]":                                      `item 1 must be a string`,
 		"namespaces.n.selectable = ['x']":                       `there is no profile "x"`,
@@ -216,7 +271,10 @@ func TestChoose(t *testing.T) {
 		{"", "", "plain", "default"},
 		{"", "a", "plain", "not selectable"},
 	} {
-		profile, err := config.Choose(c.pinned, map[string]string{profileAnnotation: c.annotation, namespaceAnnotation: c.namespace})
+		profile, err := config.Choose(
+			c.pinned,
+			map[string]string{profileAnnotation: c.annotation, namespaceAnnotation: c.namespace},
+		)
 		if refusal, ok := errors.AsType[*Refusal](err); ok {
 			if !strings.Contains(c.want, " ") || !strings.Contains(refusal.Error(), c.want) {
 				t.Errorf("%+v: %v", c, err)

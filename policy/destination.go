@@ -41,7 +41,8 @@ func (d Destination) Covers(other Destination) bool {
 	if d.Name != "" || other.Name != "" {
 		return d.Port == other.Port && d.Name.covers(other.Name)
 	}
-	return d.Port == other.Port && d.Addresses.Bits() <= other.Addresses.Bits() && d.Addresses.Contains(other.Addresses.Addr())
+	isWider := d.Addresses.Bits() <= other.Addresses.Bits()
+	return d.Port == other.Port && isWider && d.Addresses.Contains(other.Addresses.Addr())
 }
 
 func anyCovers(list []Destination, other Destination) bool {
@@ -60,9 +61,7 @@ func shortForms(list []Destination) []string {
 		if slices.Contains(WebPorts(), d.Port) && !slices.ContainsFunc(WebPorts(), lacks) {
 			form = d.where()
 		}
-		if !slices.Contains(forms, form) {
-			forms = append(forms, form)
-		}
+		forms = appendNew(forms, form)
 	}
 	return forms
 }

@@ -12,7 +12,8 @@ type Detection struct {
 	Denials int `json:"denials"`
 	// WatchedCalls is how many different ones raise syscall_abuse.
 	WatchedCalls int `json:"watched_calls"`
-	// MemoryPercent and ExecPercent are the shares of the memory cap and of the exec budget past which resource_exhaustion is raised.
+	// MemoryPercent and ExecPercent are the shares of the memory cap and of the exec budget
+	// past which resource_exhaustion is raised.
 	MemoryPercent int `json:"memory_percent"`
 	ExecPercent   int `json:"exec_percent"`
 	// KillsOnMemory ends a container as soon as its working set passes MemoryPercent.

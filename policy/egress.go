@@ -11,7 +11,7 @@ type Egress struct {
 	Network
 	// Loopback allows the addresses of the container's own network namespace.
 	Loopback bool `json:"loopback"`
-	// Credentials each have this container's stand-in.
+	// Credentials each have this container's placeholder.
 	Credentials []Credential `json:"credentials,omitempty"`
 	// Trust is how the container comes to trust the gate, if that ends TLS for any host.
 	Trust *Trust `json:"trust,omitempty"`

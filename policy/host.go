@@ -41,7 +41,8 @@ func ParseHost(text string) (Host, error) {
 		}
 	}
 	// C libraries read 2130706433 and 0x7f.1 as addresses.
-	if hex, isHex := strings.CutPrefix(label, "0x"); strings.Trim(label, "0123456789") == "" || isHex && strings.Trim(hex, "0123456789abcdef") == "" {
+	hex, isHex := strings.CutPrefix(label, "0x")
+	if strings.Trim(label, "0123456789") == "" || isHex && strings.Trim(hex, "0123456789abcdef") == "" {
 		return "", errors.New("not a host name, and not an address in the usual form")
 	}
 	return Host(name), nil

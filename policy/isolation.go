@@ -19,10 +19,10 @@ const (
 	IsolationGvisor Isolation = isolation.Gvisor
 )
 
-func parseIsolation(text string) (Isolation, error) {
-	word, err := oneOf(strings.ToLower(text), "isolation", isolation.Names())
+var readIsolation = text(func(word string) (Isolation, error) {
+	word, err := oneOf(strings.ToLower(word), "isolation", isolation.Names())
 	return Isolation(word), err
-}
+})
 
 // UsesGvisor reports whether the profile's containers need runsc.
 func (p *Profile) UsesGvisor() bool { return p.Isolation == IsolationGvisor }

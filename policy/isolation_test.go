@@ -14,13 +14,19 @@ func planUnder(t *testing.T, isolation Isolation, keys string, change func(*Requ
 	t.Helper()
 	request := ordinaryRequest()
 	change(&request)
-	return parse(t, "[profiles.default]\nisolation = '"+string(isolation)+"'\n"+keys).profiles["default"].Plan(request, testNode)
+	return parse(t, "[profiles.default]\nisolation = '"+string(isolation)+"'\n"+keys).profiles["default"].Plan(
+		request,
+		testNode,
+	)
 }
 
 func checkOnlyGvisorRefuses(t *testing.T, what, keys string, change func(*Request)) {
 	t.Helper()
 	_, err := planUnder(t, IsolationGvisor, keys, change)
-	if refusal, ok := errors.AsType[*Refusal](err); !ok || !strings.HasPrefix(refusal.What, what) || !strings.Contains(refusal.Hint, `isolation = "namespaces"`) {
+	if refusal, ok := errors.AsType[*Refusal](
+		err,
+	); !ok || !strings.HasPrefix(refusal.What, what) ||
+		!strings.Contains(refusal.Hint, `isolation = "namespaces"`) {
 		t.Errorf("%s: got %v", what, err)
 	}
 	if _, err := planUnder(t, IsolationNamespaces, keys, change); err != nil {
@@ -30,12 +36,17 @@ func checkOnlyGvisorRefuses(t *testing.T, what, keys string, change func(*Reques
 
 func TestGvisorRefusesTheKeysThatItCannotEnforce(t *testing.T) {
 	for key, line := range map[string]string{
-		"programs": "programs = []", "tools": "tools.t.programs = ['/a']", "learn": "learn = true", "baseline": "baseline = '/a'", "syscalls": "syscalls = []",
-		"limits.processes": "limits.processes = 5", "limits.exec_time": "limits.exec_time = '1s'", "limits.tasks below": "limits.tasks = 127",
+		"programs": "programs = []", "tools": "tools.t.programs = ['/a']", "learn": "learn = true",
+		"baseline": "baseline = '/a'", "syscalls": "syscalls = []",
+		"limits.processes": "limits.processes = 5", "limits.exec_time": "limits.exec_time = '1s'",
+		"limits.tasks below":  "limits.tasks = 127",
 		"limits.memory below": "limits.memory = '47MiB'", "require.one_program": "require.one_program = true",
-		"filesystem.on_write": "filesystem = { mode = 'read_only', on_write = 'kill' }", "permit.devices": "permit.devices = ['/dev/fuse']",
-		"permit.host_namespaces": "permit.host_namespaces = ['pid']", "CAP_SYS_ADMIN": "permit.capabilities = ['SYS_ADMIN']",
-		"CAP_NET_ADMIN": "permit.capabilities = ['NET_ADMIN']", "CAP_NET_RAW": "permit.capabilities = ['NET_RAW']",
+		"filesystem.on_write":    "filesystem = { mode = 'read_only', on_write = 'kill' }",
+		"permit.devices":         "permit.devices = ['/dev/fuse']",
+		"permit.host_namespaces": "permit.host_namespaces = ['pid']",
+		"CAP_SYS_ADMIN":          "permit.capabilities = ['SYS_ADMIN']",
+		"CAP_NET_ADMIN":          "permit.capabilities = ['NET_ADMIN']",
+		"CAP_NET_RAW":            "permit.capabilities = ['NET_RAW']",
 	} {
 		checkOnlyGvisorRefuses(t, key, line, func(*Request) {})
 	}
@@ -43,8 +54,10 @@ func TestGvisorRefusesTheKeysThatItCannotEnforce(t *testing.T) {
 
 func TestGvisorRefusesTheRequestsThatItCannotHonour(t *testing.T) {
 	for what, change := range map[string]func(*Request){
-		"limits.processes":   func(r *Request) { r.Spec.Annotations["hardened.limits.processes"] = "5" },
-		"limits.tasks below": func(r *Request) { r.Spec.Linux.Resources.Pids = &specs.LinuxPids{Limit: new(int64(20))} },
+		"limits.processes": func(r *Request) { r.Spec.Annotations["hardened.limits.processes"] = "5" },
+		"limits.tasks below": func(r *Request) {
+			r.Spec.Linux.Resources.Pids = &specs.LinuxPids{Limit: new(int64(20))}
+		},
 		"a user namespace": func(r *Request) {
 			r.Spec.Linux.Namespaces = append(r.Spec.Linux.Namespaces, specs.LinuxNamespace{Type: "user"})
 		},
@@ -67,16 +80,21 @@ func TestARequestDoesNotChangeTheFiltersThatConfineGvisor(t *testing.T) {
 	}
 	own, err := planUnder(t, IsolationGvisor, "permit.syscalls = ['bpf']", func(r *Request) {
 		r.Spec.Process.ApparmorProfile = "docker-default"
-		r.Spec.Linux.Seccomp = &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{{Names: []string{"sync"}, Action: specs.ActErrno}}}
+		r.Spec.Linux.Seccomp = &specs.LinuxSeccomp{
+			DefaultAction: specs.ActAllow,
+			Syscalls:      []specs.LinuxSyscall{{Names: []string{"sync"}, Action: specs.ActErrno}},
+		}
 	})
 	switch {
 	case err != nil:
 		t.Fatal(err)
-	case !reflect.DeepEqual(plain.EarlyFilter, own.EarlyFilter) || !reflect.DeepEqual(plain.Spec.Linux.Seccomp, own.Spec.Linux.Seccomp):
+	case !reflect.DeepEqual(plain.EarlyFilter, own.EarlyFilter) ||
+		!reflect.DeepEqual(plain.Spec.Linux.Seccomp, own.Spec.Linux.Seccomp):
 		t.Error("the host's filters differ")
 	case reflect.DeepEqual(plain.GuestFilter, own.GuestFilter):
 		t.Error("the guest's filter ignores the request's")
-	case own.Spec.Process.ApparmorProfile != "" || !slices.ContainsFunc(own.Changes, func(c Change) bool { return strings.Contains(c.What, "docker-default") }):
+	case own.Spec.Process.ApparmorProfile != "" ||
+		!slices.ContainsFunc(own.Changes, func(c Change) bool { return strings.Contains(c.What, "docker-default") }):
 		t.Errorf("the engine's AppArmor profile was not trimmed on record: %v", own.Changes)
 	}
 }
@@ -100,7 +118,12 @@ func TestAgentGvisorIsAgentOnAnotherKernel(t *testing.T) {
 	if got := profiles["agent-gvisor"]; !reflect.DeepEqual(*got, want) || got.CheckIsolation() != nil {
 		t.Errorf("got %+v", got)
 	}
-	if _, err := ParseConfig("config.toml", []byte("profiles.default.isolation = 'gvsior'"), testNode); err == nil || !strings.Contains(err.Error(), `the nearest is "gvisor"`) {
+	if _, err := ParseConfig(
+		"config.toml",
+		[]byte("profiles.default.isolation = 'gvsior'"),
+		testNode,
+	); err == nil ||
+		!strings.Contains(err.Error(), `the nearest is "gvisor"`) {
 		t.Errorf("a misspelt isolation: %v", err)
 	}
 }

@@ -19,8 +19,8 @@ func (r *Request) Landmarks() []string {
 func EngineSocketNames() []string {
 	var names []string
 	for _, socket := range engineSockets {
-		if name := path.Base(socket); strings.HasSuffix(name, ".sock") && !slices.Contains(names, name) {
-			names = append(names, name)
+		if name := path.Base(socket); strings.HasSuffix(name, ".sock") {
+			names = appendNew(names, name)
 		}
 	}
 	return names
@@ -89,12 +89,7 @@ func (h HostPath) touching(landmarks []string) (string, bool) {
 
 // inside returns the first of the landmarks that is at or above the path.
 func (h HostPath) inside(landmarks []string) (string, bool) {
-	return first(landmarks, func(l string) bool { return paths.IsAtOrBelow(h.Resolved, l) || slices.Contains(h.Inside, l) })
-}
-
-func first(list []string, matches func(string) bool) (string, bool) {
-	if i := slices.IndexFunc(list, matches); i >= 0 {
-		return list[i], true
-	}
-	return "", false
+	return first(landmarks, func(l string) bool {
+		return paths.IsAtOrBelow(h.Resolved, l) || slices.Contains(h.Inside, l)
+	})
 }

@@ -59,9 +59,11 @@ func (l limit) parse(text string, node Node) (int64, error) {
 	switch {
 	case err != nil, value >= l.least:
 	case l.isBudget():
-		err = fmt.Errorf("%.40q is not a budget; the least is %s, and %q means that there is none", text, l.unit.Format(l.least), noBudget)
+		const format = "%.40q is not a budget; the least is %s, and %q means that there is none"
+		err = fmt.Errorf(format, text, l.unit.Format(l.least), noBudget)
 	default:
-		err = fmt.Errorf("%s is too little to start a container; the least is %s", l.unit.Format(value), l.unit.Format(l.least))
+		const format = "%s is too little to start a container; the least is %s"
+		err = fmt.Errorf(format, l.unit.Format(value), l.unit.Format(l.least))
 	}
 	return value, err
 }

@@ -13,7 +13,8 @@ var (
 		/run/docker.sock /run/docker/containerd/containerd.sock /run/containerd/containerd.sock /run/containerd/s
 		/run/k3s/containerd/containerd.sock /run/podman/podman.sock /run/crio/crio.sock /run/cri-dockerd.sock
 		/run/buildkit/buildkitd.sock /run/systemd/private /run/dbus/system_bus_socket`)
-	// furtherSockets do so too. A permit for one has no effect, but is no mistake, since configs in use have such permits.
+	// furtherSockets do so too. A permit for one has no effect, but is no mistake,
+	// since configs in use have such permits.
 	furtherSockets = strings.Fields(`
 		/run/nri/nri.sock /run/containerd/containerd.sock.ttrpc /run/docker/containerd/containerd.sock.ttrpc
 		/run/k3s/containerd/containerd.sock.ttrpc /run/k3s/cri-dockerd/cri-dockerd.sock /run/k0s/containerd.sock
@@ -76,7 +77,8 @@ var engineState = sync.OnceValue(func() []string {
 	return slices.Concat(
 		within(dockerRoots, "image", "network", "swarm"),
 		within(containerdRoots, "io.containerd.metadata.v1.bolt", "io.containerd.content.v1.content"),
-		within([]string{"/var/lib/containers/storage"}, "db.sql", "libpod", "secrets", "overlay-images", "overlay-layers"),
+		within([]string{"/var/lib/containers/storage"}, "db.sql", "libpod", "secrets",
+			"overlay-images", "overlay-layers"),
 		strings.Fields(`/run/runc /run/crun /run/containerd/runc /run/crio/exits /run/nri
 			/run/docker/runtime-runc /run/docker/plugins /run/docker/swarm`),
 	)

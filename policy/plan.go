@@ -5,7 +5,6 @@ import (
 	"hardened/internal/codes"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/tomltree"
-	"maps"
 	"slices"
 	"strings"
 
@@ -40,8 +39,8 @@ type Terms struct {
 	Resources *specs.LinuxResources `json:"resources"`
 	Variables []Variable            `json:"variables,omitempty"`
 	Task      Task                  `json:"task,omitzero"`
-	// AskedQuota and AskedSwap are the request's own CPU quota, and its own limit on memory and swap together, or zero.
-	// They stay when an update changes only the period or the memory. What was granted unasked follows those instead.
+	// AskedQuota and AskedSwap are the request's own CPU quota, and its own limit on memory and swap together,
+	// or zero. They stay when an update changes only the period or the memory. What was granted unasked follows those.
 	AskedQuota int64 `json:"asked_quota,omitempty"`
 	AskedSwap  int64 `json:"asked_swap,omitempty"`
 	// FollowsCPUSet means that the CPU cap came from the request's cpuset, and changes with it while no quota is asked.
@@ -79,20 +78,38 @@ func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
 	if request.Spec == nil || request.Spec.Process == nil || request.Spec.Root == nil || request.Spec.Linux == nil {
 		return nil, refuseInvalid("an incomplete request", "it needs process, root and linux sections")
 	}
-	spec, root, linux := *request.Spec, *request.Spec.Root, *request.Spec.Linux
-	spec.Root, spec.Linux = &root, &linux
+	spec := *request.Spec
+	spec.Root = new(*spec.Root)
+	spec.Linux = new(*spec.Linux)
 	p = new(*p) // the steps add to its origin
 	plan := &Plan{Terms: Terms{Profile: p}, Spec: &spec}
 	pl := &planner{profile: p, node: node, limits: p.Limits}
 	for _, step := range []func(*Plan, *Request) error{
-		pl.refusePrivileged, pl.readAnnotations, pl.planEgress, pl.planTask, pl.planNamespaces, pl.planMounts, pl.planFilesystem, pl.planVariables, pl.planTrust,
-		pl.planFirstProcess, pl.planMasks, pl.planResources, pl.planDevices, pl.planHooks, pl.planIsolation, pl.planSyscalls,
+		pl.refusePrivileged,
+		pl.readAnnotations,
+		pl.planEgress,
+		pl.planTask,
+		pl.planNamespaces,
+		pl.planMounts,
+		pl.planFilesystem,
+		pl.planVariables,
+		pl.planTrust,
+		pl.planFirstProcess,
+		pl.planMasks,
+		pl.planResources,
+		pl.planDevices,
+		pl.planHooks,
+		pl.planIsolation,
+		pl.planSyscalls,
 	} {
 		if err := step(plan, &request); err != nil {
 			return nil, err
 		}
 	}
-	plan.Limits, plan.Resources, plan.Variables, plan.Changes = pl.limits, linux.Resources, pl.variables, pl.changes
+	plan.Limits = pl.limits
+	plan.Resources = spec.Linux.Resources
+	plan.Variables = pl.variables
+	plan.Changes = pl.changes
 	plan.Task = pl.task
 	return plan, nil
 }
@@ -112,12 +129,16 @@ func (p *Profile) refusePrivileged(noun string) error {
 
 const systemdPrefix = "org.systemd.property."
 
-// stopProperties say only how and when systemd stops and forgets a container's scope. Podman and CRI-O send them unasked.
-var stopProperties = []string{"KillSignal", "TimeoutStopUSec", "TimeoutStopSec", "CollectMode", "DefaultDependencies", "After"}
+// stopProperties say only how and when systemd stops and forgets a container's scope.
+// Podman and CRI-O send them unasked.
+var stopProperties = []string{
+	"KillSignal", "TimeoutStopUSec", "TimeoutStopSec", "CollectMode", "DefaultDependencies", "After",
+}
 
 func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
-	for _, name := range slices.Sorted(maps.Keys(plan.Spec.Annotations)) {
-		value, what := plan.Spec.Annotations[name], fmt.Sprintf("the annotation %.80q", name)
+	for _, name := range sortedKeys(plan.Spec.Annotations) {
+		value := strings.TrimSpace(plan.Spec.Annotations[name])
+		what := fmt.Sprintf("the annotation %.80q", name)
 		switch key, isLimit := strings.CutPrefix(name, limitAnnotationPrefix); {
 		case isLimit:
 			if err := pl.readLimitAnnotation(what, key, value); err != nil {
@@ -126,7 +147,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 		case strings.HasPrefix(name, systemdPrefix) && !slices.Contains(stopProperties, name[len(systemdPrefix):]):
 			return refuseAlways(codes.Uncapped, what, "a systemd property can lift the limits")
 		case name == profileAnnotation:
-			if value = strings.TrimSpace(value); value != "" && !strings.EqualFold(value, pl.profile.Name) {
+			if value != "" && !strings.EqualFold(value, pl.profile.Name) {
 				pl.changed(inOther, "the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)
 			}
 		case name == allowAnnotation, name == toolAnnotation: // read by their own steps
@@ -150,7 +171,8 @@ func knownAnnotations() []string {
 func (pl *planner) readLimitAnnotation(what, key, text string) error {
 	var keys []string
 	for _, l := range allLimits {
-		if keys = append(keys, l.key); !strings.EqualFold(l.key, key) {
+		keys = append(keys, l.key)
+		if !strings.EqualFold(l.key, key) {
 			continue
 		}
 		value, err := l.parse(text, pl.node)
@@ -176,13 +198,16 @@ func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	}
 	runsMore := pl.task.HasAllowlist() || len(valueOf(plan.Spec.Hooks).StartContainer) > 0
 	if syscalls.KillWholeInit(filters.Late, runsMore) {
-		pl.changed(inSyscalls, "the runtime makes them too, and would be left half dead", "made SCMP_ACT_KILL end the whole process for some calls")
+		pl.changed(inSyscalls, "the runtime makes them too, and would be left half dead",
+			"made SCMP_ACT_KILL end the whole process for some calls")
 	}
-	plan.EarlyFilter, plan.Spec.Linux.Seccomp = filters.Early, filters.Late
+	plan.EarlyFilter = filters.Early
+	plan.Spec.Linux.Seccomp = filters.Late
 	if own == nil {
 		pl.changed(inSyscalls, "the request has none", "added the system call filter")
 	} else {
-		pl.changed(inSyscalls, "a request's filter can only tighten the floor", "intersected the request's system call filter with the floor's")
+		pl.changed(inSyscalls, "a request's filter can only tighten the floor",
+			"intersected the request's system call filter with the floor's")
 	}
 	return nil
 }

@@ -41,23 +41,22 @@ func hasEveryCapability(process *specs.Process) bool {
 
 // planCapabilities never returns nil, which would leave the choice to libcontainer.
 func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.LinuxCapabilities, error) {
-	var granted specs.LinuxCapabilities
-	if asked != nil {
-		granted = *asked
-	}
-	permitted := pl.profile.Permit.Capabilities
+	granted := copyOf(asked)
+	permitted := pl.profile.Capabilities()
 	var dropped, refused []string
 	isStripped := false
-	for _, set := range []*[]string{&granted.Bounding, &granted.Effective, &granted.Permitted, &granted.Inheritable, &granted.Ambient} {
+	for _, set := range []*[]string{
+		&granted.Bounding, &granted.Effective, &granted.Permitted, &granted.Inheritable, &granted.Ambient,
+	} {
 		var kept []string
 		for _, name := range *set {
 			switch what := "the capability " + name; {
 			case slices.Contains(forbiddenCapabilities, name):
 				return nil, refuseAlways(codes.Capability, what, whyCapabilityForbidden)
-			case slices.Contains(ordinaryCapabilities, name) && pl.profile.Require.NoCapabilities && !slices.Contains(permitted, name):
-				isStripped = true
-			case slices.Contains(ordinaryCapabilities, name), slices.Contains(permitted, name):
+			case slices.Contains(permitted, name):
 				kept = append(kept, name)
+			case slices.Contains(ordinaryCapabilities, name):
+				isStripped = true
 			case slices.Contains(trimmedCapabilities, name):
 				dropped = append(dropped, name)
 			case slices.Contains(dangerousCapabilities, name):
@@ -84,7 +83,7 @@ func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.Linu
 			change.undoneBy(pl.profile.edit(pl.profile.permitCapabilities(name)))
 		}
 	}
-	return &granted, nil
+	return granted, nil
 }
 
 func (p *Profile) permitCapabilities(names ...string) Edit {

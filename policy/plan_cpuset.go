@@ -29,6 +29,7 @@ func (pl *planner) readCPUSet(r *specs.LinuxResources, updating bool) error {
 		return err
 	}
 	pl.limits.MilliCPUs = asked
-	pl.changed(inLimits, "a cpuset with no quota asks for its CPUs", "took the cpuset for a request of %s", cpuLimit.format(asked))
+	pl.changed(inLimits, "a cpuset with no quota asks for its CPUs",
+		"took the cpuset for a request of %s", cpuLimit.format(asked))
 	return nil
 }

@@ -78,8 +78,8 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 	// A GPU is several devices, and one hint should permit them all.
 	var lacking []string
 	for _, d := range plan.Spec.Linux.Devices {
-		if !isAmong(usable, d) && isOneDevice(d) && !slices.Contains(lacking, hostPathOf(d)) {
-			lacking = append(lacking, hostPathOf(d))
+		if !isAmong(usable, d) && isOneDevice(d) {
+			lacking = appendNew(lacking, hostPathOf(d))
 		}
 	}
 	check := func(what string, d specs.LinuxDevice) error {

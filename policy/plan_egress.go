@@ -11,8 +11,9 @@ import (
 const allowAnnotation = "hardened.network.allow"
 
 func (pl *planner) planEgress(plan *Plan, request *Request) error {
-	network, what := pl.profile.Network, fmt.Sprintf("the annotation %q", allowAnnotation)
-	asked := strings.FieldsFunc(plan.Spec.Annotations[allowAnnotation], func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) })
+	network := pl.profile.Network
+	what := fmt.Sprintf("the annotation %q", allowAnnotation)
+	asked := strings.Fields(strings.ReplaceAll(plan.Spec.Annotations[allowAnnotation], ",", " "))
 	plan.Egress.Loopback = network.Mode == NetworkAllowlist || network.Mode == NetworkLocalhostOnly
 	switch {
 	case network.Mode != NetworkAllowlist && len(asked) > 0:

@@ -16,7 +16,8 @@ type Variable struct {
 	Original string `json:"original,omitempty"`
 }
 
-// planVariables decides on the stand-ins. With no gate there is no broker, and a value that was passed is still withheld.
+// planVariables decides on the placeholders.
+// With no gate there is no broker, and a value that was passed is still withheld.
 func (pl *planner) planVariables(plan *Plan, _ *Request) error {
 	for i, credential := range pl.profile.Credentials {
 		variable := Variable{Name: credential.Env}
@@ -24,7 +25,7 @@ func (pl *planner) planVariables(plan *Plan, _ *Request) error {
 			variable.Value = plan.Egress.Credentials[i].StandIn
 		}
 		pl.variables = append(pl.variables, variable)
-		pl.changed(inEnvironment, "the gate has the real value", "set %s to a stand-in", credential.Env)
+		pl.changed(inEnvironment, "the gate has the real value", "set %s to a placeholder", credential.Env)
 	}
 	return nil
 }
@@ -47,7 +48,8 @@ func (pl *planner) planEnvironment(asked []string) ([]string, error) {
 		}
 		name = name[:min(len(name), 128)]
 		if pl.profile.Require.NoPlainSecrets {
-			const why = "it looks like a secret, and the profile keeps those out; make it one of the profile's credentials"
+			const why = "it looks like a secret, and the profile keeps those out; " +
+				"make it one of the profile's credentials"
 			fix := pl.profile.edit(add("permit.variables", pl.profile.Permit.Variables, name))
 			return nil, Refuse(codes.PlainSecret, "the variable "+name, why, fix)
 		}
@@ -61,9 +63,15 @@ func (pl *planner) planEnvironment(asked []string) ([]string, error) {
 }
 
 var (
-	secretWords = []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET_KEY_BASE"}
+	secretWords = []string{
+		"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY",
+		"_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET_KEY_BASE",
+	}
 	// secretPrefixes begin the keys of some well-known services.
-	secretPrefixes = []string{"sk-", "sk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "hf_", "npm_", "pypi-", "-----BEGIN PRIVATE"}
+	secretPrefixes = []string{
+		"sk-", "sk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "hf_", "npm_", "pypi-",
+		"-----BEGIN PRIVATE",
+	}
 )
 
 // looksSecret goes by how the name ends, since TOKEN_FILE and MAX_TOKENS are no secrets, and by how the value begins.
@@ -76,6 +84,6 @@ func looksSecret(name, value string) bool {
 	login, _, hasLogin := strings.Cut(afterScheme, "@")
 	name = "_" + strings.ToUpper(name)
 	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix(name, word) }) ||
-		len(value) >= shortestKey && slices.ContainsFunc(secretPrefixes, func(prefix string) bool { return strings.HasPrefix(value, prefix) }) ||
+		len(value) >= shortestKey && hasAnyPrefix(value, secretPrefixes) ||
 		hasLogin && strings.Contains(login, ":") && !strings.Contains(login, "/")
 }

@@ -22,6 +22,9 @@ var (
 
 func destinationOf(mount specs.Mount) string { return path.Join("/", mount.Destination) }
 
+// isVolume leaves out the shared memory that engines bind for a pod.
+func isVolume(mount specs.Mount) bool { return IsBind(mount) && destinationOf(mount) != "/dev/shm" }
+
 // PathsInImage are those that the caller resolves for [Request.InImage].
 func (p *Profile) PathsInImage() []string {
 	return slices.Concat(temporaryFolders, p.Filesystem.Writable)
@@ -46,15 +49,18 @@ func (pl *planner) planFilesystem(plan *Plan, request *Request) error {
 		}
 		for i, mount := range plan.Spec.Mounts {
 			// Nothing can be stored in these two, and programs need to write there.
-			if !files.Lists(destinationOf(mount)) && (IsBind(mount) || mount.Type != "proc" && mount.Type != "devpts") {
+			staysWritable := !IsBind(mount) && (mount.Type == "proc" || mount.Type == "devpts")
+			if !staysWritable && !files.Lists(destinationOf(mount)) {
 				plan.Spec.Mounts[i] = readOnly(mount)
 			}
 			if !IsBind(mount) && mount.Type == "cgroup" { // under cgroup v1 it is a tmpfs with the controllers in it
 				pl.task.Sealed = append(pl.task.Sealed, destinationOf(mount))
 			}
 		}
-		plan.Spec.Mounts, plan.Spec.Root.Readonly = append(inImage, plan.Spec.Mounts...), true
-		pl.changed(inMounts, fmt.Sprintf("filesystem.mode is %q", files.Mode), "made the image and the volumes read-only")
+		plan.Spec.Mounts = append(inImage, plan.Spec.Mounts...)
+		plan.Spec.Root.Readonly = true
+		why := fmt.Sprintf("filesystem.mode is %q", files.Mode)
+		pl.changed(inMounts, why, "made the image and the volumes read-only")
 	}
 	pl.mountScratch(plan)
 	return nil
@@ -70,10 +76,8 @@ func (pl *planner) noteMounts(spec *specs.Spec) {
 }
 
 func readOnly(mount specs.Mount) specs.Mount {
-	mount.Options = slices.DeleteFunc(slices.Clone(mount.Options), func(option string) bool {
-		return slices.Contains([]string{"rw", "rrw", "ro", "rro"}, option)
-	})
-	if mount.Options = append(mount.Options, "ro"); IsBind(mount) {
+	mount.Options = append(missingFrom([]string{"rw", "rrw", "ro", "rro"}, mount.Options), "ro")
+	if IsBind(mount) {
 		// A mount that the host makes below it later would arrive writable.
 		mount.Options = append(mount.Options, "rro", "rprivate")
 	}
@@ -87,7 +91,7 @@ func (pl *planner) refuseVolumes(plan *Plan, request *Request) error {
 	}
 	for _, mount := range plan.Spec.Mounts {
 		destination := destinationOf(mount)
-		if IsBind(mount) && destination != "/dev/shm" && (isFolder[mount.Source] || !slices.Contains(engineFiles, destination)) {
+		if isVolume(mount) && (isFolder[mount.Source] || !slices.Contains(engineFiles, destination)) {
 			fix := pl.profile.modeFix(FilesystemTempOnly)
 			return Refuse(codes.Volume, "a volume at "+destination, `filesystem.mode is "blocked"`, fix)
 		}
@@ -97,23 +101,30 @@ func (pl *planner) refuseVolumes(plan *Plan, request *Request) error {
 
 // chooseScratch takes the temporary folders that no volume has, and drops what else was mounted there.
 func (pl *planner) chooseScratch(plan *Plan, request *Request) {
-	isVolume := func(m specs.Mount) bool { return IsBind(m) && destinationOf(m) != "/dev/shm" }
+	spec := plan.Spec
 	for _, folder := range temporaryFolders {
-		if pl.task.Filesystem.Lists(folder) || slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return isVolume(m) && paths.IsAtOrBelow(folder, destinationOf(m)) }) {
+		holdsIt := func(m specs.Mount) bool { return isVolume(m) && paths.IsAtOrBelow(folder, destinationOf(m)) }
+		if pl.task.Filesystem.Lists(folder) || slices.ContainsFunc(spec.Mounts, holdsIt) {
 			continue
 		}
 		// Some images make one a link to another. Whatever they have in /dev is covered.
-		leadsTo := func(other string) bool { return other != folder && paths.IsAtOrBelow(request.InImage[folder], other) }
+		target := request.InImage[folder]
+		leadsTo := func(other string) bool { return other != folder && paths.IsAtOrBelow(target, other) }
 		if folder != "/dev/shm" && slices.ContainsFunc(temporaryFolders, leadsTo) {
 			continue
 		}
 		// The first gets its filesystem before the mounts below it. Any other would cover them.
-		if len(pl.task.Scratch) > 0 && slices.ContainsFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return paths.IsAtOrBelow(path.Dir(destinationOf(m)), folder) }) {
+		isBelow := func(m specs.Mount) bool { return paths.IsAtOrBelow(path.Dir(destinationOf(m)), folder) }
+		if len(pl.task.Scratch) > 0 && slices.ContainsFunc(spec.Mounts, isBelow) {
 			continue
 		}
 		pl.task.Scratch = append(pl.task.Scratch, folder)
-		plan.Spec.Mounts = slices.DeleteFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return destinationOf(m) == folder })
+		spec.Mounts = slices.DeleteFunc(spec.Mounts, func(m specs.Mount) bool { return destinationOf(m) == folder })
 	}
+}
+
+func tmpfs(folder string, options ...string) specs.Mount {
+	return specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: options}
 }
 
 func (pl *planner) mountScratch(plan *Plan) {
@@ -123,14 +134,16 @@ func (pl *planner) mountScratch(plan *Plan) {
 		if i > 0 {
 			options = []string{"ro", "size=4096"} // only so that the folder exists
 		}
-		at := slices.IndexFunc(plan.Spec.Mounts, func(m specs.Mount) bool { return paths.IsAtOrBelow(destinationOf(m), folder) })
+		isInIt := func(m specs.Mount) bool { return paths.IsAtOrBelow(destinationOf(m), folder) }
+		at := slices.IndexFunc(plan.Spec.Mounts, isInIt)
 		if at < 0 {
 			at = len(plan.Spec.Mounts)
 		}
-		plan.Spec.Mounts = slices.Insert(plan.Spec.Mounts, at, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: options})
+		plan.Spec.Mounts = slices.Insert(plan.Spec.Mounts, at, tmpfs(folder, options...))
 	}
 	if len(pl.task.Scratch) > 0 {
-		pl.changed(inMounts, "limits.scratch bounds them together", "put %s of memory at %v", memoryLimit.unit.Format(size), pl.task.Scratch)
+		pl.changed(inMounts, "limits.scratch bounds them together",
+			"put %s of memory at %v", memoryLimit.unit.Format(size), pl.task.Scratch)
 	}
 }
 
@@ -150,14 +163,17 @@ func (pl *planner) keepWritable(plan *Plan, request *Request) (mounts []specs.Mo
 			why := fmt.Sprintf("only %s in it may be writable, and that needs a mount of its own", folder)
 			return nil, Refuse(codes.Volume, "a mount at "+holder, why, pl.profile.writeFix("", holder))
 		case holder != "", plan.Spec.Root.Readonly, files.Lists(path.Dir(folder)):
-		case slices.ContainsFunc(pl.task.Scratch, func(scratch string) bool { return paths.IsAtOrBelow(folder, scratch) }):
+		case Filesystem{Writable: pl.task.Scratch}.Lists(folder):
 		case !isKnown || inImage != folder:
 			// An image must not be able to choose what is writable.
 			const why = "in this image it is, or goes through, a link; list the path that it leads to"
 			return nil, Refuse(codes.Volume, "the writable path "+folder, why, nil)
 		default:
 			plan.WritableInImage = append(plan.WritableInImage, folder)
-			mounts = append(mounts, specs.Mount{Type: "bind", Source: path.Join(plan.Spec.Root.Path, folder), Destination: folder, Options: []string{"bind"}})
+			mounts = append(mounts, specs.Mount{
+				Type: "bind", Source: path.Join(plan.Spec.Root.Path, folder), Destination: folder,
+				Options: []string{"bind"},
+			})
 		}
 	}
 	return mounts, nil

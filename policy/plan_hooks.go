@@ -9,7 +9,8 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// planHooks is for those that run with the host's privileges, as NVIDIA's does, and so can give the container a device.
+// planHooks is for those that run with the host's privileges, as NVIDIA's does,
+// and so can give the container a device.
 func (pl *planner) planHooks(plan *Plan, request *Request) error {
 	hooks := valueOf(plan.Spec.Hooks)
 	//nolint:staticcheck // engines still use Prestart
@@ -18,7 +19,8 @@ func (pl *planner) planHooks(plan *Plan, request *Request) error {
 	isForeign := func(hook specs.Hook) bool { return len(hook.Args) == 0 || hook.Args[0] != "libnetwork-setkey" }
 	if slices.ContainsFunc(privileged, isForeign) {
 		plan.DevicesAfterHooks = pl.usableDevices(request)
-		pl.changed(inDevices, "a device needs permit.devices, however it arrives", "denied any other device that a hook adds")
+		pl.changed(inDevices, "a device needs permit.devices, however it arrives",
+			"denied any other device that a hook adds")
 	}
 	return nil
 }
@@ -32,10 +34,12 @@ func (p *Plan) CheckHookDevices(found []specs.LinuxDevice) error {
 			continue
 		}
 		if !isOneDevice(d) {
-			return refuseAlways(codes.Device, fmt.Sprintf("the device rule %q that a hook added", numbersOf(d)), whyNotSeveralDevices)
+			what := fmt.Sprintf("the device rule %q that a hook added", numbersOf(d))
+			return refuseAlways(codes.Device, what, whyNotSeveralDevices)
 		}
 		if hostPath := hostPathOf(d); !slices.Contains(hostPaths, hostPath) {
-			names, hostPaths = append(names, fmt.Sprintf("%s (%s)", hostPath, numbersOf(d))), append(hostPaths, hostPath)
+			names = append(names, fmt.Sprintf("%s (%s)", hostPath, numbersOf(d)))
+			hostPaths = append(hostPaths, hostPath)
 		}
 	}
 	if len(names) == 0 {

@@ -39,14 +39,13 @@ func needsOf(spec *specs.Spec) []need {
 			need{"a shared pid namespace", sharesPIDs, isolation.SharedPIDNamespace},
 		)
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Linux.Sysctl)) {
+	for _, name := range sortedKeys(spec.Linux.Sysctl) {
 		what := fmt.Sprintf("the sysctl %.80q", name)
 		needs = append(needs, need{what, !strings.HasPrefix(name, "net."), isolation.Sysctls})
 	}
-	hasProc := slices.ContainsFunc(spec.Mounts, func(m specs.Mount) bool { return m.Type == "proc" && !IsBind(m) })
 	return append(needs,
 		need{"a startContainer hook", spec.Hooks != nil && len(spec.Hooks.StartContainer) > 0, isolation.StartHooks},
-		need{"a container without /proc", !hasProc, isolation.NoProc},
+		need{"a container without /proc", !hasProc(spec), isolation.NoProc},
 	)
 }
 
@@ -76,9 +75,7 @@ func (pl *planner) planProcessIsolation(process *specs.Process, inherited []Desc
 	if err != nil {
 		return p.refuseUnderIsolation("a process", err.Error())
 	}
-	isEngines := slices.ContainsFunc(engineAppArmorProfiles, func(prefix string) bool {
-		return strings.HasPrefix(process.ApparmorProfile, prefix)
-	})
+	isEngines := hasAnyPrefix(process.ApparmorProfile, engineAppArmorProfiles)
 	if isEngines && !kind.Has(isolation.SecurityLabels) {
 		why := "engines add it unasked, and " + kind.WhyNot(isolation.SecurityLabels)
 		pl.changed(inOther, why, "left out the AppArmor profile %s", process.ApparmorProfile)

@@ -7,7 +7,12 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-func planWith(t *testing.T, config string, resources specs.LinuxResources, annotations map[string]string) (*Plan, error) {
+func planWith(
+	t *testing.T,
+	config string,
+	resources specs.LinuxResources,
+	annotations map[string]string,
+) (*Plan, error) {
 	t.Helper()
 	request := ordinaryRequest()
 	request.Spec.Linux.Resources, request.Spec.Annotations = &resources, annotations
@@ -32,7 +37,9 @@ func TestACPUSetIsARequest(t *testing.T) {
 		"with a quota":             {set("0-3", 50_000, 0), nil, 50_000},
 		"with an annotation":       {set("0-3", -1, 0), map[string]string{"hardened.limits.cpus": "0.5"}, 50_000},
 		"no list":                  {set("0-99999999999", -1, 0), nil, 100_000},
-		"as a cgroup file":         {specs.LinuxResources{Unified: map[string]string{"cpuset.cpus": "0-1"}}, nil, 200_000},
+		"as a cgroup file": {
+			specs.LinuxResources{Unified: map[string]string{"cpuset.cpus": "0-1"}}, nil, 200_000,
+		},
 	} {
 		plan, err := planWith(t, config, c.resources, c.annotations)
 		if err != nil {
@@ -44,7 +51,13 @@ func TestACPUSetIsARequest(t *testing.T) {
 			t.Errorf("%s: %s, then %s, %v", name, asJSON(plan.Resources.CPU), asJSON(moved.Resources), err)
 		}
 	}
-	if _, err := planWith(t, config, set("0-3", -1, 4096), nil); err == nil || !strings.Contains(err.Error(), "cpus = 4 under") {
+	if _, err := planWith(
+		t,
+		config,
+		set("0-3", -1, 4096),
+		nil,
+	); err == nil ||
+		!strings.Contains(err.Error(), "cpus = 4 under") {
 		t.Errorf("past the ceiling: got %v", err)
 	}
 }
@@ -79,7 +92,10 @@ func TestTheKubeletsSwapIsGrantedUpToTheCeiling(t *testing.T) {
 		t.Fatal(err)
 	}
 	released.Resources.Unified[swapFile] = "0"
-	for text, want := range map[string]int64{"0": 0, "104857600": 100 << 20, "1073741824": 1 << 30, "1073745920": 1 << 30, "max": 1 << 30} {
+	for text, want := range map[string]int64{
+		"0": 0, "104857600": 100 << 20, "1073741824": 1 << 30, "1073745920": 1 << 30,
+		"max": 1 << 30,
+	} {
 		plan, err := planWith(t, config, ask(text), nil)
 		if err != nil {
 			t.Fatal(err)

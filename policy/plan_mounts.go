@@ -18,6 +18,10 @@ func IsBind(mount specs.Mount) bool {
 	return mount.Type == "bind" || slices.Contains(mount.Options, "bind") || slices.Contains(mount.Options, "rbind")
 }
 
+func hasProc(spec *specs.Spec) bool {
+	return slices.ContainsFunc(spec.Mounts, func(m specs.Mount) bool { return m.Type == "proc" && !IsBind(m) })
+}
+
 // isReadOnly goes by the last word, as mount(8) does.
 func isReadOnly(mount specs.Mount) bool {
 	readOnly := false
@@ -27,7 +31,8 @@ func isReadOnly(mount specs.Mount) bool {
 		}
 	}
 	// libcontainer applies "rro" to bind mounts alone.
-	return (readOnly || IsBind(mount) && slices.Contains(mount.Options, "rro")) && !slices.Contains(mount.Options, "rrw")
+	readOnly = readOnly || IsBind(mount) && slices.Contains(mount.Options, "rro")
+	return readOnly && !slices.Contains(mount.Options, "rrw")
 }
 
 func (pl *planner) planMounts(plan *Plan, request *Request) error {
@@ -48,7 +53,8 @@ func (pl *planner) planMounts(plan *Plan, request *Request) error {
 		var err error
 		switch mount := &plan.Spec.Mounts[i]; {
 		case slices.Contains(mount.Options, "remount"):
-			err = refuseAlways(codes.Mount, "a remount of "+mount.Destination, "it could undo what protects an earlier mount")
+			const why = "it could undo what protects an earlier mount"
+			err = refuseAlways(codes.Mount, "a remount of "+mount.Destination, why)
 		case IsBind(*mount):
 			err = pl.planBind(mount, request)
 		default:
@@ -64,7 +70,7 @@ func (pl *planner) planMounts(plan *Plan, request *Request) error {
 // checkFilesystem decides on a mount that makes a new filesystem.
 func checkFilesystem(mount specs.Mount) error {
 	what := fmt.Sprintf("a mount of type %q at %s", mount.Type, mount.Destination)
-	switch destination := path.Join("/", mount.Destination); {
+	switch destination := destinationOf(mount); {
 	case mount.Type == "tmpfs", mount.Type == "devpts", mount.Type == "mqueue":
 		return nil
 	case mount.Type == "proc" && destination != "/proc", mount.Type == "sysfs" && destination != "/sys":
@@ -72,10 +78,12 @@ func checkFilesystem(mount specs.Mount) error {
 	case mount.Type == "proc":
 		return nil
 	case mount.Type != "sysfs" && mount.Type != "cgroup" && mount.Type != "cgroup2":
-		return refuseAlways(codes.Mount, what, "only the host's folders, tmpfs and the standard filesystems can be mounted; mount it on the host, and bind that")
+		return refuseAlways(codes.Mount, what, "only the host's folders, tmpfs and the standard filesystems "+
+			"can be mounted; mount it on the host, and bind that")
 	case !isReadOnly(mount):
 		// It is all that gives away a privileged pod's first container.
-		what = fmt.Sprintf("a writable %s mount at %s, as a privileged container or pod has", mount.Type, mount.Destination)
+		const format = "a writable %s mount at %s, as a privileged container or pod has"
+		what = fmt.Sprintf(format, mount.Type, mount.Destination)
 		return refuseAlways(codes.Mount, what, "the container could lift its own limits or change the host's settings")
 	}
 	return nil
@@ -115,12 +123,14 @@ func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
 	}
 
 	// "ro" alone leaves the mounts below a folder writable.
-	if readOnly && (source.KernelFS != "" || whyMountNeedsPermit(source, false, request) != "") && !slices.Contains(mount.Options, "rro") {
+	if readOnly && whyMountNeedsPermit(source, false, request) != "" && !slices.Contains(mount.Options, "rro") {
 		mount.Options = append(slices.Clone(mount.Options), "rro")
-		pl.changed(inMounts, "it is acceptable only if nothing in it can be written", "made the mounts below %s read-only too", mount.Destination)
+		pl.changed(inMounts, "it is acceptable only if nothing in it can be written",
+			"made the mounts below %s read-only too", mount.Destination)
 	}
 	if source.Resolved != path.Clean(mount.Source) {
-		pl.changed(inMounts, "that is the path that was checked", "mounted %s in place of %s", source.Resolved, mount.Source)
+		pl.changed(inMounts, "that is the path that was checked",
+			"mounted %s in place of %s", source.Resolved, mount.Source)
 	}
 	mount.Source = source.Resolved
 	return nil

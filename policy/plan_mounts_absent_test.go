@@ -27,7 +27,8 @@ func TestAMountsRefusalNamesAPlaceThatExists(t *testing.T) {
 		request.Paths[c.source] = HostPath{Resolved: c.source, Holds: holds, Absent: absent}
 		request.Spec.Mounts = []specs.Mount{{Type: "bind", Source: c.source, Destination: "/m"}}
 		_, err := parse(t, "").profiles["default"].Plan(request, testNode)
-		if err == nil || !strings.Contains(err.Error(), c.named) || strings.Contains(err.Error(), "would be") != c.isAbsent {
+		if err == nil || !strings.Contains(err.Error(), c.named) ||
+			strings.Contains(err.Error(), "would be") != c.isAbsent {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}

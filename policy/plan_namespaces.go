@@ -28,7 +28,8 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 		return refuseAlways(codes.HostNamespace, "--no-pivot", "a process can leave a chroot")
 	}
 	if len(linux.NetDevices) > 0 {
-		return refuseAlways(codes.HostNamespace, "moving a network device of the host into the container", "the host would lose it to the workload")
+		return refuseAlways(codes.HostNamespace, "moving a network device of the host into the container",
+			"the host would lose it to the workload")
 	}
 
 	if pl.profile.Require.UserNamespace && !hasOwnUsers(linux) {
@@ -40,8 +41,7 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 	// Engines share some together, so one fix permits them all.
 	var shared []string
 	for _, namespace := range isolating {
-		isListed := slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == namespace.kind })
-		if !isListed || slices.Contains(request.HostNamespaces, namespace.kind) {
+		if !hasNamespace(linux, namespace.kind) || slices.Contains(request.HostNamespaces, namespace.kind) {
 			shared = append(shared, string(namespace.kind))
 		}
 	}
@@ -49,7 +49,8 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 		if !slices.Contains(shared, string(namespace.kind)) {
 			continue
 		}
-		kind, permitted := string(namespace.kind), pl.profile.Permit.HostNamespaces
+		kind := string(namespace.kind)
+		permitted := pl.profile.Permit.HostNamespaces
 		if !slices.Contains(permitted, kind) {
 			what := fmt.Sprintf("the host's %s namespace (%s)", kind, pl.profile.spell(hostNamespaceOptions[kind]))
 			fix := pl.profile.edit(add("permit.host_namespaces", permitted, missingFrom(permitted, shared)...))
@@ -63,10 +64,14 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 	return nil
 }
 
-// hasOwnUsers trusts the mappings even if the namespace is joined by path: libcontainer checks that they are that namespace's.
+func hasNamespace(linux *specs.Linux, kind specs.LinuxNamespaceType) bool {
+	return slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == kind })
+}
+
+// hasOwnUsers trusts the mappings even if the namespace is joined by path:
+// libcontainer checks that they are that namespace's.
 func hasOwnUsers(linux *specs.Linux) bool {
-	isUser := func(n specs.LinuxNamespace) bool { return n.Type == specs.UserNamespace }
 	mapsRoot := func(m specs.LinuxIDMapping) bool { return m.HostID == 0 }
-	return slices.ContainsFunc(linux.Namespaces, isUser) && len(linux.UIDMappings) > 0 && len(linux.GIDMappings) > 0 &&
+	return hasNamespace(linux, specs.UserNamespace) && len(linux.UIDMappings) > 0 && len(linux.GIDMappings) > 0 &&
 		!slices.ContainsFunc(slices.Concat(linux.UIDMappings, linux.GIDMappings), mapsRoot)
 }

@@ -39,9 +39,11 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	for _, d := range inherited {
 		switch {
 		case d.IsNetworkSocket:
-			return nil, refuseAlways(codes.Descriptor, fmt.Sprintf("a network socket as descriptor %d", d.Number), "a socket made outside the container is not under its egress filter")
+			return nil, refuseAlways(codes.Descriptor, fmt.Sprintf("a network socket as descriptor %d", d.Number),
+				"a socket made outside the container is not under its egress filter")
 		case d.IsDirectory:
-			return nil, refuseAlways(codes.Descriptor, fmt.Sprintf("a folder as descriptor %d", d.Number), "it leads out of the container's root")
+			return nil, refuseAlways(codes.Descriptor, fmt.Sprintf("a folder as descriptor %d", d.Number),
+				"it leads out of the container's root")
 		}
 	}
 	if err := pl.checkOutput(process, inherited); err != nil {
@@ -50,11 +52,13 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	if err := pl.planProcessIsolation(&process, inherited); err != nil {
 		return nil, err
 	}
-	if s := process.Scheduler; s != nil && !slices.Contains([]specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}, s.Policy) {
+	ordinary := []specs.LinuxSchedulerPolicy{specs.SchedOther, specs.SchedBatch, specs.SchedIdle}
+	if s := process.Scheduler; s != nil && !slices.Contains(ordinary, s.Policy) {
 		return nil, refuseAlways(codes.Uncapped, "the scheduling policy "+string(s.Policy), whyNoRealTime)
 	}
 	if io := process.IOPriority; io != nil && io.Class == specs.IOPRIO_CLASS_RT {
-		return nil, refuseAlways(codes.Uncapped, "the real-time I/O class", "it can starve the node's other users of the disk")
+		return nil, refuseAlways(codes.Uncapped, "the real-time I/O class",
+			"it can starve the node's other users of the disk")
 	}
 	if process.Capabilities, err = pl.planCapabilities(process.Capabilities); err != nil {
 		return nil, err
@@ -67,18 +71,25 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	}
 	if !process.NoNewPrivileges {
 		process.NoNewPrivileges = true
-		pl.changed(inPrivileges, "no program may gain privileges; in place of sudo, start it as that user", "set no_new_privs")
+		const why = "no program may gain privileges; in place of sudo, start it as that user"
+		pl.changed(inPrivileges, why, "set no_new_privs")
 	}
-	if score := process.OOMScoreAdj; score != nil {
-		if *score < pl.node.MinOOMScore && pl.node.MinOOMScore > leastOOMScore {
-			process.OOMScoreAdj = new(pl.node.MinOOMScore)
-			pl.changed(inLimits, "the runtime lacks CAP_SYS_RESOURCE", "raised oom_score_adj from %d to %d", *score, pl.node.MinOOMScore).Shortfall = true
-		} else if *score < leastOOMScore {
-			process.OOMScoreAdj = new(leastOOMScore)
-			pl.changed(inLimits, "the kernel must be able to enforce the memory limit", "raised oom_score_adj from %d to %d", *score, leastOOMScore)
-		}
-	}
+	process.OOMScoreAdj = pl.planOOMScore(process.OOMScoreAdj)
 	return &process, nil
+}
+
+func (pl *planner) planOOMScore(asked *int) *int {
+	least := max(pl.node.MinOOMScore, leastOOMScore)
+	if asked == nil || *asked >= least {
+		return asked
+	}
+	const why = "the kernel must be able to enforce the memory limit"
+	change := pl.changed(inLimits, why, "raised oom_score_adj from %d to %d", *asked, least)
+	if least > leastOOMScore {
+		change.Reason = "the runtime lacks CAP_SYS_RESOURCE"
+		change.Shortfall = true
+	}
+	return &least
 }
 
 const whyNoRealTime = "real-time scheduling ignores the CPU limit"
@@ -113,7 +124,8 @@ func (pl *planner) planRlimits(asked []specs.POSIXRlimit) ([]specs.POSIXRlimit, 
 		}
 	}
 	if most := uint64(pl.node.MaxOpenFiles); files.Hard > most {
-		pl.changed(inLimits, "the runtime cannot set a higher limit on this node", "lowered open_files from %d to %d", files.Hard, most).Shortfall = true
+		const why = "the runtime cannot set a higher limit on this node"
+		pl.changed(inLimits, why, "lowered open_files from %d to %d", files.Hard, most).Shortfall = true
 		files.Hard = most
 	}
 	files.Soft = min(files.Soft, files.Hard)

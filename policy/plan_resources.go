@@ -7,7 +7,6 @@ import (
 	"hardened/internal/cpulist"
 	"maps"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -39,25 +38,17 @@ func (pl *planner) planResources(plan *Plan, request *Request) error {
 	plan.FollowsCPUSet = isPinned && plan.AskedQuota == 0 && !pl.hasCPUAnnotation
 	// This is the lot of a pause container, which has no limit of its own, in a pod that has one.
 	if enclosing := request.EnclosingMilliCPUs; enclosing > 0 && enclosing <= pl.limits.MilliCPUs {
-		pl.limits.MilliCPUs, pl.isCappedFromAbove = enclosing, true
+		pl.limits.MilliCPUs = enclosing
+		pl.isCappedFromAbove = true
 	}
 	return pl.capResources(resources, defaultPeriod, false)
 }
 
-// copyOf returns a shallow copy of *p, or a zero value if p is nil.
-func copyOf[T any](p *T) *T {
-	if p == nil {
-		return new(T)
-	}
-	return new(*p)
-}
-
-// valueOf reads an optional number. Engines send zero and nothing alike for "not set".
-func valueOf[T any](p *T) T { return *copyOf(p) }
-
 // capResources gives r every cap, within the ceilings. It replaces the sections that it changes.
 func (pl *planner) capResources(r *specs.LinuxResources, period uint64, updating bool) (err error) {
-	r.Memory, r.CPU, r.Pids = copyOf(r.Memory), copyOf(r.CPU), copyOf(r.Pids)
+	r.Memory = copyOf(r.Memory)
+	r.CPU = copyOf(r.CPU)
+	r.Pids = copyOf(r.Pids)
 	r.Unified = maps.Clone(r.Unified)
 	if err := pl.capMemory(r, updating); err != nil {
 		return err
@@ -68,10 +59,11 @@ func (pl *planner) capResources(r *specs.LinuxResources, period uint64, updating
 	if r.Pids.Limit, err = pl.grant(taskLimit, valueOf(r.Pids.Limit), updating); err != nil {
 		return err
 	}
-	for _, file := range slices.Sorted(maps.Keys(r.Unified)) {
-		harmless := slices.ContainsFunc(harmlessCgroupFiles, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
+	for _, file := range sortedKeys(r.Unified) {
+		harmless := hasAnyPrefix(file, harmlessCgroupFiles)
 		if !harmless || strings.Contains(file, "/") || strings.HasSuffix(file, ".partition") {
-			return refuseAlways(codes.Uncapped, fmt.Sprintf("the cgroup file %.64q", file), "it could lift a limit; use the request's memory, cpu and pids fields")
+			return refuseAlways(codes.Uncapped, fmt.Sprintf("the cgroup file %.64q", file),
+				"it could lift a limit; use the request's memory, cpu and pids fields")
 		}
 	}
 	return nil
@@ -90,7 +82,8 @@ func (pl *planner) grant(l limit, asked int64, updating bool) (*int64, error) {
 			pl.profile.noteAsked("limits." + l.key)
 		}
 	case asked < 0 && updating:
-		return nil, refuseAlways(codes.Uncapped, "unlimited "+l.key, fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(*l.in(&pl.profile.Ceilings))))
+		why := fmt.Sprintf("ceilings.%s is %s", l.key, l.unit.Format(*l.in(&pl.profile.Ceilings)))
+		return nil, refuseAlways(codes.Uncapped, "unlimited "+l.key, why)
 	case !updating:
 		pl.changed(inLimits, "the request sets no limit", "limited %s to %s", l.key, l.unit.Format(*granted))
 	}
@@ -100,7 +93,8 @@ func (pl *planner) grant(l limit, asked int64, updating bool) (*int64, error) {
 func (pl *planner) capMemory(r *specs.LinuxResources, updating bool) (err error) {
 	memory := r.Memory
 	if valueOf(memory.DisableOOMKiller) {
-		return refuseAlways(codes.Uncapped, pl.profile.spell(oomOption), "a container at its memory limit would hang instead of ending")
+		return refuseAlways(codes.Uncapped, pl.profile.spell(oomOption),
+			"a container at its memory limit would hang instead of ending")
 	}
 	if memory.Limit, err = pl.grant(memoryLimit, valueOf(memory.Limit), updating); err != nil {
 		return err
@@ -127,7 +121,8 @@ func (pl *planner) capMemory(r *specs.LinuxResources, updating bool) (err error)
 	if pl.node.NoSwapAccounting {
 		if pl.node.Size.Swap > 0 {
 			const why = "the node has swap, and its kernel cannot limit it"
-			return Refuse(codes.Node, "a container on this node", why, advise("boot with swapaccount=1, or turn swap off"))
+			fix := advise("boot with swapaccount=1, or turn swap off")
+			return Refuse(codes.Node, "a container on this node", why, fix)
 		}
 		memory.Swap = nil
 	}
@@ -172,7 +167,8 @@ func (pl *planner) capCPU(cpu *specs.LinuxCPU, period uint64, updating bool) err
 	if err != nil {
 		return err
 	}
-	cpu.Period, cpu.Quota = &period, new(cmp.Or(quota, max(*granted*int64(period)/1000, 1)))
+	cpu.Period = &period
+	cpu.Quota = new(cmp.Or(quota, max(*granted*int64(period)/1000, 1)))
 	if quota == 0 && pl.isCappedFromAbove {
 		cpu.Quota = nil // the kernel would not let the cap above be lowered past one of its own
 	}

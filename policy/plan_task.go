@@ -17,9 +17,11 @@ const toolAnnotation = "hardened.tool"
 // Task is how a container's work is confined, above the floor. The zero value confines nothing.
 type Task struct {
 	Filesystem Filesystem `json:"filesystem,omitzero"`
-	// Scratch are the temporary folders. The first has the filesystem, in which the runtime makes a folder for each of the others.
+	// Scratch are the temporary folders. The first has the filesystem,
+	// in which the runtime makes a folder for each of the others.
 	Scratch []string `json:"scratch,omitempty"`
-	// Sealed are the folders that turn read-only at the start: those that the monitor fills, and one that libcontainer leaves writable.
+	// Sealed are the folders that turn read-only at the start: those that the monitor fills,
+	// and one that libcontainer leaves writable.
 	Sealed []string `json:"sealed,omitempty"`
 	// Programs is nil if anything may run.
 	Programs []string `json:"programs,omitzero"`
@@ -77,13 +79,17 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 	p := pl.profile
 	if request.HoldsPod {
 		if pl.limits.Budgets != (Budgets{}) {
-			pl.changed(inTask, "it only holds a pod's namespaces, and its end would end the pod", "gave the pause container no budgets")
+			pl.changed(inTask, "it only holds a pod's namespaces, and its end would end the pod",
+				"gave the pause container no budgets")
 		}
 		pl.limits.Budgets = Budgets{}
 		return nil
 	}
-	pl.task = Task{Filesystem: p.Filesystem, Programs: p.Programs, Tools: p.Tools, IsOneProgram: p.Require.OneProgram, Output: p.Output, Syscalls: p.Syscalls}
-	if pl.task.IsRecorded = p.Learns || p.Baseline != ""; pl.task.IsRecorded {
+	pl.task = Task{
+		Filesystem: p.Filesystem, Programs: p.Programs, Tools: p.Tools, IsOneProgram: p.Require.OneProgram,
+		Output: p.Output, Syscalls: p.Syscalls, IsRecorded: p.Learns || p.Baseline != "",
+	}
+	if pl.task.IsRecorded {
 		for _, mount := range plan.Spec.Mounts {
 			pl.task.Mounts = append(pl.task.Mounts, destinationOf(mount))
 		}
@@ -93,12 +99,13 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 		if err != nil {
 			return err
 		}
-		pl.task.Tools, pl.task.IsOneTool, plan.Egress = []Tool{tool}, true, tool.Narrow(plan.Egress)
+		pl.task.Tools = []Tool{tool}
+		pl.task.IsOneTool = true
+		plan.Egress = tool.Narrow(plan.Egress)
 	} else if len(p.Tools) > 0 {
 		pl.changed(inTask, "the annotation "+toolAnnotation+" names none", "left the first process outside the scopes")
 	}
-	isProc := func(m specs.Mount) bool { return m.Type == "proc" && !IsBind(m) }
-	if pl.task.HasAllowlist() && !slices.ContainsFunc(plan.Spec.Mounts, isProc) {
+	if pl.task.HasAllowlist() && !hasProc(plan.Spec) {
 		return refuseInvalid("a container without /proc", "its list of programs is put in force from there")
 	}
 	if p.Require.NoServiceAccount {
@@ -110,25 +117,29 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 func (p *Profile) tool(name string) (Tool, error) {
 	var names []string
 	for _, tool := range p.Tools {
-		if names = append(names, tool.Name); tool.Name == name {
+		if tool.Name == name {
 			return tool, nil
 		}
+		names = append(names, tool.Name)
 	}
 	why := fmt.Sprintf("the profile %s has no scopes", p.Name)
 	if len(names) > 0 {
-		why = fmt.Sprintf("the profile %s has none of that name; the nearest is %q", p.Name, tomltree.Nearest(name, names))
+		nearest := tomltree.Nearest(name, names)
+		why = fmt.Sprintf("the profile %s has none of that name; the nearest is %q", p.Name, nearest)
 	}
 	return Tool{}, refuseInvalid(fmt.Sprintf("the scope %.64q in the annotation %q", name, toolAnnotation), why)
 }
 
 // supervision says which allowed calls the monitor must hear of first.
 func (pl *planner) supervision() syscalls.Supervision {
-	task, budgets := pl.task, pl.limits.Budgets
+	task := pl.task
+	budgets := pl.limits.Budgets
+	scopesWrites := slices.ContainsFunc(task.Tools, func(t Tool) bool { return t.Writable != nil })
 	supervision := syscalls.Supervision{
 		Forks:           budgets.Processes > 0 || task.IsOneProgram,
 		Sockets:         task.IsOneProgram,
 		Allocations:     budgets.DiskWrite > 0,
-		Opens:           task.IsRecorded || task.Filesystem.IsRestricted() || slices.ContainsFunc(task.Tools, func(t Tool) bool { return t.Writable != nil }),
+		Opens:           task.IsRecorded || task.Filesystem.IsRestricted() || scopesWrites,
 		Changes:         task.IsRecorded || task.Filesystem.KillsOnWrite,
 		Binds:           task.IsRecorded,
 		NoProgramMemory: task.HasAllowlist(),
@@ -149,8 +160,8 @@ func (pl *planner) checkOutput(process specs.Process, inherited []Descriptor) er
 		fix := advise("leave it out; %s works", p.spell(stdinOption))
 		return Refuse(codes.Terminal, fmt.Sprintf("a terminal (%s)", p.spell(terminalOption)), why, fix)
 	}
-	if i := slices.IndexFunc(inherited, func(d Descriptor) bool { return d.Number > 2 }); i >= 0 {
-		return Refuse(codes.Descriptor, fmt.Sprintf("the further descriptor %d", inherited[i].Number), why, nil)
+	if further, ok := first(inherited, func(d Descriptor) bool { return d.Number > 2 }); ok {
+		return Refuse(codes.Descriptor, fmt.Sprint("the further descriptor ", further.Number), why, nil)
 	}
 	return nil
 }

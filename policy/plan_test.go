@@ -28,12 +28,15 @@ func TestWhatEnginesSendUnaskedIsTrimmedAndExplained(t *testing.T) {
 			Unified: map[string]string{"memory.oom.group": "1", "memory.swap.max": "max"},
 		}
 	})
-	if want := (Limits{Memory: 64 << 20, MilliCPUs: 2000, Tasks: 1024, OpenFiles: 65536}); plan.Limits != want || *plan.Resources.CPU.Quota != 100_000 {
+	if want := (Limits{Memory: 64 << 20, MilliCPUs: 2000, Tasks: 1024, OpenFiles: 65536}); plan.Limits != want ||
+		*plan.Resources.CPU.Quota != 100_000 {
 		t.Errorf("got %+v", plan.Limits)
 	}
 	for _, want := range []string{
-		"dropped CAP_NET_RAW", "dropped CAP_MKNOD", "lowered open_files from 1048576 to 65536", "set no_new_privs", "masked /proc/kcore", "/proc/sys",
-		"limited swap to 0B", "limited cpus to 2", "limited tasks to 1024", "memory.swap.max", "denied all other devices", "added the system call filter",
+		"dropped CAP_NET_RAW", "dropped CAP_MKNOD", "lowered open_files from 1048576 to 65536", "set no_new_privs",
+		"masked /proc/kcore", "/proc/sys",
+		"limited swap to 0B", "limited cpus to 2", "limited tasks to 1024", "memory.swap.max",
+		"denied all other devices", "added the system call filter",
 	} {
 		if !strings.Contains(asJSON(plan.Changes), want) {
 			t.Errorf("no change says %q", want)
@@ -50,35 +53,60 @@ func TestWhatTheNodeCannotGrantIsClampedWithAWarning(t *testing.T) {
 		t.Errorf("got %s", asJSON(plan.Changes))
 	}
 	node.Size.Swap = 1 << 30
-	if _, err := plan.Profile.Plan(ordinaryRequest(), node); err == nil || !strings.Contains(err.Error(), "swapaccount=1") {
+	if _, err := plan.Profile.Plan(
+		ordinaryRequest(),
+		node,
+	); err == nil ||
+		!strings.Contains(err.Error(), "swapaccount=1") {
 		t.Errorf("swap that cannot be capped: got %v", err)
 	}
 }
 
 func TestUpdateKeepsWhatItDoesNotName(t *testing.T) {
 	disk := func(minor int64, rate uint64) specs.LinuxThrottleDevice {
-		return specs.LinuxThrottleDevice{LinuxBlockIODevice: specs.LinuxBlockIODevice{Major: 8, Minor: minor}, Rate: rate}
+		return specs.LinuxThrottleDevice{
+			LinuxBlockIODevice: specs.LinuxBlockIODevice{Major: 8, Minor: minor},
+			Rate:               rate,
+		}
 	}
 	plan := planOf(t, testNode, func(spec *specs.Spec) {
 		spec.Linux.Resources = &specs.LinuxResources{
-			Memory:  &specs.LinuxMemory{Limit: new(int64(64 << 20))},
-			CPU:     &specs.LinuxCPU{Shares: new(uint64(7)), Cpus: "0", Quota: new(int64(25_000)), Period: new(uint64(50_000))},
+			Memory: &specs.LinuxMemory{Limit: new(int64(64 << 20))},
+			CPU: &specs.LinuxCPU{
+				Shares: new(uint64(7)),
+				Cpus:   "0",
+				Quota:  new(int64(25_000)),
+				Period: new(uint64(50_000)),
+			},
 			BlockIO: &specs.LinuxBlockIO{ThrottleReadBpsDevice: []specs.LinuxThrottleDevice{disk(0, 1), disk(1, 1)}},
 		}
 	})
 	terms, _, err := plan.Update(&specs.LinuxResources{
-		Memory: &specs.LinuxMemory{Limit: new(int64(0))}, CPU: &specs.LinuxCPU{Shares: new(uint64(0)), Quota: new(int64(0))},
-		Pids: &specs.LinuxPids{Limit: new(int64(50))}, BlockIO: &specs.LinuxBlockIO{ThrottleReadBpsDevice: []specs.LinuxThrottleDevice{disk(1, 2)}},
+		Memory: &specs.LinuxMemory{
+			Limit: new(int64(0)),
+		},
+		CPU: &specs.LinuxCPU{Shares: new(uint64(0)), Quota: new(int64(0))},
+		Pids: &specs.LinuxPids{
+			Limit: new(int64(50)),
+		},
+		BlockIO: &specs.LinuxBlockIO{ThrottleReadBpsDevice: []specs.LinuxThrottleDevice{disk(1, 2)}},
 	}, testNode)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`"limit":67108864`, `"shares":7,"quota":25000,"period":50000,"cpus":"0"`, `"limit":50`, `"minor":0,"rate":1`, `"minor":1,"rate":2}]`} {
+	for _, want := range []string{
+		`"limit":67108864`, `"shares":7,"quota":25000,"period":50000,"cpus":"0"`, `"limit":50`,
+		`"minor":0,"rate":1`, `"minor":1,"rate":2}]`,
+	} {
 		if got := asJSON(terms.Resources); !strings.Contains(got, want) {
 			t.Errorf("no %s in %s", want, got)
 		}
 	}
-	if _, _, err := plan.Update(&specs.LinuxResources{Pids: &specs.LinuxPids{Limit: new(int64(-1))}}, testNode); err == nil || !strings.Contains(err.Error(), "unlimited tasks") {
+	if _, _, err := plan.Update(
+		&specs.LinuxResources{Pids: &specs.LinuxPids{Limit: new(int64(-1))}},
+		testNode,
+	); err == nil ||
+		!strings.Contains(err.Error(), "unlimited tasks") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -86,12 +114,17 @@ func TestUpdateKeepsWhatItDoesNotName(t *testing.T) {
 func TestHintsRepeatTheListThatTheyWouldReplace(t *testing.T) {
 	profile := parse(t, "[profiles.p]\nextends = 'debug'\nnetwork.allow = ['10.0.0.0/8:22']").profiles["p"]
 	for got, want := range map[string]string{
-		profile.SyscallHint("bpf"):                                            `"process_vm_writev", "bpf"] under [profiles.p.permit]`,
-		profile.SyscallHint("iopl"):                                           "no profile can permit it",
-		profile.ConnectionHint(netip.MustParseAddrPort("[2001:db8::1]:5")):    `allow = ["10.0.0.0/8:22", "[2001:db8::1]:5"] under [profiles.p.network]`,
-		profile.ConnectionHint(netip.MustParseAddrPort("169.254.169.254:80")): "no profile can permit it: it is a cloud metadata address",
-		profile.MemoryHint(512 << 20):                                         `memory = "1GiB" under [profiles.p.limits]`,
-		profile.MemoryHint(8 << 30):                                           `memory = "16GiB" under [profiles.p.ceilings]`,
+		profile.SyscallHint("bpf"): `"process_vm_writev", "bpf"] under ` +
+			`[profiles.p.permit]`,
+		profile.SyscallHint("iopl"): "no profile can permit it",
+		profile.ConnectionHint(netip.MustParseAddrPort("[2001:db8::1]:5")): `allow = ["10.0.0.0/8:22", ` +
+			`"[2001:db8::1]:5"] under [profiles.p.network]`,
+		profile.ConnectionHint(netip.MustParseAddrPort("169.254.169.254:80")): "no profile can permit it: it is a " +
+			"cloud metadata address",
+		profile.MemoryHint(512 << 20): `memory = "1GiB" under ` +
+			`[profiles.p.limits]`,
+		profile.MemoryHint(8 << 30): `memory = "16GiB" under ` +
+			`[profiles.p.ceilings]`,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %s in %s", want, got)
@@ -109,7 +142,13 @@ func TestOnlyATighterCapAboveStandsInForTheCPULimit(t *testing.T) {
 		}
 		updated, _, err := plan.Update(nil, testNode)
 		if err != nil || asJSON(plan.Resources.CPU.Quota) != want || asJSON(updated.Resources.CPU.Quota) != want {
-			t.Errorf("under a cap of %d: %s, then %s, %v", enclosing, asJSON(plan.Resources.CPU), asJSON(updated.Resources), err)
+			t.Errorf(
+				"under a cap of %d: %s, then %s, %v",
+				enclosing,
+				asJSON(plan.Resources.CPU),
+				asJSON(updated.Resources),
+				err,
+			)
 		}
 	}
 }
@@ -124,10 +163,17 @@ func TestAHighCeilingDoesNotGrantTheEnginesMillionDescriptors(t *testing.T) {
 }
 
 func TestAMisspeltAnnotationIsRefused(t *testing.T) {
-	for name, nearest := range map[string]string{"hardened.profle": "hardened.profile", "Hardened.Profile": "hardened.profile", "hardened.limit.memory": "hardened.limits.memory"} {
+	for name, nearest := range map[string]string{
+		"hardened.profle": "hardened.profile", "Hardened.Profile": "hardened.profile",
+		"hardened.limit.memory": "hardened.limits.memory",
+	} {
 		request := ordinaryRequest()
 		request.Spec.Annotations[name] = "1"
-		if _, err := parse(t, "").profiles["default"].Plan(request, testNode); err == nil || !strings.Contains(err.Error(), `nearest is "`+nearest) {
+		if _, err := parse(t, "").profiles["default"].Plan(
+			request,
+			testNode,
+		); err == nil ||
+			!strings.Contains(err.Error(), `nearest is "`+nearest) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

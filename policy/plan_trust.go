@@ -79,26 +79,23 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 	if len(plan.Egress.Inspected()) == 0 {
 		return nil
 	}
-	inMemory := func(folder string) specs.Mount {
-		options := []string{"mode=755", "nosuid", "nodev", "noexec", "size=32m"}
-		return specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: folder, Options: options}
-	}
 	trust := &Trust{Folders: request.TrustStores, Extended: map[string]string{}}
 	trust.Identity = fmt.Sprintf("%x", sha256.Sum256([]byte(request.Nonce)))
-	plan.Spec.Mounts = append(slices.Clone(plan.Spec.Mounts), inMemory(TrustFolder))
-	for _, folder := range trust.Folders {
-		plan.Spec.Mounts = append(plan.Spec.Mounts, inMemory(folder)) // which the runtime fills
+	folders := append([]string{TrustFolder}, trust.Folders...)
+	for _, folder := range folders { // which the runtime fills
+		plan.Spec.Mounts = append(plan.Spec.Mounts, tmpfs(folder, "mode=755", "nosuid", "nodev", "noexec", "size=32m"))
 	}
 	if pl.task.Filesystem.IsRestricted() {
-		pl.task.Sealed = slices.Concat(pl.task.Sealed, []string{TrustFolder}, trust.Folders)
+		pl.task.Sealed = append(pl.task.Sealed, folders...)
 	}
 	isSet := func(name string) bool { return environ.Get(plan.Spec.Process.Env, name) != "" }
 	for _, known := range trustVariables {
 		if !isSet(known[0]) && slices.ContainsFunc(outranked[known[0]], isSet) {
 			continue
 		}
-		variable := Variable{Name: known[0], Value: known[1], Yields: true, Original: environ.Get(plan.Spec.Process.Env, known[0])}
-		if own := variable.Original; own != "" {
+		own := environ.Get(plan.Spec.Process.Env, known[0])
+		variable := Variable{Name: known[0], Value: known[1], Yields: true, Original: own}
+		if own != "" {
 			if !path.IsAbs(own) {
 				own = path.Join(plan.Spec.Process.Cwd, own)
 			}
@@ -108,6 +105,7 @@ func (pl *planner) planTrust(plan *Plan, request *Request) error {
 		pl.variables = append(pl.variables, variable)
 	}
 	plan.Egress.Trust = trust
-	pl.changed(inMounts, "the gate ends TLS for some hosts", "added the gate's certificate to %s", strings.Join(append([]string{TrustFolder}, trust.Folders...), ", "))
+	pl.changed(inMounts, "the gate ends TLS for some hosts",
+		"added the gate's certificate to %s", strings.Join(folders, ", "))
 	return nil
 }

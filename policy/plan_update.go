@@ -35,7 +35,10 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	}
 
 	// As under runc, an update cannot change these.
-	next.Devices, next.HugepageLimits, next.Network, next.Rdma = now.Devices, now.HugepageLimits, now.Network, now.Rdma
+	next.Devices = now.Devices
+	next.HugepageLimits = now.HugepageLimits
+	next.Network = now.Network
+	next.Rdma = now.Rdma
 
 	memory, cpu, io := valueOf(now.Memory), valueOf(now.CPU), valueOf(now.BlockIO)
 	keep(&next.Memory.Reservation, memory.Reservation)
@@ -43,18 +46,21 @@ func (t Terms) Update(change *specs.LinuxResources, node Node) (Terms, []Change,
 	if next.CPU.Idle == nil && valueOf(cpu.Idle) == 0 {
 		keep(&next.CPU.Shares, cpu.Shares) // an idle cgroup takes no shares
 	}
-	next.CPU.Cpus, next.CPU.Mems = cmp.Or(next.CPU.Cpus, cpu.Cpus), cmp.Or(next.CPU.Mems, cpu.Mems)
+	next.CPU.Cpus = cmp.Or(next.CPU.Cpus, cpu.Cpus)
+	next.CPU.Mems = cmp.Or(next.CPU.Mems, cpu.Mems)
 	next.BlockIO = copyOf(next.BlockIO)
 	keep(&next.BlockIO.Weight, io.Weight)
 	keep(&next.BlockIO.LeafWeight, io.LeafWeight)
-	mergeByDevice(&next.BlockIO.WeightDevice, io.WeightDevice, func(d specs.LinuxWeightDevice) specs.LinuxBlockIODevice { return d.LinuxBlockIODevice })
+	weighted := func(d specs.LinuxWeightDevice) specs.LinuxBlockIODevice { return d.LinuxBlockIODevice }
+	mergeByDevice(&next.BlockIO.WeightDevice, io.WeightDevice, weighted)
 	throttled := func(d specs.LinuxThrottleDevice) specs.LinuxBlockIODevice { return d.LinuxBlockIODevice }
 	mergeByDevice(&next.BlockIO.ThrottleReadBpsDevice, io.ThrottleReadBpsDevice, throttled)
 	mergeByDevice(&next.BlockIO.ThrottleWriteBpsDevice, io.ThrottleWriteBpsDevice, throttled)
 	mergeByDevice(&next.BlockIO.ThrottleReadIOPSDevice, io.ThrottleReadIOPSDevice, throttled)
 	mergeByDevice(&next.BlockIO.ThrottleWriteIOPSDevice, io.ThrottleWriteIOPSDevice, throttled)
 	// The old files of cgroup v2 are not written again, or they would outrank the update's fields.
-	t.Limits, t.Resources = pl.limits, next
+	t.Limits = pl.limits
+	t.Resources = next
 	return t, pl.changes, nil
 }
 
@@ -66,7 +72,8 @@ func (pl *planner) followCPUSet(list string) {
 	}
 	worth := min(count*1000, pl.node.Size.MilliCPUs, pl.profile.Ceilings.MilliCPUs)
 	pl.limits.MilliCPUs = max(worth, pl.profile.Limits.MilliCPUs)
-	pl.changed(inLimits, "the limit follows the cpuset, up to ceilings.cpus", "limited cpus to %s", cpuLimit.format(pl.limits.MilliCPUs))
+	pl.changed(inLimits, "the limit follows the cpuset, up to ceilings.cpus",
+		"limited cpus to %s", cpuLimit.format(pl.limits.MilliCPUs))
 }
 
 // noteAsked takes in a request or an update, before any cap is applied to it.
@@ -81,7 +88,8 @@ func (t *Terms) noteAsked(r *specs.LinuxResources) {
 
 // repeatAsked completes an update as runc would. It replaces the sections that it changes.
 func (t Terms) repeatAsked(r *specs.LinuxResources) {
-	r.CPU, r.Memory = copyOf(r.CPU), copyOf(r.Memory)
+	r.CPU = copyOf(r.CPU)
+	r.Memory = copyOf(r.Memory)
 	keep(&r.CPU.Quota, &t.AskedQuota)
 	if valueOf(r.Memory.Limit) > 0 {
 		keep(&r.Memory.Swap, &t.AskedSwap)

@@ -59,7 +59,12 @@ func TestNoRequestYieldsAPlanWeakerThanItsProfile(t *testing.T) {
 		}
 		requireProcess(t, profile, plan.Spec.Process, request.Descriptors)
 		requireCaps(t, profile, plan.Terms)
-		require(t, plan.Spec.Linux.Resources == plan.Resources, "the spec has other resources than the terms", plan.Resources)
+		require(
+			t,
+			plan.Spec.Linux.Resources == plan.Resources,
+			"the spec has other resources than the terms",
+			plan.Resources,
+		)
 		requireIsolation(t, profile, plan, request)
 		requireMounts(t, profile, plan, request)
 		requireDevices(t, profile, plan.Spec.Linux)
@@ -101,7 +106,12 @@ func requireProcess(t *rapid.T, profile *Profile, p *specs.Process, inherited []
 	require(t, p.NoNewPrivileges, "new privileges", p)
 	sets := p.Capabilities
 	for _, name := range slices.Concat(sets.Bounding, sets.Effective, sets.Permitted, sets.Inheritable, sets.Ambient) {
-		require(t, slices.Contains(ordinaryCapabilities, name) || slices.Contains(profile.Permit.Capabilities, name), "capability", name)
+		require(
+			t,
+			slices.Contains(ordinaryCapabilities, name) || slices.Contains(profile.Permit.Capabilities, name),
+			"capability",
+			name,
+		)
 	}
 	for kind, most := range map[string]uint64{openFilesRlimit: uint64(profile.Ceilings.OpenFiles), realTimeRlimit: 0} {
 		found := slices.DeleteFunc(slices.Clone(p.Rlimits), func(r specs.POSIXRlimit) bool { return r.Type != kind })
@@ -110,35 +120,81 @@ func requireProcess(t *rapid.T, profile *Profile, p *specs.Process, inherited []
 	require(t, valueOf(p.OOMScoreAdj) > -1000, "immune to the OOM killer", p)
 	require(t, p.Scheduler == nil || p.Scheduler.Policy == specs.SchedBatch, "real time", p)
 	require(t, p.IOPriority == nil || p.IOPriority.Class != specs.IOPRIO_CLASS_RT, "real-time I/O", p)
-	require(t, !slices.ContainsFunc(inherited, func(d Descriptor) bool { return d.IsDirectory || d.IsNetworkSocket }), "descriptors", inherited)
+	require(
+		t,
+		!slices.ContainsFunc(inherited, func(d Descriptor) bool { return d.IsDirectory || d.IsNetworkSocket }),
+		"descriptors",
+		inherited,
+	)
 }
 
 func requireCaps(t *rapid.T, profile *Profile, terms Terms) {
 	r, most := terms.Resources, profile.Ceilings
 	memory, swap := *r.Memory.Limit, *r.Memory.Swap-*r.Memory.Limit
-	require(t, memory > 0 && memory <= most.Memory && swap >= 0 && swap <= most.Swap && !valueOf(r.Memory.DisableOOMKiller), "memory", r)
-	require(t, *r.CPU.Quota > 0 && float64(*r.CPU.Quota)*1000 <= float64(most.MilliCPUs)*float64(*r.CPU.Period) && valueOf(r.CPU.RealtimeRuntime) == 0, "CPU", r)
+	require(
+		t,
+		memory > 0 && memory <= most.Memory && swap >= 0 && swap <= most.Swap && !valueOf(r.Memory.DisableOOMKiller),
+		"memory",
+		r,
+	)
+	require(
+		t,
+		*r.CPU.Quota > 0 && float64(*r.CPU.Quota)*1000 <= float64(most.MilliCPUs)*float64(*r.CPU.Period) &&
+			valueOf(r.CPU.RealtimeRuntime) == 0,
+		"CPU",
+		r,
+	)
 	require(t, *r.Pids.Limit > 0 && *r.Pids.Limit <= most.Tasks, "tasks", r)
-	require(t, terms.Limits.Memory == memory && terms.Limits.Swap == swap && terms.Limits.Tasks == *r.Pids.Limit, "the limits on record are not those in force", terms)
+	require(
+		t,
+		terms.Limits.Memory == memory && terms.Limits.Swap == swap && terms.Limits.Tasks == *r.Pids.Limit,
+		"the limits on record are not those in force",
+		terms,
+	)
 	for file, value := range r.Unified {
-		require(t, file == "memory.high" || file == "io.max" || file == "memory.swap.max" && value == "0", "cgroup file", r.Unified)
+		require(
+			t,
+			file == "memory.high" || file == "io.max" || file == "memory.swap.max" && value == "0",
+			"cgroup file",
+			r.Unified,
+		)
 	}
 }
 
 func requireIsolation(t *rapid.T, profile *Profile, plan *Plan, request Request) {
 	linux := plan.Spec.Linux
-	require(t, slices.Contains(linux.Namespaces, specs.LinuxNamespace{Type: "mount"}) && !request.NoPivot && len(linux.NetDevices) == 0, "root", linux)
+	require(
+		t,
+		slices.Contains(linux.Namespaces, specs.LinuxNamespace{Type: "mount"}) && !request.NoPivot &&
+			len(linux.NetDevices) == 0,
+		"root",
+		linux,
+	)
 	for _, kind := range []specs.LinuxNamespaceType{"network", "pid", "ipc", "uts"} {
-		isHosts := slices.Contains(request.HostNamespaces, kind) || !slices.Contains(linux.Namespaces, specs.LinuxNamespace{Type: kind})
+		isHosts := slices.Contains(request.HostNamespaces, kind) ||
+			!slices.Contains(linux.Namespaces, specs.LinuxNamespace{Type: kind})
 		require(t, !isHosts || slices.Contains(profile.Permit.HostNamespaces, string(kind)), "host namespace", kind)
 		require(t, !isHosts || kind != "network" || !plan.Egress.Loopback, "the host's loopback", plan.Egress)
 	}
 	require(t, !plan.Egress.Loopback || profile.Network.Mode != NetworkBlocked, "loopback", plan.Egress)
-	require(t, len(plan.Egress.Allow) == 0 || profile.Network.Mode == NetworkAllowlist && !slices.ContainsFunc(plan.Egress.Allow, func(d Destination) bool {
-		isRequestable := len(profile.Network.MayRequest) > 0 && d.Port == 443 && strings.HasSuffix(string(d.Name), ".example.org")
-		return !slices.Contains(profile.Network.Allow, d) && !isRequestable
-	}), "egress", plan.Egress)
-	require(t, len(missingFrom(linux.MaskedPaths, maskedPaths))+len(missingFrom(linux.ReadonlyPaths, readOnlyPaths)) == 0, "masks", linux)
+	require(
+		t,
+		len(plan.Egress.Allow) == 0 ||
+			profile.Network.Mode == NetworkAllowlist &&
+				!slices.ContainsFunc(plan.Egress.Allow, func(d Destination) bool {
+					isRequestable := len(profile.Network.MayRequest) > 0 && d.Port == 443 &&
+						strings.HasSuffix(string(d.Name), ".example.org")
+					return !slices.Contains(profile.Network.Allow, d) && !isRequestable
+				}),
+		"egress",
+		plan.Egress,
+	)
+	require(
+		t,
+		len(missingFrom(linux.MaskedPaths, maskedPaths))+len(missingFrom(linux.ReadonlyPaths, readOnlyPaths)) == 0,
+		"masks",
+		linux,
+	)
 	for name := range plan.Spec.Annotations {
 		require(t, !strings.HasPrefix(name, "org.systemd."), "annotation", name)
 	}
@@ -146,26 +202,43 @@ func requireIsolation(t *rapid.T, profile *Profile, plan *Plan, request Request)
 
 func requireMounts(t *rapid.T, profile *Profile, plan *Plan, request Request) {
 	asked := append(slices.Clone(request.Spec.Mounts), specs.Mount{Type: "bind", Source: request.Spec.Root.Path})
-	for i, mount := range append(slices.Clone(plan.Spec.Mounts), specs.Mount{Type: "bind", Source: plan.Spec.Root.Path}) {
+	root := specs.Mount{Type: "bind", Source: plan.Spec.Root.Path}
+	for i, mount := range append(slices.Clone(plan.Spec.Mounts), root) {
 		has := func(option string) bool { return slices.Contains(mount.Options, option) }
 		require(t, !has("remount"), "remount", mount)
 		if mount.Type != "bind" && !has("bind") && !has("rbind") {
-			last := slices.DeleteFunc(slices.Clone(mount.Options), func(o string) bool { return o != "ro" && o != "rw" })
+			last := slices.DeleteFunc(
+				slices.Clone(mount.Options),
+				func(o string) bool { return o != "ro" && o != "rw" },
+			)
 			readOnly := !has("rrw") && len(last) > 0 && last[len(last)-1] == "ro"
 			require(t, mount.Type == "tmpfs" || mount.Type == "proc" && mount.Destination == "/proc" ||
-				readOnly && (strings.HasPrefix(mount.Type, "cgroup") || mount.Type == "sysfs" && mount.Destination == "/sys"), "filesystem", mount)
+				readOnly &&
+					(strings.HasPrefix(mount.Type, "cgroup") || mount.Type == "sysfs" && mount.Destination == "/sys"),
+				"filesystem", mount)
 			continue
 		}
 		source, readOnly := hostPaths[asked[i].Source], has("rro") && !has("rrw")
-		permitted := slices.ContainsFunc(profile.Permit.Mounts, func(p string) bool { return strings.HasPrefix(source.Resolved, p) })
-		require(t, mount.Source == source.Resolved && !source.never && (!source.neverAsVolume || i == len(plan.Spec.Mounts)) && (permitted || !source.needsPermit) &&
-			(readOnly || !source.needsReadOnly) && (permitted || readOnly || !source.needsEither), "bind", mount)
+		permitted := slices.ContainsFunc(
+			profile.Permit.Mounts,
+			func(p string) bool { return strings.HasPrefix(source.Resolved, p) },
+		)
+		require(
+			t,
+			mount.Source == source.Resolved && !source.never && (!source.neverAsVolume || i == len(plan.Spec.Mounts)) &&
+				(permitted || !source.needsPermit) &&
+				(readOnly || !source.needsReadOnly) &&
+				(permitted || readOnly || !source.needsEither),
+			"bind",
+			mount,
+		)
 	}
 }
 
 func requireDevices(t *rapid.T, profile *Profile, linux *specs.Linux) {
 	isGranted := func(kind string, major, minor int64) bool {
-		return (kind == "c" || kind == "u") && (major == 1 && minor == 3 || major == 10 && minor == 229 && len(profile.Permit.Devices) > 0)
+		return (kind == "c" || kind == "u") &&
+			(major == 1 && minor == 3 || major == 10 && minor == 229 && len(profile.Permit.Devices) > 0)
 	}
 	for _, d := range linux.Devices {
 		require(t, isGranted(d.Type, d.Major, d.Minor), "device", d)
@@ -173,14 +246,23 @@ func requireDevices(t *rapid.T, profile *Profile, linux *specs.Linux) {
 	rules := linux.Resources.Devices
 	require(t, rules[0] == specs.LinuxDeviceCgroup{Access: "rwm"}, "devices are not denied by default", rules)
 	for _, r := range rules {
-		require(t, !r.Allow || r.Access == "m" && (r.Type == "b" || r.Type == "c") || isGranted(r.Type, valueOf(r.Major), valueOf(r.Minor)), "device rule", r)
+		require(
+			t,
+			!r.Allow || r.Access == "m" && (r.Type == "b" || r.Type == "c") ||
+				isGranted(r.Type, valueOf(r.Major), valueOf(r.Minor)),
+			"device rule",
+			r,
+		)
 	}
 }
 
 func requireFilter(t *rapid.T, profile *Profile, plan *Plan) {
 	for _, name := range []string{"mount", "ptrace", "bpf", "clone3", "io_uring_setup", "init_module"} {
 		var args [6]uint64
-		result := model.Stacked(model.Evaluate(plan.EarlyFilter, name, args), model.Evaluate(plan.Spec.Linux.Seccomp, name, args))
+		result := model.Stacked(
+			model.Evaluate(plan.EarlyFilter, name, args),
+			model.Evaluate(plan.Spec.Linux.Seccomp, name, args),
+		)
 		require(t, slices.Contains(profile.Permit.Syscalls, name) || !model.Watch.Outranks(result), "system call", name)
 		require(t, name != "init_module" || result == model.Kill, "fatal call", result)
 	}

@@ -21,7 +21,12 @@ func TestAHintForARunningContainerSaysThatItNeedsANewOne(t *testing.T) {
 		return err
 	}
 	tracing := specs.Process{Capabilities: &specs.LinuxCapabilities{Bounding: []string{"CAP_SYS_PTRACE"}}}
-	_, atCreation := planWith(t, "", specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: new(int64(900 << 30))}}, nil)
+	_, atCreation := planWith(
+		t,
+		"",
+		specs.LinuxResources{Memory: &specs.LinuxMemory{Limit: new(int64(900 << 30))}},
+		nil,
+	)
 	for name, c := range map[string]struct {
 		err    error
 		saysSo bool

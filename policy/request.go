@@ -69,7 +69,8 @@ type HostPath struct {
 	Inside []string
 	// InsideByName has the part of Inside that each of those names contributes.
 	InsideByName [][]string
-	// HoldsToken means that it is a pod's volume with a service account's token. Only [Require.NoServiceAccount] needs it.
+	// HoldsToken means that it is a pod's volume with a service account's token.
+	// Only [Require.NoServiceAccount] needs it.
 	HoldsToken bool
 
 	ignoresAbsent bool

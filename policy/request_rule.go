@@ -119,8 +119,10 @@ func matchesPath(pattern string, segments []string) bool {
 
 func parsePathPattern(text string) (string, error) {
 	_, err := path.Match(text, "")
-	if err != nil || !strings.HasPrefix(text, "/") || strings.Contains(text, "?") || strings.Contains(strings.TrimSuffix(text, "/**"), "**") {
-		return "", fmt.Errorf(`%.200q: a path begins with /, has no query, and may have * for a part of one segment and /** at its end`, text)
+	hasInnerStars := strings.Contains(strings.TrimSuffix(text, "/**"), "**")
+	if err != nil || !strings.HasPrefix(text, "/") || strings.Contains(text, "?") || hasInnerStars {
+		return "", fmt.Errorf("%.200q: a path begins with /, has no query, "+
+			"and may have * for a part of one segment and /** at its end", text)
 	}
 	return text, nil
 }

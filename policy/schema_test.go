@@ -44,7 +44,8 @@ func (w schemaWalk) read(place, value string) error {
 	readers := d.topReaders()
 	readers["audit"] = func(table *tomltree.Key) error { return table.Read(d.auditReaders()) }
 	l := layer{key: root, limits: map[string]setting{}, ceilings: map[string]setting{}}
-	for name, own := range map[string]tomltree.Readers{"profiles": d.profileReaders(&l), "namespaces": d.menuReaders(&menu{})} {
+	named := map[string]tomltree.Readers{"profiles": d.profileReaders(&l), "namespaces": d.menuReaders(&menu{})}
+	for name, own := range named {
 		readers[name] = func(key *tomltree.Key) error {
 			return key.Each(func(table *tomltree.Key) error { return table.Read(own) })
 		}
@@ -92,7 +93,8 @@ func (w schemaWalk) visit(place string, s *jsonschema.Schema) {
 	}
 }
 
-// checkValues tells a fault of the value from one of its table, which lacks its other keys, by the key that the error names.
+// checkValues tells a fault of the value from one of its table, which lacks its other keys, by the key that the error
+// names.
 func (w schemaWalk) checkValues(place string, s *jsonschema.Schema) {
 	keys := regexp.MustCompile(`(\w+) = `).FindAllStringSubmatch(place, -1)
 	accepts := func(value string, want bool) {
@@ -115,7 +117,10 @@ func (w schemaWalk) checkValues(place string, s *jsonschema.Schema) {
 		}
 	}
 	if s.Type == "integer" {
-		for number, isInRange := range map[float64]bool{*s.Minimum - 1: false, *s.Minimum: true, *s.Maximum: true, *s.Maximum + 1: false} {
+		for number, isInRange := range map[float64]bool{
+			*s.Minimum - 1: false, *s.Minimum: true, *s.Maximum: true,
+			*s.Maximum + 1: false,
+		} {
 			accepts(fmt.Sprint(int(number)), isInRange)
 		}
 	}

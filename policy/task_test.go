@@ -26,8 +26,9 @@ func TestBudgetsAreInheritedLikeLimits(t *testing.T) {
 
 func TestMistakesInATaskAreExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"limits.cpu_time = 2":                                         `"2" is not a length of time`,
-		"limits.execs = 0":                                            `the least is 1, and "none" means that there is none`,
+		"limits.cpu_time = 2": `"2" is not a length of time`,
+		"limits.execs = 0": `the least is 1, and "none" means ` +
+			`that there is none`,
 		"limits.output = '50%'":                                       "is not a budget",
 		"filesystem.mode = 'readonly'":                                `the nearest is "read_only"`,
 		"filesystem.on_write = 'kill'":                                "it would never kill",
@@ -52,9 +53,18 @@ func TestMistakesInATaskAreExplained(t *testing.T) {
 }
 
 func TestAnEmptyListInAScopeIsNotAnAbsentOne(t *testing.T) {
-	config := parse(t, "profiles.a.tools.t = { programs = ['/a'], writable = [], arguments = [] }\nprofiles.b = { extends = 'a', programs = [], tools.t.allow = [] }")
+	config := parse(
+		t,
+		"profiles.a.tools.t = { programs = ['/a'], writable = [], arguments = [] }\n"+
+			"profiles.b = { extends = 'a', programs = [], tools.t.allow = [] }",
+	)
 	const inherited = `"tools":[{"name":"t","programs":["/a"],"writable":[],"allow":`
-	if a, b := asJSON(config.profiles["a"]), asJSON(config.profiles["b"]); !strings.Contains(a, inherited+`null,"arguments":[]`) || !strings.Contains(b, `"programs":[],`+inherited+`[]`) {
+	if a, b := asJSON(
+		config.profiles["a"],
+	), asJSON(
+		config.profiles["b"],
+	); !strings.Contains(a, inherited+`null,"arguments":[]`) ||
+		!strings.Contains(b, `"programs":[],`+inherited+`[]`) {
 		t.Errorf("got %s\nand %s", a, b)
 	}
 }
@@ -62,11 +72,25 @@ func TestAnEmptyListInAScopeIsNotAnAbsentOne(t *testing.T) {
 func TestNoRequestEscapesATask(t *testing.T) {
 	config := parse(t, "profiles.compile.filesystem.writable = ['/out']")
 	property(t, func(t *rapid.T) error {
-		profile, request := config.profiles[pick(t, "compile", "judge", "adversarial", "red", "black", "gray", "white")], drawRequest(t)
+		profile,
+			request := config.profiles[pick(t, "compile", "judge", "adversarial", "red", "black", "gray", "white")],
+			drawRequest(
+				t,
+			)
 		request.InImage = map[string]string{"/out": "/out"}
-		request.Spec.Annotations = pick(t, nil, nil, map[string]string{"hardened.limits." + pick(t, allBudgets...).key: pick(t, "none", "1", "3s", "9h", "1m", "1000g")})
+		request.Spec.Annotations = pick(
+			t,
+			nil,
+			nil,
+			map[string]string{
+				"hardened.limits." + pick(t, allBudgets...).key: pick(t, "none", "1", "3s", "9h", "1m", "1000g"),
+			},
+		)
 		for _, destination := range some(t, "/tmp", "/out", "/outer", "/var/tmp/x", "/dev/shm") {
-			request.Spec.Mounts = append(request.Spec.Mounts, specs.Mount{Type: "tmpfs", Destination: destination, Options: some(t, "rw", "rrw", "size=9g")})
+			request.Spec.Mounts = append(
+				request.Spec.Mounts,
+				specs.Mount{Type: "tmpfs", Destination: destination, Options: some(t, "rw", "rrw", "size=9g")},
+			)
 		}
 		before := asJSON([]any{request, profile})
 		plan, err := profile.Plan(request, testNode)
@@ -75,14 +99,30 @@ func TestNoRequestEscapesATask(t *testing.T) {
 			return err
 		}
 		for _, budget := range allBudgets {
-			require(t, !budget.exceeds(*budget.in(&plan.Limits), *budget.in(&profile.Ceilings)), budget.key, plan.Limits)
+			require(
+				t,
+				!budget.exceeds(*budget.in(&plan.Limits), *budget.in(&profile.Ceilings)),
+				budget.key,
+				plan.Limits,
+			)
 		}
-		require(t, plan.Spec.Root.Readonly && len(plan.Spec.Process.Capabilities.Bounding) == 0, "the root or the capabilities", plan.Spec)
+		require(
+			t,
+			plan.Spec.Root.Readonly && len(plan.Spec.Process.Capabilities.Bounding) == 0,
+			"the root or the capabilities",
+			plan.Spec,
+		)
 		for _, mount := range plan.Spec.Mounts {
 			destination := destinationOf(mount)
-			isScratch := len(plan.Task.Scratch) > 0 && destination == plan.Task.Scratch[0] && strings.Contains(asJSON(mount), "tmpcopyup")
+			isScratch := len(plan.Task.Scratch) > 0 && destination == plan.Task.Scratch[0] &&
+				strings.Contains(asJSON(mount), "tmpcopyup")
 			isKernels := !IsBind(mount) && (mount.Type == "proc" || mount.Type == "devpts")
-			require(t, isReadOnly(mount) || isScratch || isKernels || profile.Filesystem.Lists(destination), "a writable mount", mount)
+			require(
+				t,
+				isReadOnly(mount) || isScratch || isKernels || profile.Filesystem.Lists(destination),
+				"a writable mount",
+				mount,
+			)
 		}
 		return nil
 	})
@@ -92,7 +132,8 @@ func TestOnlyThePauseContainerHasNoTask(t *testing.T) {
 	request := ordinaryRequest()
 	request.HoldsPod = true
 	plan, err := parse(t, "").profiles["judge"].Plan(request, testNode)
-	if err != nil || plan.Limits.Budgets != (Budgets{}) || plan.Task.IsOneProgram || plan.Limits.Memory != 256<<20 || plan.Egress.Loopback {
+	if err != nil || plan.Limits.Budgets != (Budgets{}) || plan.Task.IsOneProgram || plan.Limits.Memory != 256<<20 ||
+		plan.Egress.Loopback {
 		t.Errorf("got %s, %v", asJSON(plan), err)
 	}
 }

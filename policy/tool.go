@@ -71,10 +71,12 @@ func (t Tool) accepts(args []string, follow func(string) (string, bool)) (refuse
 		clear(next)
 		for i, v := range t.Arguments {
 			if was[i] && tests[i](arg) {
-				next[i], next[i+1] = next[i] || v.Repeats, true
+				next[i] = next[i] || v.Repeats
+				next[i+1] = true
 			}
 		}
-		if passOverRepeats(); !slices.Contains(next, true) {
+		passOverRepeats()
+		if !slices.Contains(next, true) {
 			return at, false
 		}
 	}
@@ -132,7 +134,8 @@ type Allowlists map[string][][]Program
 // If not, it names the list that lacks it.
 func (a Allowlists) Permits(scope, target string) (lacking string, ok bool) {
 	for _, name := range []string{"", scope} {
-		if entries, isListed := a[name]; isListed && !slices.ContainsFunc(slices.Concat(entries...), func(p Program) bool { return p.Covers(target) }) {
+		covers := func(p Program) bool { return p.Covers(target) }
+		if entries, isListed := a[name]; isListed && !slices.ContainsFunc(slices.Concat(entries...), covers) {
 			return name, false
 		}
 	}
@@ -161,7 +164,8 @@ func (t Terms) ChooseTool(command Command, lists Allowlists) (string, error) {
 	case len(others) == 1:
 		leading = others
 	case len(others) > 1:
-		why := fmt.Sprintf("it is in the scopes %s and %s, and the first program of neither", others[0].Name, others[1].Name)
+		const format = "it is in the scopes %s and %s, and the first program of neither"
+		why := fmt.Sprintf(format, others[0].Name, others[1].Name)
 		return "", Refuse(codes.NoScope, what, why, t.Profile.newScopeFix(command.Program.Name))
 	default:
 		const why = "the profile has tool scopes, and it matches none"

@@ -85,7 +85,8 @@ func ParseDuration(text string) (time.Duration, error) {
 
 var spelledUnits = sync.OnceValue(func() *strings.Replacer {
 	return strings.NewReplacer(
-		" ", "", "seconds", "s", "second", "s", "secs", "s", "sec", "s", "minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h",
+		" ", "", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
+		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h",
 	)
 })
 
@@ -96,5 +97,6 @@ func parseMilliseconds(text string) (float64, error) {
 
 // formatMilliseconds writes 1h and not 1h0m0s.
 func formatMilliseconds(milliseconds int64) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace((time.Duration(milliseconds) * time.Millisecond).String())
+	duration := time.Duration(milliseconds) * time.Millisecond
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(duration.String())
 }

@@ -24,7 +24,15 @@ func FuzzQuantity(f *testing.F) {
 			// A size is printed with four digits.
 			again, err := unit.Parse(unit.Format(value), whole)
 			if value < 0 || value > largest || err != nil || math.Abs(float64(again-value)) > float64(value)/1000 {
-				t.Errorf("%q as %s is %d, printed as %q, which is %d, %v", text, unit.example, value, unit.Format(value), again, err)
+				t.Errorf(
+					"%q as %s is %d, printed as %q, which is %d, %v",
+					text,
+					unit.example,
+					value,
+					unit.Format(value),
+					again,
+					err,
+				)
 			}
 		}
 	})

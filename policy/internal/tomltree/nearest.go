@@ -54,7 +54,8 @@ func IsSlip(word, intended string) bool {
 func Nearest(word string, candidates []string) string {
 	word = clip(word)
 	return slices.MinFunc(candidates, func(a, b string) int {
-		return cmp.Or(likeness(word, a)-likeness(word, b), levenshtein.ComputeDistance(word, a)-levenshtein.ComputeDistance(word, b))
+		closer := levenshtein.ComputeDistance(word, a) - levenshtein.ComputeDistance(word, b)
+		return cmp.Or(likeness(word, a)-likeness(word, b), closer)
 	})
 }
 

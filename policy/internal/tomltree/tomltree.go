@@ -62,7 +62,8 @@ func Parse(file string, document []byte) (*Key, error) {
 	return root, nil
 }
 
-// lookalike names a character that comes with text pasted from a web page, and that the eye cannot tell from the right one.
+// lookalike names a character that comes with text pasted from a web page,
+// and that the eye cannot tell from the right one.
 func lookalike(line string) string {
 	code, _, _ := strings.Cut(line, "#")
 	for _, r := range code {
@@ -87,8 +88,9 @@ func (k *Key) locate(document []byte) error {
 	)
 	visit = func(table *Key, node *unstable.Node) *Key {
 		for parts := node.Key(); parts.Next(); keys++ {
-			start := int(parts.Node().Raw.Offset)
-			line, offset = line+bytes.Count(document[offset:max(start, offset)], []byte("\n")), max(start, offset)
+			start := max(int(parts.Node().Raw.Offset), offset)
+			line += bytes.Count(document[offset:start], []byte("\n"))
+			offset = start
 			if keys < maxKeys {
 				table = table.child(string(parts.Node().Data), line)
 			}
@@ -149,7 +151,8 @@ func (k *Key) Each(read func(*Key) error) error {
 	for written, value := range table {
 		key := k.child(written, k.Line)
 		if key.Value == nil { // a second walk only reads
-			key.Path, key.Value = strings.TrimPrefix(k.Path+"."+key.Name, "."), value
+			key.Path = strings.TrimPrefix(k.Path+"."+key.Name, ".")
+			key.Value = value
 		}
 		keys = append(keys, key)
 	}
@@ -225,7 +228,8 @@ func Tables[T any](k *Key, most int, read func(*Key) (T, error)) ([]T, error) {
 		if i < len(k.items) {
 			table = k.items[i]
 		}
-		table.Path, table.Value = k.Path, item
+		table.Path = k.Path
+		table.Value = item
 		var err error
 		if list[i], err = read(table); err != nil {
 			return nil, err
