@@ -51,9 +51,9 @@ func TestDockerRequestsAreRefusedByName(t *testing.T) {
 		"--network host":                         {"--network host", `host_namespaces = ["network"]`},
 		"--pid host":                             {"--pid host", `host_namespaces = ["pid"]`},
 		"--ipc host":                             {"--ipc host", `host_namespaces = ["ipc"]`},
-		"--cap-add SYS_ADMIN":                    {"CAP_SYS_ADMIN", `capabilities = ["CAP_SYS_ADMIN"] under [profiles.default.permit]`},
+		"--cap-add SYS_ADMIN":                    {"CAP_SYS_ADMIN", `[[exceptions.default."image:probe"]] with permit.capabilities = ["CAP_SYS_ADMIN"]`},
 		"--device /dev/kmsg:/dev/innocent":       {"device /dev/innocent (c 1:11)", "devices = "},
-		"--memory 4t":                            {"memory of 4TiB", `memory = "4TiB" under [profiles.default.ceilings]`},
+		"--memory 4t":                            {"memory of 4TiB", `[[exceptions.default."image:probe"]] with ceilings.memory = "4TiB"`},
 		"-v /:/host:ro":                          {"a mount of /:", "the host's root", never},
 		"-v " + dir + "/root:/host":              {"the host's root", never},
 		"-v /var/run/docker.sock:/s":             {"the engine's socket", "docker.sock", never},
@@ -196,7 +196,7 @@ func TestDockerStoriesAreToldAfterRemoval(t *testing.T) {
 
 func TestDockerRuntimeNameChoosesAProfile(t *testing.T) {
 	check.OK(t, docker(t, "version"))
-	check.NodeConfig(t, `selectable = ["debug"]`)
+	check.NodeConfig(t, `[[exceptions.debug."image:probe"]] with selectable = true`)
 	check.Contains(t, check.OK(t, hardened("install", "docker", "--json")), "hardened-debug")
 	check.NoError(t, check.Must(dockerd())(t).Signal(syscall.SIGHUP))
 	check.Eventually(t, "hardened-debug", func() string { return docker(t, "info").Stdout })

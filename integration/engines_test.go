@@ -64,7 +64,7 @@ func TestANamespacesTableAppliesUnderCRIO(t *testing.T) {
 	check.Equal(t, "budget of the pause container", report.Limits.WallMS, 0)
 
 	result, _ = runUnderCRIO(t, "container", map[string]string{"hardened.profile": "debug"})
-	check.Fails(t, result, "not selectable", "[namespaces.tenant]")
+	check.Fails(t, result, "not selectable", `[[exceptions.debug."namespace:tenant"]]`)
 	for key, forged := range map[string]string{
 		"io.kubernetes.cri.sandbox-namespace": "trusted", "io.kubernetes.cri-o.Namespace": "unlisted",
 		"io.kubernetes.cri.sandbox-name": "another",

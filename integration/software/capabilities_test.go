@@ -45,7 +45,7 @@ func TestTrimmedFileCapabilityNeedsAPermit(t *testing.T) {
 	name, result := ping.run(t, "hardened")
 	check.Fails(t, result, "/opt/capable/ping: Operation not permitted")
 	check.Equal(t, "risk", check.Verdict(t, name, record.Exited).Risk, record.LowRisk)
-	check.Contains(t, check.OK(t, rig.Run(rig.Hardened, "why", "--changes", name)), "dropped CAP_NET_RAW", "under [profiles.default.permit]")
+	check.Contains(t, check.OK(t, rig.Run(rig.Hardened, "why", "--changes", name)), "dropped CAP_NET_RAW", `permit.capabilities = ["CAP_NET_RAW"]`)
 
 	check.NodeConfig(t, "[profiles.default.permit]\ncapabilities = ['CAP_NET_RAW']")
 	testEach(t, "hardened", workload.run, []workload{ping})

@@ -21,7 +21,7 @@ func TestWallTime(t *testing.T) {
 	report := newJob(t, profile, "sleep 60").ends(record.Timeout, "limits.wall_time is 500ms")
 	atLeast(t, "wall time", report.Usage.WallMS, 500)
 	check.Equal(t, "exit code", *report.ExitCode, 137)
-	check.Equal(t, "hint", report.Hint, `for more, set wall_time = "1s" under [profiles.default.limits]`)
+	check.Contains(t, report.Hint, `for more, set wall_time = "1s" under [profiles.default.limits] in /`, "/config.toml")
 	newJob(t, "", "sleep 1").ends(record.Exited)
 
 	newJob(t, "", "sleep 60").annotated("hardened.limits.wall_time", "0.2 sec").ends(record.Timeout, "200ms")

@@ -68,7 +68,7 @@ func TestADeniedWriteIsExplained(t *testing.T) {
 	j := shellJob(t, `filesystem.mode = "temp_only"`, "cd /bin; echo >../root/notes; echo >/tmp/fine; echo >/dev/stdout")
 	report := j.ends(record.Exited)
 	check.Equal(t, "denials", len(report.Denials), 1)
-	check.Equal(t, "hint", j.denial(record.WriteDenial, "/root/notes").Hint, `to permit it, set writable = ["/root"] under [profiles.default.filesystem]`)
+	check.Contains(t, j.denial(record.WriteDenial, "/root/notes").Hint, `to permit it, set writable = ["/root"] under [profiles.default.filesystem] in /`, "/config.toml")
 	check.Equal(t, "risk", report.Risk, record.LowRisk)
 }
 

@@ -31,7 +31,7 @@ func TestOnlyListedProgramsRunInEveryDescendant(t *testing.T) {
 
 	j := withTools(`programs = ["/bin/sh", "/opt/**"]`, script)
 	check.Prints(t, j.run(), "sh: probe: Permission denied\nsh: /root/copy: Permission denied\nok\nno script\nmoved")
-	check.Equal(t, "hint", j.denial(record.ExecDenial, "/bin/probe").Hint, `to permit it, set programs = ["/bin/sh", "/opt/**", "/bin/probe"] under [profiles.default]`)
+	check.Contains(t, j.denial(record.ExecDenial, "/bin/probe").Hint, `to permit it, set programs = ["/bin/sh", "/opt/**", "/bin/probe"] under [profiles.default] in /`, "/config.toml")
 
 	j = withTools(`programs = ["/bin/sh"]`, "sleep 600").start()
 	check.Fails(t, j.exec("probe sleep 0"), "refused the program /bin/probe: permission denied")

@@ -118,6 +118,6 @@ func TestAScopeOnlyNarrows(t *testing.T) {
 func TestAWriteThatAScopeDeniesIsExplained(t *testing.T) {
 	j := newJob(t, `tools.shell = { programs = ["/bin/sh"], writable = ["/tmp"] }`, "sleep 600").start()
 	check.Contains(t, j.sh("echo >/tmp/fine; echo >/dev/null; echo >/root/notes").Stdout, "Permission denied")
-	check.Equal(t, "hint", j.denial(record.WriteDenial, "/root/notes in the scope shell").Hint, `to permit it, set writable = ["/tmp", "/root"] under [profiles.default.tools.shell]`)
+	check.Contains(t, j.denial(record.WriteDenial, "/root/notes in the scope shell").Hint, `to permit it, set writable = ["/tmp", "/root"] under [profiles.default.tools.shell] in /`, "/config.toml")
 	check.Equal(t, "denials", len(j.verdict(record.Running).Denials), 1)
 }
