@@ -68,7 +68,7 @@ func (pl *planner) changed(field, reason, format string, args ...any) *Change {
 
 // undoneBy gives a change the fix that would undo it.
 func (c *Change) undoneBy(fix *Fix) {
-	c.Fix = fix
+	c.Fix = fix.Value()
 	c.Reason = join("; ", c.Reason, fix.String())
 }
 

@@ -53,8 +53,8 @@ type Change struct {
 	Field string `json:"field,omitempty"`
 	// Subject is the capability that was dropped, if the change is about one.
 	Subject string `json:"subject,omitempty"`
-	// Fix would undo the change. It is nil for most.
-	Fix *Fix `json:"fix,omitempty"`
+	// Fix would undo the change. Most have none.
+	Fix FixValue `json:"fix,omitzero"`
 }
 
 // The fields of a request that a [Change] can be to.

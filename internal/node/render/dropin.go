@@ -34,7 +34,7 @@ func fixesOf(r record.Report, withChanges bool) (all []fixed) {
 	}
 	if withChanges {
 		for _, change := range r.Changes {
-			add(change.What, change.Fix, "")
+			add(change.What, change.Fix.Get(), "")
 		}
 	}
 	return all
