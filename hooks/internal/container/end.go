@@ -3,15 +3,16 @@ package container
 import (
 	"cmp"
 	"errors"
+	"os"
+	"slices"
+	"time"
+
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/execs"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/node/enginenames"
 	"hardened/internal/node/monitorapi"
-	"os"
-	"slices"
-	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
@@ -62,7 +63,6 @@ func (c *Container) abandon() {
 		state.Lose("the monitor was stopped, and no container runs without one")
 	})
 	c.end()
-	<-c.ended
 }
 
 // end gives the container its verdict, and lets go of it.
@@ -157,10 +157,9 @@ func (c *Container) release(report record.Report) {
 			_, _ = log.WriteString(notice + "\n")
 		}
 	}
-	c.node.releases.Add(1)
-	defer c.node.releases.Done()
 	c.node.remove(c)
 	c.state.Throttle.Stop()
 	c.resources.Run()
 	close(c.ended)
+	c.node.unreleased.Done()
 }

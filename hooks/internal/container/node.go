@@ -2,6 +2,12 @@ package container
 
 import (
 	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/egress"
 	"hardened/hooks/internal/keeper"
@@ -10,11 +16,6 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/plaintext"
-	"maps"
-	"net"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/sirupsen/logrus"
 )
@@ -28,8 +29,8 @@ type Node struct {
 	listeners  notify.Listeners
 	programs   *bpf.Programs
 	namespaces *egress.Namespaces
-	// releases are of containers that have left the maps below, and still use the programs.
-	releases sync.WaitGroup
+	// unreleased counts the containers that still use the programs. Some have left the maps below.
+	unreleased sync.WaitGroup
 
 	mu       sync.Mutex
 	byToken  map[string]*Container
@@ -60,6 +61,7 @@ func (n *Node) all() []*Container {
 func (n *Node) add(c *Container) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.unreleased.Add(1)
 	n.byToken[c.token] = c
 	n.byCgroup[c.cgroup.ID] = c
 }
@@ -115,9 +117,9 @@ func (n *Node) Freeze() {
 // Abandon kills every container, and returns once their endings are on record.
 func (n *Node) Abandon() {
 	for _, c := range n.all() {
-		c.abandon()
+		go c.abandon() // so that no kill waits for another container's ending to reach the disk
 	}
-	n.releases.Wait()
+	n.unreleased.Wait()
 }
 
 // Record writes an entry for what has happened already.

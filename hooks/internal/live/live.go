@@ -6,13 +6,14 @@ package live
 
 import (
 	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/throttle"
 	"hardened/hooks/record"
 	"hardened/policy"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/time/rate"
 )
@@ -180,5 +181,5 @@ func (s *State) Freeze() {
 	if !s.isOver {
 		s.Save(s.state.Unsaved()...)
 	}
-	s.Flush()
+	<-s.saves.flushed() // not the entries: a step that has been queued since would wait for the lock
 }
