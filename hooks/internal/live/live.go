@@ -93,9 +93,8 @@ func (s *State) IfRunning(use func(*assess.State)) (isRunning bool) {
 }
 
 // Decide makes a change, reviews the state, and kills the container if it must now die.
-// It does not wait for the audit log, and waits for the keeper only before a kill.
+// It waits for neither the audit log, the keeper nor the kill.
 func (s *State) Decide(change func(*assess.State)) (runsOn bool) {
-	var kill func() error
 	s.Locked(func(state *assess.State) {
 		change(state)
 		s.Throttle.SetLimit(state.Limits.MilliCPUs)
@@ -103,13 +102,10 @@ func (s *State) Decide(change func(*assess.State)) (runsOn bool) {
 		s.Save(effects.Save...)
 		s.Record(effects.Entries...)
 		if effects.Kill != "" && !s.isKilled {
-			kill = s.prepareKill(effects.Kill)
+			s.startKill(effects.Kill)
 		}
 		runsOn = !s.isKilled
 	})
-	if kill != nil {
-		_ = kill() // its entry has the error
-	}
 	return runsOn
 }
 
@@ -119,28 +115,23 @@ func (s *State) Apply(change func(*assess.State)) (runsOn bool) {
 	return s.Decide(change)
 }
 
-// prepareKill is for whoever holds the lock. It queues the kill's entry, which so comes before the ending's.
-func (s *State) prepareKill(reason string) (kill func() error) {
+// startKill is for whoever holds the lock. It queues the kill's entry at once, which so comes before the ending's.
+func (s *State) startKill(reason string) {
 	s.isKilled = true
 	saved := s.saves.flushed()
-	kill = sync.OnceValue(func() error {
+	outcome := make(chan string, 1)
+	go func() {
 		select { // the next monitor could not always find the reason again
 		case <-saved:
 		case <-time.After(SaveTimeout):
 		}
-		err := s.host.Kill()
-		if err != nil {
+		if err := s.host.Kill(); err != nil {
+			reason += "; the kill failed: " + err.Error()
 			s.Locked(func(*assess.State) { s.isKilled = false }) // the next review tries again
 		}
-		return err
-	})
-	s.entries.add("", func() {
-		if err := kill(); err != nil {
-			reason += "; the kill failed: " + err.Error()
-		}
-		_ = s.note(record.Entry{Event: record.EventKill, Note: reason})
-	})
-	return kill
+		outcome <- reason
+	}()
+	s.entries.add("", func() { _ = s.note(record.Entry{Event: record.EventKill, Note: <-outcome}) })
 }
 
 // Save queues items for the keeper. Only the newest of each name waits.
