@@ -3,12 +3,13 @@ package monitor
 import (
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/container"
-	"hardened/hooks/internal/proc"
-	"hardened/internal/node/monitorapi"
-	"hardened/policy"
 	"net"
 	"slices"
+
+	"hardened/hooks/internal/container"
+	"hardened/internal/linux"
+	"hardened/internal/node/monitorapi"
+	"hardened/policy"
 )
 
 // handler performs a request on the node, or on one container.
@@ -61,7 +62,7 @@ func answer(node *container.Node, conn *net.UnixConn) error {
 		return err
 	}
 	defer request.Files.Close()
-	if slices.Contains(steps, request.Operation) && proc.HasHungUp(conn) {
+	if slices.Contains(steps, request.Operation) && linux.HasHungUp(conn) {
 		return fmt.Errorf("a %s is not performed, since its caller has stopped waiting", request.Operation)
 	}
 	response, err := perform(node, request.Clipped())

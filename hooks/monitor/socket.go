@@ -3,16 +3,17 @@ package monitor
 import (
 	"context"
 	"errors"
-	"hardened/hooks/internal/container"
-	"hardened/hooks/internal/keeper"
-	"hardened/internal/layout"
-	"hardened/internal/linux"
-	"hardened/internal/node/monitorapi"
 	"io"
 	"net"
 	"os"
 	"sync"
 	"time"
+
+	"hardened/hooks/internal/container"
+	"hardened/hooks/internal/keeper"
+	"hardened/internal/layout"
+	"hardened/internal/linux"
+	"hardened/internal/node/monitorapi"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
@@ -132,18 +133,9 @@ func listen(saved keeper.Bucket, path string) (*net.UnixListener, error) {
 
 // requireRoot backs up the socket's file mode.
 func requireRoot(conn *net.UnixConn) error {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var peer *unix.Ucred
-	if controlErr := raw.Control(func(fd uintptr) {
-		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	}); controlErr != nil || err != nil {
-		return errors.Join(controlErr, err)
-	}
-	if peer.Uid != 0 {
+	peer, err := linux.Peer(conn)
+	if err == nil && peer.Uid != 0 {
 		return errors.New("a peer that is not root")
 	}
-	return nil
+	return err
 }

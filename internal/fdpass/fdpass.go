@@ -15,7 +15,7 @@ const maxFiles = 64
 
 // Send writes data, with the files attached to its first byte.
 func Send(conn *net.UnixConn, data []byte, files ...*os.File) error {
-	return withOpen(files, nil, func(fds []int) error { return send(conn, data, fds) })
+	return withOpen(files, nil, func(fds []int) error { return SendDescriptors(conn, data, fds) })
 }
 
 // withOpen holds each file open meanwhile. If another goroutine closed one, its number could come to mean another file.
@@ -33,7 +33,8 @@ func withOpen(files []*os.File, fds []int, use func(fds []int) error) error {
 	return cmp.Or(controlErr, err)
 }
 
-func send(conn *net.UnixConn, data []byte, fds []int) error {
+// SendDescriptors is Send for descriptors that the caller keeps open. It leaves their mode alone.
+func SendDescriptors(conn *net.UnixConn, data []byte, fds []int) error {
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)

@@ -3,9 +3,10 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
-	"hardened/hooks/record"
 	"os"
 	"time"
+
+	"hardened/hooks/record"
 )
 
 // CountIndicators counts those of some severities since a time. Of a rotated file it reads only the index.
@@ -24,35 +25,31 @@ func CountIndicators(dir string, severities []string, since time.Time) (map[stri
 			return nil, err
 		}
 	}
-	for _, path := range rotated {
-		if info, err := os.Stat(path); err == nil && isOlder(info, since) {
-			continue
+	count := func(x *index) {
+		for _, severity := range severities {
+			first, end := x.span(Severity(severity), indicatorKey(severity, since))
+			counts[severity] += end - first
 		}
-		if err := withIndex(path, func(x *index) {
-			for _, severity := range severities {
-				first, end := x.span(Severity(severity), indicatorKey(severity, since))
-				counts[severity] += end - first
-			}
-		}); err != nil {
+	}
+	for _, path := range rotated {
+		if err := withRotated(path, since, func(log *os.File) error { return withIndex(log, count) }); err != nil {
 			return nil, err
 		}
 	}
 	return counts, nil
 }
 
-func countCurrent(file *os.File, since time.Time, counts map[string]int) (failure error) {
-	yieldBackward(file, new(int64), func(line []byte, err error) bool {
-		failure = err
+func countCurrent(file *os.File, since time.Time, counts map[string]int) error {
+	return visitBackward(file, new(int64), func(line []byte) error {
 		if !bytes.Contains(line, []byte(`indicator":{`)) {
-			return true
+			return nil
 		}
 		var entry summary
 		if json.Unmarshal(line, &entry) == nil && entry.Indicator != nil && !entry.Time.Before(since) {
 			counts[entry.Indicator.Severity]++
 		}
-		return true
+		return nil
 	})
-	return failure
 }
 
 // KeptSince returns the time of the oldest entry if earlier ones have been retired, and otherwise the zero time.

@@ -1,15 +1,14 @@
 package audit
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const currentName = "audit.jsonl"
@@ -77,9 +76,17 @@ func openCurrentAlone(dir string) (*os.File, []string, error) {
 	return files[0], rotated, nil
 }
 
-// wholeLines leaves out a last line that is still being written.
-func wholeLines(file *os.File) ([][]byte, error) {
-	content, err := io.ReadAll(file)
-	lines := bytes.Split(content, []byte("\n"))
-	return lines[:len(lines)-1], err
+// withRotated calls a function with a rotated file, unless that has been retired or has nothing as new as a time.
+func withRotated(path string, since time.Time, use func(*os.File) error) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && isOlder(info, since) {
+		return nil
+	}
+	return use(file)
 }

@@ -7,16 +7,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hardened/internal/atomicfile"
 	"io"
 	"io/fs"
 	"iter"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"sort"
 	"strings"
+	"time"
+
+	"hardened/internal/atomicfile"
 )
 
 const (
@@ -29,17 +30,10 @@ const (
 
 // index finds the lines of one rotated file.
 type index struct {
-	source interface {
-		io.ReaderAt
-		io.Closer
-	}
-	rows int
-	err  error // of the first read that failed
+	source io.ReaderAt
+	rows   int
+	err    error // of the first read that failed
 }
-
-type unsaved struct{ *bytes.Reader }
-
-func (unsaved) Close() error { return nil }
 
 func indexPath(logPath string) string {
 	return filepath.Join(filepath.Dir(logPath), indexFolder, strings.TrimSuffix(filepath.Base(logPath), ".jsonl"))
@@ -53,48 +47,49 @@ func indexHeader(log fs.FileInfo, indexSize int64) (header []byte) {
 	return header
 }
 
-// openIndex makes the index of a rotated file, unless one that fits is stored.
-func openIndex(log *os.File) (*index, error) {
+// withIndex calls a function with the index of a rotated file. It makes the index, unless one that fits is stored.
+func withIndex(log *os.File, use func(*index)) error {
 	info, err := log.Stat()
 	if err != nil {
-		return nil, err
+		return err
+	}
+	search := func(source io.ReaderAt, rows int) error {
+		x := &index{source: source, rows: rows}
+		use(x)
+		return x.err
 	}
 	path := indexPath(log.Name())
 	if stored, err := os.Open(path); err == nil {
+		defer stored.Close()
 		header := make([]byte, rowSize)
 		_, _ = stored.ReadAt(header, 0)
 		size, _ := stored.Seek(0, io.SeekEnd)
 		if bytes.Equal(header, indexHeader(info, size)) {
-			return &index{source: stored, rows: int(size/rowSize) - 1}, nil
+			return search(stored, int(size/rowSize)-1)
 		}
-		_ = stored.Close()
 	}
 	rows, err := rowsOf(log)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	content := append(indexHeader(info, int64(len(rows)+1)*rowSize), bytes.Join(rows, nil)...)
 	// A disk that is full or read-only must not keep the log from being read.
 	_ = os.Mkdir(filepath.Dir(path), 0o700)
 	_ = atomicfile.WriteDurably(path, content, 0o600)
-	return &index{source: unsaved{bytes.NewReader(content)}, rows: len(rows)}, nil
+	return search(bytes.NewReader(content), len(rows))
 }
 
 func rowsOf(log *os.File) (rows [][]byte, err error) {
-	lines := bufio.NewReaderSize(io.NewSectionReader(log, 0, math.MaxInt64), blockSize)
-	for offset := 0; ; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			slices.SortFunc(rows, bytes.Compare)
-			return rows, nil
-		} else if err != nil {
-			return nil, err
-		}
+	var offset int64
+	err = visitForward(log, 0, func(line []byte) error {
 		for _, key := range keysOf(line) {
 			rows = append(rows, binary.BigEndian.AppendUint64(fitted(string(key), keySize), uint64(offset)))
 		}
-		offset += len(line)
-	}
+		offset += int64(len(line)) + 1
+		return nil
+	})
+	slices.SortFunc(rows, bytes.Compare)
+	return rows, err
 }
 
 // read returns the rows from first up to end.
@@ -128,48 +123,25 @@ func (x *index) offsets(keys []Key) (offsets []int64) {
 	return slices.Compact(offsets)
 }
 
-// yieldIndexed yields those lines of a rotated file that have any of the keys. It reports whether to go on.
-func yieldIndexed(
-	log *os.File, keys []Key, inOrder func([]int64) iter.Seq2[int, int64], yield func([]byte, error) bool,
-) bool {
-	x, err := openIndex(log)
+// visitIndexed visits those lines of a rotated file that have any of the keys.
+func visitIndexed(log *os.File, keys []Key, inOrder func([]int64) iter.Seq2[int, int64], visit visitor) error {
+	var offsets []int64
+	err := withIndex(log, func(x *index) { offsets = x.offsets(append(slices.Clone(keys), damagedKey)) })
 	if err != nil {
-		yield(nil, err)
-		return false
-	}
-	defer x.source.Close()
-	offsets := x.offsets(append(slices.Clone(keys), damagedKey))
-	if x.err != nil {
-		yield(nil, x.err)
-		return false
+		return err
 	}
 	lines := bufio.NewReaderSize(nil, 2<<10)
 	for _, offset := range inOrder(offsets) {
-		lines.Reset(io.NewSectionReader(log, offset, math.MaxInt64-offset))
+		lines.Reset(after(log, offset))
 		line, err := lines.ReadBytes('\n')
-		if !yield(bytes.TrimSuffix(line, []byte("\n")), err) || err != nil {
-			return false
+		if err == nil {
+			err = visit(line[:len(line)-1])
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return true
-}
-
-// withIndex calls a function with the index of a rotated file, unless that has been retired.
-func withIndex(path string, use func(*index)) error {
-	log, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer log.Close()
-	x, err := openIndex(log)
-	if err != nil {
-		return err
-	}
-	defer x.source.Close()
-	use(x)
-	return x.err
+	return nil
 }
 
 // Indexer makes each rotated file's index before a reader needs it.
@@ -185,6 +157,7 @@ func (i *Indexer) CatchUp(ctx context.Context) error {
 	if err != nil || slices.Equal(rotated, i.done) {
 		return err
 	}
+	makeIndex := func(log *os.File) error { return withIndex(log, func(*index) {}) }
 	wanted := map[string]bool{}
 	for _, path := range slices.Backward(rotated) {
 		if ctx.Err() != nil {
@@ -192,7 +165,7 @@ func (i *Indexer) CatchUp(ctx context.Context) error {
 		}
 		wanted[indexPath(path)] = true
 		if _, isDone := slices.BinarySearch(i.done, path); !isDone {
-			err = errors.Join(err, withIndex(path, func(*index) {}))
+			err = errors.Join(err, withRotated(path, time.Time{}, makeIndex))
 		}
 	}
 	i.done = rotated

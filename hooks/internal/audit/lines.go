@@ -1,21 +1,64 @@
 package audit
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
+	"iter"
+	"math"
 	"os"
 )
 
 const blockSize = 64 << 10
 
-// yieldBackward yields a file's lines, the newest first, but not one that is still being written.
-// It first sets end to where that one begins. It reports whether to go on.
-func yieldBackward(file *os.File, end *int64, yield func([]byte, error) bool) bool {
+// visitor gets a line without its line break. An error ends the walk.
+type visitor func(line []byte) error
+
+var errEnough = errors.New("no more lines are wanted")
+
+// sequenceOf yields the lines of a walk, and then its error if it has one.
+func sequenceOf(walk func(visitor) error) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		err := walk(func(line []byte) error {
+			if !yield(line, nil) {
+				return errEnough
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnough) {
+			yield(nil, err)
+		}
+	}
+}
+
+func after(file *os.File, offset int64) io.Reader {
+	return io.NewSectionReader(file, offset, math.MaxInt64-offset)
+}
+
+// visitForward visits a file's lines from an offset on, but not one that is still being written.
+func visitForward(file *os.File, offset int64, visit visitor) error {
+	lines := bufio.NewReaderSize(after(file, offset), blockSize)
+	for {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = visit(line[:len(line)-1])
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// visitBackward visits a file's lines, the newest first, but not one that is still being written.
+// It first sets end to where that one begins.
+func visitBackward(file *os.File, end *int64, visit visitor) error {
 	start, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
-		yield(nil, err)
-		return false
+		return err
 	}
 	var (
 		unread   []byte // what follows start, and has not been yielded
@@ -30,8 +73,7 @@ func yieldBackward(file *os.File, end *int64, yield func([]byte, error) bool) bo
 			block := make([]byte, size, int(size)+len(unread))
 			count, err := file.ReadAt(block, start)
 			if err != nil && !errors.Is(err, io.EOF) { // the writer takes back a line that did not fit
-				yield(nil, err)
-				return false
+				return err
 			}
 			unread = append(block[:count], unread...)
 			continue
@@ -39,11 +81,11 @@ func yieldBackward(file *os.File, end *int64, yield func([]byte, error) bool) bo
 		if !foundEnd {
 			*end = start + int64(cut) + 1
 			foundEnd = true
-		} else if !yield(unread[cut+1:], nil) {
-			return false
+		} else if err := visit(unread[cut+1:]); err != nil {
+			return err
 		}
 		if cut < 0 {
-			return true
+			return nil
 		}
 		unread = unread[:cut]
 	}

@@ -1,9 +1,6 @@
 package audit
 
 import (
-	"bufio"
-	"errors"
-	"io"
 	"io/fs"
 	"iter"
 	"math"
@@ -29,77 +26,61 @@ type Reader struct {
 
 // Backward yields the log's lines, the newest first. An error ends it. The keys are those of [Reader].
 func Backward(dir string, keys ...Key) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
+	return sequenceOf(func(visit visitor) error {
 		reader := Reader{Dir: dir, Keys: keys}
 		defer reader.Close()
-		reader.Backward()(yield)
-	}
+		return reader.walkBackward(visit)
+	})
 }
 
 // Forward yields the lines after the reader's place, and moves it past them.
-func (r *Reader) Forward() iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		// In this order: once there is a later file, ours has all its lines.
-		later, err := r.laterFiles()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer func() { later.close() }()
-		for r.drain(yield) && len(later) > 0 {
-			r.moveTo(later[0])
-			later = later[1:]
-			if r.usesIndex(r.file) {
-				r.offset = math.MaxInt64 // a rotated file grows no more
-				if !yieldIndexed(r.file, r.Keys, slices.All, yield) {
-					return
-				}
-			}
+func (r *Reader) Forward() iter.Seq2[[]byte, error] { return sequenceOf(r.walkForward) }
+
+func (r *Reader) walkForward(visit visitor) error {
+	// In this order: once there is a later file, ours has all its lines.
+	later, err := r.laterFiles()
+	if err != nil {
+		return err
+	}
+	defer func() { later.close() }()
+	if r.file != nil {
+		err = r.drain(visit)
+	}
+	for err == nil && len(later) > 0 {
+		r.moveTo(later[0])
+		later = later[1:]
+		if r.usesIndex(r.file) {
+			r.offset = math.MaxInt64 // a rotated file grows no more
+			err = visitIndexed(r.file, r.Keys, slices.All, visit)
+		} else {
+			err = r.drain(visit)
 		}
 	}
+	return err
 }
 
 // Backward yields all the lines of a new reader, the newest first, and leaves its place after that one.
 // It reads no further back than it is asked to.
-func (r *Reader) Backward() iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		current, rotated, err := openCurrentAlone(r.Dir)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		if len(rotated) > 0 {
-			r.passed = filepath.Base(rotated[len(rotated)-1])
-		}
-		r.moveTo(current)
-		if current != nil && !yieldBackward(current, &r.offset, yield) {
-			return
-		}
-		for _, path := range slices.Backward(rotated) {
-			if !r.yieldRotated(path, yield) {
-				return
-			}
-		}
-	}
-}
+func (r *Reader) Backward() iter.Seq2[[]byte, error] { return sequenceOf(r.walkBackward) }
 
-// yieldRotated goes backward through one file. It reports whether to go on.
-func (r *Reader) yieldRotated(path string, yield func([]byte, error) bool) bool {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return true // it was retired meanwhile
-	} else if err != nil {
-		yield(nil, err)
-		return false
+func (r *Reader) walkBackward(visit visitor) error {
+	current, rotated, err := openCurrentAlone(r.Dir)
+	if len(rotated) > 0 {
+		r.passed = filepath.Base(rotated[len(rotated)-1])
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && isOlder(info, r.Since) {
-		return true
+	r.moveTo(current)
+	if current != nil {
+		err = visitBackward(current, &r.offset, visit)
 	}
-	if r.usesIndex(file) {
-		return yieldIndexed(file, r.Keys, slices.Backward, yield)
+	for i := len(rotated) - 1; i >= 0 && err == nil; i-- {
+		err = withRotated(rotated[i], r.Since, func(file *os.File) error {
+			if r.usesIndex(file) {
+				return visitIndexed(file, r.Keys, slices.Backward, visit)
+			}
+			return visitBackward(file, new(int64), visit)
+		})
 	}
-	return yieldBackward(file, new(int64), yield)
+	return err
 }
 
 func (r *Reader) usesIndex(file *os.File) bool {
@@ -117,10 +98,7 @@ func (r *Reader) laterFiles() (later openFiles, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var ours os.FileInfo
-	if r.file != nil {
-		ours, _ = r.file.Stat()
-	}
+	ours, _ := r.file.Stat() // nil for a new reader
 	for _, file := range files {
 		info, err := file.Stat()
 		if err != nil {
@@ -146,30 +124,13 @@ func (r *Reader) moveTo(file *os.File) {
 	r.file, r.offset = file, 0
 }
 
-// drain leaves a line that is still being written for the next time. It reports whether to go on.
-func (r *Reader) drain(yield func([]byte, error) bool) bool {
-	if r.file == nil {
-		return true
-	}
-	rest := bufio.NewReaderSize(io.NewSectionReader(r.file, r.offset, math.MaxInt64-r.offset), 64<<10)
-	for {
-		line, err := rest.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return true
-		} else if err != nil {
-			yield(nil, err)
-			return false
-		}
-		r.offset += int64(len(line))
-		if !yield(line[:len(line)-1], nil) {
-			return false
-		}
-	}
+// drain leaves a line that is still being written for the next time.
+func (r *Reader) drain(visit visitor) error {
+	return visitForward(r.file, r.offset, func(line []byte) error {
+		r.offset += int64(len(line)) + 1
+		return visit(line)
+	})
 }
 
 // Close lets go of the file that the reader is in.
-func (r *Reader) Close() {
-	if r.file != nil {
-		_ = r.file.Close()
-	}
-}
+func (r *Reader) Close() { _ = r.file.Close() }

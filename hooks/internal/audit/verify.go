@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+
 	"hardened/hooks/record"
 )
 
@@ -23,14 +24,9 @@ func Verify(dir string, earlier ...Head) (head Head, entries int, err error) {
 		chain.earlier[h.Sequence] = append(chain.earlier[h.Sequence], h.Hash)
 	}
 	for _, file := range files {
-		lines, err := wholeLines(file)
-		if err != nil {
-			return Head{}, 0, err
-		}
-		for i, line := range lines {
-			if err := chain.step(line); err != nil {
-				return Head{}, 0, fmt.Errorf("%s:%d: %w", file.Name(), i+1, err)
-			}
+		before := chain.entries
+		if err := visitForward(file, 0, chain.step); err != nil {
+			return Head{}, 0, fmt.Errorf("%s:%d: %w", file.Name(), chain.entries-before+1, err)
 		}
 	}
 	if err := chain.checkEnds(); err != nil {

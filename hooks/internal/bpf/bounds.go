@@ -1,13 +1,13 @@
 package bpf
 
 import (
-	"errors"
 	"fmt"
-	"hardened/internal/isolation"
-	"hardened/policy"
-	"os"
 	"slices"
 	"strings"
+
+	"hardened/hooks/internal/proc"
+	"hardened/internal/isolation"
+	"hardened/policy"
 
 	"github.com/moby/sys/capability"
 	"golang.org/x/sys/unix"
@@ -22,12 +22,11 @@ var escalations = []string{
 // boundsOf says what every later exec is compared with, from a container's init that is waiting to start.
 func boundsOf(initPID int, profile *policy.Profile, task policy.Task) (bounds bpfBounds, err error) {
 	bounds.ForbidsLoader = uint32(flag(task.HasAllowlist()))
-	process := fmt.Sprint("/proc/", initPID)
-	status, err := os.ReadFile(process + "/status")
-	_, filters, _ := strings.Cut(string(status), "\nSeccomp_filters:")
-	if _, scanErr := fmt.Sscan(filters, &bounds.Filters); err != nil || scanErr != nil {
-		return bounds, fmt.Errorf("count the filters of the container's init: %w", errors.Join(err, scanErr))
+	filters, err := proc.Status(initPID, "Seccomp_filters")
+	if err != nil {
+		return bounds, fmt.Errorf("count the filters of the container's init: %w", err)
 	}
+	bounds.Filters = uint32(filters)
 	mayUnshare := slices.ContainsFunc(profile.Permit.Syscalls, func(name string) bool {
 		return slices.Contains([]string{"unshare", "setns", "clone", "clone3"}, name)
 	})
@@ -44,7 +43,7 @@ func boundsOf(initPID int, profile *policy.Profile, task policy.Task) (bounds bp
 		"mnt": &bounds.MountNamespace, "net": &bounds.NetworkNamespace, "user": &bounds.UserNamespace,
 	} {
 		var namespace unix.Stat_t
-		if err := unix.Stat(process+"/ns/"+name, &namespace); err != nil {
+		if err := unix.Stat(fmt.Sprintf("/proc/%d/ns/%s", initPID, name), &namespace); err != nil {
 			return bounds, fmt.Errorf("find the container's %s namespace: %w", name, err)
 		}
 		*number = uint32(namespace.Ino)

@@ -3,6 +3,10 @@ package container
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"strings"
+
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/egress"
 	"hardened/hooks/internal/jail"
@@ -10,9 +14,6 @@ import (
 	"hardened/internal/fdpass"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/sirupsen/logrus"
 )
@@ -32,7 +33,7 @@ func (n *Node) TakeOver(programs *bpf.Programs, adopted func(count int)) {
 	}
 	programs.ForgetUnclaimed()
 	n.endOrphans(tokens)
-	removeHelpers(func(name string) bool {
+	jail.RemoveOrphans(func(name string) bool {
 		return !slices.ContainsFunc(tokens, func(token string) bool { return strings.HasPrefix(name, token) })
 	})
 	adopted(len(tokens))
@@ -51,16 +52,6 @@ func (n *Node) TakeOver(programs *bpf.Programs, adopted func(count int)) {
 		}
 	}()
 	n.namespaces.Resume()
-}
-
-// removeHelpers removes the cgroups of an earlier monitor's gates and relays, in the background.
-func removeHelpers(isMeant func(name string) bool) {
-	cgroups := jail.Orphans(isMeant)
-	go func() {
-		for _, cgroup := range cgroups {
-			cgroup.Remove()
-		}
-	}()
 }
 
 var errUnfinished = errors.New("its registration was not finished")
@@ -85,10 +76,7 @@ func (n *Node) adopt(token string) error {
 	_, err := n.newContainer(request, func(c *Container) (err error) {
 		c.cgroup = cgroup
 		c.resources.Push(cgroup.Close)
-		c.init, err = proc.AdoptProcess(saved.InitPID, initFDs)
-		if err != nil {
-			return err
-		}
+		c.init = proc.AdoptProcess(saved.InitPID, initFDs)
 		c.resources.Push(c.init.Close)
 		if err := request.CheckSupported(); err != nil { // a later release may have registered it
 			return fmt.Errorf("%s: %w", c.who.ID, err)
@@ -98,7 +86,9 @@ func (n *Node) adopt(token string) error {
 			return fmt.Errorf("%s: %w", c.who.ID, err)
 		}
 		c.resources.Push(c.attachment.Forget)
-		c.resources.Push(func() { removeHelpers(func(name string) bool { return strings.HasPrefix(name, token) }) })
+		c.resources.Push(func() {
+			jail.RemoveOrphans(func(name string) bool { return strings.HasPrefix(name, token) })
+		})
 		if err := c.assemble(request, c.adoptEgress); err != nil {
 			return err
 		}

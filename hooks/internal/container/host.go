@@ -2,6 +2,8 @@ package container
 
 import (
 	"errors"
+	"time"
+
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/live"
@@ -11,7 +13,6 @@ import (
 	"hardened/internal/node/guestreport"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/syscalls"
-	"time"
 )
 
 // Host is the kernel's side of a container, as far as its budgets and its ending need it.
@@ -69,12 +70,18 @@ func (c *Container) refresh() {
 // observe brings the state up to date with the kernel's programs, and with a guest kernel's report.
 func (c *Container) observe() (seen assess.Observation, isLive bool) {
 	isLive = c.withHost(func() {
-		var err error
+		var (
+			guest         guestreport.Report
+			err, guestErr error
+		)
 		seen, err = c.host.Observe()
-		watched, guestErr := c.observeGuest(&seen)
+		hasGuest := isolation.Of(c.spec.Profile.Isolation).Has(isolation.GuestKernel)
+		if hasGuest {
+			guest, guestErr = guestreport.Read(c.files[monitorapi.GuestReportFile])
+		}
 		c.state.Locked(func(state *assess.State) {
-			for _, call := range watched {
-				state.WatchedCalls(c.host.Now(), call.name, call.count)
+			if hasGuest {
+				c.observeGuest(state, &guest, &seen)
 			}
 			if err := errors.Join(err, guestErr); err != nil {
 				state.Lose("the monitor cannot read the kernel's record of it: " + err.Error())
@@ -86,20 +93,8 @@ func (c *Container) observe() (seen assess.Observation, isLive bool) {
 	return seen, isLive
 }
 
-type guestCall struct {
-	name  string
-	count uint64
-}
-
-// observeGuest adds what a guest kernel has reported to what the host's has seen, and returns its watched calls.
-func (c *Container) observeGuest(seen *assess.Observation) (watched []guestCall, err error) {
-	if !isolation.Of(c.spec.Profile.Isolation).Has(isolation.GuestKernel) {
-		return nil, nil
-	}
-	reported, err := guestreport.Read(c.files[monitorapi.GuestReportFile])
-	if err != nil {
-		return nil, err
-	}
+// observeGuest adds what a guest kernel has reported to what the host's has seen.
+func (c *Container) observeGuest(state *assess.State, reported *guestreport.Report, seen *assess.Observation) {
 	for number, count := range reported.Calls {
 		if count == 0 {
 			continue
@@ -107,12 +102,11 @@ func (c *Container) observeGuest(seen *assess.Observation) (watched []guestCall,
 		if name := bpf.Arch.Name(number); syscalls.IsFatal(name) {
 			seen.FatalCall = name
 		} else if syscalls.IsReportedByGvisor(name, c.spec.Profile.Permit.Syscalls) {
-			watched = append(watched, guestCall{name, count})
+			state.WatchedCalls(c.host.Now(), name, count)
 		}
 	}
 	// The first process on the host cannot die of the workload's signal, and exits as a shell would.
 	if status := reported.Status; status.Signaled() && seen.Status.ExitStatus() == 128+int(status.Signal()) {
 		seen.Status = status
 	}
-	return watched, nil
 }

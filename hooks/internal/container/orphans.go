@@ -2,14 +2,16 @@ package container
 
 import (
 	"encoding/json"
-	"hardened/hooks/internal/execs"
-	"hardened/hooks/internal/proc"
-	"hardened/hooks/record"
-	"hardened/internal/atomicfile"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hardened/hooks/internal/execs"
+	"hardened/hooks/internal/proc"
+	"hardened/hooks/record"
+	"hardened/internal/atomicfile"
+	"hardened/internal/jsonfile"
 
 	"github.com/sirupsen/logrus"
 )
@@ -35,15 +37,6 @@ func (c *Container) writeRegistration() error {
 	return atomicfile.Write(c.registrationPath(), content, 0o600)
 }
 
-func readRegistration(path string) (registration, error) {
-	var r registration
-	content, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(content, &r)
-	}
-	return r, err
-}
-
 // EndOrphans kills the containers of a monitor that died, unless the keeper has them. Their
 // seccomp listeners are lost, and a container that nobody can watch must not run on.
 func (n *Node) EndOrphans() { n.endOrphans(n.store.Owners(bucketPrefix)) }
@@ -54,8 +47,8 @@ func (n *Node) endOrphans(spared []string) {
 		if slices.Contains(spared, strings.TrimSuffix(filepath.Base(path), ".json")) {
 			continue
 		}
-		r, err := readRegistration(path)
-		if err != nil {
+		var r registration
+		if err := jsonfile.Read(path, &r); err != nil {
 			n.Note("cannot read the registration " + path + ": " + err.Error())
 		} else {
 			const reason = "the monitor died, and no container runs on without one"

@@ -1,9 +1,14 @@
 package container
 
-import "testing"
+import (
+	"testing"
+
+	"hardened/internal/jsonfile"
+)
 
 func TestVersion1RegistrationOpensWhole(t *testing.T) {
-	r, err := readRegistration("../../monitor/testdata/registration-v1.json")
+	var r registration
+	err := jsonfile.Read("../../monitor/testdata/registration-v1.json", &r)
 	if err != nil || r.Version != 1 || r.Container.ID != "open" || r.Cgroup == "" || r.CgroupID == 0 || r.InitPID == 0 {
 		t.Errorf("got %+v, %v", r, err)
 	}

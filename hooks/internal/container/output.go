@@ -2,6 +2,7 @@ package container
 
 import (
 	"errors"
+
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"
@@ -40,7 +41,7 @@ func (c *Container) startRelay() (err error) {
 
 // limitRelay holds the relay to the container's limit on CPU as it is now.
 func (c *Container) limitRelay() {
-	if err := relay.CapCPU(c.token, c.state.Limits().MilliCPUs); err != nil {
+	if err := relay.LimitCPU(c.token, c.state.Limits().MilliCPUs); err != nil {
 		logrus.Warnf("the relay of %s keeps its limit on CPU: %v", c.who.ID, err)
 	}
 }

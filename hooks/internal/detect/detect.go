@@ -4,12 +4,13 @@ package detect
 
 import (
 	"fmt"
-	"hardened/hooks/record"
-	"hardened/policy"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"hardened/hooks/record"
+	"hardened/policy"
 
 	"github.com/docker/go-units"
 )
@@ -117,7 +118,7 @@ func (d *Detector) Execs(now time.Duration, used, budget int64) {
 	}
 }
 
-// ForkRefused takes in a fork that failed at a cap.
+// ForkRefused takes in a fork that failed at a limit.
 func (d *Detector) ForkRefused(now time.Duration, limit string) {
 	d.raise(now, ResourceExhaustion, "tried to fork past %s", limit)
 }

@@ -9,7 +9,7 @@ import (
 func TestWhatVersion1SavedOpensWhole(t *testing.T) {
 	var saved struct {
 		Opening opening
-		Grants  []savedGrant
+		Grants  []grant
 	}
 	decoder := json.NewDecoder(strings.NewReader(`{"opening": {
 		"Entrance": {"Port": 61000, "HasIPv6": true, "Mark": 1},

@@ -7,14 +7,6 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
-	"hardened/hooks/internal/bpf"
-	"hardened/hooks/internal/egress/ca"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/truststore"
-	"hardened/hooks/internal/keeper"
-	"hardened/internal/linux"
-	"hardened/internal/node/rootfile"
-	"hardened/policy"
 	"maps"
 	"net/netip"
 	"os"
@@ -23,6 +15,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"hardened/hooks/internal/bpf"
+	"hardened/hooks/internal/egress/ca"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/truststore"
+	"hardened/hooks/internal/keeper"
+	"hardened/internal/linux"
+	"hardened/internal/node/rootfile"
+	"hardened/policy"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
@@ -44,11 +45,11 @@ type Container struct {
 	Attachment *bpf.Attachment
 	Members    func() ([]int, error)
 	Refused    func(gateapi.Refusal)
-	// Memory is the cap that the container was created with.
+	// Memory is the limit that the container was created with.
 	Memory int64
 	// Note records something that happened to the gate or to the rules.
 	Note func(string)
-	// Throttle does work that the container has asked for, within its cap on CPU.
+	// Throttle does work that the container has asked for, within its limit on CPU.
 	Throttle func(work func())
 	// Parent is the container's own controller, if this one is for a scope. It is opened first.
 	Parent *Controller
@@ -62,11 +63,9 @@ type Controller struct {
 	ctx       context.Context
 	stop      context.CancelFunc
 	running   sync.WaitGroup
-	// hostsFile is read without the lock, which is held for long while a stuck gate is configured.
-	hostsFile atomic.Pointer[map[netip.Addr][]policy.Host]
-	// inForce is for the same readers.
+	// inForce is read without the lock, which is held for long while a stuck gate is configured.
 	inForce atomic.Pointer[policy.Egress]
-	// namespace is too, and is nil until the gate has its sockets.
+	// namespace is too. It is nil until the gate has its sockets and its names, which can then be read as well.
 	namespace atomic.Pointer[namespace]
 	// relayed has an entry for each connection to a server of the operator's.
 	relayed  chan struct{}
@@ -78,7 +77,7 @@ type Controller struct {
 	// These are set once, by Open.
 	network *os.File
 	sockets sockets
-	names   *nameService
+	names   nameService
 	caKeys  ca.Keys
 
 	mu     sync.Mutex
@@ -104,8 +103,8 @@ func New(container Container) (*Controller, error) {
 
 func newController(container Container) *Controller {
 	c := &Controller{
-		container: container, names: &nameService{},
-		relayed: make(chan struct{}, maxRelayed), warnings: rate.Sometimes{Interval: time.Minute},
+		container: container,
+		relayed:   make(chan struct{}, maxRelayed), warnings: rate.Sometimes{Interval: time.Minute},
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	for _, d := range container.Egress.Allow {
@@ -138,7 +137,7 @@ func (c *Controller) Open() (err error) {
 		for _, d := range egress.Inspected() {
 			domains = append(domains, c.names.Forms(d.Name.Domain())...)
 		}
-		c.caKeys, err = ca.ForContainer(egress.Trust.Identity, domains)
+		c.caKeys, err = ca.New(egress.Trust.Identity, domains)
 		if err != nil {
 			return err
 		}
@@ -157,7 +156,7 @@ func (c *Controller) Open() (err error) {
 		return err
 	}
 	c.saveOpening()
-	c.awaitGate()
+	c.running.Go(c.superviseGate)
 	return c.setKernelRules()
 }
 
@@ -168,11 +167,6 @@ func (c *Controller) joinNamespace() error {
 	}
 	c.namespace.Store(c.container.Namespaces.join(strconv.FormatUint(cookie, 10)))
 	return nil
-}
-
-func (c *Controller) awaitGate() {
-	c.hostsFile.Store(&c.names.hostsAt)
-	c.running.Go(c.superviseGate)
 }
 
 // Close ends the gate, and frees all that was held for it.
@@ -191,9 +185,7 @@ func (c *Controller) Close() {
 	c.names.release()
 	c.sockets.close()
 	c.pairs.close()
-	if c.network != nil {
-		_ = c.network.Close()
-	}
+	_ = c.network.Close()
 }
 
 // egress is what is allowed now. The caller holds the lock.
@@ -252,13 +244,12 @@ func (c *Controller) Egress() policy.Egress { return *c.inForce.Load() }
 
 // HostsAt returns the names by which the container knows an address.
 func (c *Controller) HostsAt(address netip.Addr) []policy.Host {
-	if joined := c.namespace.Load(); joined != nil {
-		if host := joined.hostAt(address, cmp.Or(c.container.Parent, c).container.Token); host != "" {
-			return []policy.Host{host}
-		}
+	joined := c.namespace.Load()
+	if joined == nil {
+		return nil
 	}
-	if hosts := c.hostsFile.Load(); hosts != nil {
-		return (*hosts)[address]
+	if host := joined.hostAt(address, cmp.Or(c.container.Parent, c).container.Token); host != "" {
+		return []policy.Host{host}
 	}
-	return nil
+	return c.names.HostsAt[address]
 }

@@ -1,9 +1,10 @@
 package egress
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -14,8 +15,8 @@ const maxCopySize = 128 << 10
 // fileCopy is a file as it was when the first container that has it started. A pod's
 // containers share their resolver's file, so one that starts later must not take an earlier one's word.
 type fileCopy struct {
-	id    [2]uint64
-	text  string
+	ID    [2]uint64 `json:"ID"`
+	Text  string    `json:"Text"`
 	users int
 }
 
@@ -42,14 +43,14 @@ func copyMounted(root *os.File, path string) *fileCopy {
 	if file.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 && isLinked(root, path) {
 		return nil
 	}
-	opened, err := os.Open("/proc/self/fd/" + strconv.Itoa(fd))
+	opened, err := os.Open(fmt.Sprint("/proc/self/fd/", fd))
 	if err != nil {
 		return nil
 	}
 	defer opened.Close()
 	content, _ := io.ReadAll(io.LimitReader(opened, maxCopySize))
-
-	return holdCopy([2]uint64{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}, string(content))
+	copied := &fileCopy{ID: [2]uint64{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}, Text: string(content)}
+	return copied.hold()
 }
 
 func openBelow(root *os.File, path string, resolve uint64) (int, error) {
@@ -57,14 +58,14 @@ func openBelow(root *os.File, path string, resolve uint64) (int, error) {
 	return unix.Openat2(int(root.Fd()), path, how)
 }
 
-func holdCopy(id [2]uint64, text string) *fileCopy {
+// hold returns the copy that counts, which is an earlier one of the same file if that is still held.
+func (c *fileCopy) hold() *fileCopy {
 	copies.Lock()
 	defer copies.Unlock()
-	if copies.byID[id] == nil {
-		copies.byID[id] = &fileCopy{id: id, text: text}
-	}
-	copies.byID[id].users++
-	return copies.byID[id]
+	held := cmp.Or(copies.byID[c.ID], c)
+	held.users++
+	copies.byID[c.ID] = held
+	return held
 }
 
 // isLinked reports whether the way to a file has a link in it, which could lead to a volume that the workload writes.
@@ -78,6 +79,6 @@ func (c *fileCopy) release() {
 	defer copies.Unlock()
 	c.users--
 	if c.users == 0 {
-		delete(copies.byID, c.id)
+		delete(copies.byID, c.ID)
 	}
 }

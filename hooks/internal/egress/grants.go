@@ -3,11 +3,12 @@ package egress
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"time"
+
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/proc"
 	"hardened/policy"
-	"slices"
-	"time"
 
 	"github.com/sirupsen/logrus"
 )
@@ -18,17 +19,19 @@ const maxGrants = 8 * policy.MaxDestinations
 // grant is one entry of the allowlist. The same destination may be granted for good and also for a time.
 type grant struct {
 	policy.Destination
-	timer *time.Timer   // nil if it is for good
-	until time.Duration // on the monotonic clock
-	// isOperators means that the operator has added it to the running container.
-	isOperators bool
+	// Until is on the monotonic clock, and zero if the grant is for good.
+	Until time.Duration `json:"Until"`
+	// IsOperators means that the operator has added it to the running container.
+	IsOperators bool `json:"IsOperators,omitempty"`
+
+	timer *time.Timer // nil if it is for good
 }
 
 // makesPrivate reports whether the name may lead to a private address. An operator who names one host means it,
 // wherever it is. Behind a proxy that would take the name away from the proxy.
 func (granted *grant) makesPrivate(egress policy.Egress) bool {
 	isOneHost := granted.Name != "" && granted.Name == policy.Pattern(granted.Name.Domain())
-	return granted.isOperators && isOneHost && egress.Proxy.Address == ""
+	return granted.IsOperators && isOneHost && egress.Proxy.Address == ""
 }
 
 // Allow adds to what the container may reach, for a time unless that is zero. It first calls record, unless there is
@@ -47,10 +50,15 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 	if err := record(); err != nil {
 		return err
 	}
+	var added []*grant
 	for _, d := range destinations {
-		c.grant(&grant{Destination: d, isOperators: true}, lifetime)
+		granted := &grant{Destination: d, IsOperators: true}
+		if lifetime > 0 {
+			granted.Until = proc.Now() + lifetime
+		}
+		c.grant(granted)
+		added = append(added, granted)
 	}
-	added := slices.Clone(c.grants[len(c.grants)-len(destinations):])
 	if err := c.enforce(nil); err != nil {
 		c.dropGrants(func(granted *grant) bool { return slices.Contains(added, granted) })
 		_ = c.enforce(nil)
@@ -63,10 +71,10 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 	return nil
 }
 
-func (c *Controller) grant(granted *grant, lifetime time.Duration) {
-	if lifetime > 0 {
-		granted.until = proc.Now() + lifetime
-		granted.timer = time.AfterFunc(lifetime, func() { c.expire(granted) })
+// grant adds an entry. One that ran out between two monitors expires at once, as any other does.
+func (c *Controller) grant(granted *grant) {
+	if granted.Until != 0 {
+		granted.timer = time.AfterFunc(granted.Until-proc.Now(), func() { c.expire(granted) })
 	}
 	c.grants = append(c.grants, granted)
 }
@@ -103,9 +111,7 @@ func (c *Controller) Revoke(destinations []policy.Destination, anyPort bool) err
 
 // NarrowTo takes from a scope whatever its container may no longer reach.
 func (c *Controller) NarrowTo(parent *Controller) error {
-	parent.mu.Lock()
-	allowed := parent.egress()
-	parent.mu.Unlock()
+	allowed := parent.Egress()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.enforce(c.dropGrants(func(granted *grant) bool { return !allowed.Allows(granted.Destination) }))

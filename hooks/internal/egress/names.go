@@ -1,12 +1,13 @@
 package egress
 
 import (
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/policy"
 	"net/netip"
 	"os"
 	"slices"
 	"strings"
+
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
 
 	"github.com/miekg/dns"
 )
@@ -20,17 +21,16 @@ const (
 
 // nameService is a container's resolver and hosts file, as the engine wrote them.
 type nameService struct {
-	gateapi.NameService
-	hostsAt map[netip.Addr][]policy.Host
-	copies  []*fileCopy
+	gateapi.NameService `json:"Names"`
+	HostsAt             map[netip.Addr][]policy.Host `json:"HostsAt"`
+	Copies              []*fileCopy                  `json:"Copies"`
 }
 
 // readNameService ignores the image's own files, by which it could lead an allowed name anywhere.
-func readNameService(root *os.File, pinned []netip.AddrPort) *nameService {
-	n := &nameService{}
+func readNameService(root *os.File, pinned []netip.AddrPort) (n nameService) {
 	if resolver := copyMounted(root, "/etc/resolv.conf"); resolver != nil {
-		n.copies = append(n.copies, resolver)
-		n.readResolver(resolver.text)
+		n.Copies = append(n.Copies, resolver)
+		n.readResolver(resolver.Text)
 	} else if len(pinned) == 0 {
 		n.readNodeResolver()
 	}
@@ -38,14 +38,14 @@ func readNameService(root *os.File, pinned []netip.AddrPort) *nameService {
 		n.Servers = pinned
 		n.Search = slices.DeleteFunc(n.Search, func(domain policy.Host) bool { return !("x." + domain).IsLocal() })
 	} else if hosts := copyMounted(root, "/etc/hosts"); hosts != nil {
-		n.copies = append(n.copies, hosts)
-		n.readHosts(hosts.text)
+		n.Copies = append(n.Copies, hosts)
+		n.readHosts(hosts.Text)
 	}
 	return n
 }
 
 func (n *nameService) release() {
-	for _, c := range n.copies {
+	for _, c := range n.Copies {
 		c.release()
 	}
 }
@@ -83,7 +83,7 @@ func (n *nameService) readResolver(text string) {
 
 func (n *nameService) readHosts(text string) {
 	n.Hosts = map[policy.Host][]netip.Addr{}
-	n.hostsAt = map[netip.Addr][]policy.Host{}
+	n.HostsAt = map[netip.Addr][]policy.Host{}
 	entries := 0
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
@@ -95,9 +95,9 @@ func (n *nameService) readHosts(text string) {
 		}
 		for _, word := range words[1:] {
 			host, err := policy.ParseHost(word)
-			if err == nil && entries < maxHostsEntries && len(n.hostsAt[address]) < maxNamesAt {
+			if err == nil && entries < maxHostsEntries && len(n.HostsAt[address]) < maxNamesAt {
 				n.Hosts[host] = append(n.Hosts[host], address)
-				n.hostsAt[address] = append(n.hostsAt[address], host)
+				n.HostsAt[address] = append(n.HostsAt[address], host)
 				entries++
 			}
 		}

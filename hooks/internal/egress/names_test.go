@@ -1,10 +1,11 @@
 package egress
 
 import (
-	"hardened/internal/testutil/seeded"
-	"hardened/policy"
 	"slices"
 	"testing"
+
+	"hardened/internal/testutil/seeded"
+	"hardened/policy"
 )
 
 func FuzzNameFiles(f *testing.F) {
@@ -16,7 +17,7 @@ func FuzzNameFiles(f *testing.F) {
 		n.readResolver(text)
 		for host, addresses := range n.Hosts {
 			again, _ := policy.ParseHost(string(host))
-			if again != host || !slices.Contains(n.hostsAt[addresses[0]], host) || addresses[0].Is4In6() {
+			if again != host || !slices.Contains(n.HostsAt[addresses[0]], host) || addresses[0].Is4In6() {
 				t.Errorf("%q is at %v", host, addresses)
 			}
 		}

@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/policy"
 	"net"
 	"net/netip"
 	"os"
 	"slices"
 	"syscall"
 	"time"
+
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
+	"hardened/policy"
 
 	"github.com/sirupsen/logrus"
 )
@@ -75,7 +77,7 @@ func (c *Controller) cutIfStuck(ctx context.Context, gate *net.TCPConn, cut func
 			time.AfterFunc(gateapi.DrainTimeout, cut)
 			return
 		case <-time.After(interval):
-			if len(c.relayed) > gateapi.MaxConnections && tcprelay.HasHungUp(gate) {
+			if len(c.relayed) > gateapi.MaxConnections && linux.HasHungUp(gate) {
 				time.AfterFunc(interval, cut)
 			}
 		}

@@ -2,16 +2,21 @@ package egress
 
 import (
 	"errors"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/internal/linux"
 	"net"
 	"net/netip"
 	"os"
 	"sync"
 	"time"
 
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
+
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
+
+// loopbackInterface is its index in every network namespace.
+const loopbackInterface = 1
 
 var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
@@ -27,30 +32,17 @@ type tcpPairs struct {
 
 func (p *tcpPairs) open() error {
 	return linux.InNewNetwork(func() (err error) {
-		if err := raiseLoopback(); err != nil {
+		loopback := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopbackInterface}}
+		if err := netlink.LinkSetUp(loopback); err != nil {
 			return err
 		}
 		p.network, err = os.Open(linux.ThreadNetwork)
 		if err != nil {
 			return err
 		}
-		p.listener, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(localhost, 0)))
+		p.listener, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: localhost.AsSlice()})
 		return err
 	})
-}
-
-func raiseLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
 // next returns the monitor's end and the gate's.

@@ -4,15 +4,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/jail"
-	"hardened/internal/fdpass"
-	"hardened/internal/linux"
 	"net"
 	"net/netip"
 	"os"
 	"os/exec"
 	"time"
+
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/jail"
+	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
@@ -24,9 +25,9 @@ const (
 	longestPause     = 10 * time.Second
 )
 
-// gateMemory follows the container's cap, so that a small container cannot make the node hold much. With the default
-// cap there is room for all of a gate's limits at once. Most of that is for HTTP/2, where net/http takes up to
-// 512 KiB for each upload and keeps several copies of each header.
+// gateMemory follows the container's limit, so that a small container cannot make the node hold much. With the
+// default limit there is room for all of a gate's limits at once. Most of that is for HTTP/2, where net/http takes
+// up to 512 KiB for each upload and keeps several copies of each header.
 func (c *Controller) gateMemory() int64 {
 	const least, most = 256 << 20, 1 << 30
 	return min(max(2*c.container.Memory, least), most)

@@ -5,14 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/internal/fdpass"
-	"hardened/internal/node/rootfile"
-	"hardened/policy"
 	"net"
 	"net/netip"
 	"os"
 	"slices"
+
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/internal/fdpass"
+	"hardened/internal/node/rootfile"
+	"hardened/policy"
 )
 
 // answerQuestions serves a gate until it ends. It trusts the gate with nothing that is not its own container's.
@@ -28,13 +29,7 @@ func (c *Controller) answerQuestions(gate *net.UnixConn) {
 			answer gateapi.Answer
 			files  []*os.File
 		)
-		c.container.Throttle(func() {
-			if question.NodeServer != "" {
-				files, err = c.connectToNode(question.NodeServer)
-			} else {
-				answer, err = c.answer(question)
-			}
-		})
+		c.container.Throttle(func() { answer, files, err = c.answer(question) })
 		if err != nil {
 			answer = gateapi.Answer{Error: err.Error()}
 		}
@@ -49,8 +44,10 @@ func (c *Controller) answerQuestions(gate *net.UnixConn) {
 	}
 }
 
-func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, err error) {
+func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, files []*os.File, err error) {
 	switch {
+	case question.NodeServer != "":
+		files, err = c.connectToNode(question.NodeServer)
 	case question.Caller.IsValid():
 		answer.Origin, err = c.container.Attachment.Origin(question.Caller)
 		answer.Hosts = c.HostsAt(answer.Origin.Addr())
@@ -71,7 +68,7 @@ func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, e
 	default:
 		err = errors.New("not a question that this gate may ask")
 	}
-	return answer, err
+	return answer, files, err
 }
 
 func (c *Controller) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error) {

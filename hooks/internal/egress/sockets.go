@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
-	"hardened/hooks/internal/bpf"
 	"os"
+
+	"hardened/hooks/internal/bpf"
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,7 +40,7 @@ func (s *sockets) open() (err error) {
 	for range 16 {
 		port := firstPort + int(random()%ports)
 		s.endpoint = bpf.GateEndpoint{Port: uint16(port), Mark: random() | 1}
-		err = s.openPair(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port})
+		err = s.openPair(unix.AF_INET, &unix.SockaddrInet4{Addr: localhost.As4(), Port: port})
 		if err == nil {
 			err6 := s.openPair(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port})
 			s.endpoint.HasIPv6 = err6 == nil
@@ -131,23 +133,16 @@ func (s *sockets) awaitTraffic(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = unix.SetNonblock(fd, true)
-	all := os.NewFile(uintptr(fd), "epoll")
+	all := linux.Pollable(fd, "epoll")
 	defer all.Close()
 	for _, file := range s.files {
 		event := &unix.EpollEvent{Events: unix.EPOLLIN}
-		err = errors.Join(err, unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, int(file.Fd()), event))
-	}
-	raw, rawErr := all.SyscallConn()
-	err = errors.Join(err, rawErr)
-	if err != nil {
-		return err
+		if err := unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, int(file.Fd()), event); err != nil {
+			return err
+		}
 	}
 	defer context.AfterFunc(ctx, func() { _ = all.Close() })()
-	return raw.Read(func(fd uintptr) bool {
-		ready, _ := unix.EpollWait(int(fd), make([]unix.EpollEvent, 1), 0)
-		return ready != 0
-	})
+	return linux.Await(all, unix.POLLIN)
 }
 
 func (s *sockets) close() {

@@ -4,6 +4,9 @@ package export
 
 import (
 	"context"
+	"sync"
+	"time"
+
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/internal/export/metrics"
 	"hardened/hooks/internal/export/systemlog"
@@ -11,8 +14,6 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/node/rootfile"
-	"sync"
-	"time"
 
 	"golang.org/x/time/rate"
 )
@@ -34,8 +35,8 @@ type Node interface {
 func Start(log *audit.Log, node Node) (stop func()) {
 	config := newSettings(node.Warn)
 	stopMaintaining := maintainAudit(log, config, node.Warn)
-	counts := metrics.New(func() []record.Report { return node.Reports("") })
-	counts.FollowConfig(rootfile.ConfigMistakes(layout.ConfigFile, true))
+	running := func() []record.Report { return node.Reports("") }
+	counts := metrics.New(running, rootfile.ConfigMistakes(layout.ConfigFile, true))
 	seldom := rate.Sometimes{Interval: time.Minute}
 	var warners sync.WaitGroup
 	alerts := webhook.New(config.current, func(err error) {

@@ -3,10 +3,11 @@ package jail
 import (
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/proc"
 	"os"
 	"path"
 	"slices"
+
+	"hardened/hooks/internal/proc"
 
 	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/cgroups/manager"
@@ -33,12 +34,6 @@ type Cgroup struct {
 	manager cgroups.Manager
 }
 
-func resources(memory int64) *cgroups.Resources {
-	return &cgroups.Resources{
-		SkipDevices: true, Memory: memory, PidsLimit: new(int64(tasks)), CpuQuota: cpuPeriod, CpuPeriod: cpuPeriod,
-	}
-}
-
 func newManager(name string) (cgroups.Manager, error) {
 	noLimits := &cgroups.Resources{SkipDevices: true}
 	return manager.New(&cgroups.Cgroup{Path: path.Join(parentCgroup, name), Resources: noLimits})
@@ -52,7 +47,10 @@ func (c *Cgroup) Admit(pid int) (err error) {
 			return err
 		}
 	}
-	if err := errors.Join(c.manager.Apply(pid), c.manager.Set(resources(c.Memory))); err != nil {
+	limits := &cgroups.Resources{
+		SkipDevices: true, Memory: c.Memory, PidsLimit: new(int64(tasks)), CpuQuota: cpuPeriod, CpuPeriod: cpuPeriod,
+	}
+	if err := errors.Join(c.manager.Apply(pid), c.manager.Set(limits)); err != nil {
 		return fmt.Errorf("give a helper its limits: %w", err)
 	}
 	unified, err := proc.OpenCgroup(c.manager.Path(""))
@@ -92,11 +90,12 @@ func (c *Cgroup) Remove() {
 	}
 }
 
-// Orphans lists the helpers' cgroups whose names pass a test. It is for those that an earlier monitor made.
-func Orphans(isMeant func(name string) bool) (orphans []*Cgroup) {
+// RemoveOrphans finds the cgroups of an earlier monitor's helpers whose names pass a test, and removes them in the
+// background.
+func RemoveOrphans(isMeant func(name string) bool) {
 	parent, err := newManager("")
 	if err != nil {
-		return nil
+		return
 	}
 	// A monitor that died while it made or removed one left it in only some hierarchies.
 	names := map[string]bool{}
@@ -108,10 +107,11 @@ func Orphans(isMeant func(name string) bool) (orphans []*Cgroup) {
 			}
 		}
 	}
-	for name := range names {
-		if left, err := newManager(name); err == nil {
-			orphans = append(orphans, &Cgroup{manager: left})
+	go func() {
+		for name := range names {
+			if left, err := newManager(name); err == nil {
+				(&Cgroup{manager: left}).Remove()
+			}
 		}
-	}
-	return orphans
+	}()
 }

@@ -4,11 +4,12 @@ package jail
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/layout"
 	"os"
 	"os/exec"
 	"slices"
 	"syscall"
+
+	"hardened/internal/layout"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"golang.org/x/sys/unix"
@@ -34,7 +35,7 @@ var networkCalls = []string{
 }
 
 // Prepare makes a command that runs the monitor's own program fit to call [Enter].
-// Its heap keeps to half of its cap on memory if it can, since the buffers of sockets and pipes count too.
+// Its heap keeps to half of its limit on memory if it can, since the buffers of sockets and pipes count too.
 func Prepare(cmd *exec.Cmd, memory int64) error {
 	cmd.Args[0] = layout.MonitorProgram
 	cmd.Dir = "/"

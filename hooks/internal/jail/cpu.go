@@ -5,8 +5,8 @@ import "github.com/opencontainers/cgroups"
 // shortestQuota is the least that the kernel takes, in microseconds.
 const shortestQuota = 1000
 
-// CapCPU changes the limit of the helpers' cgroup with a name. It never exceeds one CPU.
-func CapCPU(name string, milliCPUs int64) error {
+// LimitCPU changes the limit of the helpers' cgroup with a name. It never exceeds one CPU.
+func LimitCPU(name string, milliCPUs int64) error {
 	manager, err := newManager(name)
 	if err != nil {
 		return err

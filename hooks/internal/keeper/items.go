@@ -1,9 +1,9 @@
 package keeper
 
 import (
-	"hardened/internal/fdpass"
-	"iter"
 	"net"
+
+	"hardened/internal/fdpass"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,21 +53,18 @@ func (s itemSet) clear() {
 	}
 }
 
-func (s itemSet) messages() iter.Seq[message] {
-	return func(yield func(message) bool) {
-		for owner, items := range s {
-			for name, each := range items {
-				if !yield(message{put, owner, name, each}) {
-					return
-				}
-			}
+func (s itemSet) messages() (all []message) {
+	for owner, items := range s {
+		for name, each := range items {
+			all = append(all, message{put, owner, name, each})
 		}
 	}
+	return all
 }
 
 // send passes on every item, and then why the other side is getting them.
 func (s itemSet) send(conn *net.UnixConn, cause string) error {
-	for m := range s.messages() {
+	for _, m := range s.messages() {
 		if err := m.send(conn); err != nil {
 			return err
 		}

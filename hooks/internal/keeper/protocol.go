@@ -1,13 +1,14 @@
 package keeper
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
-	"hardened/internal/fdpass"
 	"io"
 	"net"
+	"slices"
 
-	"golang.org/x/sys/unix"
+	"hardened/internal/fdpass"
 )
 
 // A keeper outlives upgrades, and so talks to monitors of later releases. This format must not change.
@@ -39,40 +40,31 @@ type message struct {
 	item
 }
 
-// header is the verb, and the lengths of the owner, the name and the data.
-const header = 1 + 3*4
+// header has the lengths of what follows it. It is big-endian, with no padding.
+type header struct {
+	Verb              verb
+	Owner, Name, Data uint32
+}
 
 func (m message) send(conn *net.UnixConn) error {
-	content := []byte{byte(m.verb)}
-	for _, length := range []int{len(m.owner), len(m.name), len(m.data)} {
-		content = binary.BigEndian.AppendUint32(content, uint32(length))
-	}
-	content = append(append(content, m.owner+m.name...), m.data...)
-	var rights []byte
-	if len(m.fds) > 0 {
-		rights = unix.UnixRights(m.fds...)
-	}
-	sent, _, err := conn.WriteMsgUnix(content, rights, nil)
-	if err == nil && sent < len(content) {
-		_, err = conn.Write(content[sent:])
-	}
-	return err
+	h := header{m.verb, uint32(len(m.owner)), uint32(len(m.name)), uint32(len(m.data))}
+	head, _ := binary.Append(nil, binary.BigEndian, h)
+	return fdpass.SendDescriptors(conn, slices.Concat(head, []byte(m.owner+m.name), m.data), m.fds)
 }
 
 // receive returns an error for a message that its sender did not finish.
 func receive(conn *net.UnixConn) (message, error) {
-	head := make([]byte, header)
-	start, fds, err := fdpass.Receive(conn, head)
+	var h header
+	start, fds, err := fdpass.Receive(conn, make([]byte, binary.Size(h)))
 	if err != nil {
 		return message{}, err
 	}
-	_, err = io.ReadFull(conn, head[len(start):])
-	length := func(field int) int { return int(binary.BigEndian.Uint32(head[1+4*field:])) }
-	body := make([]byte, length(0)+length(1)+length(2))
+	err = binary.Read(io.MultiReader(bytes.NewReader(start), conn), binary.BigEndian, &h)
+	body := make([]byte, h.Owner+h.Name+h.Data)
 	if _, bodyErr := io.ReadFull(conn, body); err != nil || bodyErr != nil {
 		fdpass.CloseAll(fds)
 		return message{}, errors.Join(err, bodyErr)
 	}
-	owner, name, data := body[:length(0)], body[length(0):][:length(1)], body[length(0)+length(1):]
-	return message{verb(head[0]), string(owner), string(name), item{data, fds}}, nil
+	owner, name, data := body[:h.Owner], body[h.Owner:][:h.Name], body[h.Owner+h.Name:]
+	return message{h.Verb, string(owner), string(name), item{data, fds}}, nil
 }

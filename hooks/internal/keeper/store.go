@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/internal/fdpass"
 	"maps"
 	"net"
 	"os"
@@ -13,6 +12,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -39,12 +41,12 @@ type Store struct {
 
 // Join receives all that the last monitor left.
 func Join() (*Store, error) {
-	// The keeper made the socket. If it has died already, our parent is another process.
-	keeper, err := unix.GetsockoptUcred(connFD, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	conn, err := fdpass.UnixConn(connFD)
 	if err != nil {
 		return nil, errors.New(Command + " is for the keeper's own use")
 	}
-	conn, err := fdpass.UnixConn(connFD)
+	// The keeper made the socket. If it has died already, our parent is another process.
+	keeper, err := linux.Peer(conn)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func join(conn *net.UnixConn) (*Store, error) {
 		return nil, fmt.Errorf("take over from the keeper: %w", err)
 	}
 	s := &Store{Cause: cause, conn: conn, inherited: inherited, copies: itemSet{}, lost: make(chan struct{})}
-	for m := range inherited.messages() {
+	for _, m := range inherited.messages() {
 		s.copies.applyCopy(m)
 	}
 	go func() {
@@ -117,11 +119,12 @@ func (s *Store) send(isClosed *bool, m message) {
 func (s *Store) Owners(prefix string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return withoutPrefix(slices.Sorted(maps.Keys(s.inherited)), prefix)
+	return keysAfter(s.inherited, prefix)
 }
 
-func withoutPrefix(names []string, prefix string) (rests []string) {
-	for _, name := range names {
+// keysAfter lists, in order, what follows a prefix in the keys that have it.
+func keysAfter[V any](byName map[string]V, prefix string) (rests []string) {
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
 			rests = append(rests, rest)
 		}
@@ -171,7 +174,7 @@ func (b Bucket) Close() { b.store.send(b.isClosed, message{verb: drop, owner: b.
 func (b Bucket) Names() []string {
 	b.store.mu.Lock()
 	defer b.store.mu.Unlock()
-	return withoutPrefix(slices.Sorted(maps.Keys(b.store.inherited[b.owner])), b.prefix)
+	return keysAfter(b.store.inherited[b.owner], b.prefix)
 }
 
 // Take reads an item that the last monitor left, and gives the caller its descriptors. The keeper still has it.
@@ -191,9 +194,10 @@ func (b Bucket) Take(name string, value any) (fds []int, ok bool) {
 // It leaves out those that are nil or closed.
 func FDs[File syscall.Conn](files ...File) (fds []int) {
 	for _, file := range files {
-		if raw, err := file.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { fds = append(fds, int(fd)) })
-		}
+		_ = linux.Control(file, func(fd int) error {
+			fds = append(fds, fd)
+			return nil
+		})
 	}
 	return fds
 }

@@ -5,6 +5,8 @@
 package notify
 
 import (
+	"time"
+
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/internal/bpf"
@@ -12,7 +14,6 @@ import (
 	"hardened/hooks/internal/proc"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/syscalls"
-	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
@@ -129,14 +130,15 @@ func (s *Server) noteWrite(thread int, write Write, scope string) {
 	case write.IsOpen && !s.Task.ScopeMayWrite(scope, write.File):
 		s.state.Apply(func(state *assess.State) { state.DeniedScopeWrite(proc.Now(), scope, write.File) })
 	case s.Task.IsRecorded && !write.IsReadOnly:
-		s.recordWrite(thread, behaviour.Write{File: write.File, Fills: write.Fills, IsFolder: write.IsFolder})
+		s.recordWrite(thread, write.Write)
 	}
 }
 
 func (s *Server) recordWrite(thread int, write behaviour.Write) {
 	slot, _, ok := s.recording.Process(thread)
 	if !ok {
-		slot, _, ok = s.recording.Process(proc.ProcessOf(thread))
+		pid, _ := proc.Status(thread, "Tgid") // zero if it has ended
+		slot, _, ok = s.recording.Process(int(pid))
 	}
 	if ok {
 		s.state.Locked(func(state *assess.State) { state.Wrote(slot, write) })

@@ -5,10 +5,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hardened/internal/syscalls"
 	"os"
 	"path"
 	"strings"
+
+	"hardened/hooks/internal/behaviour"
+	"hardened/internal/syscalls"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,14 +25,11 @@ type Call struct {
 
 // Write is a change to a stored file.
 type Write struct {
-	// File is as the container knows it.
-	File string
+	// Its File is as the container knows it.
+	behaviour.Write
 	// IsReadOnly is said of its mount.
 	IsReadOnly bool
 	IsOpen     bool
-	// Fills means that the file, or all that is in the folder, will be the caller's own work.
-	Fills    bool
-	IsFolder bool
 }
 
 // Write returns what the call would alter, if anything.
@@ -54,10 +53,9 @@ func (c Call) Write() (Write, bool) {
 		follow = 0
 	}
 	found, err := look(root, name, follow)
-	write := Write{
-		File: found.path, IsReadOnly: found.isReadOnly, IsOpen: isOpen, IsFolder: found.kind == unix.S_IFDIR,
-		Fills: isOpen && found.kind == unix.S_IFREG || hasPrefix(c.Name, "rename"),
-	}
+	fills := isOpen && found.kind == unix.S_IFREG || hasPrefix(c.Name, "rename")
+	change := behaviour.Write{File: found.path, Fills: fills, IsFolder: found.kind == unix.S_IFDIR}
+	write := Write{change, found.isReadOnly, isOpen}
 	creates := isOpen && flags&unix.O_CREAT != 0 || hasPrefix(c.Name, "mk", "symlink", "link", "bind")
 	switch {
 	case err == nil && isOpen:
@@ -75,10 +73,8 @@ func (c Call) Write() (Write, bool) {
 	}
 	folder, base := path.Split(strings.TrimRight(name, "/"))
 	found, err = look(root, folder, unix.O_DIRECTORY)
-	return Write{
-		File: path.Join(found.path, base), IsReadOnly: found.isReadOnly, IsOpen: isOpen,
-		Fills: true, IsFolder: hasPrefix(c.Name, "mkdir"),
-	}, err == nil
+	change = behaviour.Write{File: path.Join(found.path, base), Fills: true, IsFolder: hasPrefix(c.Name, "mkdir")}
+	return Write{change, found.isReadOnly, isOpen}, err == nil
 }
 
 // followsLinks is for a call that is no open.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"hardened/internal/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -139,18 +141,19 @@ func (c *Cgroup) Kill() error {
 	if err != nil && !errors.Is(err, unix.ENODEV) && !errors.Is(err, unix.ENOENT) {
 		return err
 	}
-	if dir, err := c.Dir.SyscallConn(); err == nil {
-		_ = dir.Control(thaw) // it may be closed by now, if the kill has ended the container
-	}
+	_ = linux.Control(c.Dir, thaw) // it may be closed by now, if the kill has ended the container
 	return nil
 }
 
 // thaw is for a cgroup that has been killed. libcontainer calls a frozen one paused, even when it is empty.
-func thaw(dir uintptr) {
-	if freeze, err := unix.Openat(int(dir), "cgroup.freeze", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
-		_, _ = unix.Write(freeze, []byte("0"))
-		_ = unix.Close(freeze)
+func thaw(dir int) error {
+	freeze, err := unix.Openat(dir, "cgroup.freeze", unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
 	}
+	defer unix.Close(freeze)
+	_, err = unix.Write(freeze, []byte("0"))
+	return err
 }
 
 // Close lets go of the cgroup.

@@ -3,12 +3,13 @@ package proc
 import (
 	"bytes"
 	"fmt"
-	"hardened/hooks/record"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"hardened/hooks/record"
 
 	"golang.org/x/sys/unix"
 )
@@ -115,11 +116,8 @@ func (c Counters) Holding() record.Holding {
 		MemoryBytes: c.WorkingSet(0), Processes: int64(len(processes)), Threads: int64(len(c.cgroup.threads())),
 	}
 	for _, pid := range processes {
-		if folder, err := os.Open(fmt.Sprintf("/proc/%d/fd", pid)); err == nil {
-			names, _ := folder.Readdirnames(0)
-			holding.OpenFiles += int64(len(names))
-			_ = folder.Close()
-		}
+		files, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+		holding.OpenFiles += int64(len(files))
 	}
 	return holding
 }

@@ -3,11 +3,10 @@ package proc
 
 import (
 	"errors"
-	"hardened/internal/linux"
-	"os"
-	"syscall"
 	"time"
 	"unsafe"
+
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -98,12 +97,13 @@ func (l Listener) Serve(answer func(Call)) error {
 		return err
 	}
 	defer func() { _ = unix.Munmap(shared) }()
-	file, raw, err := pollable(l.FD, "seccomp listener")
-	err = errors.Join(err, unix.Close(l.Memory))
+	_ = unix.Close(l.Memory)
+	file := linux.Pollable(l.FD, "seccomp listener")
+	defer file.Close()
+	raw, err := file.SyscallConn()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
 	n := (*notification)(unsafe.Pointer(&shared[0]))
 	received := func() Call {
 		return Call{Thread: int(n.thread), Number: int(n.number), Args: n.args, listener: uintptr(l.FD), id: n.id}
@@ -113,7 +113,7 @@ func (l Listener) Serve(answer func(Call)) error {
 	}
 	isFinished := func(fd uintptr) bool {
 		for {
-			switch events := pendingEvents(fd); {
+			switch events := linux.Poll(l.FD, unix.POLLIN, 0); {
 			case events&unix.POLLIN != 0:
 				*n = notification{}
 				if ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) == 0 { // else a signal has withdrawn it
@@ -136,29 +136,6 @@ func ioctl(fd, request uintptr, argument unsafe.Pointer) unix.Errno {
 	for {
 		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, request, uintptr(argument)); errno != unix.EINTR {
 			return errno
-		}
-	}
-}
-
-// pollable takes over a descriptor, so that a goroutine can wait on it without holding a thread.
-func pollable(fd int, name string) (*os.File, syscall.RawConn, error) {
-	err := unix.SetNonblock(fd, true)
-	file := os.NewFile(uintptr(fd), name)
-	raw, rawErr := file.SyscallConn()
-	err = errors.Join(err, rawErr)
-	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
-	}
-	return file, raw, nil
-}
-
-func pendingEvents(fd uintptr) int16 { return poll(fd, unix.POLLIN, 0) }
-
-func poll(fd uintptr, events int16, timeout time.Duration) int16 {
-	polled := []unix.PollFd{{Fd: int32(fd), Events: events}}
-	for {
-		if _, err := unix.Poll(polled, int(timeout.Milliseconds())); !errors.Is(err, unix.EINTR) {
-			return polled[0].Revents
 		}
 	}
 }

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 	"time"
+
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,18 +17,13 @@ type Process struct {
 	PID int
 
 	pidfd  *os.File
-	raw    syscall.RawConn
-	stderr *os.File
+	stderr *os.File // nil if the process has none
 }
 
 // NewProcess takes over a pidfd. It also takes a copy of the process's stderr: until Close,
 // the engine sees no end of output, so a kill notice cannot come too late.
 func NewProcess(pidfd int) (*Process, error) {
-	file, raw, err := pollable(pidfd, "pidfd")
-	if err != nil {
-		return nil, err
-	}
-	process := &Process{pidfd: file, raw: raw}
+	process := &Process{pidfd: linux.Pollable(pidfd, "pidfd")}
 	pid, err := readNumber(fmt.Sprintf("/proc/self/fdinfo/%d", pidfd), "Pid:")
 	if err == nil && pid <= 0 {
 		err = errors.New("it has ended, or is outside the monitor's pid namespace")
@@ -56,38 +52,29 @@ func OpenProcess(pid int) (*Process, error) {
 func (p *Process) Files() []*os.File { return []*os.File{p.pidfd, p.stderr} }
 
 // AdoptProcess takes over the descriptors of [Process.Files]. The process may have ended.
-func AdoptProcess(pid int, fds []int) (*Process, error) {
-	file, raw, err := pollable(fds[0], "pidfd")
-	process := &Process{PID: pid, pidfd: file, raw: raw}
+func AdoptProcess(pid int, fds []int) *Process {
+	process := &Process{PID: pid, pidfd: linux.Pollable(fds[0], "pidfd")}
 	if len(fds) > 1 {
 		process.stderr = os.NewFile(uintptr(fds[1]), "stderr")
 	}
-	return process, err
+	return process
 }
 
 // HasEnded does not wait.
-func (p *Process) HasEnded() (hasEnded bool) {
-	_ = p.raw.Control(func(fd uintptr) { hasEnded = pendingEvents(fd) != 0 })
-	return hasEnded
-}
+func (p *Process) HasEnded() bool { return linux.IsReadable(p.pidfd) }
 
 // SetStderr takes over a file as the place for a kill notice, for a process whose own stderr leads to a relay.
 func (p *Process) SetStderr(stderr *os.File) {
-	if p.stderr != nil {
-		_ = p.stderr.Close()
-	}
+	_ = p.stderr.Close()
 	p.stderr = stderr
 }
 
 // Wait returns once the process has ended, and with it every process of a pid namespace of its own.
-func (p *Process) Wait() error {
-	return p.raw.Read(func(fd uintptr) bool { return pendingEvents(fd) != 0 })
-}
+func (p *Process) Wait() error { return linux.Await(p.pidfd, unix.POLLIN) }
 
 // Kill returns once the process has ended.
-func (p *Process) Kill() (err error) {
-	controlErr := p.raw.Control(func(fd uintptr) { err = unix.PidfdSendSignal(int(fd), unix.SIGKILL, nil, 0) })
-	err = errors.Join(err, controlErr)
+func (p *Process) Kill() error {
+	err := linux.Control(p.pidfd, func(fd int) error { return unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0) })
 	if err != nil {
 		return err
 	}
@@ -96,21 +83,14 @@ func (p *Process) Kill() (err error) {
 
 // WriteStderr writes a line to the container's stderr, unless nobody is reading it.
 func (p *Process) WriteStderr(line string) {
-	if p.stderr == nil {
-		return
-	}
-	// The file's blocking mode is shared with the container, and so not ours to set.
-	raw, err := p.stderr.SyscallConn()
-	if err != nil {
-		return
-	}
-	written := make(chan struct{})
+	written := make(chan error, 1)
 	go func() {
-		defer close(written)
-		_ = raw.Control(func(fd uintptr) {
-			if poll(fd, unix.POLLOUT, time.Second) == unix.POLLOUT {
-				_, _ = unix.Write(int(fd), []byte(line+"\n"))
+		// The file's blocking mode is shared with the container, and so not ours to set.
+		written <- linux.Control(p.stderr, func(fd int) (err error) {
+			if linux.Poll(fd, unix.POLLOUT, time.Second) == unix.POLLOUT {
+				_, err = unix.Write(fd, []byte(line+"\n"))
 			}
+			return err
 		})
 	}()
 	select {
@@ -122,13 +102,10 @@ func (p *Process) WriteStderr(line string) {
 // Close lets go of the process and of its stderr.
 func (p *Process) Close() {
 	_ = p.pidfd.Close()
-	if p.stderr != nil {
-		go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck WriteStderr
-	}
+	go func() { _ = p.stderr.Close() }() // it may have to wait for a stuck WriteStderr
 }
 
-// ProcessOf returns the id of a thread's process, or zero if it has ended.
-func ProcessOf(thread int) int {
-	pid, _ := readNumber(fmt.Sprintf("/proc/%d/status", thread), "Tgid:")
-	return int(pid)
+// Status reads a number from a thread's status in /proc.
+func Status(thread int, field string) (int64, error) {
+	return readNumber(fmt.Sprintf("/proc/%d/status", thread), field+":")
 }

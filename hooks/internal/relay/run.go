@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/jail"
-	"hardened/internal/fdpass"
 	"io"
 	"net"
 	"os"
@@ -13,6 +11,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"hardened/hooks/internal/jail"
+	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,8 +48,7 @@ func Run() error {
 			return errors.Join(errors.New("the relay was sent no stream"), err)
 		}
 		// The pipe's end is ours alone. The destination's mode is shared with the engine.
-		_ = unix.SetNonblock(fds[0], true)
-		from, to := os.NewFile(uintptr(fds[0]), "from"), os.NewFile(uintptr(fds[1]), "to")
+		from, to := linux.Pollable(fds[0], "from"), os.NewFile(uintptr(fds[1]), "to")
 		streams.Go(func() {
 			p.carry(from, to)
 			_ = from.Close()

@@ -1,14 +1,16 @@
 // Package guestreport is the page of counters in which the monitor reads what a container's gVisor kernel has reported.
-// It has a fixed size and only ever counts up, so no flood fills it, and a new monitor finds in it all that the last one missed.
+// It has a fixed size and only ever counts up, so no flood fills it, and a new monitor finds in it all that the last
+// one missed.
 package guestreport
 
 import (
 	"encoding/binary"
 	"fmt"
-	"hardened/internal/linux"
 	"io"
 	"os"
 	"syscall"
+
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -64,18 +66,13 @@ type Report struct {
 }
 
 // Read reads a page.
-func Read(page io.ReaderAt) (t Report, err error) {
-	var content [size]byte
-	if _, err := page.ReadAt(content[:], 0); err != nil {
-		return t, err
+func Read(page io.ReaderAt) (Report, error) {
+	words := make([]uint64, size/wordSize)
+	if err := binary.Read(io.NewSectionReader(page, 0, size), binary.LittleEndian, words); err != nil {
+		return Report{}, err
 	}
-	word := func(i int) uint64 { return binary.LittleEndian.Uint64(content[i*wordSize:]) }
-	if found := word(versionWord); found != version {
-		return t, fmt.Errorf("it has version %d, and this release reads version %d", found, version)
+	if words[versionWord] != version {
+		return Report{}, fmt.Errorf("it has version %d, and this release reads version %d", words[versionWord], version)
 	}
-	t.Status = syscall.WaitStatus(word(statusWord))
-	for number := range t.Calls {
-		t.Calls[number] = word(firstCallWord + number)
-	}
-	return t, nil
+	return Report{syscall.WaitStatus(words[statusWord]), [MaxCalls]uint64(words[firstCallWord:])}, nil
 }

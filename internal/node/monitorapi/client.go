@@ -3,12 +3,13 @@ package monitorapi
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/layout"
 	"io"
 	"net"
-	"os"
 	"slices"
 	"time"
+
+	"hardened/internal/layout"
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,7 +35,7 @@ var repeatable = []Operation{
 }
 
 func call(request Request) (Response, error) {
-	conn, err := dial()
+	conn, err := dial(layout.MonitorSocket)
 	if err != nil {
 		return Response{}, err
 	}
@@ -53,42 +54,28 @@ func call(request Request) (Response, error) {
 
 // IsRunning reports whether a monitor is listening.
 func IsRunning() bool {
-	conn, err := dial()
-	if err == nil {
-		_ = conn.Close()
-	}
+	_, err := ListenerPID(layout.MonitorSocket)
 	return err == nil
 }
 
 // ListenerPID asks the kernel who listens on a monitor's socket. The id is zero if that
 // process is outside our pid namespace, and the error is [ErrNotRunning] if there is none.
 func ListenerPID(path string) (int, error) {
-	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	conn, err := dial(path)
 	if err != nil {
-		return 0, os.NewSyscallError("socket", err)
+		return 0, err
 	}
-	defer unix.Close(socket)
-	var peer *unix.Ucred
-	err = unix.Connect(socket, &unix.SockaddrUnix{Name: path})
-	if err == nil {
-		peer, err = unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	}
-	switch {
-	case meansNoListener(err):
-		return 0, ErrNotRunning
-	case err != nil:
-		return 0, &os.PathError{Op: "connect to", Path: path, Err: err}
+	defer conn.Close()
+	peer, err := linux.Peer(conn)
+	if err != nil {
+		return 0, err
 	}
 	return int(peer.Pid), nil
 }
 
-func meansNoListener(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ECONNREFUSED)
-}
-
-func dial() (*net.UnixConn, error) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: layout.MonitorSocket, Net: "unix"})
-	if meansNoListener(err) {
+func dial(path string) (*net.UnixConn, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ECONNREFUSED) {
 		return nil, ErrNotRunning
 	}
 	return conn, err

@@ -3,8 +3,6 @@ package broker
 import (
 	"bytes"
 	"encoding/base64"
-	"hardened/internal/testutil/seeded"
-	"hardened/policy"
 	"io"
 	"net/http"
 	"net/url"
@@ -14,6 +12,9 @@ import (
 	"testing/iotest"
 	"testing/synctest"
 	"time"
+
+	"hardened/internal/testutil/seeded"
+	"hardened/policy"
 )
 
 const secret = "sk-a/b+c&0123456789"
@@ -117,7 +118,7 @@ func FuzzSwap(f *testing.F) {
 	}
 	seeded.Fuzz(f, func(t *testing.T, value string) {
 		header := http.Header{"Authorization": {value}, "X-Other": {value}}
-		isAccepted := CheckKeys(http.Header{"Authorization": {value}}, []policy.Credential{credential}) == nil
+		isAccepted := OtherKey(http.Header{"Authorization": {value}}, []policy.Credential{credential}) == ""
 		tokens := Swap(header, credential, secret)
 		switch swapped := header.Get("Authorization"); {
 		case header.Get("X-Other") != value, len(tokens) == 0 && swapped != value:

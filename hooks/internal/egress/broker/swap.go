@@ -3,24 +3,17 @@ package broker
 
 import (
 	"encoding/base64"
-	"fmt"
-	"hardened/policy"
 	"net/http"
 	"slices"
 	"strings"
+
+	"hardened/policy"
 )
 
 // keyHeaders are where services commonly take a key, besides the header that a credential names.
 var keyHeaders = []string{
 	"authorization", "x-api-key", "api-key", "apikey", "x-goog-api-key", "x-auth-token",
 	"private-token", "job-token", "x-access-token",
-}
-
-// OtherKeyError is for a request that brings a key of its own, with which it could store data in another account.
-type OtherKeyError struct{ Header string }
-
-func (e *OtherKeyError) Error() string {
-	return fmt.Sprintf("the %s header has a key that is not this container's placeholder", e.Header)
 }
 
 // field is a header's value, taken apart around the places where a key can be.
@@ -63,10 +56,11 @@ func (f field) holdsOnly(placeholder string) bool {
 	})
 }
 
-// CheckKeys refuses a request for the hosts of these credentials if it has any other key.
-func CheckKeys(header http.Header, credentials []policy.Credential) error {
+// OtherKey is for a request to the hosts of these credentials. It returns the name of a header that brings any other
+// key, with which the request could store data in another account, or else "".
+func OtherKey(header http.Header, credentials []policy.Credential) string {
 	if !slices.ContainsFunc(credentials, func(c policy.Credential) bool { return !c.AllowOtherKeys }) {
-		return nil
+		return ""
 	}
 	for name, values := range header {
 		name = strings.ReplaceAll(strings.ToLower(name), "_", "-") // CGI makes no difference between the two
@@ -78,11 +72,11 @@ func CheckKeys(header http.Header, credentials []policy.Credential) error {
 			f := parseField(value)
 			isHeld := func(c policy.Credential) bool { return f.holdsOnly(c.StandIn) }
 			if value != "" && !slices.ContainsFunc(credentials, isHeld) {
-				return &OtherKeyError{name}
+				return name
 			}
 		}
 	}
-	return nil
+	return ""
 }
 
 // Swap replaces a credential's placeholder where it is the whole key in the credential's own header.

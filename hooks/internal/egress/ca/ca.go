@@ -12,12 +12,13 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"hardened/internal/node/nodekey"
-	"hardened/policy"
 	"net"
 	"slices"
 	"sync"
 	"time"
+
+	"hardened/internal/node/nodekey"
+	"hardened/policy"
 )
 
 const (
@@ -35,27 +36,14 @@ type Keys struct {
 }
 
 // New makes a CA that can vouch for the given names and those below them, and for nothing else.
-func New(hosts []policy.Host) (Keys, error) {
-	seed := make([]byte, 32)
-	_, _ = rand.Read(seed)
-	return fromSeed(seed, hosts)
-}
-
-// ForContainer is like [New], and has the same name and key each time that a container starts.
-// So a copy of the certificate that the container has put in a store of its own stays good.
-// Other hosts make another CA, or that copy's constraints could be taken for the new one's.
-func ForContainer(identity string, hosts []policy.Host) (Keys, error) {
-	if identity == "" { // an earlier release created it
-		return New(hosts)
-	}
-	seed, err := nodekey.Derive("authority", identity, fmt.Sprint(slices.Sorted(slices.Values(hosts))))
+// It has the same name and key each time that the container with an identity starts, so a copy of the certificate
+// that the container has put in a store of its own stays good. Other hosts make another CA, or that copy's
+// constraints could be taken for the new one's.
+func New(identity string, hosts []policy.Host) (Keys, error) {
+	seed, err := seedFor(identity, hosts)
 	if err != nil {
 		return Keys{}, err
 	}
-	return fromSeed(seed, hosts)
-}
-
-func fromSeed(seed []byte, hosts []policy.Host) (Keys, error) {
 	key, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), seed)
 	if err != nil {
 		return Keys{}, err
@@ -80,6 +68,15 @@ func fromSeed(seed []byte, hosts []policy.Host) (Keys, error) {
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, keyErr := x509.MarshalECPrivateKey(key)
 	return Keys{certificate, private}, errors.Join(certificateErr, keyErr)
+}
+
+func seedFor(identity string, hosts []policy.Host) ([]byte, error) {
+	if identity == "" { // an earlier release created the container
+		seed := make([]byte, 32)
+		_, err := rand.Read(seed)
+		return seed, err
+	}
+	return nodekey.Derive("authority", identity, fmt.Sprint(slices.Sorted(slices.Values(hosts))))
 }
 
 // PEM returns a certificate as trust stores have it.

@@ -3,13 +3,15 @@ package gate
 import (
 	"context"
 	"errors"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/tcprelay"
 	"maps"
 	"net"
 	"slices"
 	"sync"
 	"time"
+
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
 
 	"golang.org/x/time/rate"
 )
@@ -55,7 +57,7 @@ func (g *gate) acceptConnections(listener *net.TCPListener) {
 			hasSlot := g.awaitSlot()
 			g.clients.waiting.release()
 			if !hasSlot {
-				g.record(gateapi.OverLimit, "", 0, g.clients.served.limit("connections"))
+				g.overLimit("%d connections at once", gateapi.MaxConnections)
 				return
 			}
 			defer g.clients.served.release()
@@ -129,10 +131,10 @@ func (g *gate) endOrphans() {
 }
 
 func (g *gate) isOrphan(client *net.TCPConn) bool {
-	if !tcprelay.IsReadable(client) { // an orphan has left a FIN, or data before one
+	if !linux.IsReadable(client) { // an orphan has left a FIN, or data before one
 		return false
 	}
-	if tcprelay.HasHungUp(client) {
+	if linux.HasHungUp(client) {
 		return true
 	}
 	answer, _ := g.monitor.Ask(gateapi.Question{IsOrphan: client.RemoteAddr().(*net.TCPAddr).AddrPort()})
@@ -152,7 +154,7 @@ func (c *clients) hasOrphans() bool {
 
 // drain delivers what a container sent just before its end, as its kernel would have.
 func (g *gate) drain() {
-	hasQueue := func(listener *net.TCPListener) bool { return tcprelay.IsReadable(listener) }
+	hasQueue := func(listener *net.TCPListener) bool { return linux.IsReadable(listener) }
 	for began := time.Now(); time.Since(began) < gateapi.DrainTimeout; time.Sleep(time.Millisecond) {
 		isQueued := slices.ContainsFunc(g.clients.listeners, hasQueue)
 		g.endOrphans()

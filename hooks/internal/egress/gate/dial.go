@@ -9,8 +9,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/policy"
 	"io"
 	"net"
 	"net/http"
@@ -18,6 +16,9 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/policy"
 )
 
 const (
@@ -103,10 +104,15 @@ func (g *gate) nodeTransport(address string) *http.Transport {
 
 // proxyLogin returns "user:password", or nothing if the proxy wants none.
 func (g *gate) proxyLogin() (string, error) {
-	if file := g.egress.Load().Proxy.LoginFile; file != "" {
-		return g.secret(file)
+	file := g.egress.Load().Proxy.LoginFile
+	if file == "" {
+		return "", nil
 	}
-	return "", nil
+	login, err := g.secret(file)
+	if err != nil {
+		return "", errors.New("the proxy's login is not available")
+	}
+	return login, nil
 }
 
 func basic(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
@@ -114,7 +120,7 @@ func basic(login string) string { return "Basic " + base64.StdEncoding.EncodeToS
 func (g *gate) tunnel(ctx context.Context, target string) (*net.TCPConn, error) {
 	login, err := g.proxyLogin()
 	if err != nil {
-		return nil, errors.New("the proxy's login is not available")
+		return nil, err
 	}
 	proxy, err := g.dialNode(g.egress.Load().Proxy.Address)
 	if err != nil {

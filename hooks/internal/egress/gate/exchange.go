@@ -2,15 +2,15 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"hardened/hooks/internal/egress/broker"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/policy"
 	"net/http"
 	"net/url"
 	"slices"
 	"time"
+
+	"hardened/hooks/internal/egress/broker"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
 )
 
 // halfCloseGrace is how long an answer may take once its client has closed its own half, as simple clients do.
@@ -20,6 +20,9 @@ const halfCloseGrace = time.Minute
 var overrideHeaders = []string{
 	"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url",
 }
+
+// misspeltFraming headers give the body's length only to servers that take an underscore for a hyphen.
+var misspeltFraming = []string{"Content_length", "Transfer_encoding"}
 
 // exchange decides on each request of a flow, and forwards those that pass.
 type exchange struct {
@@ -38,7 +41,7 @@ type refusal struct {
 
 func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !e.gate.requests.take() {
-		e.gate.record(gateapi.OverLimit, "", 0, e.gate.requests.limit("HTTP requests"))
+		e.gate.overLimit("%d HTTP requests at once", maxOpenRequests)
 		http.Error(w, "hardened: too many requests at once", http.StatusServiceUnavailable)
 		return
 	}
@@ -73,8 +76,10 @@ func (e *exchange) decide(r *http.Request) *refusal {
 	if r.Method == http.MethodConnect || r.URL.Opaque != "" || wouldEcho {
 		return &refusal{gateapi.OtherProtocol, "", r.Method + " does not pass the gate"}
 	}
-	if name := misspeltFraming(r.Header); name != "" {
-		return &refusal{gateapi.MisspeltFraming, name, "servers differ on the underscore in " + name}
+	for _, name := range misspeltFraming {
+		if len(r.Header.Values(name)) > 0 {
+			return &refusal{gateapi.MisspeltFraming, name, "servers differ on the underscore in " + name}
+		}
 	}
 	what := r.Method + " " + pathAsSent(r)
 	var purposes []string
@@ -92,8 +97,9 @@ func (e *exchange) decide(r *http.Request) *refusal {
 			purposes = append(purposes, rule.Purpose)
 		}
 	}
-	if other, ok := errors.AsType[*broker.OtherKeyError](broker.CheckKeys(r.Header, e.credentials())); ok {
-		return &refusal{gateapi.OtherKey, other.Header, other.Error()}
+	if name := broker.OtherKey(r.Header, e.credentials()); name != "" {
+		text := "the " + name + " header has a key that is not this container's placeholder"
+		return &refusal{gateapi.OtherKey, name, text}
 	}
 	for _, purpose := range purposes {
 		if err := e.gate.checker.Approve(r, purpose); err != nil {
@@ -103,16 +109,6 @@ func (e *exchange) decide(r *http.Request) *refusal {
 		}
 	}
 	return nil
-}
-
-// misspeltFraming returns a header that gives the body's length only to servers that take an underscore for a hyphen.
-func misspeltFraming(header http.Header) string {
-	for _, name := range []string{"Content_length", "Transfer_encoding"} {
-		if len(header.Values(name)) > 0 {
-			return name
-		}
-	}
-	return ""
 }
 
 // subject is the form of the flow's name that the real server must prove: the one that a credential is for, if any.

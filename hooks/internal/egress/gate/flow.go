@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/policy"
 	"io"
 	"net"
 	"os"
@@ -15,6 +12,10 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/policy"
 )
 
 // firstLineTimeout is how long a client on an ordinary port may pause in what could be a request's first line.
@@ -38,18 +39,18 @@ type flow struct {
 
 func (g *gate) serve(ctx context.Context, client *net.TCPConn) {
 	meant, err := g.monitor.Ask(gateapi.Question{Caller: client.RemoteAddr().(*net.TCPAddr).AddrPort()})
-	if err == nil && meant.Origin.Port() == dnsPort {
-		g.answerStream(client)
-		return
-	}
 	if err != nil {
 		return
 	}
-	if len(meant.Hosts) == 0 {
-		g.record(gateapi.UnknownAddress, "", meant.Origin.Port(), meant.Origin.String())
+	origin := meant.Origin
+	if origin.Port() == dnsPort {
+		g.answerStream(client)
 		return
 	}
-	origin := meant.Origin
+	if len(meant.Hosts) == 0 {
+		g.record(gateapi.UnknownAddress, "", origin.Port(), origin.String())
+		return
+	}
 	f := &flow{gate: g, client: client, port: origin.Port(), isIPv6: origin.Addr().Is6(), hosts: meant.Hosts}
 	ctx, leave, ok := g.admit(ctx, f)
 	if !ok {

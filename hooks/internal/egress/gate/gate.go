@@ -6,13 +6,6 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
-	"hardened/hooks/internal/egress/broker"
-	"hardened/hooks/internal/egress/ca"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/modelcheck"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/internal/plaintext"
-	"hardened/policy"
 	"math"
 	"net"
 	"net/netip"
@@ -20,6 +13,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"hardened/hooks/internal/egress/broker"
+	"hardened/hooks/internal/egress/ca"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/modelcheck"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/plaintext"
+	"hardened/policy"
 
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
@@ -79,7 +80,6 @@ func newGate(config gateapi.Config, m monitor, roots *x509.CertPool) *gate {
 		},
 	}
 	g.clients.idle = time.AfterFunc(math.MaxInt64, g.reportIdle)
-	g.clients.idle.Stop()
 	g.egress.Store(&config.Egress)
 	g.vault.Read = g.secret
 	g.checker = modelcheck.Checker{

@@ -3,13 +3,14 @@ package gate
 import (
 	"crypto/tls"
 	"errors"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/policy"
 	"net"
 	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
 )
 
 // rejectionTime tells a client that did not like the certificate from one that opened a connection in advance.
@@ -21,10 +22,6 @@ type handshake struct {
 	upstream *http.Transport
 	// shown is when the client got a certificate, until it sends a request.
 	shown atomic.Pointer[time.Time]
-}
-
-func (h *handshake) config() *tls.Config {
-	return &tls.Config{NextProtos: []string{"h2", "http/1.1"}, GetCertificate: h.certificate}
 }
 
 // certificate is for the name as the client wrote it, which may be a short form of the flow's.

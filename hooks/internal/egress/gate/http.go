@@ -5,12 +5,13 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"hardened/hooks/internal/egress/tcprelay"
 	"io"
 	"net"
 	"net/http"
 	"sync"
 	"syscall"
+
+	"hardened/hooks/internal/egress/tcprelay"
 )
 
 // serveHTTP reads the flow's requests one by one, after ending its TLS if it has any.
@@ -31,7 +32,8 @@ func (f *flow) serveHTTP(ctx context.Context, head []byte, kind protocol) {
 	greeted := &handshake{flow: f, upstream: upstream}
 	defer greeted.recordRejection()
 	if kind == protocolTLS {
-		conn = tls.Server(client, greeted.config())
+		config := &tls.Config{NextProtos: []string{"h2", "http/1.1"}, GetCertificate: greeted.certificate}
+		conn = tls.Server(client, config)
 	}
 	server := &http.Server{
 		Handler:   &exchange{flow: f, lifetime: ctx, upstream: upstream, smallUpstream: smallUpstream},

@@ -1,9 +1,6 @@
 package gate
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 // slots bounds how many of something there are at once.
 type slots chan struct{}
@@ -27,5 +24,3 @@ func (s slots) takeWithin(timeout time.Duration) bool {
 }
 
 func (s slots) release() { <-s }
-
-func (s slots) limit(things string) string { return fmt.Sprintf("%d %s at once", cap(s), things) }

@@ -4,14 +4,15 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"hardened/hooks/internal/egress/broker"
-	"hardened/hooks/internal/egress/tcprelay"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"syscall"
 	"time"
+
+	"hardened/hooks/internal/egress/broker"
+	"hardened/hooks/internal/egress/tcprelay"
 )
 
 // maxStreams is how many requests one HTTP/2 connection may have open.
@@ -90,13 +91,10 @@ func (f *flow) isProxiedInPlain() bool {
 func (g *gate) proxyURL(*http.Request) (*url.URL, error) {
 	proxy := &url.URL{Scheme: "http", Host: g.egress.Load().Proxy.Address}
 	login, err := g.proxyLogin()
-	if err != nil {
-		return nil, errors.New("the proxy's login is not available")
-	}
 	if user, password, ok := strings.Cut(login, ":"); ok {
 		proxy.User = url.UserPassword(user, password)
 	}
-	return proxy, nil
+	return proxy, err
 }
 
 // hideProxyLogin is for a proxy whose error page quotes the request.

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hardened/internal/linux"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -87,9 +89,9 @@ func (r *relay) carryAnswers() {
 func (r *relay) passEnd(to, from *end, err error) {
 	isOrderly := errors.Is(err, io.EOF)
 	switch {
-	case HasHungUp(from.conn):
+	case linux.HasHungUp(from.conn):
 		isOrderly = isOrderly && !from.wasReset()
-	case !isOrderly && HasHungUp(to.conn):
+	case !isOrderly && linux.HasHungUp(to.conn):
 		r.discard(from) // the other direction passes on what is left, and the end
 		return
 	case !isOrderly:
@@ -99,7 +101,7 @@ func (r *relay) passEnd(to, from *end, err error) {
 	if isOrderly {
 		from.hasEnded.Store(true)
 		_ = to.conn.CloseWrite()
-		await(from.conn, 0)
+		_ = linux.Await(from.conn, 0)
 	}
 	// Nothing more can pass either way. A close is a reset too, if the peer is still writing.
 	if !isOrderly || !to.hasEnded.Load() {

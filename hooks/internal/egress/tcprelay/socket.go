@@ -1,10 +1,10 @@
 package tcprelay
 
 import (
-	"errors"
 	"net"
-	"syscall"
 	"time"
+
+	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,55 +34,17 @@ func Flush(conn *net.TCPConn) {
 
 func hasUnsent(conn *net.TCPConn) bool {
 	var info *unix.TCPInfo
-	err := control(conn, func(fd int) (err error) {
+	err := linux.Control(conn, func(fd int) (err error) {
 		info, err = unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
 		return err
 	})
 	return err == nil && info.Notsent_bytes > 0 && info.State != unix.BPF_TCP_CLOSE
 }
 
-// HasHungUp reports whether a connection has been reset, or has ended in both directions. It may have data left.
-func HasHungUp(conn *net.TCPConn) bool { return isReady(conn, 0) }
-
-// IsReadable reports whether a read or an accept would return at once.
-func IsReadable(socket syscall.Conn) bool { return isReady(socket, unix.POLLIN) }
-
 // AwaitReadable returns false if the deadline comes first. Unlike a peek, it leaves an error for the next read.
-func AwaitReadable(conn *net.TCPConn) bool { return await(conn, unix.POLLIN) }
-
-func isReady(socket syscall.Conn, events int16) (isReady bool) {
-	err := control(socket, func(fd int) error {
-		isReady = poll(fd, events)
-		return nil
-	})
-	return isReady || err != nil
-}
-
-// await returns true after one of the events or a hang-up.
-func await(conn *net.TCPConn, events int16) bool {
-	raw, err := conn.SyscallConn()
-	return err == nil && raw.Read(func(fd uintptr) bool { return poll(int(fd), events) }) == nil
-}
-
-func poll(fd int, events int16) bool {
-	for {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: events}}, 0)
-		if !errors.Is(err, unix.EINTR) {
-			return ready > 0
-		}
-	}
-}
+func AwaitReadable(conn *net.TCPConn) bool { return linux.Await(conn, unix.POLLIN) == nil }
 
 // SetOption sets a socket's option that is a number.
 func SetOption(conn *net.TCPConn, level, option, value int) error {
-	return control(conn, func(fd int) error { return unix.SetsockoptInt(fd, level, option, value) })
-}
-
-func control(socket syscall.Conn, use func(fd int) error) error {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return err
-	}
-	controlErr := raw.Control(func(fd uintptr) { err = use(int(fd)) })
-	return errors.Join(controlErr, err)
+	return linux.Control(conn, func(fd int) error { return unix.SetsockoptInt(fd, level, option, value) })
 }

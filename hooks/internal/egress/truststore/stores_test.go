@@ -3,16 +3,17 @@ package truststore
 import (
 	"bytes"
 	"crypto/x509"
-	"hardened/hooks/internal/egress/ca"
 	"testing"
+
+	"hardened/hooks/internal/egress/ca"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
 )
 
 func TestAJavaStoreOfEitherFormatKeepsItsRoots(t *testing.T) {
-	own, _ := ca.New(nil)
-	gate, _ := ca.New(nil)
+	own, _ := ca.New("", nil)
+	gate, _ := ca.New("", nil)
 	root, err := x509.ParseCertificate(own.Certificate)
 	if err != nil {
 		t.Fatal(err)

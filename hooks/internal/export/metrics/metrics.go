@@ -16,16 +16,17 @@ type Metrics struct {
 	refusals, kills, webhookFailures prometheus.Counter
 }
 
-// New returns metrics that ask for the running containers at each scrape.
-func New(running func() []record.Report) *Metrics {
+// New returns metrics that ask for the running containers and the config's mistakes at each scrape.
+func New(running func() []record.Report, mistakes func() []policy.Mistake) *Metrics {
 	registry := prometheus.NewRegistry()
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 		registry.MustRegister(vector)
 		return vector
 	}
-	containers := prometheus.NewDesc("hardened_containers", "Running containers.", []string{"profile", "risk"}, nil)
-	registry.MustRegister(census{containers, running})
+	options := prometheus.GaugeOpts{Name: "hardened_config_mistakes", Help: "Mistakes that the config has now."}
+	countMistakes := func() float64 { return float64(len(mistakes())) }
+	registry.MustRegister(countContainers(running), prometheus.NewGaugeFunc(options, countMistakes))
 	return &Metrics{
 		registry:   registry,
 		verdicts:   counter("hardened_verdicts_total", "Containers that ended or were refused.", "verdict"),
@@ -55,29 +56,16 @@ func (m *Metrics) Count(entry record.Entry) {
 	}
 }
 
-// FollowConfig adds a gauge that asks for the config's mistakes at each scrape.
-func (m *Metrics) FollowConfig(mistakes func() []policy.Mistake) {
-	options := prometheus.GaugeOpts{Name: "hardened_config_mistakes", Help: "Mistakes that the config has now."}
-	m.registry.MustRegister(prometheus.NewGaugeFunc(options, func() float64 { return float64(len(mistakes())) }))
-}
-
 // CountWebhookFailure counts an indicator that was given up on.
 func (m *Metrics) CountWebhookFailure() { m.webhookFailures.Inc() }
 
-// census counts the running containers.
-type census struct {
-	description *prometheus.Desc
-	running     func() []record.Report
-}
-
-func (c census) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- c.description }
-
-func (c census) Collect(metrics chan<- prometheus.Metric) {
-	counts := map[[2]string]float64{}
-	for _, report := range c.running() {
-		counts[[2]string{report.Profile, string(report.Risk)}]++
-	}
-	for labels, count := range counts {
-		metrics <- prometheus.MustNewConstMetric(c.description, prometheus.GaugeValue, count, labels[:]...)
+func countContainers(running func() []record.Report) prometheus.CollectorFunc {
+	options := prometheus.GaugeOpts{Name: "hardened_containers", Help: "Running containers."}
+	return func(metrics chan<- prometheus.Metric) {
+		counts := prometheus.NewGaugeVec(options, []string{"profile", "risk"})
+		for _, report := range running() {
+			counts.WithLabelValues(report.Profile, string(report.Risk)).Inc()
+		}
+		counts.Collect(metrics)
 	}
 }

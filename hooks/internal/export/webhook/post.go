@@ -5,16 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hardened/internal/layout"
-	"hardened/internal/node/rootfile"
-	"hardened/internal/version"
-	"hardened/policy"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"syscall"
 	"time"
+
+	"hardened/internal/layout"
+	"hardened/internal/node/rootfile"
+	"hardened/internal/version"
+	"hardened/policy"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 
 var errForbidden = errors.New("no webhook may be at this address")
 
-// newClient judges each address as it is dialled, whatever name led to it. So it uses no proxy.
+// newClient checks each address as it is dialled, whatever name led to it. So it uses no proxy.
 func newClient(isForbidden func(netip.Addr) bool) *http.Client {
 	dialer := net.Dialer{Timeout: timeout, Control: func(_, address string, _ syscall.RawConn) error {
 		if peer, err := netip.ParseAddrPort(address); err != nil || isForbidden(peer.Addr()) {
