@@ -53,15 +53,14 @@ func changeEgress(query string, change monitorapi.EgressChange) (_ record.Contai
 // The monitor knows only the names that they were created with.
 func onlyRunning(dir, text string, live []record.Report, names map[string]string) (string, error) {
 	query := askEngines(text, names)
-	var (
-		found []string
-		best  = monitorapi.ByPrefix
-	)
+	var found []string
+	best := monitorapi.ByPrefix
 	for _, report := range live {
 		rename(&report.Container, names)
 		switch match, meant := query.match(report.Container), query.meant(report.Container); {
 		case match > best:
-			found, best = []string{meant}, match
+			found = []string{meant}
+			best = match
 		case match == best && !slices.Contains(found, meant):
 			found = append(found, meant)
 		}

@@ -84,7 +84,8 @@ func firstInReverse(count int, entries iter.Seq2[AuditEntry, error]) iter.Seq2[A
 	var results []result
 	for entry, err := range entries {
 		entry.Line = slices.Clone(entry.Line) // or it would keep its neighbours in memory
-		if results = append(results, result{entry, err}); err == nil {
+		results = append(results, result{entry, err})
+		if err == nil {
 			count--
 		}
 		if count == 0 {

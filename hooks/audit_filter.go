@@ -16,8 +16,9 @@ var severities = []string{record.LowSeverity, record.MediumSeverity, record.High
 // filter applies a query's conditions.
 type filter struct {
 	AuditQuery
-	container containerQuery
-	keys      []audit.Key
+	container  containerQuery
+	keys       []audit.Key
+	severities []string
 	// A line without one of each of these can be passed over unparsed.
 	containerClues, eventClues [][]byte
 	// isName keeps the name "db" from also meaning the ids that begin so.
@@ -27,16 +28,18 @@ type filter struct {
 }
 
 func newFilter(dir string, query AuditQuery) (*filter, error) {
-	if query.Severity != "" && !slices.Contains(severities, query.Severity) {
-		return nil, fmt.Errorf("unknown severity %.64q (valid: %s)", query.Severity, strings.Join(severities, ", "))
-	}
 	f := &filter{AuditQuery: query}
 	for _, event := range query.Events {
 		f.eventClues = append(f.eventClues, fmt.Appendf(nil, `"event":%q`, event))
 	}
 	if query.Severity != "" {
+		least := slices.Index(severities, query.Severity)
+		if least < 0 {
+			return nil, fmt.Errorf("unknown severity %.64q (valid: %s)", query.Severity, strings.Join(severities, ", "))
+		}
+		f.severities = severities[least:]
 		f.eventClues = [][]byte{[]byte(`indicator":{`)}
-		for _, severity := range severities[slices.Index(severities, query.Severity):] {
+		for _, severity := range f.severities {
 			f.keys = append(f.keys, audit.Severity(severity))
 		}
 	}
@@ -44,17 +47,18 @@ func newFilter(dir string, query AuditQuery) (*filter, error) {
 		return f, nil
 	}
 	f.container = askEngines(query.Container, presentNames(dir))
-	named, err := lastNamed(dir, f.container)
+	var err error
+	f.lastNamed, err = lastNamed(dir, f.container)
 	if err != nil {
 		return nil, err
 	}
-	f.isName = named != "" || len(f.container.holders) > 0
+	f.isName = f.lastNamed != "" || len(f.container.holders) > 0
 	search := f.container.search(!f.isName)
-	if named != "" {
-		f.lastNamed = named
-		search.add(audit.ID(named), `"id":"`+escaped(named)+`"`)
+	if f.lastNamed != "" {
+		search.addID(f.lastNamed)
 	}
-	f.keys, f.containerClues = search.keys, search.clues
+	f.keys = search.keys
+	f.containerClues = search.clues
 	return f, nil
 }
 
@@ -102,7 +106,7 @@ func (f *filter) selects(entry record.Entry) bool {
 	case f.Severity == "":
 		return true
 	}
-	return entry.Indicator != nil && slices.Index(severities, entry.Indicator.Severity) >= slices.Index(severities, f.Severity)
+	return entry.Indicator != nil && slices.Contains(f.severities, entry.Indicator.Severity)
 }
 
 // means reports whether the query is for a container, and learns whether it is a name.

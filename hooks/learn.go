@@ -41,8 +41,10 @@ func Learn(config *policy.Config, options LearnOptions) (Learned, error) {
 		if err != nil {
 			return Learned{}, err
 		}
-		if lesson.Runs = append(lesson.Runs, run); run.Profile != lesson.Runs[0].Profile {
-			return Learned{}, fmt.Errorf("%s ran under the profile %s, and %s under %s; learn from runs under one", options.Containers[0], lesson.Runs[0].Profile, query, run.Profile)
+		lesson.Runs = append(lesson.Runs, run)
+		if first := lesson.Runs[0].Profile; run.Profile != first {
+			return Learned{}, fmt.Errorf("%s ran under the profile %s, and %s under %s; learn from runs under one",
+				options.Containers[0], first, query, run.Profile)
 		}
 	}
 	if len(lesson.Runs) == 0 {
@@ -50,10 +52,14 @@ func Learn(config *policy.Config, options LearnOptions) (Learned, error) {
 	}
 	under := lesson.Runs[0].Profile
 	lesson.Default, _ = config.Profile("default")
-	if lesson.Under, _ = config.Profile(under); lesson.Under == nil {
-		return Learned{}, fmt.Errorf("the config no longer has the profile %s, under which they ran, or a mistake stops it", under)
-	} else if under == lesson.Name {
-		return Learned{}, fmt.Errorf("the new profile extends %s, under which they ran, and so needs another name", under)
+	lesson.Under, _ = config.Profile(under)
+	if lesson.Under == nil {
+		return Learned{}, fmt.Errorf(
+			"the config no longer has the profile %s, under which they ran, or a mistake stops it", under)
+	}
+	if under == lesson.Name {
+		return Learned{}, fmt.Errorf(
+			"the new profile extends %s, under which they ran, and so needs another name", under)
 	}
 	learned := Learned{Profile: lesson.Profile(), Behaviour: lesson.Behaviour()}
 	var err error
@@ -75,7 +81,8 @@ func learnedRun(query string) (record.Report, error) {
 	case run.Verdict == record.Refused, run.Verdict == record.MonitorLost && run.Behaviour == nil:
 		err = fmt.Errorf("nothing was recorded of %s: %s", name, run.Reason)
 	case run.Behaviour == nil:
-		err = fmt.Errorf("%s ran under the profile %s, which does not learn; run it with --runtime=hardened-learn, or set learn = true under [profiles.%[2]s]", name, run.Profile)
+		err = fmt.Errorf("%s ran under the profile %s, which does not learn; "+
+			"run it with --runtime=hardened-learn, or set learn = true under [profiles.%[2]s]", name, run.Profile)
 	case len(run.Behaviour.Programs) == 0:
 		err = fmt.Errorf("%s ran no program", name)
 	}

@@ -64,12 +64,12 @@ func (q containerQuery) search(withPrefixes bool) (s search) {
 		return s
 	}
 	for _, id := range q.holders {
-		s.add(audit.ID(id), `"id":"`+escaped(id)+`"`)
+		s.addID(id)
 	}
 	if withPrefixes {
 		s.add(audit.IDPrefix(q.text), `"id":"`+escaped(q.text))
 	} else {
-		s.add(audit.ID(q.text), `"id":"`+escaped(q.text)+`"`)
+		s.addID(q.text)
 	}
 	// In namespace/pod and namespace/pod/container, it is the pod's name that has a key.
 	parts := strings.Split(strings.TrimPrefix(q.text, "/"), "/")
@@ -82,6 +82,8 @@ func (s *search) add(key audit.Key, clue string) {
 	s.keys = append(s.keys, key)
 	s.clues = append(s.clues, []byte(clue))
 }
+
+func (s *search) addID(id string) { s.add(audit.ID(id), `"id":"`+escaped(id)+`"`) }
 
 // escaped returns a text as it is between the quotes of JSON.
 func escaped(text string) string {

@@ -10,7 +10,6 @@ import (
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -31,7 +30,7 @@ type NodeStatus struct {
 // MonitorStatus says whether a monitor is listening.
 type MonitorStatus struct {
 	IsRunning bool `json:"running"`
-	// PID is nil if there is no monitor, or it is outside our pid namespace. Zero would be a dangerous thing to give to kill.
+	// PID is nil if there is no monitor, or it is outside our pid namespace. Zero would be dangerous to give to kill.
 	PID *int `json:"pid"`
 	// KeeperPID is nil if PID is, or if no keeper would replace the monitor. Its death would then end the containers.
 	KeeperPID *int `json:"keeper_pid"`
@@ -51,7 +50,9 @@ func Status() (NodeStatus, error) {
 	for i := range live {
 		rename(&live[i].Container, names)
 	}
-	slices.SortFunc(live, func(a, b record.Report) int { return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(live, func(a, b record.Report) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+	})
 	since := time.Now().Add(-indicatorPeriod)
 	if kept := audit.KeptSince(layout.RecordsDir); kept.After(since) {
 		since = kept
@@ -66,18 +67,16 @@ func Status() (NodeStatus, error) {
 }
 
 func findMonitor() (MonitorStatus, error) {
-	switch pid, err := monitorapi.ListenerPID(layout.MonitorSocket); {
-	case errors.Is(err, monitorapi.ErrNotRunning):
+	pid, err := monitorapi.ListenerPID(layout.MonitorSocket)
+	if errors.Is(err, monitorapi.ErrNotRunning) {
 		return MonitorStatus{}, nil
-	case err != nil:
-		return MonitorStatus{}, err
-	case pid == 0:
-		return MonitorStatus{IsRunning: true}, nil
-	default:
-		status := MonitorStatus{IsRunning: true, PID: &pid}
+	}
+	status := MonitorStatus{IsRunning: err == nil}
+	if err == nil && pid != 0 {
+		status.PID = &pid
 		if keeper := monitorapi.KeeperPID(pid); keeper != 0 {
 			status.KeeperPID = &keeper
 		}
-		return status, nil
 	}
+	return status, err
 }

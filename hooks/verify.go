@@ -42,7 +42,8 @@ func verifyAudit(dir string, earlierHeads []string) (_ Chain, err error) {
 		}
 	}
 	if len(earlier) > 0 && chain.HeadsFound == 0 {
-		return Chain{}, errors.New("each head is older than the log's oldest entry, and so proves nothing; give a newer one")
+		return Chain{}, errors.New(
+			"each head is older than the log's oldest entry, and so proves nothing; give a newer one")
 	}
 	return chain, nil
 }

@@ -3,7 +3,6 @@
 package hooks
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hardened/hooks/internal/audit"
@@ -25,13 +24,12 @@ var ErrNoRecord = errors.New("there is no record of a container")
 // and the empty query means the one that was last created or ended.
 func Why(query string) (record.Report, error) {
 	report, err := why(layout.RecordsDir, query, unloggedReports)
-	if err == nil && report.Reason == unwitnessed {
-		return why(layout.RecordsDir, query, unloggedReports) // it may have been created while we looked
+	if report.Verdict == record.MonitorLost {
+		report, err = why(layout.RecordsDir, query, unloggedReports) // it may have been created while we looked
 	}
+	addTypedFields(&report)
 	return report, err
 }
-
-const unwitnessed = "the monitor died, or the node restarted, before it ended"
 
 func liveReports(query string) ([]record.Report, error) {
 	response, err := monitorapi.Call(monitorapi.Request{Operation: monitorapi.List, Query: query})
@@ -74,7 +72,7 @@ func why(dir, text string, list lister) (record.Report, error) {
 		}
 	case errors.Is(err, ErrNoRecord) && text != "":
 		report, err = findByPrefix(dir, query, list)
-	case err == nil && report.Reason == unwitnessed:
+	case report.Verdict == record.MonitorLost:
 		report, err = findByName(dir, containerQuery{text: report.ID}, list) // it may have ended under another name
 	}
 	rename(&report.Container, names)
@@ -141,7 +139,7 @@ func ambiguous(query, one, other string) error {
 	return fmt.Errorf("%q may mean %s or %s; give one of those", query, one, other)
 }
 
-// reports yields what is known of the containers that might match, the newest news first.
+// reports yields what is known of the containers that might match, the newest first.
 func reports(dir string, query containerQuery, withPrefixes bool, list lister) iter.Seq2[record.Report, error] {
 	search := query.search(withPrefixes)
 	return func(yield func(record.Report, error) bool) {
@@ -162,11 +160,11 @@ func reports(dir string, query containerQuery, withPrefixes bool, list lister) i
 			if !hasClue(line, search.clues) {
 				continue
 			}
-			var entry record.Entry
-			if json.Unmarshal(line, &entry) != nil || entry.Container == nil {
+			entry, err := parseEntry(line)
+			if err != nil || entry.Container == nil {
 				continue
 			}
-			if report, ok := reportFrom(entry, live); ok && !yield(report, nil) {
+			if report, ok := reportFrom(entry.Entry, live); ok && !yield(report, nil) {
 				return
 			}
 		}
@@ -189,7 +187,9 @@ func reportFrom(entry record.Entry, live []record.Report) (record.Report, bool) 
 	if entry.Report != nil {
 		return *entry.Report, true
 	}
-	report := record.NewReport(*entry.Container, record.MonitorLost, unwitnessed)
-	report.Limits, report.Changes = entry.Limits, entry.Changes
+	const reason = "the monitor died, or the node restarted, before it ended"
+	report := record.NewReport(*entry.Container, record.MonitorLost, reason)
+	report.Limits = entry.Limits
+	report.Changes = entry.Changes
 	return report, true
 }

@@ -95,9 +95,12 @@ func RefusedReport(container Container, refusal *policy.Refusal) Report {
 	return report
 }
 
-// NewReport returns a report with nothing to tell but its verdict.
+// NewReport returns a report that has nothing but its verdict.
 func NewReport(container Container, verdict Verdict, reason string) Report {
-	return Report{Container: container, Verdict: verdict, Reason: reason, Risk: LowRisk, Indicators: []Indicator{}, Denials: []Denial{}}
+	return Report{
+		Container: container, Verdict: verdict, Reason: reason,
+		Risk: LowRisk, Indicators: []Indicator{}, Denials: []Denial{},
+	}
 }
 
 // The severities of an indicator.

@@ -10,10 +10,10 @@ import (
 // neither a denial, nor an entry of the audit log, nor a matter for the detector.
 func (s *State) AbsentCall(name string, args [6]uint64) {
 	what := syscalls.Describe(name, args)
-	if call := s.absent.find(record.SyscallDenial, what); call != nil {
+	if call := s.Absent.find(record.SyscallDenial, what); call != nil {
 		call.Count++
 	} else {
-		s.absent = append(s.absent, s.describe(denied(record.SyscallDenial, what, codes.AbsentSyscall, name), 1))
+		s.Absent = append(s.Absent, s.describe(denied(record.SyscallDenial, what, codes.AbsentSyscall, name), 1))
 	}
 	s.changes++
 }

@@ -42,42 +42,32 @@ func (o Observation) IsFatal() bool { return o.FatalCall != "" || o.Escalation !
 type State struct {
 	Container record.Container
 	Profile   *policy.Profile
-	Limits    policy.Limits
 	Changes   []policy.Change
 	// HostsAt, if set, gives the names by which the container knows an address.
 	HostsAt func(netip.Addr) []policy.Host
 
-	clock       clock
-	seen        Observation
-	used        usage
-	denials     denials
-	absent      denials
-	gateDenials int
-	detector    *detect.Detector
+	Progress
+	Findings
+
+	seen Observation
+	// most has the highest reading of each counter.
+	most     Measurement
+	detector *detect.Detector
 	// recorder and comparison are nil unless the profile learns or has a baseline.
 	recorder   *behaviour.Recorder
 	comparison *behaviour.Comparison
-	// verdict is the one that the container is being killed for, if any.
-	verdict record.Verdict
-	cause   cause
-	entries []record.Entry
+	entries    []record.Entry
 	// changes counts those to the findings.
 	changes uint64
 	saved   saved
 }
 
-// cause is why a container is being killed.
-type cause struct {
-	reason  string
-	attempt policy.Attempt
-	// hint is saved beside the attempt, since the first release saved nothing else.
-	hint string
-}
-
 // New begins the state of a container that has been created.
 func New(container record.Container, profile *policy.Profile, limits policy.Limits, changes []policy.Change) *State {
-	detector := detect.New(profile.Detection)
-	return &State{Container: container, Profile: profile, Limits: limits, Changes: changes, detector: detector}
+	return &State{
+		Container: container, Profile: profile, Changes: changes,
+		Progress: Progress{Limits: limits}, detector: detect.New(profile.Detection),
+	}
 }
 
 // Observe takes in the kernel's newest view.
@@ -131,9 +121,11 @@ func (s *State) killForDetector(reason string) {
 
 // kill decides that the container must be killed. The first reason stands.
 func (s *State) kill(verdict record.Verdict, reason string, attempt policy.Attempt) {
-	if s.verdict == "" {
-		s.verdict = verdict
-		s.cause = cause{reason, attempt, s.Profile.FixFor(attempt).String()}
+	if s.Verdict == "" {
+		s.Verdict = verdict
+		s.Reason = reason
+		s.Attempt = attempt
+		s.Hint = s.Profile.FixFor(attempt).String()
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-func storyUnder(t *testing.T, profile string) *State {
+func stateUnder(t *testing.T, profile string) *State {
 	t.Helper()
 	config, err := policy.ParseConfig("", []byte("[profiles.default]\nlimits.memory = '64MiB'\n"+profile), policy.Node{Size: policy.Limits{Memory: 1 << 30, MilliCPUs: 2000, Tasks: 4096}})
 	if err != nil {
@@ -40,7 +40,7 @@ func TestEndings(t *testing.T) {
 		// Exiting before the kill lands does not clear a container.
 		{Observation{Status: 0, FatalCall: "iopl", OOMKilledAt: end}, record.PolicyViolation, 0, "called iopl"},
 	} {
-		s := storyUnder(t, "")
+		s := stateUnder(t, "")
 		c.seen.ExitedAt, c.seen.CPU = end, time.Second
 		s.Observe(end, c.seen)
 		s.Review(end)
@@ -49,13 +49,13 @@ func TestEndings(t *testing.T) {
 			t.Errorf("%+v gives %+v", c.seen, got)
 		}
 	}
-	if got := storyUnder(t, "").Ending(end); got.ExitCode != nil {
+	if got := stateUnder(t, "").Ending(end); got.ExitCode != nil {
 		t.Errorf("an exit that was not seen has the code %d", *got.ExitCode)
 	}
 }
 
-func TestOnlyTheFirstOfEachDenialIsNews(t *testing.T) {
-	s := storyUnder(t, "")
+func TestOnlyTheFirstOfEachDenialIsLogged(t *testing.T) {
+	s := stateUnder(t, "")
 	peer := DeniedPeer{netip.MustParseAddrPort("192.0.2.1:80"), syscall.IPPROTO_TCP, 2}
 	s.WatchedCall(0, "mount", [6]uint64{})
 	s.WatchedCall(0, "mount", [6]uint64{})
@@ -75,7 +75,7 @@ func TestOnlyTheFirstOfEachDenialIsNews(t *testing.T) {
 }
 
 func TestRefusedExecsAreBounded(t *testing.T) {
-	s := storyUnder(t, "")
+	s := stateUnder(t, "")
 	for i := range 100 {
 		s.RefusedExec(0, policy.Refusal{What: strings.Repeat("x", i%50)})
 	}
@@ -89,7 +89,7 @@ func TestMetadataAccessIsNotedAndHarmless(t *testing.T) {
 		"169.254.169.254:80": 1, "[fd00:ec2::254]:80": 1,
 		"169.254.169.1:80": 0, "127.0.0.11:4000": 0, "169.254.169.254:53": 0, // a neighbour, Docker's resolver, and a cloud's
 	} {
-		s := storyUnder(t, "detection.patterns = 1")
+		s := stateUnder(t, "detection.patterns = 1")
 		s.Observe(0, Observation{Denials: []DeniedPeer{{netip.MustParseAddrPort(peer), syscall.IPPROTO_TCP, 1}}})
 		reason := s.Review(0).Kill
 		report := s.Report(0)
@@ -99,13 +99,13 @@ func TestMetadataAccessIsNotedAndHarmless(t *testing.T) {
 	}
 }
 
-func TestABudgetIsJudgedByTheFinalUsage(t *testing.T) {
+func TestABudgetGoesByTheFinalUsage(t *testing.T) {
 	for profile, want := range map[string]record.Verdict{
 		"limits.cpu_time = '1s'": record.Exited, "limits.cpu_time = '999ms'": record.CPUExceeded,
 		"limits.wall_time = '2s'": record.Exited, "limits.wall_time = '1999ms'": record.Timeout,
 		"limits.disk_write = 4096": record.Exited, "limits.disk_write = 4095": record.DiskExceeded,
 	} {
-		s := storyUnder(t, profile)
+		s := stateUnder(t, profile)
 		s.Observe(time.Hour, Observation{ExitedAt: 3 * time.Second, CPU: 1010 * time.Millisecond, BytesWritten: 4096})
 		s.Review(time.Hour)
 		if got := s.Ending(time.Hour); got.Verdict != want {
@@ -119,7 +119,7 @@ func TestTheMonitorLooksBeforeABudgetCanRunOut(t *testing.T) {
 		"": time.Second, "limits.cpu_time = '2s'": 500 * time.Millisecond, "limits.cpu_time = '1ms'": shortestWait,
 		"limits.wall_time = '1ms'": 2 * time.Millisecond, "limits.disk_write = '1GiB'": 250 * time.Millisecond, "limits.disk_write = '1024TiB'": time.Second,
 	} {
-		if got := storyUnder(t, profile).NextLook(time.Second, 4, false); got != want {
+		if got := stateUnder(t, profile).NextLook(time.Second, 4, false); got != want {
 			t.Errorf("%s: got %v, want %v", profile, got, want)
 		}
 	}

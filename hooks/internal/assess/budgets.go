@@ -30,61 +30,53 @@ type Measurement struct {
 	RefusedTasks int64
 }
 
-type usage struct {
-	cpu, setupCPU                    time.Duration
-	written, reserved, output, execs int64
-	memoryPeak, refusedTasks         int64
-}
-
-// clock counts the time for which a container has run.
-type clock struct {
-	startedAt, pausedAt, paused time.Duration
-}
-
 // Start notes the moment at which the workload began, and the CPU time that building the container took.
 func (s *State) Start(now, setupCPU time.Duration) {
-	if s.clock.startedAt == 0 {
-		s.clock.startedAt, s.used.setupCPU = now, setupCPU
+	if s.StartedAt == 0 {
+		s.StartedAt = now
+		s.SetupCPU = setupCPU
 	}
 }
 
 // Pause stops the container's clock.
 func (s *State) Pause(now time.Duration) {
 	if !s.IsPaused() {
-		s.clock.pausedAt = now
+		s.PausedAt = now
 	}
 }
 
 // Resume undoes Pause.
 func (s *State) Resume(now time.Duration) {
-	if s.IsPaused() && s.clock.startedAt != 0 {
-		s.clock.paused += now - max(s.clock.pausedAt, s.clock.startedAt)
+	if s.IsPaused() && s.StartedAt != 0 {
+		s.Paused += now - max(s.PausedAt, s.StartedAt)
 	}
-	s.clock.pausedAt = 0
+	s.PausedAt = 0
 }
 
 // IsPaused reports whether the container's clock is stopped.
-func (s *State) IsPaused() bool { return s.clock.pausedAt != 0 }
+func (s *State) IsPaused() bool { return s.PausedAt != 0 }
 
 // Elapsed returns for how long the container has run, without its pauses.
 func (s *State) Elapsed(now time.Duration) time.Duration {
-	if s.clock.startedAt == 0 {
+	if s.StartedAt == 0 {
 		return 0
 	}
-	for _, stop := range []time.Duration{s.seen.ExitedAt, s.clock.pausedAt} {
+	for _, stop := range []time.Duration{s.seen.ExitedAt, s.PausedAt} {
 		if stop != 0 {
 			now = min(now, stop)
 		}
 	}
-	return max(now-s.clock.startedAt-s.clock.paused, 0)
+	return max(now-s.StartedAt-s.Paused, 0)
 }
 
 // Measure takes in counters. None of them ever falls.
 func (s *State) Measure(now time.Duration, m Measurement) {
-	u := &s.used
-	u.cpu, u.written, u.output, u.memoryPeak = max(u.cpu, m.CPU), max(u.written, m.BytesWritten), max(u.output, m.Output), max(u.memoryPeak, m.MemoryPeak)
-	if more := m.RefusedTasks - u.refusedTasks; more > 0 {
-		u.refusedTasks = m.RefusedTasks
+	s.most.CPU = max(s.most.CPU, m.CPU)
+	s.most.BytesWritten = max(s.most.BytesWritten, m.BytesWritten)
+	s.most.Output = max(s.most.Output, m.Output)
+	s.most.MemoryPeak = max(s.most.MemoryPeak, m.MemoryPeak)
+	if more := m.RefusedTasks - s.RefusedTasks; more > 0 {
+		s.RefusedTasks = m.RefusedTasks
 		s.refusedTasks(now, uint64(more))
 	}
 	settings := s.Profile.Detection
@@ -121,12 +113,12 @@ func (s *State) refuseExec(what, key string, limit int64, state string) *policy.
 }
 
 // Reserve charges the disk budget with space that is taken without being written.
-func (s *State) Reserve(bytes int64) { s.used.reserved += min(max(bytes, 0), 1<<52) }
+func (s *State) Reserve(bytes int64) { s.Reserved += min(max(bytes, 0), 1<<52) }
 
 // CheckExec refuses a command from outside that a budget has no room for. The container has so many processes.
 func (s *State) CheckExec(processes int64) *policy.Refusal {
 	switch limits := s.Limits; {
-	case limits.Execs > 0 && s.used.execs >= limits.Execs:
+	case limits.Execs > 0 && s.Execs >= limits.Execs:
 		return s.refuseExec("a further exec", "execs", limits.Execs, "used")
 	case limits.Processes > 0 && processes >= limits.Processes:
 		return s.NoFurtherProcess()
@@ -136,8 +128,8 @@ func (s *State) CheckExec(processes int64) *policy.Refusal {
 
 // CountExec counts a command that was let in.
 func (s *State) CountExec(now time.Duration) {
-	s.used.execs++
-	s.detector.Execs(now, s.used.execs, s.Limits.Execs)
+	s.Execs++
+	s.detector.Execs(now, s.Execs, s.Limits.Execs)
 }
 
 // NoFurtherProcess is the refusal of an exec at limits.processes.
@@ -153,11 +145,11 @@ func (s *State) ExecTimedOut(now time.Duration, program string) string {
 }
 
 func (s *State) usage(now time.Duration) record.Usage {
-	u := s.used
-	usage := record.Usage{MemoryPeakBytes: u.memoryPeak, OutputBytes: u.output, Execs: u.execs}
-	if s.clock.startedAt != 0 {
-		usage.WallMS, usage.CPUMS = s.Elapsed(now).Milliseconds(), max(u.cpu-u.setupCPU, 0).Milliseconds()
-		usage.DiskWrittenBytes = u.written + u.reserved
+	usage := record.Usage{MemoryPeakBytes: s.most.MemoryPeak, OutputBytes: s.most.Output, Execs: s.Execs}
+	if s.StartedAt != 0 {
+		usage.WallMS = s.Elapsed(now).Milliseconds()
+		usage.CPUMS = max(s.most.CPU-s.SetupCPU, 0).Milliseconds()
+		usage.DiskWrittenBytes = s.most.BytesWritten + s.Reserved
 	}
 	return usage
 }
@@ -174,9 +166,9 @@ func (s *State) checkBudgets(now time.Duration) {
 
 // reason gives the reason for the verdict, with the usage as it is now.
 func (s *State) reason(now time.Duration) string {
-	b, ok := budget.ByVerdict(s.verdict)
+	b, ok := budget.ByVerdict(s.Verdict)
 	if !ok {
-		return s.cause.reason
+		return s.Reason
 	}
 	used := s.usage(now)
 	return fmt.Sprintf("%s; limits.%s is %s", b.Overran(*b.Used(&used)), b.Key, b.Unit().Format(b.Limit(&s.Limits)))
@@ -185,10 +177,11 @@ func (s *State) reason(now time.Duration) string {
 // NextLook returns how long the monitor may wait before a budget could have run out, on a node with so many CPUs.
 func (s *State) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration {
 	wait := longestWait - now%longestWait // on the second, so that one waking serves every container
-	if s.clock.startedAt == 0 || s.IsPaused() || s.verdict != "" {
+	if s.StartedAt == 0 || s.IsPaused() || s.Verdict != "" {
 		return wait
 	}
-	used, budgets := s.usage(now), s.Limits
+	used := s.usage(now)
+	budgets := s.Limits
 	if s.Profile.Detection.KillsOnMemory {
 		wait = min(wait, memoryWait)
 	}
@@ -196,13 +189,15 @@ func (s *State) NextLook(now time.Duration, cpus int, isIdle bool) time.Duration
 		wait = min(wait, milliseconds(budgets.CPUMS-used.CPUMS)/time.Duration(cpus))
 	}
 	if budgets.DiskWrite > 0 {
-		untilFull := time.Duration(min(budgets.DiskWrite-used.DiskWrittenBytes, fastestWrites)) * time.Second / fastestWrites
+		left := min(budgets.DiskWrite-used.DiskWrittenBytes, fastestWrites)
+		untilFull := time.Duration(left) * time.Second / fastestWrites
 		if isIdle {
 			untilFull = max(untilFull, idleWait)
 		}
 		wait = min(wait, untilFull)
 	}
-	if wait = max(wait, shortestWait); budgets.WallMS > 0 {
+	wait = max(wait, shortestWait)
+	if budgets.WallMS > 0 {
 		wait = min(wait, milliseconds(budgets.WallMS+1)-s.Elapsed(now))
 	}
 	return wait

@@ -64,13 +64,13 @@ func (d denial) inScope(name string) denial {
 
 // deny counts a denial so many times more. The first of each goes into the audit log.
 func (s *State) deny(now time.Duration, d denial, times uint64) {
-	if known := s.denials.find(d.kind, d.what); known != nil {
+	if known := s.Denials.find(d.kind, d.what); known != nil {
 		known.Count += times
 	} else {
 		first := s.describe(d, 1)
 		s.entries = append(s.entries, record.Entry{Event: record.EventDenial, Denial: new(first)})
 		first.Count = times
-		s.denials = append(s.denials, first)
+		s.Denials = append(s.Denials, first)
 	}
 	s.changes++
 	if d.kind == record.WriteDenial {
@@ -90,7 +90,7 @@ func (s *State) describe(d denial, times uint64) record.Denial {
 // total is for a denial that the kernel counts. It reports whether the count has grown.
 func (s *State) total(now time.Duration, d denial, count uint64) bool {
 	var known uint64
-	if listed := s.denials.find(d.kind, d.what); listed != nil {
+	if listed := s.Denials.find(d.kind, d.what); listed != nil {
 		known = listed.Count
 	}
 	if count > known {
@@ -102,7 +102,7 @@ func (s *State) total(now time.Duration, d denial, count uint64) bool {
 // denyListed is for a denial whose text the container chooses.
 func (s *State) denyListed(now time.Duration, d denial) {
 	d.what = plaintext.Clip(d.what, longestText)
-	if s.denials.count(d.kind) >= maxListed && s.denials.find(d.kind, d.what) == nil {
+	if s.Denials.count(d.kind) >= maxListed && s.Denials.find(d.kind, d.what) == nil {
 		d = overflow(d.kind, "further ones")
 	}
 	s.deny(now, d, 1)

@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/record"
@@ -33,70 +34,67 @@ func (s *State) GateRefusal(now time.Duration, scope string, refusal gateapi.Ref
 		room *= 2
 	}
 	switch {
-	case s.denials.find(d.kind, d.what) != nil:
-	case s.gateDenials < room:
-		s.gateDenials++
+	case s.Denials.find(d.kind, d.what) != nil:
+	case s.GateDenials < room:
+		s.GateDenials++
 	default:
 		d = overflow(record.NetworkDenial, "further names and requests")
 	}
 	s.deny(now, d, 1)
 }
 
+// gateCause says how a cause is recorded. In its format, %[1]s is the host and port, and %[2]s the refusal's detail.
+type gateCause struct {
+	// kind is empty if it depends on whether a lookup or a connection was refused.
+	kind   record.DenialKind
+	code   policy.Code
+	format string
+}
+
+var gateCauses = map[gateapi.Cause]gateCause{
+	gateapi.NotAllowed:       {"", codes.Connection, "%[1]s"},
+	gateapi.PrivateAddress:   {"", codes.PrivateAddress, "%s, which resolves to the private address %s"},
+	gateapi.ForbiddenAddress: {"", codes.ForbiddenAddress, "%s, which resolves to %s"},
+	gateapi.UnservedType:     {"", codes.RecordType, "the %[2]s record of %[1]s"},
+	gateapi.UnknownAddress:   {"", codes.StaleAddress, "%[2]s, which stands for no name here"},
+	gateapi.OtherName:        {"", codes.OtherName, "a connection to %s that named %s"},
+	gateapi.Distrusted:       {"", codes.Distrusted, "a client of %[1]s that hung up at the gate's certificate"},
+	gateapi.Unverified:       {"", codes.Unverified, "%s, whose certificate failed: %s"},
+	gateapi.NoRule:           {record.RequestDenial, codes.Request, "%[2]s to %[1]s"},
+	gateapi.ModelRefused:     {record.RequestDenial, codes.Purpose, "to %s, %s"},
+	gateapi.OtherKey:         {record.RequestDenial, codes.OtherKey, "a key of its own in the %[2]s header, to %[1]s"},
+	gateapi.MisspeltFraming:  {record.RequestDenial, codes.Framing, "a request with the header %[2]s, to %[1]s"},
+	gateapi.Withheld:         {record.CredentialDenial, codes.Withheld, "an answer from %s that %s"},
+	gateapi.OtherProtocol: {
+		"", codes.OtherName, "a connection to %[1]s that was neither TLS nor a plain HTTP request",
+	},
+	gateapi.GateEnded: {
+		record.NetworkDenial, codes.GateEnded, "any connections by name that were open when the gate ended: %[2]s",
+	},
+	gateapi.StrayPlaceholder: {
+		record.CredentialDenial, codes.StrayPlaceholder, "the stand-in for %[2]s was sent to %[1]s, and not swapped",
+	},
+}
+
 func describeRefusal(r gateapi.Refusal) denial {
-	kind, where := record.NetworkDenial, fmt.Sprintf("%s:%d", r.Host, r.Port)
+	cause := cmp.Or(gateCauses[r.Cause], gateCause{record.NetworkDenial, codes.GateLimit, "more than %[2]s"})
+	d := denied(cmp.Or(cause.kind, record.NetworkDenial), "", cause.code, string(r.Host))
+	d.Port = r.Port
+	where := fmt.Sprintf("%s:%d", r.Host, r.Port)
 	if r.Port == 0 {
-		kind, where = record.DNSDenial, string(r.Host)
+		d.kind = cmp.Or(cause.kind, record.DNSDenial)
+		where = d.Subject
 	}
-	as := func(kind record.DenialKind, code policy.Code, format string, args ...any) denial {
-		d := denied(kind, fmt.Sprintf(format, args...), code, string(r.Host))
-		d.Port = r.Port
-		return d
-	}
-	switch r.Cause {
-	case gateapi.NotAllowed:
-		if r.Port == 0 {
-			return as(kind, codes.Lookup, "%s", where)
-		}
-		return as(kind, codes.Connection, "%s", where)
-	case gateapi.PrivateAddress:
-		return as(kind, codes.PrivateAddress, "%s, which resolves to the private address %s", where, r.Detail)
-	case gateapi.ForbiddenAddress:
-		return as(kind, codes.ForbiddenAddress, "%s, which resolves to %s", where, r.Detail)
-	case gateapi.UnservedType:
-		return as(kind, codes.RecordType, "the %s record of %s", r.Detail, where)
-	case gateapi.UnknownAddress:
-		return as(kind, codes.StaleAddress, "%s, which stands for no name here", r.Detail)
-	case gateapi.GateEnded:
-		const format = "any connections by name that were open when the gate ended: %s"
-		return as(record.NetworkDenial, codes.GateEnded, format, r.Detail)
-	case gateapi.OtherName:
-		return as(kind, codes.OtherName, "a connection to %s that named %s", where, r.Detail)
-	case gateapi.OtherProtocol:
-		return as(kind, codes.OtherName, "a connection to %s that was neither TLS nor a plain HTTP request", where)
-	case gateapi.NoRule:
-		d := as(record.RequestDenial, codes.Request, "%s to %s", r.Detail, where)
+	switch {
+	case r.Cause == gateapi.NotAllowed && r.Port == 0:
+		d.Code = codes.Lookup
+	case r.Cause == gateapi.NoRule:
 		d.Method, d.Path, _ = strings.Cut(r.Detail, " ") // as in HTTP's request line
-		return d
-	case gateapi.ModelRefused:
-		return as(record.RequestDenial, codes.Purpose, "to %s, %s", where, r.Detail)
-	case gateapi.OtherKey:
-		d := as(record.RequestDenial, codes.OtherKey, "a key of its own in the %s header, to %s", r.Detail, where)
+	case r.Cause == gateapi.OtherKey:
 		d.Header = r.Detail
-		return d
-	case gateapi.MisspeltFraming:
-		return as(record.RequestDenial, codes.Framing, "a request with the header %s, to %s", r.Detail, where)
-	case gateapi.StrayPlaceholder:
-		if r.Host == "" {
-			where = "a resolver"
-		}
-		const format = "the stand-in for %s was sent to %s, and not swapped"
-		return as(record.CredentialDenial, codes.StrayPlaceholder, format, r.Detail, where)
-	case gateapi.Distrusted:
-		return as(kind, codes.Distrusted, "a client of %s that hung up at the gate's certificate", where)
-	case gateapi.Withheld:
-		return as(record.CredentialDenial, codes.Withheld, "an answer from %s that %s", where, r.Detail)
-	case gateapi.Unverified:
-		return as(kind, codes.Unverified, "%s, whose certificate failed: %s", where, r.Detail)
+	case r.Cause == gateapi.StrayPlaceholder && r.Host == "":
+		where = "a resolver"
 	}
-	return as(record.NetworkDenial, codes.GateLimit, "more than %s", r.Detail)
+	d.what = fmt.Sprintf(cause.format, where, r.Detail)
+	return d
 }

@@ -19,16 +19,18 @@ type Return struct {
 	Idle time.Duration
 }
 
-// Returned tells the story as if the command had been the first process. It changes nothing, since another may follow.
+// Returned reports as if the command had been the first process. It changes nothing, since another may follow.
 func (s *State) Returned(r Return) record.Report {
 	asIf := *s
-	asIf.seen.ExitedAt, asIf.seen.Status = r.At, r.Status
+	asIf.seen.ExitedAt = r.At
+	asIf.seen.Status = r.Status
 	if asIf.seen.OOMKilledAt < r.LaunchedAt {
 		asIf.seen.OOMKilledAt = 0
 	}
 	report := asIf.Ending(r.At)
 	if r.Overran != "" {
-		report.Verdict, report.Reason = record.Timeout, r.Overran
+		report.Verdict = record.Timeout
+		report.Reason = r.Overran
 	}
 	if r.Idle > 0 {
 		report.Verdict = record.Timeout

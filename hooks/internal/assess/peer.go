@@ -23,7 +23,8 @@ type DeniedPeer struct {
 const dnsPort = 53
 
 var protocolNames = map[int]string{
-	syscall.IPPROTO_TCP: "tcp", syscall.IPPROTO_UDP: "udp", syscall.IPPROTO_ICMP: "icmp", syscall.IPPROTO_ICMPV6: "icmp",
+	syscall.IPPROTO_TCP: "tcp", syscall.IPPROTO_UDP: "udp",
+	syscall.IPPROTO_ICMP: "icmp", syscall.IPPROTO_ICMPV6: "icmp",
 }
 
 func (s *State) observePeers(now time.Duration, peers []DeniedPeer) {

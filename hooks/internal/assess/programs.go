@@ -7,19 +7,21 @@ import (
 	"time"
 )
 
-// Record makes the story follow what each program does. The baseline may be nil.
+// Record makes the state follow what each program does. The baseline may be nil.
 func (s *State) Record(recorder *behaviour.Recorder, baseline *record.Behaviour) {
-	if s.recorder = recorder; baseline != nil {
+	s.recorder = recorder
+	if baseline != nil {
 		s.comparison = behaviour.NewComparison(*baseline)
 	}
 }
 
-// ObservePrograms takes in the kernel's record, or nil if that is as before, and since when each slot's oldest process has run.
+// ObservePrograms takes in the kernel's record, or nil if that is as before,
+// and since when each slot's oldest process has run.
 func (s *State) ObservePrograms(now time.Duration, seen *behaviour.Snapshot, since map[int]time.Duration) {
 	// The kernel's clock runs on in a pause. Taking off all of them errs towards no deviation.
-	paused := max(now-s.clock.startedAt-s.Elapsed(now), 0)
+	paused := max(now-s.StartedAt-s.Elapsed(now), 0)
 	if s.seen.ExitedAt != 0 {
-		paused = s.clock.paused
+		paused = s.Paused
 	}
 	running := map[int]time.Duration{}
 	for slot, start := range since {
@@ -31,7 +33,8 @@ func (s *State) ObservePrograms(now time.Duration, seen *behaviour.Snapshot, sin
 			seen.Slots[number] = slot
 		}
 	}
-	if s.recorder.Observe(seen, running); s.comparison != nil {
+	s.recorder.Observe(seen, running)
+	if s.comparison != nil {
 		for _, evidence := range s.comparison.TakeNew(s.recorder) {
 			s.detector.Deviation(now, plaintext.Clip(evidence, longestText))
 		}

@@ -28,26 +28,29 @@ type Item struct {
 
 // Progress is the part on which budgets and the verdict depend. It is small, and can be compared.
 type Progress struct {
-	StartedAt time.Duration  `json:"StartedAt"`
-	PausedAt  time.Duration  `json:"PausedAt"`
-	Paused    time.Duration  `json:"Paused"`
-	SetupCPU  time.Duration  `json:"SetupCPU"`
-	Reserved  int64          `json:"Reserved"`
-	Execs     int64          `json:"Execs"`
-	Limits    policy.Limits  `json:"Limits"`
-	Verdict   record.Verdict `json:"Doom"`
-	Reason    string         `json:"Reason"`
-	Hint      string         `json:"Hint"`
-	Attempt   policy.Attempt `json:"Attempt,omitzero"`
+	StartedAt time.Duration `json:"StartedAt"`
+	PausedAt  time.Duration `json:"PausedAt"`
+	Paused    time.Duration `json:"Paused"`
+	SetupCPU  time.Duration `json:"SetupCPU"`
+	Reserved  int64         `json:"Reserved"`
+	Execs     int64         `json:"Execs"`
+	Limits    policy.Limits `json:"Limits"`
+	// Verdict is the one that the container is being killed for, if any. The fields after it say why.
+	Verdict record.Verdict `json:"Doom"`
+	Reason  string         `json:"Reason"`
+	// Hint is saved beside Attempt, since the first release saved nothing else.
+	Hint    string         `json:"Hint"`
+	Attempt policy.Attempt `json:"Attempt,omitzero"`
 }
 
 // Findings are the denials and the detector's view.
 type Findings struct {
-	Denials      []record.Denial `json:"Denials"`
-	GateDenials  int             `json:"GateDenials"`
-	RefusedTasks int64           `json:"RefusedTasks"`
-	Detector     detect.State    `json:"Detector"`
-	Absent       []record.Denial `json:"Absent,omitempty"`
+	Denials      denials `json:"Denials"`
+	GateDenials  int     `json:"GateDenials"`
+	RefusedTasks int64   `json:"RefusedTasks"`
+	// Detector is as it was when the findings were last saved.
+	Detector detect.State `json:"Detector"`
+	Absent   denials      `json:"Absent,omitempty"`
 }
 
 // saved says what the keeper has.
@@ -66,7 +69,7 @@ func (s *State) dueToSave(now time.Duration, effects Effects) []Item {
 	if s.saved.pace == nil {
 		s.saved.pace = rate.NewLimiter(perSecond, burst)
 	}
-	items := s.unsavedProgress(nil)
+	items := s.unsavedProgress()
 	isUrgent := effects.Kill != "" || len(effects.Entries) > 0 && s.saved.pace.AllowN(time.Time{}.Add(now), 1)
 	if s.changes != s.saved.findings && (isUrgent || now-s.saved.findingsAt > interval) {
 		s.saved.findingsAt = now
@@ -77,7 +80,7 @@ func (s *State) dueToSave(now time.Duration, effects Effects) []Item {
 
 // Unsaved returns every item that has changed since it was last returned, by this or by a review.
 func (s *State) Unsaved() []Item {
-	items := s.unsavedFindings(s.unsavedProgress(nil))
+	items := s.unsavedFindings(s.unsavedProgress())
 	if s.recorder != nil && s.recorder.Size(s.comparison) != s.saved.programs {
 		s.saved.programs = s.recorder.Size(s.comparison)
 		items = append(items, Item{"programs", s.recorder.State(s.comparison)})
@@ -85,16 +88,12 @@ func (s *State) Unsaved() []Item {
 	return items
 }
 
-func (s *State) unsavedProgress(items []Item) []Item {
-	progress := Progress{
-		s.clock.startedAt, s.clock.pausedAt, s.clock.paused, s.used.setupCPU, s.used.reserved, s.used.execs,
-		s.Limits, s.verdict, s.cause.reason, s.cause.hint, s.cause.attempt,
+func (s *State) unsavedProgress() []Item {
+	if s.Progress == s.saved.progress {
+		return nil
 	}
-	if progress == s.saved.progress {
-		return items
-	}
-	s.saved.progress = progress
-	return append(items, Item{"progress", progress})
+	s.saved.progress = s.Progress
+	return []Item{{"progress", s.Progress}}
 }
 
 func (s *State) unsavedFindings(items []Item) []Item {
@@ -102,27 +101,17 @@ func (s *State) unsavedFindings(items []Item) []Item {
 		return items
 	}
 	s.saved.findings = s.changes
-	findings := Findings{s.denials, s.gateDenials, s.used.refusedTasks, s.detector.State(), s.absent}
-	return append(items, Item{"findings", findings})
+	s.Detector = s.detector.State()
+	return append(items, Item{"findings", s.Findings})
 }
 
 // Restore is for a new state. The function reads an item of the last monitor's into a value, if there is one.
 func (s *State) Restore(take func(name string, value any)) {
-	var (
-		p        = Progress{Limits: s.Limits}
-		f        Findings
-		programs behaviour.State
-	)
-	take("progress", &p)
-	take("findings", &f)
+	var programs behaviour.State
+	take("progress", &s.Progress)
+	take("findings", &s.Findings)
 	take("programs", &programs)
-	s.clock = clock{p.StartedAt, p.PausedAt, p.Paused}
-	s.Limits = p.Limits
-	s.verdict, s.cause = p.Verdict, cause{p.Reason, p.Attempt, p.Hint}
-	s.used = usage{setupCPU: p.SetupCPU, reserved: p.Reserved, execs: p.Execs, refusedTasks: f.RefusedTasks}
-	s.denials, s.gateDenials = f.Denials, f.GateDenials
-	s.absent = f.Absent
-	s.detector.Restore(f.Detector)
+	s.detector.Restore(s.Detector)
 	if s.recorder != nil {
 		s.recorder.Restore(s.comparison, programs)
 	}

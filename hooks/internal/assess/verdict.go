@@ -19,7 +19,7 @@ const oomBlame = 5 * time.Second
 // Report describes a container that is still running.
 func (s *State) Report(now time.Duration) record.Report {
 	reason := "still running"
-	if s.clock.startedAt == 0 {
+	if s.StartedAt == 0 {
 		reason = "created, and not yet started"
 	} else if s.IsPaused() {
 		reason = "paused"
@@ -31,15 +31,16 @@ func (s *State) Report(now time.Duration) record.Report {
 	return report
 }
 
-// Ending describes a container whose first process has ended. It follows a [Story.Review].
+// Ending describes a container whose first process has ended. It follows a [State.Review].
 func (s *State) Ending(now time.Duration) record.Report {
-	status, endedAt := s.seen.Status, cmp.Or(s.seen.ExitedAt, now)
+	status := s.seen.Status
+	endedAt := cmp.Or(s.seen.ExitedAt, now)
 	var report record.Report
 	switch {
-	case s.verdict != "":
-		report = s.report(s.verdict, s.reason(endedAt), endedAt)
-		s.blame(&report, s.cause.attempt)
-		report.Hint = cmp.Or(report.Hint, s.cause.hint)
+	case s.Verdict != "":
+		report = s.report(s.Verdict, s.reason(endedAt), endedAt)
+		s.blame(&report, s.Attempt)
+		report.Hint = cmp.Or(report.Hint, s.Hint)
 	case s.seen.ExitedAt == 0:
 		report = s.report(record.Exited, "ended, with a status that the monitor did not see", endedAt)
 	case status != 0 && s.seen.OOMKilledAt != 0 && endedAt-s.seen.OOMKilledAt < oomBlame:
@@ -60,9 +61,11 @@ func (s *State) Ending(now time.Duration) record.Report {
 }
 
 func (s *State) outOfMemory(endedAt time.Duration) record.Report {
-	limit, peak := size(s.Limits.Memory), s.used.memoryPeak
+	limit := size(s.Limits.Memory)
+	peak := s.most.MemoryPeak
 	if peak > 0 && peak < s.Limits.Memory/10*9 {
-		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s", size(peak), limit)
+		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s",
+			size(peak), limit)
 		return s.report(record.MemoryExceeded, reason, endedAt)
 	}
 	report := s.report(record.MemoryExceeded, "ran out of memory; its limit is "+limit, endedAt)
@@ -82,9 +85,11 @@ func (s *State) report(verdict record.Verdict, reason string, until time.Duratio
 	report.Limits = new(s.Limits)
 	report.Changes = s.Changes
 	report.Caller = s.Profile.Origin.Caller
-	report.Denials = append(report.Denials, s.denials...)
-	report.Absent = slices.Clone(s.absent)
-	report.Indicators, report.Risk, report.Usage = s.detector.Indicators(), s.detector.Risk(), s.usage(until)
+	report.Denials = append(report.Denials, s.Denials...)
+	report.Absent = slices.Clone(s.Absent)
+	report.Indicators = s.detector.Indicators()
+	report.Risk = s.detector.Risk()
+	report.Usage = s.usage(until)
 	if s.recorder != nil && s.Profile.Learns {
 		report.Behaviour = new(s.recorder.Behaviour())
 	}

@@ -41,17 +41,15 @@ func writeLimits(page *page, runs []record.Report, did record.Behaviour) {
 
 func (l limit) write(page *page, runs []record.Report) {
 	var mostUsed, value int64
-	var unit budget.Unit
 	for _, run := range runs {
 		wanted := (l.used(run)*l.headroom/l.step + 1) * l.step
-		allowed, unitName := run.Limits.ByKey(l.key)
-		if allowed > 0 {
+		if allowed, _ := run.Limits.ByKey(l.key); allowed > 0 {
 			wanted = min(wanted, allowed)
 		}
-		unit = budget.Unit(unitName)
 		mostUsed = max(mostUsed, l.used(run))
 		value = max(value, wanted)
 	}
+	unit := budget.UnitOf(l.key)
 	literal := format(unit, value)
 	if unit != budget.Count {
 		literal = quote(literal)

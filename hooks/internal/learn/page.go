@@ -9,7 +9,7 @@ import (
 
 const pageWidth = 110
 
-// page is TOML in the making. Much of its text was chosen by a container, and must not become a key.
+// page is TOML that is being written. Much of its text was chosen by a container, and must not become a key.
 type page struct{ strings.Builder }
 
 func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }

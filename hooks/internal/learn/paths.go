@@ -11,18 +11,22 @@ import (
 	"strings"
 )
 
-// crowd is how many entries of one folder are replaced by the folder.
-const crowd = 4
+// foldAt is how many entries of one folder are replaced by the folder.
+const foldAt = 4
+
+var temporaryFolders = []string{"/tmp", "/var/tmp", "/dev/shm"}
 
 // places are where the runs wrote.
 type places struct {
-	writable, caches []string
+	writable      []string
+	includeCaches bool
 	// includeRoot cannot be said in a profile.
 	includeRoot bool
 }
 
 func placesOf(did record.Behaviour, under *policy.Profile) (p places) {
-	hasScratch := under.Filesystem.Mode == policy.FilesystemTempOnly || under.Filesystem.Mode == policy.FilesystemBlocked
+	mode := under.Filesystem.Mode
+	hasScratch := mode == policy.FilesystemTempOnly || mode == policy.FilesystemBlocked
 	for _, program := range did.Programs {
 		// A folder of programs turns read-only unless it is listed.
 		if folder, isMade := behaviour.MadeIn(program.Path); isMade && folder != "/" {
@@ -34,18 +38,19 @@ func placesOf(did record.Behaviour, under *policy.Profile) (p places) {
 			for strings.Contains(place, "*") {
 				place = path.Dir(place)
 			}
-			switch isTemporary := func(folder string) bool { return paths.IsAtOrBelow(place, folder) }; {
+			isVolume := slices.Contains(did.Mounts, place) && place != "/dev/shm"
+			switch {
 			case place == "/":
 				p.includeRoot = true
 			case behaviour.IsCache(place):
-				p.caches = append(p.caches, place)
-			case !hasScratch || slices.Contains(did.Mounts, place) && place != "/dev/shm" || !slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/dev/shm"}, isTemporary):
+				p.includeCaches = true
+			case !hasScratch || isVolume || behaviour.Holder(temporaryFolders, place) == "":
 				p.writable = append(p.writable, place)
 			}
 		}
 	}
 	const leastDepth = 3 // so that /var/lib and /usr/share are never the outcome
-	p.writable = behaviour.Outermost(foldCrowds(behaviour.Outermost(p.writable), func(folder string) (string, bool) {
+	p.writable = behaviour.Outermost(fold(behaviour.Outermost(p.writable), func(folder string) (string, bool) {
 		return folder, strings.Count(folder, "/") >= leastDepth
 	}))
 	return p
@@ -53,7 +58,8 @@ func placesOf(did record.Behaviour, under *policy.Profile) (p places) {
 
 func (p places) write(page *page, under *policy.Profile) {
 	if p.includeRoot {
-		page.comment("It changed a file directly in /, so everything must stay writable. Have it use a folder, and learn again.")
+		page.comment("It changed a file directly in /, so everything must stay writable. " +
+			"Have it use a folder, and learn again.")
 		page.list("writable", p.writable)
 		return
 	}
@@ -61,19 +67,19 @@ func (p places) write(page *page, under *policy.Profile) {
 		page.line("mode = %q", policy.FilesystemReadOnly)
 	}
 	page.list("writable", p.writable)
-	if len(p.caches) > 0 {
+	if p.includeCaches {
 		page.comment("Python's caches are left read-only. It does without them.")
 	}
 }
 
-// foldCrowds replaces the paths that crowd one folder with an entry for it, if there may be one.
-func foldCrowds(files []string, entryFor func(folder string) (string, bool)) (folded []string) {
+// fold replaces many paths of one folder with an entry for it, if there may be one.
+func fold(files []string, entryFor func(folder string) (string, bool)) (folded []string) {
 	counts := map[string]int{}
 	for _, each := range files {
 		counts[path.Dir(each)]++
 	}
 	for _, each := range files {
-		if entry, ok := entryFor(path.Dir(each)); ok && counts[path.Dir(each)] >= crowd {
+		if entry, ok := entryFor(path.Dir(each)); ok && counts[path.Dir(each)] >= foldAt {
 			each = entry
 		}
 		folded = append(folded, each)
@@ -90,19 +96,23 @@ func writePrograms(page *page, did record.Behaviour, writable []string) {
 			if why := whyUnlistable(file); why != "" {
 				page.comment("There is no list of programs, since %s.", why)
 				return
-			} else if folder, isMade := behaviour.MadeIn(file); isMade {
+			}
+			if folder, isMade := behaviour.MadeIn(file); isMade {
 				folders = append(folders, folder)
 			} else {
 				files = append(files, globEscapes.Replace(file))
 			}
 		}
 		if slices.Contains(program.Syscalls, "memfd_create") {
-			page.comment("%s called memfd_create, which a list of programs limits. If it fails now, remove the list.", program.Path)
+			page.comment("%s called memfd_create, which a list of programs limits. If it fails now, remove the list.",
+				program.Path)
 		}
 	}
 	// A folder of one package's helpers says as much as its files do. One of everyone's commands does not.
-	files = foldCrowds(behaviour.Union(files), func(folder string) (string, bool) {
-		isWritten := slices.ContainsFunc(writable, func(place string) bool { return paths.IsAtOrBelow(place, folder) || paths.IsAtOrBelow(folder, place) })
+	files = fold(behaviour.Union(files), func(folder string) (string, bool) {
+		isWritten := slices.ContainsFunc(writable, func(place string) bool {
+			return paths.IsAtOrBelow(place, folder) || paths.IsAtOrBelow(folder, place)
+		})
 		return folder + "/**", strings.Count(folder, "/") > 2 && !strings.HasSuffix(folder, "bin") && !isWritten
 	})
 	for _, folder := range behaviour.Outermost(folders) {

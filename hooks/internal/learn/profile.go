@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/internal/layout"
 	"hardened/internal/syscalls"
 	"hardened/policy"
+	"net"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,11 +38,9 @@ func (l Lesson) Behaviour() record.Behaviour {
 
 // Profile returns a file for conf.d.
 func (l Lesson) Profile() string {
-	var (
-		page   page
-		did    = l.Behaviour()
-		places = placesOf(did, l.Under)
-	)
+	var page page
+	did := l.Behaviour()
+	places := placesOf(did, l.Under)
 	l.introduce(&page, did)
 	page.line("selectable = [%q]", l.Name)
 	page.table("profiles." + l.Name)
@@ -61,7 +61,7 @@ func (l Lesson) Profile() string {
 	}
 	page.table("profiles." + l.Name + ".limits")
 	writeLimits(&page, l.Runs, did)
-	l.writeDenials(&page)
+	l.writeDenials(&page, did)
 	return page.String()
 }
 
@@ -70,13 +70,16 @@ func (l Lesson) introduce(page *page, did record.Behaviour) {
 	for _, run := range l.Runs {
 		names = append(names, cmp.Or(run.Name, fmt.Sprintf("%.12s", run.ID)))
 	}
-	page.comment("Learned from %s. Review it, and save it as %s/conf.d/%s.toml.", strings.Join(names, ", "), layout.ConfigDir, l.Name)
+	page.comment("Learned from %s. Review it, and save it as %s/conf.d/%s.toml.",
+		strings.Join(names, ", "), layout.ConfigDir, l.Name)
 	for i, run := range l.Runs {
 		switch code := run.ExitCode; {
 		case run.Risk != record.LowRisk:
 			page.comment("CAUTION: the risk of %s was %s, and this permits what it did.", names[i], run.Risk)
+		case run.Verdict == record.Running:
+			page.comment("A whole run may need more: %s is %s.", names[i], run.Reason)
 		case run.Verdict != record.Signaled && (run.Verdict != record.Exited || code == nil || *code != 0):
-			page.comment("A whole run may need more: %s %s.", names[i], strings.Replace(run.Reason, "still", "is still", 1))
+			page.comment("A whole run may need more: %s %s.", names[i], run.Reason)
 		}
 	}
 	if did.HasGaps {
@@ -87,7 +90,9 @@ func (l Lesson) introduce(page *page, did record.Behaviour) {
 // mustExtend reports whether the runs' profile has anything of its own that the learned one does not replace.
 func (l Lesson) mustExtend() bool {
 	under := *l.Under
-	under.Name, under.Learns, under.Network.Allow = l.Default.Name, false, l.Default.Network.Allow
+	under.Name = l.Default.Name
+	under.Learns = false
+	under.Network.Allow = l.Default.Network.Allow
 	return !reflect.DeepEqual(&under, l.Default)
 }
 
@@ -119,11 +124,17 @@ func (l Lesson) writeHosts(page *page, did record.Behaviour) {
 }
 
 // writeDenials lists what the profile does not turn into a suggestion elsewhere.
-func (l Lesson) writeDenials(page *page) {
+func (l Lesson) writeDenials(page *page, did record.Behaviour) {
+	isListed := map[string]bool{}
+	for _, destination := range did.DeniedHosts {
+		host, _, _ := net.SplitHostPort(destination)
+		isListed[host] = true
+	}
 	var denied []string
 	for _, run := range l.Runs {
 		for _, denial := range run.Denials {
-			if denial.Kind != record.DNSDenial && (denial.Kind != record.NetworkDenial || !strings.HasSuffix(denial.What, " (tcp)")) {
+			isConnection := denial.Code == codes.Connection || denial.Code == codes.Address
+			if denial.Kind != record.DNSDenial && (!isConnection || !isListed[denial.Subject]) {
 				denied = append(denied, fmt.Sprintf("%s: %s", denial.Kind, denial.What))
 			}
 		}

@@ -85,8 +85,11 @@ func (b Budget) Limit(limits *policy.Limits) int64 {
 }
 
 // Unit returns that of the budget's limit and of its usage.
-func (b Budget) Unit() Unit {
-	_, unit := new(policy.Limits).ByKey(b.Key)
+func (b Budget) Unit() Unit { return UnitOf(b.Key) }
+
+// UnitOf returns the unit of any key under limits in the config.
+func UnitOf(key string) Unit {
+	_, unit := new(policy.Limits).ByKey(key)
 	return Unit(unit)
 }
 
