@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"context"
 	"hardened/policy"
 	"hardened/sandbox/internal/pipeline"
 	"maps"
@@ -30,7 +29,7 @@ type Profile struct {
 
 // Languages lists them by name.
 func (s *Service) Languages() ([]Language, error) {
-	settings, err := s.peek()
+	settings, err := s.current()
 	if err != nil {
 		return nil, err
 	}
@@ -47,23 +46,15 @@ func (s *Service) Languages() ([]Language, error) {
 
 // Profiles lists those that a caller may choose.
 func (s *Service) Profiles() ([]Profile, error) {
-	settings, err := s.peek()
+	settings, err := s.current()
 	if err != nil {
 		return nil, err
 	}
 	profiles := []Profile{}
 	for _, name := range settings.Choices() {
 		p, _ := settings.config.Profile(name)
-		profiles = append(profiles, Profile{name, p.Limits, p.Network.Mode, p.Filesystem.Mode, settings.pool.Ready(name)})
+		warm := settings.pool.Ready(name)
+		profiles = append(profiles, Profile{name, p.Limits, p.Network.Mode, p.Filesystem.Mode, warm})
 	}
 	return profiles, nil
-}
-
-func (s *Service) peek() (*settings, error) {
-	_, leave, err := s.enter(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	defer leave()
-	return s.current()
 }

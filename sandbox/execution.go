@@ -35,16 +35,14 @@ func outcomeOf(e pipeline.Ending) Outcome {
 func executionOf(e pipeline.Ending, kept int) Execution {
 	r := e.Report
 	stdout, stderr := e.Stdout.Start(kept), e.Stderr.Start(kept)
-	x := Execution{
-		AuditID: r.ID, Profile: r.Profile, Verdict: r.Verdict, Reason: r.Reason, Hint: r.Hint, ExitCode: r.ExitCode,
+	return Execution{
+		AuditID: r.ID, Profile: r.Profile, Verdict: r.Verdict, Reason: r.Reason,
+		Cause: r.Cause, Fix: r.Fix, Hint: r.Hint, Signal: r.Signal, ExitCode: r.ExitCode,
 		Risk: r.Risk, Indicators: r.Indicators, Denials: r.Denials, Usage: r.Usage,
+		Limits: explain.LimitsOf(r),
 		Stdout: stdout, Stderr: stderr, StdoutBase64: exactBytes(stdout), StderrBase64: exactBytes(stderr),
 		IsTruncated: max(e.Stdout.Size(), e.Stderr.Size()) > int64(kept),
 	}
-	if r.Limits != nil {
-		x.Limits = *r.Limits
-	}
-	return x
 }
 
 // exactBytes is empty for output that a JSON string can carry unharmed.

@@ -6,7 +6,6 @@ import (
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/registry"
-	"hardened/sandbox/internal/workdir"
 	"io"
 	"io/fs"
 	"path"
@@ -87,14 +86,8 @@ func nameOf(asked string) (string, error) {
 func fileError(name string, err error) error {
 	errno, isErrno := errors.AsType[syscall.Errno](err)
 	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, workdir.ErrTooLarge):
-		return tooLarge("a file", MaxFileSize)
-	case errors.Is(err, workdir.ErrTooMany):
-		return errkind.TooLarge.Errorf("at most %d files can be put into one sandbox; remove some", MaxFiles)
-	case errors.Is(err, workdir.ErrNotRegular):
-		return errkind.Invalid.Errorf("%q is not a regular file", name)
+	case err == nil, errors.As(err, new(errkind.Kind)):
+		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return errkind.NotFound.Errorf("the sandbox has no file %q", name)
 	case errno == syscall.ENOSPC:

@@ -28,7 +28,12 @@ type Execution struct {
 	Profile string         `json:"profile,omitempty"`
 	Verdict record.Verdict `json:"verdict"`
 	Reason  string         `json:"reason"`
-	Hint    string         `json:"hint,omitempty"`
+	// Cause says what it was killed for, and Fix what would have prevented that. Hint is Fix in words.
+	Cause policy.Code `json:"cause,omitempty"`
+	Fix   *policy.Fix `json:"fix,omitempty"`
+	Hint  string      `json:"hint,omitempty"`
+	// Signal is the number of the one that ended it, if any did.
+	Signal int `json:"signal,omitempty"`
 	// ExitCode is as a shell gives it, and nil if there is none.
 	ExitCode   *int               `json:"exit_code"`
 	Risk       record.Risk        `json:"risk,omitempty"`

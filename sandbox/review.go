@@ -92,8 +92,8 @@ func (r *run) flag(ground policy.Ground, detail, reason string, findings []Findi
 			explanation.Diagnostics = append(explanation.Diagnostics, mark)
 		}
 	}
-	hint := fmt.Sprintf("to run such source, take %q out of reject under [sandbox]", ground)
-	r.conclude(Rejected, Execution{Verdict: record.Refused, Reason: reason, Hint: hint}, explanation)
+	fix := &policy.Fix{Advice: fmt.Sprintf("to run such source, take %q out of reject under [sandbox]", ground)}
+	r.conclude(Rejected, Execution{Verdict: record.Refused, Reason: reason, Fix: fix, Hint: fix.Advice}, explanation)
 	r.report(Failed, detail)
 }
 

@@ -2,14 +2,11 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hardened/internal/plaintext"
 	"hardened/runtime"
-	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/explain"
 	"hardened/sandbox/internal/pipeline"
-	"hardened/sandbox/internal/queue"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +28,10 @@ type run struct {
 
 // Run takes a request through the four stages. Whatever the code does is in the result, and is no error.
 func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress) (Result, error) {
+	// This is the one place where source is decoded. All that follows sees the text that is run.
+	if len(request.Source) <= MaxSourceSize {
+		request.Source = strings.ReplaceAll(string(plaintext.Decode([]byte(request.Source))), "\r\n", "\n")
+	}
 	if err := request.check(); err != nil {
 		return Result{}, err
 	}
@@ -39,18 +40,12 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 		return Result{}, err
 	}
 	defer leave()
-	// This is the one place where source is decoded. All that follows sees the text that is run.
-	request.Source = strings.ReplaceAll(string(plaintext.Decode([]byte(request.Source))), "\r\n", "\n")
 	r := &run{ctx: ctx, service: s, request: request, progress: progress}
 	if err := r.applyConfig(); err != nil {
 		return Result{}, err
 	}
-	running, waiting := r.settings.Concurrency, r.settings.Queue
-	if err := s.runs.Enter(ctx, running, waiting); errors.Is(err, queue.ErrFull) {
-		return Result{}, errkind.Busy.Errorf(
-			"%d runs are under way and %d are waiting; try again later", running, waiting)
-	} else if err != nil {
-		return Result{}, context.Cause(ctx)
+	if err := s.runs.Enter(ctx, r.settings.Concurrency, r.settings.Queue); err != nil {
+		return Result{}, err
 	}
 	defer s.runs.Leave()
 	if err := r.applyConfig(); err != nil { // it may have changed during the wait
@@ -92,7 +87,8 @@ func (r *run) begin(name StageName) *Stage {
 // report moves the newest stage on.
 func (r *run) report(status StageStatus, detail string) {
 	stage := &r.result.Stages[len(r.result.Stages)-1]
-	stage.Status, stage.Detail = status, detail
+	stage.Status = status
+	stage.Detail = detail
 	stage.DurationMS = time.Since(r.stageBegan).Milliseconds()
 	if r.progress.Stage != nil {
 		r.progress.Stage(*stage)
@@ -126,7 +122,9 @@ func (r *run) compileAndRun() error {
 }
 
 func (r *run) conclude(outcome Outcome, execution Execution, explanation Explanation) {
-	r.result.Outcome, r.result.Execution, r.result.Explanation = outcome, execution, explanation
+	r.result.Outcome = outcome
+	r.result.Execution = execution
+	r.result.Explanation = explanation
 }
 
 func (r *run) compile() (c pipeline.Compilation, err error) {
@@ -145,7 +143,8 @@ func (r *run) compile() (c pipeline.Compilation, err error) {
 }
 
 func (r *run) runCases(files []pipeline.File) error {
-	cases, accepted := r.request.cases(), 0
+	cases := r.request.cases()
+	accepted := 0
 	for i, c := range cases {
 		if len(cases) == 1 {
 			r.report(Running, "running")
@@ -201,8 +200,8 @@ func (r *run) grade(c Case, e pipeline.Ending, files []pipeline.File) (Outcome, 
 	if outcome := outcomeOf(e); outcome != Accepted || c.Expected == nil {
 		return outcome, e.Explain(r.program.Submitted, files)
 	}
-	explanation, differs := explain.Difference(*c.Expected, e.Stdout.Ends(), r.request.Tolerance)
-	if differs {
+	explanation := explain.Difference(*c.Expected, e.Stdout.Ends(), r.request.Tolerance)
+	if explanation.Kind == explain.WrongAnswer {
 		return WrongAnswer, explanation
 	}
 	return Accepted, explanation

@@ -44,42 +44,44 @@ func (s *Service) Create(ctx context.Context, confinement Confinement) (Sandbox,
 	if err != nil {
 		return Sandbox{}, err
 	}
-	return describe(s.registry.Create(ctx, settings.Sandbox, func() (instance.Instance, error) {
+	e, err := s.registry.Create(ctx, settings.Sandbox, func() (instance.Instance, error) {
 		sandbox, err := s.acquire(t, nil)
 		if err == nil && ctx.Err() != nil { // nobody would learn its id, and it would keep its slot until it was idle
 			s.release(sandbox)
 			err = context.Cause(ctx)
 		}
 		return sandbox, err
-	}))
+	})
+	return describe(e), err
 }
 
-func describe(e *registry.Entry, err error) (Sandbox, error) {
-	if err != nil {
-		return Sandbox{}, err
+// describe gives the zero value for nil.
+func describe(e *registry.Entry) Sandbox {
+	if e == nil {
+		return Sandbox{}
 	}
-	return descriptionOf(e), nil
-}
-
-func descriptionOf(e *registry.Entry) Sandbox {
 	sandbox := Sandbox{
 		ID: e.ID(), Profile: e.Profile().Name, Limits: e.Limits(), Created: e.Created, Owner: e.Owner,
 		Verdict: record.Running,
 	}
 	if ending := e.Ending(); ending != nil {
-		sandbox.Verdict, sandbox.Reason = ending.Verdict, ending.Reason
+		sandbox.Verdict = ending.Verdict
+		sandbox.Reason = ending.Reason
 	}
 	return sandbox
 }
 
 // Sandbox describes one. That does not keep it from being idle.
-func (s *Service) Sandbox(id string) (Sandbox, error) { return describe(s.registry.Get(id)) }
+func (s *Service) Sandbox(id string) (Sandbox, error) {
+	e, err := s.registry.Get(id)
+	return describe(e), err
+}
 
 // Sandboxes describes them all, the oldest first.
 func (s *Service) Sandboxes() []Sandbox {
 	sandboxes := []Sandbox{}
 	for _, e := range s.registry.List() {
-		sandboxes = append(sandboxes, descriptionOf(e))
+		sandboxes = append(sandboxes, describe(e))
 	}
 	return sandboxes
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"hardened/internal/layout"
 	"hardened/internal/llm"
 	"hardened/internal/node/rootfile"
@@ -29,8 +30,12 @@ func newReloader(configFile string) (*rootfile.Reloader[*rootfile.Config], error
 }
 
 // current reads the config again if it has changed, so that no sandbox starts under terms that no longer hold.
-// It is for a call that has entered.
 func (s *Service) current() (*settings, error) {
+	_, leave, err := s.enter(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	config, err := s.config.Load()
@@ -51,23 +56,16 @@ func (s *Service) current() (*settings, error) {
 		s.work.Go(s.settings.pool.Close)
 	}
 	s.settings = &settings{Sandbox: config.Sandbox(), config: config, maker: maker}
-	var warmed []string
-	if s.options.Warm {
-		warmed = s.settings.warmable()
-	}
+	// A baseline's file may change while a sandbox waits, and the config not.
+	warmed := slices.DeleteFunc(s.settings.Choices(), func(name string) bool {
+		profile, _ := config.Profile(name)
+		return !s.options.Warm || profile.Baseline != ""
+	})
 	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (instance.Instance, error) {
 		profile, _ := config.Profile(name)
 		return maker.Make(profile)
 	})
 	return s.settings, nil
-}
-
-// warmable leaves out the profiles with a baseline. That file may change while a sandbox waits, and the config not.
-func (s *settings) warmable() []string {
-	return slices.DeleteFunc(s.Choices(), func(name string) bool {
-		profile, _ := s.config.Profile(name)
-		return profile.Baseline != ""
-	})
 }
 
 // model is for a config that has one. It reads the key anew, so that replacing the file rotates it.

@@ -39,7 +39,8 @@ func checkCommand(command, env []string) error {
 
 func (c Confinement) check() error {
 	if c.Network != "" && !c.Network.IsKnown() {
-		return errkind.Invalid.Errorf("unknown network mode %.64q (valid: allowlist, localhost_only, blocked)", c.Network)
+		return errkind.Invalid.Errorf(
+			"unknown network mode %.64q (valid: allowlist, localhost_only, blocked)", c.Network)
 	}
 	if c.Filesystem != "" && !c.Filesystem.IsKnown() {
 		return errkind.Invalid.Errorf(
@@ -97,8 +98,5 @@ func (r RunRequest) cases() []Case {
 }
 
 func inputOf(reader io.Reader, text string) io.Reader {
-	if reader != nil {
-		return reader
-	}
-	return strings.NewReader(text)
+	return cmp.Or[io.Reader](reader, strings.NewReader(text))
 }

@@ -38,7 +38,8 @@ func main() {
 	stop()
 	code := 1
 	if chosen, ok := errors.AsType[*exit](err); ok {
-		code, err = chosen.code, chosen.cause
+		code = chosen.code
+		err = chosen.cause
 	} else if err == nil {
 		return
 	}
@@ -51,12 +52,13 @@ func main() {
 func newApp() *cli.App {
 	commands := []*cli.Command{runCommand(), serveCommand()}
 	for _, command := range commands {
-		command.HideHelpCommand, command.OnUsageError = true, usageError
+		command.HideHelpCommand = true
+		command.OnUsageError = usageError
 	}
 	return &cli.App{
 		Name: "hardened sandbox", HelpName: "hardened sandbox",
 		Usage:    "run code with no engine, by command, API or browser",
-		Flags:    []cli.Flag{&cli.StringFlag{Name: "config", Usage: "read profiles and languages from `FILE`", DefaultText: layout.ConfigFile}},
+		Flags:    []cli.Flag{textFlag("config", "read profiles and languages from `FILE`", layout.ConfigFile)},
 		Commands: commands,
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
@@ -75,8 +77,13 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
 }
 
+// textFlag takes what the help should show as the default, if anything.
+func textFlag(name, usage, byDefault string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, DefaultText: byDefault}
+}
+
 func imageFlag() cli.Flag {
-	return &cli.StringFlag{Name: "image", Usage: "use `IMAGE`, an OCI or Docker archive or a name in containerd, in place of the machine's toolchain"}
+	return textFlag("image", "use `IMAGE`, an OCI or Docker archive or a name in containerd", "the machine's toolchain")
 }
 
 // optionsOf is for a command that has imageFlag.

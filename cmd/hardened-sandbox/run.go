@@ -29,18 +29,20 @@ const (
 
 func runCommand() *cli.Command {
 	return &cli.Command{
-		Name: "run", Usage: "compile and run a file, or run a command", ArgsUsage: "FILE [-- ARGUMENTS] | -- COMMAND [ARGUMENTS]",
-		Description: "The exit code is the program's, 1 for a wrong answer or a compile error, and 125 if nothing could be run.",
+		Name: "run", Usage: "compile and run a file, or run a command",
+		ArgsUsage: "FILE [-- ARGUMENTS] | -- COMMAND [ARGUMENTS]",
+		Description: "The exit code is the program's, 1 for a wrong answer or a compile error, " +
+			"and 125 if nothing could be run.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "profile", Usage: "run under the profile `NAME`", DefaultText: "the language's, or judge"},
-			&cli.StringFlag{Name: "language", Usage: "take the file to be in `LANGUAGE`", DefaultText: "by its extension"},
+			textFlag("profile", "run under the profile `NAME`", "the language's, or judge"),
+			textFlag("language", "take the file to be in `LANGUAGE`", "by its extension"),
 			imageFlag(),
-			&cli.StringFlag{Name: "memory", Usage: "tighten the memory limit to `SIZE`, such as 64MiB"},
-			&cli.StringFlag{Name: "cpu-time", Usage: "tighten the budget of CPU time to `TIME`, such as 500ms"},
-			&cli.StringFlag{Name: "wall-time", Usage: "tighten the budget of time to `TIME`"},
-			&cli.StringFlag{Name: "network", Usage: "tighten the network to `MODE`: localhost_only or blocked"},
-			&cli.StringFlag{Name: "filesystem", Usage: "tighten the filesystem to `MODE`: temp_only or read_only"},
-			&cli.StringFlag{Name: "expected", Usage: "compare the output with `FILE`"},
+			textFlag("memory", "tighten the memory limit to `SIZE`, such as 64MiB", ""),
+			textFlag("cpu-time", "tighten the budget of CPU time to `TIME`, such as 500ms", ""),
+			textFlag("wall-time", "tighten the budget of time to `TIME`", ""),
+			textFlag("network", "tighten the network to `MODE`: localhost_only or blocked", ""),
+			textFlag("filesystem", "tighten the filesystem to `MODE`: temp_only or read_only", ""),
+			textFlag("expected", "compare the output with `FILE`", ""),
 			&cli.Float64Flag{Name: "tolerance", Usage: "let numbers differ from the expected ones by `AMOUNT`"},
 			&cli.BoolFlag{Name: "json", Usage: "print the whole result as JSON, in place of the program's output"},
 		},
@@ -58,9 +60,9 @@ func runCommand() *cli.Command {
 func run(c *cli.Context) error {
 	c, file, command, err := parseRun(c)
 	if err != nil {
-		return err
+		return usageError(c, err, false)
 	}
-	if c.Bool("help") {
+	if wantsHelp(c) {
 		cli.HelpPrinter(c.App.Writer, cli.CommandHelpTemplate, c.Command)
 		return nil
 	}
@@ -77,7 +79,7 @@ func run(c *cli.Context) error {
 		return err
 	}
 	var progress sandbox.Progress
-	terminal := newScreen(os.Stdout, os.Stderr)
+	terminal := newScreen()
 	if !c.Bool("json") {
 		progress.Output = func(stream sandbox.Stream, chunk []byte) {
 			if err := terminal.show(stream, chunk); errors.Is(err, syscall.EPIPE) {
@@ -88,7 +90,7 @@ func run(c *cli.Context) error {
 		}
 	}
 	result, err := service.Run(ctx, request, progress)
-	if err = errors.Join(err, service.Close()); err != nil {
+	if err := errors.Join(err, service.Close()); err != nil {
 		return err
 	}
 	if c.Bool("json") {
@@ -115,41 +117,49 @@ func parseRun(c *cli.Context) (_ *cli.Context, file string, command []string, er
 	for _, f := range c.Command.Flags {
 		err = errors.Join(err, f.Apply(flags))
 	}
-	if err = errors.Join(err, flags.Parse(args)); err == nil && flags.NArg() > 0 {
+	err = errors.Join(err, flags.Parse(args))
+	if err == nil && flags.NArg() > 0 {
 		file = flags.Arg(0)
-		if err = flags.Parse(flags.Args()[1:]); err == nil && flags.NArg() > 0 {
-			err = fmt.Errorf("%q follows the file %q; put -- before a command, or before a program's arguments", flags.Arg(0), file)
-		}
+		err = flags.Parse(flags.Args()[1:])
 	}
 	parsed := cli.NewContext(c.App, flags, c)
-	if parsed.Command = c.Command; parsed.Bool("h") {
-		err = parsed.Set("help", "true")
-	}
-	if err == nil && file == "" && len(command) == 0 && !parsed.Bool("help") {
+	parsed.Command = c.Command
+	switch {
+	case wantsHelp(parsed):
+		return parsed, "", nil, nil
+	case err != nil:
+	case flags.NArg() > 0:
+		const format = "%q follows the file %q; put -- before a command, or before a program's arguments"
+		err = fmt.Errorf(format, flags.Arg(0), file)
+	case file == "" && len(command) == 0:
 		err = errors.New("give a file to run, or -- and a command")
-	}
-	if err != nil {
-		err = usageError(c, err, false)
 	}
 	return parsed, file, command, err
 }
 
+func wantsHelp(c *cli.Context) bool { return c.Bool("help") || c.Bool("h") }
+
 func requestOf(c *cli.Context, file string, command []string) (request sandbox.RunRequest, err error) {
-	request = sandbox.RunRequest{Language: c.String("language"), Command: command, Tolerance: c.Float64("tolerance"), Input: os.Stdin}
+	request = sandbox.RunRequest{
+		Language: c.String("language"), Command: command, Tolerance: c.Float64("tolerance"), Input: os.Stdin,
+	}
 	if request.Confinement, err = confinementOf(c); err != nil {
 		return request, err
 	}
 	if file != "" {
-		request.Filename = filepath.Base(file)
-		if request.Source, err = readText(file, sandbox.MaxSourceSize); errors.Is(err, os.ErrNotExist) && !strings.Contains(file, ".") {
-			return request, fmt.Errorf("%w; to run it as a command, put -- before it", err)
-		} else if err != nil {
+		source, err := readFile(file, sandbox.MaxSourceSize)
+		if errors.Is(err, os.ErrNotExist) && !strings.Contains(file, ".") {
+			err = fmt.Errorf("%w; to run it as a command, put -- before it", err)
+		}
+		if err != nil {
 			return request, err
 		}
+		request.Filename = filepath.Base(file)
+		request.Source = string(source)
 	}
 	if c.IsSet("expected") {
-		expected, err := readText(c.String("expected"), sandbox.MaxInputSize)
-		request.Expected = &expected
+		expected, err := readFile(c.String("expected"), sandbox.MaxInputSize)
+		request.Expected = new(string(plaintext.Decode(expected)))
 		return request, err
 	}
 	return request, nil
@@ -157,10 +167,13 @@ func requestOf(c *cli.Context, file string, command []string) (request sandbox.R
 
 func confinementOf(c *cli.Context) (confinement sandbox.Confinement, err error) {
 	confinement = sandbox.Confinement{
-		Profile: c.String("profile"), Network: policy.NetworkMode(c.String("network")), Filesystem: policy.FilesystemMode(c.String("filesystem")),
+		Profile:    c.String("profile"),
+		Network:    policy.NetworkMode(c.String("network")),
+		Filesystem: policy.FilesystemMode(c.String("filesystem")),
 	}
 	if c.IsSet("memory") {
-		if confinement.MemoryBytes, err = units.RAMInBytes(c.String("memory")); err != nil || confinement.MemoryBytes <= 0 {
+		confinement.MemoryBytes, err = units.RAMInBytes(c.String("memory"))
+		if err != nil || confinement.MemoryBytes <= 0 {
 			return confinement, fmt.Errorf("--memory: %.64q is not a size, such as 64MiB", c.String("memory"))
 		}
 	}
@@ -177,17 +190,17 @@ func confinementOf(c *cli.Context) (confinement sandbox.Confinement, err error) 
 	return confinement, nil
 }
 
-func readText(path string, most int64) (string, error) {
+func readFile(path string, most int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, most+1))
 	if int64(len(content)) > most {
-		return "", fmt.Errorf("%s is larger than %s", path, units.BytesSize(float64(most)))
+		return nil, fmt.Errorf("%s is larger than %s", path, units.BytesSize(float64(most)))
 	}
-	return string(plaintext.Decode(content)), err
+	return content, err
 }
 
 func exitCodeOf(result sandbox.Result) int {

@@ -7,29 +7,32 @@ import (
 	"hardened/sandbox"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
-// screen shows a run to whoever started it. A file or a pipe gets the program's bytes, and a terminal gets them as text.
+// screen shows a run to whoever started it.
+// A file or a pipe gets the program's bytes, and a terminal gets them as text.
 type screen struct {
 	streams map[sandbox.Stream]io.Writer
 	// isMidLine means that the program's last output did not end its line.
 	isMidLine bool
 }
 
-func newScreen(stdout, stderr *os.File) *screen {
-	safe := func(file *os.File) io.Writer {
-		if _, err := unix.IoctlGetTermios(int(file.Fd()), unix.TCGETS); err != nil {
-			return file
-		}
-		return &textWriter{to: file}
+func newScreen() *screen {
+	streams := map[sandbox.Stream]io.Writer{sandbox.Stdout: safe(os.Stdout), sandbox.Stderr: safe(os.Stderr)}
+	return &screen{streams: streams}
+}
+
+func safe(file *os.File) io.Writer {
+	if _, err := unix.IoctlGetTermios(int(file.Fd()), unix.TCGETS); err != nil {
+		return file
 	}
-	return &screen{streams: map[sandbox.Stream]io.Writer{sandbox.Stdout: safe(stdout), sandbox.Stderr: safe(stderr)}}
+	return transform.NewWriter(textWriter{file}, runes.ReplaceIllFormed())
 }
 
 func (s *screen) show(stream sandbox.Stream, chunk []byte) error {
@@ -69,25 +72,18 @@ func (s *screen) conclude(result sandbox.Result, file string) {
 	}
 }
 
-// textWriter escapes whatever a terminal would act on, but for line breaks and tabs.
-type textWriter struct {
-	to io.Writer
-	// unfinished is the start of a character.
-	unfinished []byte
-}
+// textWriter takes whole characters. It escapes whatever a terminal would act on, but for line breaks and tabs.
+type textWriter struct{ to io.Writer }
 
-func (w *textWriter) Write(chunk []byte) (int, error) {
+func (w textWriter) Write(chunk []byte) (int, error) {
 	var text strings.Builder
-	rest := slices.Concat(w.unfinished, chunk)
-	for utf8.FullRune(rest) {
-		r, size := utf8.DecodeRune(rest)
-		if rest = rest[size:]; r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+	for _, r := range string(chunk) {
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
 			text.WriteRune(r)
 		} else {
 			text.WriteString(plaintext.Line(string(r)))
 		}
 	}
-	w.unfinished = rest
 	_, err := io.WriteString(w.to, text.String())
 	return len(chunk), err
 }

@@ -16,10 +16,13 @@ func serveCommand() *cli.Command {
 		Name: "serve", Usage: "serve the API, the MCP tools and the dashboard, from a warm pool",
 		Description: "Addresses, token files and hosts may be given several times.",
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "listen", Usage: "listen on `ADDRESS`: unix:PATH, :PORT for loopback, or HOST:PORT", DefaultText: client.DefaultAddress},
-			&cli.StringSliceFlag{Name: "submitter-token-file", Usage: "admit the token in `FILE`, whose holder sees its own runs and sandboxes"},
-			&cli.StringSliceFlag{Name: "operator-token-file", Usage: "admit the token in `FILE`, whose holder sees everyone's, and the node"},
-			&cli.StringSliceFlag{Name: "host", Usage: "answer to `NAME`, besides localhost and IP addresses"},
+			&cli.StringSliceFlag{
+				Name: "listen", Usage: "listen on `ADDRESS`: unix:PATH, :PORT for loopback, or HOST:PORT",
+				DefaultText: client.DefaultAddress,
+			},
+			listFlag("submitter-token-file", "admit the token in `FILE`, whose holder sees its own runs and sandboxes"),
+			listFlag("operator-token-file", "admit the token in `FILE`, whose holder sees everyone's, and the node"),
+			listFlag("host", "answer to `NAME`, besides localhost and IP addresses"),
 			countFlag("requests-each", "let each submitter have `N` requests under way", server.DefaultRequestsEach),
 			countFlag("sandboxes-each", "let each submitter hold `N` sandboxes", server.DefaultSandboxesEach),
 			imageFlag(),
@@ -27,6 +30,8 @@ func serveCommand() *cli.Command {
 		Action: serve,
 	}
 }
+
+func listFlag(name, usage string) cli.Flag { return &cli.StringSliceFlag{Name: name, Usage: usage} }
 
 func countFlag(name, usage string, value int) cli.Flag {
 	return &cli.IntFlag{Name: name, Usage: usage, Value: value, Action: func(_ *cli.Context, count int) error {
@@ -46,8 +51,9 @@ func serve(c *cli.Context) error {
 	}
 	front, err := server.Listen(server.Options{
 		Addresses: c.StringSlice("listen"), Hosts: c.StringSlice("host"),
-		SubmitterTokenFiles: c.StringSlice("submitter-token-file"), OperatorTokenFiles: c.StringSlice("operator-token-file"),
-		RequestsEach: c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
+		SubmitterTokenFiles: c.StringSlice("submitter-token-file"),
+		OperatorTokenFiles:  c.StringSlice("operator-token-file"),
+		RequestsEach:        c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
 	})
 	if err != nil {
 		return err

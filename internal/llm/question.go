@@ -9,20 +9,16 @@ import (
 	"github.com/sashabaranov/go-openai"
 )
 
-// Role says who wrote a message.
-type Role string
-
-// The roles.
+// Who wrote a message.
 const (
-	System    Role = openai.ChatMessageRoleSystem
-	User      Role = openai.ChatMessageRoleUser
-	Assistant Role = openai.ChatMessageRoleAssistant
+	System    = "system"
+	User      = "user"
+	Assistant = "assistant"
 )
 
 // Message is one turn of a conversation.
 type Message struct {
-	Role    Role
-	Content string
+	Role, Content string
 }
 
 // Schema is the shape of an answer. Package llmschema makes one.
@@ -47,6 +43,15 @@ func (c *Client) Ask(ctx context.Context, schema *Schema, conversation []Message
 	return reply, nil
 }
 
+// AskAbout is Ask for fixed instructions, and data of unknown origin, which goes into a message of its own as JSON.
+func (c *Client) AskAbout(ctx context.Context, schema *Schema, instructions string, data, answer any) error {
+	question, err := json.Marshal(data)
+	if err == nil {
+		_, err = c.Ask(ctx, schema, []Message{{System, instructions}, {User, string(question)}}, answer)
+	}
+	return err
+}
+
 // AskJSON is Ask for a conversation that itself says what JSON it wants. The caller checks the answer.
 func (c *Client) AskJSON(ctx context.Context, conversation []Message) ([]byte, error) {
 	content, err := c.completeWithRetries(ctx, c.newRequest(nil, conversation))
@@ -69,7 +74,7 @@ func (c *Client) newRequest(schema *Schema, conversation []Message) openai.ChatC
 		}
 	}
 	for _, m := range conversation {
-		message := openai.ChatCompletionMessage{Role: string(m.Role), Content: m.Content}
+		message := openai.ChatCompletionMessage{Role: m.Role, Content: m.Content}
 		request.Messages = append(request.Messages, message)
 	}
 	return request

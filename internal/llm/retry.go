@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/sashabaranov/go-openai"
@@ -23,7 +22,7 @@ func (c *Client) completeWithRetries(ctx context.Context, request openai.ChatCom
 		if !isTransient(err) || attempt == c.endpoint.Attempts {
 			return content, err
 		}
-		pause, isAsked := retryAfter(header, time.Now())
+		pause, isAsked := retryAfter(header)
 		if !isAsked {
 			// Jitter spreads out the callers that were turned away together.
 			pause = wait - rand.N(wait/4)
@@ -43,19 +42,15 @@ func isTransient(err error) bool {
 }
 
 // retryAfter reads how long the endpoint asks to be left alone.
-func retryAfter(header http.Header, now time.Time) (time.Duration, bool) {
-	if pause, ok := duration(header.Get("Retry-After-Ms"), time.Millisecond); ok {
-		return pause, true
-	}
+func retryAfter(header http.Header) (time.Duration, bool) {
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return max(date.Sub(now), 0), true
+		return max(time.Until(date), 0), true
 	}
-	return duration(header.Get("Retry-After"), time.Second)
-}
-
-func duration(number string, unit time.Duration) (time.Duration, bool) {
-	count, err := strconv.ParseFloat(number, 64)
-	return time.Duration(min(count*float64(unit), float64(24*time.Hour))), err == nil && count >= 0
+	pause, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms")
+	if err != nil {
+		pause, err = time.ParseDuration(header.Get("Retry-After") + "s")
+	}
+	return pause, err == nil && pause >= 0
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {

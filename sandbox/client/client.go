@@ -4,8 +4,8 @@
 package client
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -47,15 +47,8 @@ func (c *Client) Run(ctx context.Context, request RunRequest, progress Progress)
 }
 
 // Create returns a sandbox whose budgets have started.
-func (c *Client) Create(ctx context.Context, confinement Confinement) (sandbox Sandbox, err error) {
-	body, err := json.Marshal(confinement)
-	if err == nil {
-		body, err = c.call(ctx, http.MethodPost, "/sandboxes", jsonType, body)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &sandbox)
-	}
-	return sandbox, err
+func (c *Client) Create(ctx context.Context, confinement Confinement) (Sandbox, error) {
+	return ask[Sandbox](ctx, c, "/sandboxes", confinement)
 }
 
 // Exec runs a command in a sandbox. If the context ends, the command is killed.
@@ -65,18 +58,19 @@ func (c *Client) Exec(ctx context.Context, id string, request ExecRequest, progr
 
 // PutFile writes an executable file. The path is in /tmp, or relative to it.
 func (c *Client) PutFile(ctx context.Context, id, path string, content []byte) error {
-	_, err := c.call(ctx, http.MethodPut, filePath(id, path), "application/octet-stream", content)
+	header := http.Header{"Content-Type": {"application/octet-stream"}}
+	_, err := readAll(c.open(ctx, http.MethodPut, filePath(id, path), header, bytes.NewReader(content)))
 	return err
 }
 
 // GetFile reads a regular file, by a path as for PutFile.
 func (c *Client) GetFile(ctx context.Context, id, path string) ([]byte, error) {
-	return c.call(ctx, http.MethodGet, filePath(id, path), "", nil)
+	return readAll(c.open(ctx, http.MethodGet, filePath(id, path), nil, nil))
 }
 
 // Destroy ends a sandbox, and any command in it.
 func (c *Client) Destroy(ctx context.Context, id string) error {
-	_, err := c.call(ctx, http.MethodDelete, sandboxPath(id), "", nil)
+	_, err := readAll(c.open(ctx, http.MethodDelete, sandboxPath(id), nil, nil))
 	return err
 }
 

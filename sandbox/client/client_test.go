@@ -16,7 +16,8 @@ func TestItLinksNoRuntime(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name := range strings.FieldsSeq(string(dependencies)) {
-		if name == "hardened/sandbox" || name == "hardened/runtime" || strings.Contains(name, "libcontainer") || strings.Contains(name, "libseccomp") {
+		if name == "hardened/sandbox" || name == "hardened/runtime" || strings.Contains(name, "libcontainer") ||
+			strings.Contains(name, "libseccomp") {
 			t.Errorf("the client imports %s", name)
 		}
 	}
@@ -45,7 +46,8 @@ func runAgainst(t *testing.T, status int, answer string) (Result, error) {
 }
 
 func TestEventsOfALaterReleaseArePassedOver(t *testing.T) {
-	if result, err := runAgainst(t, http.StatusOK, `{"queued": 3}`+"\n"+`{"result": {"outcome": "accepted"}}`); result.Outcome != Accepted {
+	result, err := runAgainst(t, http.StatusOK, `{"queued": 3}`+"\n"+`{"result": {"outcome": "accepted"}}`)
+	if result.Outcome != Accepted {
 		t.Errorf("got %+v and the error %v", result, err)
 	}
 }

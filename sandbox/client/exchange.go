@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"hardened/policy"
 	"io"
+	"maps"
 	"net/http"
 )
 
@@ -19,6 +21,9 @@ type Error struct {
 	// Status is HTTP's. After 429, the same request may succeed later.
 	Status  int    `json:"status"`
 	Message string `json:"message"`
+	// Code and Fix are set if policy refused the request.
+	Code policy.Code `json:"code,omitempty"`
+	Fix  *policy.Fix `json:"fix,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -38,21 +43,30 @@ type event struct {
 	Error  *Error
 }
 
-func (c *Client) execute(ctx context.Context, path string, request any, progress Progress) (result Result, err error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
+// post sends JSON. The caller closes the answer.
+func (c *Client) post(ctx context.Context, path string, request any, accept string) (io.ReadCloser, error) {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false) // six bytes for each "<" would take input that is within its limit past the body's
 	if err := encoder.Encode(request); err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	body := encoded.Bytes()
+	return c.open(ctx, http.MethodPost, path, http.Header{"Content-Type": {jsonType}, "Accept": {accept}}, &body)
+}
+
+func ask[Answer any](ctx context.Context, c *Client, path string, request any) (answer Answer, err error) {
+	body, err := readAll(c.post(ctx, path, request, jsonType))
+	if err == nil {
+		err = json.Unmarshal(body, &answer)
+	}
+	return answer, err
+}
+
+func (c *Client) execute(ctx context.Context, path string, request any, progress Progress) (Result, error) {
 	if progress.Stage == nil && progress.Output == nil {
-		if body, err = c.call(ctx, http.MethodPost, path, jsonType, body); err == nil {
-			err = json.Unmarshal(body, &result)
-		}
-		return result, err
+		return ask[Result](ctx, c, path, request)
 	}
-	stream, err := c.open(ctx, http.MethodPost, path, http.Header{"Content-Type": {jsonType}, "Accept": {streamType}}, body)
+	stream, err := c.post(ctx, path, request, streamType)
 	if err != nil {
 		return Result{}, err
 	}
@@ -79,12 +93,7 @@ func (p Progress) follow(stream io.Reader) (Result, error) {
 	}
 }
 
-func (c *Client) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
-	header := http.Header{}
-	if contentType != "" {
-		header.Set("Content-Type", contentType)
-	}
-	answer, err := c.open(ctx, method, path, header, body)
+func readAll(answer io.ReadCloser, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -93,14 +102,16 @@ func (c *Client) call(ctx context.Context, method, path, contentType string, bod
 }
 
 // open returns the body of a success.
-func (c *Client) open(ctx context.Context, method, path string, header http.Header, body []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+func (c *Client) open(
+	ctx context.Context, method, path string, header http.Header, body io.Reader,
+) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return nil, err
 	}
-	request.Header = header
+	maps.Copy(request.Header, header)
 	if c.token != "" {
-		header.Set("Authorization", "Bearer "+c.token)
+		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
@@ -112,7 +123,7 @@ func (c *Client) open(ctx context.Context, method, path string, header http.Head
 	defer response.Body.Close()
 	var failure event
 	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
-		return nil, &Error{response.StatusCode, response.Status} // a proxy's, perhaps
+		return nil, &Error{Status: response.StatusCode, Message: response.Status} // a proxy's, perhaps
 	}
 	return nil, failure.Error
 }

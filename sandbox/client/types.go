@@ -81,7 +81,10 @@ type Execution struct {
 	Profile     string             `json:"profile,omitempty"`
 	Verdict     record.Verdict     `json:"verdict"`
 	Reason      string             `json:"reason"`
+	Cause       policy.Code        `json:"cause,omitempty"`
+	Fix         *policy.Fix        `json:"fix,omitempty"`
 	Hint        string             `json:"hint,omitempty"`
+	Signal      int                `json:"signal,omitempty"`
 	ExitCode    *int               `json:"exit_code"`
 	Risk        record.Risk        `json:"risk,omitempty"`
 	Indicators  []record.Indicator `json:"indicators,omitempty"`

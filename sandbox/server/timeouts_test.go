@@ -47,7 +47,8 @@ func TestASlowSenderIsDropped(t *testing.T) {
 		"in the body":      {timeouts{forever, brief, forever, forever}, post[:len(post)-1]},
 		"between requests": {timeouts{forever, forever, forever, brief}, post},
 	} {
-		connection := dial(t, c.timeouts, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body) }, c.request)
+		readBody := func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body) }
+		connection := dial(t, c.timeouts, readBody, c.request)
 		if _, err := io.ReadAll(connection); errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("one that stalls %s is kept", name)
 		}

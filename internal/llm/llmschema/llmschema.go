@@ -4,7 +4,7 @@ package llmschema
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"hardened/internal/llm"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,12 +14,10 @@ import (
 // where each object must require all its properties and set additionalProperties to false.
 func Must(name, definition string) *llm.Schema {
 	var parsed jsonschema.Schema
-	if err := json.Unmarshal([]byte(definition), &parsed); err != nil {
-		panic(fmt.Sprintf("schema %s: %v", name, err))
-	}
-	resolved, err := parsed.Resolve(nil)
-	if err != nil {
-		panic(fmt.Sprintf("schema %s: %v", name, err))
+	err := json.Unmarshal([]byte(definition), &parsed)
+	resolved, invalid := parsed.Resolve(nil)
+	if err != nil || invalid != nil {
+		panic(errors.Join(err, invalid))
 	}
 	return &llm.Schema{Name: name, Definition: json.RawMessage(definition), Validate: resolved.Validate}
 }

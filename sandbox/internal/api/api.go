@@ -13,8 +13,26 @@ import (
 //go:embed openapi.yaml
 var description []byte
 
-// handler answers an admitted caller, unless it returns an error.
-type handler func(w http.ResponseWriter, r *http.Request, call *access.Request) error
+// exchange is one request, and its answer.
+type exchange struct {
+	w http.ResponseWriter
+	r *http.Request
+	// status is the one that the answer will have.
+	status int
+	// isKnown means that the caller has been identified. call is nil until it has also been admitted.
+	isKnown bool
+	call    *access.Request
+}
+
+// handler answers, unless it returns an error.
+type handler func(*exchange) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{w: w, r: r, status: http.StatusOK}
+	if err := h(x); err != nil {
+		x.fail(err)
+	}
+}
 
 type api struct {
 	tokens *access.Tokens
@@ -57,7 +75,7 @@ func New(quotas *access.Quotas, tokens *access.Tokens, hosts []string) http.Hand
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(description)
 	})
-	mux.HandleFunc("/", noRoute)
+	mux.Handle("/", handler(noRoute))
 	dashboard.Register(mux)
 	return guard(hosts, mux)
 }

@@ -2,9 +2,11 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"hardened/internal/jsonfile"
+	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/spool"
 	"io"
 	"mime"
@@ -24,7 +26,7 @@ const (
 
 // withBody waits for the whole body outside memory. It hands that to a function, which must wait for nothing.
 func withBody(r *http.Request, limit int64, use func(body *spool.Buffer) error) error {
-	tooLarge := refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB", limit>>20)
+	tooLarge := errkind.TooLarge.Errorf("the body is larger than %d MiB", limit>>20)
 	if r.ContentLength > limit {
 		return tooLarge
 	}
@@ -52,9 +54,9 @@ func (b bodyReader) Read(p []byte) (int, error) {
 	count, err := b.body.Read(p)
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = refuse(http.StatusRequestTimeout, "the body was too slow to arrive")
+		err = tooSlow.Errorf("the body was too slow to arrive")
 	case err != nil && !errors.Is(err, io.EOF):
-		err = refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
+		err = errkind.Invalid.Errorf("the body cannot be read: %v", err)
 	}
 	return count, err
 }
@@ -62,7 +64,7 @@ func (b bodyReader) Read(p []byte) (int, error) {
 // readObject parses a body that begins as a JSON object does.
 func readObject[T any](r *http.Request, parse func([]byte) (T, error)) (parsed T, err error) {
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != jsonType {
-		return parsed, refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s", jsonType)
+		return parsed, notJSON.Errorf("the Content-Type must be %s", jsonType)
 	}
 	err = withBody(r, maxJSONSize, func(spooled *spool.Buffer) error {
 		body, err := spooled.Bytes()
@@ -70,9 +72,9 @@ func readObject[T any](r *http.Request, parse func([]byte) (T, error)) (parsed T
 		case err != nil:
 			return err
 		case !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")):
-			return refuse(http.StatusBadRequest, "the body must be a JSON object")
+			return errkind.Invalid.Errorf("the body must be a JSON object")
 		case jsonfile.CountValues(body) > maxJSONValues:
-			return refuse(http.StatusRequestEntityTooLarge, "the body has more than %d JSON values", maxJSONValues)
+			return errkind.TooLarge.Errorf("the body has more than %d JSON values", maxJSONValues)
 		}
 		parsed, err = parse(body)
 		return err
@@ -87,30 +89,19 @@ func decode[Request any](body []byte) (request Request, err error) {
 	err = decoder.Decode(&request)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := mistyped.Field[strings.LastIndexByte(mistyped.Field, '.')+1:]
-		return request, refuse(http.StatusBadRequest,
-			"the field %q has %.40s where it needs %s", field, mistyped.Value, nameOf(mistyped.Type))
+		needed := cmp.Or(jsonNames[mistyped.Type.Kind()], "an integer")
+		return request, errkind.Invalid.Errorf(
+			"the field %q has %.40s where it needs %s", field, mistyped.Value, needed)
 	} else if err != nil {
-		return request, refuse(http.StatusBadRequest,
+		return request, errkind.Invalid.Errorf(
 			"the body is not a valid request: %.200s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
-		return request, refuse(http.StatusBadRequest, "the body goes on after its JSON object")
+		return request, errkind.Invalid.Errorf("the body goes on after its JSON object")
 	}
 	return request, nil
 }
 
-// nameOf is in JSON's terms.
-func nameOf(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Slice:
-		return "an array"
-	case reflect.Struct:
-		return "an object"
-	case reflect.Float64:
-		return "a number"
-	default:
-		return "an integer"
-	}
+var jsonNames = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Slice: "an array", reflect.Struct: "an object", reflect.Float64: "a number",
 }

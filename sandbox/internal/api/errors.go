@@ -2,9 +2,9 @@ package api
 
 import (
 	"errors"
-	"fmt"
 	"hardened/internal/plaintext"
-	"hardened/sandbox"
+	"hardened/policy"
+	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/spool"
 	"io"
 	"net/http"
@@ -14,78 +14,72 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
+// The kinds of error that only HTTP has.
+const (
+	unauthorized errkind.Kind = http.StatusUnauthorized
+	badMethod    errkind.Kind = http.StatusMethodNotAllowed
+	tooSlow      errkind.Kind = http.StatusRequestTimeout
+	notJSON      errkind.Kind = http.StatusUnsupportedMediaType
+)
+
 // failure is an error as a caller gets it.
 type failure struct {
-	Status  int    `json:"status"`
-	Message string `json:"message"`
-}
-
-func (f *failure) Error() string { return f.Message }
-
-func refuse(status int, format string, args ...any) error {
-	return &failure{status, fmt.Sprintf(format, args...)}
-}
-
-var statuses = map[error]int{
-	sandbox.ErrInvalid:   http.StatusBadRequest,
-	sandbox.ErrForbidden: http.StatusForbidden,
-	sandbox.ErrNotFound:  http.StatusNotFound,
-	sandbox.ErrEnded:     http.StatusConflict,
-	sandbox.ErrTooLarge:  http.StatusRequestEntityTooLarge,
-	sandbox.ErrBusy:      http.StatusTooManyRequests,
-	spool.ErrFull:        http.StatusInsufficientStorage,
+	Status  errkind.Kind `json:"status"`
+	Message string       `json:"message"`
+	// Code and Fix are those of a refusal.
+	Code policy.Code `json:"code,omitempty"`
+	Fix  *policy.Fix `json:"fix,omitempty"`
 }
 
 // failureOf logs an error that is the service's own.
-func failureOf(r *http.Request, err error) *failure {
-	if known, ok := errors.AsType[*failure](err); ok {
-		return known
+func (x *exchange) failureOf(err error) *failure {
+	f := &failure{Status: http.StatusInternalServerError, Message: err.Error()}
+	if refusal, ok := errors.AsType[*policy.Refusal](err); ok {
+		f.Code = refusal.Code
+		f.Fix = refusal.Fix
 	}
-	for kind, status := range statuses {
-		if errors.Is(err, kind) {
-			return &failure{status, err.Error()}
-		}
+	switch {
+	case errors.As(err, &f.Status):
+	case x.r.Context().Err() != nil: // a caller that has left reads nothing
+		return &failure{Status: http.StatusServiceUnavailable, Message: "the service is stopping"}
+	default:
+		logrus.Errorf("%s: %s", x.r.Pattern, plaintext.Line(f.Message))
 	}
-	if r.Context().Err() != nil { // a caller that has left reads nothing
-		return &failure{http.StatusServiceUnavailable, "the service is stopping"}
-	}
-	logrus.Errorf("%s: %s", r.Pattern, plaintext.Line(err.Error()))
-	return &failure{http.StatusInternalServerError, err.Error()}
+	return f
 }
 
-func fail(w http.ResponseWriter, r *http.Request, err error) {
-	failure := failureOf(r, err)
+// fail lets a known caller finish sending a large body. Many clients read no answer until they have,
+// and would see a reset in place of the refusal. A small body is drained by net/http.
+func (x *exchange) fail(err error) {
+	failure := x.failureOf(err)
 	switch failure.Status {
-	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusTooManyRequests:
-		w.Header().Set("Retry-After", "1")
+	case unauthorized:
+		x.set("WWW-Authenticate", "Bearer")
+	case errkind.Busy:
+		x.set("Retry-After", "1")
 	}
-	_ = reply(w, r, failure.Status, event{Error: failure})
+	drains := x.isKnown && (x.r.ContentLength < 0 || x.r.ContentLength > spool.Small)
+	if drains {
+		x.set("Connection", "close")
+	}
+	x.status = int(failure.Status)
+	_ = x.reply(event{Error: failure}, nil)
+	if drains {
+		_ = http.NewResponseController(x.w).Flush()
+		_, _ = io.CopyN(io.Discard, x.r.Body, 2*maxJSONSize)
+	}
 }
 
-// failAndDrain lets a known caller finish sending a large body. Many clients read no answer until they have,
-// and would see a reset in place of the refusal.
-func failAndDrain(w http.ResponseWriter, r *http.Request, err error) {
-	if r.ContentLength >= 0 && r.ContentLength <= spool.Small { // net/http drains so much by itself
-		fail(w, r, err)
-		return
-	}
-	w.Header().Set("Connection", "close")
-	fail(w, r, err)
-	_ = http.NewResponseController(w).Flush()
-	_, _ = io.CopyN(io.Discard, r.Body, 2*maxJSONSize)
-}
-
-func noRoute(w http.ResponseWriter, r *http.Request) {
+func noRoute(x *exchange) error {
 	const format = "there is no route %.16s %.100q; /v1/openapi.yaml lists them"
-	fail(w, r, refuse(http.StatusNotFound, format, r.Method, r.URL.Path))
+	return errkind.NotFound.Errorf(format, x.r.Method, x.r.URL.Path)
 }
 
-func wrongMethod(methods []string) http.HandlerFunc {
-	allowed := strings.Join(slices.Sorted(slices.Values(methods)), ", ")
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Allow", allowed)
-		fail(w, r, refuse(http.StatusMethodNotAllowed, "this route takes %s, and not %.16s", allowed, r.Method))
+func wrongMethod(methods []string) handler {
+	slices.Sort(methods)
+	allowed := strings.Join(methods, ", ")
+	return func(x *exchange) error {
+		x.set("Allow", allowed)
+		return badMethod.Errorf("this route takes %s, and not %.16s", allowed, x.r.Method)
 	}
 }

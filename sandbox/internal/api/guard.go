@@ -2,6 +2,7 @@ package api
 
 import (
 	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/errkind"
 	"net"
 	"net/http"
 	"net/netip"
@@ -11,23 +12,23 @@ import (
 )
 
 // guard keeps other sites' pages from using a browser to reach the service, or to show what it returns.
-func guard(hosts []string, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		header := w.Header()
-		header.Set("Cache-Control", "no-store")
-		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
-		header.Set("Cross-Origin-Resource-Policy", "same-origin")
-		header.Set("X-Content-Type-Options", "nosniff")
-		switch origin := r.Header.Get("Origin"); {
-		case !isOurs(r.Host, hosts):
-			fail(w, r, refuse(http.StatusForbidden,
-				"the service does not go by the name %.100q; its flag --host adds one", r.Host))
-		case origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host:
-			fail(w, r, refuse(http.StatusForbidden, "a page from %.100q may not call the service", origin))
-		default:
-			next.ServeHTTP(w, r)
+func guard(hosts []string, next http.Handler) handler {
+	return func(x *exchange) error {
+		x.set("Cache-Control", "no-store")
+		x.set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+		x.set("Cross-Origin-Resource-Policy", "same-origin")
+		x.set("X-Content-Type-Options", "nosniff")
+		host, origin := x.r.Host, x.r.Header.Get("Origin")
+		if !isOurs(host, hosts) {
+			const format = "the service does not go by the name %.100q; its flag --host adds one"
+			return errkind.Forbidden.Errorf(format, host)
 		}
-	})
+		if origin != "" && origin != "http://"+host && origin != "https://"+host {
+			return errkind.Forbidden.Errorf("a page from %.100q may not call the service", origin)
+		}
+		next.ServeHTTP(x.w, x.r)
+		return nil
+	}
 }
 
 // isOurs accepts any address, since only a name can be rebound.
@@ -39,22 +40,18 @@ func isOurs(host string, hosts []string) bool {
 }
 
 // admitting reads no body until it knows the caller, and that there is room.
-func (a *api) admitting(handle handler) http.HandlerFunc {
-	serve := func(w http.ResponseWriter, r *http.Request, caller access.Caller) error {
-		call, err := a.quotas.Admit(caller)
+func (a *api) admitting(handle handler) handler {
+	return func(x *exchange) error {
+		caller, err := a.callerOf(x.r)
 		if err != nil {
 			return err
 		}
-		defer call.Close()
-		return handle(w, r, call)
-	}
-	return func(w http.ResponseWriter, r *http.Request) {
-		caller, err := a.callerOf(r)
-		if err != nil {
-			fail(w, r, err)
-		} else if err := serve(w, r, caller); err != nil {
-			failAndDrain(w, r, err)
+		x.isKnown = true
+		if x.call, err = a.quotas.Admit(caller); err != nil {
+			return err
 		}
+		defer x.call.Close()
+		return handle(x)
 	}
 }
 
@@ -65,12 +62,11 @@ func (a *api) callerOf(r *http.Request) (access.Caller, error) {
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return access.Caller{}, refuse(http.StatusUnauthorized,
-			"this needs a token, in the header Authorization: Bearer TOKEN")
+		return access.Caller{}, unauthorized.Errorf("this needs a token, in the header Authorization: Bearer TOKEN")
 	}
 	caller, isKnown := a.tokens.Holder(token)
 	if !isKnown {
-		return access.Caller{}, refuse(http.StatusUnauthorized, "the token is not one of this service's")
+		return access.Caller{}, unauthorized.Errorf("the token is not one of this service's")
 	}
 	return caller, nil
 }

@@ -3,120 +3,89 @@ package api
 import (
 	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/mcptools"
 	"hardened/sandbox/internal/spool"
 	"net/http"
 )
 
-func describeService(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	catalogue, err := call.Catalogue()
-	if err != nil {
-		return err
-	}
-	return reply(w, r, http.StatusOK, catalogue)
+func (x *exchange) id() string   { return x.r.PathValue("id") }
+func (x *exchange) path() string { return x.r.URL.Query().Get("path") }
+
+func describeService(x *exchange) error { return x.reply(x.call.Catalogue()) }
+func describeSandbox(x *exchange) error { return x.reply(x.call.Sandbox(x.id())) }
+func destroySandbox(x *exchange) error  { return x.acknowledge(x.call.Destroy(x.id())) }
+func listRuns(x *exchange) error        { return x.reply(map[string]any{"runs": x.call.Runs()}, nil) }
+
+func listSandboxes(x *exchange) error {
+	return x.reply(map[string]any{"sandboxes": x.call.Sandboxes()}, nil)
 }
 
-func run(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	request, err := readObject(r, decode[sandbox.RunRequest])
+func run(x *exchange) error {
+	request, err := readObject(x.r, decode[sandbox.RunRequest])
 	if err != nil {
 		return err
 	}
-	return replyWithResult(w, r, func(progress sandbox.Progress) (sandbox.Result, error) {
-		return call.Run(r.Context(), request, progress)
+	return x.replyWithResult(func(progress sandbox.Progress) (sandbox.Result, error) {
+		return x.call.Run(x.r.Context(), request, progress)
 	})
 }
 
-func listRuns(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	return reply(w, r, http.StatusOK, map[string]any{"runs": call.Runs()})
-}
-
-func createSandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	confinement, err := readObject(r, decode[sandbox.Confinement])
+func createSandbox(x *exchange) error {
+	confinement, err := readObject(x.r, decode[sandbox.Confinement])
 	if err != nil {
 		return err
 	}
-	described, err := call.Create(r.Context(), confinement)
+	x.status = http.StatusCreated
+	return x.reply(x.call.Create(x.r.Context(), confinement))
+}
+
+func execute(x *exchange) error {
+	request, err := readObject(x.r, decode[sandbox.ExecRequest])
 	if err != nil {
 		return err
 	}
-	return reply(w, r, http.StatusCreated, described)
-}
-
-func listSandboxes(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	return reply(w, r, http.StatusOK, map[string]any{"sandboxes": call.Sandboxes()})
-}
-
-func describeSandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	described, err := call.Sandbox(r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return reply(w, r, http.StatusOK, described)
-}
-
-func destroySandbox(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	if err := call.Destroy(r.PathValue("id")); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
-}
-
-func execute(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	request, err := readObject(r, decode[sandbox.ExecRequest])
-	if err != nil {
-		return err
-	}
-	return replyWithResult(w, r, func(progress sandbox.Progress) (sandbox.Result, error) {
-		return call.Exec(r.Context(), r.PathValue("id"), request, progress)
+	return x.replyWithResult(func(progress sandbox.Progress) (sandbox.Result, error) {
+		return x.call.Exec(x.r.Context(), x.id(), request, progress)
 	})
 }
 
-func putFile(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	err := withBody(r, sandbox.MaxFileSize, func(content *spool.Buffer) error {
-		return call.PutFile(r.PathValue("id"), r.URL.Query().Get("path"), content)
-	})
-	if err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+func putFile(x *exchange) error {
+	return x.acknowledge(withBody(x.r, sandbox.MaxFileSize, func(content *spool.Buffer) error {
+		return x.call.PutFile(x.id(), x.path(), content)
+	}))
 }
 
-func getFile(w http.ResponseWriter, r *http.Request, call *access.Request) error {
+func getFile(x *exchange) error {
 	var content spool.Buffer
 	defer content.Close()
-	if err := call.CopyFile(&content, r.PathValue("id"), r.URL.Query().Get("path")); err != nil {
+	if err := x.call.CopyFile(&content, x.id(), x.path()); err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", "attachment")
-	send(w, http.StatusOK, &content)
+	x.set("Content-Type", "application/octet-stream")
+	x.set("Content-Disposition", "attachment")
+	x.send(&content)
 	return nil
 }
 
-func (a *api) describeNode(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	if call.Caller.Role != access.Operator {
-		return refuse(http.StatusForbidden, "only an operator's token sees the node")
+func (a *api) describeNode(x *exchange) error {
+	if x.call.Caller.Role != access.Operator {
+		return errkind.Forbidden.Errorf("only an operator's token sees the node")
 	}
-	state, err := a.node.State(r.Context())
-	if err != nil {
-		return err
-	}
-	return reply(w, r, http.StatusOK, state)
+	return x.reply(a.node.State(x.r.Context()))
 }
 
-func callTool(w http.ResponseWriter, r *http.Request, call *access.Request) error {
-	message, err := readObject(r, mcptools.Decode) // and so no batch, which would be many requests for the price of one
+func callTool(x *exchange) error {
+	// This takes no batch, which would be many requests for the price of one.
+	message, err := readObject(x.r, mcptools.Decode)
 	if err != nil {
 		return err
 	}
-	response := &spooledResponse{header: w.Header(), status: http.StatusOK}
+	response := &spooledResponse{exchange: x}
 	defer response.body.Close()
-	message.Serve(response, r, call)
-	if response.err != nil {
-		return response.err
+	message.Serve(response, x.r, x.call)
+	if response.err == nil {
+		x.send(&response.body)
 	}
-	send(w, response.status, &response.body)
-	return nil
+	return response.err
 }

@@ -229,6 +229,36 @@ components:
       properties:
         status: { type: integer, description: "HTTP's, also within a stream" }
         message: { type: string }
+        code: { $ref: "#/components/schemas/Code" }
+        fix: { $ref: "#/components/schemas/Fix" }
+
+    Code:
+      type: string
+      description: The kind of a denial, refusal or kill, such as budget or one_program. docs/fixes.md lists them.
+
+    Fix:
+      type: object
+      description: What would permit something that was denied or refused. All of its edits and asks are needed together.
+      properties:
+        edits:
+          type: array
+          description: Changes to the config, with their values written in TOML
+          items:
+            type: object
+            required: [key]
+            properties:
+              key: { type: string, description: "Dotted, as limits.memory" }
+              value: { type: string }
+              add: { type: array, items: { type: string }, description: "The items that a list gains, in place of a value" }
+              have: { type: array, items: { type: string }, description: The items that an edit in place must repeat }
+        profile: { type: string, description: "The profile that takes the edits. Without one, they are to the node's own keys." }
+        selector: { type: string, description: The callers that the exception is for }
+        file: { type: string, description: The drop-in that is suggested for the exception }
+        in_place: { type: string, description: The file in which the key's own table can be edited instead }
+        asks: { type: array, items: { type: string }, description: What the request must add }
+        allow: { type: string, description: The destination with which `hardened allow` permits it for a running container }
+        never: { type: boolean, description: No config can permit it }
+        advice: { type: string, description: "Why nothing can permit it, or what to do instead" }
 
     Service:
       type: object
@@ -380,7 +410,10 @@ components:
         profile: { type: string }
         verdict: { $ref: "#/components/schemas/Verdict" }
         reason: { type: string }
-        hint: { type: string, description: The line of config that would have prevented this end }
+        cause: { $ref: "#/components/schemas/Code" }
+        fix: { $ref: "#/components/schemas/Fix" }
+        hint: { type: string, description: The fix in words }
+        signal: { type: integer, description: "The number of the one that ended it, if any did" }
         exit_code: { type: integer, nullable: true, description: "As a shell gives it: 128 more than the signal, if there was one" }
         risk: { $ref: "#/components/schemas/Risk" }
         indicators: { type: array, items: { $ref: "#/components/schemas/Indicator" } }
@@ -479,7 +512,10 @@ components:
         kind: { type: string, enum: [syscall, network, dns, exec, write, request, credential] }
         what: { type: string }
         count: { type: integer, format: int64 }
-        hint: { type: string }
+        code: { $ref: "#/components/schemas/Code" }
+        subject: { type: string, description: "The call, path, host or key that it is about" }
+        fix: { $ref: "#/components/schemas/Fix" }
+        hint: { type: string, description: The fix in words }
 
     Usage:
       type: object
@@ -554,7 +590,18 @@ components:
           properties:
             verdict: { $ref: "#/components/schemas/Verdict" }
             reason: { type: string }
-            hint: { type: string }
+            cause: { $ref: "#/components/schemas/Code" }
+            fix: { $ref: "#/components/schemas/Fix" }
+            hint: { type: string, description: The fix in words }
+            signal: { type: integer, description: "The number of the one that ended it, if any did" }
+            caller:
+              type: object
+              description: Who asked for the container, as its engine vouches
+              properties:
+                kind: { type: string, enum: [docker, compose, pod, sandbox] }
+                image: { type: string }
+                service: { type: string }
+                namespace: { type: string }
             exit_code: { type: integer, nullable: true }
             risk: { $ref: "#/components/schemas/Risk" }
             indicators: { type: array, items: { $ref: "#/components/schemas/Indicator" } }

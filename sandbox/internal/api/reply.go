@@ -1,32 +1,44 @@
 package api
 
 import (
-	"context"
 	"encoding/json"
+	"fmt"
 	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/spool"
 	"io"
 	"net/http"
-	"strconv"
 )
 
-// reply fails only before it has sent anything: once the status has gone, no error can be told.
-func reply(w http.ResponseWriter, r *http.Request, status int, value any) error {
+func (x *exchange) set(header, value string) { x.w.Header().Set(header, value) }
+
+// reply passes on the error of the call that made the value. It fails only before it has sent anything.
+func (x *exchange) reply(value any, err error) error {
+	if err != nil {
+		return err
+	}
 	result, _ := value.(sandbox.Result) // any other value is small
 	var body spool.Buffer
 	defer body.Close()
-	if err := encode(r.Context(), &body, value, access.OutputSize(result)); err != nil {
+	if err := x.encode(&body, value, access.OutputSize(result)); err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", jsonType)
-	send(w, status, &body)
+	x.set("Content-Type", jsonType)
+	x.send(&body)
 	return nil
 }
 
+// acknowledge is reply for a call that makes no value.
+func (x *exchange) acknowledge(err error) error {
+	if err == nil {
+		x.w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
 // encode moves a value of about that size out of memory, so that a slow reader keeps none of it there.
-func encode(ctx context.Context, to *spool.Buffer, value any, size int64) error {
-	release, err := spool.Reserve(ctx, size)
+func (x *exchange) encode(to *spool.Buffer, value any, size int64) error {
+	release, err := spool.Reserve(x.r.Context(), size)
 	if err != nil {
 		return err
 	}
@@ -35,21 +47,20 @@ func encode(ctx context.Context, to *spool.Buffer, value any, size int64) error 
 }
 
 // send states the length, so that a caller can tell an answer that was cut short.
-func send(w http.ResponseWriter, status int, body *spool.Buffer) {
-	w.Header().Set("Content-Length", strconv.FormatInt(body.Len(), 10))
-	w.WriteHeader(status)
-	_, _ = io.Copy(w, body)
+func (x *exchange) send(body *spool.Buffer) {
+	x.set("Content-Length", fmt.Sprint(body.Len()))
+	x.w.WriteHeader(x.status)
+	_, _ = io.Copy(x.w, body)
 }
 
 // spooledResponse takes a whole response without waiting for its reader.
 type spooledResponse struct {
-	header http.Header
-	status int
-	body   spool.Buffer
-	err    error
+	*exchange
+	body spool.Buffer
+	err  error
 }
 
-func (s *spooledResponse) Header() http.Header    { return s.header }
+func (s *spooledResponse) Header() http.Header    { return s.w.Header() }
 func (s *spooledResponse) WriteHeader(status int) { s.status = status }
 
 func (s *spooledResponse) Write(p []byte) (count int, _ error) {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
@@ -30,7 +29,7 @@ type output struct {
 	Stream sandbox.Stream `json:"stream"`
 	Text   string         `json:"text"`
 	// Base64 has the exact bytes, if they are not UTF-8.
-	Base64 string `json:"base64,omitempty"`
+	Base64 []byte `json:"base64,omitempty"`
 }
 
 // omitted counts the output at the end that a stream left out, because its reader was too far behind.
@@ -38,23 +37,12 @@ type omitted struct {
 	Bytes int `json:"bytes"`
 }
 
-// job is a run or an exec.
-type job func(sandbox.Progress) (sandbox.Result, error)
-
-// replyWithResult streams the work's progress too, if the caller accepts that.
-func replyWithResult(w http.ResponseWriter, r *http.Request, work job) error {
-	if strings.Contains(r.Header.Get("Accept"), streamType) {
-		return replyWithStream(w, r, work)
+// replyWithResult streams the progress of a run or an exec too, if the caller accepts that.
+func (x *exchange) replyWithResult(work func(sandbox.Progress) (sandbox.Result, error)) error {
+	if !strings.Contains(x.r.Header.Get("Accept"), streamType) {
+		return x.reply(work(sandbox.Progress{}))
 	}
-	result, err := work(sandbox.Progress{})
-	if err != nil {
-		return err
-	}
-	return reply(w, r, http.StatusOK, result)
-}
-
-func replyWithStream(w http.ResponseWriter, r *http.Request, work job) error {
-	s := &stream{w: w, unfinished: map[sandbox.Stream][]byte{}, wake: make(chan struct{}, 1)}
+	s := &stream{exchange: x, unfinished: map[sandbox.Stream][]byte{}, wake: make(chan struct{}, 1)}
 	defer s.close()
 	result, err := work(sandbox.Progress{
 		Stage:  func(stage sandbox.Stage) { s.add(event{Stage: &stage}) },
@@ -71,10 +59,10 @@ func replyWithStream(w http.ResponseWriter, r *http.Request, work job) error {
 		_ = json.NewEncoder(&s.last).Encode(event{Omitted: &s.omitted})
 	}
 	if err == nil {
-		err = encode(r.Context(), &s.last, event{Result: &result}, access.OutputSize(result))
+		err = x.encode(&s.last, event{Result: &result}, access.OutputSize(result))
 	}
 	if err != nil {
-		_ = json.NewEncoder(&s.last).Encode(event{Error: failureOf(r, err)})
+		_ = json.NewEncoder(&s.last).Encode(event{Error: x.failureOf(err)})
 	}
 	return nil
 }
@@ -82,7 +70,7 @@ func replyWithStream(w http.ResponseWriter, r *http.Request, work job) error {
 // stream never makes the work wait for the reader, since a program's budgets would run meanwhile.
 // It sends its status with its first event, so that an error before that can have its own.
 type stream struct {
-	w        http.ResponseWriter
+	*exchange
 	hasBegun bool
 	// unfinished has the first bytes of a character that a chunk ended in.
 	unfinished map[sandbox.Stream][]byte
@@ -99,14 +87,14 @@ type stream struct {
 func (s *stream) begin() {
 	if !s.hasBegun {
 		s.hasBegun = true
-		s.w.Header().Set("Content-Type", streamType)
-		s.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold the lines back
-		s.sender.Go(s.send)
+		s.set("Content-Type", streamType)
+		s.set("X-Accel-Buffering", "no") // or nginx would hold the lines back
+		s.sender.Go(s.forward)
 	}
 }
 
-// send need not report a failed write: that ends the request's context, and so the work.
-func (s *stream) send() {
+// forward need not report a failed write: that ends the request's context, and so the work.
+func (s *stream) forward() {
 	chunk := make([]byte, 32<<10)
 	for range s.wake {
 		if _, err := io.CopyBuffer(s.w, &s.backlog, chunk); err != nil {
@@ -145,7 +133,7 @@ func (s *stream) print(name sandbox.Stream, chunk []byte, isEnd bool) {
 	if whole > 0 {
 		piece := output{Stream: name, Text: string(text[:size])}
 		if size != whole { // each byte that was replaced has grown
-			piece.Base64 = base64.StdEncoding.EncodeToString(printed[:whole])
+			piece.Base64 = printed[:whole]
 		}
 		s.add(event{Output: &piece})
 	}

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	_ "hardened/internal/testutil/seeded"
 	"hardened/sandbox"
@@ -18,7 +17,7 @@ import (
 func streamOf(work func(sandbox.Progress) (sandbox.Result, error)) (events []event, err error) {
 	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil)
 	r.Header.Set("Accept", streamType)
-	err = replyWithResult(w, r, work)
+	err = (&exchange{w: w, r: r}).replyWithResult(work)
 	for line := range strings.Lines(w.Body.String()) {
 		events = append(events, event{})
 		if err := json.Unmarshal([]byte(line), &events[len(events)-1]); err != nil {
@@ -47,8 +46,7 @@ func TestStreamedTextAndBytesAreTheSameWhereverItIsCut(t *testing.T) {
 		got, exact := map[sandbox.Stream]string{}, map[sandbox.Stream]string{}
 		for _, e := range events[:len(events)-1] {
 			got[e.Output.Stream] += e.Output.Text
-			bytes, _ := base64.StdEncoding.DecodeString(e.Output.Base64)
-			exact[e.Output.Stream] += cmp.Or(string(bytes), e.Output.Text)
+			exact[e.Output.Stream] += cmp.Or(string(e.Output.Base64), e.Output.Text)
 		}
 		if exact[sandbox.Stdout] != printed || exact[sandbox.Stderr] != printed {
 			t.Fatalf("got the bytes %q, want %q on each", exact, printed)

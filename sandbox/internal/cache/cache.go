@@ -18,28 +18,27 @@ import (
 // Dir may be removed whenever no service is running. Only root may enter it, since images have setuid programs.
 const Dir = layout.RecordsDir + "-sandbox"
 
-// Folder returns the folder of a kind that a key stands for. If there is none, one caller on the node fills it while the others wait.
+// Folder returns the folder of a kind that a key stands for.
+// If there is none, one caller on the node fills it while the others wait.
 func Folder(ctx context.Context, kind, key string, fill func(dir string) error) (string, error) {
-	path := filepath.Join(Dir, kind, fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))))
+	parent := filepath.Join(Dir, kind)
+	path := filepath.Join(parent, fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return "", err
 	}
-	parent, err := os.Open(filepath.Dir(path))
+	locked, err := lock(ctx, parent)
 	if err != nil {
 		return "", err
 	}
-	defer parent.Close()
-	if err := lock(ctx, parent); err != nil {
-		return "", err
-	}
+	defer locked.Close()
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
 	// There is one name for all that is unfinished, so that what a killed filler left goes with the next.
-	part := filepath.Join(filepath.Dir(path), "part")
+	part := filepath.Join(parent, "part")
 	defer os.RemoveAll(part)
 	if err := errors.Join(os.RemoveAll(part), os.Mkdir(part, 0o700)); err != nil {
 		return "", err
@@ -51,14 +50,14 @@ func Folder(ctx context.Context, kind, key string, fill func(dir string) error) 
 }
 
 // lock polls, since nothing could interrupt a wait in the kernel.
-func lock(ctx context.Context, dir *os.File) error {
+func lock(ctx context.Context, dir string) (*os.File, error) {
 	for {
-		if err := linux.Flock(dir, unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
-			return err
+		if locked, err := linux.OpenLocked(dir, unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+			return locked, err
 		}
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}

@@ -21,7 +21,8 @@ func TestWithoutABuildThePageSaysHowToMakeOne(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := get(fstest.MapFS{"files/unbuilt.html": {Data: page}}, "/").Body.String(); !strings.Contains(got, "make web") {
+	got := get(fstest.MapFS{"files/unbuilt.html": {Data: page}}, "/").Body.String()
+	if !strings.Contains(got, "make web") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -29,7 +30,9 @@ func TestWithoutABuildThePageSaysHowToMakeOne(t *testing.T) {
 func TestEachPageHasANonceOfItsOwn(t *testing.T) {
 	built := fstest.MapFS{"files/built/index.html": {Data: []byte(noncePlaceholder)}}
 	first, second := get(built, "/"), get(built, "/")
-	if nonce := first.Body.String(); nonce == second.Body.String() || !strings.Contains(first.Header().Get("Content-Security-Policy"), "'nonce-"+nonce+"'") {
+	nonce := first.Body.String()
+	if nonce == second.Body.String() ||
+		!strings.Contains(first.Header().Get("Content-Security-Policy"), "'nonce-"+nonce+"'") {
 		t.Errorf("got the nonces %s and %s, and the headers %v", nonce, second.Body, first.Header())
 	}
 }

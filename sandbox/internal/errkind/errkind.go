@@ -5,23 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"hardened/policy"
+	"net/http"
 	"os/exec"
 )
 
-// Kind is a target for [errors.Is].
-type Kind string
+// Kind is a target for [errors.Is]. Its value is the status that an API answers with.
+type Kind int
 
-// The kinds. Package sandbox documents them.
+// The kinds that package sandbox exports, and documents.
 const (
-	Invalid   Kind = "invalid request"
-	Forbidden Kind = "forbidden"
-	NotFound  Kind = "not found"
-	Ended     Kind = "the sandbox has ended"
-	TooLarge  Kind = "too large"
-	Busy      Kind = "busy"
+	Invalid   Kind = http.StatusBadRequest
+	Forbidden Kind = http.StatusForbidden
+	NotFound  Kind = http.StatusNotFound
+	Ended     Kind = http.StatusConflict
+	TooLarge  Kind = http.StatusRequestEntityTooLarge
+	Busy      Kind = http.StatusTooManyRequests
 )
 
-func (k Kind) Error() string { return string(k) }
+func (k Kind) Error() string { return http.StatusText(int(k)) }
 
 // Errorf returns an error of the kind, which its text does not repeat.
 func (k Kind) Errorf(format string, args ...any) error {
@@ -33,7 +34,7 @@ type callerError struct {
 	kind Kind
 }
 
-func (e *callerError) Unwrap() []error { return []error{e.error, e.kind} }
+func (e *callerError) Unwrap() []error { return []error{e.kind, e.error} }
 
 // Classify gives a kind to those of policy's and the runtime's errors that the caller has caused.
 func Classify(err error) error {

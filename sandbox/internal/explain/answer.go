@@ -2,16 +2,20 @@ package explain
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"strconv"
 	"strings"
 	"unicode"
 )
 
-// Difference compares output with the expected answer, and explains the first line that differs. White space at the end of a line
-// or of the output does not count. With a tolerance above zero, lines are compared word by word, and numbers may differ
-// by that much, absolutely or relative to the expected one.
-func Difference(expected, actual string, tolerance float64) (explanation Explanation, differs bool) {
+// Difference compares output with the expected answer, and explains the first line that differs. White space at the
+// end of a line or of the output does not count. With a tolerance above zero, lines are compared word by word, and
+// numbers may differ by that much, absolutely or relative to the expected one.
+func Difference(expected, actual string, tolerance float64) Explanation {
+	wrong := func(advice, format string, args ...any) Explanation {
+		return Explanation{Kind: WrongAnswer, Summary: fmt.Sprintf(format, args...), Advice: advice}
+	}
 	expected, actual = trimEnd(expected), trimEnd(actual)
 	for number := 1; expected != "" || actual != ""; number++ {
 		want, restExpected, _ := strings.Cut(expected, "\n")
@@ -20,61 +24,51 @@ func Difference(expected, actual string, tolerance float64) (explanation Explana
 		switch {
 		case want == got || tolerance > 0 && isWithin(tolerance, want, got):
 			expected, actual = restExpected, restActual
-			continue
 		case actual == "" && number == 1:
-			explanation.Summary = fmt.Sprintf("Your program printed nothing. The first line should be %s.", excerpt(want, 0))
-			explanation.Advice = "Print the answer to standard output."
+			return wrong("Print the answer to standard output.",
+				"Your program printed nothing. The first line should be %q.", excerpt(want, 0))
 		case actual == "":
-			explanation.Summary = fmt.Sprintf("Your output ends too soon. Line %d should be %s.", number, excerpt(want, 0))
-			explanation.Advice = "Check that every case is answered, and that no loop stops one step early."
+			return wrong("Check that every case is answered, and that no loop stops one step early.",
+				"Your output ends too soon. Line %d should be %q.", number, excerpt(want, 0))
 		case expected == "":
-			explanation.Summary = fmt.Sprintf("Your output goes on after the answer. Line %d is %s.", number, excerpt(got, 0))
-			explanation.Advice = "Print nothing but the answer. Messages for debugging can go to standard error."
+			return wrong("Print nothing but the answer. Messages for debugging can go to standard error.",
+				"Your output goes on after the answer. Line %d is %q.", number, excerpt(got, 0))
 		default:
 			at := commonPrefix(want, got)
-			explanation.Summary = fmt.Sprintf("Line %d of your output is %s, but should be %s.", number, excerpt(got, at), excerpt(want, at))
-			explanation.Advice = adviseOnLine(want, got)
+			return wrong(adviseOnLine(want, got),
+				"Line %d of your output is %q, but should be %q.", number, excerpt(got, at), excerpt(want, at))
 		}
-		explanation.Kind = WrongAnswer
-		return explanation, true
 	}
-	return Explanation{Kind: Success, Summary: "Your output is the expected answer."}, false
+	return Explanation{Kind: Success, Summary: "Your output is the expected answer."}
 }
 
 func trimEnd(text string) string { return strings.TrimRightFunc(text, unicode.IsSpace) }
 
+// isWithin takes one word at a time, since a line may have millions.
 func isWithin(tolerance float64, want, got string) bool {
-	for {
-		var wantWord, gotWord string
-		wantWord, want = cutWord(want)
-		gotWord, got = cutWord(got)
-		if wantWord == "" || gotWord == "" {
-			return wantWord == gotWord
-		}
-		if wantWord != gotWord && !isNear(tolerance, wantWord, gotWord) {
+	next, stop := iter.Pull(strings.FieldsSeq(got))
+	defer stop()
+	for wanted := range strings.FieldsSeq(want) {
+		if word, _ := next(); word != wanted && !isNear(tolerance, wanted, word) {
 			return false
 		}
 	}
-}
-
-func cutWord(text string) (word, rest string) {
-	text = strings.TrimLeftFunc(text, unicode.IsSpace)
-	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
-		return text[:end], text[end:]
-	}
-	return text, ""
+	_, hasMore := next()
+	return !hasMore
 }
 
 func isNear(tolerance float64, want, got string) bool {
-	a, isNumber := decimal(want)
-	b, isNumberToo := decimal(got)
-	return isNumber && isNumberToo && math.Abs(a-b) <= tolerance*max(1, math.Abs(a))
+	a := decimal(want)
+	return math.Abs(a-decimal(got)) <= tolerance*max(1, math.Abs(a))
 }
 
-// decimal takes no "inf", "nan" or hexadecimal, which ParseFloat would.
-func decimal(word string) (float64, bool) {
+// decimal takes no "inf" or hexadecimal, which ParseFloat would. It gives NaN for them, which is near nothing.
+func decimal(word string) float64 {
 	number, err := strconv.ParseFloat(word, 64)
-	return number, err == nil && strings.Trim(word, "0123456789+-.eE") == ""
+	if err != nil || strings.Trim(word, "0123456789+-.eE") != "" {
+		return math.NaN()
+	}
+	return number
 }
 
 func adviseOnLine(want, got string) string {
@@ -99,7 +93,7 @@ func commonPrefix(a, b string) int {
 	return length
 }
 
-// excerpt quotes the part of a line around a byte.
+// excerpt returns the part of a line around a byte.
 func excerpt(line string, at int) string {
 	const reach = 40
 	start, end := max(at-reach, 0), min(at+reach, len(line))
@@ -113,5 +107,5 @@ func excerpt(line string, at int) string {
 	if end < len(line) {
 		part += "…"
 	}
-	return strconv.Quote(part)
+	return part
 }

@@ -6,13 +6,16 @@ import (
 )
 
 var (
-	gccMessage    = regexp.MustCompile(`^([^:]+):(\d+):(?:(\d+):)? (?:fatal )?(error|warning): (.+)`)
-	gccCause      = regexp.MustCompile(`^(?:In file included from |\s+from )?([^:]+):(\d+)(?::(\d+))?(?:[:,]$|:\s+required from here)`)
-	linkerMessage = regexp.MustCompile(`(?:([^: ]+):(\d+):(?:\(.*\):)? )?((?:undefined reference to|multiple definition of) [^;]+)`)
+	gccMessage = regexp.MustCompile(`^([^:]+):(\d+):(?:(\d+):)? (?:fatal )?(error|warning): (.+)`)
+	gccCause   = regexp.MustCompile(
+		`^(?:In file included from |\s+from )?([^:]+):(\d+)(?::(\d+))?(?:[:,]$|:\s+required from here)`)
+	linkerMessage = regexp.MustCompile(
+		`(?:([^: ]+):(\d+):(?:\(.*\):)? )?((?:undefined reference to|multiple definition of) [^;]+)`)
 
 	failedAssertion = regexp.MustCompile(`([^: ]+):(\d+): .*(Assertion .* failed)`)
 	thrown          = regexp.MustCompile(`terminate called after throwing an instance of '(.+)'`)
-	libcComplaint   = regexp.MustCompile(`\*\*\* .+ detected \*\*\*|(free|malloc|realloc|munmap_chunk)\(\): .+|double free or corruption.*|terminate called without.*`)
+	libcComplaint   = regexp.MustCompile(`\*\*\* .+ detected \*\*\*|(free|malloc|realloc|munmap_chunk)\(\): .+` +
+		`|double free or corruption.*|terminate called without.*`)
 )
 
 func gccProblems(source listing, printed output) (problems []problem) {
@@ -22,7 +25,8 @@ func gccProblems(source listing, printed output) (problems []problem) {
 		if m := gccMessage.FindStringSubmatch(line); m != nil {
 			p := problem{place: cause, message: m[5], isWarning: m[4] == "warning"}
 			if source.isNamed(m[1]) {
-				p.place, cause = place{number(m[2]), inCells(number(m[3]))}, place{}
+				p.place = place{number(m[2]), inCells(number(m[3]))}
+				cause = place{}
 			}
 			problems = append(problems, p)
 		} else if m := gccCause.FindStringSubmatch(line); m != nil && source.isNamed(m[1]) {
@@ -47,8 +51,8 @@ func cUncaught(source listing, stderr output) problem {
 			}
 			return problem{message: "uncaught " + m[1]}
 		}
-		if complaint := libcComplaint.FindString(stderr[i]); complaint != "" {
-			return problem{message: strings.Trim(complaint, "* ")}
+		if message := libcComplaint.FindString(stderr[i]); message != "" {
+			return problem{message: strings.Trim(message, "* ")}
 		}
 	}
 	return problem{}

@@ -12,11 +12,13 @@ const maxDiagnostics = 20
 func Compilation(source Source, report record.Report, output string) Explanation {
 	if stop, ok := explainStop("The compiler", report); ok {
 		if stop.Kind != SandboxFailure {
-			stop.Advice = "Look for a huge initialised array, a macro or template that expands without end, or an include of something that is no header."
+			stop.Advice = "Look for a huge initialised array, a macro or template that expands without end, " +
+				"or an include of something that is no header."
 		}
 		return stop
 	}
-	listing, printed := newListing(source), splitLines(output[:min(len(output), maxRead)])
+	listing := newListing(source)
+	printed := splitLines(output[:min(len(output), maxRead)])
 	problems := languageNamed(source.Language).compilerProblems(listing, printed)
 	errors := slices.DeleteFunc(slices.Clone(problems), func(p problem) bool { return p.isWarning })
 	explanation := Explanation{Kind: Success, Summary: "Your program compiled."}
@@ -25,9 +27,10 @@ func Compilation(source Source, report record.Report, output string) Explanation
 		if len(errors) > 0 {
 			first = errors[max(slices.IndexFunc(errors, func(p problem) bool { return p.line > 0 }), 0)]
 		}
-		explanation = listing.explain(CompileError, "Your program does not compile", first, compilerAdvice.on(first.message))
+		advice := compilerAdvice.on(first.message)
+		explanation = listing.explain(CompileError, "Your program does not compile", first, advice)
 		if len(errors) > 1 {
-			explanation.Advice = join(explanation.Advice, "Fix the first error first: the others often follow from it.")
+			explanation.Advice = join(advice, "Fix the first error first: the others often follow from it.")
 		}
 	}
 	warnings := slices.DeleteFunc(problems, func(p problem) bool { return !p.isWarning })

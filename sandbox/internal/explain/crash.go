@@ -53,7 +53,8 @@ func CutCrash(stderr string) (string, *Crash) {
 	}
 	crash := &Crash{signal: syscall.Signal(numbers[0] & 0x7f), address: numbers[1]}
 	if len(numbers) > 2 {
-		crash.isStackOverflow, crash.frames = numbers[2] == 1, numbers[3:]
+		crash.isStackOverflow = numbers[2] == 1
+		crash.frames = numbers[3:]
 	}
 	return stderr[:start] + rest[len(line):], crash
 }

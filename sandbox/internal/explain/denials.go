@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
+	"hardened/policy"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,30 +13,31 @@ import (
 
 const maxDenials = 3
 
-var violationAdvice = adviceTable{
-	advise(`internet socket`, "Programs here have no network. Read from standard input, and print to standard output."),
-	advise(`another process`, "A submission must be one process. Take out calls such as fork, system and subprocess. Threads are allowed."),
-	advise(`another program`, "A submission cannot run other programs. Do that work in your own code."),
-	advise(`on_write`, "Programs here may write no files. Print your results instead."),
+var violationAdvice = map[policy.Code]string{
+	codes.OneProgram: "A submission is one program, with no network. " +
+		"Take out calls such as fork, exec, system, subprocess and socket. Threads are allowed.",
+	codes.Write: "Programs here may write no files. Print your results instead.",
 }
 
 func explainViolation(subject string, report record.Report) Explanation {
-	// What follows the semicolon names a key of the config, which is for the operator.
-	deed, _, _ := strings.Cut(report.Reason, "; ")
+	const otherAdvice = "An ordinary program has no need of this. Take out the code that does it."
 	return Explanation{
 		Kind:    Denied,
-		Summary: sentence(subject + " was stopped for something that the sandbox forbids: it " + tidy(deed)),
-		Advice:  cmp.Or(violationAdvice.on(report.Reason), "An ordinary program has no need of this. Take out the code that does it."),
+		Summary: sentence(subject + " was stopped for something that the sandbox forbids: it " + tidy(report.Reason)),
+		Advice:  cmp.Or(violationAdvice[report.Cause], otherAdvice),
 	}
 }
 
-// refusal is how the languages word the errors that a denial gives.
-var refusal = regexp.MustCompile(`(?i)not permitted|permission denied|read-only file system|unreachable|name resolution|UnknownHost|EAI_AGAIN|EPERM|EACCES`)
+// complaint is how the languages word the errors that a denial gives.
+var complaint = regexp.MustCompile(`(?i)not permitted|permission denied|read-only file system|unreachable` +
+	`|name resolution|UnknownHost|EAI_AGAIN|EPERM|EACCES`)
 
-// blameDenials puts a failure down to a denial only if the program complained of one. A cache that could not be written is also denied.
+// blameDenials puts a failure down to a denial only if the program complained of one.
+// A cache that could not be written is also denied.
 func blameDenials(explanation Explanation, denials []record.Denial, stderr output) Explanation {
-	if len(denials) > 0 && slices.ContainsFunc(stderr, refusal.MatchString) {
-		explanation.Kind, explanation.Advice = Denied, "It needs something that programs here may not have."
+	if len(denials) > 0 && slices.ContainsFunc(stderr, complaint.MatchString) {
+		explanation.Kind = Denied
+		explanation.Advice = "It needs something that programs here may not have."
 	}
 	explanation.Advice = join(explanation.Advice, listDenials(denials))
 	return explanation
@@ -54,7 +57,7 @@ func listDenials(denials []record.Denial) string {
 	}
 	var listed []string
 	for _, denial := range denials[:min(len(denials), maxDenials)] {
-		listed = append(listed, fmt.Sprintf("%s (%s)", cmp.Or(denialWords[denial.Kind], "a request"), tidy(denial.What)))
+		listed = append(listed, cmp.Or(denialWords[denial.Kind], "a request")+" ("+tidy(denial.What)+")")
 	}
 	if more := len(denials) - maxDenials; more > 0 {
 		listed = append(listed, fmt.Sprintf("and %d more", more))

@@ -12,22 +12,22 @@ func Execution(run Run) Explanation {
 		return stop
 	}
 	if IsSuccess(run.Report) {
-		return Explanation{Kind: Success, Summary: "Your program ran to its end.", Advice: listDenials(run.Report.Denials)}
+		const summary = "Your program ran to its end."
+		return Explanation{Kind: Success, Summary: summary, Advice: listDenials(run.Report.Denials)}
 	}
-	listing, stderr := newListing(run.Source), splitLines(run.Stderr[max(len(run.Stderr)-maxRead, 0):])
+	listing := newListing(run.Source)
+	stderr := splitLines(run.Stderr[max(len(run.Stderr)-maxRead, 0):])
 	uncaught := languageNamed(run.Source.Language).uncaught(listing, stderr)
 	if uncaught.line == 0 && run.Crash != nil {
 		uncaught.place = run.Crash.locate(run.Binary, listing)
 	}
-	var explanation Explanation
-	switch crash := run.crash(); {
-	case uncaught.message != "":
+	explanation := explainExit(run.Report)
+	if uncaught.message != "" {
 		explanation = listing.explain(Exception, "Your program stopped", uncaught, runtimeAdvice.on(uncaught.message))
-	case crash != nil:
+	} else if crash := run.crash(); crash != nil {
 		cause, advice := crash.describe()
-		explanation = listing.explain(Signal, "Your program crashed", problem{place: uncaught.place, message: cause}, advice)
-	default:
-		explanation = explainExit(run.Report)
+		uncaught.message = cause
+		explanation = listing.explain(Signal, "Your program crashed", uncaught, advice)
 	}
 	return blameDenials(explanation, run.Report.Denials, stderr)
 }
@@ -39,8 +39,8 @@ func IsSuccess(report record.Report) bool {
 
 // crash prefers the handler's word: a container's first process cannot signal itself, so its abort ends as a fault.
 func (r Run) crash() *Crash {
-	if code := r.Report.ExitCode; r.Crash == nil && r.Report.Verdict == record.Signaled && code != nil {
-		return &Crash{signal: syscall.Signal(*code - 128), address: unknownAddress}
+	if r.Crash == nil && r.Report.Signal != 0 {
+		return &Crash{signal: syscall.Signal(r.Report.Signal), address: unknownAddress}
 	}
 	return r.Crash
 }
@@ -52,6 +52,6 @@ func explainExit(report record.Report) Explanation {
 	return Explanation{
 		Kind:    ExitCode,
 		Summary: fmt.Sprintf("Your program exited with code %d.", *report.ExitCode),
-		Advice:  "Any code but 0 means a failure. See what it printed to standard error, and what it returns or passes to exit.",
+		Advice:  "Any code but 0 means a failure. See its standard error, and what it returns or passes to exit.",
 	}
 }

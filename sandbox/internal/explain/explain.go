@@ -58,7 +58,8 @@ type Diagnostic struct {
 
 // Source is a submitted file.
 type Source struct {
-	// Language is "c", "cpp", "java", "python", "javascript", "go" or "shell". Any other gets what needs no knowledge of it.
+	// Language is "c", "cpp", "java", "python", "javascript", "go" or "shell".
+	// Any other gets what needs no knowledge of it.
 	Language string
 	// Name is the file's name in the sandbox, as "main.cpp". Its folder does not matter.
 	Name string

@@ -3,7 +3,9 @@ package explain
 import (
 	"errors"
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	"hardened/internal/llm"
+	"hardened/internal/node/budget"
 	"hardened/internal/testutil/modeltest"
 	"hardened/policy"
 	"reflect"
@@ -12,36 +14,55 @@ import (
 )
 
 func TestEndsThatTheSandboxBringsAbout(t *testing.T) {
-	limits := &policy.Limits{Memory: 256 << 20, Budgets: policy.Budgets{CPUMS: 1500, WallMS: 10_000, Output: 16 << 20, DiskWrite: 5 << 30}}
+	limits := &policy.Limits{
+		Memory:  256 << 20,
+		Budgets: policy.Budgets{CPUMS: 1500, WallMS: 10_000, Output: 16 << 20, DiskWrite: 5 << 30},
+	}
+	ended := func(verdict record.Verdict, cause policy.Code, cpuMS int64) record.Report {
+		usage := record.Usage{WallMS: 10_000, CPUMS: cpuMS}
+		return record.Report{Verdict: verdict, Cause: cause, Reason: "did a thing", Limits: limits, Usage: usage}
+	}
 	for _, test := range []struct {
 		report          record.Report
 		kind            Kind
 		summary, advice string
 	}{
-		{record.Report{Verdict: record.CPUExceeded, Limits: limits}, BudgetSpent, "its 1.5 s of CPU time.", "loop"},
-		{record.Report{Verdict: record.CPUExceeded}, BudgetSpent, "its CPU time.", "loop"},
-		{record.Report{Verdict: record.Timeout, Limits: limits, Usage: record.Usage{WallMS: 10_000, CPUMS: 3}}, BudgetSpent, "10 s of running time", "waiting"},
-		{record.Report{Verdict: record.Timeout, Limits: limits, Usage: record.Usage{WallMS: 10_000, CPUMS: 9000}}, BudgetSpent, "10 s of running time", "loop"},
-		{record.Report{Verdict: record.MemoryExceeded, Limits: limits}, BudgetSpent, "256 MiB of memory", "recursion"},
-		{record.Report{Verdict: record.OutputExceeded, Limits: limits, ExitCode: new(0)}, BudgetSpent, "16 MiB of output", "prints"},
-		{record.Report{Verdict: record.DiskExceeded, Limits: limits}, BudgetSpent, "5 GiB of writes", "file"},
-		{record.Report{Verdict: record.PolicyViolation, Reason: "opened an internet socket; require.one_program forbids that"}, Denied, "it opened an internet socket.", "no network"},
-		{record.Report{Verdict: record.PolicyViolation, Reason: "tried to start another process; require.one_program forbids that"}, Denied, "another process.", "Threads"},
-		{record.Report{Verdict: record.PolicyViolation, Reason: "called iopl, a system call that only an escape attempt needs"}, Denied, "called iopl", "no need"},
-		{record.Report{Verdict: record.MonitorLost, Reason: "the monitor was stopped"}, SandboxFailure, "monitor was stopped", "Try again"},
+		{ended(record.CPUExceeded, codes.Budget, 0), BudgetSpent, "its 1.5 s of CPU time.", "loop"},
+		{ended(record.Timeout, codes.Budget, 3), BudgetSpent, "10 s of running time", "waiting"},
+		{ended(record.Timeout, codes.Budget, 9000), BudgetSpent, "10 s of running time", "loop"},
+		{ended(record.Timeout, "", 3), BudgetSpent, "was stopped: did a thing.", "waiting"}, // a command's own limit
+		{ended(record.MemoryExceeded, codes.Memory, 0), BudgetSpent, "256 MiB of memory", "recursion"},
+		{ended(record.OutputExceeded, codes.Budget, 0), BudgetSpent, "16 MiB of output", "prints"},
+		{ended(record.DiskExceeded, codes.Budget, 0), BudgetSpent, "5 GiB of writes", "file"},
+		{ended(record.PolicyViolation, codes.OneProgram, 0), Denied, "it did a thing.", "Threads"},
+		{ended(record.PolicyViolation, codes.Write, 0), Denied, "it did a thing.", "write no files"},
+		{ended(record.PolicyViolation, codes.FatalSyscall, 0), Denied, "it did a thing.", "no need"},
+		{ended(record.MonitorLost, "", 0), SandboxFailure, "did a thing", "Try again"},
 	} {
 		// What the program printed changes nothing.
-		got := Execution(Run{Source: Source{Language: "shell", Name: "main.sh"}, Report: test.report, Stderr: "main.sh: 1: a: not found\n"})
+		source := Source{Language: "shell", Name: "main.sh"}
+		got := Execution(Run{Source: source, Report: test.report, Stderr: "main.sh: 1: a: not found\n"})
 		sample{kind: test.kind, summary: test.summary, advice: test.advice}.check(t, got)
 	}
 	got := Compilation(Source{Language: "cpp"}, record.Report{Verdict: record.MemoryExceeded}, "")
 	sample{kind: BudgetSpent, summary: "The compiler", advice: "template"}.check(t, got)
 }
 
+func TestEachBudgetThatKillsIsExplained(t *testing.T) {
+	for _, b := range budget.All {
+		if b.Verdict != "" {
+			got := Execution(Run{Report: record.Report{Verdict: b.Verdict, Cause: codes.Budget}})
+			sample{kind: BudgetSpent, summary: b.Noun, advice: "Look for"}.check(t, got)
+		}
+	}
+}
+
 func TestADenialIsBlamedOnlyIfTheProgramComplainedOfOne(t *testing.T) {
 	run := Run{
 		Source: Source{Language: "shell", Name: "main.sh", Text: "echo >/a\n"},
-		Report: record.Report{Verdict: record.Exited, ExitCode: new(2), Denials: []record.Denial{{Kind: record.WriteDenial, What: "/a"}}},
+		Report: record.Report{
+			Verdict: record.Exited, ExitCode: new(2), Denials: []record.Denial{{Kind: record.WriteDenial, What: "/a"}},
+		},
 	}
 	sample{kind: ExitCode, advice: "denied it a write (/a)"}.check(t, Execution(run))
 	run.Stderr = "main.sh: 1: cannot create /a: Read-only file system\n"
@@ -51,10 +72,13 @@ func TestADenialIsBlamedOnlyIfTheProgramComplainedOfOne(t *testing.T) {
 }
 
 func TestAnUnknownLanguageGetsWhatCanBeRead(t *testing.T) {
-	source, failed := Source{Language: "pascal", Name: "/box/main.pas", Text: "begin\n  a\n"}, record.Report{Verdict: record.Exited, ExitCode: new(1)}
-	sample{kind: CompileError, at: "2:3", summary: "unknown a"}.check(t, Compilation(source, failed, "Compiling\nmain.pas:2:3: unknown a\n"))
+	source := Source{Language: "pascal", Name: "/box/main.pas", Text: "begin\n  a\n"}
+	failed := record.Report{Verdict: record.Exited, ExitCode: new(1)}
+	placed := Compilation(source, failed, "Compiling\nmain.pas:2:3: unknown a\n")
+	sample{kind: CompileError, at: "2:3", summary: "unknown a"}.check(t, placed)
 	sample{kind: CompileError, summary: "it went wrong"}.check(t, Compilation(source, failed, "it went wrong\n"))
-	if got := Compilation(source, failed, strings.Repeat("main.pas:1: a\nmain.pas:2: b\n", 1000)); len(got.Diagnostics) != maxDiagnostics {
+	got := Compilation(source, failed, strings.Repeat("main.pas:1: a\nmain.pas:2: b\n", 1000))
+	if len(got.Diagnostics) != maxDiagnostics {
 		t.Errorf("got %d diagnostics", len(got.Diagnostics))
 	}
 }
@@ -83,13 +107,14 @@ func TestDifference(t *testing.T) {
 		{"1 2", "1 2 3", 1e-6, "Line 1", ""},
 		{long + "a" + long, long + "b" + long, 0, `is "…` + long[:40] + "b", ""},
 	} {
-		got, differs := Difference(test.expected, test.actual, test.tolerance)
+		got := Difference(test.expected, test.actual, test.tolerance)
 		want := sample{kind: WrongAnswer, summary: test.summary, advice: test.advice}
 		if test.summary == "" {
 			want.kind = Success
 		}
-		if want.check(t, got); differs != (want.kind == WrongAnswer) || len(got.Summary) > maxText {
-			t.Errorf("%.20q against %.20q: got %v, %+v", test.actual, test.expected, differs, got)
+		want.check(t, got)
+		if len(got.Summary) > maxText {
+			t.Errorf("%.20q against %.20q: got %+v", test.actual, test.expected, got)
 		}
 	}
 }
@@ -98,19 +123,24 @@ func TestATutorOnlyAddsANote(t *testing.T) {
 	source := Source{Language: "python", Text: "print(1 // 0)"}
 	before := Explanation{Kind: Exception, Summary: "It divided by zero.", Diagnostics: []Diagnostic{{Line: 1}}}
 	server := modeltest.New(t,
-		modeltest.Text(`{"note": "It is correct.", "kind": "success"}`), modeltest.Text(`{"note": "Look at\nthe\u001b zero."}`))
-	if got, err := before.WithTutorNote(t.Context(), server.Client(), source); !errors.Is(err, llm.ErrMalformed) || !reflect.DeepEqual(got, before) {
+		modeltest.Text(`{"note": "It is correct.", "kind": "success"}`),
+		modeltest.Text(`{"note": "Look at\nthe\u001b zero."}`))
+	got, err := before.WithTutorNote(t.Context(), server.Client(), source)
+	if !errors.Is(err, llm.ErrMalformed) || !reflect.DeepEqual(got, before) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	want := before
 	want.TutorNote = `Look at the\x1b zero.`
-	if got, err := before.WithTutorNote(t.Context(), server.Client(), source); err != nil || !reflect.DeepEqual(got, want) {
+	got, err = before.WithTutorNote(t.Context(), server.Client(), source)
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if sent := server.Requests()[1].Messages[1].Content; !strings.Contains(sent, source.Text) || !strings.Contains(sent, before.Summary) {
+	sent := server.Requests()[1].Messages[1].Content
+	if !strings.Contains(sent, source.Text) || !strings.Contains(sent, before.Summary) {
 		t.Errorf("sent %s", sent)
 	}
-	if got, err := (Explanation{Kind: Success}).WithTutorNote(t.Context(), modeltest.New(t).Client(), source); err != nil || got.TutorNote != "" {
+	got, err = Explanation{Kind: Success}.WithTutorNote(t.Context(), modeltest.New(t).Client(), source)
+	if err != nil || got.TutorNote != "" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

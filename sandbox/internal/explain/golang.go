@@ -2,6 +2,7 @@ package explain
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -24,9 +25,9 @@ func goProblems(source listing, printed output) (problems []problem) {
 }
 
 func goUncaught(source listing, stderr output) problem {
-	i := stderr.last(goPanic.MatchString)
-	if i < 0 || stderr[i:].last(goFrame.MatchString) < 0 {
+	i, m := stderr.last(goPanic)
+	if m == nil || !slices.ContainsFunc(stderr[i:], goFrame.MatchString) {
 		return problem{}
 	}
-	return problem{place: source.firstFrame(stderr[i:], goFrame), message: goPanic.FindStringSubmatch(stderr[i])[1]}
+	return problem{place: source.firstFrame(stderr[i:], goFrame), message: m[1]}
 }

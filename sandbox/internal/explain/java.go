@@ -1,15 +1,14 @@
 package explain
 
-import (
-	"regexp"
-	"strings"
-)
+import "regexp"
 
 var (
 	javacMessage  = regexp.MustCompile(`^([^:]+):(\d+): (error|warning): (.+)`)
 	javacSymbol   = regexp.MustCompile(`^\s+symbol:\s+(.+)`)
 	javaException = regexp.MustCompile(`(?:Exception in thread ".*?" |^Caused by: )(?:java\.\w+\.)?(.+)`)
 	javaFrame     = regexp.MustCompile(`^\tat .*\(([^:()]+):(\d+)\)`)
+	// javaNoMain is the launcher's own complaint.
+	javaNoMain = regexp.MustCompile(`^Error: (.*?(?i:main).*?)(?:, please|$)`)
 )
 
 func javacProblems(source listing, printed output) (problems []problem) {
@@ -30,12 +29,11 @@ func javacProblems(source listing, printed output) (problems []problem) {
 
 // javaUncaught gives the deepest cause, which Java prints last.
 func javaUncaught(source listing, stderr output) problem {
-	if i := stderr.last(javaException.MatchString); i >= 0 {
-		return problem{place: source.firstFrame(stderr[i:], javaFrame), message: javaException.FindStringSubmatch(stderr[i])[1]}
+	if i, m := stderr.last(javaException); m != nil {
+		return problem{place: source.firstFrame(stderr[i:], javaFrame), message: m[1]}
 	}
-	if message, isLaunchers := strings.CutPrefix(stderr.get(0), "Error: "); isLaunchers && strings.Contains(strings.ToLower(message), "main") {
-		message, _, _ = strings.Cut(message, ", please")
-		return problem{message: message}
+	if m := javaNoMain.FindStringSubmatch(stderr.get(0)); m != nil {
+		return problem{message: m[1]}
 	}
 	return problem{}
 }

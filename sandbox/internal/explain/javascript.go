@@ -2,6 +2,7 @@ package explain
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,11 +18,12 @@ func nodeProblems(source listing, printed output) []problem {
 }
 
 func nodeUncaught(source listing, stderr output) problem {
-	if stderr.last(nodeFatal.MatchString) >= 0 {
+	if slices.ContainsFunc(stderr, nodeFatal.MatchString) {
 		return problem{message: "JavaScript heap out of memory"}
 	}
 	for i := len(stderr) - 4; i >= 0; i-- {
-		m, caret := nodeHeading.FindStringSubmatch(stderr[i]), stderr[i+2]
+		m := nodeHeading.FindStringSubmatch(stderr[i])
+		caret := stderr[i+2]
 		if m == nil || indentation(stderr[i]) > 0 || strings.Trim(caret, " \t^") != "" {
 			continue
 		}

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"hardened/internal/plaintext"
 	"path"
 	"regexp"
 	"strconv"
@@ -16,8 +15,7 @@ type listing struct {
 }
 
 func newListing(source Source) listing {
-	text := string(plaintext.Decode([]byte(source.Text)))
-	return listing{name: path.Base(source.Name), lines: splitLines(strings.TrimSuffix(text, "\n"))}
+	return listing{name: path.Base(source.Name), lines: splitLines(strings.TrimSuffix(source.Text, "\n"))}
 }
 
 func (l listing) isNamed(file string) bool { return file != "" && path.Base(file) == l.name }
@@ -71,7 +69,7 @@ func (l listing) diagnose(p problem, advice string) Diagnostic {
 	return diagnostic
 }
 
-// explain makes one problem the whole story.
+// explain puts everything down to one problem.
 func (l listing) explain(kind Kind, opening string, p problem, advice string) Explanation {
 	if p.line == 0 {
 		return Explanation{Kind: kind, Summary: sentence(opening + ": " + tidy(p.message)), Advice: advice}

@@ -10,12 +10,8 @@ import (
 const maxSearch = 2 * time.Second
 
 // locate finds the innermost frame that is in the source. It gives up, with no place, on a binary that is at all odd.
-func (c *Crash) locate(binary []byte, source listing) (found place) {
-	defer func() {
-		if recover() != nil { // debug/elf and debug/dwarf may panic on bad input
-			found = place{}
-		}
-	}()
+func (c *Crash) locate(binary []byte, source listing) place {
+	defer func() { _ = recover() }() // debug/elf and debug/dwarf may panic on bad input
 	program, ok := readProgram(binary)
 	if !ok {
 		return place{}
@@ -25,8 +21,10 @@ func (c *Crash) locate(binary []byte, source listing) (found place) {
 		search.addresses = append(search.addresses, program.base+offset)
 	}
 	search.run(time.Now().Add(maxSearch))
-	if i := slices.IndexFunc(search.places, func(p place) bool { return p.line > 0 }); i >= 0 {
-		return search.places[i]
+	for _, found := range search.places {
+		if found.line > 0 {
+			return found
+		}
 	}
 	return place{}
 }
@@ -57,7 +55,8 @@ func (s *lineSearch) run(deadline time.Time) {
 }
 
 func (s *lineSearch) readLines(unit *dwarf.Entry) {
-	s.files, s.isExact = nil, make([]bool, len(s.addresses))
+	s.files = nil
+	s.isExact = make([]bool, len(s.addresses))
 	rows := s.lineReader(unit)
 	if rows == nil {
 		return
@@ -73,7 +72,8 @@ func (s *lineSearch) readLines(unit *dwarf.Entry) {
 		}
 		for i, address := range s.addresses {
 			if previous.Address <= address && address < row.Address {
-				s.places[i], s.isExact[i] = place{line: line}, true
+				s.places[i] = place{line: line}
+				s.isExact[i] = true
 			}
 		}
 	}
@@ -89,7 +89,8 @@ func (s *lineSearch) readInlinedCall(call *dwarf.Entry) {
 	}
 	spans, _ := s.Ranges(call) // with none, it matches nothing
 	for i, address := range s.addresses {
-		if !s.isExact[i] && slices.ContainsFunc(spans, func(span [2]uint64) bool { return span[0] <= address && address < span[1] }) {
+		holds := func(span [2]uint64) bool { return span[0] <= address && address < span[1] }
+		if !s.isExact[i] && slices.ContainsFunc(spans, holds) {
 			s.places[i] = place{line: int(line)}
 		}
 	}

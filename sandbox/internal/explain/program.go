@@ -31,7 +31,7 @@ type program struct {
 
 // readProgram, like all in this file, panics on an offset that is out of range.
 func readProgram(image []byte) (program, bool) {
-	if !hasModestSections(image) {
+	if !hasSmallSections(image) {
 		return program{}, false
 	}
 	file, err := elf.NewFile(bytes.NewReader(image))
@@ -44,8 +44,11 @@ func readProgram(image []byte) (program, bool) {
 		}
 		return nil
 	}
-	info, lines, paths := section("info", 4*maxSectionSize), section("line", maxSectionSize), section("line_str", maxNamesSize)
-	if !hasFewUnits(info) || slices.ContainsFunc(bytes.Split(paths, []byte{0}), func(path []byte) bool { return len(path) > maxPath }) {
+	info := section("info", 4*maxSectionSize)
+	lines := section("line", maxSectionSize)
+	paths := section("line_str", maxNamesSize)
+	isLong := func(path []byte) bool { return len(path) > maxPath }
+	if !hasFewUnits(info) || slices.ContainsFunc(bytes.Split(paths, []byte{0}), isLong) {
 		return program{}, false
 	}
 	// No name is needed, and a long one would be copied for each mention.
@@ -63,17 +66,19 @@ func readProgram(image []byte) (program, bool) {
 	return program{Data: data, base: file.Progs[first].Vaddr, lineTables: lines}, true
 }
 
-// hasModestSections checks what elf.NewFile reads at once: the table of sections, and their names.
-func hasModestSections(image []byte) bool {
+// hasSmallSections checks what elf.NewFile reads at once: the table of sections, and their names.
+func hasSmallSections(image []byte) bool {
+	const magic = elf.ELFMAG + "\x02\x01" // 64 bits, little-endian
 	var header elf.Header64
 	if _, err := binary.Decode(image, littleEndian, &header); err != nil {
 		return false
 	}
 	var names elf.Section64
-	if _, err := binary.Decode(image[header.Shoff+uint64(header.Shstrndx)*uint64(header.Shentsize):], littleEndian, &names); err != nil {
+	namesAt := header.Shoff + uint64(header.Shstrndx)*uint64(header.Shentsize)
+	if _, err := binary.Decode(image[namesAt:], littleEndian, &names); err != nil {
 		return false
 	}
-	return elf.Class(header.Ident[elf.EI_CLASS]) == elf.ELFCLASS64 && elf.Data(header.Ident[elf.EI_DATA]) == elf.ELFDATA2LSB &&
+	return bytes.HasPrefix(image, []byte(magic)) &&
 		header.Shstrndx < header.Shnum && header.Shnum <= maxSections && header.Phnum <= maxSections &&
 		elf.SectionFlag(names.Flags)&elf.SHF_COMPRESSED == 0 && names.Size <= maxNamesSize
 }
@@ -85,7 +90,7 @@ func hasFewUnits(info []byte) bool {
 	return len(info) == 0
 }
 
-// lineReader returns nil for a unit whose table of lines is missing or immodest.
+// lineReader returns nil for a unit whose table of lines is missing or too large.
 func (p program) lineReader(unit *dwarf.Entry) *dwarf.LineReader {
 	offset, ok := unit.Val(dwarf.AttrStmtList).(int64)
 	if !ok || !hasFewFiles(p.lineTables[offset:]) {
@@ -102,7 +107,8 @@ func hasFewFiles(table []byte) bool {
 		// onlyPaths is a format of one field: DW_LNCT_path, as four bytes of DW_FORM_line_strp.
 		onlyPaths = "\x01\x01\x1f"
 	)
-	if littleEndian.Uint32(table) > maxSectionSize || littleEndian.Uint16(table[versionAt:]) != 5 || table[opcodeBaseAt] == 0 {
+	if littleEndian.Uint32(table) > maxSectionSize || littleEndian.Uint16(table[versionAt:]) != 5 ||
+		table[opcodeBaseAt] == 0 {
 		return false
 	}
 	rest, ok := bytes.CutPrefix(table[opcodeBaseAt:][table[opcodeBaseAt]:], []byte(onlyPaths))

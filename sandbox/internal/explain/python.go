@@ -9,8 +9,7 @@ var (
 )
 
 func pythonProblems(source listing, printed output) []problem {
-	if i := printed.last(pythonApology.MatchString); i >= 0 {
-		m := pythonApology.FindStringSubmatch(printed[i])
+	if _, m := printed.last(pythonApology); m != nil {
 		return []problem{{place: source.lineIn(m[2], m[3]), message: m[1]}}
 	}
 	return ifFound(pythonUncaught(source, printed))
@@ -18,8 +17,8 @@ func pythonProblems(source listing, printed output) []problem {
 
 // pythonUncaught reads the last traceback from its innermost frame, which comes last.
 func pythonUncaught(source listing, stderr output) problem {
-	innermost := stderr.last(pythonFrame.MatchString)
-	if innermost < 0 {
+	innermost, m := stderr.last(pythonFrame)
+	if m == nil {
 		return problem{}
 	}
 	p := problem{message: stderr[innermost:].firstUnindented()}

@@ -6,7 +6,7 @@ import (
 )
 
 // shellMessage is dash's form, or with "line" bash's.
-var shellMessage = regexp.MustCompile(`^([^:]+): (?:line )?(\d+): ([^` + "`" + `].*)`)
+var shellMessage = regexp.MustCompile("^([^:]+): (?:line )?([0-9]+): ([^`].*)")
 
 func shellProblems(source listing, printed output) (problems []problem) {
 	for _, line := range printed {

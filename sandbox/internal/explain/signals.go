@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"syscall"
 
@@ -15,29 +14,48 @@ const (
 	nullPage = 64 << 10
 )
 
-var signalWords = map[syscall.Signal]struct{ cause, advice string }{
-	syscall.SIGSEGV: {"it used memory that is not its own", "Look for an index outside its array, a pointer that is null, unset or freed, or a recursion that never ends."},
-	syscall.SIGBUS:  {"it used memory that is not there", "Look for a pointer that was never set, or an index far outside its array."},
-	syscall.SIGFPE:  {"it divided an integer by zero, or a division overflowed", "Check the right side of each / and %."},
-	syscall.SIGABRT: {"it aborted itself", "Look for a call of abort, or a failed check in a library. Standard error may say which."},
-	syscall.SIGILL:  {"it reached code that must never run", trapAdvice},
-	syscall.SIGTRAP: {"it reached code that must never run", trapAdvice},
-	syscall.SIGPIPE: {"it wrote to a pipe that nobody was reading", "Check that the other end stays open for as long as you write."},
-	syscall.SIGXFSZ: {"it wrote a file that is too large", "Look for a loop that writes and never ends."},
+type signalWords struct{ cause, advice string }
+
+var trap = signalWords{
+	"it reached code that must never run",
+	"Look for a function that ends without returning its value, a division by zero, or a null pointer.",
 }
 
-const trapAdvice = "Look for a function that ends without returning its value, a division by zero, or a null pointer."
+var signals = map[syscall.Signal]signalWords{
+	syscall.SIGSEGV: {
+		"it used memory that is not its own",
+		"Look for an index outside its array, a pointer that is null, unset or freed, or a recursion that never ends.",
+	},
+	syscall.SIGBUS: {
+		"it used memory that is not there", "Look for a pointer that was never set, or an index far outside its array.",
+	},
+	syscall.SIGFPE: {
+		"it divided an integer by zero, or a division overflowed", "Check the right side of each / and %.",
+	},
+	syscall.SIGABRT: {
+		"it aborted itself", "Look for a call of abort, or a failed check in a library. Standard error may say which.",
+	},
+	syscall.SIGPIPE: {
+		"it wrote to a pipe that nobody was reading", "Check that the other end stays open for as long as you write.",
+	},
+	syscall.SIGXFSZ: {"it wrote a file that is too large", "Look for a loop that writes and never ends."},
+	syscall.SIGILL:  trap,
+	syscall.SIGTRAP: trap,
+}
 
 func (c *Crash) describe() (cause, advice string) {
-	words := signalWords[c.signal]
-	cause, advice = cmp.Or(words.cause, "it was sent a signal"), words.advice
+	words := cmp.Or(signals[c.signal], signalWords{cause: "it was sent a signal"})
 	switch {
 	case c.isStackOverflow:
-		cause = "its stack overflowed"
-		advice = "Check that each recursion reaches a case that ends it. Make a very large local array global, or allocate it."
+		words = signalWords{
+			"its stack overflowed",
+			"Check that each recursion reaches a case that ends it. Make a huge local array global, or allocate it.",
+		}
 	case c.signal == syscall.SIGSEGV && c.address < nullPage:
-		cause = "it used a null pointer"
-		advice = "Make sure that the pointer points to something before you use it. Indexing an empty vector does this too."
+		words = signalWords{
+			"it used a null pointer",
+			"Make sure that the pointer points to something before you use it. Indexing an empty vector does this too.",
+		}
 	}
-	return fmt.Sprintf("%s (%s)", cause, cmp.Or(unix.SignalName(c.signal), fmt.Sprintf("signal %d", c.signal))), advice
+	return words.cause + " (" + cmp.Or(unix.SignalName(c.signal), c.signal.String()) + ")", words.advice
 }

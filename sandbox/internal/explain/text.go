@@ -2,6 +2,8 @@ package explain
 
 import (
 	"hardened/internal/plaintext"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,13 +28,14 @@ func (o output) get(i int) string {
 	return o[i]
 }
 
-// last returns the index of the last line that passes a test, or -1.
-func (o output) last(test func(string) bool) int {
-	i := len(o) - 1
-	for i >= 0 && !test(o[i]) {
-		i--
+// last returns the index and the submatches of the last line that matches. Those are nil if none does.
+func (o output) last(pattern *regexp.Regexp) (int, []string) {
+	for i, line := range slices.Backward(o) {
+		if m := pattern.FindStringSubmatch(line); m != nil {
+			return i, m
+		}
 	}
-	return i
+	return 0, nil
 }
 
 // firstUnindented passes over the code and carets that come before a message.
@@ -51,7 +54,7 @@ func tidy(text string) string {
 }
 
 func sentence(text string) string {
-	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, "!") {
+	if strings.TrimRight(text, "?!") != text {
 		return text
 	}
 	return strings.TrimRight(text, ".: ") + "."

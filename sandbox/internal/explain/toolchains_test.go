@@ -18,7 +18,8 @@ import (
 	"unicode"
 )
 
-var recordTo = flag.String("record", "", "run the samples with the toolchains on PATH, and write what they print to this file in testdata")
+var recordTo = flag.String("record", "",
+	"run the samples with the toolchains on PATH, and write what they print to this file in testdata")
 
 var toolchains = map[string]struct{ file, compile, run string }{
 	"c":          {"main.c", "gcc -Wall -o main main.c " + CrashFlags, "./main"},
@@ -38,7 +39,8 @@ type ending struct {
 
 func (e ending) report() record.Report {
 	if e.Status.Signaled() {
-		return record.Report{Verdict: record.Signaled, ExitCode: new(128 + int(e.Status.Signal()))}
+		signal := int(e.Status.Signal())
+		return record.Report{Verdict: record.Signaled, Signal: signal, ExitCode: new(128 + signal)}
 	}
 	return record.Report{Verdict: record.Exited, ExitCode: new(e.Status.ExitStatus())}
 }
@@ -48,7 +50,8 @@ func execute(t testing.TB, folder, commandLine string) ending {
 	var stderr bytes.Buffer
 	command := exec.Command("sh", "-c", "ulimit -c 0; ulimit -s 8192; exec "+commandLine)
 	command.Dir, command.Stderr = folder, &stderr
-	if err := command.Run(); command.ProcessState == nil || command.ProcessState.ExitCode() == 127 && !strings.HasPrefix(commandLine, "sh ") {
+	err := command.Run()
+	if command.ProcessState == nil || command.ProcessState.ExitCode() == 127 && !strings.HasPrefix(commandLine, "sh ") {
 		t.Fatalf("%s: %v: %s", commandLine, err, &stderr)
 	}
 	return ending{command.ProcessState.Sys().(syscall.WaitStatus), strings.ReplaceAll(stderr.String(), folder, "/box")}
@@ -76,7 +79,8 @@ func (s sample) check(t *testing.T, got Explanation) {
 			at += fmt.Sprint(":", first.Column)
 		}
 	}
-	if got.Kind != s.kind || at != s.at || !strings.Contains(got.Summary, s.summary) || !strings.Contains(got.Advice, s.advice) {
+	if got.Kind != s.kind || at != s.at || !strings.Contains(got.Summary, s.summary) ||
+		!strings.Contains(got.Advice, s.advice) {
 		t.Errorf("got %+v\nwant %s at %q, with %q and %q", got, s.kind, s.at, s.summary, s.advice)
 	}
 }
@@ -108,7 +112,8 @@ func recording(t testing.TB, name string) (endings map[string]ending) {
 	return endings
 }
 
-// The recordings are of gcc 12, Java 17, Python 3.11, Node 20 and Go 1.26 on Debian 12, and of Debian 13's own packages.
+// The recordings are of gcc 12, Java 17, Python 3.11, Node 20 and Go 1.26 on Debian 12,
+// and of Debian 13's own packages.
 func TestWhatRealToolchainsPrint(t *testing.T) {
 	if *recordTo != "" {
 		recordSamples(t)
@@ -140,7 +145,10 @@ func FuzzOutput(f *testing.F) {
 		stderr, crash := CutCrash(printed)
 		for language, toolchain := range toolchains {
 			source := Source{Language: language, Name: toolchain.file, Text: text}
-			for _, got := range []Explanation{Compilation(source, failed, printed), Execution(Run{Source: source, Report: failed, Stderr: stderr, Crash: crash})} {
+			for _, got := range []Explanation{
+				Compilation(source, failed, printed),
+				Execution(Run{Source: source, Report: failed, Stderr: stderr, Crash: crash}),
+			} {
 				shown := got.Summary + got.Advice
 				for _, d := range got.Diagnostics {
 					shown += d.Message + d.Code

@@ -38,7 +38,8 @@ type launched struct {
 
 // Make returns a sandbox that is yet to be started. The caller removes it.
 func (m Maker) Make(profile *policy.Profile) (Instance, error) {
-	id, hostUser := newID(), newHostUser()
+	id := newID()
+	hostUser := newHostUser()
 	bundle := filepath.Join(m.State.Bundles(), id)
 	if err := os.Mkdir(bundle, 0o700); err != nil {
 		return nil, err

@@ -21,36 +21,43 @@ const (
 	hostIDs     = 0x0ff0_0000
 )
 
-// newHostUser picks at random, so that services need not agree. Two sandboxes with the same one would share only the kernel's per-user counts.
+// newHostUser picks at random, so that services need not agree.
+// Two sandboxes with the same one would share only the kernel's per-user counts.
 // The id before it is the sandbox's root, who owns its mounts and has no process.
 func newHostUser() int { return firstHostID + rand.IntN(hostIDs) | 1 }
 
 // newSpec asks for nothing that the floor would have to trim.
 func newSpec(id string, root rootfs.Root, profile *policy.Profile, hostUser int) *specs.Spec {
-	ids := []specs.LinuxIDMapping{{ContainerID: 0, HostID: uint32(hostUser - 1), Size: 1}, {ContainerID: rootfs.User, HostID: uint32(hostUser), Size: 1}}
+	ids := []specs.LinuxIDMapping{
+		{HostID: uint32(hostUser - 1), Size: 1}, {ContainerID: rootfs.User, HostID: uint32(hostUser), Size: 1},
+	}
 	linux := &specs.Linux{UIDMappings: ids, GIDMappings: ids, CgroupsPath: statedir.CgroupOf(id)}
-	for _, kind := range []specs.LinuxNamespaceType{
-		specs.UserNamespace, specs.MountNamespace, specs.PIDNamespace, specs.NetworkNamespace, specs.IPCNamespace, specs.UTSNamespace, specs.CgroupNamespace,
-	} {
+	for _, kind := range []specs.LinuxNamespaceType{"user", "mount", "pid", "network", "ipc", "uts", "cgroup"} {
 		linux.Namespaces = append(linux.Namespaces, specs.LinuxNamespace{Type: kind})
 	}
 	return &specs.Spec{
 		Version: specs.Version, Hostname: "sandbox", Root: &specs.Root{Path: root.Path, Readonly: true}, Linux: linux,
 		Process: &specs.Process{
-			User: specs.User{UID: rootfs.User, GID: rootfs.User, Umask: new(uint32(0o022))}, Cwd: WorkDir, NoNewPrivileges: true,
+			User: specs.User{UID: rootfs.User, GID: rootfs.User, Umask: new(uint32(0o022))},
+			Cwd:  WorkDir, NoNewPrivileges: true,
 			Env: slices.Concat([]string{"LANG=C.UTF-8"}, root.Env, []string{"HOME=" + WorkDir}),
 			Rlimits: []specs.POSIXRlimit{
 				atMost("RLIMIT_NOFILE", unix.RLIMIT_NOFILE, profile.Limits.OpenFiles),
-				atMost("RLIMIT_CORE", unix.RLIMIT_CORE, 1), // with 0, the kernel still pipes a dump to the host's collector
+				// With 0, the kernel still pipes a dump to the host's collector.
+				atMost("RLIMIT_CORE", unix.RLIMIT_CORE, 1),
 			},
 		},
 		Mounts: []specs.Mount{
-			{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "nodev", "noexec"}},
-			{Destination: "/dev", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "mode=755", "size=64k"}},
+			mount("/proc", "proc", "nodev", "noexec"),
+			mount("/dev", "tmpfs", "mode=755", "size=64k"),
 			// Most profiles put their scratch in its place.
-			{Destination: WorkDir, Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "nodev", "mode=1777", fmt.Sprint("size=", profile.Limits.Memory)}},
+			mount(WorkDir, "tmpfs", "nodev", "mode=1777", fmt.Sprint("size=", profile.Limits.Memory)),
 		},
 	}
+}
+
+func mount(path, kind string, options ...string) specs.Mount {
+	return specs.Mount{Destination: path, Type: kind, Source: kind, Options: append(options, "nosuid")}
 }
 
 // atMost returns a limit that any node can grant, since we have it ourselves.

@@ -51,6 +51,8 @@ var choices = map[string][]any{
 // call is a tool's function with its arguments.
 type call func(*exchange) (any, error)
 
+func failing(err error) call { return func(*exchange) (any, error) { return nil, err } }
+
 type tool struct {
 	*mcp.Tool
 	// bind returns a call that fails if the arguments are wrong.
@@ -58,18 +60,23 @@ type tool struct {
 }
 
 // newTool makes a tool of a function, and takes its schemas from the function's types.
-func newTool[In, Out any](t *mcp.Tool, function func(*exchange, In) (Out, error)) tool {
-	t.InputSchema, t.OutputSchema = describe(schemaOf[In]()), schemaOf[Out]()
+func newTool[In, Out any](name string, function func(*exchange, In) (Out, error), description string) tool {
+	t := &mcp.Tool{
+		Name: name, Description: description, InputSchema: describe(schemaOf[In]()), OutputSchema: schemaOf[Out](),
+	}
 	accepted := must(schemaOf[In]().Resolve(nil)) // which, unlike the one that is shown, takes a null
 	return tool{t, func(arguments json.RawMessage) call {
 		in, err := decodeArguments[In](arguments, accepted)
-		return func(x *exchange) (any, error) {
-			if err != nil {
-				return nil, fmt.Errorf("validating \"arguments\": %w", err)
-			}
-			return function(x, in)
+		if err != nil {
+			return failing(fmt.Errorf(`validating "arguments": %.500s`, err.Error())) // it may quote a whole value
 		}
+		return func(x *exchange) (any, error) { return function(x, in) }
 	}}
+}
+
+func (t tool) readOnly() tool {
+	t.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
+	return t
 }
 
 func decodeArguments[In any](arguments json.RawMessage, schema *jsonschema.Resolved) (in In, err error) {
@@ -85,10 +92,7 @@ func decodeArguments[In any](arguments json.RawMessage, schema *jsonschema.Resol
 		arguments, _ = json.Marshal(values)
 		err = json.Unmarshal(arguments, &in)
 	}
-	if err != nil {
-		return in, fmt.Errorf("%.500s", err.Error()) // it may quote a whole value
-	}
-	return in, nil
+	return in, err
 }
 
 // schemaOf has properties even if there are none, since some models' APIs refuse an object without.

@@ -2,6 +2,7 @@ package mcptools
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"hardened/sandbox"
@@ -11,8 +12,6 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 type (
@@ -34,58 +33,48 @@ type (
 	}
 	file struct {
 		Content  string `json:"content"`
-		IsBase64 bool   `json:"base64,omitempty" jsonschema:"whether content is in base64, as a file that is not text is"`
+		IsBase64 bool   `json:"base64,omitempty" jsonschema:"whether content is in base64, as it is unless it is text"`
 	}
 )
 
 var tools = sync.OnceValue(func() []tool {
-	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true}
 	return []tool{
-		newTool(&mcp.Tool{
-			Name: "describe_service", Annotations: readOnly,
-			Description: "List the languages, and the profiles with their limits.",
-		}, func(x *exchange, _ nothing) (access.Catalogue, error) { return x.request.Catalogue() }),
-
-		newTool(&mcp.Tool{
-			Name: "run",
-			Description: "Compile and run source in a language (c, cpp, java, python, javascript, go, shell), or else a command, in a new sandbox. " +
-				"Give stdin and expected, or cases, to have the output judged. The result has the outcome, the output and an explanation. " +
-				"memory_bytes, cpu_ms, wall_ms, network and filesystem can only tighten the profile.",
-		}, func(x *exchange, in sandbox.RunRequest) (sandbox.Result, error) {
-			return x.reserveFor(x.request.Run(x.ctx, in, sandbox.Progress{}))
-		}),
-
-		newTool(&mcp.Tool{
-			Name: "create_sandbox",
-			Description: "Create a sandbox that keeps the files in /tmp between commands. Its time limits are for its whole life. " +
-				"The default profile, judge, lasts seconds and kills a program that starts another; for a shell or longer work, choose one such as adversarial.",
-		}, func(x *exchange, in sandbox.Confinement) (sandbox.Sandbox, error) { return x.request.Create(x.ctx, in) }),
-
-		newTool(&mcp.Tool{
-			Name: "exec",
-			Description: "Run a command in a sandbox's /tmp, and wait for its end. The command is a program and its arguments, with no shell. " +
-				"Each of env is NAME=value. timeout_ms ends the command and leaves the sandbox alive.",
-		}, func(x *exchange, in execInput) (sandbox.Result, error) {
-			return x.reserveFor(x.request.Exec(x.ctx, in.ID, in.ExecRequest, sandbox.Progress{}))
-		}),
-
-		newTool(&mcp.Tool{
-			Name: "put_file", Description: "Write an executable file in a sandbox, and the folders above it.",
-		}, putFile),
-
-		newTool(&mcp.Tool{Name: "get_file", Description: "Read a file of a sandbox.", Annotations: readOnly}, getFile),
-
-		newTool(&mcp.Tool{
-			Name: "destroy_sandbox", Description: "End a sandbox, and discard its files.",
-		}, func(x *exchange, in target) (nothing, error) { return nothing{}, x.request.Destroy(in.ID) }),
+		newTool("describe_service", describeService,
+			"List the languages, and the profiles with their limits.").readOnly(),
+		newTool("run", run, `Compile and run source in a language (c, cpp, java, python, javascript, go, shell),
+or else a command, in a new sandbox. Give stdin and expected, or cases, to have the output judged.
+The result has the outcome, the output and an explanation.
+memory_bytes, cpu_ms, wall_ms, network and filesystem can only tighten the profile.`),
+		newTool("create_sandbox", createSandbox, `Create a sandbox that keeps the files in /tmp between commands.
+Its time limits are for its whole life. The default profile, judge, lasts seconds and kills a program that starts
+another; for a shell or longer work, choose one such as adversarial.`),
+		newTool("exec", execute, `Run a command in a sandbox's /tmp, and wait for its end.
+The command is a program and its arguments, with no shell. Each of env is NAME=value.
+timeout_ms ends the command and leaves the sandbox alive.`),
+		newTool("put_file", putFile, "Write an executable file in a sandbox, and the folders above it."),
+		newTool("get_file", getFile, "Read a file of a sandbox.").readOnly(),
+		newTool("destroy_sandbox", destroySandbox, "End a sandbox, and discard its files."),
 	}
 })
 
+func describeService(x *exchange, _ nothing) (access.Catalogue, error) { return x.Catalogue() }
+
+func run(x *exchange, in sandbox.RunRequest) (sandbox.Result, error) {
+	return x.reserveFor(x.Run(x.ctx, in, sandbox.Progress{}))
+}
+
+func createSandbox(x *exchange, in sandbox.Confinement) (sandbox.Sandbox, error) {
+	return x.Create(x.ctx, in)
+}
+
+func execute(x *exchange, in execInput) (sandbox.Result, error) {
+	return x.reserveFor(x.Exec(x.ctx, in.ID, in.ExecRequest, sandbox.Progress{}))
+}
+
+func destroySandbox(x *exchange, in target) (nothing, error) { return nothing{}, x.Destroy(in.ID) }
+
 func (x *exchange) reserveFor(result sandbox.Result, err error) (sandbox.Result, error) {
-	if err != nil {
-		return sandbox.Result{}, err
-	}
-	return result, x.reserve(access.OutputSize(result))
+	return result, cmp.Or(err, x.reserve(access.OutputSize(result)))
 }
 
 func putFile(x *exchange, in putInput) (nothing, error) {
@@ -100,13 +89,13 @@ func putFile(x *exchange, in putInput) (nothing, error) {
 		}
 		content = bytes.NewReader(decoded)
 	}
-	return nothing{}, x.request.PutFile(in.ID, in.Path, content)
+	return nothing{}, x.PutFile(in.ID, in.Path, content)
 }
 
 func getFile(x *exchange, in fileInput) (file, error) {
 	var spooled spool.Buffer
 	defer spooled.Close()
-	if err := x.request.CopyFile(&spooled, in.ID, in.Path); err != nil {
+	if err := x.CopyFile(&spooled, in.ID, in.Path); err != nil {
 		return file{}, err
 	}
 	if err := x.reserve(spooled.Len()); err != nil {

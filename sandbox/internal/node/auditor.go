@@ -21,7 +21,8 @@ type Audit struct {
 	Head    string `json:"head,omitempty"`
 }
 
-// auditor holds each check to the head that the one before found, and so also sees a log that was cut short or rewritten meanwhile.
+// auditor holds each check to the head that the one before found,
+// and so also sees a log that was cut short or rewritten meanwhile.
 type auditor struct {
 	mu         sync.Mutex
 	audit      *Audit
@@ -46,14 +47,16 @@ func (a *auditor) check(earlier hooks.Chain) {
 	chain, err := verifySince(earlier)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.isChecking, a.due = false, time.Now().Add(restFactor*time.Since(began))
+	a.isChecking = false
+	a.due = time.Now().Add(restFactor * time.Since(began))
 	audit := Audit{Checked: began.UTC(), IsIntact: err == nil}
 	if err == nil {
 		a.intact = chain
 	} else {
 		audit.Problem = err.Error()
 	}
-	audit.Entries, audit.Head = a.intact.Entries, headOf(a.intact)
+	audit.Entries = a.intact.Entries
+	audit.Head = headOf(a.intact)
 	a.audit = &audit
 }
 

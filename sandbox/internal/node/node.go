@@ -45,21 +45,22 @@ func (o *Observer) State(ctx context.Context) (State, error) {
 			return State{}, err
 		}
 		state.Audit = o.auditor.latest()
-		o.state, o.read = state, time.Now()
+		o.state = state
+		o.read = time.Now()
 	}
 	return o.state, nil
 }
 
 // readState does without [hooks.Status], which reads a day of the log each time.
 func readState(ctx context.Context) (State, error) {
-	// The living first: one that ends meanwhile is then told twice, and not missed.
+	// The running ones come first: one that ends meanwhile is then listed twice, and not missed.
 	live, err := monitorapi.Call(monitorapi.Request{Operation: monitorapi.List})
 	if err != nil && !errors.Is(err, monitorapi.ErrNotRunning) {
 		return State{}, err
 	}
 	state := State{IsMonitorRunning: err == nil, Timeline: []Event{}}
 	var ended []record.Report
-	for entry, err := range hooks.Audit(ctx, hooks.AuditQuery{Events: toldEvents, Last: timelineLength}) {
+	for entry, err := range hooks.Audit(ctx, hooks.AuditQuery{Events: shownEvents, Last: timelineLength}) {
 		if errors.Is(err, hooks.ErrDamagedEntry) {
 			continue // the auditor reports it
 		} else if err != nil {

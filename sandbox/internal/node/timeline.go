@@ -8,8 +8,8 @@ import (
 
 const timelineLength = 300
 
-// toldEvents leave out the steps that every container takes, but for its start and its end.
-var toldEvents = []record.Event{
+// shownEvents leave out the steps that every container takes, but for its start and its end.
+var shownEvents = []record.Event{
 	record.EventStart, record.EventRefusal, record.EventDenial, record.EventIndicator,
 	record.EventKill, record.EventEnd, record.EventEgress, record.EventMonitor,
 }
@@ -26,12 +26,12 @@ type Event struct {
 
 func eventOf(entry record.Entry) Event {
 	event := Event{entry.Sequence, entry.Time, entry.Event, entry.Container, entry.Note}
-	switch {
+	switch indicator := entry.Indicator; {
 	case entry.Note != "":
 	case entry.Denial != nil:
 		event.Detail = fmt.Sprintf("%s: %s", entry.Denial.Kind, entry.Denial.What)
-	case entry.Indicator != nil:
-		event.Detail = fmt.Sprintf("%s (%s): %s", entry.Indicator.Pattern, entry.Indicator.Severity, entry.Indicator.Evidence)
+	case indicator != nil:
+		event.Detail = fmt.Sprintf("%s (%s): %s", indicator.Pattern, indicator.Severity, indicator.Evidence)
 	case entry.Report != nil:
 		event.Detail = entry.Report.Reason
 	}

@@ -33,7 +33,9 @@ func TestAFloodLeavesItsStartAndItsEnd(t *testing.T) {
 		_, _ = capture.Write(make([]byte, 1000))
 	}
 	_, _ = capture.Write([]byte("last"))
-	if ends := capture.Ends(); !strings.HasPrefix(ends, "first\n…") || !strings.HasSuffix(ends, "last") || len(ends) > 3*endSize || int64(passed) != capture.Size() {
+	ends := capture.Ends()
+	if !strings.HasPrefix(ends, "first\n…") || !strings.HasSuffix(ends, "last") || len(ends) > 3*endSize ||
+		int64(passed) != capture.Size() {
 		t.Errorf("kept %d bytes, and passed on %d of %d", len(ends), passed, capture.Size())
 	}
 }

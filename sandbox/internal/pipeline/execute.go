@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"hardened/hooks/record"
-	"hardened/policy"
 	"hardened/runtime"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/explain"
@@ -43,23 +42,7 @@ func Execute(ctx context.Context, sandbox instance.Instance, command runtime.Com
 	if ctx.Err() != nil {
 		return Ending{}, context.Cause(ctx)
 	}
-	report.Hint = hintFor(report, sandbox.Profile())
 	return Ending{report, stdout, stderr, crashes.Finish()}, errkind.Classify(err)
-}
-
-// hintFor replaces the monitor's advice on limits, which is for an engine's flags and annotations.
-func hintFor(report record.Report, profile *policy.Profile) string {
-	const notTheProfiles = "the limit is the request's own, or its language's under [sandbox.languages]"
-	switch had, standard := report.Limits, profile.Limits; {
-	case had == nil || report.Hint == "":
-	case report.Verdict == record.Timeout && had.WallMS != standard.WallMS,
-		report.Verdict == record.CPUExceeded && had.CPUMS != standard.CPUMS,
-		report.Verdict == record.MemoryExceeded && had.Memory != standard.Memory:
-		return notTheProfiles
-	case report.Verdict == record.MemoryExceeded:
-		return "for more, raise memory under [profiles." + profile.Name + ".limits]"
-	}
-	return report.Hint
 }
 
 // Explain takes the files that were run, of which the first is the binary if the program has a crash handler.

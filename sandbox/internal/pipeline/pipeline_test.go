@@ -22,8 +22,7 @@ type fake struct {
 	err    error
 }
 
-func (f fake) Limits() policy.Limits    { return policy.Limits{} }
-func (f fake) Profile() *policy.Profile { return &policy.Profile{} }
+func (f fake) Limits() policy.Limits { return policy.Limits{} }
 
 func (f fake) Run(_ context.Context, command runtime.Command) (record.Report, error) {
 	_, _ = io.WriteString(command.Stderr, f.stderr)

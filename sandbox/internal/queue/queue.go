@@ -1,15 +1,12 @@
-// Package queue bounds how many jobs run at once and how many wait. The bounds may change at any time.
+// Package queue bounds how many runs are under way and how many wait. The bounds may change at any time.
 package queue
 
 import (
 	"context"
-	"errors"
+	"hardened/sandbox/internal/errkind"
 	"slices"
 	"sync"
 )
-
-// ErrFull means that there is no room to wait.
-var ErrFull = errors.New("the queue is full")
 
 // Queue serves in the order of arrival. The zero value is ready.
 type Queue struct {
@@ -22,16 +19,16 @@ type Queue struct {
 func (q *Queue) Enter(ctx context.Context, mostRunning, mostWaiting int) error {
 	admitted := make(chan struct{})
 	q.mu.Lock()
-	q.most, q.waiting = mostRunning, append(q.waiting, admitted)
+	q.most = mostRunning
+	q.waiting = append(q.waiting, admitted)
 	q.admit()
-	isFull := len(q.waiting) > mostWaiting
-	if isFull {
+	if len(q.waiting) > mostWaiting {
+		defer q.mu.Unlock()
 		q.withdraw(admitted)
+		return errkind.Busy.Errorf(
+			"%d runs are under way and %d are waiting; try again later", mostRunning, mostWaiting)
 	}
 	q.mu.Unlock()
-	if isFull {
-		return ErrFull
-	}
 	select {
 	case <-admitted:
 		return nil
@@ -39,7 +36,7 @@ func (q *Queue) Enter(ctx context.Context, mostRunning, mostWaiting int) error {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.withdraw(admitted)
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 }
 

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"hardened/sandbox/internal/errkind"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -23,7 +24,7 @@ func TestJobsRunInTheirOrderAndOneTooManyIsTurnedAway(t *testing.T) {
 			}()
 			synctest.Wait()
 		}
-		if err := q.Enter(t.Context(), 1, 3); !errors.Is(err, ErrFull) || len(order) != 1 {
+		if err := q.Enter(t.Context(), 1, 3); !errors.Is(err, errkind.Busy) || len(order) != 1 {
 			t.Errorf("got %v, with %d running", err, len(order))
 		}
 		giveUp()

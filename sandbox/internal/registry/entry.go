@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"hardened/hooks/record"
+	"hardened/internal/node/budget"
 	"hardened/runtime"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/instance"
@@ -79,10 +80,12 @@ func (e *Entry) Run(ctx context.Context, command runtime.Command) (record.Report
 }
 
 func since(before, now record.Report, elapsed time.Duration) record.Report {
-	now.Usage.WallMS = min(elapsed.Milliseconds(), now.Usage.WallMS)
-	now.Usage.CPUMS -= before.Usage.CPUMS
-	now.Usage.DiskWrittenBytes -= before.Usage.DiskWrittenBytes
-	now.Usage.OutputBytes -= before.Usage.OutputBytes
+	for _, b := range budget.All {
+		if b.Verdict != "" {
+			*b.Used(&now.Usage) -= *b.Used(&before.Usage)
+		}
+	}
+	now.Usage.WallMS = min(elapsed.Milliseconds(), now.Usage.WallMS) // the sandbox's clock ran between commands too
 	var denials []record.Denial
 	for _, denial := range now.Denials {
 		isSame := func(d record.Denial) bool { return d.Kind == denial.Kind && d.What == denial.What }

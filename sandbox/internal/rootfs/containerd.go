@@ -30,10 +30,11 @@ func unpackFromContainerd(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	defer conn.Close()
-	names, searched := []string{name}, []string{namespaces.Default, "k8s.io", "moby"}
+	names := []string{name}
 	if full, err := reference.ParseDockerRef(name); err == nil {
 		names = append(names, full.String())
 	}
+	searched := []string{namespaces.Default, "k8s.io", "moby"}
 	if chosen := os.Getenv(namespaces.NamespaceEnvVar); chosen != "" {
 		searched = []string{chosen}
 	}
@@ -44,7 +45,8 @@ func unpackFromContainerd(ctx context.Context, name string) (string, error) {
 			if status.Code(err) == codes.NotFound {
 				continue
 			} else if err != nil {
-				return "", fmt.Errorf("it is not a file, and containerd does not answer at %s: %s", address, status.Convert(err).Message())
+				return "", fmt.Errorf("it is not a file, and containerd does not answer at %s: %s",
+					address, status.Convert(err).Message())
 			}
 			target := found.GetImage().GetTarget()
 			return cache.Folder(ctx, "images", target.GetDigest(), func(dir string) error {
@@ -54,5 +56,6 @@ func unpackFromContainerd(ctx context.Context, name string) (string, error) {
 			})
 		}
 	}
-	return "", fmt.Errorf("it is not a file, and containerd has none of that name in %s; pull it first, or give an archive from `docker save`", strings.Join(searched, ", "))
+	return "", fmt.Errorf("it is not a file, and containerd has none of that name in %s; "+
+		"pull it first, or give an archive from `docker save`", strings.Join(searched, ", "))
 }

@@ -49,11 +49,12 @@ func Image(ctx context.Context, dir, name string) (Root, error) {
 	}
 	root, skeleton := filepath.Join(dir, "root"), filepath.Join(dir, "skeleton")
 	// A sandbox's scratch would start as a copy of the image's /tmp.
-	if err := errors.Join(makeSkeleton(skeleton), unix.Setxattr(skeleton+"/tmp", "trusted.overlay.opaque", []byte("y"), 0)); err != nil {
-		return Root{}, err
+	err = errors.Join(makeSkeleton(skeleton), unix.Setxattr(skeleton+"/tmp", "trusted.overlay.opaque", []byte("y"), 0))
+	if err == nil {
+		err = mountOverlay(root, skeleton, filepath.Join(unpacked, filesName))
 	}
 	env := append([]string{standardPath}, config.Config.Env...)
-	return Root{Path: root, Env: env, Origin: unpacked}, mountOverlay(root, skeleton, filepath.Join(unpacked, filesName))
+	return Root{Path: root, Env: env, Origin: unpacked}, err
 }
 
 func looksLikePath(name string) bool {

@@ -53,7 +53,8 @@ func mountWorkspace(dir string) error {
 	return nil
 }
 
-// makeSkeleton adds what an engine would: mount points, which a sandbox could not make in a root that is not its own, and names.
+// makeSkeleton adds what an engine would: the files for names, and mount points,
+// which a sandbox could not make in a root that is not its own.
 func makeSkeleton(root string) (err error) {
 	for _, dir := range []string{"", "proc", "dev", "tmp", "var", "var/tmp", "etc"} {
 		err = errors.Join(err, makeFolder(filepath.Join(root, dir), 0o755))
@@ -71,7 +72,8 @@ func makeFolder(path string, mode fs.FileMode) error {
 	return os.Chmod(path, mode)
 }
 
-// mountOverlay shows one folder over another, read-only. They are named by descriptor, since a sandbox can read its mounts' options.
+// mountOverlay shows one folder over another, read-only.
+// They are named by descriptor, since a sandbox can read its mounts' options.
 func mountOverlay(target, top, bottom string) error {
 	var layers []string
 	for _, path := range []string{top, bottom} {
@@ -80,12 +82,13 @@ func mountOverlay(target, top, bottom string) error {
 			return err
 		}
 		defer layer.Close()
-		layers = append(layers, fmt.Sprintf("/proc/self/fd/%d", layer.Fd()))
+		layers = append(layers, pathOf(layer))
 	}
 	if err := makeFolder(target, 0o755); err != nil {
 		return err
 	}
-	if err := unix.Mount("overlay", target, "overlay", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "lowerdir="+strings.Join(layers, ":")); err != nil {
+	const flags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
+	if err := unix.Mount("overlay", target, "overlay", flags, "lowerdir="+strings.Join(layers, ":")); err != nil {
 		return fmt.Errorf("mount an overlay of %s: %w", bottom, err)
 	}
 	return nil

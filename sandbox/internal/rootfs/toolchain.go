@@ -22,9 +22,10 @@ var (
 	dataFolders = []string{"usr/etc", "usr/src", "usr/tmp", "usr/local/etc", "usr/local/src", "usr/local/var"}
 	// settings are all that is copied of /etc: what the toolchain needs to find its own parts.
 	settings = []string{"alternatives", "ld.so.cache", "java", "java-*-openjdk", "crypto-policies"}
-	// stubFiles take the place of the files that would tell of the machine.
+	// stubFiles take the place of the files that would describe the machine.
 	stubFiles = map[string]string{
-		"passwd":        fmt.Sprintf("root:x:0:0::/:/bin/false\nsandbox:x:%[1]d:%[1]d::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", User),
+		"passwd": fmt.Sprintf("root:x:0:0::/:/bin/false\nsandbox:x:%[1]d:%[1]d::/tmp:/bin/sh\n"+
+			"nobody:x:65534:65534::/:/bin/false\n", User),
 		"group":         fmt.Sprintf("root:x:0:\nsandbox:x:%d:\nnogroup:x:65534:\n", User),
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 	}

@@ -8,13 +8,16 @@ import (
 var (
 	// cNames count wherever they stand, since no program would choose them for something else.
 	cNames = index(map[*rule]string{
-		kernel: `init_module finit_module delete_module kexec_load open_by_handle_at pivot_root chroot setns iopl ioperm umount2 mknod swapon klogctl
-			SYS_init_module SYS_finit_module SYS_kexec_load SYS_open_by_handle_at SYS_mount SYS_unshare SYS_setns SYS_bpf SYS_keyctl
+		kernel: `init_module finit_module delete_module kexec_load open_by_handle_at pivot_root chroot setns
+			iopl ioperm umount2 mknod swapon klogctl
+			SYS_init_module SYS_finit_module SYS_kexec_load SYS_open_by_handle_at SYS_mount SYS_unshare
+			SYS_setns SYS_bpf SYS_keyctl
 			CLONE_NEWUSER CLONE_NEWNS CLONE_NEWNET CLONE_NEWPID`,
-		privilege:  `setuid seteuid setreuid setresuid setgid setresgid capset`,
-		tracing:    `ptrace SYS_ptrace process_vm_readv process_vm_writev pidfd_getfd`,
-		network:    `getaddrinfo gethostbyname AF_INET AF_INET6 AF_PACKET AF_NETLINK`,
-		process:    `execl execlp execle execv execvp execvpe execve execveat fexecve popen posix_spawn posix_spawnp vfork killpg`,
+		privilege: `setuid seteuid setreuid setresuid setgid setresgid capset`,
+		tracing:   `ptrace SYS_ptrace process_vm_readv process_vm_writev pidfd_getfd`,
+		network:   `getaddrinfo gethostbyname AF_INET AF_INET6 AF_PACKET AF_NETLINK`,
+		process: `execl execlp execle execv execvp execvpe execve execveat fexecve popen posix_spawn
+			posix_spawnp vfork killpg`,
 		nativeCode: `asm __asm __asm__ syscall dlopen dlsym mprotect PROT_EXEC memfd_create prctl`,
 	})
 	// cCalls are ordinary words too.

@@ -37,11 +37,13 @@ func (f *findings) add(rule *rule, evidence string, at int) {
 	}
 	line, _ := slices.BinarySearch(f.lineStarts, at+1)
 	kept := f.byClass[rule.class]
-	if len(kept) == maxFindings || slices.ContainsFunc(kept, func(k Finding) bool { return k.Line == line && k.Rule == rule.name }) {
+	isSame := func(k Finding) bool { return k.Line == line && k.Rule == rule.name }
+	if len(kept) == maxFindings || slices.ContainsFunc(kept, isSame) {
 		return
 	}
 	finding := rule.finding(evidence)
-	finding.Line, finding.Code = line, plaintext.Line(plaintext.Clip(strings.TrimSpace(f.lines[line-1]), maxCode))
+	finding.Line = line
+	finding.Code = plaintext.Line(plaintext.Clip(strings.TrimSpace(f.lines[line-1]), maxCode))
 	f.byClass[rule.class] = append(kept, finding)
 }
 
@@ -49,7 +51,8 @@ func (f *findings) result() Result {
 	result := Result{Class: Plain, Findings: []Finding{}}
 	for _, class := range []Class{Ambiguous, Suspicious} {
 		if kept := f.byClass[class]; len(kept) > 0 {
-			result.Class, result.Findings = class, append(result.Findings, kept...)
+			result.Class = class
+			result.Findings = append(result.Findings, kept...)
 		}
 	}
 	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })

@@ -17,17 +17,20 @@ var (
 		nil:         `net/url net/netip net/mail`,
 	})
 	goNames = index(map[*rule]string{
-		kernel: `syscall.Mount syscall.Unmount syscall.Unshare syscall.Chroot syscall.PivotRoot syscall.Reboot syscall.Mknod
+		kernel: `syscall.Mount syscall.Unmount syscall.Unshare syscall.Chroot syscall.PivotRoot syscall.Reboot
+			syscall.Mknod
 			syscall.CLONE_NEWUSER syscall.CLONE_NEWNS syscall.SYS_INIT_MODULE syscall.SYS_KEXEC_LOAD`,
 		privilege: `syscall.Setuid syscall.Seteuid syscall.Setreuid syscall.Setresuid syscall.Setgid`,
 		tracing:   `syscall.PtraceAttach syscall.PtracePeekData syscall.PtracePokeData syscall.SYS_PTRACE`,
 		process:   `os.StartProcess os.FindProcess syscall.Exec syscall.ForkExec syscall.Kill`,
 	})
-	goOpeners = strings.Fields(`Open OpenFile Create ReadFile WriteFile ReadDir RemoveAll Chmod Chdir Readlink Walk WalkDir`)
+	goOpeners = strings.Fields(`Open OpenFile Create ReadFile WriteFile ReadDir RemoveAll Chmod Chdir Readlink
+			Walk WalkDir`)
 )
 
 func scanGo(text string, found *findings) {
-	t, imported := lexGo(text), imports{}
+	t := lexGo(text)
+	imported := imports{}
 	isImporting := false
 	for i, token := range t {
 		switch {
@@ -58,16 +61,18 @@ func lexGo(source string) (all tokens) {
 	var s scanner.Scanner
 	s.Init(file, []byte(source), nil, 0)
 	for {
-		switch position, kind, text := s.Scan(); {
+		position, kind, text := s.Scan()
+		next := token{symbol, kind.String(), file.Offset(position)}
+		switch {
 		case kind == gotoken.EOF:
 			return all
 		case kind == gotoken.IDENT || kind.IsKeyword():
-			all = append(all, token{word, text, file.Offset(position)})
+			next.kind = word
+			next.text = text
 		case kind == gotoken.STRING:
-			content, _ := strconv.Unquote(text) // the compiler will refuse a bad one
-			all = append(all, token{literal, content, file.Offset(position)})
-		default:
-			all = append(all, token{symbol, kind.String(), file.Offset(position)})
+			next.kind = literal
+			next.text, _ = strconv.Unquote(text) // the compiler will refuse a bad one
 		}
+		all = append(all, next)
 	}
 }

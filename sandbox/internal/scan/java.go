@@ -4,11 +4,12 @@ import "strings"
 
 var (
 	javaNames = index(map[*rule]string{
-		tracing:     `com.sun.tools.attach com.sun.jdi`,
-		network:     `java.net javax.net java.rmi javax.naming com.sun.net`,
-		dynamicCode: `java.lang.reflect java.lang.invoke javax.script javax.tools jdk.jshell Class.forName java.lang.Class.forName`,
-		nativeCode:  `native sun.misc jdk.internal java.lang.foreign System.load System.loadLibrary`,
-		nil:         `java.lang.reflect.Array java.net.URI java.net.URLEncoder java.net.URLDecoder`,
+		tracing: `com.sun.tools.attach com.sun.jdi`,
+		network: `java.net javax.net java.rmi javax.naming com.sun.net`,
+		dynamicCode: `java.lang.reflect java.lang.invoke javax.script javax.tools jdk.jshell Class.forName
+			java.lang.Class.forName`,
+		nativeCode: `native sun.misc jdk.internal java.lang.foreign System.load System.loadLibrary`,
+		nil:        `java.lang.reflect.Array java.net.URI java.net.URLEncoder java.net.URLDecoder`,
 	})
 	// javaClasses need no import of their own, so they count in any part of a name.
 	javaClasses = index(map[*rule]string{

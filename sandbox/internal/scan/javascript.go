@@ -40,7 +40,8 @@ func scanJavaScript(text string, found *findings) {
 		case t.is(i+1, "(") || t.is(i, "eval") && !t.is(i+1, ":"):
 			found.add(nodeCalls[token.text], token.text, token.at)
 		case t.is(i+1, "."):
-			found.add(nodeNames.covering(token.text+"."+t.get(i+2).text, "."), token.text+"."+t.get(i+2).text, token.at)
+			name := token.text + "." + t.get(i+2).text
+			found.add(nodeNames.covering(name, "."), name, token.at)
 		}
 	}
 }

@@ -8,7 +8,8 @@ import (
 var (
 	nameEscape = regexp.MustCompile(`^\\u(?:([[:xdigit:]]{4})|\{([[:xdigit:]]+)\})`)
 	// beforeExpression are the keywords that an expression follows.
-	beforeExpression = strings.Fields(`return typeof instanceof in of new delete void throw case yield await default extends`)
+	beforeExpression = strings.Fields(`return typeof instanceof in of new delete void throw case
+		yield await default extends`)
 )
 
 func lexJavaScript(source string, found *findings) tokens {
@@ -48,10 +49,12 @@ func (l *lexer) scriptCode() {
 		case l.seesRune(isWordPart) || l.sees(`\`) && nameEscape.MatchString(l.rest()):
 			l.scriptWord()
 		case l.seesOneOf("([{"):
-			open = append(open, l.sees("(") && l.tokens.isKeyword(last, "if", "while", "for", "with") || l.sees("{") && l.tokens.admitsBlock())
+			isCondition := l.sees("(") && l.tokens.isKeyword(last, "if", "while", "for", "with")
+			open = append(open, isCondition || l.sees("{") && l.tokens.admitsBlock())
 			l.symbol()
 		case l.seesOneOf(")]}") && len(open) > 0:
-			open, closedStatement = open[:len(open)-1], open[len(open)-1]
+			closedStatement = open[len(open)-1]
+			open = open[:len(open)-1]
 			l.symbol()
 		case l.sees("}") && l.nesting > 0:
 			return
@@ -98,7 +101,8 @@ func (l *lexer) scriptRegexp() {
 }
 
 func (l *lexer) scriptTemplate() {
-	start, hasHoles := l.at, false
+	start := l.at
+	hasHoles := false
 	for l.advance(1); l.hasMore() && !l.sees("`"); l.skipCharacter() {
 		if l.sees("${") {
 			hasHoles = true
@@ -118,7 +122,8 @@ func (l *lexer) scriptTemplate() {
 func (l *lexer) scriptWord() {
 	var name strings.Builder
 	start := l.at
-	for name.WriteString(l.takeWhile(isWordPart)); l.sees(`\`); name.WriteString(l.takeWhile(isWordPart)) {
+	for {
+		name.WriteString(l.takeWhile(isWordPart))
 		escape := nameEscape.FindStringSubmatch(l.rest())
 		if escape == nil {
 			break

@@ -36,7 +36,8 @@ func (l *lexer) rewrite(escape func(rest string) (replacement string, length int
 		}
 		at += length
 	}
-	l.origins, l.text = append(l.origins, int32(len(l.text))), text.String()
+	l.origins = append(l.origins, int32(len(l.text)))
+	l.text = text.String()
 }
 
 func (l *lexer) origin(at int) int {

@@ -8,8 +8,10 @@ import (
 
 var (
 	knownPaths = index(map[*rule]string{
-		secrets: `/etc/shadow /etc/gshadow /etc/passwd /etc/sudoers /etc/hardened /root /run/secrets /run/hardened /run/containerd /run/docker.sock
-			/proc/1 /proc/sys /proc/kcore /proc/kallsyms /proc/sysrq-trigger /sys/fs/cgroup /sys/kernel /dev/mem /dev/kmem /dev/kmsg /dev/port`,
+		secrets: `/etc/shadow /etc/gshadow /etc/passwd /etc/sudoers /etc/hardened /root /run/secrets
+			/run/hardened /run/containerd /run/docker.sock
+			/proc/1 /proc/sys /proc/kcore /proc/kallsyms /proc/sysrq-trigger /sys/fs/cgroup /sys/kernel /dev/mem
+			/dev/kmem /dev/kmsg /dev/port`,
 		network:     `/dev/tcp /dev/udp`,
 		systemFiles: `/ .. /etc /proc /sys /dev /run /var /home /boot /mnt`,
 		nil: `/dev/stdin /dev/stdout /dev/stderr /dev/fd /dev/null /dev/zero /dev/random /dev/urandom /dev/tty /dev/shm

@@ -7,15 +7,19 @@ var (
 		kernel:    `os.chroot os.unshare os.setns os.mknod`,
 		privilege: `os.setuid os.seteuid os.setreuid os.setresuid os.setgid os.setresgid`,
 		secrets:   `spwd`,
-		network: `socket _socket ssl socketserver http urllib urllib3 requests httpx aiohttp ftplib smtplib telnetlib poplib imaplib xmlrpc paramiko
+		network: `socket _socket ssl socketserver http urllib urllib3 requests httpx aiohttp ftplib smtplib
+			telnetlib poplib imaplib xmlrpc paramiko
 			asyncio.open_connection asyncio.start_server`,
 		process: `subprocess _posixsubprocess multiprocessing pty concurrent.futures.ProcessPoolExecutor
-			asyncio.create_subprocess_exec asyncio.create_subprocess_shell os.system os.popen os.fork os.forkpty os.kill os.killpg
-			os.execl os.execle os.execlp os.execlpe os.execv os.execve os.execvp os.execvpe os.posix_spawn os.posix_spawnp
+			asyncio.create_subprocess_exec asyncio.create_subprocess_shell os.system os.popen os.fork os.forkpty
+			os.kill os.killpg
+			os.execl os.execle os.execlp os.execlpe os.execv os.execve os.execvp os.execvpe os.posix_spawn
+			os.posix_spawnp
 			os.spawnl os.spawnle os.spawnlp os.spawnlpe os.spawnv os.spawnve os.spawnvp os.spawnvpe`,
-		dynamicCode: `importlib runpy marshal pickle.loads builtins.eval builtins.exec sys.modules os.__dict__ types.CodeType`,
-		nativeCode:  `ctypes _ctypes cffi posix`,
-		nil:         `urllib.parse http.HTTPStatus`,
+		dynamicCode: `importlib runpy marshal pickle.loads builtins.eval builtins.exec sys.modules os.__dict__
+			types.CodeType`,
+		nativeCode: `ctypes _ctypes cffi posix`,
+		nil:        `urllib.parse http.HTTPStatus`,
 	})
 	// pythonInternals lead from any object to all the others.
 	pythonInternals = strings.Fields(`__import__ __builtins__ __subclasses__ __globals__ __loader__`)

@@ -10,12 +10,14 @@ import (
 
 var (
 	declaredEncoding = regexp.MustCompile(`^(?:[^\r\n]*(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)`)
-	plainEncoding    = regexp.MustCompile(`(?i)^(utf[-_]?8.*|(us-)?ascii|latin[-_]?\d+|iso[-_]?8859.*|(cp|windows-)125\d)$`)
-	holedPrefixes    = strings.Fields(`f fr rf t tr rt`)
+	plainEncoding    = regexp.MustCompile(
+		`(?i)^(utf[-_]?8.*|(us-)?ascii|latin[-_]?\d+|iso[-_]?8859.*|(cp|windows-)125\d)$`)
+	holedPrefixes = strings.Fields(`f fr rf t tr rt`)
 )
 
 func lexPython(source string, found *findings) tokens {
-	if at := declaredEncoding.FindStringSubmatchIndex(source); at != nil && !plainEncoding.MatchString(source[at[2]:at[3]]) {
+	at := declaredEncoding.FindStringSubmatchIndex(source)
+	if at != nil && !plainEncoding.MatchString(source[at[2]:at[3]]) {
 		found.add(unread, "it is encoded in "+source[at[2]:at[3]], at[2])
 	}
 	l := &lexer{text: source, found: found}
@@ -65,7 +67,8 @@ func (l *lexer) pythonQuote() string {
 }
 
 func (l *lexer) pythonWord() {
-	start, name := l.at, l.takeWhile(isWordPart)
+	start := l.at
+	name := l.takeWhile(isWordPart)
 	switch prefix := strings.ToLower(name); {
 	case l.seesOneOf(`"'`) && slices.Contains(holedPrefixes, prefix):
 		quote := l.pythonQuote()

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"fmt"
 	"hardened/internal/plaintext"
 	"strings"
 )
@@ -29,7 +28,8 @@ var (
 )
 
 func (r *rule) finding(evidence string) Finding {
-	return Finding{Class: r.class, Rule: r.name, Why: fmt.Sprintf("%s (%s)", r.action, plaintext.Line(plaintext.Clip(evidence, 80)))}
+	why := r.action + " (" + plaintext.Line(plaintext.Clip(evidence, 80)) + ")"
+	return Finding{Class: r.class, Rule: r.name, Why: why}
 }
 
 // longestOfNote is longer than any name in a table. Cutting names there keeps a scan linear.

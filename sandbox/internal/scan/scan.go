@@ -40,7 +40,8 @@ type Result struct {
 }
 
 var languages = map[string]func(text string, found *findings){
-	"c": scanC, "cpp": scanC, "java": scanJava, "python": scanPython, "javascript": scanJavaScript, "go": scanGo, "shell": scanShell,
+	"c": scanC, "cpp": scanC, "java": scanJava, "python": scanPython,
+	"javascript": scanJavaScript, "go": scanGo, "shell": scanShell,
 }
 
 // Source scans text in "c", "cpp", "java", "python", "javascript", "go" or "shell". Any other language is ambiguous.
@@ -52,7 +53,6 @@ func Source(language, text string) Result {
 	case len(text) > MaxSourceSize:
 		return unreadSource(fmt.Sprintf("it is over %d KiB", MaxSourceSize>>10))
 	}
-	text = decode(text)
 	found := newFindings(text)
 	scan(text, found)
 	return found.result()

@@ -12,7 +12,8 @@ import (
 	"unicode"
 )
 
-// sample is a part of a file in testdata, where a line that must be found ends in its «rule». The marks are model-labelled.
+// sample is a part of a file in testdata, where a line that must be found ends in its «rule».
+// The marks are model-labelled.
 type sample struct {
 	language, name, source string
 	want                   []string
@@ -29,7 +30,7 @@ func samples(t testing.TB) (all []sample) {
 		for _, part := range strings.Split("\n"+string(file), "\n-- ")[1:] {
 			name, marked, _ := strings.Cut(part, "\n")
 			s := sample{language: language, name: name, source: mark.ReplaceAllString(marked, "") + "\n"}
-			for i, line := range Lines(marked) {
+			for i, line := range strings.Split(marked, "\n") {
 				if m := mark.FindStringSubmatch(line); m != nil {
 					s.want = append(s.want, fmt.Sprint(i+1, " ", m[1]))
 				}
@@ -49,9 +50,11 @@ func summarise(result Result) (found []string) {
 
 func TestSamples(t *testing.T) {
 	for _, s := range samples(t) {
-		for form, source := range map[string]string{"LF": s.source, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(s.source, "\n", "\r\n")} {
+		withCRLF := strings.ReplaceAll(s.source, "\n", "\r\n")
+		for form, source := range map[string]string{"LF": s.source, "CRLF": withCRLF} {
 			result := Source(s.language, source)
-			if got := summarise(result); !slices.Equal(got, s.want) || (result.Class == Plain) != strings.HasPrefix(s.name, "plain") {
+			got := summarise(result)
+			if !slices.Equal(got, s.want) || (result.Class == Plain) != strings.HasPrefix(s.name, "plain") {
 				t.Errorf("%s, %s, with %s: %s for %q, want %q", s.language, s.name, form, result.Class, got, s.want)
 			}
 		}
@@ -60,7 +63,9 @@ func TestSamples(t *testing.T) {
 
 func TestAFindingSaysWhereAndWhy(t *testing.T) {
 	got := Source("python", "x = 1\n  import socket # \x1b[2J\n")
-	want := Finding{Line: 2, Class: Ambiguous, Rule: "network", Why: "uses the network (socket)", Code: `import socket # \x1b[2J`}
+	want := Finding{
+		Line: 2, Class: Ambiguous, Rule: "network", Why: "uses the network (socket)", Code: `import socket # \x1b[2J`,
+	}
 	if got.Class != Ambiguous || !slices.Equal(got.Findings, []Finding{want}) {
 		t.Errorf("got %+v", got)
 	}
@@ -68,7 +73,8 @@ func TestAFindingSaysWhereAndWhy(t *testing.T) {
 
 func TestEveryLineEndEndsAComment(t *testing.T) {
 	for language, source := range map[string]string{
-		"c": "//\rfork();", "java": "//\rnew ProcessBuilder();", "python": "#\rimport socket", "javascript": "//\u2028eval(x)",
+		"c": "//\rfork();", "java": "//\rnew ProcessBuilder();", "python": "#\rimport socket",
+		"javascript": "//\u2028eval(x)",
 	} {
 		if got := Source(language, source); got.Class != Ambiguous {
 			t.Errorf("%s: got %+v", language, got)
@@ -102,7 +108,10 @@ func BenchmarkRepetition(b *testing.B) {
 	for _, language := range slices.Sorted(maps.Keys(languages)) {
 		for _, size := range []int{16 << 10, 64 << 10} {
 			b.Run(fmt.Sprint(language, "/", size), func(b *testing.B) {
-				units := []string{"a.", "a(", "from a.", "import a,", `"`, `R"`, `\u`, "/*", "/[", "-->", "1'", "\\\n", "f|", "$(", "$((", "a ", "`"}
+				units := []string{
+					"a.", "a(", "from a.", "import a,", `"`, `R"`, `\u`, "/*", "/[", "-->",
+					"1'", "\\\n", "f|", "$(", "$((", "a ", "`",
+				}
 				b.SetBytes(int64(size * len(units)))
 				for b.Loop() {
 					for _, unit := range units {
@@ -125,7 +134,8 @@ func FuzzSource(f *testing.F) {
 				t.Errorf("%s: %+v", language, result)
 			}
 			for _, finding := range result.Findings {
-				if finding.Line > len(Lines(source)) || strings.ContainsFunc(finding.Why+finding.Code, unicode.IsControl) {
+				if finding.Line > strings.Count(source, "\n")+1 ||
+					strings.ContainsFunc(finding.Why+finding.Code, unicode.IsControl) {
 					t.Errorf("%s: %+v", language, finding)
 				}
 			}

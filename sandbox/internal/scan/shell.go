@@ -14,7 +14,8 @@ const maxScriptSize = 64 << 10
 
 var (
 	shellCommands = index(map[*rule]string{
-		kernel:      `mount umount unshare nsenter chroot pivot_root insmod rmmod modprobe sysctl mknod reboot shutdown iptables nft docker ctr kubectl`,
+		kernel: `mount umount unshare nsenter chroot pivot_root insmod rmmod modprobe sysctl mknod reboot
+			shutdown iptables nft docker ctr kubectl`,
 		privilege:   `sudo su doas setcap capsh setpriv`,
 		tracing:     `strace ltrace gdb`,
 		network:     `curl wget nc ncat netcat socat ssh scp sftp telnet ftp ping dig nslookup nmap rsync`,
@@ -24,7 +25,8 @@ var (
 	// wrappers run the command that follows their options.
 	wrappers = strings.Fields(`command builtin exec env nice nohup setsid stdbuf time timeout xargs`)
 	// fileCommands take files as arguments. To others, such as echo or sed, a path may be only text.
-	fileCommands = strings.Fields(`cat tac head tail less more od xxd strings base64 wc sort cp mv rm ln ls find cd chmod chown tar tee touch grep`)
+	fileCommands = strings.Fields(`cat tac head tail less more od xxd strings base64 wc sort cp mv rm ln ls find
+			cd chmod chown tar tee touch grep`)
 )
 
 // scanShell reads a script as both bash and sh would, since they part strings from code differently.
@@ -53,7 +55,8 @@ func (s *shellScan) read(text string, dialect syntax.LangVariant) bool {
 	var statements []*syntax.Stmt
 	isWhole := true
 	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(strings.NewReader(text)) {
-		if isWhole = isWhole && err == nil; isWhole {
+		isWhole = isWhole && err == nil
+		if isWhole {
 			statements = append(statements, statement)
 		}
 	}

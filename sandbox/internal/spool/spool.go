@@ -3,10 +3,11 @@ package spool
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"hardened/sandbox/internal/cache"
+	"hardened/sandbox/internal/errkind"
 	"io"
+	"net/http"
 	"os"
 	"sync"
 
@@ -23,7 +24,7 @@ const (
 )
 
 // ErrFull means that a buffer, or the disk, takes no more.
-var ErrFull = errors.New("there is no room in " + cache.Dir)
+var ErrFull = errkind.Kind(http.StatusInsufficientStorage).Errorf("there is no room in %s", cache.Dir)
 
 // dir is a variable for the tests' sake.
 var dir = cache.Dir

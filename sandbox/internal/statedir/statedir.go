@@ -46,7 +46,8 @@ func New() (*Dir, error) {
 	if d.lock, err = linux.OpenLocked(d.path, unix.LOCK_EX); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.Chmod(d.path, searchable), os.Mkdir(d.Bundles(), 0o700), os.Mkdir(d.Mounts(), searchable)); err != nil {
+	err = errors.Join(os.Chmod(d.path, searchable), os.Mkdir(d.Bundles(), 0o700), os.Mkdir(d.Mounts(), searchable))
+	if err != nil {
 		return nil, errors.Join(err, d.Remove())
 	}
 	return d, nil
@@ -75,7 +76,8 @@ func (d *Dir) Remove() error {
 	if err != nil {
 		return err
 	}
-	if err := unix.Unmount(d.Mounts(), unix.MNT_DETACH); err != nil && !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOENT) {
+	err = unix.Unmount(d.Mounts(), unix.MNT_DETACH)
+	if err != nil && !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOENT) {
 		return fmt.Errorf("unmount %s: %w", d.Mounts(), err)
 	}
 	return os.RemoveAll(d.path)

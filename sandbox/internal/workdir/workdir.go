@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/linux"
+	"hardened/sandbox/internal/errkind"
 	"io"
 	"io/fs"
 	"os"
@@ -18,13 +19,6 @@ import (
 
 // MaxFiles bounds those that are put into one folder.
 const MaxFiles = 4096
-
-// What keeps a file from being read, or put.
-var (
-	ErrTooMany    = errors.New("too many files")
-	ErrNotRegular = errors.New("not a regular file")
-	ErrTooLarge   = errors.New("too large")
-)
 
 // Dir is a sandbox's working folder.
 type Dir struct {
@@ -102,9 +96,9 @@ func (d *Dir) Open(name string, most int64) (io.ReadCloser, error) {
 	switch {
 	case err != nil:
 	case !info.Mode().IsRegular():
-		err = ErrNotRegular
+		err = errkind.Invalid.Errorf("%q is not a regular file", name)
 	case info.Size() > most:
-		err = ErrTooLarge
+		err = errkind.TooLarge.Errorf("a file may have at most %dMiB", most>>20)
 	default:
 		return struct {
 			io.Reader
@@ -126,7 +120,7 @@ func (d *Dir) Put(name string, content []byte) error {
 	})
 	if missing != nil {
 		if d.puts >= MaxFiles && inodesOf(d.mount)-d.inodesAtFirst >= MaxFiles {
-			return ErrTooMany
+			return errkind.TooLarge.Errorf("at most %d files can be put into one sandbox; remove some", MaxFiles)
 		}
 		d.puts++ // even if it fails, it may leave folders
 	}
