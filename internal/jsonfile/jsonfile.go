@@ -1,4 +1,4 @@
-// Package jsonfile reads JSON documents of bounded size, and says where they are wrong.
+// Package jsonfile writes JSON documents, and reads those of bounded size. It says where one is wrong.
 package jsonfile
 
 import (
@@ -25,6 +25,15 @@ func Read(path string, into any) error {
 	}
 	defer file.Close()
 	return Decode(path, file, into)
+}
+
+// Write makes a file that only its owner can read. It is for one that nobody reads meanwhile.
+func Write(path string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o600)
 }
 
 // Decode decodes all that a reader gives. The name is for error messages.

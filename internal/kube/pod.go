@@ -33,22 +33,24 @@ const pauseName = "POD"
 
 // PodOf fails if two annotations disagree. An engine writes only some of them, so the pod's author wrote the other.
 func PodOf(annotations map[string]string) (Pod, error) {
-	var pod Pod
-	for _, field := range []struct {
-		value *string
-		keys  []string
-	}{{&pod.Namespace, NamespaceKeys}, {&pod.Name, nameKeys}, {&pod.UID, uidKeys}, {&pod.Container, containerKeys}} {
+	var disagreement error
+	valueOf := func(keys []string) (found string) {
 		source := ""
-		for _, key := range field.keys {
+		for _, key := range keys {
 			switch value := annotations[key]; {
-			case value == "", value == *field.value:
+			case value == "", value == found:
 			case source == "":
-				*field.value = value
+				found = value
 				source = key
-			default:
-				return Pod{}, fmt.Errorf("%s is %.64q, but %s is %.64q", source, *field.value, key, value)
+			case disagreement == nil:
+				disagreement = fmt.Errorf("%s is %.64q, but %s is %.64q", source, found, key, value)
 			}
 		}
+		return found
+	}
+	pod := Pod{valueOf(NamespaceKeys), valueOf(nameKeys), valueOf(uidKeys), valueOf(containerKeys)}
+	if disagreement != nil {
+		return Pod{}, disagreement
 	}
 	if pod.Container == pauseName {
 		pod.Container = ""

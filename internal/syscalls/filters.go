@@ -50,7 +50,8 @@ func Build(in Inputs) (Filters, error) {
 		floor, both, err := decideCall(table.withReports(name), request.rules(number, name))
 		supervised, isSupervised := in.Supervision.apply(name, table)
 		if IsLeftOut(name, in.Listed, in.Permitted) {
-			supervised, isSupervised = supervised.leftOut(), true
+			supervised = supervised.leftOut()
+			isSupervised = true
 		}
 		if isSupervised && err == nil { // all of that is late, since libcontainer needs some of what it denies
 			_, both, err = decideCall(supervised, request.rules(number, name))

@@ -4,14 +4,12 @@ package configfiles
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"hardened/policy"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 const maxDropIns = 256
@@ -20,9 +18,9 @@ const maxDropIns = 256
 func DropInFolder(config string) string { return filepath.Join(filepath.Dir(config), "conf.d") }
 
 // Read returns a config file and then its drop-ins, in name order. A config that is optional and absent is empty.
-// Before a file or the folder is opened, vet may object to it.
-func Read(path string, optional bool, vet func(path string) error) ([]policy.File, error) {
-	r := reader{vet: vet, room: policy.MaxConfigSize}
+// Before a file or the folder is opened, check may object to it.
+func Read(path string, optional bool, check func(path string) error) ([]policy.File, error) {
+	r := reader{check: check, room: policy.MaxConfigSize}
 	if optional && isAbsent(path) {
 		r.files = []policy.File{{Name: path}}
 	} else if err := r.read(path); err != nil {
@@ -53,7 +51,7 @@ func isBrokenLink(path string) bool {
 }
 
 type reader struct {
-	vet   func(path string) error
+	check func(path string) error
 	room  int
 	files []policy.File
 }
@@ -65,7 +63,7 @@ func (r *reader) list(folder string) (paths []string, err error) {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s: not a folder, as the place for drop-ins must be", folder)
 	}
-	if err := r.vet(folder); err != nil {
+	if err := r.check(folder); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(folder)
@@ -83,22 +81,19 @@ func (r *reader) list(folder string) (paths []string, err error) {
 
 // read stops one byte past the limit on all the files together, which leaves the refusal to the parser.
 func (r *reader) read(path string) error {
-	var file *os.File
-	err := r.vet(path)
+	file := policy.File{Name: path}
+	err := r.check(path)
 	if err == nil {
-		file, err = os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+		file.Content, err = linux.ReadRegular(path, int64(r.room)+1)
 	}
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		// Not the system's words: Docker would take them to be about the container's own program.
 		return fmt.Errorf("%s: the config file is missing", path)
-	} else if err != nil {
-		return err
+	case errors.Is(err, linux.ErrNotRegular):
+		return fmt.Errorf("%s: the config is %w", path, err)
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return fmt.Errorf("%s: the config is not a regular file", path)
-	}
-	content, err := io.ReadAll(io.LimitReader(file, int64(r.room)+1))
-	r.files, r.room = append(r.files, policy.File{Name: path, Content: content}), r.room-len(content)
+	r.files = append(r.files, file)
+	r.room -= len(file.Content)
 	return err
 }

@@ -26,7 +26,8 @@ func configWith(t *testing.T, dropIns ...string) string {
 }
 
 func TestDropInsComeInNameOrderWithoutLeftovers(t *testing.T) {
-	config := configWith(t, "b.toml", "c.TOML", "10.toml", "b.toml~", "#b.toml#", ".#b.toml", ".b.toml.swp", "b.toml.dpkg-old", "README")
+	config := configWith(t, "b.toml", "c.TOML", "10.toml", "b.toml~", "#b.toml#",
+		".#b.toml", ".b.toml.swp", "b.toml.dpkg-old", "README")
 	for _, want := range []string{"config,10.toml,b.toml,c.TOML,", ",10.toml,b.toml,c.TOML,"} {
 		files, err := Read(config, true, anyOwner)
 		got := ""
@@ -42,9 +43,15 @@ func TestDropInsComeInNameOrderWithoutLeftovers(t *testing.T) {
 
 func TestWhatCannotBeReadIsNotPassedOver(t *testing.T) {
 	for want, spoil := range map[string]func(folder string) error{
-		"a.toml: the config file is missing":       func(folder string) error { return os.Symlink("nowhere", folder+"/a.toml") },
-		"a.toml: the config is not a regular file": func(folder string) error { return os.Mkdir(folder+"/a.toml", 0o755) },
-		"conf.d: not a folder":                     func(folder string) error { return errors.Join(os.Remove(folder), os.Symlink("nowhere", folder)) },
+		"a.toml: the config file is missing": func(folder string) error {
+			return os.Symlink("nowhere", folder+"/a.toml")
+		},
+		"a.toml: the config is not a regular file": func(folder string) error {
+			return os.Mkdir(folder+"/a.toml", 0o755)
+		},
+		"conf.d: not a folder": func(folder string) error {
+			return errors.Join(os.Remove(folder), os.Symlink("nowhere", folder))
+		},
 		"conf.d: more than 256 drop-ins": func(folder string) (err error) {
 			for i := range maxDropIns + 1 {
 				err = errors.Join(err, os.WriteFile(fmt.Sprintf("%s/%d.toml", folder, i), nil, 0o644))
@@ -71,7 +78,8 @@ func TestReadingStopsAtTheLimit(t *testing.T) {
 	if err == nil {
 		_, err = policy.ParseConfigFiles(files, policy.Node{})
 	}
-	if err == nil || !strings.Contains(err.Error(), "a.toml: with this file") || len(files[1].Content) > policy.MaxConfigSize {
+	if err == nil || !strings.Contains(err.Error(), "a.toml: with this file") ||
+		len(files[1].Content) > policy.MaxConfigSize {
 		t.Errorf("got %v", err)
 	}
 }

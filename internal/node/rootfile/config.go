@@ -64,7 +64,8 @@ func requireRootOnly(path string, isOnTheWay bool) error {
 	case info.Uid != 0:
 		return fmt.Errorf("%[1]s belongs to user %[2]d, who can write to it; run: chown root %[1]s", path, info.Uid)
 	case info.Mode&0o022 != 0 && (!isSticky || !isOnTheWay):
-		return fmt.Errorf("%[1]s is writable by others than root (mode %04[2]o); run: chmod go-w %[1]s", path, info.Mode&0o7777)
+		return fmt.Errorf("%[1]s is writable by others than root (mode %04[2]o); run: chmod go-w %[1]s",
+			path, info.Mode&0o7777)
 	}
 	return nil
 }

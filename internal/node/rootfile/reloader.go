@@ -31,7 +31,8 @@ func (r *Reloader[T]) Load() (T, error) {
 	}
 	if !slices.EqualFunc(files, r.files, isSameFile) {
 		parsed, err := r.Parse(files)
-		r.files, r.parseErr = files, err
+		r.files = files
+		r.parseErr = err
 		if err == nil {
 			r.good = parsed
 		}
