@@ -87,20 +87,20 @@ func (r *Runtime) Run(id string, options CreateOptions) (int, error) {
 
 // creation is a create that is under way. Each step leaves here what later ones need.
 type creation struct {
-	runtime *Runtime
-	options CreateOptions
-	who     record.Container
-	spec    *specs.Spec
+	runtime  *Runtime
+	options  CreateOptions
+	identity record.Container
+	spec     *specs.Spec
 
 	plan     *policy.Plan
 	survey   *host.Survey
 	rulesets allowlist.Rulesets
 	// notifies means that the workload may tell a service manager when it is ready.
-	notifies  bool
-	container *Container
-	what      driver.Spawn
-	how       spawnOptions
-	first     *child
+	notifies     bool
+	container    *Container
+	spawn        driver.Spawn
+	spawnOptions spawnOptions
+	first        *child
 
 	// rollback undoes the steps so far, for the reason in err.
 	rollback undo.Stack
@@ -130,13 +130,15 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	}
 	defer unlock()
 
-	c := &creation{runtime: r, options: options, spec: spec, who: record.Container{ID: id, Created: time.Now().UTC()}}
+	c := &creation{runtime: r, options: options, spec: spec}
+	c.identity = record.Container{ID: id, Created: time.Now().UTC()}
+	c.identity.Name, c.identity.Pod = bundle.Names(id, options.Bundle, spec)
 	defer c.closeFiles()
 	for _, step := range []func() error{
 		c.makePlan,
 		c.makeRulesets,
 		c.planFirstProcess,
-		c.makeStateDir,
+		c.makeContainer,
 		c.spawnInit,
 		// From here on init waits, in its namespaces and cgroups, and under both filters.
 		c.verifyMounts,
@@ -144,21 +146,16 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 		c.prepareMounts,
 		c.fillRulesets,
 		c.register,
-		c.announce,
+		c.relayOutput,
+		c.writePidFile,
 	} {
-		if c.err = step(); c.err != nil {
+		c.err = step()
+		if c.err != nil {
 			c.fail()
 			return nil, nil, c.err
 		}
 	}
 	return c.container, c.first, nil
-}
-
-// makePlan has policy decide on the request.
-func (c *creation) makePlan() (err error) {
-	c.who.Name, c.who.Pod = bundle.Names(c.who.ID, c.options.Bundle, c.spec)
-	c.plan, c.survey, err = c.runtime.plan(&c.who, c.spec, c.options)
-	return err
 }
 
 // makeRulesets comes early, since init inherits them. They can be filled only once the container has its mounts.
@@ -170,12 +167,12 @@ func (c *creation) makeRulesets() (err error) {
 // planFirstProcess is the one step that tells the launcher from a workload. The launcher gets no rulesets, no relay
 // and no socket to a service manager. Each of its commands gets the first two when it is launched.
 func (c *creation) planFirstProcess() (err error) {
-	c.how = spawnOptions{ProcessOptions: c.options.ProcessOptions, isFirst: true}
+	c.spawnOptions = spawnOptions{ProcessOptions: c.options.ProcessOptions, isFirst: true}
 	if c.options.launcherProfile != nil {
 		return c.require(isolation.Launcher)
 	}
-	c.how.relaysOutput = c.plan.HasRelay()
-	c.how.rulesets, err = allowlist.Layers(c.plan.Task, c.rulesets.Files(), c.plan.Task.FirstScope())
+	c.spawnOptions.relaysOutput = c.plan.HasRelay()
+	c.spawnOptions.rulesets, err = allowlist.Layers(c.plan.Task, c.rulesets.Files(), c.plan.Task.FirstScope())
 	if err != nil || !sdnotify.Wanted() {
 		return err
 	}
@@ -195,10 +192,10 @@ func (c *creation) require(feature isolation.Feature) error {
 	return policy.Refuse(codes.Isolation, what, kind.WhyNot(feature), fix)
 }
 
-func (c *creation) stateDir() string { return filepath.Join(c.runtime.root(), c.who.ID) }
+func (c *creation) stateDir() string { return filepath.Join(c.runtime.root(), c.identity.ID) }
 
-// makeStateDir gives libcontainer the plan, and saves beside its state what later commands need of ours.
-func (c *creation) makeStateDir() error {
+// makeContainer gives libcontainer the plan, and saves in the state folder what later commands need of ours.
+func (c *creation) makeContainer() error {
 	earlyFilter, err := seccomp.Cache(layout.FilterCache).Program(c.plan.EarlyFilter)
 	if err != nil {
 		return err
@@ -209,7 +206,7 @@ func (c *creation) makeStateDir() error {
 	lateFilter.ListenerMetadata = token
 	config, err := libct.Config(specconv.CreateOpts{
 		Spec:             c.plan.Spec,
-		CgroupName:       c.who.ID,
+		CgroupName:       c.identity.ID,
 		UseSystemdCgroup: c.runtime.Systemd,
 		NoNewKeyring:     c.options.NoNewKeyring,
 	}, c.options.Bundle)
@@ -217,15 +214,16 @@ func (c *creation) makeStateDir() error {
 		return err
 	}
 	state := &saved{
-		Token: token, Container: c.who, Terms: c.plan.Terms, EarlyFilter: earlyFilter, Cgroup: placeOf(*config.Cgroups),
+		Token: token, Container: c.identity, Terms: c.plan.Terms, EarlyFilter: earlyFilter,
+		Cgroup: placeOf(*config.Cgroups),
 	}
-	inner, err := libcontainer.Create(c.runtime.root(), c.who.ID, config)
+	inner, err := libcontainer.Create(c.runtime.root(), c.identity.ID, config)
 	if err != nil {
 		return err
 	}
 	c.rollback.Push(func() { _ = inner.Destroy() })
 	c.container = &Container{inner: inner, dir: c.stateDir(), saved: state}
-	c.how.inner = inner
+	c.spawnOptions.inner = inner
 	if err := state.write(c.container.dir); err != nil || !c.notifies {
 		return err
 	}
@@ -241,15 +239,15 @@ func (c *creation) spawnInit() error {
 	if err != nil {
 		return err
 	}
-	if c.what, err = driver.First(c.plan); err != nil {
+	if c.spawn, err = driver.First(c.plan); err != nil {
 		return err
 	}
-	if c.first, err = c.container.spawn(c.what, c.how); err != nil {
+	if c.first, err = c.container.spawn(c.spawn, c.spawnOptions); err != nil {
 		return err
 	}
 	c.rollback.Push(func() {
 		c.first.abort()
-		c.err = c.first.explain(c.err)
+		c.err = c.first.explainFilterKill(c.err)
 	})
 	return nil
 }
@@ -285,7 +283,7 @@ func (c *creation) fillRulesets() error {
 	state := c.container.saved
 	err := mountns.Change(c.first.pid, func() (err error) {
 		state.Allowlists, err = c.rulesets.Fill(c.plan.Task)
-		if err == nil && c.how.rulesets != nil {
+		if err == nil && c.spawnOptions.rulesets != nil {
 			_, _, err = allowlist.Check(state.Terms, state.Allowlists, c.plan.Spec.Process, c.plan.Task.IsOneTool)
 		}
 		return err
@@ -305,7 +303,7 @@ func (c *creation) register() error {
 	}
 	files := c.rulesets.Files()
 	defer files.Close()
-	maps.Copy(files, c.what.ForMonitor)
+	maps.Copy(files, c.spawn.ForMonitor)
 	files[monitorapi.InitFile] = os.NewFile(uintptr(pidfd), "init")
 	if log := bundle.OpenTerminationLog(plan.Spec); log != nil {
 		files[monitorapi.TerminationLogFile] = log
@@ -338,10 +336,10 @@ func (c *creation) register() error {
 	return nil
 }
 
-// announce gives the relay the first process's output, and the engine its id.
-func (c *creation) announce() error {
-	return errors.Join(c.container.relayOutput(c.first), c.first.writePidFile(c.options.PidFile))
-}
+// relayOutput comes after register, since the relay is the monitor's.
+func (c *creation) relayOutput() error { return c.container.relayOutput(c.first) }
+
+func (c *creation) writePidFile() error { return c.first.writePidFile(c.options.PidFile) }
 
 // fail undoes the steps that were taken, and records why.
 func (c *creation) fail() {
@@ -350,11 +348,12 @@ func (c *creation) fail() {
 		return
 	}
 	c.rollback.Run()
-	request := monitorapi.Request{Operation: monitorapi.RefuseCreate, Container: c.who, Program: c.spec.Process.Args[0]}
+	request := monitorapi.Request{Operation: monitorapi.RefuseCreate, Container: c.identity}
+	request.Program = c.spec.Process.Args[0]
 	recordRefusal(request, "to create it", c.err)
 }
 
 func (c *creation) closeFiles() {
 	c.rulesets.Files().Close()
-	c.what.Close()
+	c.spawn.Close()
 }

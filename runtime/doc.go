@@ -10,15 +10,16 @@
 //
 // In the runtime:
 //
-//  1. createOptions (cmd/hardened/create.go) turns the flags into [CreateOptions], and the command calls
-//     [Runtime.Create]. The containerd shim calls [Runtime.CreateChild], and a sandbox [Runtime.Park].
+//  1. createCommand (cmd/hardened/create.go) turns the flags into [CreateOptions], and calls [Runtime.Create].
+//     The containerd shim calls [Runtime.CreateChild], and a sandbox [Runtime.Park].
 //  2. All three reach Runtime.create (create.go), which reads config.json and takes a list of named steps.
-//  3. The step makePlan gathers the facts about the host (plan.go, internal/host), and calls [policy.Profile.Plan]
-//     (policy/plan.go). That is a list of steps too. It refuses the request, or returns it with the floor applied
-//     and with two system call filters. The early one has the absent and the fatal calls, and is cached. The late one
-//     has the watched calls and the request's own denials, which would get in libcontainer's way.
-//  4. The step makeStateDir translates the plan for libcontainer (internal/libct), and saves the container's terms
-//     for later commands (state.go).
+//  3. The step makePlan (plan.go) reads the config, chooses the profile, gathers the facts about the host
+//     (internal/host), and calls [policy.Profile.Plan] (policy/plan.go). That is a list of steps too. It refuses the
+//     request, or returns it with the floor applied and with two system call filters. The early one has the absent
+//     and the fatal calls. The late one has the watched calls and the request's own denials, which would get in
+//     libcontainer's way.
+//  4. The step makeContainer compiles the early filter (internal/seccomp), translates the plan for libcontainer
+//     (internal/libct), and saves the container's terms for later commands (state.go). Nothing runs yet.
 //  5. The step spawnInit asks the isolation's driver which process to start (internal/driver). On the host's kernel
 //     that is the workload's own. Container.spawn (process.go) has libcontainer start it.
 //
@@ -38,13 +39,14 @@
 //
 // And at the start:
 //
-//  11. [Container.Start] reaches Container.release (start.go). That has the monitor start the budgets, and then opens
-//     the FIFO. Init wakes and calls execve.
+//  11. The command "start" calls [Container.Start], which reaches Container.wakeInit (start.go). That has the monitor
+//     start the budgets, and then opens the FIFO. Init, still in libcontainer.Init, wakes and calls execve.
 //
 // What init executes is the workload, with three exceptions. Each of them is this program once more, and each finds
 // its role through [Init] or a C constructor. With a list of programs it is the stage, which takes on the Landlock
 // rulesets and executes the workload (internal/allowlist/stage.go). With a guest kernel it is the supervisor
 // (internal/guest). In a sandbox it is the launcher (internal/launcher).
 //
-// An exec (exec.go) takes steps 5 to 8 under the saved terms, and does not wait for a start.
+// An exec (exec.go) is planned under the saved terms, and admitted by the monitor. It then takes steps 5 to 8,
+// and does not wait for a start.
 package runtime

@@ -61,11 +61,11 @@ func (c *Container) exec(process *specs.Process, options ExecOptions) (*child, e
 	case c.savedErr != nil:
 		return nil, c.savedErr
 	}
-	decided, err := c.planExec(process, options, status == libcontainer.Created)
+	plan, err := c.planExec(process, options, status == libcontainer.Created)
 	if err != nil {
 		return nil, err
 	}
-	child, err := c.spawnExec(decided, options)
+	child, err := c.spawnExec(plan, options)
 	if err != nil {
 		return nil, err
 	}
@@ -98,11 +98,11 @@ func (c *Container) planExec(process *specs.Process, options ExecOptions, isEarl
 	if err = errors.Join(inheritedErr, err); err != nil {
 		return nil, err
 	}
-	return c.decide(process, inherited, node, isEarly)
+	return c.decideExec(process, inherited, node, isEarly)
 }
 
-// decide has policy decide on a further process, and records a refusal.
-func (c *Container) decide(
+// decideExec has policy decide on a further process, and records a refusal.
+func (c *Container) decideExec(
 	process *specs.Process, inherited []policy.Descriptor, node policy.Node, isEarly bool,
 ) (_ *execPlan, err error) {
 	terms := c.saved.Terms
@@ -128,8 +128,9 @@ func (c *Container) decide(
 
 // spawnExec has the monitor admit a process, and starts it.
 func (c *Container) spawnExec(plan *execPlan, options ExecOptions) (_ *child, err error) {
-	terms, request := c.saved.Terms, plan.request
-	how := spawnOptions{
+	terms := c.saved.Terms
+	request := plan.request
+	spawning := spawnOptions{
 		ProcessOptions: options.ProcessOptions,
 		inner:          c.inner,
 		subCgroups:     options.SubCgroups,
@@ -138,7 +139,7 @@ func (c *Container) spawnExec(plan *execPlan, options ExecOptions) (_ *child, er
 	}
 	if terms.Task.HasAllowlist() || terms.Limits.ExecMS > 0 {
 		request.Ticket = rand.Text()
-		if how.inner, err = libct.LoadWithTicket(c.dir, request.Ticket); err != nil {
+		if spawning.inner, err = libct.LoadWithTicket(c.dir, request.Ticket); err != nil {
 			return nil, err
 		}
 	}
@@ -152,19 +153,19 @@ func (c *Container) spawnExec(plan *execPlan, options ExecOptions) (_ *child, er
 			c.withdraw(request.Ticket)
 		}
 	}()
-	if how.rulesets, err = allowlist.Layers(terms.Task, response.Files, request.Scope); err != nil {
+	if spawning.rulesets, err = allowlist.Layers(terms.Task, response.Files, request.Scope); err != nil {
 		return nil, err
 	}
 	driver, err := c.driver()
 	if err != nil {
 		return nil, err
 	}
-	what, err := driver.Exec(plan.process)
+	spawn, err := driver.Exec(plan.process)
 	if err != nil {
 		return nil, err
 	}
-	defer what.Close()
-	return c.spawn(what, how)
+	defer spawn.Close()
+	return c.spawn(spawn, spawning)
 }
 
 // withdraw frees the ticket of an exec that failed, which may have been before its listener could use the ticket up.

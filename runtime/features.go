@@ -15,7 +15,8 @@ import (
 
 // Features lists what the runtime understands in a request. A profile may still refuse it.
 func Features() features.Features {
-	yes, no := new(true), new(false)
+	yes := new(true)
+	no := new(false)
 	without := func(list []string, item string) []string {
 		return slices.DeleteFunc(list, func(s string) bool { return s == item })
 	}

@@ -67,10 +67,11 @@ func (p *Parked) Launch(ctx context.Context, command Command) (record.Report, er
 }
 
 func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
-	c, process := p.container, p.template
+	c := p.container
+	process := p.template
 	process.Args = command.Args
 	process.Env = slices.Concat(process.Env, command.Env)
-	plan, err := c.decide(&process, nil, p.node, false)
+	plan, err := c.decideExec(&process, nil, p.node, false)
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,9 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 }
 
 // await returns the time limit too, if it ran out.
-func (p *Parked) await(ctx context.Context, timeout time.Duration) (reply launcher.Reply, overran time.Duration, isAlive bool) {
+func (p *Parked) await(
+	ctx context.Context, timeout time.Duration,
+) (reply launcher.Reply, overran time.Duration, isAlive bool) {
 	var expired <-chan time.Time
 	if timeout > 0 {
 		expired = time.After(timeout)

@@ -28,7 +28,8 @@ func (r *Runtime) explainLoadError(id string, err error) error {
 
 // placeOf returns what names a cgroup, without its limits.
 func placeOf(cgroup cgroups.Cgroup) *cgroups.Cgroup {
-	cgroup.Resources, cgroup.SystemdProps = nil, nil
+	cgroup.Resources = nil
+	cgroup.SystemdProps = nil
 	return &cgroup
 }
 

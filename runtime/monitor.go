@@ -55,10 +55,11 @@ func (c *Container) recordDeletion() {
 	if c.saved == nil {
 		return
 	}
-	_, err := monitorapi.Call(c.request(monitorapi.Delete))
+	request := c.request(monitorapi.Delete)
+	_, err := monitorapi.Call(request)
 	if errors.Is(err, monitorapi.ErrNotRunning) {
 		if err = ensureMonitor(); err == nil {
-			_, err = monitorapi.Call(c.request(monitorapi.Delete))
+			_, err = monitorapi.Call(request)
 		}
 	}
 	if err != nil {

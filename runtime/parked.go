@@ -1,8 +1,8 @@
 package runtime
 
 import (
-	"encoding/json"
 	"errors"
+	"hardened/internal/jsonfile"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"hardened/runtime/internal/host"
@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"golang.org/x/sys/unix"
 )
 
 // Parked is a container that was prepared ahead. Its first process is a small launcher, which starts
@@ -76,25 +75,19 @@ func (r *Runtime) Park(id string, options ParkOptions) (*Parked, error) {
 }
 
 func writeLauncherBundle(options ParkOptions) error {
-	spec, process := *options.Spec, *options.Spec.Process
+	spec := *options.Spec
+	process := *spec.Process
 	process.Args = launcher.Args()
 	process.Env = nil
 	spec.Process = &process
-	content, err := json.Marshal(spec)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(options.Bundle, "config.json"), content, 0o600)
+	return jsonfile.Write(filepath.Join(options.Bundle, "config.json"), spec)
 }
 
-func (p *Parked) awaitLauncher() error {
-	config := p.container.inner.Config()
-	uid, uidErr := config.HostUID(int(p.template.User.UID))
-	gid, gidErr := config.HostGID(int(p.template.User.GID))
-	if err := errors.Join(uidErr, gidErr, p.container.sealMounts(), p.container.inner.Exec()); err != nil {
+func (p *Parked) awaitLauncher() (err error) {
+	p.uid, p.gid, err = p.container.hostIDs(p.template.User)
+	if err = errors.Join(err, p.container.sealMounts(), p.container.inner.Exec()); err != nil {
 		return err
 	}
-	p.uid, p.gid = uid, gid
 	if _, isReady := <-p.conn.Replies; !isReady {
 		return errors.New("the sandbox did not start; this program must be static, and executable by any user")
 	}
@@ -159,8 +152,6 @@ func (p *Parked) CloseIdle(idleTime time.Duration) error {
 	request.Return = &monitorapi.Returned{IsLast: true, Idle: idleTime}
 	_, _ = monitorapi.Call(request) // it may be over already
 	p.conn.Close()
-	_ = p.first.process.Signal(unix.SIGKILL)
-	_, _ = p.first.process.Wait()
-	p.first.close()
+	p.first.abort()
 	return p.container.destroyIfOurs()
 }

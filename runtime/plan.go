@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"errors"
-	"hardened/hooks/record"
 	"hardened/internal/codes"
 	"hardened/internal/kube"
 	"hardened/internal/node/enginenames"
@@ -16,42 +15,49 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
-// plan gathers the facts about a request, and has policy decide. It notes the profile in who as soon as that is known.
-func (r *Runtime) plan(who *record.Container, spec *specs.Spec, options CreateOptions) (*policy.Plan, *host.Survey, error) {
+// makePlan gathers the facts about the request, and has policy decide on it.
+func (c *creation) makePlan() error {
+	r := c.runtime
 	node, err := host.Node()
 	if err = errors.Join(err, host.RequireCgroup2()); err != nil {
-		return nil, nil, err
+		return err
 	}
 	config, err := r.config(node)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	known := facts{config: config, node: node}
-	known.engine = kube.EngineOf(r.root(), who.ID, spec)
-	known.docker = enginenames.FindDocker(who.ID, spec)
-	profile := options.launcherProfile
+	known := facts{
+		config: config,
+		node:   node,
+		engine: kube.EngineOf(r.root(), c.identity.ID, c.spec),
+		docker: enginenames.FindDocker(c.identity.ID, c.spec),
+	}
+	profile := c.options.launcherProfile
 	if profile == nil {
-		if profile, err = r.choose(spec, known); err != nil {
-			return nil, nil, err
+		if profile, err = r.chooseProfile(c.spec, known); err != nil {
+			return err
 		}
 	}
-	who.Profile = profile.Name
+	c.identity.Profile = profile.Name // a refusal is recorded with it
 
-	request := policy.Request{Spec: spec, NoPivot: options.NoPivot}
-	if request.Nonce, err = r.nonce(who.ID, spec, profile); err != nil {
-		return nil, nil, err
+	request := policy.Request{Spec: c.spec, NoPivot: c.options.NoPivot}
+	if request.Nonce, err = r.nonce(c.identity.ID, c.spec, profile); err != nil {
+		return err
 	}
-	if request.Descriptors, err = options.inherited(spec.Process); err != nil {
-		return nil, nil, err
+	if request.Descriptors, err = c.options.inherited(c.spec.Process); err != nil {
+		return err
 	}
-	plan, survey, err := r.decide(profile, request, known)
-	if err == nil {
-		logChanges(plan.Changes)
+	if c.survey, err = r.surveyHost(&request, profile, known); err != nil {
+		return err
 	}
-	return plan, survey, err
+	if c.plan, err = profile.Plan(request, node); err != nil {
+		return err
+	}
+	logChanges(c.plan.Changes)
+	return nil
 }
 
-// facts are those in which a request is decided.
+// facts are what is known beside the request: the config, the machine, and who is asking.
 type facts struct {
 	config *rootfile.Config
 	node   policy.Node
@@ -59,7 +65,7 @@ type facts struct {
 	docker enginenames.DockerContainer
 }
 
-func (r *Runtime) choose(spec *specs.Spec, known facts) (*policy.Profile, error) {
+func (r *Runtime) chooseProfile(spec *specs.Spec, known facts) (*policy.Profile, error) {
 	if known.engine != "" {
 		pod, _ := kube.PodOf(spec.Annotations) // policy refuses annotations that disagree
 		caller := policy.Caller{Kind: policy.PodCaller, Namespace: pod.Namespace}
@@ -74,8 +80,8 @@ func (r *Runtime) choose(spec *specs.Spec, known facts) (*policy.Profile, error)
 	return known.config.ChooseFor(known.docker.Caller(), r.Profile, spec.Annotations)
 }
 
-// decide adds to a request what the machine shows of it. It changes nothing there.
-func (r *Runtime) decide(profile *policy.Profile, request policy.Request, known facts) (_ *policy.Plan, _ *host.Survey, err error) {
+// surveyHost adds to a request what the machine shows of it. It changes nothing there.
+func (r *Runtime) surveyHost(request *policy.Request, profile *policy.Profile, known facts) (*host.Survey, error) {
 	spec := request.Spec
 	request.OwnFiles = slices.Concat(known.config.OwnFiles, []string{r.root()})
 	request.Devices = host.Devices(profile.Permit.Devices)
@@ -83,21 +89,15 @@ func (r *Runtime) decide(profile *policy.Profile, request policy.Request, known 
 	request.TrustStores = host.TrustStores(spec, profile.TrustStorePatterns(spec.Process))
 	request.HoldsPod = known.engine.IsPause(spec.Annotations)
 	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
+	var err error
 	if request.HostNamespaces, err = host.Namespaces(spec.Linux.Namespaces); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	survey, err := host.SurveyPaths(&request)
+	survey, err := host.SurveyPaths(request)
 	if err == nil && profile.Require.NoServiceAccount {
-		err = survey.FindTokens(&request)
+		err = survey.FindTokens(request)
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	plan, err := profile.Plan(request, known.node)
-	if err != nil {
-		return nil, nil, err
-	}
-	return plan, survey, nil
+	return survey, err
 }
 
 func logChanges(changes []policy.Change) {

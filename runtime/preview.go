@@ -16,13 +16,14 @@ import (
 func Node() (policy.Node, error) {
 	node, err := host.Node()
 	if os.Geteuid() != 0 { // the caller's own bounds are not the runtime's
-		node.MaxOpenFiles, node.MinOOMScore = node.Size.OpenFiles, -1000
+		node.MaxOpenFiles = node.Size.OpenFiles
+		node.MinOOMScore = host.LowestOOMScore
 	}
 	return node, err
 }
 
-// Preview decides on a bundle as Create would under a config, and creates nothing. It needs neither root nor the monitor.
-// It returns the request whenever that could be read. If policy refuses, the error is a [policy.Refusal].
+// Preview decides on a bundle as Create would under a config, and creates nothing. It needs neither root nor
+// the monitor. It returns the request whenever that could be read. If policy refuses, the error is a [policy.Refusal].
 func (r *Runtime) Preview(config *policy.Config, dir string) (request *specs.Spec, plan *policy.Plan, err error) {
 	var known facts
 	if known.config, err = rootfile.NewConfig(config, nil); err != nil {
@@ -38,9 +39,13 @@ func (r *Runtime) Preview(config *policy.Config, dir string) (request *specs.Spe
 		return nil, nil, err
 	}
 	known.engine = kube.ClaimedEngine(request.Annotations) // nothing is granted, so its word will do
-	profile, err := r.choose(request, known)
-	if err == nil {
-		plan, _, err = r.decide(profile, policy.Request{Spec: request}, known)
+	profile, err := r.chooseProfile(request, known)
+	if err != nil {
+		return request, nil, err
+	}
+	surveyed := policy.Request{Spec: request}
+	if _, err = r.surveyHost(&surveyed, profile, known); err == nil {
+		plan, err = profile.Plan(surveyed, known.node)
 	}
 	return request, plan, err
 }

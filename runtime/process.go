@@ -77,35 +77,33 @@ type spawnOptions struct {
 }
 
 // spawn has libcontainer start a driver's process, under both filters. A first process then waits for the start.
-func (c *Container) spawn(what driver.Spawn, how spawnOptions) (_ *child, err error) {
-	process, err := libct.Process(what.Process)
+func (c *Container) spawn(spawn driver.Spawn, options spawnOptions) (_ *child, err error) {
+	process, err := libct.Process(spawn.Process)
 	if err != nil {
 		return nil, err
 	}
-	process.Init = how.isFirst
-	process.SubCgroupPaths = how.subCgroups
-	process.ExtraFiles = slices.Concat(what.Files, how.ExtraFiles)
-	if how.rulesets != nil {
-		stageJob, err := allowlist.AddStage(process, how.program, how.rulesets)
+	process.Init = options.isFirst
+	process.SubCgroupPaths = options.subCgroups
+	process.ExtraFiles = slices.Concat(spawn.Files, options.ExtraFiles)
+	if options.rulesets != nil {
+		stageJob, err := allowlist.AddStage(process, options.program, options.rulesets)
 		if err != nil {
 			return nil, err
 		}
 		defer stageJob.Close()
 	}
-	config := c.inner.Config()
-	initJob, err := libct.PrepareInit(process, &config, c.saved.EarlyFilter)
+	initJob, err := libct.PrepareInit(process, new(c.inner.Config()), c.saved.EarlyFilter)
 	if err != nil {
 		return nil, err
 	}
 	defer initJob.Close()
 
-	uid, uidErr := config.HostRootUID()
-	gid, gidErr := config.HostRootGID()
-	if err := errors.Join(uidErr, gidErr); err != nil {
+	uid, gid, err := c.hostIDs(specs.User{})
+	if err != nil {
 		return nil, err
 	}
 	ch := &child{process: process}
-	if ch.connection, err = stdio.Connect(process, how.stdio(what.Process), uid, gid); err != nil {
+	if ch.connection, err = stdio.Connect(process, options.stdio(spawn.Process), uid, gid); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -113,19 +111,19 @@ func (c *Container) spawn(what driver.Spawn, how spawnOptions) (_ *child, err er
 			ch.abort()
 		}
 	}()
-	if how.relaysOutput {
+	if options.relaysOutput {
 		if ch.output, err = ch.connection.Divert(process, uid, gid); err != nil {
 			return nil, err
 		}
 	}
-	if !how.Detach {
-		if ch.foreground, err = stdio.NewForeground(how.Subreaper); err != nil {
+	if !options.Detach {
+		if ch.foreground, err = stdio.NewForeground(options.Subreaper); err != nil {
 			return nil, err
 		}
 	}
-	if err := how.inner.Start(process); err != nil {
-		if status, _ := how.inner.Status(); status == libcontainer.Stopped {
-			return nil, ch.explain(err)
+	if err := options.inner.Start(process); err != nil {
+		if status, _ := options.inner.Status(); status == libcontainer.Stopped {
+			return nil, ch.explainFilterKill(err)
 		}
 		return nil, err
 	}
@@ -135,10 +133,20 @@ func (c *Container) spawn(what driver.Spawn, how spawnOptions) (_ *child, err er
 	if err := ch.connection.Started(); err != nil {
 		return nil, err
 	}
-	if what.Verify != nil {
-		return ch, what.Verify(ch.pid)
+	if spawn.Verify != nil {
+		if err := spawn.Verify(ch.pid); err != nil {
+			return nil, err
+		}
 	}
 	return ch, nil
+}
+
+// hostIDs returns what the host calls a user of the container.
+func (c *Container) hostIDs(user specs.User) (uid, gid int, err error) {
+	config := c.inner.Config()
+	uid, uidErr := config.HostUID(int(user.UID))
+	gid, gidErr := config.HostGID(int(user.GID))
+	return uid, gid, errors.Join(uidErr, gidErr)
 }
 
 // relayOutput hands a process's output to the monitor's relay. Until then it waits in its pipes.
@@ -177,8 +185,8 @@ func (ch *child) abort() {
 	ch.close()
 }
 
-// explain adds to an error if a system call filter has killed the process, which must have ended.
-func (ch *child) explain(cause error) error {
+// explainFilterKill adds to an error if a system call filter has killed the process, which must have ended.
+func (ch *child) explainFilterKill(cause error) error {
 	if state, _ := ch.process.Wait(); state != nil && state.Sys().(syscall.WaitStatus).Signal() == unix.SIGSYS {
 		return fmt.Errorf("the request's seccomp filter killed the runtime's init, for a call that it needs: %w", cause)
 	}

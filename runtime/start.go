@@ -36,16 +36,16 @@ func (c *Container) Start() error {
 // wants to know. A runtime that stays in the foreground is the service, and need not wait.
 func (c *Container) start(inForeground bool) error {
 	if !sdnotify.Wanted() {
-		return c.release()
+		return c.wakeInit()
 	}
 	relay, err := sdnotify.Listen(sdnotify.Dir(c.dir))
 	if errors.Is(err, fs.ErrNotExist) { // none was listening at the create
-		return c.release()
+		return c.wakeInit()
 	}
 	if err != nil {
 		return err
 	}
-	err = c.release()
+	err = c.wakeInit()
 	passOn := func(mainPID int) error {
 		defer relay.Close()
 		return relay.PassOn(mainPID, func() bool { return err == nil && c.inner.Signal(syscall.Signal(0)) == nil })
@@ -62,8 +62,8 @@ func (c *Container) start(inForeground bool) error {
 	return errors.Join(err, stateErr, passOn(state.PID))
 }
 
-// release has the monitor start the budgets, and lets the waiting init call execve.
-func (c *Container) release() error {
+// wakeInit has the monitor start the budgets, and lets the waiting init call execve.
+func (c *Container) wakeInit() error {
 	if err := c.tellMonitor(monitorapi.Start); err != nil {
 		return err
 	}

@@ -39,11 +39,13 @@ func FuzzSavedState(f *testing.F) {
 		}
 		asked := &specs.Process{Capabilities: &specs.LinuxCapabilities{Bounding: []string{"CAP_KILL", "CAP_MKNOD"}}}
 		if process, _, err := s.Terms.Exec(asked, nil, node); err == nil {
-			if keeps := slices.Contains(process.Capabilities.Bounding, "CAP_MKNOD"); !process.NoNewPrivileges || keeps != slices.Contains(s.Terms.Profile.Permit.Capabilities, "CAP_MKNOD") {
+			keeps := slices.Contains(process.Capabilities.Bounding, "CAP_MKNOD")
+			if !process.NoNewPrivileges || keeps != slices.Contains(s.Terms.Profile.Permit.Capabilities, "CAP_MKNOD") {
 				t.Errorf("an exec got %+v", process)
 			}
 		}
-		if terms, _, err := s.Terms.Update(nil, node); err == nil && (*terms.Resources.Memory.Limit <= 0 || *terms.Resources.Pids.Limit <= 0) {
+		terms, _, err := s.Terms.Update(nil, node)
+		if err == nil && (*terms.Resources.Memory.Limit <= 0 || *terms.Resources.Pids.Limit <= 0) {
 			t.Errorf("an update would lift a cap: %+v", terms.Limits)
 		}
 	})

@@ -72,7 +72,8 @@ func (c *Container) Update(options UpdateOptions) (err error) {
 
 	// The kernel may turn an update down, so it is recorded last.
 	request := c.request(monitorapi.Update)
-	request.Limits, request.Changes = &terms.Limits, changes
+	request.Limits = &terms.Limits
+	request.Changes = changes
 	_, err = requestAdmission(request)
 	return err
 }

@@ -24,19 +24,19 @@ const (
 
 // savedTask is what the server leaves in a bundle of its first process, for the case that it dies itself.
 type savedTask struct {
-	Version int `json:"version"`
-	PID     int `json:"pid"`
+	Version int    `json:"version"`
+	PID     uint32 `json:"pid"`
 	exit
 }
 
 type exit struct {
-	Code int       `json:"exit_code"`
+	Code uint32    `json:"exit_code"`
 	At   time.Time `json:"exited_at,omitzero"`
 }
 
 func (e exit) timestamp() *timestamppb.Timestamp { return timestamppb.New(e.At) }
 
-func saveTask(bundle string, pid int, e exit) {
+func saveTask(bundle string, pid uint32, e exit) {
 	content, err := json.Marshal(savedTask{savedTaskVersion, pid, e})
 	if err == nil {
 		err = atomicfile.Write(filepath.Join(bundle, savedTaskFile), content, 0o600)
@@ -46,11 +46,12 @@ func saveTask(bundle string, pid int, e exit) {
 	}
 }
 
-func readSavedTask(bundle string) (f savedTask) {
-	if _ = jsonfile.Read(filepath.Join(bundle, savedTaskFile), &f); f.At.IsZero() {
-		f.exit = exit{killed, time.Now()}
+func readSavedTask(bundle string) (saved savedTask) {
+	_ = jsonfile.Read(filepath.Join(bundle, savedTaskFile), &saved)
+	if saved.At.IsZero() {
+		saved.exit = exit{killed, time.Now()}
 	}
-	return f
+	return saved
 }
 
 // cleanUp removes what a server has left of a task. containerd asks for that after any server's end.
@@ -58,11 +59,12 @@ func (in invocation) cleanUp() error {
 	if err := errors.Join(in.runtime().Delete(in.id, true), unmountRoot(in.bundle)); err != nil {
 		logrus.Warnf("clean up after %s: %v", in.id, err)
 	}
-	if address, err := os.ReadFile(filepath.Join(in.bundle, addressFile)); err == nil && !shim.CanConnect(string(address)) {
+	address, err := os.ReadFile(filepath.Join(in.bundle, addressFile))
+	if err == nil && !shim.CanConnect(string(address)) {
 		_ = shim.RemoveSocket(string(address))
 	}
-	f := readSavedTask(in.bundle)
-	return answer(&taskapi.DeleteResponse{Pid: uint32(f.PID), ExitStatus: uint32(f.Code), ExitedAt: f.timestamp()})
+	saved := readSavedTask(in.bundle)
+	return answer(&taskapi.DeleteResponse{Pid: saved.PID, ExitStatus: saved.Code, ExitedAt: saved.timestamp()})
 }
 
 func rootOf(bundle string) string { return filepath.Join(bundle, "rootfs") }

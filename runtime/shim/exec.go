@@ -27,25 +27,29 @@ func (t *task) find(execID string) (*process, error) {
 
 func (t *task) addExec(request *taskapi.ExecProcessRequest) (*emptypb.Empty, error) {
 	host.ExpectExec()
-	p := t.newProcess(request.ExecID, streams.Names{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, IsTerminal: request.Terminal})
+	p := t.newProcess(request.ExecID, streams.Names{
+		Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, IsTerminal: request.Terminal,
+	})
 	if err := json.Unmarshal(request.Spec.GetValue(), &p.spec); err != nil || p.isFirst() {
 		return nil, fmt.Errorf("an exec needs an id and a process: %w", errdefs.ErrInvalidArgument)
 	}
-	if p.spec.Terminal = request.Terminal; t.first.hasExited() {
+	p.spec.Terminal = request.Terminal
+	if t.first.hasExited() {
 		return nil, fmt.Errorf("cannot exec in a stopped state: %w", errdefs.ErrFailedPrecondition)
 	}
 	if _, isTaken := t.execs.LoadOrStore(request.ExecID, p); isTaken {
 		return nil, fmt.Errorf("id %s: %w", request.ExecID, errdefs.ErrAlreadyExists)
 	}
 	t.events.send("exec-added", &events.TaskExecAdded{ContainerID: t.id, ExecID: p.id})
-	return done, nil
+	return empty, nil
 }
 
 // startExec is for whoever holds stepMu.
 func (t *task) startExec(ctx context.Context, p *process) error {
-	if err := p.spawn(ctx, func(stdio [3]*os.File) (runtime.Child, error) {
+	err := p.spawn(ctx, func(stdio [3]*os.File) (runtime.Child, error) {
 		return t.container.ExecChild(&p.spec, runtime.ExecOptions{}, stdio)
-	}); err != nil {
+	})
+	if err != nil {
 		p.setNeverRan()
 		return fmt.Errorf("OCI runtime exec failed: exec failed: %w", err)
 	}

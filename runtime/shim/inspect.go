@@ -59,14 +59,18 @@ func readMetrics(folders map[string]string) (any, error) {
 		}
 		return cgroup.Stat()
 	}
-	cgroup, err := cgroup1.Load(func(controller cgroup1.Name) (string, error) {
+	pathOf := func(controller cgroup1.Name) (string, error) {
 		// What follows the hierarchy's own folder, which may be named after several controllers.
 		_, path, isActive := strings.Cut(strings.TrimPrefix(folders[string(controller)], cgroupMount+"/"), "/")
 		if !isActive {
 			return "", cgroup1.ErrControllerNotActive
 		}
 		return "/" + path, nil
-	}, func(config *cgroup1.InitConfig) error { config.InitCheck = cgroup1.AllowAny; return nil })
+	}
+	cgroup, err := cgroup1.Load(pathOf, func(config *cgroup1.InitConfig) error {
+		config.InitCheck = cgroup1.AllowAny
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}

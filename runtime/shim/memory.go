@@ -38,14 +38,16 @@ func (t *task) reportMemoryKills(p *process, e exit) {
 	var count uint64
 	if e.Code != 0 || p.isFirst() {
 		var err error
-		if count, err = t.container.OOMKillCount(); err != nil && p.isFirst() && e.Code != 0 && t.verdict() == record.MemoryExceeded {
+		count, err = t.container.OOMKillCount()
+		if err != nil && p.isFirst() && e.Code != 0 && t.verdict() == record.MemoryExceeded {
 			count = 1 // systemd has removed the emptied cgroup with its counters
 		}
 	}
 	t.reportUpTo(count, p.isFirst())
 }
 
-// reportUpTo waits until containerd has the event, since CRI learns of an exit by Wait and not by the event that follows.
+// reportUpTo waits until containerd has the event,
+// since CRI learns of an exit by Wait and not by the event that follows.
 func (t *task) reportUpTo(count uint64, isLast bool) {
 	t.oom.Lock()
 	defer t.oom.Unlock()

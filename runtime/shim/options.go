@@ -18,16 +18,19 @@ func readOptions(given *anypb.Any) (*runc.Options, error) {
 	switch {
 	case len(given.GetValue()) == 0:
 	case !strings.HasSuffix(given.TypeUrl, "containerd.runc.v1.Options"):
-		return nil, errors.New("the shim takes no runtime options; for another config, register the plain runtime: hardened --config FILE install")
+		return nil, errors.New("the shim takes no runtime options; " +
+			"for another config, register the plain runtime: hardened --config FILE install")
 	case proto.Unmarshal(given.Value, &o) != nil:
 		return nil, errors.New("the task's options are damaged")
 	case o.BinaryName+o.Root+o.ShimCgroup != "":
-		return nil, fmt.Errorf("the options BinaryName, Root and ShimCgroup are for runc's shim; to pin a profile, call this one %s", layout.ShimFor("PROFILE"))
+		return nil, fmt.Errorf("the options BinaryName, Root and ShimCgroup are for runc's shim; "+
+			"to pin a profile, call this one %s", layout.ShimFor("PROFILE"))
 	}
 	return &o, nil
 }
 
-// isSystemdPath reports whether a cgroup path is "slice:prefix:name". Engines tell only runc's shim which driver they use.
+// isSystemdPath reports whether a cgroup path is "slice:prefix:name".
+// Engines tell only runc's shim which driver they use.
 func isSystemdPath(path string) bool {
 	parts := strings.Split(path, ":")
 	return len(parts) == 3 && (parts[0] == "" || strings.HasSuffix(parts[0], ".slice")) && !strings.Contains(path, "/")

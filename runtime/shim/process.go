@@ -85,12 +85,14 @@ func (p *process) spawn(ctx context.Context, start func(stdio [3]*os.File) (runt
 		started, err = start(stdio.Theirs())
 		return started.PID, err
 	})
-	if stdio.Carry(started.Terminal); err != nil {
+	stdio.Carry(started.Terminal)
+	if err != nil {
 		stdio.Finish()
 		stdio.Close(ctx)
 		return err
 	}
-	if p.live.Store(&spawned{child, stdio}); p.closesInput.Load() {
+	p.live.Store(&spawned{child, stdio})
+	if p.closesInput.Load() {
 		stdio.EndInput()
 	}
 	return nil
@@ -98,7 +100,7 @@ func (p *process) spawn(ctx context.Context, start func(stdio [3]*os.File) (runt
 
 func (p *process) reap() exit {
 	live := p.live.Load()
-	e := exit{live.Wait(), time.Now()}
+	e := exit{uint32(live.Wait()), time.Now()}
 	// Some clients stop reading at the exit, and would miss why the container was killed.
 	if p.isFirst() && e.Code != 0 {
 		_ = p.task.container.AwaitVerdict()
@@ -111,7 +113,9 @@ func (p *process) reap() exit {
 func (p *process) report(e exit) {
 	p.task.reportMemoryKills(p, e)
 	p.exit = e
-	p.task.events.send("exit", &events.TaskExit{ContainerID: p.task.id, ID: cmp.Or(p.id, p.task.id), Pid: p.pid(), ExitStatus: uint32(e.Code), ExitedAt: e.timestamp()})
+	p.task.events.send("exit", &events.TaskExit{
+		ContainerID: p.task.id, ID: cmp.Or(p.id, p.task.id), Pid: p.pid(), ExitStatus: e.Code, ExitedAt: e.timestamp(),
+	})
 	close(p.exited)
 }
 
@@ -152,7 +156,8 @@ func (p *process) start(ctx context.Context, _ *taskapi.StartRequest) (*taskapi.
 }
 
 func (p *process) state(context.Context, *taskapi.StateRequest) (*taskapi.StateResponse, error) {
-	t, status := p.task, tasktypes.Status_CREATED
+	t := p.task
+	status := tasktypes.Status_CREATED
 	switch {
 	case p.hasExited():
 		status = tasktypes.Status_STOPPED
@@ -163,7 +168,8 @@ func (p *process) state(context.Context, *taskapi.StateRequest) (*taskapi.StateR
 	}
 	e := p.ending()
 	return &taskapi.StateResponse{
-		ID: cmp.Or(p.id, t.id), Bundle: t.bundle, Pid: p.pid(), Status: status, ExitStatus: uint32(e.Code), ExitedAt: e.timestamp(),
+		ID: cmp.Or(p.id, t.id), Bundle: t.bundle, Pid: p.pid(), Status: status,
+		ExitStatus: e.Code, ExitedAt: e.timestamp(),
 		Stdin: p.names.Stdin, Stdout: p.names.Stdout, Stderr: p.names.Stderr, Terminal: p.names.IsTerminal,
 	}, nil
 }
@@ -171,7 +177,7 @@ func (p *process) state(context.Context, *taskapi.StateRequest) (*taskapi.StateR
 func (p *process) wait(ctx context.Context, _ *taskapi.WaitRequest) (*taskapi.WaitResponse, error) {
 	select {
 	case <-p.exited:
-		return &taskapi.WaitResponse{ExitStatus: uint32(p.exit.Code), ExitedAt: p.exit.timestamp()}, nil
+		return &taskapi.WaitResponse{ExitStatus: p.exit.Code, ExitedAt: p.exit.timestamp()}, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -185,19 +191,20 @@ func (p *process) kill(_ context.Context, request *taskapi.KillRequest) (*emptyp
 	}
 	switch err := send(syscall.Signal(request.Signal)); {
 	case errors.Is(err, runtime.ErrNotRunning) && request.All:
-		return done, nil
-	case errors.Is(err, runtime.ErrNotRunning), errors.Is(err, runtime.ErrNotExist), errors.Is(err, os.ErrProcessDone), errors.Is(err, syscall.ESRCH):
+		return empty, nil
+	case errors.Is(err, runtime.ErrNotRunning), errors.Is(err, runtime.ErrNotExist),
+		errors.Is(err, os.ErrProcessDone), errors.Is(err, syscall.ESRCH):
 		return nil, fmt.Errorf("process already finished: %w", errdefs.ErrNotFound)
 	default:
-		return done, err
+		return empty, err
 	}
 }
 
 func (p *process) resize(_ context.Context, request *taskapi.ResizePtyRequest) (*emptypb.Empty, error) {
 	if live := p.live.Load(); live != nil {
-		return done, live.streams.Resize(uint16(request.Width), uint16(request.Height))
+		return empty, live.streams.Resize(uint16(request.Width), uint16(request.Height))
 	}
-	return done, nil
+	return empty, nil
 }
 
 func (p *process) closeInput(context.Context, *taskapi.CloseIORequest) (*emptypb.Empty, error) {
@@ -205,5 +212,5 @@ func (p *process) closeInput(context.Context, *taskapi.CloseIORequest) (*emptypb
 	if live := p.live.Load(); live != nil {
 		live.streams.EndInput()
 	}
-	return done, nil
+	return empty, nil
 }

@@ -33,7 +33,8 @@ func (in invocation) serve(address string, why func(string) (record.Report, erro
 	if err = errors.Join(err, socket.Close()); err != nil {
 		return err
 	}
-	// The log is a pipe with no reader while containerd restarts. To ignore the signal would pass that on to containers.
+	// The log is a pipe with no reader while containerd restarts.
+	// To ignore the signal would pass that on to containers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	publisher, err := shim.NewPublisher(os.Getenv("TTRPC_ADDRESS"))
 	if err != nil {
@@ -44,17 +45,27 @@ func (in invocation) serve(address string, why func(string) (record.Report, erro
 		return err
 	}
 	s := &service{
-		invocation: in, events: newEvents(in.context(), publisher), why: why, tasks: map[string]*task{}, abandoned: map[string]bool{},
-		idle: time.AfterFunc(idleTime, debug.FreeOSMemory),
+		invocation: in,
+		events:     newEvents(in.context(), publisher),
+		why:        why,
+		tasks:      map[string]*task{},
+		abandoned:  map[string]bool{},
+		idle:       time.AfterFunc(idleTime, debug.FreeOSMemory),
 	}
 	ctx, shutDown := context.WithCancel(in.context())
-	s.shutDown = func() { _ = shim.RemoveSocket(address); shutDown() }
+	s.shutDown = func() {
+		_ = shim.RemoveSocket(address)
+		shutDown()
+	}
 	time.AfterFunc(firstTaskTimeout, func() { _, _ = s.shutdown(ctx, nil) })
 	// The two versions have the same messages. containerd 1 knows only the first.
 	for _, name := range []string{"containerd.task.v2.Task", "containerd.task.v3.Task"} {
 		server.RegisterService(name, &ttrpc.ServiceDesc{Methods: s.methods()})
 	}
-	go func() { _ = server.Serve(context.WithoutCancel(ctx), listener); shutDown() }()
+	go func() {
+		_ = server.Serve(context.WithoutCancel(ctx), listener)
+		shutDown()
+	}()
 	<-ctx.Done()
 	s.events.flush()
 	time.Sleep(lastAnswerTimeout)
@@ -63,11 +74,23 @@ func (in invocation) serve(address string, why func(string) (record.Report, erro
 
 func (s *service) methods() map[string]ttrpc.Method {
 	return map[string]ttrpc.Method{
-		"Create": method(s.create), "Connect": method(s.connect), "Shutdown": method(s.shutdown), "Delete": method(s.delete),
-		"Exec": onTask(s, (*task).addExec), "Pause": onTask(s, (*task).pause), "Resume": onTask(s, (*task).resume),
-		"Update": onTask(s, (*task).update), "Pids": onTask(s, (*task).pids), "Stats": onTask(s, (*task).stats), "Checkpoint": onTask(s, (*task).checkpoint),
-		"Start": onProcess(s, (*process).start), "State": onProcess(s, (*process).state), "Wait": onProcess(s, (*process).wait),
-		"Kill": onProcess(s, (*process).kill), "ResizePty": onProcess(s, (*process).resize), "CloseIO": onProcess(s, (*process).closeInput),
+		"Create":     method(s.create),
+		"Connect":    method(s.connect),
+		"Shutdown":   method(s.shutdown),
+		"Delete":     method(s.delete),
+		"Exec":       onTask(s, (*task).addExec),
+		"Pause":      onTask(s, (*task).pause),
+		"Resume":     onTask(s, (*task).resume),
+		"Update":     onTask(s, (*task).update),
+		"Pids":       onTask(s, (*task).pids),
+		"Stats":      onTask(s, (*task).stats),
+		"Checkpoint": onTask(s, (*task).checkpoint),
+		"Start":      onProcess(s, (*process).start),
+		"State":      onProcess(s, (*process).state),
+		"Wait":       onProcess(s, (*process).wait),
+		"Kill":       onProcess(s, (*process).kill),
+		"ResizePty":  onProcess(s, (*process).resize),
+		"CloseIO":    onProcess(s, (*process).closeInput),
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
-var done = &emptypb.Empty{}
+var empty = &emptypb.Empty{}
 
 // service has the tasks of one pod, or one task that is in none.
 type service struct {
@@ -59,14 +59,16 @@ func (s *service) create(ctx context.Context, request *taskapi.CreateTaskRequest
 	t, err := s.newTask(ctx, request)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// containerd has given up on this task, and has asked too early for its removal and for our end. It will not ask again.
+	// containerd has given up on this task, and has asked too early for its removal and for our end.
+	// It will not ask again.
 	if s.abandoned[request.ID] || ctx.Err() != nil {
 		defer s.closeIfEmpty()
 		if err == nil {
 			err = errors.Join(context.Canceled, t.delete(context.WithoutCancel(ctx)))
 		}
 	}
-	if delete(s.abandoned, request.ID); err != nil {
+	delete(s.abandoned, request.ID)
+	if err != nil {
 		delete(s.tasks, request.ID)
 		return nil, err
 	}
@@ -107,7 +109,7 @@ func (s *service) delete(ctx context.Context, request *taskapi.DeleteRequest) (*
 		err = p.task.deleteExec(ctx, p)
 	}
 	e := p.ending()
-	return &taskapi.DeleteResponse{Pid: p.pid(), ExitStatus: uint32(e.Code), ExitedAt: e.timestamp()}, err
+	return &taskapi.DeleteResponse{Pid: p.pid(), ExitStatus: e.Code, ExitedAt: e.timestamp()}, err
 }
 
 func (s *service) connect(_ context.Context, request *taskapi.ConnectRequest) (*taskapi.ConnectResponse, error) {
@@ -123,7 +125,7 @@ func (s *service) shutdown(context.Context, *taskapi.ShutdownRequest) (*emptypb.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closeIfEmpty()
-	return done, nil
+	return empty, nil
 }
 
 // closeIfEmpty is for whoever holds the lock.

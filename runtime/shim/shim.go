@@ -39,9 +39,9 @@ func (in invocation) runtime() *runtime.Runtime {
 	return &runtime.Runtime{Root: filepath.Join(layout.Tasks, in.namespace), Profile: in.profile}
 }
 
-// Run does what a command line of containerd's asks. The program must have called [runtime.Init], and have locked its main thread
-// in an init function: libcontainer leaves a thread in each container's mounts, and /proc/self goes by the main one.
-// why gives the report on a container, for when its cgroup is gone before its end has been looked into.
+// Run does what a command line of containerd's asks. The program must have called [runtime.Init], and have locked its
+// main thread in an init function: libcontainer leaves a thread in each container's mounts, and /proc/self goes by the
+// main one. why gives the report on a container, for when its cgroup is gone before its end has been looked into.
 func Run(args []string, why func(id string) (record.Report, error)) error {
 	in := invocation{name: filepath.Base(args[0])}
 	flags := flag.NewFlagSet(in.name, flag.ContinueOnError)
@@ -51,7 +51,8 @@ func Run(args []string, why func(id string) (record.Report, error)) error {
 	flags.StringVar(&in.bundle, "bundle", ".", "the task's bundle")
 	flags.BoolVar(&in.isDebug, "debug", false, "log more, including each change that policy makes")
 	flags.String("publish-binary", "", "has no effect")
-	wantsInfo, wantsVersion := flags.Bool("info", false, "describe the runtime to containerd"), flags.Bool("version", false, "print the version")
+	wantsInfo := flags.Bool("info", false, "describe the runtime to containerd")
+	wantsVersion := flags.Bool("version", false, "print the version")
 	flags.BoolVar(wantsVersion, "v", false, "the same as -version")
 	if err := flags.Parse(args[1:]); errors.Is(err, flag.ErrHelp) {
 		return nil
@@ -62,12 +63,14 @@ func Run(args []string, why func(id string) (record.Report, error)) error {
 		logrus.SetLevel(logrus.DebugLevel)
 	}
 	var isKnown bool
-	switch in.profile, isKnown = layout.ProfileOfShim(in.name); {
+	in.profile, isKnown = layout.ProfileOfShim(in.name)
+	switch {
 	case *wantsVersion:
 		fmt.Printf("%s version %s\ncommit: %s\n", layout.ShimProgram, version.Number, version.Commit)
 		return nil
 	case !isKnown:
-		return fmt.Errorf("the shim is called %s, or %s to pin a profile, and not %q", layout.ShimProgram, layout.ShimFor("PROFILE"), in.name)
+		return fmt.Errorf("the shim is called %s, or %s to pin a profile, and not %q",
+			layout.ShimProgram, layout.ShimFor("PROFILE"), in.name)
 	case *wantsInfo:
 		return describe()
 	case !filepath.IsLocal(in.namespace) || in.id == "":
@@ -86,12 +89,17 @@ func Run(args []string, why func(id string) (record.Report, error)) error {
 }
 
 func describe() error {
-	typeurl.Register(&features.Features{}, "types.containerd.io", "opencontainers/runtime-spec", "1", "features", "Features")
+	typeurl.Register(&features.Features{},
+		"types.containerd.io", "opencontainers/runtime-spec", "1", "features", "Features")
 	known, err := typeurl.MarshalAnyToProto(new(runtime.Features()))
 	if err != nil {
 		return err
 	}
-	return answer(&types.RuntimeInfo{Name: "io.containerd.hardened.v1", Version: &types.RuntimeVersion{Version: version.Number, Revision: version.Commit}, Features: known})
+	return answer(&types.RuntimeInfo{
+		Name:     "io.containerd.hardened.v1",
+		Version:  &types.RuntimeVersion{Version: version.Number, Revision: version.Commit},
+		Features: known,
+	})
 }
 
 func answer(message proto.Message) error {

@@ -15,8 +15,9 @@ import (
 func TestOptionsThatWouldNotHoldAreRefused(t *testing.T) {
 	for options, want := range map[any]string{
 		&generic.Options{}: "<nil>", &runc.Options{NoPivotRoot: true, IoUid: 7}: "<nil>",
-		&generic.Options{ConfigPath: "/a"}: "no runtime options", &generic.Options{ConfigBody: []byte("Profile = 'judge'")}: "no runtime options",
-		&runc.Options{BinaryName: "hardened-judge"}: "to pin a profile",
+		&generic.Options{ConfigPath: "/a"}:                        "no runtime options",
+		&generic.Options{ConfigBody: []byte("Profile = 'judge'")}: "no runtime options",
+		&runc.Options{BinaryName: "hardened-judge"}:               "to pin a profile",
 	} {
 		given, err := typeurl.MarshalAnyToProto(options)
 		if err != nil {
@@ -30,7 +31,8 @@ func TestOptionsThatWouldNotHoldAreRefused(t *testing.T) {
 
 func TestTheCgroupDriverIsToldByThePath(t *testing.T) {
 	for path, want := range map[string]bool{
-		"system.slice:docker:1": true, ":cri-containerd:1": true, "": false, "/docker/1": false, "/a.slice:b:c": false, "a:b:c": false,
+		"system.slice:docker:1": true, ":cri-containerd:1": true,
+		"": false, "/docker/1": false, "/a.slice:b:c": false, "a:b:c": false,
 	} {
 		if isSystemdPath(path) != want {
 			t.Errorf("%q: want %t", path, want)
@@ -39,8 +41,11 @@ func TestTheCgroupDriverIsToldByThePath(t *testing.T) {
 }
 
 func TestANameThatPinsNoClearProfileIsRefused(t *testing.T) {
-	for _, name := range []string{"containerd-shim-hardened--v1", "containerd-shim-hardened-judge-v2", "containerd-shim-judge-v1"} {
-		if err := Run([]string{name, "-namespace", "n", "-id", "i", "start"}, nil); err == nil || !strings.Contains(err.Error(), "to pin a profile") {
+	for _, name := range []string{
+		"containerd-shim-hardened--v1", "containerd-shim-hardened-judge-v2", "containerd-shim-judge-v1",
+	} {
+		err := Run([]string{name, "-namespace", "n", "-id", "i", "start"}, nil)
+		if err == nil || !strings.Contains(err.Error(), "to pin a profile") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -49,12 +54,14 @@ func TestANameThatPinsNoClearProfileIsRefused(t *testing.T) {
 	}
 }
 
-func TestAFateOfVersion1IsRead(t *testing.T) {
-	if got := readSavedTask("testdata"); got.PID != 42 || got.Code != 3 || !got.At.Equal(time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)) {
+func TestASavedTaskOfVersion1IsRead(t *testing.T) {
+	got := readSavedTask("testdata")
+	if got.PID != 42 || got.Code != 3 || !got.At.Equal(time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)) {
 		t.Errorf("got %+v", got)
 	}
 	bundle := t.TempDir()
-	if saveTask(bundle, 7, exit{}); readSavedTask(bundle).PID != 7 || readSavedTask(bundle).Code != killed {
+	saveTask(bundle, 7, exit{})
+	if readSavedTask(bundle).PID != 7 || readSavedTask(bundle).Code != killed {
 		t.Errorf("a task that had not exited: got %+v", readSavedTask(bundle))
 	}
 }

@@ -32,13 +32,15 @@ const (
 
 // start tells containerd the address of the server for a task, and starts one unless its pod has one already.
 func (in invocation) start() error {
-	// From 2.3, containerd sends parameters and wants a message. Before that it sends the runtime's options or nothing, and takes a bare address.
+	// From 2.3, containerd sends parameters and wants a message.
+	// Before that it sends the runtime's options or nothing, and takes a bare address.
 	var parameters bootstrap.BootstrapParams
 	input, err := io.ReadAll(io.LimitReader(os.Stdin, maxParameters))
 	if err != nil {
 		return err
 	}
-	isModern := proto.Unmarshal(input, &parameters) == nil && parameters.GetInstanceID() == in.id && parameters.GetNamespace() == in.namespace
+	isModern := proto.Unmarshal(input, &parameters) == nil &&
+		parameters.GetInstanceID() == in.id && parameters.GetNamespace() == in.namespace
 	socketDir := filepath.Join(defaults.DefaultStateDir, "s")
 	if isModern {
 		socketDir = cmp.Or(parameters.GetSocketDir(), socketDir)
@@ -49,7 +51,8 @@ func (in invocation) start() error {
 	}
 	// Anyone can claim a pod. With our name in the address, that leads to no shim of another runtime or profile.
 	group := in.name + ":" + strconv.Quote(cmp.Or(spec.Annotations[podAnnotation], in.id))
-	address, err := shim.CreateSocketAddress(in.context(), socketDir, in.address, strings.ReplaceAll(group, "/", `\x2f`), false)
+	group = strings.ReplaceAll(group, "/", `\x2f`)
+	address, err := shim.CreateSocketAddress(in.context(), socketDir, in.address, group, false)
 	if err != nil {
 		return err
 	}
@@ -84,11 +87,15 @@ func (in invocation) ensureServer(address string) error {
 	if err = errors.Join(err, programErr); err != nil {
 		return err
 	}
-	server := exec.Command(program, "-namespace", in.namespace, "-id", in.id, "-address", in.address, "-debug="+strconv.FormatBool(in.isDebug), serveAction, address)
-	server.Args[0], server.ExtraFiles, server.SysProcAttr = os.Args[0], []*os.File{socket}, &syscall.SysProcAttr{Setpgid: true}
+	server := exec.Command(program, "-namespace", in.namespace, "-id", in.id, "-address", in.address,
+		"-debug="+strconv.FormatBool(in.isDebug), serveAction, address)
+	server.Args[0] = os.Args[0]
+	server.ExtraFiles = []*os.File{socket}
+	server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	server.Dir = "/" // a pod's first bundle may go before the rest
 	// That socket is containerd's way to its service manager, and not a container's.
-	server.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
+	isNotifySocket := func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") }
+	server.Env = slices.DeleteFunc(os.Environ(), isNotifySocket)
 	if log, err := os.OpenFile("log", os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
 		server.Stderr = log
 	}

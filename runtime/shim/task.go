@@ -23,7 +23,8 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
-var errNoCheckpoints = fmt.Errorf("a restored container would not be under the monitor: checkpoints are %w", errdefs.ErrNotImplemented)
+var errNoCheckpoints = fmt.Errorf("a restored container would not be under the monitor: checkpoints are %w",
+	errdefs.ErrNotImplemented)
 
 // task is a container with its processes.
 type task struct {
@@ -50,9 +51,12 @@ func (s *service) newTask(ctx context.Context, request *taskapi.CreateTaskReques
 	if err = errors.Join(err, jsonfile.Read(filepath.Join(request.Bundle, "config.json"), &spec)); err != nil {
 		return nil, err
 	}
-	r, t := s.runtime(), &task{service: s, id: request.ID, bundle: request.Bundle}
+	r := s.runtime()
 	r.Systemd = isSystemdPath(spec.Linux.CgroupsPath)
-	t.first = t.newProcess("", streams.Names{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, IsTerminal: request.Terminal})
+	t := &task{service: s, id: request.ID, bundle: request.Bundle}
+	t.first = t.newProcess("", streams.Names{
+		Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, IsTerminal: request.Terminal,
+	})
 
 	var made undo.Stack
 	defer made.RunIfFailed(&err)
@@ -62,16 +66,20 @@ func (s *service) newTask(ctx context.Context, request *taskapi.CreateTaskReques
 	}
 	t.stepMu.Lock()
 	defer t.stepMu.Unlock()
-	if err := t.first.spawn(ctx, func(stdio [3]*os.File) (child runtime.Child, err error) {
-		t.container, child, err = r.CreateChild(t.id, runtime.CreateOptions{Bundle: t.bundle, NoPivot: o.NoPivotRoot, NoNewKeyring: o.NoNewKeyring}, stdio)
+	options := runtime.CreateOptions{Bundle: t.bundle, NoPivot: o.NoPivotRoot, NoNewKeyring: o.NoNewKeyring}
+	err = t.first.spawn(ctx, func(stdio [3]*os.File) (child runtime.Child, err error) {
+		t.container, child, err = r.CreateChild(t.id, options, stdio)
 		return child, err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, fmt.Errorf("OCI runtime create failed: hardened create failed: %w", errors.Join(err, t.discard()))
 	}
-	saveTask(t.bundle, int(t.first.pid()), exit{})
+	saveTask(t.bundle, t.first.pid(), exit{})
 	s.events.send("create", &events.TaskCreate{
 		ContainerID: t.id, Bundle: t.bundle, Rootfs: request.Rootfs, Pid: t.first.pid(),
-		IO: &events.TaskIO{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, Terminal: request.Terminal},
+		IO: &events.TaskIO{
+			Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, Terminal: request.Terminal,
+		},
 	})
 	t.watchMemory()
 	go t.followFirst()
@@ -89,7 +97,7 @@ func (t *task) discard() error {
 // followFirst reports the first process's exit as the task's last.
 func (t *task) followFirst() {
 	e := t.first.reap()
-	saveTask(t.bundle, int(t.first.pid()), e)
+	saveTask(t.bundle, t.first.pid(), e)
 	t.stepMu.Lock() // an exec that is starting has been counted after this, and no later one starts
 	t.execs.Range(func(_, p any) bool {
 		_ = p.(*process).signal(syscall.SIGKILL) // in a shared pid namespace they outlive it
@@ -131,7 +139,9 @@ func (t *task) delete(ctx context.Context) error {
 		return fmt.Errorf("failed to delete task: %w", err)
 	}
 	e := t.first.ending()
-	t.events.send("delete", &events.TaskDelete{ContainerID: t.id, Pid: t.first.pid(), ExitStatus: uint32(e.Code), ExitedAt: e.timestamp()})
+	t.events.send("delete", &events.TaskDelete{
+		ContainerID: t.id, Pid: t.first.pid(), ExitStatus: e.Code, ExitedAt: e.timestamp(),
+	})
 	return nil
 }
 
@@ -163,7 +173,8 @@ func (t *task) update(request *taskapi.UpdateTaskRequest) (*emptypb.Empty, error
 	if err := json.Unmarshal(request.Resources.GetValue(), &resources); err != nil {
 		return nil, fmt.Errorf("the resources: %w: %w", err, errdefs.ErrInvalidArgument)
 	}
-	return t.step("update", func() error { return t.container.Update(runtime.UpdateOptions{Resources: &resources}) }, func() {})
+	update := func() error { return t.container.Update(runtime.UpdateOptions{Resources: &resources}) }
+	return t.step("update", update, func() {})
 }
 
 func (t *task) step(name string, take func() error, onSuccess func()) (*emptypb.Empty, error) {
@@ -173,7 +184,7 @@ func (t *task) step(name string, take func() error, onSuccess func()) (*emptypb.
 		return nil, fmt.Errorf("OCI runtime %s failed: %w", name, err)
 	}
 	onSuccess()
-	return done, nil
+	return empty, nil
 }
 
 func (*task) checkpoint(*taskapi.CheckpointTaskRequest) (*emptypb.Empty, error) {

@@ -62,7 +62,7 @@ func decode(dir string, content io.Reader) (*specs.Spec, error) {
 	return &spec, cmp.Or(CheckProcess(spec.Process), checkArchitectures(spec.Linux.Seccomp))
 }
 
-// checkArchitectures stands in for libcontainer, which is given the floor's filter and never sees the request's.
+// checkArchitectures does libcontainer's check, since libcontainer never sees the request's own filter.
 func checkArchitectures(filter *specs.LinuxSeccomp) error {
 	if filter == nil || filter.DefaultAction == "" {
 		return nil

@@ -76,9 +76,11 @@ func FuzzExec(f *testing.F) {
 func FuzzUpdate(f *testing.F) {
 	terms := must(planBundle(nodeConfig(f), sample(f)))(f).Terms
 	for _, seed := range []string{
-		`{"memory": {"limit": 33554432, "swap": -1, "reservation": 0}, "cpu": {"quota": 1000, "period": 1000, "shares": 2}, "pids": {"limit": 20}}`,
+		`{"memory": {"limit": 33554432, "swap": -1, "reservation": 0}, ` +
+			`"cpu": {"quota": 1000, "period": 1000, "shares": 2}, "pids": {"limit": 20}}`,
 		`{"devices": [{"allow": true, "access": "rwm"}], "unified": {"memory.swap.max": "max", "io.max": "pids.max"}}`,
-		`{"blockIO": {"weight": 10, "throttleReadBpsDevice": [{"major": 8, "minor": 0, "rate": 1}, {"major": 8, "minor": 1, "rate": 2}]}}`,
+		`{"blockIO": {"weight": 10, "throttleReadBpsDevice": [{"major": 8, "minor": 0, "rate": 1}, ` +
+			`{"major": 8, "minor": 1, "rate": 2}]}}`,
 	} {
 		must(planUpdate(terms, seed))(f)
 		f.Add(seed)
@@ -89,9 +91,11 @@ func FuzzUpdate(f *testing.F) {
 			return
 		}
 		checkCaps(t, once)
-		holds(t, reflect.DeepEqual(once.Resources.Devices, terms.Resources.Devices), "the device rules", once.Resources.Devices)
+		holds(t, reflect.DeepEqual(once.Resources.Devices, terms.Resources.Devices),
+			"the device rules", once.Resources.Devices)
 		twice := must(planUpdate(once, content))(t)
-		holds(t, string(must(json.Marshal(once))(t)) == string(must(json.Marshal(twice))(t)), "the same update again", twice.Resources)
+		holds(t, string(must(json.Marshal(once))(t)) == string(must(json.Marshal(twice))(t)),
+			"the same update again", twice.Resources)
 	})
 }
 
@@ -103,7 +107,9 @@ func holds(t *testing.T, isRight bool, what string, got any) {
 }
 
 func checkProcess(t *testing.T, profile *policy.Profile, p *specs.Process) {
-	holds(t, p.NoNewPrivileges && path.IsAbs(p.Cwd) && len(p.Args) > 0 && (p.OOMScoreAdj == nil || *p.OOMScoreAdj > -1000), "the process", p)
+	holds(t, p.NoNewPrivileges && path.IsAbs(p.Cwd) && len(p.Args) > 0 &&
+		(p.OOMScoreAdj == nil || *p.OOMScoreAdj > -1000),
+		"the process", p)
 	sets := p.Capabilities
 	for _, name := range slices.Concat(sets.Bounding, sets.Effective, sets.Permitted, sets.Inheritable, sets.Ambient) {
 		holds(t, slices.Contains(profile.Capabilities(), name), "the capability", name)
@@ -117,7 +123,8 @@ func checkProcess(t *testing.T, profile *policy.Profile, p *specs.Process) {
 func checkCaps(t *testing.T, terms policy.Terms) {
 	r, most := terms.Resources, terms.Profile.Ceilings
 	within := func(value, least, most int64) bool { return least <= value && value <= most }
-	holds(t, within(*r.Memory.Limit, 1, most.Memory) && within(*r.Memory.Swap-*r.Memory.Limit, 0, most.Swap), "memory", r.Memory)
+	holds(t, within(*r.Memory.Limit, 1, most.Memory) && within(*r.Memory.Swap-*r.Memory.Limit, 0, most.Swap),
+		"memory", r.Memory)
 	holds(t, within(*r.CPU.Quota, 1, most.MilliCPUs*int64(*r.CPU.Period)/1000), "CPU", r.CPU)
 	holds(t, within(*r.Pids.Limit, 1, most.Tasks), "tasks", r.Pids)
 	holds(t, most.WallMS == 0 || within(terms.Limits.WallMS, 1, most.WallMS), "wall time", terms.Limits)
@@ -130,9 +137,11 @@ func checkCaps(t *testing.T, terms policy.Terms) {
 func checkIsolation(t *testing.T, spec *specs.Spec) {
 	linux := spec.Linux
 	for _, kind := range []specs.LinuxNamespaceType{"mount", "network", "pid", "ipc", "uts"} {
-		holds(t, slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == kind }), "the namespaces", linux.Namespaces)
+		holds(t, slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == kind }),
+			"the namespaces", linux.Namespaces)
 	}
-	holds(t, slices.Contains(linux.MaskedPaths, "/proc/kcore") && slices.Contains(linux.ReadonlyPaths, "/proc/sys"), "the masks", linux)
+	holds(t, slices.Contains(linux.MaskedPaths, "/proc/kcore") && slices.Contains(linux.ReadonlyPaths, "/proc/sys"),
+		"the masks", linux)
 	holds(t, slices.ContainsFunc(linux.Seccomp.Syscalls, func(rule specs.LinuxSyscall) bool {
 		return slices.Contains(rule.Names, "mount") && rule.Action != specs.ActAllow && rule.Action != specs.ActLog
 	}), "the filter", linux.Seccomp)
@@ -142,12 +151,16 @@ func checkIsolation(t *testing.T, spec *specs.Spec) {
 	for _, mount := range append([]specs.Mount{{Type: "bind", Source: spec.Root.Path}}, spec.Mounts...) {
 		switch {
 		case policy.IsBind(mount):
-			holds(t, path.IsAbs(mount.Source) && !slices.Contains([]string{"/", "/run", "/run/docker.sock"}, path.Clean(mount.Source)), "the volume", mount)
+			holds(t, path.IsAbs(mount.Source) &&
+				!slices.Contains([]string{"/", "/run", "/run/docker.sock"}, path.Clean(mount.Source)),
+				"the volume", mount)
 		case mount.Type == "sysfs" || strings.HasPrefix(mount.Type, "cgroup"):
-			modes := slices.DeleteFunc(append([]string{"rw"}, mount.Options...), func(o string) bool { return o != "ro" && o != "rw" })
+			modes := slices.DeleteFunc(append([]string{"rw"}, mount.Options...),
+				func(o string) bool { return o != "ro" && o != "rw" })
 			holds(t, modes[len(modes)-1] == "ro", "the kernel's filesystem", mount)
 		default:
-			holds(t, slices.Contains([]string{"proc", "tmpfs", "devpts", "mqueue"}, mount.Type), "the filesystem", mount)
+			holds(t, slices.Contains([]string{"proc", "tmpfs", "devpts", "mqueue"}, mount.Type),
+				"the filesystem", mount)
 		}
 	}
 }

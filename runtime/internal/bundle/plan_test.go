@@ -14,7 +14,8 @@ import (
 // These take an engine's bytes as far as policy's decision, on an imaginary host that has no links.
 
 var node = policy.Node{
-	Arch: "amd64", Size: policy.Limits{Memory: 16 << 30, MilliCPUs: 8000, Tasks: 32768, OpenFiles: 1 << 20}, MaxOpenFiles: 1 << 20, MinOOMScore: -1000,
+	Arch: "amd64", Size: policy.Limits{Memory: 16 << 30, MilliCPUs: 8000, Tasks: 32768, OpenFiles: 1 << 20},
+	MaxOpenFiles: 1 << 20, MinOOMScore: -1000,
 }
 
 func must[T any](value T, err error) func(testing.TB) T {

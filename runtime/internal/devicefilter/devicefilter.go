@@ -90,7 +90,8 @@ func Attach(cgroup string, devices []specs.LinuxDevice) error {
 
 func bpf[T any](command uintptr, attributes *T) (int, error) {
 	for {
-		fd, _, errno := unix.Syscall(unix.SYS_BPF, command, uintptr(unsafe.Pointer(attributes)), unsafe.Sizeof(*attributes))
+		fd, _, errno := unix.Syscall(unix.SYS_BPF, command,
+			uintptr(unsafe.Pointer(attributes)), unsafe.Sizeof(*attributes))
 		if errno == 0 {
 			return int(fd), nil
 		}

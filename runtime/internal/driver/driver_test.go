@@ -41,7 +41,8 @@ func TestTheHostsKernelStartsTheWorkloadItself(t *testing.T) {
 	first, firstErr := driver.First(&policy.Plan{Spec: &specs.Spec{Process: process}})
 	exec, execErr := driver.Exec(process)
 	want := Spawn{Process: process}
-	if err := errors.Join(firstErr, execErr); err != nil || !reflect.DeepEqual([]Spawn{first, exec}, []Spawn{want, want}) {
+	err := errors.Join(firstErr, execErr)
+	if err != nil || !reflect.DeepEqual([]Spawn{first, exec}, []Spawn{want, want}) {
 		t.Errorf("got %+v and %+v, %v", first, exec, err)
 	}
 }
@@ -55,7 +56,8 @@ func guestDriver(t *testing.T) Driver {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	driver, _ := For(policy.IsolationGvisor, Container{StateDir: dir, InMounts: func(f func() error) error { return f() }})
+	inMounts := func(f func() error) error { return f() }
+	driver, _ := For(policy.IsolationGvisor, Container{StateDir: dir, InMounts: inMounts})
 	return driver
 }
 

@@ -21,11 +21,11 @@ const execVersion = 1
 
 func runExecProxy() (int, error) {
 	signals := collectSignals()
-	conn, err := net.FileConn(os.NewFile(socketFD, socketName))
+	conn, err := fdpass.UnixConn(socketFD)
 	if err != nil {
 		return Failed, err
 	}
-	return proxyExec(conn.(*net.UnixConn), signals, os.Stdin, os.Stdout, os.Stderr, os.NewFile(jobFD, "job"))
+	return proxyExec(conn, signals, os.Stdin, os.Stdout, os.Stderr, os.NewFile(jobFD, "job"))
 }
 
 func proxyExec(conn *net.UnixConn, signals <-chan os.Signal, stdioAndJob ...*os.File) (int, error) {

@@ -1,9 +1,7 @@
 package gvisor
 
 import (
-	"encoding/json"
 	"math"
-	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -18,17 +16,17 @@ func (k *Kernel) spec(root guestMount, mounts []guestMount) *specs.Spec {
 	// runsc's remount would drop these flags, which a user namespace may not. The mount fails writes all the same.
 	const locked = unix.ST_NOSUID | unix.ST_NODEV | unix.ST_NOEXEC
 	return &specs.Spec{
-		Version: specs.Version,
-Hostname: k.job.Hostname,
-Process: k.throughEntry(k.job.Process),
-Mounts: guestMounts(mounts),
-		Root: &specs.Root{Path: guestRoot, Readonly: root.flags&(unix.ST_RDONLY|locked) == unix.ST_RDONLY},
+		Version:  specs.Version,
+		Hostname: k.job.Hostname,
+		Process:  k.throughEntry(k.job.Process),
+		Mounts:   guestMounts(mounts),
+		Root:     &specs.Root{Path: guestRoot, Readonly: root.flags&(unix.ST_RDONLY|locked) == unix.ST_RDONLY},
 		Linux: &specs.Linux{
 			UIDMappings: everyone, GIDMappings: everyone,
 			Namespaces: []specs.LinuxNamespace{
-{Type: specs.UserNamespace},
-{Type: specs.NetworkNamespace, Path: "/proc/1/ns/net"},
-},
+				{Type: specs.UserNamespace},
+				{Type: specs.NetworkNamespace, Path: "/proc/1/ns/net"},
+			},
 		},
 	}
 }
@@ -53,12 +51,4 @@ func guestMounts(mounts []guestMount) []specs.Mount {
 func bind(source, destination string, options ...string) specs.Mount {
 	options = append([]string{"rbind"}, options...)
 	return specs.Mount{Type: "bind", Source: source, Destination: destination, Options: options}
-}
-
-func writeJSON(path string, value any) error {
-	content, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o600)
 }

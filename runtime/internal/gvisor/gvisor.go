@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened/internal/codes"
 	"hardened/internal/isolation"
+	"hardened/internal/jsonfile"
 	"hardened/internal/node/runsc"
 	"hardened/policy"
 	"hardened/runtime/internal/guest"
@@ -54,7 +55,7 @@ func (k *Kernel) Create(job *guest.Job) error {
 	if err != nil {
 		return err
 	}
-	if err := writeJSON(bundleFolder+"/config.json", k.spec(mounts[0], mounts[1:])); err != nil {
+	if err := jsonfile.Write(bundleFolder+"/config.json", k.spec(mounts[0], mounts[1:])); err != nil {
 		return err
 	}
 	if k.trace, err = startTrace(job.Permitted); err != nil {

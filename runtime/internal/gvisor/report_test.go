@@ -30,7 +30,7 @@ func newTestTrace(t testing.TB, reported ...int) (*trace, func() guestreport.Rep
 	}
 	t.Cleanup(func() { _ = page.Close() })
 	made := &trace{reported: reported, counts: guestreport.Writer{Page: page}, started: make(chan struct{})}
-return made, func() guestreport.Report {
+	return made, func() guestreport.Report {
 		read, err := guestreport.Read(page)
 		if err != nil {
 			t.Fatal(err)
@@ -58,8 +58,9 @@ func TestOnlyWhatWasAskedForIsCounted(t *testing.T) {
 		t.Errorf("a fatal call gave %v", err)
 	}
 	want := guestreport.Report{Status: 11}
-	want.Calls[mount], want.Calls[fatal] = 1, 1
-if read() != want {
+	want.Calls[mount] = 1
+	want.Calls[fatal] = 1
+	if read() != want {
 		t.Errorf("got %v", read())
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"hardened/internal/linux"
 	"hardened/internal/plaintext"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -38,7 +38,7 @@ func runscCreate(isRootReadOnly bool) (*os.Process, error) {
 		access = "--file-access=exclusive"
 	}
 	create := runscCommand(access, "--log="+errorLog, "--panic-log="+crashLog, "--pod-init-config="+traceConfig,
-"create", "--bundle="+bundleFolder, "--pid-file="+kernelPID, guestID)
+		"create", "--bundle="+bundleFolder, "--pid-file="+kernelPID, guestID)
 	create.Stdin, create.Stdout, create.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := create.Run(); err != nil {
 		return nil, fmt.Errorf("runsc create: %w", explain(err))
@@ -77,11 +77,6 @@ func lastCrash() string {
 
 // readStart is for a file that gVisor can make as long as it likes.
 func readStart(path string) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, 16<<10))
+	content, _ := linux.ReadRegular(path, 16<<10)
 	return content
 }

@@ -1,18 +1,19 @@
 package gvisor
 
 import (
-	"hardened/runtime/internal/guest"
-	"time"
 	"errors"
 	"fmt"
+	"hardened/internal/jsonfile"
 	"hardened/internal/node/guestreport"
 	"hardened/internal/syscalls"
+	"hardened/runtime/internal/guest"
 	"io"
 	"math"
 	"net"
 	"os"
 	"runtime"
 	"slices"
+	"time"
 )
 
 const (
@@ -59,7 +60,7 @@ func startTrace(permitted []string) (*trace, error) {
 	// With a full socket the caller waits. By default its report would be dropped, and a flood could hide a fatal call.
 	sink := object{"endpoint": traceSocket, "retries": math.MaxInt32, "backoff_max": "2ms"}
 	session := object{"name": "Default", "points": points, "sinks": []object{{"name": "remote", "config": sink}}}
-	if err := writeJSON(traceConfig, object{"trace_session": session}); err != nil {
+	if err := jsonfile.Write(traceConfig, object{"trace_session": session}); err != nil {
 		return nil, err
 	}
 	listener, err := net.ListenUnix("unixpacket", &net.UnixAddr{Name: traceSocket})
@@ -135,7 +136,7 @@ func (t *trace) take(message []byte) error {
 		return t.counts.SetStatus(r.status)
 	case r.kind == callReport && r.call < guestreport.MaxCalls && slices.Contains(t.reported, int(r.call)):
 		err = t.counts.Count(int(r.call))
-if syscalls.IsFatal(native.Name(int(r.call))) {
+		if syscalls.IsFatal(native.Name(int(r.call))) {
 			return errFatalCall
 		}
 	}

@@ -1,12 +1,11 @@
 package host
 
 import (
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/cgroups/fscommon"
 	"github.com/opencontainers/cgroups/systemd"
 )
 
@@ -25,8 +24,7 @@ func EnclosingMilliCPUs(cgroupsPath string, isSystemd bool) int64 {
 		parent = filepath.Join(own["cpu"], parent)
 	}
 	read := func(dir, name string) int64 {
-		content, _ := os.ReadFile(filepath.Join(cpuHierarchy, dir, name))
-		number, _ := strconv.ParseInt(strings.TrimSpace(string(content)), 10, 64)
+		number, _ := fscommon.GetCgroupParamInt(filepath.Join(cpuHierarchy, dir), name)
 		return number
 	}
 	// The nearest cap is the tightest, or the kernel would not have taken it.

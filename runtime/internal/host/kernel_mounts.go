@@ -6,6 +6,8 @@ import (
 	"hardened/policy"
 	"slices"
 	"strings"
+
+	"github.com/moby/sys/mountinfo"
 )
 
 // usualPlaces are where the masks cover the kernel's filesystems, by type.
@@ -16,15 +18,11 @@ var usualPlaces = map[string]string{"proc": "/proc", "sysfs": "/sys"}
 func (s *Survey) verifyKernelMounts(inside mountTable) error {
 	for _, mount := range inside {
 		for kind, place := range usualPlaces {
-			// The host's own, if it is read-only, has been judged as a volume.
-			isHosts := func() bool {
-				return slices.Contains(strings.Split(mount.Options, ","), "ro") && s.mounts.count(origin{mount.Major, mount.Minor, "/"}) > 0
-			}
 			switch {
 			case mount.Mountpoint == place && mount.FSType != kind:
 				why := "only the kernel's " + kind + " belongs there"
 				return policy.Refuse(codes.Mount, "a mount over "+place, why, nil)
-			case mount.Mountpoint != place && mount.FSType == kind && mount.Root == "/" && !isHosts():
+			case mount.Mountpoint != place && mount.FSType == kind && mount.Root == "/" && !s.isHostsReadOnly(mount):
 				what := fmt.Sprintf("a second %s, at %s", place, mount.Mountpoint)
 				const advice = `mount no folder that holds the container's own root, and write no ".." in a destination`
 				fix := &policy.Fix{Advice: advice}
@@ -33,4 +31,10 @@ func (s *Survey) verifyKernelMounts(inside mountTable) error {
 		}
 	}
 	return nil
+}
+
+// isHostsReadOnly is true for the host's own filesystem, which policy has checked as a volume.
+func (s *Survey) isHostsReadOnly(mount *mountinfo.Info) bool {
+	isReadOnly := slices.Contains(strings.Split(mount.Options, ","), "ro")
+	return isReadOnly && s.mounts.count(origin{mount.Major, mount.Minor, "/"}) > 0
 }

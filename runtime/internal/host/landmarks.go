@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+// A landmark is a path of the host that policy has a rule about, such as /etc or an engine's socket.
+
 // landmarksByFile lists landmarks by the inode of a file or folder.
 type landmarksByFile map[fileID][]string
 
@@ -52,7 +54,8 @@ func (s *Survey) relate(path policy.HostPath, names []string, holders, places la
 			inside = append(inside, places[id]...)
 		}
 		path.Holds = append(path.Holds, holders[s.lookup(name).id]...)
-		path.Inside, path.InsideByName = append(path.Inside, inside...), append(path.InsideByName, inside)
+		path.Inside = append(path.Inside, inside...)
+		path.InsideByName = append(path.InsideByName, inside)
 	}
 	for _, landmark := range path.Holds {
 		if _, exists := s.nearest(landmark); !exists {

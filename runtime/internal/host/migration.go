@@ -19,9 +19,9 @@ func ExpectMigration() {
 		}
 		own, _ := cgroups.ParseCgroupFile("/proc/self/cgroup")
 		// In a cgroup namespace, the path may be that of another cgroup.
-		home := filepath.Join(mount, own[""])
-		if members, _ := cgroups.GetPids(home); slices.Contains(members, os.Getpid()) {
-			_ = cgroups.WriteCgroupProc(home, os.Getpid())
+		folder := filepath.Join(mount, own[""])
+		if members, _ := cgroups.GetPids(folder); slices.Contains(members, os.Getpid()) {
+			_ = cgroups.WriteCgroupProc(folder, os.Getpid())
 		}
 	}()
 }

@@ -34,7 +34,8 @@ func (t mountTable) aliases(path string, mountID int) []string {
 	}
 	var names []string
 	for _, m := range t {
-		if m.Major == from.major && m.Minor == from.minor && m != own && strings.HasPrefix(from.path, strings.TrimSuffix(m.Root, "/")+"/") {
+		if m.Major == from.major && m.Minor == from.minor && m != own &&
+			strings.HasPrefix(from.path, strings.TrimSuffix(m.Root, "/")+"/") {
 			names = append(names, filepath.Join(m.Mountpoint, strings.TrimPrefix(from.path, m.Root)))
 		}
 	}

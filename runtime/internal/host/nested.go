@@ -12,7 +12,7 @@ import (
 )
 
 // refuseSourceInMount is for a bind of a path in the container's root that one of its earlier mounts will cover.
-// The kernel would take what that mount shows, which is not there yet to be judged.
+// The kernel would take what that mount shows, which is not there yet to be checked.
 func (s *Survey) refuseSourceInMount(mounts []specs.Mount, index int) error {
 	bind := mounts[index]
 	source, _ := s.resolve(filepath.Clean(bind.Source))
@@ -38,7 +38,8 @@ func (s *Survey) refuseSourceInMount(mounts []specs.Mount, index int) error {
 			advice = "mount " + filepath.Join(mount.Source, strings.TrimPrefix(inRoot, destination)) + " in its place"
 		}
 		what := "a mount of " + bind.Source + " at " + bind.Destination
-		why := "its source lies inside the container's earlier mount at " + mount.Destination + ", and cannot be checked"
+		why := "its source lies inside the container's earlier mount at " + mount.Destination +
+			", and cannot be checked"
 		return policy.Refuse(codes.Mount, what, why, &policy.Fix{Advice: advice})
 	}
 	return nil

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// LowestOOMScore is the kernel's. Only a process that may raise limits can give it.
+const LowestOOMScore = -1000
+
 // Node describes the machine.
 func Node() (policy.Node, error) {
 	size, err := nodesize.Read()
@@ -26,10 +29,10 @@ func Node() (policy.Node, error) {
 	}
 	node := policy.Node{
 		Arch: runtime.GOARCH, Size: size, NoSwapAccounting: lacksSwapAccounting(), UnnamedSyscalls: seccomp.Unnamed(),
+		MaxOpenFiles: size.OpenFiles, MinOOMScore: LowestOOMScore,
 	}
-	node.MaxOpenFiles, node.MinOOMScore = node.Size.OpenFiles, -1000
 	if !MayRaiseLimits() {
-		node.MaxOpenFiles = int64(min(files.Max, uint64(node.Size.OpenFiles)))
+		node.MaxOpenFiles = int64(min(files.Max, uint64(size.OpenFiles)))
 		var score int64
 		score, err = nodesize.ProcNumber("self/oom_score_adj")
 		node.MinOOMScore = int(min(score, 0))
@@ -46,7 +49,8 @@ func MayRaiseLimits() bool {
 
 // lacksSwapAccounting is about cgroup v1, where that is a boot option. Cgroup v2 always has it.
 func lacksSwapAccounting() bool {
-	return !cgroups.IsCgroup2UnifiedMode() && unix.Access("/sys/fs/cgroup/memory/memory.memsw.limit_in_bytes", unix.F_OK) != nil
+	return !cgroups.IsCgroup2UnifiedMode() &&
+		unix.Access("/sys/fs/cgroup/memory/memory.memsw.limit_in_bytes", unix.F_OK) != nil
 }
 
 // RequireCgroup2 fails on a node that has only cgroup v1.

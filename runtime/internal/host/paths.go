@@ -17,10 +17,11 @@ import (
 
 // kernelFilesystems give control of the host, not only its data.
 var kernelFilesystems = map[int64]string{
-	unix.PROC_SUPER_MAGIC: "proc", unix.SYSFS_MAGIC: "sysfs", unix.CGROUP_SUPER_MAGIC: "cgroup", unix.CGROUP2_SUPER_MAGIC: "cgroup2",
-	unix.BPF_FS_MAGIC: "bpf", unix.DEBUGFS_MAGIC: "debugfs", unix.TRACEFS_MAGIC: "tracefs", unix.SECURITYFS_MAGIC: "securityfs",
-	unix.BINFMTFS_MAGIC: "binfmt_misc", unix.EFIVARFS_MAGIC: "efivarfs", unix.SELINUX_MAGIC: "selinuxfs", unix.NSFS_MAGIC: "nsfs",
-	unix.PSTOREFS_MAGIC: "pstore", 0x62656570: "configfs",
+	unix.PROC_SUPER_MAGIC: "proc", unix.SYSFS_MAGIC: "sysfs", unix.NSFS_MAGIC: "nsfs",
+	unix.CGROUP_SUPER_MAGIC: "cgroup", unix.CGROUP2_SUPER_MAGIC: "cgroup2",
+	unix.BPF_FS_MAGIC: "bpf", unix.DEBUGFS_MAGIC: "debugfs", unix.TRACEFS_MAGIC: "tracefs",
+	unix.SECURITYFS_MAGIC: "securityfs", unix.SELINUX_MAGIC: "selinuxfs", unix.BINFMTFS_MAGIC: "binfmt_misc",
+	unix.EFIVARFS_MAGIC: "efivarfs", unix.PSTOREFS_MAGIC: "pstore", 0x62656570: "configfs",
 }
 
 // Survey is what was found at the host paths that a request names.
@@ -43,7 +44,8 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid rootfs: %w", err)
 	}
-	request.Paths[request.Spec.Root.Path], s.root = root, root.Resolved
+	request.Paths[request.Spec.Root.Path] = root
+	s.root = root.Resolved
 	s.names = map[string][]string{request.Spec.Root.Path: {root.Resolved}}
 	hasFolders := false
 	for i, mount := range request.Spec.Mounts {
@@ -62,8 +64,9 @@ func SurveyPaths(request *policy.Request) (*Survey, error) {
 		}
 		request.Paths[mount.Source] = path
 		request.Credentials = append(request.Credentials, credentialsNear(s.names[mount.Source])...)
-		if s.lookup(path.Resolved).kind == unix.S_IFDIR { // only a folder can hold a socket unseen
-			hasFolders, request.EngineSockets = true, append(request.EngineSockets, s.enginesIn(path.Resolved)...)
+		if path.IsFolder { // only a folder can hold a socket unseen
+			hasFolders = true
+			request.EngineSockets = append(request.EngineSockets, s.enginesIn(path.Resolved)...)
 		}
 	}
 	if hasFolders {
@@ -87,7 +90,10 @@ func (s *Survey) inspect(source string) (policy.HostPath, error) {
 		return policy.HostPath{}, &os.PathError{Op: "statfs", Path: resolved, Err: err}
 	}
 	kind := s.lookup(resolved).kind
-	path := policy.HostPath{Resolved: resolved, IsSocket: kind == unix.S_IFSOCK, IsFolder: kind == unix.S_IFDIR, KernelFS: kernelFilesystems[filesystem.Type]}
+	path := policy.HostPath{
+		Resolved: resolved, KernelFS: kernelFilesystems[filesystem.Type],
+		IsSocket: kind == unix.S_IFSOCK, IsFolder: kind == unix.S_IFDIR,
+	}
 	if kind == unix.S_IFCHR || kind == unix.S_IFBLK {
 		for _, device := range Devices([]string{resolved}) {
 			path.Device = &device

@@ -21,7 +21,8 @@ type fileInfo struct {
 // stat follows links. It does not wait for a network filesystem's server.
 func stat(dir int, path string) (fileInfo, error) {
 	var x unix.Statx_t
-	if err := unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC|unix.AT_NO_AUTOMOUNT, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_MNT_ID, &x); err != nil {
+	const flags = unix.AT_EMPTY_PATH | unix.AT_STATX_DONT_SYNC | unix.AT_NO_AUTOMOUNT
+	if err := unix.Statx(dir, path, flags, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_MNT_ID, &x); err != nil {
 		return fileInfo{}, &os.PathError{Op: "stat", Path: path, Err: err}
 	}
 	return fileInfo{fileID{unix.Mkdev(x.Dev_major, x.Dev_minor), x.Ino}, x.Mode & unix.S_IFMT, int(x.Mnt_id)}, nil
@@ -61,7 +62,9 @@ func Devices(paths []string) []specs.LinuxDevice {
 		var info unix.Stat_t
 		_ = unix.Stat(path, &info)
 		if kind, ok := map[uint32]string{unix.S_IFCHR: "c", unix.S_IFBLK: "b"}[info.Mode&unix.S_IFMT]; ok {
-			devices = append(devices, specs.LinuxDevice{Path: path, Type: kind, Major: int64(unix.Major(info.Rdev)), Minor: int64(unix.Minor(info.Rdev))})
+			devices = append(devices, specs.LinuxDevice{
+				Path: path, Type: kind, Major: int64(unix.Major(info.Rdev)), Minor: int64(unix.Minor(info.Rdev)),
+			})
 		}
 	}
 	return devices

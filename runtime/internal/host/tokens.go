@@ -3,10 +3,9 @@ package host
 import (
 	"fmt"
 	"hardened/internal/kube"
+	"hardened/internal/linux"
 	"hardened/policy"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 )
@@ -35,12 +34,7 @@ func holdsToken(volume string) (isFound bool, err error) {
 		if err != nil || isFound || !entry.Type().IsRegular() {
 			return err
 		}
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		content, err := io.ReadAll(io.LimitReader(file, maxToken))
+		content, err := linux.ReadRegular(name, maxToken)
 		isFound = kube.IsToken(string(content))
 		return err
 	})

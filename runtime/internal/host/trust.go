@@ -1,6 +1,7 @@
 package host
 
 import (
+	"hardened/internal/environ"
 	"hardened/internal/paths"
 	"hardened/policy"
 	"io"
@@ -48,7 +49,8 @@ func TrustStores(spec *specs.Spec, patterns []string) []string {
 	}
 	if home := files.home(); home != "" && files.hasAny(signsOfNSS) {
 		// NSS and Chromium take the older place if that exists.
-		older, newer := path.Join(home, ".pki/nssdb"), path.Join(home, ".local/share/pki/nssdb")
+		older := path.Join(home, ".pki/nssdb")
+		newer := path.Join(home, ".local/share/pki/nssdb")
 		found := slices.Concat(files.folders(older), files.folders(newer), files.findOrMake(older))
 		folders = append(folders, found[:min(len(found), 1)]...)
 	}
@@ -85,12 +87,8 @@ func MayBeAStore(folder string) bool {
 }
 
 // home is the first process's, as libcontainer will find it. It is empty if there is no such folder.
-func (v view) home() (home string) {
-	for _, entry := range v.Process.Env {
-		if value, ok := strings.CutPrefix(entry, "HOME="); ok {
-			home = value
-		}
-	}
+func (v view) home() string {
+	home := environ.Get(v.Process.Env, "HOME")
 	if home == "" {
 		home = v.homeInPasswd()
 	}

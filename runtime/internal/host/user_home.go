@@ -73,12 +73,13 @@ func (v view) makeInHome(home, folder string) error {
 // userOf returns a home's owner, or the first process's user if the home is shared with it, as /tmp is.
 // A process that starts as root is taken to step down to the owner.
 func (v view) userOf(home *syscall.Stat_t) (uid, gid uint32) {
-	user, uids, gids := v.Process.User, v.Linux.UIDMappings, v.Linux.GIDMappings
+	user := v.Process.User
+	gids := v.Linux.GIDMappings
 	ownsHome := func(group uint32) bool { return hostID(group, gids) == home.Gid }
 	isInGroup := ownsHome(user.GID) || slices.ContainsFunc(user.AdditionalGids, ownsHome)
 	isShared := home.Mode&syscall.S_IWOTH != 0 || home.Mode&syscall.S_IWGRP != 0 && isInGroup
 	if isShared && user.UID != 0 {
-		return hostID(user.UID, uids), hostID(user.GID, gids)
+		return hostID(user.UID, v.Linux.UIDMappings), hostID(user.GID, gids)
 	}
 	return home.Uid, home.Gid
 }

@@ -52,7 +52,8 @@ func (s *Survey) verifyCoveredMounts(inside mountTable, spec *specs.Spec) error 
 			continue
 		}
 		from, _ := s.mounts.originOf(mount.Source, s.lookup(mount.Source).mount)
-		if expected[from]++; inside.count(from) < expected[from] {
+		expected[from]++
+		if inside.count(from) < expected[from] {
 			const why = "the path changed while the container was being created"
 			return policy.Refuse(codes.Mount, "a mount of "+mount.Source, why, nil)
 		}
@@ -67,7 +68,8 @@ func (s *Survey) isSurveyed(mount specs.Mount) bool {
 
 // lookInside resolves a path as the container would. It returns the zero value if there is nothing there.
 func lookInside(root *os.File, path string) fileInfo {
-	fd, err := unix.Openat2(int(root.Fd()), path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT}
+	fd, err := unix.Openat2(int(root.Fd()), path, &how)
 	if err != nil {
 		return fileInfo{}
 	}

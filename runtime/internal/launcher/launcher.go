@@ -10,9 +10,7 @@ package launcher
 import "C"
 
 import (
-	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hardened/internal/fdpass"
 	"net"
@@ -53,17 +51,11 @@ type Conn struct {
 
 // NewConn also returns the launcher's stdin, which the caller closes.
 func NewConn() (*Conn, *os.File, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	socket, theirs, err := fdpass.SocketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
+		return nil, nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "launcher"), os.NewFile(uintptr(pair[1]), "connection")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	c := &Conn{socket: conn.(*net.UnixConn), Replies: make(chan Reply, 1), Ended: make(chan struct{})}
+	c := &Conn{socket: socket, Replies: make(chan Reply, 1), Ended: make(chan struct{})}
 	go c.listen()
 	return c, theirs, nil
 }
@@ -85,17 +77,17 @@ func (c Command) Encode() ([]byte, error) {
 	case strings.Count(text, "\x00") != len(words):
 		return nil, fmt.Errorf("a NUL in an argument or a variable: %w", unix.EINVAL)
 	case len(text) > C.MAX_TEXT || len(words) > C.MAX_WORDS:
-		return nil, fmt.Errorf("more than %d arguments and variables, or %d bytes of them: %w", C.MAX_WORDS, C.MAX_TEXT, unix.E2BIG)
+		return nil, fmt.Errorf("more than %d arguments and variables, or %d bytes of them: %w",
+			C.MAX_WORDS, C.MAX_TEXT, unix.E2BIG)
 	}
-	var message bytes.Buffer
-	err := binary.Write(&message, binary.NativeEndian, struct {
-		Stack                uint64
-		Arguments, Variables uint32
-	}{uint64(c.Stack), uint32(len(c.Args)), uint32(len(c.Env))})
-	return append(message.Bytes(), text...), err
+	header := binary.NativeEndian.AppendUint64(nil, uint64(c.Stack))
+	header = binary.NativeEndian.AppendUint32(header, uint32(len(c.Args)))
+	header = binary.NativeEndian.AppendUint32(header, uint32(len(c.Env)))
+	return append(header, text...), nil
 }
 
-// Send starts an encoded command, with its stdio and under at most two Landlock rulesets. The last one must have had its reply.
+// Send starts an encoded command, with its stdio and under at most two Landlock rulesets.
+// The last command must have had its reply.
 func (c *Conn) Send(command []byte, stdio [3]*os.File, rulesets []*os.File) error {
 	return fdpass.Send(c.socket, command, slices.Concat(stdio[:], rulesets)...)
 }

@@ -88,16 +88,12 @@ func Process(p *specs.Process) (*libcontainer.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	sets := p.Capabilities
 	process := &libcontainer.Process{
 		Args: p.Args, Env: p.Env, Cwd: p.Cwd, UID: int(p.User.UID), GID: int(p.User.GID),
 		NoNewPrivileges: &p.NoNewPrivileges, AppArmorProfile: p.ApparmorProfile, Label: p.SelinuxLabel,
 		Scheduler: p.Scheduler, IOPriority: p.IOPriority, CPUAffinity: affinity,
-		Capabilities: &configs.Capabilities{
-			Bounding: sets.Bounding, Effective: sets.Effective, Permitted: sets.Permitted,
-			Inheritable: sets.Inheritable, Ambient: sets.Ambient,
-		},
-		LogLevel: strconv.Itoa(int(logrus.GetLevel())),
+		Capabilities: (*configs.Capabilities)(p.Capabilities),
+		LogLevel:     strconv.Itoa(int(logrus.GetLevel())),
 	}
 	if size := p.ConsoleSize; size != nil {
 		process.ConsoleWidth, process.ConsoleHeight = uint16(size.Width), uint16(size.Height)
@@ -118,10 +114,7 @@ func Process(p *specs.Process) (*libcontainer.Process, error) {
 // Inherit gives an exec what it does not set itself from the container's first process, as runc would.
 func Inherit(exec specs.Process, container *libcontainer.Container) *specs.Process {
 	if sets := container.Config().Capabilities; exec.Capabilities == nil && sets != nil {
-		exec.Capabilities = &specs.LinuxCapabilities{
-			Bounding: sets.Bounding, Effective: sets.Effective, Permitted: sets.Permitted,
-			Inheritable: sets.Inheritable, Ambient: sets.Ambient,
-		}
+		exec.Capabilities = new(specs.LinuxCapabilities(*sets))
 	}
 	return &exec
 }

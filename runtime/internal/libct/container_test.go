@@ -43,8 +43,10 @@ func runningContainer(t *testing.T) string {
 	state.Config = configs.Config{
 		Rootfs:          "/",
 		RootlessCgroups: true,
-		Cgroups:         &cgroups.Cgroup{Path: "/hardened-no-such-cgroup", Rootless: true, Resources: &cgroups.Resources{}},
-		Seccomp:         &configs.Seccomp{ListenerMetadata: "token"},
+		Cgroups: &cgroups.Cgroup{
+			Path: "/hardened-no-such-cgroup", Rootless: true, Resources: &cgroups.Resources{},
+		},
+		Seccomp: &configs.Seccomp{ListenerMetadata: "token"},
 	}
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, StateFile), must(json.Marshal(state)), 0o600); err != nil {

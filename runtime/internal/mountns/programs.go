@@ -1,6 +1,7 @@
 package mountns
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/internal/codes"
 	"hardened/internal/environ"
@@ -98,9 +99,8 @@ func Command(process *specs.Process) (policy.Command, error) {
 			return command, nil
 		}
 		if candidate == name {
-			if _, failure = os.Stat(fromCwd(name)); failure == nil {
-				failure = os.ErrPermission
-			}
+			_, statErr := os.Stat(fromCwd(name))
+			failure = cmp.Or(statErr, os.ErrPermission)
 		}
 	}
 	return command, &exec.Error{Name: name, Err: failure}

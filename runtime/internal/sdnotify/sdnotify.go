@@ -60,7 +60,8 @@ func Listen(dir string) (*Relay, error) {
 // Close closes the socket.
 func (r *Relay) Close() { _ = r.socket.Close() }
 
-// PassOn waits until the container is ready and says so, naming the service's main process. It gives up once isAlive is false.
+// PassOn waits until the container is ready and says so, naming the service's main process.
+// It gives up once isAlive is false.
 func (r *Relay) PassOn(mainPID int, isAlive func() bool) error {
 	message := make([]byte, 4096)
 	for wasAlive := true; ; {

@@ -47,7 +47,9 @@ func TestCacheNeverServesADamagedEntry(t *testing.T) {
 	another, _ := os.ReadFile(otherPath)
 	flipped := bytes.Clone(entry)
 	flipped[len(flipped)-1] ^= 0x7f
-	for name, damaged := range map[string][]byte{"empty": nil, "cut": entry[:len(entry)-8], "flipped": flipped, "another's": another} {
+	for name, damaged := range map[string][]byte{
+		"empty": nil, "cut": entry[:len(entry)-8], "flipped": flipped, "another's": another,
+	} {
 		if err := os.WriteFile(path, damaged, 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -60,7 +62,9 @@ func TestCacheNeverServesADamagedEntry(t *testing.T) {
 func TestCacheIsBounded(t *testing.T) {
 	cache := Cache(t.TempDir())
 	for errno := range uint(maxCached + 10) {
-		cached(t, cache, &specs.LinuxSeccomp{DefaultAction: specs.ActErrno, DefaultErrnoRet: &errno, Syscalls: allowing("read").Syscalls})
+		cached(t, cache, &specs.LinuxSeccomp{
+			DefaultAction: specs.ActErrno, DefaultErrnoRet: &errno, Syscalls: allowing("read").Syscalls,
+		})
 	}
 	if entries, _ := os.ReadDir(string(cache)); len(entries) != maxCached {
 		t.Errorf("%d entries, want %d", len(entries), maxCached)

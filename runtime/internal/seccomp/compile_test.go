@@ -12,7 +12,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-var nativeABI = map[syscalls.Arch]uint32{syscalls.AMD64: unix.AUDIT_ARCH_X86_64, syscalls.ARM64: unix.AUDIT_ARCH_AARCH64}[native]
+var nativeABI = map[syscalls.Arch]uint32{
+	syscalls.AMD64: unix.AUDIT_ARCH_X86_64, syscalls.ARM64: unix.AUDIT_ARCH_AARCH64,
+}[native]
 
 type fataler interface{ Fatal(...any) }
 

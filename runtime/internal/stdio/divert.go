@@ -23,16 +23,28 @@ func (c *Connection) Divert(process *libcontainer.Process, uid, gid int) (monito
 		if err != nil {
 			return files, os.NewSyscallError("fcntl", err)
 		}
-		files[monitorapi.OutputFiles[i].To] = os.NewFile(uintptr(copied), "destination")
-		from, into, err := os.Pipe()
+		into, err := divert(files, i, os.NewFile(uintptr(copied), "destination"))
 		if err != nil {
 			return files, err
 		}
-		c.childEnds.Push(closing(into))
-		files[monitorapi.OutputFiles[i].From], *stream = from, into
+		c.childEnds.PushClose(into)
+		*stream = into
 		if err := into.Chown(uid, gid); err != nil {
 			return files, err
 		}
 	}
 	return files, nil
+}
+
+// divert makes a pipe for stdout, which is stream 0, or for stderr, and returns the end that the process writes to.
+// It adds the other end and the destination to the files of a relay.
+// Both ends are for other processes, and so stay out of our poller.
+func divert(relay monitorapi.Files, stream int, destination *os.File) (*os.File, error) {
+	relay[monitorapi.OutputFiles[stream].To] = destination
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, os.NewSyscallError("pipe2", err)
+	}
+	relay[monitorapi.OutputFiles[stream].From] = os.NewFile(uintptr(ends[0]), "from")
+	return os.NewFile(uintptr(ends[1]), "into"), nil
 }

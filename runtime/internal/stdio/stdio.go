@@ -34,7 +34,8 @@ func (o Options) Check() error {
 	return nil
 }
 
-// Inherited returns the caller's own files that the process would get as its descriptors 0 to 2, or nil for each that it would not.
+// Inherited returns the caller's own files that the process would get as its descriptors 0 to 2,
+// or nil for each that it would not.
 func (o Options) Inherited() []*os.File {
 	switch {
 	case !o.Detach || o.Terminal:
@@ -52,10 +53,11 @@ type Connection struct {
 	output    sync.WaitGroup
 	terminal  *terminal
 	// masterSocket is where init sends the master of its terminal, unless that goes to another program.
-	masterSocket *os.File
+	masterSocket *net.UnixConn
 }
 
-// Connect attaches files to a process that has not started. Pipes are given to the container's root, uid and gid on the host.
+// Connect attaches files to a process that has not started.
+// Pipes are given to the container's root, uid and gid on the host.
 func Connect(process *libcontainer.Process, options Options, uid, gid int) (_ *Connection, err error) {
 	c := &Connection{}
 	defer func() {
@@ -99,14 +101,6 @@ func givePipes(files []*os.File, uid, gid int) (err error) {
 	return err
 }
 
-func closing(file any) func() {
-	return func() {
-		if closer, ok := file.(io.Closer); ok {
-			_ = closer.Close()
-		}
-	}
-}
-
 func (c *Connection) dial(path string) (*os.File, error) {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
 	if err != nil {
@@ -115,7 +109,7 @@ func (c *Connection) dial(path string) (*os.File, error) {
 	defer conn.Close()
 	file, err := conn.File()
 	if err == nil {
-		c.childEnds.Push(closing(file))
+		c.childEnds.PushClose(file)
 	}
 	return file, err
 }
@@ -126,10 +120,8 @@ func (c *Connection) relayPipes(process *libcontainer.Process, uid, gid int) err
 	if err != nil {
 		return err
 	}
-	for _, end := range []any{process.Stdin, process.Stdout, process.Stderr} {
-		c.childEnds.Push(closing(end))
-	}
-	c.ownEnds.Push(closing(pipes.Stdin))
+	c.childEnds.PushClose(process.Stdin.(io.Closer), process.Stdout.(io.Closer), process.Stderr.(io.Closer))
+	c.ownEnds.PushClose(pipes.Stdin)
 	go func() {
 		_, _ = io.Copy(pipes.Stdin, os.Stdin)
 		_ = pipes.Stdin.Close()

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"hardened/internal/fdpass"
 	"io"
-	"net"
 	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/containerd/console"
 	"github.com/opencontainers/runc/libcontainer"
-	"github.com/opencontainers/runc/libcontainer/utils"
 	"golang.org/x/sys/unix"
 )
 
@@ -40,26 +38,30 @@ func (c *Connection) prepareTerminal(process *libcontainer.Process) error {
 }
 
 func (c *Connection) awaitMaster(process *libcontainer.Process) (err error) {
-	if c.masterSocket, process.ConsoleSocket, err = utils.NewSockPair("console"); err == nil {
-		c.childEnds.Push(closing(process.ConsoleSocket))
-		c.ownEnds.Push(closing(c.masterSocket))
+	if c.masterSocket, process.ConsoleSocket, err = fdpass.SocketPair(unix.SOCK_STREAM); err == nil {
+		c.childEnds.PushClose(process.ConsoleSocket)
+		c.ownEnds.PushClose(c.masterSocket)
 	}
 	return err
 }
 
-// TakeTerminal returns the master of a started process's terminal, in non-blocking mode. It is nil if the process has none.
+// TakeTerminal returns the master of a started process's terminal, in non-blocking mode.
+// It is nil if the process has none.
 func (c *Connection) TakeTerminal() (*os.File, error) {
 	if c.masterSocket == nil {
 		return nil, nil
 	}
-	master, err := receiveMaster(c.masterSocket)
+	_, fds, err := fdpass.Receive(c.masterSocket, make([]byte, unix.PathMax))
+	if len(fds) == 1 {
+		err = unix.SetNonblock(fds[0], true)
+	} else {
+		err = errors.Join(errors.New("init sent none"), err)
+	}
 	if err != nil {
+		fdpass.CloseAll(fds)
 		return nil, fmt.Errorf("receive the container's terminal: %w", err)
 	}
-	if err := unix.SetNonblock(master, true); err != nil {
-		return nil, errors.Join(err, unix.Close(master))
-	}
-	return os.NewFile(uintptr(master), "terminal"), nil
+	return os.NewFile(uintptr(fds[0]), "terminal"), nil
 }
 
 func ownTerminal() (console.Console, error) {
@@ -82,7 +84,7 @@ func (c *Connection) relayTerminal() error {
 		return err
 	}
 	t.master = master
-	c.ownEnds.Push(closing(master))
+	c.ownEnds.PushClose(master)
 	// The caller's terminal turns newlines into line breaks already.
 	if err := errors.Join(control(master, console.ClearONLCR), t.own.SetRaw()); err != nil {
 		return err
@@ -93,20 +95,6 @@ func (c *Connection) relayTerminal() error {
 	return nil
 }
 
-func receiveMaster(socket *os.File) (int, error) {
-	conn, err := net.FileConn(socket)
-	if err != nil {
-		return 0, err
-	}
-	defer conn.Close()
-	_, fds, err := fdpass.Receive(conn.(*net.UnixConn), make([]byte, unix.PathMax))
-	if err != nil || len(fds) != 1 {
-		fdpass.CloseAll(fds)
-		return 0, errors.Join(errors.New("init sent none"), err)
-	}
-	return fds[0], nil
-}
-
 func (t *terminal) Read(buffer []byte) (int, error) {
 	if t.finished.Load() {
 		t.finish()
@@ -115,7 +103,8 @@ func (t *terminal) Read(buffer []byte) (int, error) {
 }
 
 func (t *terminal) finish() {
-	if t.finished.Store(true); t.master != nil {
+	t.finished.Store(true)
+	if t.master != nil {
 		_ = t.master.SetReadDeadline(time.Now().Add(lastOutputWait))
 	}
 }

@@ -1,9 +1,11 @@
-// Package children waits for a shim's children one by one. A reaper of all would take those that libcontainer waits for.
+// Package children waits for a shim's children one by one.
+// A reaper of all would take those that libcontainer waits for.
 package children
 
 import (
 	"errors"
 	"fmt"
+	"hardened/runtime/internal/libct"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/opencontainers/runc/libcontainer/utils"
 	"golang.org/x/sys/unix"
 )
 
@@ -34,7 +37,8 @@ type Child struct {
 func (s *Set) Start(start func() (pid int, err error)) (_ *Child, err error) {
 	s.starting.RLock()
 	defer func() {
-		if s.starting.RUnlock(); err != nil {
+		s.starting.RUnlock()
+		if err != nil {
 			go s.endStrays()
 		}
 	}()
@@ -74,12 +78,13 @@ func (s *Set) endStrays() {
 	}
 }
 
-// isFromLibcontainer tells a container's process, or one of the stages that lead to it, from a logger, a hook or the monitor.
+// isFromLibcontainer tells a container's process, or one of the stages that lead to it,
+// from a logger, a hook or the monitor.
 func isFromLibcontainer(pid int) bool {
 	ours, _ := os.Readlink("/proc/self/ns/pid")
 	theirs, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid))
 	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
-	return err == nil && theirs != ours || strings.HasPrefix(string(name), "runc:[")
+	return err == nil && theirs != ours || strings.HasPrefix(string(name), libct.StagePrefix)
 }
 
 // Wait reaps the child, and returns its exit code as a shell gives it. It holds no thread meanwhile.
@@ -90,7 +95,8 @@ func (c *Child) Wait() int {
 	_ = c.raw.Read(func(fd uintptr) bool {
 		// The pidfd makes sure that the id is still this child's.
 		var info unix.Siginfo
-		if err := unix.Waitid(unix.P_PIDFD, int(fd), &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil); err != nil || info.Signo == 0 {
+		err := unix.Waitid(unix.P_PIDFD, int(fd), &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+		if err != nil || info.Signo == 0 {
 			return errors.Is(err, unix.ECHILD)
 		}
 		var reaped unix.WaitStatus
@@ -99,10 +105,7 @@ func (c *Child) Wait() int {
 		}
 		return true
 	})
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
+	return utils.ExitStatus(status)
 }
 
 // Signal fails with [os.ErrProcessDone] once the child has been reaped.

@@ -65,7 +65,7 @@ func (s *Streams) openOutput(ctx context.Context, path string) (io.WriteCloser, 
 	if err != nil {
 		return nil, err
 	}
-	s.own(pipe)
+	s.owned.PushClose(pipe)
 	// With a reader of our own, output waits while the engine restarts.
 	_, err = s.open(path, os.O_RDONLY|syscall.O_NONBLOCK)
 	return pipe, err
@@ -92,7 +92,8 @@ func (s *Streams) startLogger(ctx context.Context, uri *url.URL, owner Owner) er
 	if err := errors.Join(stdoutErr, stderrErr, readyErr); err != nil {
 		return err
 	}
-	s.outputs, logger.ExtraFiles = [2]io.WriteCloser{intoStdout, intoStderr}, []*os.File{stdout, stderr, intoReady}
+	s.outputs = [2]io.WriteCloser{intoStdout, intoStderr}
+	logger.ExtraFiles = []*os.File{stdout, stderr, intoReady}
 	if err := logger.Start(); err != nil {
 		return fmt.Errorf("start the logger: %w", err)
 	}
@@ -103,10 +104,12 @@ func (s *Streams) startLogger(ctx context.Context, uri *url.URL, owner Owner) er
 		_ = logger.Wait()
 	})
 	deadline, _ := ctx.Deadline()
-	if err := errors.Join(stdout.Close(), stderr.Close(), intoReady.Close(), ready.SetReadDeadline(deadline)); err != nil {
+	err := errors.Join(stdout.Close(), stderr.Close(), intoReady.Close(), ready.SetReadDeadline(deadline))
+	if err != nil {
 		return err
 	}
-	// In the first version of the scheme, to close the descriptor is enough. In the second, that is what a crash looks like.
+	// In the first version of the scheme, to close the descriptor is enough.
+	// In the second, that is what a crash looks like.
 	if _, err := ready.Read(make([]byte, 1)); err != nil && (!errors.Is(err, io.EOF) || uri.Scheme == "binary-v2") {
 		return fmt.Errorf("the logger %s did not get ready: %w", uri.Path, err)
 	}

@@ -59,23 +59,17 @@ func Open(ctx context.Context, names Names, owner Owner) (_ *Streams, err error)
 	return s, nil
 }
 
-func (s *Streams) own(closers ...io.Closer) {
-	for _, closer := range closers {
-		s.owned.Push(func() { _ = closer.Close() })
-	}
-}
-
 func (s *Streams) open(path string, flags int) (*os.File, error) {
 	file, err := os.OpenFile(path, flags, 0o644)
 	if err == nil {
-		s.own(file)
+		s.owned.PushClose(file)
 	}
 	return file, err
 }
 
 func (s *Streams) pipe() (from, into *os.File, err error) {
 	if from, into, err = os.Pipe(); err == nil {
-		s.own(from, into)
+		s.owned.PushClose(from, into)
 	}
 	return from, into, err
 }
@@ -100,14 +94,15 @@ func (s *Streams) makePipes() (err error) {
 // Theirs returns the stdio for a process without a terminal.
 func (s *Streams) Theirs() [3]*os.File { return s.theirs }
 
-// Carry begins to copy, once the process has its stdio or has failed to start. It takes over the master of a terminal, if there is one.
+// Carry begins to copy, once the process has its stdio or has failed to start.
+// It takes over the master of a terminal, if there is one.
 func (s *Streams) Carry(master *os.File) {
 	for _, file := range s.theirs {
 		_ = file.Close()
 	}
 	if master != nil {
 		s.terminal = &terminal{master: master}
-		s.own(master)
+		s.owned.PushClose(master)
 		s.carryIn(s.terminal)
 		s.carryOut(s.outputs[0], s.terminal)
 		if s.outputs[1] != nil {
@@ -174,7 +169,10 @@ func (s *Streams) Finish() {
 func (s *Streams) Close(ctx context.Context) {
 	s.closing.Do(func() {
 		ctx, drained := context.WithTimeout(ctx, drainTimeout)
-		go func() { s.copying.Wait(); drained() }()
+		go func() {
+			s.copying.Wait()
+			drained()
+		}()
 		<-ctx.Done()
 		s.owned.Run()
 	})
