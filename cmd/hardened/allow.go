@@ -26,12 +26,13 @@ type egressChange struct {
 func allowCommand() *cli.Command {
 	return &cli.Command{
 		Name: "allow", Usage: "let a running container reach a host, or revoke that", ArgsUsage: "CONTAINER HOST",
-		Description: "HOST is written as in network.allow: a name, a wildcard, an address or a range, with an optional port.\n" +
+		Description: "HOST is written as in network.allow: " +
+			"a name, a wildcard, an address or a range, with an optional port.\n" +
 			"No port means 80 and 443, and with --revoke every port. The change ends with the container.",
 		Flags: []cli.Flag{
 			jsonFlag(),
-			&cli.StringFlag{Name: "for", Usage: "revoke it after `TIME`, such as 5m"},
-			&cli.BoolFlag{Name: "revoke", Usage: "take the host away, and cut its open connections"},
+			stringFlag("for", "revoke it after `TIME`, such as 5m"),
+			boolFlag("revoke", "take the host away, and cut its open connections"),
 		},
 		Action: withArguments(2, 2, func(c *cli.Context) error {
 			change, err := changeEgress(c)

@@ -23,13 +23,23 @@ import (
 
 func newApp() *cli.App {
 	commands := slices.Concat(
-		inCategory("containers, as with runc", createCommand(), startCommand(), runCommand(), stateCommand(), killCommand(),
-			deleteCommand(), execCommand(), psCommand(), pauseCommand(), resumeCommand(), updateCommand(), eventsCommand(),
-			listCommand(), specCommand(), featuresCommand(), unsupportedCommand("checkpoint"), unsupportedCommand("restore")),
-		inCategory("operators", statusCommand(), whyCommand(), learnCommand(), allowCommand(), auditCommand(), doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand()),
+		inCategory("containers, as with runc",
+			createCommand(),
+			simpleCommand("start", "run the workload of a created container", (*runtime.Container).Start),
+			runCommand(),
+			simpleCommand("state", "print a container's state as JSON", printState),
+			killCommand(), deleteCommand(), execCommand(), psCommand(),
+			simpleCommand("pause", "freeze a container's processes", (*runtime.Container).Pause),
+			simpleCommand("resume", "let a paused container go on", (*runtime.Container).Resume),
+			updateCommand(), eventsCommand(), listCommand(), specCommand(), featuresCommand(),
+			unsupportedCommand("checkpoint"), unsupportedCommand("restore"),
+		),
 		inCategory("operators",
+			statusCommand(), whyCommand(), learnCommand(), allowCommand(), auditCommand(),
+			doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand(),
 			siblingCommand("policy", "check, explain, test or compile a policy"),
-			siblingCommand("sandbox", "run code with no engine, by command, API or browser")),
+			siblingCommand("sandbox", "run code with no engine, by command, API or browser"),
+		),
 	)
 	return &cli.App{
 		Name:  "hardened",
@@ -38,14 +48,16 @@ func newApp() *cli.App {
 			version.Number, version.Commit, specs.Version, goruntime.Version()),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", Usage: "read profiles from `FILE`", DefaultText: layout.ConfigFile},
-			&cli.StringFlag{Name: "profile", Usage: "give new containers the profile `NAME`, which must be selectable"},
+			stringFlag("profile", "give new containers the profile `NAME`, which must be selectable"),
 			&cli.StringFlag{Name: "root", Usage: "keep container state in `DIR`", DefaultText: layout.Containers},
 			&cli.StringFlag{Name: "log", Usage: "log to `FILE`", DefaultText: "stderr"},
 			&cli.StringFlag{Name: "log-format", Value: "text", Usage: "text or json"},
-			&cli.BoolFlag{Name: "debug", Usage: "log more, including each change that policy makes"},
+			boolFlag("debug", "log more, including each change that policy makes"),
 			&cli.StringFlag{Name: "cgroup-manager", Value: "cgroupfs", Usage: "cgroupfs or systemd"},
-			&cli.BoolFlag{Name: "systemd-cgroup", Usage: "the same as --cgroup-manager systemd"},
-			&cli.StringFlag{Name: "rootless", Value: "auto", Usage: "auto or false; rootless containers are not supported"},
+			boolFlag("systemd-cgroup", "the same as --cgroup-manager systemd"),
+			&cli.StringFlag{
+				Name: "rootless", Value: "auto", Usage: "auto or false; rootless containers are not supported",
+			},
 			&cli.StringFlag{Name: "criu", Hidden: true},
 		},
 		Before:   func(c *cli.Context) error { return errors.Join(configureLog(c), checkGlobalFlags(c)) },
@@ -82,8 +94,9 @@ func unknownCommand(app *cli.App, word string) error {
 
 func inCategory(category string, commands ...*cli.Command) []*cli.Command {
 	for _, command := range commands {
-		// Without this, a container with the id "h" or "help" would only get help.
-		command.Category, command.HideHelpCommand, command.OnUsageError = category, true, usageError
+		command.Category = category
+		command.OnUsageError = usageError
+		command.HideHelpCommand = true // or a container with the id "h" or "help" would only get help
 	}
 	return commands
 }
@@ -114,7 +127,8 @@ func configureLog(c *cli.Context) error {
 }
 
 func checkGlobalFlags(c *cli.Context) error {
-	manager, rootless := c.String("cgroup-manager"), cmp.Or(c.String("rootless"), "auto")
+	manager := c.String("cgroup-manager")
+	rootless := cmp.Or(c.String("rootless"), "auto")
 	isRootless, rootlessErr := strconv.ParseBool(rootless)
 	root, _ := filepath.Abs(cmp.Or(c.String("root"), layout.Containers))
 	switch {

@@ -37,10 +37,10 @@ func TestNumbersOutOfRangeAreRejected(t *testing.T) {
 		unsigned *uint64
 		signed   *int64
 	)
-	if setNumber(&small, "65536") == nil || setNumber(&unsigned, "-1") == nil || setNumber(&signed, "1x") == nil {
+	if numberIn(&small)("65536") == nil || numberIn(&unsigned)("-1") == nil || numberIn(&signed)("1x") == nil {
 		t.Error("a bad number was taken")
 	}
-	if err := setNumber(&signed, "-1"); err != nil || *signed != -1 {
+	if err := numberIn(&signed)("-1"); err != nil || *signed != -1 {
 		t.Errorf("-1 was not taken: %v", err)
 	}
 }

@@ -16,42 +16,50 @@ import (
 )
 
 var auditEvents = []record.Event{
-	record.EventCreate, record.EventStart, record.EventExec, record.EventUpdate, record.EventPause, record.EventResume, record.EventRefusal, record.EventDenial,
-	record.EventIndicator, record.EventKill, record.EventEnd, record.EventDelete, record.EventEgress, record.EventMonitor,
+	record.EventCreate, record.EventStart, record.EventExec, record.EventUpdate, record.EventPause, record.EventResume,
+	record.EventRefusal, record.EventDenial, record.EventIndicator, record.EventKill, record.EventEnd,
+	record.EventDelete, record.EventEgress, record.EventMonitor,
 }
 
 func auditCommand() *cli.Command {
 	listing := []cli.Flag{
-		&cli.StringFlag{Name: "container", Usage: "only entries about `CONTAINER`: an id, a prefix of one, a name or namespace/pod"},
-		&cli.StringSliceFlag{Name: "event", Usage: "only these `EVENTS`, such as denial,kill"},
-		&cli.StringFlag{Name: "severity", Usage: "only indicators of `SEVERITY` and above: low, medium, high or critical"},
-		&cli.StringFlag{Name: "since", Usage: "only entries since `TIME`, such as 10m or \"2026-01-31 08:00\""},
+		stringFlag("container", "only entries about `CONTAINER`: an id, a prefix of one, a name or namespace/pod"),
+		listFlag("event", "only these `EVENTS`, such as denial,kill"),
+		stringFlag("severity", "only indicators of `SEVERITY` and above: low, medium, high or critical"),
+		stringFlag("since", "only entries since `TIME`, such as 10m or \"2026-01-31 08:00\""),
 		&cli.IntFlag{Name: "last", Aliases: []string{"n"}, Usage: "only the last `N` that match", DefaultText: "all"},
-		&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "wait for more"},
+		boolFlag("follow", "wait for more", "f"),
 	}
 	verifying := []cli.Flag{
-		&cli.StringSliceFlag{Name: "head", Usage: "with verify: the log must still hold the head `SEQ:HASH`"},
-		&cli.StringFlag{Name: "heads", Usage: "with verify: the same for each head in `FILE`, an extract of the system log; - is stdin"},
+		listFlag("head", "with verify: the log must still hold the head `SEQ:HASH`"),
+		stringFlag("heads", "with verify: the same for each head in `FILE`, an extract of the system log; - is stdin"),
 	}
 	return &cli.Command{
 		Name: "audit", Usage: "list, follow or check the audit log", ArgsUsage: "[verify]",
-		Description: "verify checks that no entry has been edited, removed or moved.\nThe log is " + layout.RecordsDir + "/audit.jsonl, with one JSON entry on each line.",
-		Flags:       slices.Concat([]cli.Flag{jsonFlag()}, listing, verifying),
+		Description: "verify checks that no entry has been edited, removed or moved.\n" +
+			"The log is " + layout.RecordsDir + "/audit.jsonl, with one JSON entry on each line.",
+		Flags: slices.Concat([]cli.Flag{jsonFlag()}, listing, verifying),
 		Action: withArguments(0, 1, func(c *cli.Context) error {
-			action, others, complaint := listAudit, verifying, "goes only with verify"
-			if word := c.Args().First(); word == "verify" {
-				action, others, complaint = verifyAudit, listing, "does not go with verify, which checks the whole log"
-			} else if c.Args().Present() {
-				return fmt.Errorf("unknown command %q; try: %[2]s verify, or %[2]s --container NAME", word, c.Command.HelpName)
+			switch word := c.Args().First(); {
+			case word == "verify":
+				return unlessSet(c, listing, "does not go with verify, which checks the whole log", verifyAudit)
+			case c.Args().Present():
+				const format = "unknown command %q; try: %[2]s verify, or %[2]s --container NAME"
+				return fmt.Errorf(format, word, c.Command.HelpName)
 			}
-			for _, flag := range others {
-				if name := flag.Names()[0]; c.IsSet(name) {
-					return fmt.Errorf("--%s %s", name, complaint)
-				}
-			}
-			return action(c)
+			return unlessSet(c, verifying, "goes only with verify", listAudit)
 		}),
 	}
+}
+
+// unlessSet acts unless one of some flags is set.
+func unlessSet(c *cli.Context, flags []cli.Flag, why string, action cli.ActionFunc) error {
+	for _, flag := range flags {
+		if name := flag.Names()[0]; c.IsSet(name) {
+			return fmt.Errorf("--%s %s", name, why)
+		}
+	}
+	return action(c)
 }
 
 func listAudit(c *cli.Context) error {
@@ -81,7 +89,8 @@ func listAudit(c *cli.Context) error {
 
 func auditQuery(c *cli.Context) (query hooks.AuditQuery, err error) {
 	query = hooks.AuditQuery{
-		Container: c.String("container"), Severity: strings.ToLower(c.String("severity")), Last: c.Int("last"), Follow: c.Bool("follow"),
+		Container: c.String("container"), Severity: strings.ToLower(c.String("severity")),
+		Last: c.Int("last"), Follow: c.Bool("follow"),
 	}
 	switch {
 	case c.IsSet("container") && query.Container == "":
@@ -93,7 +102,8 @@ func auditQuery(c *cli.Context) (query hooks.AuditQuery, err error) {
 		for word := range strings.SplitSeq(strings.ToLower(list), ",") {
 			event := record.Event(strings.TrimSpace(word))
 			if !slices.Contains(auditEvents, event) {
-				return query, fmt.Errorf("unknown event %q (valid: %s)", event, strings.Trim(fmt.Sprint(auditEvents), "[]"))
+				valid := strings.Trim(fmt.Sprint(auditEvents), "[]")
+				return query, fmt.Errorf("unknown event %q (valid: %s)", event, valid)
 			}
 			query.Events = append(query.Events, event)
 		}
@@ -112,10 +122,12 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if age, err := policy.ParseDuration(text); err == nil {
 		return now.Add(-age), nil
 	}
-	for _, format := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+	formats := []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly}
+	for _, format := range formats {
 		if moment, err := time.ParseInLocation(format, text, now.Location()); err == nil {
 			return moment, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf(`--since: %q is not a length of time, such as 10m, nor a moment, such as "2026-01-31 08:00"`, text)
+	return time.Time{}, fmt.Errorf(
+		`--since: %q is not a length of time, such as 10m, nor a moment, such as "2026-01-31 08:00"`, text)
 }

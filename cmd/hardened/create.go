@@ -12,17 +12,17 @@ import (
 
 func processFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "console-socket", Usage: "send the process's terminal to the Unix socket at `PATH`"},
-		&cli.StringFlag{Name: "pidfd-socket", Usage: "send a pidfd of the process to the Unix socket at `PATH`"},
-		&cli.StringFlag{Name: "pid-file", Usage: "write the process's id to `FILE`"},
+		stringFlag("console-socket", "send the process's terminal to the Unix socket at `PATH`"),
+		stringFlag("pidfd-socket", "send a pidfd of the process to the Unix socket at `PATH`"),
+		stringFlag("pid-file", "write the process's id to `FILE`"),
 		&cli.IntFlag{Name: "preserve-fds", Usage: "pass on `N` more descriptors, after stdio and $LISTEN_FDS"},
 	}
 }
 
 func createFlags() []cli.Flag {
 	return append(processFlags(), bundleFlag(),
-		&cli.BoolFlag{Name: "no-pivot", Usage: "always refused: a process can leave a chroot"},
-		&cli.BoolFlag{Name: "no-new-keyring", Usage: "make no session keyring for the container"},
+		boolFlag("no-pivot", "always refused: a process can leave a chroot"),
+		boolFlag("no-new-keyring", "make no session keyring for the container"),
 	)
 }
 
@@ -31,7 +31,7 @@ func bundleFlag() cli.Flag {
 }
 
 func detachFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "detach", Aliases: []string{"d"}, Usage: "return once the process runs"}
+	return boolFlag("detach", "return once the process runs", "d")
 }
 
 func createCommand() *cli.Command {
@@ -55,14 +55,15 @@ func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "create and start a container", ArgsUsage: idUsage,
 		Flags: append(createFlags(), detachFlag(),
-			&cli.BoolFlag{Name: "keep", Usage: "do not delete the container when it has ended"},
-			&cli.BoolFlag{Name: "no-subreaper", Usage: "do not adopt the container's orphans"},
+			boolFlag("keep", "do not delete the container when it has ended"),
+			boolFlag("no-subreaper", "do not adopt the container's orphans"),
 		),
 		Action: withArguments(1, 1, func(c *cli.Context) error {
 			code := 0
 			options, err := createOptions(c)
 			if err == nil {
-				options.Keep, options.Subreaper = c.Bool("keep"), !c.Bool("no-subreaper")
+				options.Keep = c.Bool("keep")
+				options.Subreaper = !c.Bool("no-subreaper")
 				code, err = runtimeOf(c).Run(c.Args().First(), options)
 			}
 			if err != nil {
@@ -74,12 +75,15 @@ func runCommand() *cli.Command {
 }
 
 func createOptions(c *cli.Context) (runtime.CreateOptions, error) {
-	options := runtime.CreateOptions{Bundle: c.String("bundle"), NoPivot: c.Bool("no-pivot"), NoNewKeyring: c.Bool("no-new-keyring")}
-	activated := 0
+	options := runtime.CreateOptions{
+		Bundle: c.String("bundle"), NoPivot: c.Bool("no-pivot"), NoNewKeyring: c.Bool("no-new-keyring"),
+	}
+	activated := 0 // the sockets that systemd has opened for the workload
 	if os.Getenv("LISTEN_PID") == strconv.Itoa(os.Getpid()) {
-		if activated, _ = strconv.Atoi(os.Getenv("LISTEN_FDS")); activated > 0 {
-			options.Env = []string{"LISTEN_FDS=" + strconv.Itoa(activated), "LISTEN_PID=1"}
-		}
+		activated, _ = strconv.Atoi(os.Getenv("LISTEN_FDS"))
+	}
+	if activated > 0 {
+		options.Env = []string{"LISTEN_FDS=" + strconv.Itoa(activated), "LISTEN_PID=1"}
 	}
 	var err error
 	options.ProcessOptions, err = processOptions(c, max(activated, 0))

@@ -15,18 +15,18 @@ import (
 
 func eventsCommand() *cli.Command {
 	return &cli.Command{
-		Name: "events", Usage: "print a container's counters and OOM kills as JSON, until it is gone", ArgsUsage: idUsage,
+		Name: "events", Usage: "print a container's counters and OOM kills as JSON, until it is gone",
+		ArgsUsage: idUsage,
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "interval", Value: 5 * time.Second, Usage: "print the counters every `DURATION`"},
-			&cli.BoolFlag{Name: "stats", Usage: "print the counters once"},
+			boolFlag("stats", "print the counters once"),
 		},
-		Action: withContainer(1, func(c *cli.Context, container *runtime.Container) error {
-			return printEvents(container, c.Duration("interval"), c.Bool("stats"))
-		}),
+		Action: withContainer(1, printEvents),
 	}
 }
 
-func printEvents(container *runtime.Container, interval time.Duration, once bool) error {
+func printEvents(c *cli.Context, container *runtime.Container) error {
+	interval := c.Duration("interval")
 	state, err := container.State()
 	switch {
 	case err != nil:
@@ -44,7 +44,7 @@ func printEvents(container *runtime.Container, interval time.Duration, once bool
 		}
 		return encoder.Encode(types.Event{Type: "stats", ID: state.ID, Data: stats})
 	}
-	if once {
+	if c.Bool("stats") {
 		return printStats()
 	}
 	kills, err := container.OOMKills()

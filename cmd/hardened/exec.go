@@ -20,18 +20,20 @@ func execCommand() *cli.Command {
 	return &cli.Command{
 		Name: "exec", Usage: "run another process in a container", ArgsUsage: idUsage + " COMMAND [ARGUMENT...]",
 		Flags: append(processFlags(), detachFlag(),
-			&cli.StringFlag{Name: "process", Aliases: []string{"p"}, Usage: "take the whole process from the JSON `FILE`"},
-			&cli.StringFlag{Name: "cwd", Usage: "start in `DIR`"},
-			&cli.StringSliceFlag{Name: "env", Aliases: []string{"e"}, Usage: "set the variable `NAME=VALUE`", KeepSpace: true},
-			&cli.BoolFlag{Name: "tty", Aliases: []string{"t"}, Usage: "give it a terminal"},
-			&cli.StringFlag{Name: "user", Aliases: []string{"u"}, Usage: "run as `UID[:GID]`"},
-			&cli.StringSliceFlag{Name: "additional-gids", Aliases: []string{"g"}, Usage: "add the group `GID`"},
-			&cli.StringSliceFlag{Name: "cap", Aliases: []string{"c"}, Usage: "add the capability `NAME`, if the profile permits it"},
-			&cli.StringFlag{Name: "process-label", Usage: "use the SELinux `LABEL`"},
-			&cli.StringFlag{Name: "apparmor", Usage: "use the AppArmor `PROFILE`"},
-			&cli.BoolFlag{Name: "no-new-privs", Usage: "has no effect: it is always set"},
-			&cli.StringSliceFlag{Name: "cgroup", Usage: "run in an existing cgroup below the container's, `[CONTROLLERS:]PATH`"},
-			&cli.BoolFlag{Name: "ignore-paused", Usage: "wait for a paused container instead of failing"},
+			stringFlag("process", "take the whole process from the JSON `FILE`", "p"),
+			stringFlag("cwd", "start in `DIR`"),
+			&cli.StringSliceFlag{
+				Name: "env", Aliases: []string{"e"}, Usage: "set the variable `NAME=VALUE`", KeepSpace: true,
+			},
+			boolFlag("tty", "give it a terminal", "t"),
+			stringFlag("user", "run as `UID[:GID]`", "u"),
+			listFlag("additional-gids", "add the group `GID`", "g"),
+			listFlag("cap", "add the capability `NAME`, if the profile permits it", "c"),
+			stringFlag("process-label", "use the SELinux `LABEL`"),
+			stringFlag("apparmor", "use the AppArmor `PROFILE`"),
+			boolFlag("no-new-privs", "has no effect: it is always set"),
+			listFlag("cgroup", "run in an existing cgroup below the container's, `[CONTROLLERS:]PATH`"),
+			boolFlag("ignore-paused", "wait for a paused container instead of failing"),
 		),
 		Action: withArguments(1, unlimited, func(c *cli.Context) error {
 			code, err := execute(c)
@@ -79,9 +81,12 @@ func applyExecFlags(c *cli.Context, process *specs.Process) error {
 	process.ApparmorProfile = cmp.Or(c.String("apparmor"), process.ApparmorProfile)
 	process.SelinuxLabel = cmp.Or(c.String("process-label"), process.SelinuxLabel)
 
-	sets, added := cmp.Or(process.Capabilities, &specs.LinuxCapabilities{}), c.StringSlice("cap")
-	sets.Bounding, sets.Effective = append(sets.Bounding, added...), append(sets.Effective, added...)
-	if sets.Permitted = append(sets.Permitted, added...); sets.Inheritable != nil {
+	added := c.StringSlice("cap")
+	sets := cmp.Or(process.Capabilities, &specs.LinuxCapabilities{})
+	sets.Bounding = append(sets.Bounding, added...)
+	sets.Effective = append(sets.Effective, added...)
+	sets.Permitted = append(sets.Permitted, added...)
+	if sets.Inheritable != nil {
 		sets.Ambient = append(sets.Ambient, added...)
 	}
 	process.Capabilities = sets
@@ -96,7 +101,8 @@ func applyExecFlags(c *cli.Context, process *specs.Process) error {
 	}
 	if user := c.String("user"); user != "" {
 		uid, gid, hasGroup := strings.Cut(user, ":")
-		if process.User.UID = id("uid", uid); hasGroup {
+		process.User.UID = id("uid", uid)
+		if hasGroup {
 			process.User.GID = id("gid", gid)
 		}
 	}
@@ -114,8 +120,10 @@ func parseSubCgroups(values []string) (map[string]string, error) {
 			controllers, path = "", value
 		}
 		for controller := range strings.SplitSeq(controllers, ",") {
-			if _, repeated := paths[controller]; repeated || controller == "" && (hasControllers || len(values) > 1) {
-				return nil, fmt.Errorf("invalid --cgroup %q: give one path for all controllers, or name each controller once", value)
+			_, isRepeated := paths[controller]
+			if isRepeated || controller == "" && (hasControllers || len(values) > 1) {
+				return nil, fmt.Errorf("invalid --cgroup %q: "+
+					"give one path for all controllers, or name each controller once", value)
 			}
 			paths[controller] = path
 		}

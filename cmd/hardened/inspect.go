@@ -23,33 +23,28 @@ func formatFlag() cli.Flag {
 	return &cli.StringFlag{Name: "format", Aliases: []string{"f"}, Value: "table", Usage: "table or json"}
 }
 
-func stateCommand() *cli.Command {
-	return simpleCommand("state", "print a container's state as JSON", func(container *runtime.Container) error {
-		state, err := container.State()
-		if err != nil {
-			return err
-		}
-		return printJSON(state)
-	})
+func printState(container *runtime.Container) error {
+	state, err := container.State()
+	if err != nil {
+		return err
+	}
+	return printJSON(state)
 }
 
 func listCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Usage: "list the containers under --root",
-		Flags: []cli.Flag{formatFlag(), &cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print only their ids"}},
-		Action: withArguments(0, 0, func(c *cli.Context) error {
-			states, err := runtimeOf(c).List()
-			if err != nil {
-				return err
-			}
-			return printStates(states, c.String("format"), c.Bool("quiet"))
-		}),
+		Flags:  []cli.Flag{formatFlag(), boolFlag("quiet", "print only their ids", "q")},
+		Action: withArguments(0, 0, printList),
 	}
 }
 
-func printStates(states []runtime.State, format string, quiet bool) error {
-	switch {
-	case quiet:
+func printList(c *cli.Context) error {
+	states, err := runtimeOf(c).List()
+	switch format := c.String("format"); {
+	case err != nil:
+		return err
+	case c.Bool("quiet"):
 		for _, state := range states {
 			fmt.Println(state.ID)
 		}
@@ -62,7 +57,8 @@ func printStates(states []runtime.State, format string, quiet bool) error {
 	table := tabwriter.NewWriter(os.Stdout, 12, 1, 3, ' ', 0)
 	_, _ = fmt.Fprintln(table, "ID\tPID\tSTATUS\tBUNDLE\tCREATED\tOWNER")
 	for _, s := range states {
-		_, _ = fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n", s.ID, s.PID, s.Status, plaintext.Line(s.Bundle), s.Created.Format(time.RFC3339Nano), s.Owner)
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n",
+			s.ID, s.PID, s.Status, plaintext.Line(s.Bundle), s.Created.Format(time.RFC3339Nano), s.Owner)
 	}
 	return table.Flush()
 }
@@ -70,24 +66,23 @@ func printStates(states []runtime.State, format string, quiet bool) error {
 func psCommand() *cli.Command {
 	return &cli.Command{
 		Name: "ps", Usage: "list a container's processes", ArgsUsage: idUsage + " [PS-OPTION...]",
-		Flags: []cli.Flag{formatFlag()},
-		Action: withContainer(unlimited, func(c *cli.Context, container *runtime.Container) error {
-			pids, err := container.Processes()
-			switch format := c.String("format"); {
-			case err != nil:
-				return err
-			case format == "json":
-				return json.NewEncoder(os.Stdout).Encode(pids)
-			case format != "table":
-				return errFormat
-			}
-			return printProcesses(pids, foreignArguments(c))
-		}),
+		Flags:  []cli.Flag{formatFlag()},
+		Action: withContainer(unlimited, printProcesses),
 	}
 }
 
-// printProcesses prints the lines of ps(1) that are about the given processes.
-func printProcesses(pids []int, options []string) error {
+// printProcesses prints the ids of a container's processes, or the lines of ps(1) that are about them.
+func printProcesses(c *cli.Context, container *runtime.Container) error {
+	pids, err := container.Processes()
+	switch format := c.String("format"); {
+	case err != nil:
+		return err
+	case format == "json":
+		return json.NewEncoder(os.Stdout).Encode(pids)
+	case format != "table":
+		return errFormat
+	}
+	options := foreignArguments(c)
 	if len(options) == 0 {
 		options = []string{"-ef"}
 	}

@@ -16,7 +16,8 @@ func installCommand() *cli.Command {
 	command := engineCommand("install", strings.Join(install.Engines(), "|"), install.Install,
 		"register the runtime with "+engineNames()+", and write a starter config if there is none")
 	command.Flags = append(command.Flags, &cli.BoolFlag{
-		Name: "shim", Usage: "register the containerd shim, or with =false the plain runtime", DefaultText: "as before, or else the shim if the engine takes it",
+		Name: "shim", Usage: "register the containerd shim, or with =false the plain runtime",
+		DefaultText: "as before, or else the shim if the engine takes it",
 	}, &cli.StringFlag{
 		Name: "engine-version", Usage: "containerd is of this `VERSION`", DefaultText: "what it says itself",
 	})
@@ -33,13 +34,15 @@ func engineNames() string {
 	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 }
 
-func engineCommand(name, arguments string, act func(install.Options) (install.Outcome, error), usage string) *cli.Command {
+func engineCommand(
+	name, arguments string, act func(install.Options) (install.Outcome, error), usage string,
+) *cli.Command {
 	return &cli.Command{
 		Name: name, Usage: usage, ArgsUsage: arguments,
 		Flags: []cli.Flag{
 			jsonFlag(),
-			&cli.BoolFlag{Name: "dry-run", Usage: "print what would be written, and change nothing"},
-			&cli.StringFlag{Name: "engine-config", Usage: "the engine's config is `FILE`, and not in its usual place"},
+			boolFlag("dry-run", "print what would be written, and change nothing"),
+			stringFlag("engine-config", "the engine's config is `FILE`, and not in its usual place"),
 		},
 		Action: withArguments(0, 1, func(c *cli.Context) error {
 			options, err := installOptions(c, name == "install")
@@ -60,7 +63,9 @@ func engineCommand(name, arguments string, act func(install.Options) (install.Ou
 }
 
 func installOptions(c *cli.Context, installing bool) (install.Options, error) {
-	options := install.Options{Engine: c.Args().First(), EngineConfig: c.String("engine-config"), DryRun: c.Bool("dry-run")}
+	options := install.Options{
+		Engine: c.Args().First(), EngineConfig: c.String("engine-config"), DryRun: c.Bool("dry-run"),
+	}
 	if (installing || c.Args().Present()) && !slices.Contains(install.Engines(), options.Engine) {
 		return options, fmt.Errorf("name an engine, %s, as in: %s docker", engineNames(), c.Command.HelpName)
 	}
@@ -85,7 +90,8 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 		return options, err
 	}
 	options.Mistakes = config.Mistakes()
-	if options.Profiles = config.Selectable(); options.Config == "" {
+	options.Profiles = config.Selectable()
+	if options.Config == "" {
 		options.Profiles, err = install.WithStarterProfiles(options.Profiles)
 	}
 	return options, err

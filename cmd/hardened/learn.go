@@ -13,12 +13,13 @@ import (
 func learnCommand() *cli.Command {
 	return &cli.Command{
 		Name: "learn", Usage: "print the least profile under which some containers could run again",
-		ArgsUsage:   "CONTAINER...",
-		Description: "Each CONTAINER is named as for why, and ran under a profile with learn = true, such as that of --runtime=hardened-learn.",
+		ArgsUsage: "CONTAINER...",
+		Description: "Each CONTAINER is named as for why, and ran under a profile with learn = true, " +
+			"such as that of --runtime=hardened-learn.",
 		Flags: []cli.Flag{
 			jsonFlag(),
-			&cli.StringFlag{Name: "name", Usage: "call the profile `NAME`"},
-			&cli.StringFlag{Name: "baseline", Usage: "also save what each program did in `FILE`, and have the profile name it"},
+			stringFlag("name", "call the profile `NAME`"),
+			stringFlag("baseline", "also save what each program did in `FILE`, and have the profile name it"),
 		},
 		Action: withArguments(1, unlimited, learn),
 	}

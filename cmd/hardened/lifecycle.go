@@ -19,22 +19,11 @@ func simpleCommand(name, usage string, act func(*runtime.Container) error) *cli.
 	}
 }
 
-func startCommand() *cli.Command {
-	return simpleCommand("start", "run the workload of a created container", (*runtime.Container).Start)
-}
-
-func pauseCommand() *cli.Command {
-	return simpleCommand("pause", "freeze a container's processes", (*runtime.Container).Pause)
-}
-
-func resumeCommand() *cli.Command {
-	return simpleCommand("resume", "let a paused container go on", (*runtime.Container).Resume)
-}
-
 func killCommand() *cli.Command {
 	return &cli.Command{
-		Name: "kill", Usage: "send a signal, by default SIGTERM, to a container's first process", ArgsUsage: idUsage + " [SIGNAL]",
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "all", Aliases: []string{"a"}, Usage: "succeed even if the container is not running"}},
+		Name: "kill", Usage: "send a signal, by default SIGTERM, to a container's first process",
+		ArgsUsage: idUsage + " [SIGNAL]",
+		Flags:     []cli.Flag{boolFlag("all", "succeed even if the container is not running", "a")},
 		Action: withContainer(2, func(c *cli.Context, container *runtime.Container) error {
 			signal, err := parseSignal(c.Args().Get(1))
 			if err != nil {
@@ -64,7 +53,7 @@ func parseSignal(text string) (syscall.Signal, error) {
 func deleteCommand() *cli.Command {
 	return &cli.Command{
 		Name: "delete", Usage: "remove a container that has stopped", ArgsUsage: idUsage,
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "force", Aliases: []string{"f"}, Usage: "kill it if it is running, and succeed if it is gone"}},
+		Flags: []cli.Flag{boolFlag("force", "kill it if it is running, and succeed if it is gone", "f")},
 		Action: withArguments(1, 1, func(c *cli.Context) error {
 			return runtimeOf(c).Delete(c.Args().First(), c.Bool("force"))
 		}),

@@ -1,5 +1,7 @@
 // Command hardened is an OCI runtime for untrusted code, with runc's command line.
 //
+// app.go lists the commands. The comment of package hardened/runtime follows a create from its flags to execve.
+//
 // It starts often, so Go is kept from reading the mount table to find its cgroup.
 //
 //go:debug containermaxprocs=0
@@ -32,7 +34,8 @@ func main() {
 	err := app.Run(hoistFlags(app, os.Args))
 	code := 1
 	if chosen, ok := errors.AsType[*exit](err); ok {
-		code, err = chosen.code, chosen.cause
+		code = chosen.code
+		err = chosen.cause
 	} else if err == nil {
 		return
 	}

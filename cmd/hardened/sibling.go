@@ -10,7 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// siblingCommand hands a command on to the program hardened-NAME, which links what the runtime should not pay for at each start.
+// siblingCommand hands a command on to the program hardened-NAME,
+// which links what the runtime should not pay for at each start.
 func siblingCommand(name, usage string) *cli.Command {
 	return &cli.Command{
 		Name: name, Usage: usage, SkipFlagParsing: true,

@@ -14,17 +14,16 @@ import (
 func specCommand() *cli.Command {
 	return &cli.Command{
 		Name: "spec", Usage: "write an example config.json",
-		Flags: []cli.Flag{bundleFlag(), &cli.BoolFlag{Name: "rootless", Usage: "not supported"}},
-		Action: withArguments(0, 0, func(c *cli.Context) error {
-			if c.Bool("rootless") {
-				return runtime.ErrRootless
-			}
-			return writeExampleSpec(filepath.Join(c.String("bundle"), "config.json"))
-		}),
+		Flags:  []cli.Flag{bundleFlag(), boolFlag("rootless", "not supported")},
+		Action: withArguments(0, 0, writeExampleSpec),
 	}
 }
 
-func writeExampleSpec(path string) error {
+func writeExampleSpec(c *cli.Context) error {
+	if c.Bool("rootless") {
+		return runtime.ErrRootless
+	}
+	path := filepath.Join(c.String("bundle"), "config.json")
 	content, err := json.MarshalIndent(runtime.ExampleSpec(), "", "\t")
 	if err != nil {
 		return err

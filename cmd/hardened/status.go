@@ -50,7 +50,8 @@ func showStatus(out io.Writer, status hooks.NodeStatus) error {
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	var totals []string
-	for _, severity := range []string{record.CriticalSeverity, record.HighSeverity, record.MediumSeverity, record.LowSeverity} {
+	severities := []string{record.CriticalSeverity, record.HighSeverity, record.MediumSeverity, record.LowSeverity}
+	for _, severity := range severities {
 		totals = append(totals, fmt.Sprint(status.Indicators[severity], " ", severity))
 	}
 	row("Monitor", describeMonitor(status.Monitor))

@@ -33,15 +33,24 @@ type node struct {
 	engineConfig, restart string
 }
 
-// payload is what the pod brings to the node.
-type payload struct{ runtime, monitor, shim, config []byte }
+// programs are those that the pod brings to the node.
+var programs = []string{layout.MonitorProgram, layout.RuntimeProgram, layout.ShimProgram}
 
-func readPayload(configFile string) (payload, error) {
-	runtime, runtimeErr := os.ReadFile("/" + layout.RuntimeProgram)
-	monitor, monitorErr := os.ReadFile("/" + layout.MonitorProgram)
-	shim, shimErr := os.ReadFile("/" + layout.ShimProgram)
-	config, configErr := os.ReadFile(configFile)
-	return payload{runtime, monitor, shim, config}, errors.Join(runtimeErr, monitorErr, shimErr, configErr)
+// payload is the content of the config, and of each program by its name.
+type payload struct {
+	programs map[string][]byte
+	config   []byte
+}
+
+func readPayload(configFile string) (files payload, err error) {
+	files.programs = map[string][]byte{}
+	for _, name := range programs {
+		if files.programs[name], err = os.ReadFile("/" + name); err != nil {
+			return files, err
+		}
+	}
+	files.config, err = os.ReadFile(configFile)
+	return files, err
 }
 
 // install returns the handlers that containerd then has.
@@ -49,7 +58,7 @@ func (n node) install(files payload) ([]string, error) {
 	if err := n.replaceFiles(files); err != nil {
 		return nil, err
 	}
-	if err := n.renewMonitor(files.monitor); err != nil {
+	if err := n.renewMonitor(files.programs[layout.MonitorProgram]); err != nil {
 		log.Println("the old monitor runs on:", err)
 	}
 	planned, err := n.register(n.binDir, "", "--dry-run")
@@ -95,25 +104,13 @@ func (n node) replaceFiles(files payload) error {
 	if err := errors.Join(os.MkdirAll(stage, 0o755), os.MkdirAll(layout.ConfigDir, 0o755)); err != nil {
 		return err
 	}
-	type move struct {
-		from, to string
-		content  []byte
-		mode     fs.FileMode
-	}
-	program := func(name string, content []byte) move {
-		return move{filepath.Join(stage, name), filepath.Join(n.binDir, name), content, 0o755}
-	}
-	moves := []move{
-		// Programs first: a new runtime reads an old config, but an old one may not know the new keys.
-		program(layout.MonitorProgram, files.monitor),
-		program(layout.RuntimeProgram, files.runtime),
-		program(layout.ShimProgram, files.shim),
-		{stagedConfig, layout.ConfigFile, files.config, 0o644},
-	}
-	for _, move := range moves {
-		if err := atomicfile.WriteDurably(move.from, move.content, move.mode); err != nil {
+	for name, content := range files.programs {
+		if err := atomicfile.WriteDurably(filepath.Join(stage, name), content, 0o755); err != nil {
 			return err
 		}
+	}
+	if err := atomicfile.WriteDurably(stagedConfig, files.config, 0o644); err != nil {
+		return err
 	}
 	planned, err := n.register(stage, stagedConfig, "--dry-run")
 	if err != nil {
@@ -122,12 +119,13 @@ func (n node) replaceFiles(files payload) error {
 	if len(planned.Mistakes) > 0 {
 		return fmt.Errorf("the node is unchanged: %s", planned.Mistakes[0].Problem)
 	}
-	for _, move := range moves {
-		if err := os.Rename(move.from, move.to); err != nil {
+	// Programs first: a new runtime reads an old config, but an old one may not know the new keys.
+	for _, name := range programs {
+		if err := os.Rename(filepath.Join(stage, name), filepath.Join(n.binDir, name)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return os.Rename(stagedConfig, layout.ConfigFile)
 }
 
 // register runs `hardened install` from a folder. An empty config is the node's.

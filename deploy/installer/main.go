@@ -7,7 +7,6 @@ import (
 	"flag"
 	"hardened/internal/layout"
 	"log"
-	"os"
 	"os/signal"
 	"syscall"
 )
@@ -44,8 +43,7 @@ func main() {
 	}
 	stop()
 	if err != nil {
-		log.Print(err)
-		os.Exit(1)
+		log.Fatal(err)
 	}
 }
 
@@ -60,10 +58,11 @@ func setUpNode(ctx context.Context, c cluster, n node, configFile string) error 
 	}
 	n = n.running(current.Status.NodeInfo)
 	var handlers []string
-	if err := onNode(func() (err error) {
+	err = onNode(func() (err error) {
 		handlers, err = n.install(files)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return labelNode(ctx, c, n.name, handlers)

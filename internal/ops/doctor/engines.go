@@ -58,20 +58,20 @@ func buildChecks(options install.Options) []Check {
 }
 
 func checkEngine(options install.Options) Check {
+	warn := func(detail, remedy string) Check { return Check{options.Engine, Warning, detail, remedy} }
+	remedy := "run: hardened install " + options.Engine
 	outcome, err := install.Install(options)
-	if err != nil {
-		return Check{options.Engine, Warning, err.Error(), "mend that, and then run: hardened install " + options.Engine}
-	}
-	if slices.ContainsFunc(outcome.Edits, func(e install.Edit) bool { return e.Path != layout.ConfigFile }) {
-		detail := "the config that it loads lacks this program or a selectable profile, or has an outdated handler"
-		return Check{options.Engine, Warning, detail, "run: hardened install " + options.Engine}
-	}
-	if len(outcome.Warnings) > 0 {
-		return Check{options.Engine, Warning, outcome.Warnings[0].Problem, outcome.Warnings[0].Remedy}
-	}
-	if options.Engine == "docker" {
-		if missing := unknownToDocker(outcome.Runtimes); len(missing) > 0 {
-			return Check{options.Engine, Warning, "the running dockerd does not know " + strings.Join(missing, ", "), "run: systemctl reload docker"}
+	switch {
+	case err != nil:
+		return warn(err.Error(), "mend that, and then "+remedy)
+	case slices.ContainsFunc(outcome.Edits, func(e install.Edit) bool { return e.Path != layout.ConfigFile }):
+		const detail = "the config that it loads lacks this program or a selectable profile, or has an outdated handler"
+		return warn(detail, remedy)
+	case len(outcome.Warnings) > 0:
+		return warn(outcome.Warnings[0].Problem, outcome.Warnings[0].Remedy)
+	case options.Engine == "docker":
+		if missing := strings.Join(unknownToDocker(outcome.Runtimes), ", "); missing != "" {
+			return warn("the running dockerd does not know "+missing, "run: systemctl reload docker")
 		}
 	}
 	return passed(options.Engine, "its config has "+strings.Join(outcome.Runtimes, ", "))
@@ -82,7 +82,8 @@ func unknownToDocker(runtimes []string) []string {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	var known map[string]any
-	output, err := exec.CommandContext(ctx, "docker", "--host", "unix:///run/docker.sock", "info", "--format", "{{json .Runtimes}}").Output()
+	output, err := exec.CommandContext(ctx, "docker",
+		"--host", "unix:///run/docker.sock", "info", "--format", "{{json .Runtimes}}").Output()
 	if err != nil || json.Unmarshal(output, &known) != nil || known == nil {
 		return nil
 	}

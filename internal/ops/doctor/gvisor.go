@@ -17,25 +17,26 @@ func needsRunsc(profile *policy.Profile) bool {
 // gvisorChecks are none unless a container could get a profile that needs runsc.
 func gvisorChecks(config *policy.Config) []Check {
 	const name = "gVisor"
-	var needy []string
+	var affected []string
 	for _, selectable := range config.Selectable() {
 		if profile, ok := config.Profile(selectable); ok && needsRunsc(profile) {
-			needy = append(needy, selectable)
+			affected = append(affected, selectable)
 		}
 	}
 	standard, err := config.Choose("", nil)
 	isStandard := err == nil && needsRunsc(standard)
-	if isStandard && !slices.Contains(needy, standard.Name) {
-		needy = append(needy, standard.Name)
+	if isStandard && !slices.Contains(affected, standard.Name) {
+		affected = append(affected, standard.Name)
 	}
-	if len(needy) == 0 {
+	if len(affected) == 0 {
 		return nil
 	}
 	program, err := runsc.Find()
 	if err == nil {
 		return []Check{checkRunsc(name, program)}
 	}
-	check := failed(name, err.Error()+", so every container of "+strings.Join(needy, ", ")+" is refused", runsc.Remedy)
+	detail := err.Error() + ", so every container of " + strings.Join(affected, ", ") + " is refused"
+	check := failed(name, detail, runsc.Remedy)
 	if !isStandard {
 		check.Status = Warning
 	}
@@ -53,7 +54,9 @@ func checkRunsc(name, program string) Check {
 	version, _, _ := strings.Cut(string(output), "\n")
 	if release := regexp.MustCompile(`20\d{6}`).FindString(version); release != "" && release <= flawedRunsc {
 		return Check{
-			name, Warning, version + " fails a blocking read or write of a socket with EAGAIN, which breaks clients such as BusyBox's wget",
+			name, Warning,
+			version + " fails a blocking read or write of a socket with EAGAIN, " +
+				"which breaks clients such as BusyBox's wget",
 			"put release " + soundRunsc + " or later, such as Debian 13's, in /usr/local/bin",
 		}
 	}

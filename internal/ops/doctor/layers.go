@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hardened/hooks"
 	"hardened/hooks/record"
+	"hardened/internal/jsonfile"
 	"hardened/internal/layout"
 	"hardened/runtime"
 	"os"
@@ -85,15 +85,20 @@ func layerChecks(program string) ([]Check, error) {
 	}
 	defer os.RemoveAll(bundle)
 	copied, err := os.ReadFile(program)
-	// A config of its own, so that the node's permits do not get in the way.
-	if err = errors.Join(err, os.Mkdir(bundle+"/rootfs", 0o755), os.WriteFile(bundle+"/rootfs/probe", copied, 0o755),
-		os.WriteFile(bundle+"/config.toml", []byte(`profiles.default.limits.memory = "64MiB"`), 0o644)); err != nil {
+	err = errors.Join(err,
+		os.Mkdir(bundle+"/rootfs", 0o755),
+		os.WriteFile(bundle+"/rootfs/probe", copied, 0o755),
+		// A config of its own, so that the node's permits do not get in the way.
+		os.WriteFile(bundle+"/config.toml", []byte(`profiles.default.limits.memory = "64MiB"`), 0o644),
+	)
+	if err != nil {
 		return nil, err
 	}
 	var checks []Check
 	for _, l := range layers {
 		if problem := l.try(program, bundle); problem != nil {
-			checks = append(checks, failed(l.name, problem.Error(), "see "+layout.MonitorLog+", and run no untrusted code until this passes"))
+			const remedy = "see " + layout.MonitorLog + ", and run no untrusted code until this passes"
+			checks = append(checks, failed(l.name, problem.Error(), remedy))
 		} else {
 			checks = append(checks, passed(l.name, l.proof))
 		}
@@ -103,22 +108,23 @@ func layerChecks(program string) ([]Check, error) {
 
 func (l layer) try(program, bundle string) error {
 	spec := runtime.ExampleSpec()
-	spec.Process.Terminal, spec.Process.Args = false, []string{"/probe", ProbeCommand, l.name}
-	content, err := json.Marshal(spec)
-	if err = errors.Join(err, os.WriteFile(bundle+"/config.json", content, 0o644)); err != nil {
+	spec.Process.Terminal = false
+	spec.Process.Args = []string{"/probe", ProbeCommand, l.name}
+	if err := jsonfile.Write(bundle+"/config.json", spec); err != nil {
 		return err
 	}
 	id := "doctor-" + strings.ToLower(rand.Text()[:8])
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
 	run := exec.Command(program, "--config", bundle+"/config.toml", "run", "--bundle", bundle, id)
-	run.Stdout, run.Stderr = &stdout, &stderr
-	_ = run.Run()
+	run.Stderr = &stderr
+	stdout, _ := run.Output()
 	report, err := hooks.Why(id)
 	switch {
 	case err != nil || report.Verdict == record.Refused:
 		return fmt.Errorf("its container did not run: %s", cmp.Or(strings.TrimSpace(stderr.String()), fmt.Sprint(err)))
-	case stdout.String() != l.output || report.Verdict != l.verdict:
-		return fmt.Errorf("the probe printed %q and ended as %s, not %q and %s", stdout.String(), report.Verdict, l.output, l.verdict)
+	case string(stdout) != l.output || report.Verdict != l.verdict:
+		return fmt.Errorf("the probe printed %q and ended as %s, not %q and %s",
+			stdout, report.Verdict, l.output, l.verdict)
 	case l.output != "" && len(report.Denials) == 0:
 		return errors.New("the probe was denied, but that was not recorded")
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -224,12 +223,14 @@ func newBlock(s setup, plugin string, handlers []handler, systemd bool) block {
 }
 
 func keepsRuntimes(before, after criConfig, handlers []handler) bool {
-	return !slices.ContainsFunc(slices.Collect(maps.Keys(before.Runtimes)), func(name string) bool {
-		was := before.Runtimes[name]
+	for name, was := range before.Runtimes {
 		is, isKept := after.Runtimes[name]
 		if name == "runc" {
 			was.Type = cmp.Or(was.Type, is.Type) // a block may have said what was implied
 		}
-		return !hasHandler(handlers, name) && (!isKept || !reflect.DeepEqual(was, is))
-	})
+		if !hasHandler(handlers, name) && (!isKept || !reflect.DeepEqual(was, is)) {
+			return false
+		}
+	}
+	return true
 }

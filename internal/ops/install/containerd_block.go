@@ -124,9 +124,4 @@ func splitAtHeadings(content []byte) (sections [][]byte) {
 }
 
 // runtimeOf returns the runtime that a section is about, or "".
-func runtimeOf(section []byte) string {
-	if match := regexp.MustCompile(runtimeHeading).FindSubmatch(section); match != nil {
-		return string(match[1])
-	}
-	return ""
-}
+func runtimeOf(section []byte) string { return cmp.Or(captures(runtimeHeading, section)...) }

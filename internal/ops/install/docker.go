@@ -43,26 +43,29 @@ func (d docker) register(handlers []handler) ([][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.file.path, err)
 	}
-	if name := flagValue(d.words, "--default-runtime"); hasOurName(name) && dockerRuntimes(edited)[name] == nil {
+	name := flagValue(d.words, "--default-runtime")
+	if hasOurName(name) && parseDockerConfig(edited).Runtimes[name] == nil {
 		return nil, stillTheDefault(name, "--default-runtime on dockerd's command line")
 	}
 	return [][]byte{edited}, nil
 }
 
-func dockerRuntimes(config []byte) map[string]any {
-	var keys struct{ Runtimes map[string]any }
-	_ = json.Unmarshal(plaintext.Decode(config), &keys)
-	return keys.Runtimes
+// dockerConfig is what is read of daemon.json, apart from edits.
+type dockerConfig struct {
+	Runtimes map[string]any
+	Default  string `json:"default-runtime"`
+}
+
+func parseDockerConfig(content []byte) (config dockerConfig) {
+	_ = json.Unmarshal(plaintext.Decode(content), &config)
+	return config
 }
 
 // DockersDefault returns the runtime that Docker gives a container which names none, if that is one of ours.
 func DockersDefault(o Options) string {
 	d, _ := openDocker(o)
-	var keys struct {
-		Default string `json:"default-runtime"`
-	}
-	_ = json.Unmarshal(plaintext.Decode(d.file.content), &keys)
-	if name := cmp.Or(flagValue(d.words, "--default-runtime"), keys.Default); hasOurName(name) {
+	name := cmp.Or(flagValue(d.words, "--default-runtime"), parseDockerConfig(d.file.content).Default)
+	if hasOurName(name) {
 		return name
 	}
 	return ""
@@ -119,7 +122,7 @@ func registerWithDocker(o Options, config []byte, handlers []handler) ([]byte, e
 }
 
 func (d docker) apply(config []byte) string {
-	if dockerRuntimes(config) == nil {
+	if parseDockerConfig(config).Runtimes == nil {
 		return "To apply it, run: systemctl restart docker " +
 			`(a reload keeps the old runtimes when the config has no "runtimes")`
 	}
@@ -147,7 +150,8 @@ func checkJSON(config []byte) error {
 
 // isStale reports whether install wrote an entry, and has no more use for it.
 func isStale(o Options, entry hujson.ObjectMember, handlers []handler) bool {
-	name, flags := textOf(&entry.Name), flagsOf(&entry.Value)
+	name := textOf(&entry.Name)
+	flags := flagsOf(&entry.Value)
 	switch {
 	case !o.isOurProgram(programOf(&entry.Value)), hasHandler(handlers, name):
 		return false

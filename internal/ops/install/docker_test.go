@@ -74,7 +74,8 @@ func roundTrip(t *testing.T, engine string, before map[string]string) {
 	t.Helper()
 	o := machine(t, engine, before)
 	dry := o
-	if dry.DryRun = true; len(do(t, Install, dry).Edits) == 0 || !maps.Equal(filesOf(o), before) {
+	dry.DryRun = true
+	if len(do(t, Install, dry).Edits) == 0 || !maps.Equal(filesOf(o), before) {
 		t.Errorf("a dry run left %v", filesOf(o))
 	}
 	do(t, Install, o)
@@ -84,7 +85,8 @@ func roundTrip(t *testing.T, engine string, before map[string]string) {
 	}
 	o.Profiles = nil
 	do(t, Install, o)
-	if do(t, Uninstall, o); !maps.Equal(filesOf(o), before) {
+	do(t, Uninstall, o)
+	if !maps.Equal(filesOf(o), before) {
 		t.Errorf("%q became %q", before, filesOf(o))
 	}
 }

@@ -36,7 +36,7 @@ func (outcome *Outcome) register(o Options, handlers []handler) error {
 		}
 	}
 	if next != "" {
-		outcome.Next = append(outcome.Next, next)
+		outcome.addNext(next)
 	} else if k, ok := s.(*k3s); ok && len(handlers) > 0 && !k.isCurrent(handlers) {
 		problem := o.Engine + " has yet to write the handlers into " + k.generated().path
 		outcome.Warnings = append(outcome.Warnings, Warning{problem, k.apply(nil)})
@@ -54,7 +54,8 @@ func (outcome *Outcome) edit(o Options, s setup, file configFile, after []byte) 
 	}
 	original, err := os.ReadFile(path + originalSuffix)
 	isUndone := after == nil
-	if err == nil && (!o.isUsedBy(after) || outcome.isUninstall()) {
+	isUninstall := len(outcome.Runtimes) == 0
+	if err == nil && (!o.isUsedBy(after) || isUninstall) {
 		// If nothing else has changed since, the file comes back byte for byte.
 		rest, err := s.strip(original)
 		isUndone = err == nil && sameButForSpace(rest, after)
@@ -64,18 +65,16 @@ func (outcome *Outcome) edit(o Options, s setup, file configFile, after []byte) 
 		}
 	}
 	if file.exists && !isUndone && !file.takesNoBackup {
-		outcome.Edits = append(outcome.Edits, backup)
+		outcome.add(backup)
 	}
-	outcome.Edits = append(outcome.Edits, edit)
+	outcome.add(edit)
 	for _, suffix := range []string{originalSuffix, previousSuffix} {
 		if _, err := os.Lstat(path + suffix); isUndone && err == nil {
-			outcome.Edits = append(outcome.Edits, Edit{Path: path + suffix, Remove: true})
+			outcome.add(Edit{Path: path + suffix, Remove: true})
 		}
 	}
 	return []byte(edit.Content)
 }
-
-func (outcome *Outcome) isUninstall() bool { return len(outcome.Runtimes) == 0 }
 
 // adapt returns handlers in a form that the engine can be given.
 func (outcome *Outcome) adapt(o Options, s setup, handlers []handler) ([]handler, error) {
@@ -95,6 +94,10 @@ func (outcome *Outcome) adapt(o Options, s setup, handlers []handler) ([]handler
 func sameButForSpace(a, b []byte) bool {
 	return bytes.Equal(bytes.Join(bytes.Fields(a), nil), bytes.Join(bytes.Fields(b), nil))
 }
+
+func (outcome *Outcome) add(edit Edit) { outcome.Edits = append(outcome.Edits, edit) }
+
+func (outcome *Outcome) addNext(next string) { outcome.Next = append(outcome.Next, next) }
 
 func (outcome *Outcome) apply() error {
 	if outcome.DryRun {

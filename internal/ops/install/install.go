@@ -110,8 +110,7 @@ func Install(o Options) (Outcome, error) {
 	if o.Config != "" {
 		shared = []string{"--config", o.Config}
 	} else if _, err := os.Lstat(o.root + layout.ConfigFile); errors.Is(err, fs.ErrNotExist) {
-		starter := Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644}
-		outcome.Edits = append(outcome.Edits, starter)
+		outcome.add(Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644})
 	}
 	handlers := []handler{{runtimeName, o.Program, shared}}
 	for _, profile := range o.Profiles {

@@ -174,10 +174,7 @@ func (k *k3s) withHandlers(template []byte, version int, handlers []handler) []b
 	}
 	isBased := regexp.MustCompile(usesBase).Match(template)
 	if !isBased {
-		version = 1
-		if found := captures(versionKey, template); len(found) > 0 {
-			version, _ = strconv.Atoi(found[0])
-		}
+		version, _ = strconv.Atoi(cmp.Or(captures(versionKey, template)...)) // none is the same as 1
 	}
 	l, cri, _ := k.load(contents(k.loaded))
 	_, withoutImports, _ := k.load(contents(k.loaded[:1]))

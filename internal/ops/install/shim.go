@@ -76,7 +76,7 @@ func (outcome *Outcome) linkShim(o Options, handlers []handler) []handler {
 		if profile := flagValue(h.flags, "--profile"); profile != "" {
 			handlers[i].program = filepath.Join(o.linkDir(), layout.ShimFor(profile))
 			if old, _ := os.Readlink(handlers[i].program); old != o.shim() {
-				outcome.Edits = append(outcome.Edits, Edit{Path: handlers[i].program, Link: o.shim()})
+				outcome.add(Edit{Path: handlers[i].program, Link: o.shim()})
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (outcome *Outcome) unlinkShim(o Options, config []byte) {
 	links, _ := filepath.Glob(filepath.Join(o.linkDir(), layout.ShimFor("*")))
 	for _, link := range links {
 		if !bytes.Contains(config, []byte(link)) {
-			outcome.Edits = append(outcome.Edits, Edit{Path: link, Remove: true})
+			outcome.add(Edit{Path: link, Remove: true})
 		}
 	}
 }

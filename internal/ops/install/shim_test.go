@@ -38,7 +38,8 @@ func TestTheShimIsPreferredWhereTheEngineTakesIt(t *testing.T) {
 		if edits := do(t, Install, o).Edits; len(edits) > 0 {
 			t.Errorf("%+v: a second install edits %v", c, edits)
 		}
-		if do(t, Uninstall, o); len(filesOf(o)) > 0 {
+		do(t, Uninstall, o)
+		if len(filesOf(o)) > 0 {
 			t.Errorf("%+v: left %q", c, filesOf(o))
 		}
 	}
@@ -83,7 +84,8 @@ func TestNoFlagIsLostOnTheWayToTheShim(t *testing.T) {
 	}
 	o := withShim(t, "containerd", "", nil)
 	o.Config = "/mine.toml"
-	if do(t, Install, o); !strings.Contains(filesOf(o)[wrapperDir+"/hardened"], o.Config) {
+	do(t, Install, o)
+	if !strings.Contains(filesOf(o)[wrapperDir+"/hardened"], o.Config) {
 		t.Errorf("got %q", filesOf(o))
 	}
 	o.Shim = new(true)

@@ -23,7 +23,7 @@ func Uninstall(o Options) (Outcome, error) {
 			return Outcome{}, err
 		}
 		if !o.isUsedBy(joined(s.files())) {
-			outcome.Next = append(outcome.Next, o.EngineConfig+" has no runtime of hardened's.")
+			outcome.addNext(o.EngineConfig + " has no runtime of hardened's.")
 			return outcome, statErr
 		}
 	}
@@ -42,15 +42,15 @@ func Uninstall(o Options) (Outcome, error) {
 		outcome.unwrap(o, joined(users))
 	}
 	if len(users) > 0 {
-		outcome.Next = append(outcome.Next, users[0].path+" still has a runtime that uses hardened.")
+		outcome.addNext(users[0].path + " still has a runtime that uses hardened.")
 		return outcome, outcome.apply()
 	}
 	if content, _ := os.ReadFile(o.root + layout.ConfigFile); string(content) == hardened.ExampleConfig() {
-		outcome.Edits = append(outcome.Edits, Edit{Path: o.root + layout.ConfigFile, Remove: true})
+		outcome.add(Edit{Path: o.root + layout.ConfigFile, Remove: true})
 	}
 	if pid, _ := monitorapi.ListenerPID(o.root + layout.MonitorSocket); pid > 0 {
 		next := fmt.Sprintf("The monitor is still running. To end it, and any container in its care, run: kill %d", pid)
-		outcome.Next = append(outcome.Next, next)
+		outcome.addNext(next)
 	}
 	return outcome, outcome.apply()
 }

@@ -28,7 +28,7 @@ func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 		script += wrapperEnd
 		path := filepath.Join(o.root+wrapperDir, h.name)
 		if old, _ := os.ReadFile(path); string(old) != script {
-			outcome.Edits = append(outcome.Edits, Edit{Path: path, Content: script, mode: 0o755})
+			outcome.add(Edit{Path: path, Content: script, mode: 0o755})
 		}
 		handlers[i] = handler{name: h.name, program: path}
 	}
@@ -41,7 +41,7 @@ func (outcome *Outcome) unwrap(o Options, configs []byte) {
 	scripts, _ := filepath.Glob(filepath.Join(o.root+wrapperDir, runtimeName+"*"))
 	for _, path := range scripts {
 		if isOurWrapper(o, path) && !slices.Contains(o.programsIn(configs), path) {
-			outcome.Edits = append(outcome.Edits, Edit{Path: path, Remove: true})
+			outcome.add(Edit{Path: path, Remove: true})
 		}
 	}
 }
