@@ -61,6 +61,11 @@ func Learn(config *policy.Config, options LearnOptions) (Learned, error) {
 		return Learned{}, fmt.Errorf(
 			"the new profile extends %s, under which they ran, and so needs another name", under)
 	}
+	for _, description := range config.Describe() {
+		if description.Name == under {
+			lesson.Exceptions = description.Exceptions
+		}
+	}
 	learned := Learned{Profile: lesson.Profile(), Behaviour: lesson.Behaviour()}
 	var err error
 	if options.Baseline != "" {

@@ -18,6 +18,32 @@ type Description struct {
 	// IsUsed means that it is built in, or that the config selects or extends it.
 	IsUsed   bool      `json:"is_used"`
 	Settings []Setting `json:"settings"`
+	// Exceptions are those for all callers, and then the others. Settings has nothing of them.
+	Exceptions []Exception `json:"exceptions,omitempty"`
+}
+
+// Exception is one [[exceptions.PROFILE.SELECTOR]] table.
+type Exception struct {
+	Selector string `json:"selector"`
+	// Table is its dotted name, and the From of each of its Settings.
+	Table    string    `json:"table"`
+	Settings []Setting `json:"settings"`
+	// layers are the profile's, and those of its exceptions for the same callers, up to this one.
+	layers []layer
+}
+
+// Profile returns the profile with this exception, and with those before it that are for the same callers.
+func (e Exception) Profile() *Profile {
+	profile := &Profile{Name: e.layers[len(e.layers)-1].key.Name}
+	for _, l := range e.layers {
+		_ = l.applyTo(profile) // a mistake was reported when the config was read
+	}
+	return profile
+}
+
+// AppliesTo reports whether the exception is for a caller's containers.
+func (e Exception) AppliesTo(caller Caller) bool {
+	return slices.Contains(caller.selectors(), e.Selector)
 }
 
 // Setting is a key that holds for a profile.
@@ -37,7 +63,31 @@ func (c *Config) Describe() []Description {
 		own := c.draft.profiles[name]
 		last := own[len(own)-1]
 		isUsed := own[0].isBuiltIn || c.draft.named[name]
-		all = append(all, Description{name, last.placeOf(last.key), isUsed, c.settingsOf(name)})
+		all = append(all, Description{name, last.placeOf(last.key), isUsed, c.settingsOf(name), c.exceptionsOf(name)})
+	}
+	return all
+}
+
+func (c *Config) exceptionsOf(name string) (all []Exception) {
+	selectors := []string{everyCaller}
+	for _, e := range c.draft.exceptions {
+		selectors = appendNew(selectors, e.selector)
+	}
+	shared, _, _ := c.draft.lineage(name)
+	for _, selector := range selectors {
+		layers := slices.Clip(shared)
+		for _, e := range c.draft.exceptionsFor(name, selector) {
+			layers = append(layers, e.layer)
+			table := "exceptions." + name + "." + tomltree.FormatName(selector)
+			var settings []Setting
+			e.eachSetting(e.key, func(name string, key *tomltree.Key) {
+				settings = append(settings, Setting{name, tomltree.Format(key.Value), table, key.Place()})
+			})
+			all = append(all, Exception{selector, table, settings, layers})
+		}
+		if selector == everyCaller {
+			shared = layers
+		}
 	}
 	return all
 }

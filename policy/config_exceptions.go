@@ -24,8 +24,7 @@ func (d *draft) readExceptions(table *tomltree.Key) error {
 	return table.Each(func(profile *tomltree.Key) error {
 		return profile.Each(func(list *tomltree.Key) error {
 			if !isSelector(list.Name) {
-				const valid = `all, sandbox, "image:NAME", "service:PROJECT/SERVICE" or "namespace:NAME"`
-				return list.Errorf("an exception is for %s", valid)
+				return list.Errorf("an exception is for %s", validSelectors)
 			}
 			read := func(key *tomltree.Key) (*exception, error) { return d.readException(profile.Name, list.Name, key) }
 			more, err := tomltree.Tables(list, maxExceptions, read)
@@ -47,7 +46,8 @@ func (d *draft) readException(profile, selector string, table *tomltree.Key) (*e
 		return nil, err
 	}
 	d.failException(e, err)
-	d.refer(table, profile)
+	d.references = append(d.references, reference{table, profile})
+	d.named[profile] = d.named[profile] || e.isSelectable // changing a profile does not put it to use
 	if e.isSelectable && selector == everyCaller {
 		d.menu.selectable = append(d.menu.selectable, profile)
 	}

@@ -46,6 +46,7 @@ const (
 	everyCaller    = "all"
 	defaultTag     = ":latest"
 	exceptionsFile = "conf.d/exceptions.toml"
+	validSelectors = `all, sandbox, "image:NAME", "service:PROJECT/SERVICE" or "namespace:NAME"`
 )
 
 // selectors lists those that match the caller, from the widest to the narrowest.
@@ -60,6 +61,25 @@ func (c Caller) selectors() []string {
 		}
 	}
 	return selectors
+}
+
+// ParseCaller returns a caller that some selectors of exceptions match, such as "image:nginx".
+func ParseCaller(selectors ...string) (caller Caller, _ error) {
+	for _, selector := range selectors {
+		switch kind, name, _ := strings.Cut(selector, ":"); {
+		case !isSelector(selector):
+			return Caller{}, fmt.Errorf("%.64q is none of %s", selector, validSelectors)
+		case kind == "image":
+			caller.Image = name
+		case kind == "service":
+			caller.Service = name
+		case kind == "namespace":
+			caller.Namespace = name
+		case kind == string(SandboxCaller):
+			caller.Kind = SandboxCaller
+		}
+	}
+	return caller, nil
 }
 
 func (c Caller) narrowest() string {

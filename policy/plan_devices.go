@@ -62,6 +62,14 @@ func numbersOf(d specs.LinuxDevice) string {
 	return strings.ReplaceAll(fmt.Sprintf("%s %d:%d", d.Type, d.Major, d.Minor), "-1", "*")
 }
 
+// describeDevice leaves out the major number 0, which stands in for one that only the node knows.
+func describeDevice(d specs.LinuxDevice) string {
+	if d.Major == 0 {
+		return "the device " + d.Path
+	}
+	return fmt.Sprintf("the device %s (%s)", d.Path, numbersOf(d))
+}
+
 // hostPathOf falls back on udev's link.
 func hostPathOf(d specs.LinuxDevice) string {
 	folder := map[string]string{"b": "block", "c": "char"}[kindOf(d)]
@@ -95,13 +103,13 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 	}
 
 	for _, d := range plan.Spec.Linux.Devices {
-		if err := check(fmt.Sprintf("the device %s (%s)", d.Path, numbersOf(d)), d); err != nil {
+		if err := check(describeDevice(d), d); err != nil {
 			return err
 		}
 	}
 	for _, mount := range request.Spec.Mounts {
 		if d := request.Paths[mount.Source].Device; d != nil && IsBind(mount) {
-			if err := check(fmt.Sprintf("a mount of the device %s (%s)", d.Path, numbersOf(*d)), *d); err != nil {
+			if err := check("a mount of "+describeDevice(*d), *d); err != nil {
 				return err
 			}
 		}

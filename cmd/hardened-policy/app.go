@@ -16,7 +16,8 @@ func newApp() *cli.App {
 	commands := []*cli.Command{checkCommand(), explainCommand(), testCommand(), compileCommand()}
 	for _, command := range commands {
 		command.Flags = append(command.Flags, configFlag(), &cli.BoolFlag{Name: "json", Usage: "print JSON"})
-		command.HideHelpCommand, command.OnUsageError = true, usageError
+		command.HideHelpCommand = true
+		command.OnUsageError = usageError
 	}
 	return &cli.App{
 		Name: "hardened policy", HelpName: "hardened policy", Usage: "check, explain, test or compile a policy",
@@ -34,7 +35,9 @@ func newApp() *cli.App {
 }
 
 func configFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Usage: "read profiles from `FILE`, and from conf.d beside it", DefaultText: layout.ConfigFile}
+	return &cli.StringFlag{
+		Name: "config", Usage: "read profiles from `FILE`, and from conf.d beside it", DefaultText: layout.ConfigFile,
+	}
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {
@@ -53,18 +56,18 @@ func configPath(c *cli.Context) (path string) {
 	return path
 }
 
-// setting is a config, as this machine would take it.
-type setting struct {
+// loaded is a config, as this machine would take it.
+type loaded struct {
 	files  []policy.File
 	node   policy.Node
 	config *policy.Config
 }
 
 // load fails on any mistake.
-func load(path string) (setting, error) { return loadWith(policy.ParseConfigFiles, path) }
+func load(path string) (loaded, error) { return loadWith(policy.ParseConfigFiles, path) }
 
 // loadWith holds the node's own config to the runtime's checks. A file that is named may be anyone's, as in a checkout.
-func loadWith(parse func([]policy.File, policy.Node) (*policy.Config, error), path string) (s setting, err error) {
+func loadWith(parse func([]policy.File, policy.Node) (*policy.Config, error), path string) (s loaded, err error) {
 	if path == "" {
 		s.files, err = rootfile.ReadConfig(layout.ConfigFile, true)
 	} else {

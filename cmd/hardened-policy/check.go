@@ -16,7 +16,8 @@ type checkReport struct {
 
 func checkCommand() *cli.Command {
 	return &cli.Command{
-		Name: "check", Usage: "validate a config, and warn of rules that are wide or can never match", ArgsUsage: "[CONFIG]",
+		Name: "check", ArgsUsage: "[CONFIG]",
+		Usage:  "validate a config, and warn of rules that are wide or can never match",
 		Flags:  []cli.Flag{&cli.BoolFlag{Name: "strict", Usage: "fail on a warning too"}},
 		Action: check,
 	}
@@ -29,7 +30,8 @@ func check(c *cli.Context) error {
 	s, err := load(cmp.Or(c.Args().First(), configPath(c)))
 	if err != nil && c.Bool("json") {
 		return show(c, checkReport{Error: err.Error(), Warnings: []lint.Warning{}}, nil, false)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	report := checkReport{Valid: true, Warnings: lint.Config(s.config)}

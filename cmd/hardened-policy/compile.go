@@ -22,13 +22,16 @@ const keyVariable = "HARDENED_MODEL_KEY"
 
 func compileCommand() *cli.Command {
 	return &cli.Command{
-		Name: "compile", Usage: "have a language model draft a profile and its cases from plain English, for review", ArgsUsage: "INTENT",
+		Name: "compile", ArgsUsage: "INTENT",
+		Usage:       "have a language model draft a profile and its cases from plain English, for review",
 		Description: "The endpoint's key, if it needs one, is taken from " + keyVariable + ". Nothing is installed.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "url", Usage: "the base `URL` of an OpenAI-compatible API"},
 			&cli.StringFlag{Name: "model", Usage: "the model's `NAME` there"},
 			&cli.BoolFlag{Name: "plain-json", Usage: "ask for plain JSON, of an endpoint that takes no JSON Schema"},
-			&cli.StringFlag{Name: "name", Usage: "the profile's `NAME`", DefaultText: "that in your cases, or else the file's"},
+			&cli.StringFlag{
+				Name: "name", Usage: "the profile's `NAME`", DefaultText: "that in your cases, or else the file's",
+			},
 			&cli.StringFlag{Name: "cases", Usage: "your own cases, in `FILE`, which outrank the model's"},
 			&cli.StringFlag{Name: "output", Usage: "also save the profile and the cases in `DIR`"},
 			&cli.IntFlag{Name: "repairs", Value: 3, Usage: "send a draft back at most `N` times"},
@@ -66,7 +69,8 @@ func compileIntent(c *cli.Context) error {
 
 func clientOf(c *cli.Context) (*llm.Client, error) {
 	if c.String("url") == "" || c.String("model") == "" {
-		return nil, errors.New("compile needs --url and --model, as in: --url http://127.0.0.1:11434/v1 --model NAME; there is no default")
+		return nil, errors.New("compile needs --url and --model, " +
+			"as in: --url http://127.0.0.1:11434/v1 --model NAME; there is no default")
 	}
 	timeout, err := policy.ParseDuration(c.String("timeout"))
 	if err != nil {
@@ -100,8 +104,8 @@ func jobOf(c *cli.Context) (job draft.Job, _ error) {
 }
 
 func draftLines(drafted *draft.Draft) []string {
-	lines := strings.Split(fmt.Sprintf("--- %s\n%s\n--- %s\n%s", draft.ProfileFile, drafted.Profile, draft.CasesFile, drafted.Cases), "\n")
-	lines = append(lines, "--- review")
+	lines := strings.Split(fmt.Sprintf("--- %s\n%s\n--- %s\n%s\n--- review",
+		draft.ProfileFile, drafted.Profile, draft.CasesFile, drafted.Cases), "\n")
 	for _, warning := range drafted.Warnings {
 		lines = append(lines, warning.String())
 	}
@@ -109,6 +113,8 @@ func draftLines(drafted *draft.Draft) []string {
 		lines = append(lines, "left out, as it contradicts a case of yours: "+overruled.String())
 	}
 	return append(lines,
-		fmt.Sprintf("A model wrote this. It is valid and passes its cases, after %s, with %s.", count(drafted.Repairs, "repair"), count(len(drafted.Warnings), "warning")),
-		fmt.Sprintf("Nothing is installed. Once you have read it, put selectable = [%q] at its top, and put it in %s/conf.d.", drafted.Name, layout.ConfigDir))
+		fmt.Sprintf("A model wrote this. It is valid and passes its cases, after %s, with %s.",
+			count(drafted.Repairs, "repair"), count(len(drafted.Warnings), "warning")),
+		fmt.Sprintf("Nothing is installed. Once you have read it, "+
+			"put selectable = [%q] at its top, and put it in %s/conf.d.", drafted.Name, layout.ConfigDir))
 }

@@ -5,7 +5,6 @@ import (
 	"hardened/internal/authoring/explain"
 	"hardened/policy"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -13,7 +12,8 @@ import (
 
 func explainCommand() *cli.Command {
 	return &cli.Command{
-		Name: "explain", Usage: "show a resolved profile, or what would become of a bundle or of the pods in a manifest", ArgsUsage: "[PROFILE|BUNDLE|MANIFEST]",
+		Name: "explain", ArgsUsage: "[PROFILE|BUNDLE|MANIFEST]",
+		Usage:  "show a resolved profile, or what would become of a bundle or of the pods in a manifest",
 		Flags:  []cli.Flag{&cli.StringFlag{Name: "profile", Usage: "decide as the runtime hardened-`NAME` would"}},
 		Action: explainSubject,
 	}
@@ -29,7 +29,8 @@ func explainSubject(c *cli.Context) error {
 	}
 	subject := c.Args().First()
 	_, isProfile := s.config.Profile(subject)
-	if _, err := os.Lstat(subject); isProfile || err != nil && subject != "-" && !strings.ContainsAny(subject, "./") {
+	_, err = os.Lstat(subject)
+	if isProfile || err != nil && subject != "-" && !strings.ContainsAny(subject, "./") {
 		description, err := explain.Profile(s.config, cmp.Or(subject, c.String("profile")))
 		if err != nil {
 			return err
@@ -42,9 +43,10 @@ func explainSubject(c *cli.Context) error {
 		return err
 	}
 	var lines []string
+	isWell := true
 	for _, outcome := range outcomes {
 		lines = append(append(lines, ""), outcome.Lines()...)
+		isWell = isWell && outcome.Refusal == nil
 	}
-	isRefused := func(o explain.Outcome) bool { return o.Refusal != nil }
-	return show(c, map[string]any{"containers": outcomes}, lines[1:], !slices.ContainsFunc(outcomes, isRefused))
+	return show(c, map[string]any{"containers": outcomes}, lines[1:], isWell)
 }

@@ -19,7 +19,8 @@ func main() { os.Exit(run(os.Args, os.Stdout, os.Stderr)) }
 
 func run(args []string, stdout, stderr io.Writer) (code int) {
 	app := newApp()
-	app.Writer, app.ErrWriter = stdout, stderr
+	app.Writer = stdout
+	app.ErrWriter = stderr
 	err := app.Run(cmdline.HoistFlags(app, args))
 	if err == nil {
 		return 0

@@ -9,7 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// show prints a value if JSON was asked for, and otherwise the lines, as nothing but text. If all is not well, the command fails.
+// show prints a value if JSON was asked for, and otherwise the lines, as nothing but text.
+// If all is not well, the command fails.
 func show(c *cli.Context, value any, lines []string, isWell bool) (err error) {
 	if c.Bool("json") {
 		encoder := json.NewEncoder(c.App.Writer)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"hardened/internal/authoring/cases"
+	"hardened/policy"
 
 	"github.com/urfave/cli/v2"
 )
@@ -20,7 +21,11 @@ type testResult struct {
 
 func testCommand() *cli.Command {
 	return &cli.Command{
-		Name: "test", Usage: "check that programs, commands, writes, connections and requests are allowed or denied as expected", ArgsUsage: "CASES...",
+		Name: "test", ArgsUsage: "CASES...",
+		Usage: "check that programs, commands, writes, connections and requests are allowed or denied as expected",
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "for", Usage: "also apply the exceptions for `SELECTOR`, such as image:nginx"},
+		},
 		Action: test,
 	}
 }
@@ -33,6 +38,10 @@ func test(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	caller, err := policy.ParseCaller(c.StringSlice("for")...)
+	if err != nil {
+		return fmt.Errorf("--for: %w", err)
+	}
 	var report testReport
 	var lines []string
 	for _, file := range c.Args().Slice() {
@@ -40,12 +49,15 @@ func test(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, result := range cases.Try(all, s.config, s.node) {
-			if report.Results = append(report.Results, testResult{file, result}); !result.Passed {
+		for _, result := range cases.Try(all, s.config, caller, s.node) {
+			report.Results = append(report.Results, testResult{file, result})
+			if !result.Passed {
 				lines = append(lines, fmt.Sprintf("%s: %s", file, result))
 			}
 		}
 	}
-	report.Passed, report.Failed = len(report.Results)-len(lines), len(lines)
-	return show(c, report, append(lines, fmt.Sprintf("%d passed, %d failed", report.Passed, report.Failed)), report.Failed == 0)
+	report.Failed = len(lines)
+	report.Passed = len(report.Results) - report.Failed
+	lines = append(lines, fmt.Sprintf("%d passed, %d failed", report.Passed, report.Failed))
+	return show(c, report, lines, report.Failed == 0)
 }

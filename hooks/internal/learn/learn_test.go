@@ -2,6 +2,7 @@ package learn
 
 import (
 	"hardened/hooks/record"
+	"hardened/internal/codes"
 	_ "hardened/internal/testutil/seeded"
 	"hardened/policy"
 	"path"
@@ -29,6 +30,9 @@ func learned(t failer, keys string, did record.Behaviour, change func(*record.Re
 	lesson := Lesson{Name: "job"}
 	lesson.Under, _ = parse(t, node).Profile("trial")
 	lesson.Default, _ = parse(t, node).Profile("default")
+	for _, description := range parse(t, node).Describe() {
+		lesson.Exceptions = append(lesson.Exceptions, description.Exceptions...)
+	}
 	run := record.NewReport(record.Container{ID: "abc"}, record.Exited, "exited with code 0")
 	run.Behaviour, run.Limits, run.ExitCode = &did, &lesson.Under.Limits, new(0)
 	if change != nil {
@@ -94,5 +98,31 @@ func TestItKeepsWhatTheRunsProfileHadAndGivesNoMore(t *testing.T) {
 	}
 	if page, _ := learned(t, "network.allow = ['*.example.com']", ran("/bin/sh"), nil); strings.Contains(page, "extends") {
 		t.Errorf("it would widen whenever the profile for learning does:\n%s", page)
+	}
+}
+
+func TestADeniedHostIsListedOnce(t *testing.T) {
+	did := ran("/bin/sh")
+	did.DeniedHosts = []string{"db:5432"}
+	page, _ := learned(t, "", did, func(run *record.Report) {
+		run.Denials = []record.Denial{
+			{Kind: record.NetworkDenial, What: "twice", Code: codes.Connection, Subject: "db"},
+			{Kind: record.NetworkDenial, What: "a ping", Code: codes.Protocol, Subject: "db"},
+		}
+	})
+	if strings.Contains(page, "twice") || !strings.Contains(page, "a ping") || !strings.Contains(page, "db:5432") {
+		t.Error(page)
+	}
+}
+
+func TestTheRunsExceptionsAreListedAndNotGranted(t *testing.T) {
+	page, profile := learned(t, `
+[[exceptions.trial."image:a"]]
+permit.syscalls = ["ptrace"]
+[[exceptions.trial."image:b"]]
+permit.syscalls = ["mount"]`, ran("/bin/sh"), func(run *record.Report) { run.Caller.Image = "a" })
+	isListed := strings.Contains(page, `#   permit.syscalls = ["ptrace"]`)
+	if !isListed || strings.Contains(page, "mount") || profile.Permit.Syscalls != nil {
+		t.Error(page)
 	}
 }

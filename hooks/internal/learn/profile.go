@@ -23,6 +23,8 @@ type Lesson struct {
 	Runs []record.Report
 	// Under is their profile, and Default the one that is extended if no other is named.
 	Under, Default *policy.Profile
+	// Exceptions are those to Under.
+	Exceptions []policy.Exception
 	// Baseline is the file that the profile is to name, if any.
 	Baseline string
 }
@@ -62,6 +64,7 @@ func (l Lesson) Profile() string {
 	page.table("profiles." + l.Name + ".limits")
 	writeLimits(&page, l.Runs, did)
 	l.writeDenials(&page, did)
+	l.writeExceptions(&page)
 	return page.String()
 }
 
@@ -120,6 +123,19 @@ func (l Lesson) writeHosts(page *page, did record.Behaviour) {
 	}
 	for _, host := range did.DeniedHosts {
 		page.comment("  %s,", quote(host))
+	}
+}
+
+// writeExceptions lists those that applied to a run. They are left to a person, since each loosens a profile.
+func (l Lesson) writeExceptions(page *page) {
+	for _, e := range l.Exceptions {
+		if slices.ContainsFunc(l.Runs, func(run record.Report) bool { return e.AppliesTo(run.Caller) }) {
+			page.line("")
+			page.comment("This profile does not inherit [[%s]]. Copy what the job needs of it:", e.Table)
+			for _, setting := range e.Settings {
+				page.comment("  %s = %s", setting.Key, setting.Value)
+			}
+		}
 	}
 }
 

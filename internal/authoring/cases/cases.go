@@ -97,7 +97,8 @@ func Parse(name string, content []byte) (all []Case, _ error) {
 		return nil, fmt.Errorf("%s: it must begin with version = %d", name, version)
 	}
 	for i, group := range f.Cases {
-		profile, tool := strings.ToLower(strings.TrimSpace(group.Profile)), strings.ToLower(strings.TrimSpace(group.Tool))
+		profile := strings.ToLower(strings.TrimSpace(group.Profile))
+		tool := strings.ToLower(strings.TrimSpace(group.Tool))
 		if profile == "" {
 			return nil, fmt.Errorf(`%s: [[cases]] number %d needs profile = "NAME"`, name, i+1)
 		}

@@ -21,7 +21,7 @@ func must[T any](value T, err error) T {
 
 func try(profile, cases string) []Result {
 	config := must(policy.ParseConfig("config.toml", []byte("[profiles.a]\n"+profile), node))
-	return Try(must(Parse("cases.toml", []byte("version = 1\n[[cases]]\nprofile = 'a'\n"+cases))), config, node)
+	return Try(must(Parse("cases.toml", []byte("version = 1\n[[cases]]\nprofile = 'a'\n"+cases))), config, policy.Caller{}, node)
 }
 
 func TestVersion1PassesAndItsOppositeFails(t *testing.T) {
@@ -30,9 +30,9 @@ func TestVersion1PassesAndItsOppositeFails(t *testing.T) {
 	if again := must(Parse("again", []byte(Format(all)))); len(all) != 45 || !slices.Equal(again, all) {
 		t.Errorf("%d cases read back as %v", len(all), again)
 	}
-	for _, result := range Try(all, config, node) {
+	for _, result := range Try(all, config, policy.Caller{}, node) {
 		result.Want = map[Verdict]Verdict{Allow: Deny, Deny: Allow}[result.Want]
-		if opposite := Try([]Case{result.Case}, config, node)[0]; !result.Passed || opposite.Passed || (result.Got == Deny) != (result.Reason != "") {
+		if opposite := Try([]Case{result.Case}, config, policy.Caller{}, node)[0]; !result.Passed || opposite.Passed || (result.Got == Deny) != (result.Reason != "") {
 			t.Error(result)
 		}
 	}

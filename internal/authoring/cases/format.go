@@ -9,30 +9,27 @@ import (
 
 // Format writes cases as a file that [Parse] reads.
 func Format(all []Case) string {
-	type scope struct{ profile, tool string }
-	var scopes []scope
+	var scopes []Attempt
+	subjects := map[Case][]string{} // by all that a case has but its subject
 	for _, c := range all {
-		if s := (scope{c.Profile, c.Tool}); !slices.Contains(scopes, s) {
-			scopes = append(scopes, s)
+		if scope := (Attempt{Profile: c.Profile, Tool: c.Tool}); !slices.Contains(scopes, scope) {
+			scopes = append(scopes, scope)
 		}
+		quoted := strconv.Quote(c.Subject) // it is printable, and then TOML quotes as Go does
+		c.Subject = ""
+		subjects[c] = append(subjects[c], quoted)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "version = %d\n", version)
 	for _, s := range scopes {
-		fmt.Fprintf(&text, "\n[[cases]]\nprofile = %q\n", s.profile)
-		if s.tool != "" {
-			fmt.Fprintf(&text, "tool = %q\n", s.tool)
+		fmt.Fprintf(&text, "\n[[cases]]\nprofile = %q\n", s.Profile)
+		if s.Tool != "" {
+			fmt.Fprintf(&text, "tool = %q\n", s.Tool)
 		}
 		for _, want := range []Verdict{Allow, Deny} {
-			for _, kind := range kinds {
-				var subjects []string
-				for _, c := range all {
-					if c == (Case{Attempt{s.profile, s.tool, kind, c.Subject}, want}) {
-						subjects = append(subjects, strconv.Quote(c.Subject)) // it is printable, and then TOML quotes as Go does
-					}
-				}
-				if len(subjects) > 0 {
-					fmt.Fprintf(&text, "%s.%s = [%s]\n", want, kind, strings.Join(subjects, ", "))
+			for _, s.Kind = range kinds {
+				if list := subjects[Case{s, want}]; list != nil {
+					fmt.Fprintf(&text, "%s.%s = [%s]\n", want, s.Kind, strings.Join(list, ", "))
 				}
 			}
 		}

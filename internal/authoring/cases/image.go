@@ -1,14 +1,14 @@
 package cases
 
 import (
-	"hardened/internal/authoring/sample"
+	"hardened/internal/paths"
 	"hardened/policy"
 	"path"
 	"slices"
 	"strings"
 )
 
-// image stands in for one that has the file of a case. It lists its only links, which are folders that lead into /usr.
+// image is a fake one that has the file of a case. It lists its only links, which are folders that lead into /usr.
 type image []string
 
 var (
@@ -18,7 +18,7 @@ var (
 
 func (links image) resolve(name string) string {
 	name = path.Join("/", name)
-	if slices.ContainsFunc(links, func(link string) bool { return sample.IsAtOrBelow(name, link) }) {
+	if slices.ContainsFunc(links, func(link string) bool { return paths.IsAtOrBelow(name, link) }) {
 		return "/usr" + name
 	}
 	return name

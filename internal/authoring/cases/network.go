@@ -3,6 +3,7 @@ package cases
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"hardened/policy"
 	"net"
 	"net/netip"
@@ -14,29 +15,26 @@ import (
 	"golang.org/x/net/idna"
 )
 
-// peer is a port, and either a name or an address.
-type peer struct {
-	name    policy.Host
-	address netip.Addr
-	port    uint16
-}
-
-func parsePeer(host, port string) (p peer, err error) {
+// parsePeer returns the destination of one name or one address.
+func parsePeer(host, port string) (policy.Destination, error) {
 	number, err := strconv.ParseUint(port, 10, 16)
-	if p.port = uint16(number); err != nil || number == 0 {
-		return p, errors.New("the port must be one number from 1 to 65535")
+	peer := policy.Destination{Port: uint16(number)}
+	if err != nil || number == 0 {
+		return peer, errors.New("the port must be one number from 1 to 65535")
 	}
-	if address, err := netip.ParseAddr(host); err == nil {
-		p.address = address.Unmap().WithZone("")
-		return p, nil
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		if ascii, err := idna.Lookup.ToASCII(host); err == nil {
+			host = ascii
+		}
+		if name, err := policy.ParseHost(host); name != "localhost" {
+			peer.Name = policy.Pattern(name)
+			return peer, err
+		}
+		address = netip.MustParseAddr("127.0.0.1")
 	}
-	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
-		host = ascii
-	}
-	if p.name, err = policy.ParseHost(host); p.name == "localhost" {
-		p.name, p.address = "", netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	}
-	return p, err
+	peer.Addresses = netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen())
+	return peer, nil
 }
 
 func connectQuestion(text string) (question, error) {
@@ -48,19 +46,19 @@ func connectQuestion(text string) (question, error) {
 	return func(c container) error { return c.mayConnect(p) }, err
 }
 
-func (c container) mayConnect(p peer) error {
-	hint := c.Profile.NameHint(p.name, p.port)
-	destination := policy.Destination{Name: policy.Pattern(p.name), Port: p.port}
-	if p.name == "" {
-		hint = c.Profile.ConnectionHint(netip.AddrPortFrom(p.address, p.port))
-		destination.Addresses = netip.PrefixFrom(p.address, p.address.BitLen())
+func (c container) mayConnect(peer policy.Destination) error {
+	address := peer.Addresses.Addr()
+	hint := c.Profile.NameHint(policy.Host(peer.Name), peer.Port)
+	if peer.Name == "" {
+		hint = c.Profile.ConnectionHint(netip.AddrPortFrom(address, peer.Port))
 	}
+	narrows := func(t policy.Tool) bool { return t.Name == c.Task.FirstScope() && t.Allow != nil }
 	switch {
-	case p.name == "" && policy.IsForbidden(p.address):
+	case peer.Name == "" && policy.IsForbidden(address):
 		return errors.New(hint)
-	case c.Egress.Allows(destination), c.Egress.Loopback && p.address.IsLoopback():
+	case c.Egress.Allows(peer), c.Egress.Loopback && address.IsLoopback():
 		return nil
-	case c.Egress.HasGate() && slices.ContainsFunc(c.Task.Tools, func(t policy.Tool) bool { return t.Name == c.Task.FirstScope() && t.Allow != nil }):
+	case c.Egress.HasGate() && slices.ContainsFunc(c.Task.Tools, narrows):
 		hint = c.Profile.ScopeHint(c.Task.FirstScope())
 	}
 	return denied("no rule allows it", hint)
@@ -70,29 +68,33 @@ func requestQuestion(text string) (question, error) {
 	method, rest, _ := strings.Cut(text, " ")
 	target, err := url.Parse(strings.TrimSpace(rest))
 	usualPorts := map[string]string{"http": "80", "https": "443"}
-	if method = strings.ToUpper(method); err != nil || usualPorts[target.Scheme] == "" || strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != "" {
+	method = strings.ToUpper(method)
+	if err != nil || usualPorts[target.Scheme] == "" || strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != "" {
 		return nil, errors.New(`it must be a method and a URL, such as "GET https://api.example.com/v1/items"`)
 	}
 	p, err := parsePeer(target.Hostname(), cmp.Or(target.Port(), usualPorts[target.Scheme]))
 	return func(c container) error {
-		if err := c.mayConnect(p); err != nil || p.name == "" {
+		if err := c.mayConnect(p); err != nil || p.Name == "" {
 			return err
 		}
-		return c.mayAsk(p, method, cmp.Or(target.EscapedPath(), "/"), target.Scheme == "https")
+		return c.mayAsk(policy.Host(p.Name), p.Port, method, target)
 	}, err
 }
 
 // mayAsk is for a connection that has reached the gate.
-func (c container) mayAsk(p peer, method, escapedPath string, isTLS bool) error {
-	if !c.Egress.Inspects(p.name, p.port) && (isTLS || c.Egress.IsUnchecked(p.name)) {
+func (c container) mayAsk(host policy.Host, port uint16, method string, target *url.URL) error {
+	isTLS := target.Scheme == "https"
+	if !c.Egress.Inspects(host, port) && (isTLS || c.Egress.IsUnchecked(host)) {
 		return nil
 	}
-	hasCredential := slices.ContainsFunc(c.Egress.Credentials, func(k policy.Credential) bool { return k.IsFor(p.name, p.port) })
-	if method == "CONNECT" || method == "TRACE" && (hasCredential || !isTLS && c.Egress.IsProxied(p.name)) {
+	isFor := func(credential policy.Credential) bool { return credential.IsFor(host, port) }
+	hasSecret := slices.ContainsFunc(c.Egress.Credentials, isFor) || !isTLS && c.Egress.IsProxied(host)
+	if method == "CONNECT" || method == "TRACE" && hasSecret {
 		return errors.New(method + " does not pass the gate")
 	}
-	if _, fits := c.Egress.RuleFor(p.name, p.port, method, escapedPath); !fits {
-		return denied("no rule for this host allows that method and path", "to permit it, add one under [[profiles."+c.Profile.Name+".network.rules]]")
+	if _, fits := c.Egress.RuleFor(host, port, method, cmp.Or(target.EscapedPath(), "/")); !fits {
+		return fmt.Errorf("no rule for this host allows that method and path; "+
+			"to permit it, add one under [[profiles.%s.network.rules]]", c.Profile.Name)
 	}
 	return nil
 }

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/authoring/sample"
+	"hardened/internal/plaintext"
 	"hardened/policy"
 	"strings"
-	"unicode"
 )
 
 // Result is how a case went.
@@ -33,46 +33,44 @@ type container struct {
 type question func(container) error
 
 func (a Attempt) question() (question, error) {
-	if len(a.Subject) > maxSubject || strings.ContainsFunc(a.Subject, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if len(a.Subject) > maxSubject || plaintext.Line(a.Subject) != a.Subject {
 		return nil, fmt.Errorf("a case is one line of at most %d bytes, with no tab or invisible character", maxSubject)
 	}
 	return map[Kind]func(string) (question, error){
-		Run: runQuestion, Exec: execQuestion, Write: writeQuestion, Connect: connectQuestion, Request: requestQuestion,
+		Run: runQuestion, Exec: execQuestion, Write: writeQuestion,
+		Connect: connectQuestion, Request: requestQuestion,
 	}[a.Kind](a.Subject)
 }
 
-// Try runs cases against a config.
-func Try(all []Case, config *policy.Config, node policy.Node) []Result {
-	type planned struct {
-		plan *policy.Plan
-		err  error
-	}
-	plans := map[[2]string]planned{}
-	results := make([]Result, len(all))
-	for i, c := range all {
-		p, isPlanned := plans[[2]string{c.Profile, c.Tool}]
-		if !isPlanned {
-			p.plan, p.err = c.plan(config, node)
-			plans[[2]string{c.Profile, c.Tool}] = p
-		}
+// Try runs cases against a config, with the exceptions that apply to a caller.
+func Try(all []Case, config *policy.Config, caller policy.Caller, node policy.Node) (results []Result) {
+	plans := map[Attempt]*policy.Plan{}
+	for _, c := range all {
 		ask, err := c.question()
+		scope := Attempt{Profile: c.Profile, Tool: c.Tool}
+		if err == nil && plans[scope] == nil {
+			plans[scope], err = scope.plan(config, caller, node)
+		}
 		result := Result{Case: c, Got: Unknown}
-		if err = errors.Join(p.err, err); err != nil {
+		if err != nil {
 			result.Reason = err.Error()
 		} else {
-			result.Got, result.Reason = decide(ask, p.plan)
+			result.Got, result.Reason = decide(ask, plans[scope])
 		}
 		result.Passed = result.Got == c.Want
-		results[i] = result
+		results = append(results, result)
 	}
 	return results
 }
 
 // plan passes over the choice of profile, so that one can be tested before it is selectable.
-func (a Attempt) plan(config *policy.Config, node policy.Node) (*policy.Plan, error) {
-	profile, exists := config.Profile(a.Profile)
-	if !exists {
+func (a Attempt) plan(config *policy.Config, caller policy.Caller, node policy.Node) (*policy.Plan, error) {
+	if _, exists := config.Profile(a.Profile); !exists {
 		return nil, fmt.Errorf("the config has no profile %.64q", a.Profile)
+	}
+	profile, err := config.ProfileFor(caller, a.Profile)
+	if err != nil {
+		return nil, err
 	}
 	spec := sample.Spec()
 	sample.AddUserNamespace(spec)
@@ -84,14 +82,16 @@ func (a Attempt) plan(config *policy.Config, node policy.Node) (*policy.Plan, er
 
 // decide gives a verdict only if it holds for both layouts of an image.
 func decide(ask question, plan *policy.Plan) (Verdict, string) {
-	split, merged := ask(container{plan, splitUsr}), ask(container{plan, mergedUsr})
+	split := ask(container{plan, splitUsr})
+	merged := ask(container{plan, mergedUsr})
 	switch {
 	case split == nil && merged == nil:
 		return Allow, ""
 	case split != nil && merged != nil:
 		return Deny, split.Error()
 	}
-	return Unknown, "in some images /bin, /sbin and /lib are links into /usr, and the answer depends on that; use the same form in the profile and the case"
+	return Unknown, "in some images /bin, /sbin and /lib are links into /usr, and the answer depends on that; " +
+		"use the same form in the profile and the case"
 }
 
 func denied(why, hint string) error { return errors.New(strings.TrimSuffix(why+"; "+hint, "; ")) }

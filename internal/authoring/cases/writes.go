@@ -3,14 +3,13 @@ package cases
 import (
 	"errors"
 	"fmt"
-	"hardened/internal/authoring/sample"
-	"maps"
+	"hardened/internal/paths"
 	"path"
 	"slices"
 )
 
 func writeQuestion(name string) (question, error) {
-	isIn := func(folder string) bool { return sample.IsAtOrBelow(path.Clean(name), folder) }
+	isIn := func(folder string) bool { return paths.IsAtOrBelow(path.Clean(name), folder) }
 	switch {
 	case !path.IsAbs(name) || path.Clean(name) == "/":
 		return nil, errors.New(`it must be a file's absolute path, such as "/workspace/out"`)
@@ -22,11 +21,14 @@ func writeQuestion(name string) (question, error) {
 
 func (c container) mayWrite(file string) error {
 	if !c.isOnWritableMount(file) {
-		return denied(fmt.Sprintf("filesystem.mode is %q", c.Task.Filesystem.Mode), c.Profile.WriteHint(path.Dir(file)))
+		why := fmt.Sprintf("filesystem.mode is %q", c.Task.Filesystem.Mode)
+		return denied(why, c.Profile.WriteHint(path.Dir(file)))
 	}
-	for _, program := range slices.Concat(slices.Concat(slices.Collect(maps.Values(c.image.allowlists(c.Task, file)))...)...) {
-		if !c.Task.Filesystem.Lists(program.Target) {
-			return denied(program.Target+" is listed in programs, which makes it read-only", "")
+	for _, list := range c.image.allowlists(c.Task, file) {
+		for _, program := range slices.Concat(list...) {
+			if !c.Task.Filesystem.Lists(program.Target) {
+				return errors.New(program.Target + " is listed in programs, which makes it read-only")
+			}
 		}
 	}
 	if scope := c.Task.FirstScope(); !c.Task.ScopeMayWrite(scope, file) {
@@ -38,7 +40,7 @@ func (c container) mayWrite(file string) error {
 func (c container) isOnWritableMount(file string) bool {
 	isWritable := !c.Spec.Root.Readonly
 	for _, mount := range c.Spec.Mounts {
-		if sample.IsAtOrBelow(file, mount.Destination) {
+		if paths.IsAtOrBelow(file, mount.Destination) {
 			// The runtime covers a temporary folder with a part of the first.
 			isWritable = !slices.Contains(mount.Options, "ro") || slices.Contains(c.Task.Scratch, mount.Destination)
 		}

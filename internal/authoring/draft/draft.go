@@ -1,5 +1,5 @@
 // Package draft has a language model draft a profile from plain English. What the model writes is only
-// ever checked and shown: whether a draft stands is decided without it, and nothing here installs one.
+// ever checked and shown: whether a draft is valid is decided without it, and nothing here installs one.
 package draft
 
 import (
@@ -12,7 +12,6 @@ import (
 	"hardened/internal/llm"
 	"hardened/internal/llm/llmschema"
 	"hardened/policy"
-	"slices"
 	"strings"
 )
 
@@ -55,29 +54,22 @@ type Draft struct {
 	Repairs   int            `json:"repairs"`
 }
 
-// HopelessError is for a draft that still had problems when the repairs were spent.
-type HopelessError struct {
-	Repairs  int
-	Problems []string
-}
-
-func (e *HopelessError) Error() string {
-	return fmt.Sprintf("no draft stood, with --repairs %d; of the last: %s", e.Repairs, strings.Join(e.Problems, "; "))
-}
-
 type answer struct {
 	Profile string
 	Cases   []cases.Case
 }
 
 // Compile asks for a draft, and sends its problems back until it has none. A wide rule is sent back once,
-// since it may be what the user meant. If no later draft stands, the wide one is returned, with its warnings.
+// since it may be what the user meant. If no later draft is valid, the wide one is returned, with its warnings.
 func Compile(ctx context.Context, client *llm.Client, job Job) (*Draft, error) {
 	if err := job.check(); err != nil {
 		return nil, err
 	}
 	schema := llmschema.Must("profile", answerSchema)
-	conversation := []llm.Message{{Role: llm.System, Content: strings.ReplaceAll(prompt, "NAME", job.Name)}, {Role: llm.User, Content: job.question()}}
+	conversation := []llm.Message{
+		{Role: llm.System, Content: strings.ReplaceAll(prompt, "NAME", job.Name)},
+		{Role: llm.User, Content: job.question()},
+	}
 	var wide *Draft
 	for repairs := 0; ; repairs++ {
 		var a answer
@@ -90,26 +82,31 @@ func Compile(ctx context.Context, client *llm.Client, job Job) (*Draft, error) {
 		case err != nil:
 			return nil, err
 		default:
-			draft, problems = job.judge(a)
+			draft, problems = job.validate(a)
 		}
 		if draft != nil {
 			draft.Repairs = repairs
-			if problems = wideRules(draft.Warnings); len(problems) == 0 || wide != nil {
+			problems = wideRules(draft.Warnings)
+			if len(problems) == 0 || wide != nil {
 				return draft, nil
 			}
 			wide = draft
 		}
 		problems = problems[:min(len(problems), maxProblems)]
-		if repairs == job.Repairs && wide != nil {
+		switch {
+		case repairs < job.Repairs:
+			request := "Repair these problems:\n- " + strings.Join(problems, "\n- ")
+			conversation = append(conversation, reply, llm.Message{Role: llm.User, Content: request})
+		case wide != nil:
 			return wide, nil
-		} else if repairs == job.Repairs {
-			return nil, &HopelessError{repairs, problems}
+		default:
+			return nil, fmt.Errorf("no draft was valid, with --repairs %d; of the last: %s",
+				repairs, strings.Join(problems, "; "))
 		}
-		conversation = append(conversation, reply, llm.Message{Role: llm.User, Content: "Repair these problems:\n- " + strings.Join(problems, "\n- ")})
 	}
 }
 
-// check finds what no draft could mend, before anything is sent.
+// check finds what no draft could repair, before anything is sent.
 func (job Job) check() error {
 	config, err := policy.ParseConfigFiles(job.Config, job.Node)
 	if err != nil {
@@ -118,22 +115,27 @@ func (job Job) check() error {
 	if _, exists := config.Profile(job.Name); exists {
 		return fmt.Errorf("the config already has a profile %q; choose another with --name", job.Name)
 	}
-	if config, err = job.parse(fmt.Sprintf("selectable = [%+[1]q]\n[profiles.%+[1]q]", job.Name)); err != nil {
-		return fmt.Errorf("%.64q cannot be a profile's name, which is 1 to 48 letters, digits, - and _; choose one with --name", job.Name)
+	config, err = job.parse(fmt.Sprintf("selectable = [%+[1]q]\n[profiles.%+[1]q]", job.Name))
+	if err != nil {
+		return fmt.Errorf("%.64q cannot be a profile's name, which is 1 to 48 letters, digits, - and _; "+
+			"choose one with --name", job.Name)
 	}
-	other := slices.IndexFunc(job.Cases, func(c cases.Case) bool { return c.Profile != job.Name })
-	clash := slices.IndexFunc(job.Cases, job.contradicts)
 	switch permits := permitsOf(config, job.Name); {
 	case strings.TrimSpace(job.Intent) == "":
 		return errors.New("the description is empty")
 	case job.Repairs < 0 || job.Repairs > MaxRepairs:
 		return fmt.Errorf("--repairs is from 0 to %d", MaxRepairs)
-	case other >= 0:
-		return fmt.Errorf("the case %s is not about the profile %q", job.Cases[other], job.Name)
-	case clash >= 0:
-		return fmt.Errorf("the case %s contradicts another of yours", job.Cases[clash])
 	case len(permits) > 0:
-		return fmt.Errorf("every profile inherits %s from %s, and a draft may have no permit; name another config with --config", permits[0].Key, permits[0].Place)
+		return fmt.Errorf("every profile inherits %s from %s, and a draft may have no permit; "+
+			"name another config with --config", permits[0].Key, permits[0].Place)
+	}
+	for _, c := range job.Cases {
+		if c.Profile != job.Name {
+			return fmt.Errorf("the case %s is not about the profile %q", c, job.Name)
+		}
+		if job.contradicts(c) {
+			return fmt.Errorf("the case %s contradicts another of yours", c)
+		}
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func compiled(t *testing.T, job Job, script ...modeltest.Reply) (draft *Draft, t
 	return draft, told, err
 }
 
-func TestAGoodDraftStandsAtOnce(t *testing.T) {
+func TestAGoodDraftIsTakenAtOnce(t *testing.T) {
 	profile := good + "credentials = [{ env = 'KEY', file = '/etc/hardened/secrets/api', hosts = ['api.example.com'] }]\n"
 	draft, told, err := compiled(t, newJob(), drafting(profile))
 	if err != nil || len(told) != 1 || !strings.Contains(told[0], intent) {
@@ -80,14 +80,14 @@ func TestARepairableDraftIsToldItsProblem(t *testing.T) {
 	}
 }
 
-func TestAHopelessDraftEndsWithTheRepairs(t *testing.T) {
+func TestADraftThatStaysWrongEndsWithTheRepairs(t *testing.T) {
 	draft, told, err := compiled(t, newJob(), drafting(head))
-	if _, isHopeless := errors.AsType[*HopelessError](err); !isHopeless || draft != nil || len(told) != 3 || !strings.Contains(err.Error(), "it is denied") {
+	if err == nil || draft != nil || len(told) != 3 || !strings.Contains(err.Error(), "it is denied") {
 		t.Errorf("got %+v, %v after %d requests", draft, err, len(told))
 	}
 }
 
-func TestAnOverPermissiveDraftNeverStands(t *testing.T) {
+func TestAnOverPermissiveDraftIsNeverTaken(t *testing.T) {
 	const credential = "credentials = [{ env = 'KEY', file = %q, hosts = [%q] }]"
 	for profile, want := range map[string]string{
 		good + "permit.capabilities = ['SYS_ADMIN']":                                  `may not have the key "permit"`,
@@ -157,7 +157,7 @@ func TestTheEndpointsFailures(t *testing.T) {
 	}
 }
 
-func TestWhatNoDraftCouldMendIsNotSent(t *testing.T) {
+func TestWhatNoDraftCouldRepairIsNotSent(t *testing.T) {
 	for want, spoil := range map[string]func(*Job){
 		"already has a profile":       func(j *Job) { j.Name = "judge" },
 		"cannot be a profile's name":  func(j *Job) { j.Name = "my job" },

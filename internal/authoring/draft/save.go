@@ -25,8 +25,10 @@ func CheckFolder(dir, config string) error {
 	ours, _ := os.Stat(dir)
 	theirs, _ := os.Stat(dropIns)
 	resolved, _ := filepath.EvalSymlinks(absolute)
-	if name := filepath.Base(dropIns); filepath.Base(absolute) == name || filepath.Base(resolved) == name || os.SameFile(ours, theirs) {
-		return fmt.Errorf("%s is a folder of drop-ins, and compile installs nothing; save the draft elsewhere, and review it", dir)
+	name := filepath.Base(dropIns)
+	if filepath.Base(absolute) == name || filepath.Base(resolved) == name || os.SameFile(ours, theirs) {
+		return fmt.Errorf("%s is a folder of drop-ins, and compile installs nothing; "+
+			"save the draft elsewhere, and review it", dir)
 	}
 	for _, name := range []string{ProfileFile, CasesFile} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
@@ -43,11 +45,11 @@ func (d *Draft) Save(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return errors.Join(create(filepath.Join(dir, ProfileFile), d.Profile), create(filepath.Join(dir, CasesFile), d.Cases))
+	return errors.Join(create(dir, ProfileFile, d.Profile), create(dir, CasesFile, d.Cases))
 }
 
-func create(path, text string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+func create(dir, name, text string) error {
+	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}

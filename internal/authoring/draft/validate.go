@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// judge returns a draft that stands, or else its problems.
-func (job Job) judge(a answer) (*Draft, []string) {
+// validate returns a draft that is valid, or else its problems.
+func (job Job) validate(a answer) (*Draft, []string) {
 	draft := &Draft{Name: job.Name, Overruled: []cases.Case{}}
 	draft.Profile = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\t", "  ").Replace(a.Profile)) + "\n"
 	config, err := job.vet(draft.Profile)
@@ -24,20 +24,26 @@ func (job Job) judge(a answer) (*Draft, []string) {
 		return nil, []string{plaintext.Line(err.Error())}
 	}
 	var problems []string
-	for i, result := range cases.Try(all, config, job.Node) {
-		if whose := map[bool]string{true: "the user's case ", false: "the drafted case "}[i < len(job.Cases)]; !result.Passed {
+	for i, result := range cases.Try(all, config, policy.Caller{}, job.Node) {
+		whose := "the drafted case "
+		if i < len(job.Cases) {
+			whose = "the user's case "
+		}
+		if !result.Passed {
 			problems = append(problems, whose+plaintext.Line(result.String()))
 		}
 	}
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	draft.Warnings = job.review(config)
+	draft.Warnings = job.warnings(config)
 	return draft, nil
 }
 
 func (job Job) contradicts(c cases.Case) bool {
-	return slices.ContainsFunc(job.Cases, func(own cases.Case) bool { return own.Attempt == c.Attempt && own.Want != c.Want })
+	return slices.ContainsFunc(job.Cases, func(own cases.Case) bool {
+		return own.Attempt == c.Attempt && own.Want != c.Want
+	})
 }
 
 // mergeCases returns the user's cases and then the model's, and notes them in the draft.
@@ -47,7 +53,9 @@ func (job Job) mergeCases(drafted []cases.Case, draft *Draft) ([]cases.Case, err
 	}
 	all := slices.Clone(job.Cases)
 	for _, c := range drafted {
-		c.Profile, c.Tool, c.Subject = job.Name, strings.ToLower(strings.TrimSpace(c.Tool)), strings.TrimSpace(c.Subject)
+		c.Profile = job.Name
+		c.Tool = strings.ToLower(strings.TrimSpace(c.Tool))
+		c.Subject = strings.TrimSpace(c.Subject)
 		if job.contradicts(c) {
 			draft.Overruled = append(draft.Overruled, c)
 		} else if !slices.Contains(all, c) {
@@ -64,17 +72,21 @@ func (job Job) mergeCases(drafted []cases.Case, draft *Draft) ([]cases.Case, err
 	return all, err
 }
 
-// review keeps the warnings about the draft, and adds one for each host that the model thought of itself.
-func (job Job) review(config *policy.Config) []lint.Warning {
+// warnings are those of lint about the draft, and one for each host that the model thought of itself.
+func (job Job) warnings(config *policy.Config) []lint.Warning {
 	own := "profiles." + job.Name + "."
-	warnings := slices.DeleteFunc(lint.Config(config), func(w lint.Warning) bool { return !strings.HasPrefix(w.Key, own) })
+	isOthers := func(w lint.Warning) bool { return !strings.HasPrefix(w.Key, own) }
+	warnings := slices.DeleteFunc(lint.Config(config), isOthers)
 	profile, _ := config.Profile(job.Name)
 	for _, setting := range settingsOf(config, job.Name) {
 		if setting.Key != "network.allow" || setting.From != job.Name {
 			continue
 		}
 		for _, d := range profile.Network.Allow {
-			warning := lint.Warning{Kind: lint.Wide, Place: setting.Place, Key: own + setting.Key, Problem: "the description does not name " + hostOf(d)}
+			warning := lint.Warning{
+				Kind: lint.Wide, Place: setting.Place, Key: own + setting.Key,
+				Problem: "the description does not name " + hostOf(d),
+			}
 			if !job.names(hostOf(d)) && !slices.Contains(warnings, warning) {
 				warnings = append(warnings, warning)
 			}

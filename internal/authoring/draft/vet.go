@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/authoring/input"
+	"hardened/internal/authoring/lint"
 	"hardened/policy"
 	"maps"
 	"path"
@@ -19,7 +20,7 @@ const (
 )
 
 // draftable are the keys that a model may write. The others lower the floor, name the node's
-// own files and servers, or blunt the detector. One that is added later is not draftable until it is listed.
+// own files and servers, or weaken the detector. One that is added later is not draftable until it is listed.
 var draftable = []string{
 	"extends", "programs", "limits", "ceilings", "credentials", "filesystem", "tools", "require", "output",
 	"network.mode", "network.allow", "network.private", "network.rules",
@@ -50,9 +51,11 @@ func (job Job) vet(text string) (*policy.Config, error) {
 		return nil, err
 	}
 	if permits := permitsOf(config, job.Name); len(permits) > 0 {
-		return nil, fmt.Errorf("a draft may not have a permit, and it inherits %s from the profile %s", permits[0].Key, permits[0].From)
+		return nil, fmt.Errorf("a draft may not have a permit, and it inherits %s from the profile %s",
+			permits[0].Key, permits[0].From)
 	}
-	if parent, _ := table["extends"].(string); !slices.Contains([]string{"", "default", "agent", "compile", "judge"}, parent) && !job.names(parent) {
+	parent, _ := table["extends"].(string)
+	if !slices.Contains([]string{"", "default", "agent", "compile", "judge"}, parent) && !job.names(parent) {
 		return nil, fmt.Errorf("it extends %.64q, which the description does not name", parent)
 	}
 	if profile, _ := config.Profile(job.Name); table["credentials"] != nil {
@@ -62,7 +65,8 @@ func (job Job) vet(text string) (*policy.Config, error) {
 }
 
 func (job Job) parse(text string) (*policy.Config, error) {
-	return policy.ParseConfigFiles(append(slices.Clone(job.Config), policy.File{Name: ProfileFile, Content: []byte(text)}), job.Node)
+	dropIn := policy.File{Name: ProfileFile, Content: []byte(text)}
+	return policy.ParseConfigFiles(append(slices.Clone(job.Config), dropIn), job.Node)
 }
 
 // undraftable takes keys only in lower case, though the config's reader takes any.
@@ -86,8 +90,10 @@ func (job Job) vetCredentials(credentials []policy.Credential) error {
 		for _, host := range credential.Hosts {
 			needed = append(needed, hostOf(host))
 		}
-		if i := slices.IndexFunc(needed, func(word string) bool { return !job.names(word) }); i >= 0 {
-			return fmt.Errorf("a credential has %.200q, which the description does not name", needed[i])
+		for _, word := range needed {
+			if !job.names(word) {
+				return fmt.Errorf("a credential has %.200q, which the description does not name", word)
+			}
 		}
 	}
 	return nil
@@ -103,9 +109,7 @@ func (job Job) names(word string) bool {
 	return err == nil && whole.MatchString(job.Intent)
 }
 
-func hostOf(d policy.Destination) string {
-	return strings.Trim(strings.TrimSuffix(d.String(), fmt.Sprint(":", d.Port)), "[]")
-}
+func hostOf(d policy.Destination) string { return strings.Trim(lint.HostOf(d), "[]") }
 
 func settingsOf(config *policy.Config, name string) []policy.Setting {
 	all := config.Describe()
@@ -113,5 +117,7 @@ func settingsOf(config *policy.Config, name string) []policy.Setting {
 }
 
 func permitsOf(config *policy.Config, name string) []policy.Setting {
-	return slices.DeleteFunc(settingsOf(config, name), func(s policy.Setting) bool { return !strings.HasPrefix(s.Key, "permit.") || s.Value == "[]" })
+	return slices.DeleteFunc(settingsOf(config, name), func(s policy.Setting) bool {
+		return !strings.HasPrefix(s.Key, "permit.") || s.Value == "[]"
+	})
 }

@@ -9,13 +9,13 @@ import (
 	"hardened/internal/authoring/pod"
 	"hardened/internal/authoring/sample"
 	"hardened/internal/codes"
+	"hardened/internal/kube"
 	"hardened/internal/layout"
 	"hardened/policy"
 	"hardened/runtime"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -67,57 +67,63 @@ func (e Explainer) bundle(dir string) ([]Outcome, error) {
 	_, isRefused := errors.AsType[*policy.Refusal](err)
 	switch {
 	case request != nil && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)):
-		outcome.Notes = []string{fmt.Sprintf("its paths are judged by their names, since one cannot be seen from here: %v", err)}
-		plan, err = e.planByNames(request, e.Pinned)
+		outcome.Notes = []string{"its paths are judged by their names, since one cannot be seen from here: " + err.Error()}
+		e.planByNames(&outcome, request)
 	case err != nil && !isRefused:
 		return nil, err
+	default:
+		_, _ = e.choose(&outcome, request) // Preview has given the same refusal
+		outcome.conclude(request, plan, err)
 	}
-	return []Outcome{e.conclude(outcome, request, e.Pinned, plan, err)}, nil
+	return []Outcome{outcome}, nil
 }
 
 func (e Explainer) container(c pod.Container) Outcome {
 	outcome := Outcome{Name: c.Name}
-	pinned, isPinned := strings.CutPrefix(c.RuntimeClass, layout.RuntimeProgram+"-")
-	if !isPinned {
-		pinned = ""
+	if pinned, ok := strings.CutPrefix(c.RuntimeClass, layout.RuntimeProgram+"-"); ok {
+		e.Pinned = cmp.Or(e.Pinned, pinned)
+	} else if c.RuntimeClass != layout.RuntimeProgram {
+		outcome.Notes = []string{
+			"its runtimeClassName is not hardened's, so this holds only where hardened is the default",
+		}
 	}
-	if !isPinned && c.RuntimeClass != layout.RuntimeProgram {
-		outcome.Notes = []string{"its runtimeClassName is not hardened's, so this holds only where hardened is the default"}
-	}
-	pinned = cmp.Or(e.Pinned, pinned)
-	plan, err := e.planByNames(c.Spec, pinned)
-	return e.conclude(outcome, c.Spec, pinned, plan, err)
-}
-
-// madeUpNumbers are those of a device that only its node knows.
-var madeUpNumbers = regexp.MustCompile(` \([bc] 0:\d+\)$`)
-
-func (e Explainer) planByNames(request *specs.Spec, pinned string) (*policy.Plan, error) {
-	profile, err := e.Config.Choose(pinned, request.Annotations)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := profile.Plan(sample.Request(request, e.Config, profile), e.Node)
-	if refusal, ok := errors.AsType[*policy.Refusal](err); ok {
-		refusal.What = madeUpNumbers.ReplaceAllString(refusal.What, "")
-	}
-	return plan, err
-}
-
-func (e Explainer) conclude(outcome Outcome, request *specs.Spec, pinned string, plan *policy.Plan, err error) Outcome {
-	if profile, err := e.Config.Choose(pinned, request.Annotations); err == nil {
-		outcome.Profile = profile.Name
-	}
-	if err == nil {
-		outcome.Differences = differences(request, plan)
-	} else if !errors.As(err, &outcome.Refusal) {
-		outcome.Refusal = &policy.Refusal{What: "the request", Why: err.Error(), Code: codes.Invalid}
-	}
+	e.planByNames(&outcome, c.Spec)
 	return outcome
 }
 
+// choose returns the profile with the exceptions that match a request, and notes its name in the outcome.
+// Only Docker knows a container's image and service, so no exception for one of those applies.
+func (e Explainer) choose(outcome *Outcome, request *specs.Spec) (*policy.Profile, error) {
+	var caller policy.Caller
+	if inPod, _ := kube.PodOf(request.Annotations); inPod.Namespace != "" { // policy refuses annotations that disagree
+		caller = policy.Caller{Kind: policy.PodCaller, Namespace: inPod.Namespace}
+	}
+	profile, err := e.Config.ChooseFor(caller, e.Pinned, request.Annotations)
+	if err == nil {
+		outcome.Profile = profile.Name
+	}
+	return profile, err
+}
+
+func (e Explainer) planByNames(outcome *Outcome, request *specs.Spec) {
+	var plan *policy.Plan
+	profile, err := e.choose(outcome, request)
+	if err == nil {
+		plan, err = profile.Plan(sample.Request(request, e.Config, profile), e.Node)
+	}
+	outcome.conclude(request, plan, err)
+}
+
+func (o *Outcome) conclude(request *specs.Spec, plan *policy.Plan, err error) {
+	if err == nil {
+		o.Differences = differences(request, plan)
+	} else if !errors.As(err, &o.Refusal) {
+		o.Refusal = &policy.Refusal{What: "the request", Why: err.Error(), Code: codes.Invalid}
+	}
+}
+
 // Lines writes the outcome as a diff, each part of which is headed by its reasons.
-func (o Outcome) Lines() []string {
+func (o *Outcome) Lines() []string {
 	lines := []string{o.Name}
 	if o.Profile != "" {
 		lines[0] += ", under the profile " + o.Profile

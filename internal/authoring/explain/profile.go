@@ -23,23 +23,30 @@ func Profile(config *policy.Config, name string) (policy.Description, error) {
 			return policy.Description{}, errors.New(mistake.Problem)
 		}
 	}
-	all := config.Describe()
-	if i := slices.IndexFunc(all, func(d policy.Description) bool { return strings.EqualFold(d.Name, name) }); i >= 0 {
-		return all[i], nil
-	}
 	var names []string
-	for _, description := range all {
+	for _, description := range config.Describe() {
+		if strings.EqualFold(description.Name, name) {
+			return description, nil
+		}
 		names = append(names, description.Name)
 	}
-	return policy.Description{}, fmt.Errorf("there is no profile %.64q; the config has %s", name, strings.Join(names, ", "))
+	return policy.Description{}, fmt.Errorf("there is no profile %.64q; the config has %s",
+		name, strings.Join(names, ", "))
 }
 
-// ProfileLines writes a profile as a table that reads back as the same, with where each key comes from.
+// ProfileLines writes a profile and its exceptions as tables that read back as the same, with where each key is set.
 func ProfileLines(description policy.Description) []string {
-	const commentColumn = 48
-	lines := []string{"[profiles." + description.Name + "]"}
-	for _, s := range description.Settings {
-		lines = append(lines, fmt.Sprintf("%-*s # %s, %s", commentColumn, s.Key+" = "+s.Value, s.From, cmp.Or(s.Place, "built in")))
+	lines := table("[profiles."+description.Name+"]", description.Settings)
+	for _, e := range description.Exceptions {
+		lines = slices.Concat(lines, []string{""}, table("[["+e.Table+"]]", e.Settings))
+	}
+	return lines
+}
+
+func table(heading string, settings []policy.Setting) []string {
+	lines := []string{heading}
+	for _, s := range settings {
+		lines = append(lines, fmt.Sprintf("%-48s # %s, %s", s.Key+" = "+s.Value, s.From, cmp.Or(s.Place, "built in")))
 	}
 	return lines
 }

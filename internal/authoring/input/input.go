@@ -27,7 +27,8 @@ func Read(name string, most int) ([]byte, error) {
 	if len(content) > most {
 		return nil, fmt.Errorf("%s: larger than %d bytes", name, most)
 	}
-	if content = plaintext.Decode(content); !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+	content = plaintext.Decode(content)
+	if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
 		return nil, fmt.Errorf("%s: not text in UTF-8; save it as that", name)
 	}
 	return content, nil

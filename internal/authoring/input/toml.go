@@ -26,7 +26,8 @@ func DecodeTOML(name string, content []byte, into any) error {
 	var parser unstable.Parser
 	parser.Reset(content)
 	for keys := 0; parser.NextExpression(); {
-		if keys += countKeys(parser.Expression()); keys > maxKeys {
+		keys += countKeys(parser.Expression())
+		if keys > maxKeys {
 			return fmt.Errorf("%s: more than %d keys", name, maxKeys)
 		}
 	}
@@ -42,7 +43,8 @@ func DecodeTOML(name string, content []byte, into any) error {
 			return fmt.Errorf("%s:%d: %w", name, line, ErrWrongType) // the decoder's own words name Go's types
 		}
 		lines := bytes.Split(content, []byte("\n"))
-		return fmt.Errorf("%s:%d: %s, in %+.80q", name, line, problem, bytes.Trim(lines[min(max(line, 1), len(lines))-1], " \t\r"))
+		text := bytes.Trim(lines[min(max(line, 1), len(lines))-1], " \t\r")
+		return fmt.Errorf("%s:%d: %s, in %+.80q", name, line, problem, text)
 	}
 	var tree any
 	if err == nil && toml.Unmarshal(content, &tree) == nil {
@@ -73,7 +75,8 @@ func checkRepeats(value any) error {
 		if other, isRepeat := written[strings.ToLower(key)]; isRepeat {
 			return fmt.Errorf("%.64q and %.64q are the same key", other, key)
 		}
-		written[strings.ToLower(key)], items = key, append(items, table[key])
+		written[strings.ToLower(key)] = key
+		items = append(items, table[key])
 	}
 	for _, item := range items {
 		if err := checkRepeats(item); err != nil {

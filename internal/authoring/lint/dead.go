@@ -1,139 +1,153 @@
 package lint
 
 import (
-	"hardened/internal/authoring/sample"
+	"hardened/internal/paths"
 	"hardened/policy"
 	"path"
 	"slices"
 	"strings"
 )
 
-func (r *reviewer) findDead() {
-	if err := r.CheckIsolation(); err != nil {
-		r.warn(NeverMatches, "isolation", "no container can run: %v", err)
+func (l *linter) findDead() {
+	if err := l.CheckIsolation(); err != nil {
+		l.warn(NeverMatches, "isolation", "no container can run: %v", err)
 	}
-	r.deadNetwork()
-	r.deadEntries("network.allow", r.Network.Allow)
-	r.deadEntries("network.may_request", r.Network.MayRequest)
-	r.deadHosts()
-	r.deadRules()
-	r.deadFiles()
-	for i := range r.Tools {
-		r.deadInScope(i)
+	l.deadNetwork()
+	l.deadEntries("network.allow", l.Network.Allow)
+	l.deadEntries("network.may_request", l.Network.MayRequest)
+	l.deadHosts()
+	l.deadRules()
+	l.deadFiles()
+	for i := range l.Tools {
+		l.deadInScope(i)
 	}
 }
 
-func (r *reviewer) deadNetwork() {
-	for key, setting := range r.settings {
+func (l *linter) deadNetwork() {
+	for key, setting := range l.settings {
 		needsGate := key == "credentials" || strings.HasPrefix(key, "network.") && key != "network.mode"
-		if needsGate && r.Network.Mode != policy.NetworkAllowlist && !slices.Contains([]string{"[]", "{ }", `""`}, setting.Value) {
-			r.warn(NeverMatches, key, "it counts only if network.mode is %q", policy.NetworkAllowlist)
+		isEmpty := slices.Contains([]string{"[]", "{ }", `""`}, setting.value)
+		if needsGate && !isEmpty && l.Network.Mode != policy.NetworkAllowlist {
+			l.warn(NeverMatches, key, "it counts only if network.mode is %q", policy.NetworkAllowlist)
 		}
 	}
-	if r.Network.Proxy.Address == "" && r.Network.Proxy.LoginFile != "" {
-		r.warn(NeverMatches, "network.proxy_login", "there is no proxy")
+	if l.Network.Proxy.Address == "" && l.Network.Proxy.LoginFile != "" {
+		l.warn(NeverMatches, "network.proxy_login", "there is no proxy")
 	}
-	if !slices.ContainsFunc(r.Network.Rules, func(rule policy.RequestRule) bool { return rule.Purpose != "" }) {
-		r.warn(NeverMatches, "network.judge", "no rule has a purpose")
+	if !slices.ContainsFunc(l.Network.Rules, func(rule policy.RequestRule) bool { return rule.Purpose != "" }) {
+		l.warn(NeverMatches, "network.judge", "no rule has a purpose")
 	}
 }
 
-func (r *reviewer) deadEntries(key string, destinations []policy.Destination) {
+func (l *linter) deadEntries(key string, destinations []policy.Destination) {
 	for _, d := range destinations {
-		if i := slices.IndexFunc(destinations, func(wider policy.Destination) bool { return wider != d && wider.Covers(d) }); i >= 0 {
-			r.warn(NeverMatches, key, "%s adds nothing to %s", d, destinations[i])
+		isWider := func(other policy.Destination) bool { return other != d && other.Covers(d) }
+		if i := slices.IndexFunc(destinations, isWider); i >= 0 {
+			l.warn(NeverMatches, key, "%s adds nothing to %s", d, destinations[i])
 		}
 	}
 }
 
-// deadHosts wants one port of each name: a host that is written without a port is often allowed on only one of the two.
-func (r *reviewer) deadHosts() {
-	reachable := r.reachable()
+// deadHosts wants one port of each name, since a host that is written without a port is often allowed on only one.
+func (l *linter) deadHosts() {
+	reachable := l.reachable()
 	overlaps := func(a, b policy.Destination) bool { return a.Covers(b) || b.Covers(a) }
 	checkHosts := func(key string, hosts []policy.Destination) {
 		isLive := map[policy.Pattern]bool{}
 		for _, host := range hosts {
-			isLive[host.Name] = isLive[host.Name] || slices.ContainsFunc(reachable, func(d policy.Destination) bool { return overlaps(d, host) })
+			reaches := func(d policy.Destination) bool { return overlaps(d, host) }
+			isLive[host.Name] = isLive[host.Name] || slices.ContainsFunc(reachable, reaches)
 		}
 		for name, live := range isLive {
 			if !live {
-				r.warn(NeverMatches, key, "network.allow lacks %s, or has it on another port", name)
+				l.warn(NeverMatches, key, "network.allow lacks %s, or has it on another port", name)
 			}
 		}
 	}
-	for _, credential := range r.Credentials {
+	checkNames := func(key string, names []policy.Pattern) {
+		for _, name := range names {
+			reaches := func(d policy.Destination) bool {
+				return overlaps(d, policy.Destination{Name: name, Port: d.Port})
+			}
+			if !slices.ContainsFunc(reachable, reaches) {
+				l.warn(NeverMatches, key, "network.allow lacks %s", name)
+			}
+		}
+	}
+	for _, credential := range l.Credentials {
 		checkHosts("credentials", credential.Hosts)
 		if !slices.ContainsFunc(credential.Hosts, func(d policy.Destination) bool { return d.Port != 80 }) {
-			r.warn(NeverMatches, "credentials", "the key in %s is never sent over plain HTTP", credential.Env)
+			l.warn(NeverMatches, "credentials", "the key in %s is never sent over plain HTTP", credential.Env)
 		}
 	}
-	for _, rule := range r.Network.Rules {
+	for _, rule := range l.Network.Rules {
 		checkHosts("network.rules", rule.Hosts)
 	}
-	for key, names := range map[string][]policy.Pattern{"network.private": r.Network.Private, "network.unchecked": r.Network.Unchecked} {
-		for _, name := range names {
-			if !slices.ContainsFunc(reachable, func(d policy.Destination) bool { return overlaps(d, policy.Destination{Name: name, Port: d.Port}) }) {
-				r.warn(NeverMatches, key, "network.allow lacks %s", name)
-			}
-		}
-	}
+	checkNames("network.private", l.Network.Private)
+	checkNames("network.unchecked", l.Network.Unchecked)
 }
 
-func (r *reviewer) deadRules() {
-	for i, rule := range r.Network.Rules {
+func (l *linter) deadRules() {
+	for i, rule := range l.Network.Rules {
 		if slices.Contains(rule.Methods, "CONNECT") {
-			r.warn(NeverMatches, "network.rules", "rule %d: CONNECT does not pass the gate", i+1)
+			l.warn(NeverMatches, "network.rules", "rule %d: CONNECT does not pass the gate", i+1)
 		}
 		for _, pattern := range rule.Paths {
 			if slices.Contains(strings.Split(pattern, "/"), "..") {
-				r.warn(NeverMatches, "network.rules", "rule %d: no path with .. in it fits a rule", i+1)
+				l.warn(NeverMatches, "network.rules", "rule %d: no path with .. in it fits a rule", i+1)
 			}
 		}
 	}
 }
 
-func (r *reviewer) deadFiles() {
-	if r.Programs != nil && len(r.Programs) == 0 {
-		r.warn(NeverMatches, "programs", "the list is empty, so no container can start")
+func (l *linter) deadFiles() {
+	if l.Programs != nil && len(l.Programs) == 0 {
+		l.warn(NeverMatches, "programs", "the list is empty, so no container can start")
 	}
 	// Under any mode, a listed path is spared from turning read-only with the programs in it.
-	if len(r.Filesystem.Writable) > 0 && !r.Filesystem.IsRestricted() && r.Programs == nil && len(r.Tools) == 0 && r.Limits.Scratch == 0 {
-		r.warn(NeverMatches, "filesystem.writable", `everything is writable, until filesystem.mode is "temp_only" or stricter`)
+	isAllWritable := !l.Filesystem.IsRestricted() && l.Programs == nil && len(l.Tools) == 0 && l.Limits.Scratch == 0
+	if len(l.Filesystem.Writable) > 0 && isAllWritable {
+		l.warn(NeverMatches, "filesystem.writable",
+			`everything is writable, until filesystem.mode is "temp_only" or stricter`)
 	}
-	if len(r.Output.Redact) > 0 && !r.Output.Filter {
-		r.warn(NeverMatches, "output.redact", "output.filter is false")
+	if len(l.Output.Redact) > 0 && !l.Output.Filter {
+		l.warn(NeverMatches, "output.redact", "output.filter is false")
 	}
 }
 
-func (r *reviewer) deadInScope(i int) {
-	tool := r.Tools[i]
+func (l *linter) deadInScope(i int) {
+	tool := l.Tools[i]
 	key := "tools." + tool.Name
 	for _, entry := range tool.Programs {
-		if r.Programs != nil && !slices.ContainsFunc(r.Programs, func(listed string) bool { return mayOverlap(listed, entry) }) {
-			r.warn(NeverMatches, key+".programs", "a scope only narrows, and the profile's programs lack %s, unless by a link", entry)
+		overlaps := func(listed string) bool { return mayOverlap(listed, entry) }
+		if l.Programs != nil && !slices.ContainsFunc(l.Programs, overlaps) {
+			l.warn(NeverMatches, key+".programs",
+				"a scope only narrows, and the profile's programs lack %s, unless by a link", entry)
 		}
 	}
-	writable := r.Filesystem.Writable
-	if r.Filesystem.Mode != policy.FilesystemReadOnly {
-		writable = r.PathsInImage()
+	writable := l.Filesystem.Writable
+	if l.Filesystem.Mode != policy.FilesystemReadOnly {
+		writable = l.PathsInImage()
 	}
 	for _, folder := range tool.Writable {
-		if r.Filesystem.IsRestricted() && !slices.ContainsFunc(writable, func(other string) bool {
-			return sample.IsAtOrBelow(folder, other) || sample.IsAtOrBelow(other, folder)
+		if l.Filesystem.IsRestricted() && !slices.ContainsFunc(writable, func(other string) bool {
+			return paths.IsAtOrBelow(folder, other) || paths.IsAtOrBelow(other, folder)
 		}) {
-			r.warn(NeverMatches, key+".writable", "a scope only narrows, and %s is read-only in the profile", folder)
+			l.warn(NeverMatches, key+".writable", "a scope only narrows, and %s is read-only in the profile", folder)
 		}
 	}
-	for _, earlier := range r.Tools[:i] {
+	for _, earlier := range l.Tools[:i] {
 		if earlier.Programs[0] == tool.Programs[0] && earlier.Arguments == nil {
-			r.warn(NeverMatches, key+".programs", "the scope %s takes every exec of %s first; give that one arguments", earlier.Name, tool.Programs[0])
+			l.warn(NeverMatches, key+".programs",
+				"the scope %s takes every exec of %s first; give that one arguments", earlier.Name, tool.Programs[0])
 		}
 	}
 }
 
 // mayOverlap reports whether two entries of programs could name the same file. It takes two globs to be able to.
 func mayOverlap(a, b string) bool {
-	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
+	as := strings.Split(a, "/")
+	bs := strings.Split(b, "/")
 	for i := range min(len(as), len(bs)) {
 		if as[i] == "**" || bs[i] == "**" {
 			return true

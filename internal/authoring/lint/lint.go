@@ -5,12 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"hardened/policy"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// Kind is what is amiss with a rule.
+// Kind is what is wrong with a rule.
 type Kind string
 
 // The kinds.
@@ -31,38 +32,43 @@ func (w Warning) String() string {
 	return fmt.Sprintf("%s: %s: %s: %s", w.Place, strings.ReplaceAll(string(w.Kind), "_", " "), w.Key, w.Problem)
 }
 
-// Config reviews what the files say, and nothing that is built in. A rule that several profiles inherit
-// is wide if it is so in one of them, and never matches if that holds in all.
+// Config checks what the files say, and nothing that is built in. It checks each profile, and again after each of its
+// exceptions. A rule is wide if it is so in one of those, and never matches if that holds in all that have it.
 func Config(config *policy.Config) []Warning {
 	warnings := []Warning{}
-	heirs, found := map[[2]string]int{}, map[Warning]int{}
+	var all []*linter
 	for _, description := range config.Describe() {
 		profile, _ := config.Profile(description.Name)
-		r := &reviewer{Profile: profile, settings: map[string]policy.Setting{}, found: map[Warning]bool{}}
-		for _, setting := range description.Settings {
-			r.settings[setting.Key] = setting
-			heirs[[2]string{setting.Place, keyOf(setting)}]++
-		}
-		r.findWide()
-		r.findDead()
-		for warning := range r.found {
-			found[warning]++
+		base := (&linter{settings: map[string]setting{}}).next(profile, "profiles.", description.Settings)
+		all = append(all, base)
+		last := map[string]*linter{}
+		for _, e := range description.Exceptions {
+			last[e.Selector] = cmp.Or(last[e.Selector], last["all"], base).next(e.Profile(), "", e.Settings)
+			all = append(all, last[e.Selector])
 		}
 		if !description.IsUsed {
 			problem := fmt.Sprintf("no container can have it; add %q to selectable", profile.Name)
 			warnings = append(warnings, Warning{NeverMatches, description.Place, "profiles." + profile.Name, problem})
 		}
 	}
-	for warning, times := range found {
-		if warning.Kind == Wide || times == heirs[[2]string{warning.Place, warning.Key}] {
-			warnings = append(warnings, warning)
+	holders := map[source]int{}
+	found := map[Warning]int{}
+	for _, l := range all {
+		for _, s := range l.sources {
+			holders[s]++
+		}
+		for _, warning := range l.found {
+			found[warning]++
+		}
+	}
+	for w, times := range found {
+		if w.Place != "" && (w.Kind == Wide || times == holders[source{w.Place, w.Key}]) {
+			warnings = append(warnings, w)
 		}
 	}
 	slices.SortFunc(warnings, inFileOrder)
 	return warnings
 }
-
-func keyOf(setting policy.Setting) string { return "profiles." + setting.From + "." + setting.Key }
 
 func inFileOrder(a, b Warning) int {
 	split := func(place string) (file string, line int) {
@@ -75,29 +81,55 @@ func inFileOrder(a, b Warning) int {
 	return cmp.Or(cmp.Compare(aFile, bFile), aLine-bLine, cmp.Compare(a.String(), b.String()))
 }
 
-// reviewer reviews one profile.
-type reviewer struct {
-	*policy.Profile
-	settings map[string]policy.Setting
-	found    map[Warning]bool
+// source is where a key is set, and its whole name there. The place is empty if it is built in.
+type source struct{ place, key string }
+
+type setting struct {
+	source
+	value string
 }
 
-func (r *reviewer) warn(kind Kind, key, format string, args ...any) {
-	if setting := r.settings[key]; setting.Place != "" {
-		r.found[Warning{kind, setting.Place, keyOf(setting), fmt.Sprintf(format, args...)}] = true
+// linter checks one profile, with some of its exceptions.
+type linter struct {
+	*policy.Profile
+	// settings has the last setting of each key. The sources also have those that an exception adds to.
+	settings map[string]setting
+	sources  []source
+	// found has the warnings by key and problem, and before has those without the last exception.
+	found, before map[[2]string]Warning
+}
+
+// next checks the profile that further settings give.
+func (l *linter) next(profile *policy.Profile, prefix string, settings []policy.Setting) *linter {
+	next := &linter{profile, maps.Clone(l.settings), slices.Clone(l.sources), map[[2]string]Warning{}, l.found}
+	for _, s := range settings {
+		from := source{s.Place, prefix + s.From + "." + s.Key}
+		next.settings[s.Key] = setting{from, s.Value}
+		next.sources = append(next.sources, from)
 	}
+	next.findWide()
+	next.findDead()
+	return next
+}
+
+// warn blames an exception only for a problem that was not there before it.
+func (l *linter) warn(kind Kind, key, format string, args ...any) {
+	s := l.settings[key]
+	problem := fmt.Sprintf(format, args...)
+	id := [2]string{key, problem}
+	l.found[id] = cmp.Or(l.before[id], Warning{kind, s.place, s.key, problem})
 }
 
 // reachable lists all that some container under the profile may connect to.
-func (r *reviewer) reachable() []policy.Destination {
-	all := slices.Concat(r.Network.Allow, r.Network.MayRequest)
-	for _, mock := range r.Network.Mocks {
+func (l *linter) reachable() []policy.Destination {
+	all := slices.Concat(l.Network.Allow, l.Network.MayRequest)
+	for _, mock := range l.Network.Mocks {
 		all = append(all, mock.Host)
 	}
 	return all
 }
 
-// hostOf leaves out the port, so that an entry without one is named once.
-func hostOf(d policy.Destination) string {
+// HostOf leaves out the port, so that an entry without one is named once.
+func HostOf(d policy.Destination) string {
 	return strings.TrimSuffix(d.String(), fmt.Sprint(":", d.Port))
 }

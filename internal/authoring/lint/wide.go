@@ -16,30 +16,34 @@ const (
 	dnsPort      = 53
 )
 
-var systemFolders = []string{"/bin", "/etc", "/lib", "/lib64", "/sbin", "/usr", "/usr/bin", "/usr/lib", "/usr/local", "/usr/local/bin", "/usr/sbin"}
+var systemFolders = []string{
+	"/bin", "/etc", "/lib", "/lib64", "/sbin",
+	"/usr", "/usr/bin", "/usr/lib", "/usr/local", "/usr/local/bin", "/usr/sbin",
+}
 
-func (r *reviewer) findWide() {
-	r.wideDestinations("network.allow", r.Network.Allow)
-	r.wideDestinations("network.may_request", r.Network.MayRequest)
-	r.wideNames()
-	r.wideRules()
-	r.unruledPorts(r.reachable())
-	r.wideFiles()
-	for _, tool := range r.Tools {
+func (l *linter) findWide() {
+	l.wideDestinations("network.allow", l.Network.Allow)
+	l.wideDestinations("network.may_request", l.Network.MayRequest)
+	l.wideNames()
+	l.wideRules()
+	l.unruledPorts()
+	l.wideFiles()
+	for _, tool := range l.Tools {
 		for _, validator := range tool.Arguments {
 			if validator.Pattern != "" && acceptsAnything(validator.Pattern) {
-				r.warn(Wide, "tools."+tool.Name+".arguments", "the pattern %q accepts any option and any path", validator.Pattern)
+				l.warn(Wide, "tools."+tool.Name+".arguments",
+					"the pattern %q accepts any option and any path", validator.Pattern)
 			}
 		}
 	}
-	for key, setting := range r.settings {
-		if strings.HasPrefix(key, "permit.") && key != "permit.variables" && setting.Value != "[]" {
-			r.warn(Wide, key, "it lowers the floor for every container under the profile: %s", setting.Value)
+	for key, setting := range l.settings {
+		if strings.HasPrefix(key, "permit.") && key != "permit.variables" && setting.value != "[]" {
+			l.warn(Wide, key, "it lowers the floor for every container that it applies to: %s", setting.value)
 		}
 	}
 }
 
-func (r *reviewer) wideDestinations(key string, destinations []policy.Destination) {
+func (l *linter) wideDestinations(key string, destinations []policy.Destination) {
 	for _, d := range destinations {
 		siteBits := siteBitsIPv4
 		if d.Addresses.Addr().Is6() {
@@ -47,19 +51,19 @@ func (r *reviewer) wideDestinations(key string, destinations []policy.Destinatio
 		}
 		switch {
 		case isAnyones(d.Name):
-			r.warn(Wide, key, "anyone can have a name that %s covers", d.Name)
+			l.warn(Wide, key, "anyone can have a name that %s covers", d.Name)
 		case d.Name != "":
 		case d.Addresses.Bits() < siteBits:
-			r.warn(Wide, key, "%s is a range wider than /%d; name the hosts", hostOf(d), siteBits)
+			l.warn(Wide, key, "%s is a range wider than /%d; name the hosts", HostOf(d), siteBits)
 		case d.Port == dnsPort:
-			r.warn(Wide, key, "%s is a resolver that the gate does not filter, and a query can carry data out", d)
+			l.warn(Wide, key, "%s is a resolver that the gate does not filter, and a query can carry data out", d)
 		}
 	}
 }
 
 func isWildcard(name policy.Pattern) bool { return strings.HasPrefix(string(name), "*") }
 
-// isAnyones reports whether a wildcard is on a domain under which the public gets names, as *.com and *.github.io are.
+// isAnyones reports whether a wildcard is on a domain under which the public gets names, such as *.github.io.
 func isAnyones(name policy.Pattern) bool {
 	const probe = "any."
 	domain := string(name.Domain())
@@ -71,67 +75,67 @@ func isAnyones(name policy.Pattern) bool {
 // clouds are above many listed suffixes, without being listed themselves.
 var clouds = []string{"amazonaws.com", "windows.net", "core.windows.net", "azure.com", "googleusercontent.com"}
 
-func (r *reviewer) wideNames() {
-	for _, name := range r.Network.Private {
+func (l *linter) wideNames() {
+	for _, name := range l.Network.Private {
 		if isAnyones(name) {
-			r.warn(Wide, "network.private", "anyone can point a name that %s covers at your own network", name)
+			l.warn(Wide, "network.private", "anyone can point a name that %s covers at your own network", name)
 		}
 	}
-	for _, name := range r.Network.Unchecked {
+	for _, name := range l.Network.Unchecked {
 		if !name.Domain().IsLocal() {
-			r.warn(Wide, "network.unchecked", "a connection to %s can reach any site that shares its address", name)
+			l.warn(Wide, "network.unchecked", "a connection to %s can reach any site that shares its address", name)
 		}
 	}
-	for _, credential := range r.Credentials {
+	for _, credential := range l.Credentials {
 		for _, host := range credential.Hosts {
 			if isWildcard(host.Name) {
-				r.warn(Wide, "credentials", "the key in %s goes to every host that %s covers", credential.Env, host.Name)
+				l.warn(Wide, "credentials", "the key in %s goes to every host that %s covers", credential.Env, host.Name)
 			}
 		}
 		if credential.AllowOtherKeys {
-			r.warn(Wide, "credentials", "with allow_other_keys, data can go to another account than that of %s", credential.Env)
+			l.warn(Wide, "credentials",
+				"with allow_other_keys, data can go to another account than that of %s", credential.Env)
 		}
 	}
 }
 
-func (r *reviewer) wideRules() {
-	for i, rule := range r.Network.Rules {
-		if len(rule.Methods) == 0 && (len(rule.Paths) == 0 || slices.Contains(rule.Paths, "/**")) && rule.Purpose == "" {
-			r.warn(Wide, "network.rules", "rule %d fits every request to its hosts", i+1)
+func (l *linter) wideRules() {
+	for i, rule := range l.Network.Rules {
+		fitsAnyPath := len(rule.Paths) == 0 || slices.Contains(rule.Paths, "/**")
+		if len(rule.Methods) == 0 && fitsAnyPath && rule.Purpose == "" {
+			l.warn(Wide, "network.rules", "rule %d fits every request to its hosts", i+1)
 		}
 	}
 }
 
 // unruledPorts finds a way around a host's rules: its other web port.
-func (r *reviewer) unruledPorts(reachable []policy.Destination) {
-	var ruled []policy.Destination
-	for _, rule := range r.Network.Rules {
-		ruled = append(ruled, rule.Hosts...)
+func (l *linter) unruledPorts() {
+	var reachable, ruled policy.Egress
+	reachable.Allow = l.reachable()
+	for _, rule := range l.Network.Rules {
+		ruled.Allow = append(ruled.Allow, rule.Hosts...)
 	}
-	covers := func(list []policy.Destination, d policy.Destination) bool {
-		return policy.Egress{Network: policy.Network{Allow: list}}.Allows(d)
-	}
-	for _, host := range ruled {
+	for _, host := range ruled.Allow {
 		for _, host.Port = range policy.WebPorts() {
-			if covers(reachable, host) && !covers(ruled, host) {
-				r.warn(Wide, "network.rules", "%s is allowed too, and no rule applies on that port", host)
+			if reachable.Allows(host) && !ruled.Allows(host) {
+				l.warn(Wide, "network.rules", "%s is allowed too, and no rule applies on that port", host)
 			}
 		}
 	}
 }
 
-func (r *reviewer) wideFiles() {
-	for _, folder := range r.Filesystem.Writable {
+func (l *linter) wideFiles() {
+	for _, folder := range l.Filesystem.Writable {
 		if slices.Contains(systemFolders, folder) {
-			r.warn(Wide, "filesystem.writable", "%s holds the image's programs or their settings", folder)
+			l.warn(Wide, "filesystem.writable", "%s holds the image's programs or their settings", folder)
 		}
 	}
-	for _, entry := range r.Programs {
-		if r.Filesystem.Lists(strings.TrimSuffix(entry, "/**")) {
-			r.warn(Wide, "programs", "%s is writable too, so whatever is written there may run", entry)
+	for _, entry := range l.Programs {
+		if l.Filesystem.Lists(strings.TrimSuffix(entry, "/**")) {
+			l.warn(Wide, "programs", "%s is writable too, so whatever is written there may run", entry)
 		}
-		if first, _, _ := strings.Cut(entry[1:], "/"); first == "*" {
-			r.warn(Wide, "programs", "%s covers every folder of the image", entry)
+		if strings.HasPrefix(entry+"/", "/*/") {
+			l.warn(Wide, "programs", "%s covers every folder of the image", entry)
 		}
 	}
 }

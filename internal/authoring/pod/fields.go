@@ -1,7 +1,5 @@
 package pod
 
-import "slices"
-
 // These are the fields of Kubernetes' API that bear on a plan.
 
 type pod struct {
@@ -19,12 +17,14 @@ type pod struct {
 type volume struct {
 	Name      string
 	HostPath  *struct{ Path string } `yaml:"hostPath"`
-	Projected struct{ Sources []map[string]any }
+	Projected struct{ Sources []projection }
 }
 
-func (v volume) holdsToken() bool {
-	return slices.ContainsFunc(v.Projected.Sources, func(source map[string]any) bool { return source["serviceAccountToken"] != nil })
+type projection struct {
+	Token any `yaml:"serviceAccountToken"`
 }
+
+func (p projection) isToken() bool { return p.Token != nil }
 
 type container struct {
 	Name string

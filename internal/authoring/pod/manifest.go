@@ -1,4 +1,4 @@
-// Package pod reads Kubernetes manifests, and makes of each container the request that the kubelet and containerd would.
+// Package pod reads Kubernetes manifests, and makes the request that containerd would for each container.
 package pod
 
 import (
@@ -31,18 +31,16 @@ type Container struct {
 	Spec         *specs.Spec
 }
 
-type metadata struct {
-	Name, Namespace string
-	GenerateName    string `yaml:"generateName"`
-	Annotations     map[string]string
-}
-
 // object is a pod, a list, or anything that has a template for a pod or a job.
 type object struct {
 	Kind     string
-	Metadata metadata
-	Items    []yaml.Node
-	Spec     yaml.Node
+	Metadata struct {
+		Name, Namespace string
+		GenerateName    string `yaml:"generateName"`
+		Annotations     map[string]string
+	}
+	Items []yaml.Node
+	Spec  yaml.Node
 }
 
 // Parse returns the containers of every pod in a stream of YAML or JSON documents. It passes over other objects.
@@ -81,9 +79,11 @@ type reader struct {
 
 // measure follows aliases, by which a small file can stand for a vast one.
 func (r *reader) measure(node *yaml.Node, depth int) error {
-	switch r.values++; {
+	r.values++
+	switch {
 	case r.values > maxValues || depth > maxDepth:
-		return fmt.Errorf("more than %d values, or nested more than %d deep, once aliases are followed", maxValues, maxDepth)
+		return fmt.Errorf("more than %d values, or nested more than %d deep, once aliases are followed",
+			maxValues, maxDepth)
 	case node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys:
 		return fmt.Errorf("line %d: more than %d keys in one mapping", node.Line, maxKeys)
 	case node.Alias != nil:
@@ -111,7 +111,7 @@ func (r *reader) read(node *yaml.Node) error {
 	title := fmt.Sprintf("%s %s/%s", o.Kind, namespace, cmp.Or(o.Metadata.Name, o.Metadata.GenerateName))
 	if !strings.EqualFold(o.Kind, "Pod") {
 		template, err := o.podTemplate()
-		if template == nil {
+		if err != nil || template == nil {
 			return err
 		}
 		o = *template
@@ -125,7 +125,8 @@ func (r *reader) read(node *yaml.Node) error {
 		if err != nil {
 			return fmt.Errorf("%s, container %s: %w", title, c.Name, err)
 		}
-		if r.containers = append(r.containers, Container{title + ", container " + c.Name, p.RuntimeClassName, spec}); len(r.containers) > maxContainers {
+		r.containers = append(r.containers, Container{title + ", container " + c.Name, p.RuntimeClassName, spec})
+		if len(r.containers) > maxContainers {
 			return fmt.Errorf("more than %d containers", maxContainers)
 		}
 	}
@@ -138,20 +139,21 @@ func (o object) podTemplate() (*object, error) {
 		Template    yaml.Node
 		JobTemplate struct{ Spec struct{ Template yaml.Node } } `yaml:"jobTemplate"`
 	}
-	if o.Spec.Kind != yaml.MappingNode && o.Spec.Kind != yaml.AliasNode {
+	if !isMapping(o.Spec) {
 		return nil, nil
 	}
 	if err := o.Spec.Decode(&spec); err != nil {
 		return nil, err
 	}
 	for _, node := range []yaml.Node{spec.Template, spec.JobTemplate.Spec.Template} {
-		if node.Kind == yaml.MappingNode || node.Kind == yaml.AliasNode {
-			var template object
-			if err := node.Decode(&template); err != nil {
-				return nil, err
-			}
-			return &template, nil
+		if isMapping(node) {
+			template := &object{}
+			return template, node.Decode(template)
 		}
 	}
 	return nil, nil
+}
+
+func isMapping(node yaml.Node) bool {
+	return node.Kind == yaml.MappingNode || node.Kind == yaml.AliasNode
 }

@@ -32,13 +32,17 @@ func (p pod) request(c container, namespace string, annotations map[string]strin
 	spec.Annotations[kube.NamespaceKey] = namespace
 
 	isShared := map[specs.LinuxNamespaceType]bool{
-		specs.NetworkNamespace: p.HostNetwork, specs.UTSNamespace: p.HostNetwork, specs.PIDNamespace: p.HostPID, specs.IPCNamespace: p.HostIPC,
+		specs.NetworkNamespace: p.HostNetwork, specs.UTSNamespace: p.HostNetwork,
+		specs.PIDNamespace: p.HostPID, specs.IPCNamespace: p.HostIPC,
 	}
-	spec.Linux.Namespaces = slices.DeleteFunc(spec.Linux.Namespaces, func(n specs.LinuxNamespace) bool { return isShared[n.Type] })
+	spec.Linux.Namespaces = slices.DeleteFunc(spec.Linux.Namespaces, func(n specs.LinuxNamespace) bool {
+		return isShared[n.Type]
+	})
 	if isOff(p.HostUsers) {
 		sample.AddUserNamespace(spec)
 	}
-	spec.Root.Readonly, spec.Process = c.Security.ReadOnlyRoot, c.process()
+	spec.Root.Readonly = c.Security.ReadOnlyRoot
+	spec.Process = c.process()
 	if err := c.limit(spec.Linux.Resources); err != nil {
 		return nil, err
 	}
@@ -65,17 +69,9 @@ func (c container) process() *specs.Process {
 // capabilities follows containerd's order: add all, drop all, add by name, drop by name.
 func (c container) capabilities() []string {
 	const all = "CAP_ALL"
-	prefixed := func(names []string) (full []string) {
-		for _, name := range names {
-			full = append(full, "CAP_"+strings.ToUpper(name))
-		}
-		return full
-	}
-	add, drop := prefixed(c.Security.Capabilities.Add), prefixed(c.Security.Capabilities.Drop)
-	var every []string
-	for _, known := range capability.ListKnown() {
-		every = append(every, "CAP_"+strings.ToUpper(known.String()))
-	}
+	add := capabilityNames(c.Security.Capabilities.Add)
+	drop := capabilityNames(c.Security.Capabilities.Drop)
+	every := capabilityNames(capability.ListKnown())
 	granted := sample.Capabilities()
 	switch {
 	case c.Security.Privileged:
@@ -85,8 +81,18 @@ func (c container) capabilities() []string {
 	case slices.Contains(add, all):
 		granted = every
 	}
-	granted = slices.DeleteFunc(append(granted, add...), func(name string) bool { return name == all || slices.Contains(drop, name) })
-	return slices.Compact(slices.Sorted(slices.Values(granted)))
+	granted = slices.DeleteFunc(append(granted, add...), func(name string) bool {
+		return name == all || slices.Contains(drop, name)
+	})
+	slices.Sort(granted)
+	return slices.Compact(granted)
+}
+
+func capabilityNames[T any](short []T) (names []string) {
+	for _, name := range short {
+		names = append(names, "CAP_"+strings.ToUpper(fmt.Sprint(name)))
+	}
+	return names
 }
 
 func (c container) limit(resources *specs.LinuxResources) error {
@@ -115,25 +121,22 @@ func parseQuantity(name, text string) (resource.Quantity, error) {
 			return quantity, nil
 		}
 	}
-	return resource.Quantity{}, fmt.Errorf(`resources.limits.%s: %.40q is not a quantity that a node could have, such as "512Mi" or "500m"`, name, text)
+	return resource.Quantity{}, fmt.Errorf(
+		`resources.limits.%s: %.40q is not a quantity that a node could have, such as "512Mi" or "500m"`, name, text)
 }
 
 func (p pod) mount(c container, spec *specs.Spec) error {
 	bind := func(source, destination string, isReadOnly bool) {
 		mode := map[bool]string{false: "rw", true: "ro"}[isReadOnly]
-		spec.Mounts = append(spec.Mounts, specs.Mount{Type: "bind", Source: source, Destination: destination, Options: []string{"rbind", mode}})
+		spec.Mounts = append(spec.Mounts, specs.Mount{
+			Type: "bind", Source: source, Destination: destination, Options: []string{"rbind", mode},
+		})
 	}
 	for _, file := range []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/dev/termination-log"} {
 		bind(path.Join(podFolder, path.Base(file)), file, c.Security.ReadOnlyRoot && path.Dir(file) == "/etc")
 	}
 	for _, mount := range c.VolumeMounts {
-		// One that is not listed is a StatefulSet's claim.
-		source := path.Join(podFolder, "volumes", path.Join("/", mount.Name))
-		if i := slices.IndexFunc(p.Volumes, func(v volume) bool { return v.Name == mount.Name }); i >= 0 && p.Volumes[i].HostPath != nil {
-			source = p.Volumes[i].HostPath.Path
-		} else if i >= 0 && p.Volumes[i].holdsToken() {
-			source = sample.TokenVolume
-		}
+		source := p.sourceOf(mount.Name)
 		if !path.IsAbs(source) || mount.MountPath == "" {
 			return fmt.Errorf("the volume %.64q needs a mountPath, and a hostPath must be absolute", mount.Name)
 		}
@@ -143,7 +146,22 @@ func (p pod) mount(c container, spec *specs.Spec) error {
 		bind(podFolder+"/volumes/kube-api-access", tokenFolder, true)
 	}
 	for i, device := range c.VolumeDevices {
-		spec.Linux.Devices = append(spec.Linux.Devices, specs.LinuxDevice{Path: device.DevicePath, Type: "b", Minor: int64(i)})
+		spec.Linux.Devices = append(spec.Linux.Devices,
+			specs.LinuxDevice{Path: device.DevicePath, Type: "b", Minor: int64(i)})
 	}
 	return nil
+}
+
+// sourceOf returns a volume's path on the node. One that the pod does not list is a StatefulSet's claim.
+func (p pod) sourceOf(name string) string {
+	for _, v := range p.Volumes {
+		switch {
+		case v.Name != name:
+		case v.HostPath != nil:
+			return v.HostPath.Path
+		case slices.ContainsFunc(v.Projected.Sources, projection.isToken):
+			return sample.TokenVolume
+		}
+	}
+	return path.Join(podFolder, "volumes", path.Join("/", name))
 }

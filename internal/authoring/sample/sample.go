@@ -3,6 +3,7 @@ package sample
 
 import (
 	"hardened/internal/layout"
+	"hardened/internal/paths"
 	"hardened/policy"
 	"path"
 	"slices"
@@ -32,11 +33,16 @@ func Spec() *specs.Spec {
 		},
 		Linux: &specs.Linux{
 			Namespaces: []specs.LinuxNamespace{
-				{Type: specs.MountNamespace}, {Type: specs.PIDNamespace}, {Type: specs.NetworkNamespace}, {Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
+				{Type: specs.MountNamespace},
+				{Type: specs.PIDNamespace},
+				{Type: specs.NetworkNamespace},
+				{Type: specs.IPCNamespace},
+				{Type: specs.UTSNamespace},
 			},
 			Resources: &specs.LinuxResources{Devices: []specs.LinuxDeviceCgroup{{Access: "rwm"}}},
-			MaskedPaths: strings.Fields(`/proc/asound /proc/acpi /proc/interrupts /proc/kcore /proc/keys /proc/latency_stats
-				/proc/timer_list /proc/timer_stats /proc/sched_debug /proc/scsi /sys/firmware /sys/devices/virtual/powercap`),
+			MaskedPaths: strings.Fields(`/proc/asound /proc/acpi /proc/interrupts /proc/kcore /proc/keys
+				/proc/latency_stats /proc/timer_list /proc/timer_stats /proc/sched_debug /proc/scsi
+				/sys/firmware /sys/devices/virtual/powercap`),
 			ReadonlyPaths: strings.Fields("/proc/bus /proc/fs /proc/irq /proc/sys /proc/sysrq-trigger"),
 		},
 	}
@@ -46,7 +52,8 @@ func Spec() *specs.Spec {
 func AddUserNamespace(spec *specs.Spec) {
 	users := []specs.LinuxIDMapping{{HostID: 1 << 16, Size: 1 << 16}}
 	spec.Linux.Namespaces = append(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace})
-	spec.Linux.UIDMappings, spec.Linux.GIDMappings = users, users
+	spec.Linux.UIDMappings = users
+	spec.Linux.GIDMappings = users
 }
 
 // TokenVolume is the source of any volume with a service account's token.
@@ -70,7 +77,8 @@ func Request(spec *specs.Spec, config *policy.Config, profile *policy.Profile) p
 		source := hostPath(mount.Source)
 		if isDevice(source.Resolved) {
 			// Only the node knows its numbers. These are no other device's.
-			source.Device, source.IsFolder = &specs.LinuxDevice{Path: source.Resolved, Type: "c", Minor: int64(len(request.Devices))}, false
+			source.Device = &specs.LinuxDevice{Path: source.Resolved, Type: "c", Minor: int64(len(request.Devices))}
+			source.IsFolder = false
 			request.Devices = append(request.Devices, *source.Device)
 		}
 		request.Paths[mount.Source] = source
@@ -81,18 +89,18 @@ func Request(spec *specs.Spec, config *policy.Config, profile *policy.Profile) p
 
 func hostPath(name string) policy.HostPath {
 	resolved := path.Clean(name)
-	if IsAtOrBelow(resolved, "/var/run") {
+	if paths.IsAtOrBelow(resolved, "/var/run") {
 		resolved = strings.TrimPrefix(resolved, "/var")
 	}
-	source := policy.HostPath{Resolved: resolved, IsSocket: slices.Contains([]string{".sock", ".socket"}, path.Ext(resolved))}
-	source.HoldsToken = IsAtOrBelow(resolved, TokenVolume)
-	source.IsFolder = !source.IsSocket && !slices.Contains(engineFiles, path.Base(resolved))
-	for folder, filesystem := range map[string]string{"/proc": "proc", "/sys": "sysfs"} {
-		if IsAtOrBelow(resolved, folder) {
-			source.KernelFS = filesystem
-		}
+	isSocket := slices.Contains([]string{".sock", ".socket"}, path.Ext(resolved))
+	top, _, _ := strings.Cut(strings.TrimPrefix(resolved, "/"), "/")
+	return policy.HostPath{
+		Resolved:   resolved,
+		IsSocket:   isSocket,
+		IsFolder:   !isSocket && !slices.Contains(engineFiles, path.Base(resolved)),
+		HoldsToken: paths.IsAtOrBelow(resolved, TokenVolume),
+		KernelFS:   map[string]string{"proc": "proc", "sys": "sysfs"}[top],
 	}
-	return source
 }
 
 // engineFiles are the names under which engines keep what they add to each container.
@@ -101,10 +109,6 @@ var engineFiles = []string{"hosts", "etc-hosts", "hostname", "resolv.conf", "ter
 func isDevice(file string) bool {
 	name, isInDev := strings.CutPrefix(file, "/dev/")
 	first, _, _ := strings.Cut(name, "/")
-	return isInDev && !slices.Contains(strings.Fields("null zero full random urandom tty ptmx pts shm mqueue hugepages log"), first)
-}
-
-// IsAtOrBelow reports whether a clean path is the folder or lies in it.
-func IsAtOrBelow(file, folder string) bool {
-	return strings.HasPrefix(file+"/", strings.TrimSuffix(folder, "/")+"/")
+	ordinary := strings.Fields("null zero full random urandom tty ptmx pts shm mqueue hugepages log")
+	return isInDev && !slices.Contains(ordinary, first)
 }
