@@ -2,7 +2,6 @@ package hooks
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/record"
@@ -27,10 +26,15 @@ func sampleLog(t *testing.T) (dir string, log *audit.Log, midway time.Time) {
 	log, err := audit.Open(dir)
 	must(t, err)
 	t.Cleanup(func() { _ = log.Close() })
-	other, named, inPod := &record.Container{ID: "db01"}, &record.Container{ID: "aa02", Name: "db"}, &record.Container{ID: "aa03", Name: "app", Pod: "team/web"}
+	other := &record.Container{ID: "db01"}
+	named := &record.Container{ID: "aa02", Name: "db"}
+	inPod := &record.Container{ID: "aa03", Name: "app", Pod: "team/web"}
 	for i, entry := range []record.Entry{
 		{Event: record.EventCreate, Container: other},
-		{Event: record.EventIndicator, Container: named, Indicator: &record.Indicator{Severity: record.CriticalSeverity}},
+		{
+			Event: record.EventIndicator, Container: named,
+			Indicator: &record.Indicator{Severity: record.CriticalSeverity},
+		},
 		{Event: record.EventKill, Container: named},
 		{Event: record.EventIndicator, Container: inPod, Indicator: &record.Indicator{Severity: record.LowSeverity}},
 		{Event: record.EventIndicator, Container: other, Indicator: &record.Indicator{Severity: record.MediumSeverity}},
@@ -106,12 +110,15 @@ func TestFollowWaitsForMoreUntilTheContextEnds(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var got []uint64
-	for entry, err := range readAudit(ctx, dir, AuditQuery{Events: []record.Event{record.EventKill}, Last: 1, Follow: true}) {
+	query := AuditQuery{Events: []record.Event{record.EventKill}, Last: 1, Follow: true}
+	for entry, err := range readAudit(ctx, dir, query) {
 		must(t, err)
-		if got = append(got, entry.Sequence); len(got) == 3 {
+		got = append(got, entry.Sequence)
+		if len(got) == 3 {
 			cancel()
 		} else {
-			must(t, errors.Join(log.Append(record.Entry{Event: record.EventStart}), log.Append(record.Entry{Event: record.EventKill})))
+			must(t, log.Append(record.Entry{Event: record.EventStart}))
+			must(t, log.Append(record.Entry{Event: record.EventKill}))
 		}
 	}
 	if fmt.Sprint(got) != "[3 8 10]" {
@@ -130,7 +137,8 @@ func TestVerifyTakesHeadsAsTheSystemLogHasThem(t *testing.T) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
-	if _, err := verifyAudit(dir+"/gone", []string{head.String()}); err == nil || !strings.Contains(err.Error(), "cut short") {
+	_, err := verifyAudit(dir+"/gone", []string{head.String()})
+	if err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("with the whole log removed: got %v", err)
 	}
 }

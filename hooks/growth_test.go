@@ -162,7 +162,13 @@ func TestABadIndexHidesNothing(t *testing.T) {
 		dir := longLog(t, 2, 10)
 		all := searches(dir, 20)
 		must(t, all["why an unknown"]())
-		must(t, spoil(filepath.Join(dir, "index/audit-0000000000000041"), filepath.Join(dir, "audit-0000000000000041.jsonl")))
+		must(
+			t,
+			spoil(
+				filepath.Join(dir, "index/audit-0000000000000041"),
+				filepath.Join(dir, "audit-0000000000000041.jsonl"),
+			),
+		)
 		for which, search := range all {
 			if err := search(); err != nil {
 				t.Errorf("%s: %s: %v", name, which, err)

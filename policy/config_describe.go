@@ -58,11 +58,19 @@ type Setting struct {
 
 // Describe describes each profile, in order of name.
 func (c *Config) Describe() []Description {
+	onlyChanges := map[*tomltree.Key]bool{} // such an exception does not put its profile to use
+	for _, e := range c.draft.exceptions {
+		onlyChanges[e.key] = !e.isSelectable
+	}
+	isNamed := map[string]bool{}
+	for _, r := range c.draft.references {
+		isNamed[r.name] = isNamed[r.name] || !onlyChanges[r.key]
+	}
 	var all []Description
 	for _, name := range sortedKeys(c.profiles) {
 		own := c.draft.profiles[name]
 		last := own[len(own)-1]
-		isUsed := own[0].isBuiltIn || c.draft.named[name]
+		isUsed := own[0].isBuiltIn || isNamed[name]
 		all = append(all, Description{name, last.placeOf(last.key), isUsed, c.settingsOf(name), c.exceptionsOf(name)})
 	}
 	return all
@@ -71,7 +79,9 @@ func (c *Config) Describe() []Description {
 func (c *Config) exceptionsOf(name string) (all []Exception) {
 	selectors := []string{everyCaller}
 	for _, e := range c.draft.exceptions {
-		selectors = appendNew(selectors, e.selector)
+		if e.profile == name {
+			selectors = appendNew(selectors, e.selector)
+		}
 	}
 	shared, _, _ := c.draft.lineage(name)
 	for _, selector := range selectors {

@@ -46,8 +46,7 @@ func (d *draft) readException(profile, selector string, table *tomltree.Key) (*e
 		return nil, err
 	}
 	d.failException(e, err)
-	d.references = append(d.references, reference{table, profile})
-	d.named[profile] = d.named[profile] || e.isSelectable // changing a profile does not put it to use
+	d.refer(table, profile)
 	if e.isSelectable && selector == everyCaller {
 		d.menu.selectable = append(d.menu.selectable, profile)
 	}

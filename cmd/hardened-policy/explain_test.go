@@ -3,7 +3,13 @@ package main
 import "testing"
 
 func TestExplainFailsOnlyOnAMistakeThatConcernsItsSubject(t *testing.T) {
-	checkout(t, "config.toml", "profiles.unused.limits.memroy = 1", "bad/config.toml", "profiles.default.limits.memroy = 1")
+	checkout(
+		t,
+		"config.toml",
+		"profiles.unused.limits.memroy = 1",
+		"bad/config.toml",
+		"profiles.default.limits.memroy = 1",
+	)
 	expect(t, 0, "--config config.toml explain default", "[profiles.default]")
 	expect(t, 0, "--config config.toml explain", "[profiles.default]")
 	expect(t, 1, "--config config.toml explain unused", "config.toml:1", "memroy")

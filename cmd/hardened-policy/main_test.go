@@ -21,7 +21,8 @@ func expect(t *testing.T, code int, line string, parts ...string) {
 			t.Errorf("%s: no %q in:\n%s", line, part, &output)
 		}
 	}
-	if strings.Contains(line, "--json") && !json.Valid([]byte(output.String())) || strings.Contains(output.String(), "\x1b") {
+	if strings.Contains(line, "--json") && !json.Valid([]byte(output.String())) ||
+		strings.Contains(output.String(), "\x1b") {
 		t.Errorf("%s printed %q", line, &output)
 	}
 }
@@ -55,9 +56,24 @@ func TestCompletingListsCommandsAndRunsNone(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	checkout(t, "config.toml", "", "conf.d/a.toml", "\nprofiles.default.network.allow = ['*.com']", "bad/config.toml", "\"\\u001b\" = 1")
+	checkout(
+		t,
+		"config.toml",
+		"",
+		"conf.d/a.toml",
+		"\nprofiles.default.network.allow = ['*.com']",
+		"bad/config.toml",
+		"\"\\u001b\" = 1",
+	)
 	expect(t, 0, "check config.toml", "conf.d/a.toml:2: wide: ", "config.toml and 1 drop-in: valid, with 1 warning\n")
-	expect(t, 1, "--config config.toml check --strict --json", `"valid": true`, `"kind": "wide"`, `"place": "conf.d/a.toml:2"`)
+	expect(
+		t,
+		1,
+		"--config config.toml check --strict --json",
+		`"valid": true`,
+		`"kind": "wide"`,
+		`"place": "conf.d/a.toml:2"`,
+	)
 	expect(t, 1, "check bad/config.toml", `bad/config.toml:1: \x1b: unknown key`)
 	expect(t, 1, "check bad/config.toml --json", `"valid": false`, `"error": "bad/config.toml:1: `)
 	expect(t, 1, "check missing.toml", "the config file is missing")
@@ -69,24 +85,64 @@ func TestExplain(t *testing.T) {
 	checkout(t, "config.toml", "default_profile = 'judge'", "judge/file", "",
 		"pod", `{kind: Pod, metadata: {name: "\e[2J"}, spec: {containers: [{tty: true}]}}`)
 	for _, subject := range []string{"", "judge", "--profile JUDGE"} {
-		expect(t, 0, "--config config.toml explain "+subject, "[profiles.judge]\n", `limits.cpu_time = "2s"`, "# judge, built in")
+		expect(
+			t,
+			0,
+			"--config config.toml explain "+subject,
+			"[profiles.judge]\n",
+			`limits.cpu_time = "2s"`,
+			"# judge, built in",
+		)
 	}
 	expect(t, 0, "--config config.toml explain agent --json", `"name": "agent"`, `"key": "limits.wall_time"`)
 	expect(t, 1, "--config config.toml explain jugde", `there is no profile "jugde"`)
 	expect(t, 1, "--config config.toml explain ./judge", "config.json not found")
 	expect(t, 1, "--config config.toml explain pod", `Pod default/\x1b[2J`, "refused a terminal")
-	expect(t, 1, "--config config.toml explain pod --json --profile debug", `"containers": [`, `"why": "it is not selectable"`)
+	expect(
+		t,
+		1,
+		"--config config.toml explain pod --json --profile debug",
+		`"containers": [`,
+		`"why": "it is not selectable"`,
+	)
 }
 
 func TestTest(t *testing.T) {
-	checkout(t, "config.toml", "", "cases.toml", "\ufeffVERSION = 1\r\n[[Cases]]\r\nProfile = 'Judge'\r\nAllow.Write = ['/tmp/a', '/a/b']\r\n")
-	expect(t, 1, "--config config.toml test cases.toml", `cases.toml: judge: allow.write "/a/b": it is denied: `, "1 passed, 1 failed")
-	expect(t, 1, "--config config.toml test cases.toml cases.toml --json", `"failed": 2`, `"file": "cases.toml"`, `"got": "deny"`)
+	checkout(
+		t,
+		"config.toml",
+		"",
+		"cases.toml",
+		"\ufeffVERSION = 1\r\n[[Cases]]\r\nProfile = 'Judge'\r\nAllow.Write = ['/tmp/a', '/a/b']\r\n",
+	)
+	expect(
+		t,
+		1,
+		"--config config.toml test cases.toml",
+		`cases.toml: judge: allow.write "/a/b": it is denied: `,
+		"1 passed, 1 failed",
+	)
+	expect(
+		t,
+		1,
+		"--config config.toml test cases.toml cases.toml --json",
+		`"failed": 2`,
+		`"file": "cases.toml"`,
+		`"got": "deny"`,
+	)
 	expect(t, 1, "--config config.toml test", "usage: ")
 }
 
 func TestCompileSavesADraftThatChecksAndTests(t *testing.T) {
-	checkout(t, "config.toml", "", "intent.md", "It talks to db:5432.", "own.toml", "version = 1\n[[cases]]\nprofile = 'shop'\ndeny.connect = ['db:22']")
+	checkout(
+		t,
+		"config.toml",
+		"",
+		"intent.md",
+		"It talks to db:5432.",
+		"own.toml",
+		"version = 1\n[[cases]]\nprofile = 'shop'\ndeny.connect = ['db:22']",
+	)
 	server := modeltest.New(t, modeltest.Answer(map[string]any{
 		"profile": "[profiles.shop.network]\nallow = ['db:5432']",
 		"cases":   []map[string]string{{"want": "allow", "kind": "connect", "tool": "", "subject": "db:5432"}},
@@ -114,6 +170,11 @@ func TestAModelsTextStaysText(t *testing.T) {
 		modeltest.Refusal("\x1b[2J"),
 		modeltest.Answer(map[string]any{"profile": `profiles.intent.limits."\u001b[2J" = 1`, "cases": []any{}}),
 	} {
-		expect(t, 1, "--config config.toml compile intent.md --model m --url "+modeltest.New(t, reply).Endpoint.URL, `\x1b[2`)
+		expect(
+			t,
+			1,
+			"--config config.toml compile intent.md --model m --url "+modeltest.New(t, reply).Endpoint.URL,
+			`\x1b[2`,
+		)
 	}
 }

@@ -12,7 +12,11 @@ import (
 
 func stateUnder(t *testing.T, profile string) *State {
 	t.Helper()
-	config, err := policy.ParseConfig("", []byte("[profiles.default]\nlimits.memory = '64MiB'\n"+profile), policy.Node{Size: policy.Limits{Memory: 1 << 30, MilliCPUs: 2000, Tasks: 4096}})
+	config, err := policy.ParseConfig(
+		"",
+		[]byte("[profiles.default]\nlimits.memory = '64MiB'\n"+profile),
+		policy.Node{Size: policy.Limits{Memory: 1 << 30, MilliCPUs: 2000, Tasks: 4096}},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,12 +35,21 @@ func TestEndings(t *testing.T) {
 		reason  string
 	}{
 		{Observation{Status: 3 << 8}, record.Exited, 3, "exited with code 3"},
-		{Observation{Status: syscall.WaitStatus(syscall.SIGSEGV) | 0x80}, record.Signaled, 139, "SIGSEGV, an invalid memory access"},
+		{
+			Observation{Status: syscall.WaitStatus(syscall.SIGSEGV) | 0x80},
+			record.Signaled, 139, "SIGSEGV, an invalid memory access",
+		},
 		{Observation{Status: killed, OOMKilledAt: end}, record.MemoryExceeded, 137, "its limit is 64MiB"},
-		{Observation{Status: killed, OOMKilledAt: end, MemoryPeak: 8 << 20}, record.MemoryExceeded, 137, "its pod or its node ran out of memory"},
+		{
+			Observation{Status: killed, OOMKilledAt: end, MemoryPeak: 8 << 20},
+			record.MemoryExceeded, 137, "its pod or its node ran out of memory",
+		},
 		{Observation{Status: 1 << 8, OOMKilledAt: end - time.Second}, record.MemoryExceeded, 1, "ran out of memory"},
 		{Observation{Status: 0, OOMKilledAt: end}, record.Exited, 0, "killed for lack of memory"},
-		{Observation{Status: killed, OOMKilledAt: end - oomBlame}, record.Signaled, 137, "earlier, one of its processes"},
+		{
+			Observation{Status: killed, OOMKilledAt: end - oomBlame},
+			record.Signaled, 137, "earlier, one of its processes",
+		},
 		// Exiting before the kill lands does not clear a container.
 		{Observation{Status: 0, FatalCall: "iopl", OOMKilledAt: end}, record.PolicyViolation, 0, "called iopl"},
 	} {
@@ -45,7 +58,9 @@ func TestEndings(t *testing.T) {
 		s.Observe(end, c.seen)
 		s.Review(end)
 		got := s.Ending(2 * end)
-		if got.Verdict != c.verdict || *got.ExitCode != c.code || !strings.Contains(got.Reason, c.reason) || got.Usage.WallMS != 59_000 || got.Usage.CPUMS != 990 {
+		if got.Verdict != c.verdict || *got.ExitCode != c.code || !strings.Contains(got.Reason, c.reason) ||
+			got.Usage.WallMS != 59_000 ||
+			got.Usage.CPUMS != 990 {
 			t.Errorf("%+v gives %+v", c.seen, got)
 		}
 	}
@@ -63,7 +78,8 @@ func TestOnlyTheFirstOfEachDenialIsLogged(t *testing.T) {
 	s.Observe(0, Observation{Denials: []DeniedPeer{peer, peer}})
 	effects := s.Review(0)
 	entries, reason := effects.Entries, effects.Kill
-	if denials := s.Report(0).Denials; len(entries) != 2 || len(denials) != 2 || denials[0].Count != 2 || denials[1].Count != 4 || reason != "" {
+	denials := s.Report(0).Denials
+	if len(entries) != 2 || len(denials) != 2 || denials[0].Count != 2 || denials[1].Count != 4 || reason != "" {
 		t.Errorf("%d entries, and %+v", len(entries), denials)
 	}
 	for _, want := range []int{2, 0} {
@@ -79,7 +95,8 @@ func TestRefusedExecsAreBounded(t *testing.T) {
 	for i := range 100 {
 		s.RefusedExec(0, policy.Refusal{What: strings.Repeat("x", i%50)})
 	}
-	if denials := s.Report(0).Denials; len(denials) != maxListed+1 || denials[0].Count != 2 || denials[maxListed].Count != 2*(50-maxListed) {
+	denials := s.Report(0).Denials
+	if len(denials) != maxListed+1 || denials[0].Count != 2 || denials[maxListed].Count != 2*(50-maxListed) {
 		t.Errorf("got %+v", denials)
 	}
 }
@@ -87,13 +104,15 @@ func TestRefusedExecsAreBounded(t *testing.T) {
 func TestMetadataAccessIsNotedAndHarmless(t *testing.T) {
 	for peer, want := range map[string]int{
 		"169.254.169.254:80": 1, "[fd00:ec2::254]:80": 1,
-		"169.254.169.1:80": 0, "127.0.0.11:4000": 0, "169.254.169.254:53": 0, // a neighbour, Docker's resolver, and a cloud's
+		// These are a neighbour, Docker's resolver, and a cloud's.
+		"169.254.169.1:80": 0, "127.0.0.11:4000": 0, "169.254.169.254:53": 0,
 	} {
 		s := stateUnder(t, "detection.patterns = 1")
 		s.Observe(0, Observation{Denials: []DeniedPeer{{netip.MustParseAddrPort(peer), syscall.IPPROTO_TCP, 1}}})
 		reason := s.Review(0).Kill
 		report := s.Report(0)
-		if len(report.Indicators) != want || report.Risk != record.LowRisk || reason != "" || want > 0 && report.Indicators[0].Pattern != "metadata_access" {
+		if len(report.Indicators) != want || report.Risk != record.LowRisk || reason != "" ||
+			want > 0 && report.Indicators[0].Pattern != "metadata_access" {
 			t.Errorf("%s gives %+v", peer, report)
 		}
 	}
@@ -117,7 +136,8 @@ func TestABudgetGoesByTheFinalUsage(t *testing.T) {
 func TestTheMonitorLooksBeforeABudgetCanRunOut(t *testing.T) {
 	for profile, want := range map[string]time.Duration{
 		"": time.Second, "limits.cpu_time = '2s'": 500 * time.Millisecond, "limits.cpu_time = '1ms'": shortestWait,
-		"limits.wall_time = '1ms'": 2 * time.Millisecond, "limits.disk_write = '1GiB'": 250 * time.Millisecond, "limits.disk_write = '1024TiB'": time.Second,
+		"limits.wall_time = '1ms'": 2 * time.Millisecond, "limits.disk_write = '1GiB'": 250 * time.Millisecond,
+		"limits.disk_write = '1024TiB'": time.Second,
 	} {
 		if got := stateUnder(t, profile).NextLook(time.Second, 4, false); got != want {
 			t.Errorf("%s: got %v, want %v", profile, got, want)

@@ -17,7 +17,11 @@ import (
 type failer interface{ Fatalf(string, ...any) }
 
 func parse(t failer, text string) *policy.Config {
-	config, err := policy.ParseConfig("learned.toml", []byte(text), policy.Node{Size: policy.Limits{Memory: 64 << 30, MilliCPUs: 8000, Tasks: 1 << 20}})
+	config, err := policy.ParseConfig(
+		"learned.toml",
+		[]byte(text),
+		policy.Node{Size: policy.Limits{Memory: 64 << 30, MilliCPUs: 8000, Tasks: 1 << 20}},
+	)
 	if err != nil {
 		t.Fatalf("%v in:\n%s", err, text)
 	}
@@ -52,28 +56,36 @@ func ran(paths ...string) (did record.Behaviour) {
 }
 
 func TestAContainersTextNeverBecomesAKey(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"a", "/", "\n", "\r", `"`, `\`, "]", "[", "?", "*", "\x1b[2J", "\u2028", "\npermit.syscalls = ['ptrace']\n", "%s", " "})
+	piece := rapid.SampledFrom([]string{
+		"a", "/", "\n", "\r", `"`, `\`, "]", "[", "?", "*", "\x1b[2J", "\u2028",
+		"\npermit.syscalls = ['ptrace']\n", "%s", " ",
+	})
 	text := rapid.Map(rapid.SliceOfN(piece, 1, 6), func(pieces []string) string { return strings.Join(pieces, "") })
 	file := rapid.Map(text, func(name string) string { return path.Clean("/srv/" + name) })
 	rapid.Check(t, func(t *rapid.T) {
 		did := ran(rapid.SliceOfN(file, 1, 5).Draw(t, "programs")...)
-		did.Programs[0].Writes, did.DeniedHosts = rapid.SliceOf(file).Draw(t, "writes"), rapid.SliceOf(text).Draw(t, "hosts")
+		did.Programs[0].Writes = rapid.SliceOf(file).Draw(t, "writes")
+		did.DeniedHosts = rapid.SliceOf(text).Draw(t, "hosts")
 		page, profile := learned(t, "", did, func(run *record.Report) {
 			run.Name, run.Verdict, run.Reason = text.Draw(t, "name"), record.Timeout, text.Draw(t, "reason")
 			run.Denials = []record.Denial{{Kind: record.WriteDenial, What: text.Draw(t, "denial")}}
 		})
-		if !reflect.DeepEqual(profile.Permit, policy.Permit{}) || len(profile.Network.Allow) > 0 || strings.ContainsAny(page, "\x1b\r\u2028") {
+		if !reflect.DeepEqual(profile.Permit, policy.Permit{}) || len(profile.Network.Allow) > 0 ||
+			strings.ContainsAny(page, "\x1b\r\u2028") {
 			t.Fatalf("%+v from:\n%s", profile, page)
 		}
 	})
 }
 
 func TestProgramsFoldOnlyInAPackagesOwnFolder(t *testing.T) {
-	_, profile := learned(t, "", ran("/usr/bin/a", "/usr/bin/b", "/usr/bin/c", "/usr/bin/[", "/usr/lib/git/a", "/usr/lib/git/b", "/usr/lib/git/c", "/usr/lib/git/d"), nil)
-	if want := []string{`/usr/bin/\[`, "/usr/bin/a", "/usr/bin/b", "/usr/bin/c", "/usr/lib/git/**"}; !slices.Equal(profile.Programs, want) {
+	_, profile := learned(t, "", ran("/usr/bin/a", "/usr/bin/b", "/usr/bin/c", "/usr/bin/[",
+		"/usr/lib/git/a", "/usr/lib/git/b", "/usr/lib/git/c", "/usr/lib/git/d"), nil)
+	want := []string{`/usr/bin/\[`, "/usr/bin/a", "/usr/bin/b", "/usr/bin/c", "/usr/lib/git/**"}
+	if !slices.Equal(profile.Programs, want) {
 		t.Errorf("%q", profile.Programs)
 	}
-	if page, profile := learned(t, "", ran("/bin/sh", "/memfd:plugin"), nil); profile.Programs != nil || !strings.Contains(page, "from memory") {
+	page, profile := learned(t, "", ran("/bin/sh", "/memfd:plugin"), nil)
+	if profile.Programs != nil || !strings.Contains(page, "from memory") {
 		t.Errorf("a list that would break the job:\n%s", page)
 	}
 }
@@ -81,22 +93,36 @@ func TestProgramsFoldOnlyInAPackagesOwnFolder(t *testing.T) {
 func TestWritablePlaces(t *testing.T) {
 	did := ran("/bin/sh")
 	did.Mounts = []string{"/data", "/dev/shm"}
-	did.Programs[0].Writes = []string{"/data/a/b", "/dev/shm", "/tmp", "/usr/lib/__pycache__", "/srv/app/cache/a", "/srv/app/cache/b", "/srv/app/cache/c", "/srv/app/cache/d"}
-	for keys, want := range map[string]string{"": "read_only /data /dev/shm /srv/app/cache /tmp", "filesystem.mode = 'temp_only'": "temp_only /data /srv/app/cache"} {
-		if _, p := learned(t, keys, did, nil); string(p.Filesystem.Mode)+" "+strings.Join(p.Filesystem.Writable, " ") != want {
+	did.Programs[0].Writes = []string{
+		"/data/a/b", "/dev/shm", "/tmp", "/usr/lib/__pycache__",
+		"/srv/app/cache/a", "/srv/app/cache/b", "/srv/app/cache/c", "/srv/app/cache/d",
+	}
+	for keys, want := range map[string]string{
+		"":                              "read_only /data /dev/shm /srv/app/cache /tmp",
+		"filesystem.mode = 'temp_only'": "temp_only /data /srv/app/cache",
+	} {
+		_, p := learned(t, keys, did, nil)
+		if string(p.Filesystem.Mode)+" "+strings.Join(p.Filesystem.Writable, " ") != want {
 			t.Errorf("under %q: %+v", keys, p.Filesystem)
 		}
 	}
 }
 
 func TestItKeepsWhatTheRunsProfileHadAndGivesNoMore(t *testing.T) {
-	page, profile := learned(t, "permit.syscalls = ['ptrace']\nlimits = {memory = '100MiB', wall_time = '90s'}\nnetwork.allow = ['*.example.com']", ran("/bin/sh"), func(run *record.Report) {
+	const keys = `permit.syscalls = ['ptrace']
+limits = {memory = '100MiB', wall_time = '90s'}
+network.allow = ['*.example.com']`
+	page, profile := learned(t, keys, ran("/bin/sh"), func(run *record.Report) {
 		run.Usage, run.Risk = record.Usage{MemoryPeakBytes: 90 << 20, WallMS: 80000}, record.MediumRisk
 	})
-	if profile.Learns || len(profile.Permit.Syscalls) != 1 || len(profile.Network.Allow) > 0 || profile.Limits.Memory != 100<<20 || profile.Limits.WallMS != 90000 || !strings.Contains(page, "CAUTION") {
+	if profile.Learns || len(profile.Permit.Syscalls) != 1 || len(profile.Network.Allow) > 0 ||
+		profile.Limits.Memory != 100<<20 ||
+		profile.Limits.WallMS != 90000 ||
+		!strings.Contains(page, "CAUTION") {
 		t.Errorf("%+v from:\n%s", profile, page)
 	}
-	if page, _ := learned(t, "network.allow = ['*.example.com']", ran("/bin/sh"), nil); strings.Contains(page, "extends") {
+	page, _ = learned(t, "network.allow = ['*.example.com']", ran("/bin/sh"), nil)
+	if strings.Contains(page, "extends") {
 		t.Errorf("it would widen whenever the profile for learning does:\n%s", page)
 	}
 }

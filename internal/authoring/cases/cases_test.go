@@ -10,7 +10,11 @@ import (
 	"testing"
 )
 
-var node = policy.Node{Arch: "amd64", Size: policy.Limits{Memory: 1 << 33, MilliCPUs: 4000, Tasks: 4096}, MaxOpenFiles: 1 << 20}
+var node = policy.Node{
+	Arch:         "amd64",
+	Size:         policy.Limits{Memory: 1 << 33, MilliCPUs: 4000, Tasks: 4096},
+	MaxOpenFiles: 1 << 20,
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -21,7 +25,12 @@ func must[T any](value T, err error) T {
 
 func try(profile, cases string) []Result {
 	config := must(policy.ParseConfig("config.toml", []byte("[profiles.a]\n"+profile), node))
-	return Try(must(Parse("cases.toml", []byte("version = 1\n[[cases]]\nprofile = 'a'\n"+cases))), config, policy.Caller{}, node)
+	return Try(
+		must(Parse("cases.toml", []byte("version = 1\n[[cases]]\nprofile = 'a'\n"+cases))),
+		config,
+		policy.Caller{},
+		node,
+	)
 }
 
 func TestVersion1PassesAndItsOppositeFails(t *testing.T) {
@@ -32,14 +41,16 @@ func TestVersion1PassesAndItsOppositeFails(t *testing.T) {
 	}
 	for _, result := range Try(all, config, policy.Caller{}, node) {
 		result.Want = map[Verdict]Verdict{Allow: Deny, Deny: Allow}[result.Want]
-		if opposite := Try([]Case{result.Case}, config, policy.Caller{}, node)[0]; !result.Passed || opposite.Passed || (result.Got == Deny) != (result.Reason != "") {
+		opposite := Try([]Case{result.Case}, config, policy.Caller{}, node)[0]
+		if !result.Passed || opposite.Passed || (result.Got == Deny) != (result.Reason != "") {
 			t.Error(result)
 		}
 	}
 }
 
 func TestAFailureSaysWhichLineWouldPermitIt(t *testing.T) {
-	const profile = "programs = ['/a']\nfilesystem.mode = 'temp_only'\nnetwork.allow = ['db:1']\ntools.t = { programs = ['/a'], writable = [], allow = [] }"
+	const profile = "programs = ['/a']\nfilesystem.mode = 'temp_only'\nnetwork.allow = ['db:1']\n" +
+		"tools.t = { programs = ['/a'], writable = [], allow = [] }"
 	for cases, want := range map[string]string{
 		"allow.run = ['/b']":                   `set programs = ["/a", "/b"] under [profiles.a]`,
 		"allow.exec = ['/b c']":                "[profiles.a.tools.b]",
@@ -61,7 +72,8 @@ func TestWhatIsNotKnownPassesNoCase(t *testing.T) {
 		"tool = 'x'\ndeny.run = ['/a']":               "has no scopes",
 		"[[cases]]\nprofile = 'b'\ndeny.run = ['/a']": `no profile "b"`,
 	} {
-		if got := try("programs = ['/usr/bin/**']", cases)[0]; got.Passed || got.Got != Unknown || !strings.Contains(got.Reason, want) {
+		got := try("programs = ['/usr/bin/**']", cases)[0]
+		if got.Passed || got.Got != Unknown || !strings.Contains(got.Reason, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -69,7 +81,9 @@ func TestWhatIsNotKnownPassesNoCase(t *testing.T) {
 
 func TestNoRangeAllowsAForbiddenAddress(t *testing.T) {
 	for _, address := range policy.ForbiddenAddresses() {
-		if got := try("network.allow = ['0.0.0.0/0', '::/0']", fmt.Sprintf("deny.connect = [%q]", netip.AddrPortFrom(address, 80)))[0]; !got.Passed {
+		cases := fmt.Sprintf("deny.connect = [%q]", netip.AddrPortFrom(address, 80))
+		got := try("network.allow = ['0.0.0.0/0', '::/0']", cases)[0]
+		if !got.Passed {
 			t.Error(got)
 		}
 	}
@@ -81,32 +95,32 @@ func TestMistakesAreNamed(t *testing.T) {
 	for i := range 20_000 {
 		fmt.Fprintf(&manyKeys, "k%d = 1\n", i)
 	}
-	for text, want := range map[string]string{
-		"":                           "must begin with version = 1",
-		"version =\u00a01":           `in "version =\u00a01"`,
-		"version = 2\nnew = 1":       "this release reads version 1",
-		head:                         "no case in it",
-		"version = 1\n[[cases]]":     "number 1 needs profile",
-		head + "allow.runs = ['/a']": `cases.toml:4: unknown key "cases.allow.runs"; a file has`,
-		head + "allow.run = '/a'":    "cases.toml:4: the value is of the wrong type",
-		head + "allow.run = ['/a'":   "cases.toml:4: ",
-		head + "deny.run = ['/a']\nDeny.Run = ['/b']":                     `"Deny" and "deny" are the same key`,
-		head + "deny.run = ['sh']":                                        `a: deny.run "sh": it must begin with a program's absolute path`,
-		head + "deny.run = ['/a b']":                                      "a program alone",
-		head + `deny.exec = ["/a 'b"]`:                                    "left open",
-		head + `deny.write = ["/a\u001b"]`:                                "invisible character",
-		head + "deny.write = ['a']":                                       "absolute path",
-		head + "deny.write = ['/proc/sys/a']":                             "the kernel decides",
-		head + "deny.connect = ['db']":                                    "one host with its port",
-		head + "deny.connect = ['10.0.0.0/8:1']":                          "one host with its port",
-		head + "deny.connect = ['db:0']":                                  "from 1 to 65535",
-		head + "deny.connect = ['*.example.com:1']":                       "not a host name",
-		head + "deny.request = ['https://a.example']":                     "a method and a URL",
-		head + "deny.run = [" + strings.Repeat("'/a',", maxCases+1) + "]": "more than 4096 cases",
-		manyKeys.String():                                                 "more than 10000 keys",
+	for _, c := range []struct{ text, want string }{
+		{"", "must begin with version = 1"},
+		{"version =\u00a01", `in "version =\u00a01"`},
+		{"version = 2\nnew = 1", "this release reads version 1"},
+		{head, "no case in it"},
+		{"version = 1\n[[cases]]", "number 1 needs profile"},
+		{head + "allow.runs = ['/a']", `cases.toml:4: unknown key "cases.allow.runs"; a file has`},
+		{head + "allow.run = '/a'", "cases.toml:4: the value is of the wrong type"},
+		{head + "allow.run = ['/a'", "cases.toml:4: "},
+		{head + "deny.run = ['/a']\nDeny.Run = ['/b']", `"Deny" and "deny" are the same key`},
+		{head + "deny.run = ['sh']", `a: deny.run "sh": it must begin with a program's absolute path`},
+		{head + "deny.run = ['/a b']", "a program alone"},
+		{head + `deny.exec = ["/a 'b"]`, "left open"},
+		{head + `deny.write = ["/a\u001b"]`, "invisible character"},
+		{head + "deny.write = ['a']", "absolute path"},
+		{head + "deny.write = ['/proc/sys/a']", "the kernel decides"},
+		{head + "deny.connect = ['db']", "one host with its port"},
+		{head + "deny.connect = ['10.0.0.0/8:1']", "one host with its port"},
+		{head + "deny.connect = ['db:0']", "from 1 to 65535"},
+		{head + "deny.connect = ['*.example.com:1']", "not a host name"},
+		{head + "deny.request = ['https://a.example']", "a method and a URL"},
+		{head + "deny.run = [" + strings.Repeat("'/a',", maxCases+1) + "]", "more than 4096 cases"},
+		{manyKeys.String(), "more than 10000 keys"},
 	} {
-		if _, err := Parse("cases.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.80s\ngot %v, want %s", text, err, want)
+		if _, err := Parse("cases.toml", []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.80s\ngot %v, want %s", c.text, err, c.want)
 		}
 	}
 }

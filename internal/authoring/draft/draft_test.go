@@ -13,15 +13,28 @@ import (
 )
 
 const (
-	intent = "It reads https://api.example.com/v1 with the key in /etc/hardened/secrets/api. It is like trusted, not like others."
-	head   = "[profiles.job]\n"
-	good   = head + "network.allow = ['api.example.com:443']\n"
-	base   = "selectable = ['trusted', 'unnamed']\nprofiles.trusted.extends = 'debug'\nprofiles.unnamed.network.allow = ['secret.example']"
+	intent = "It reads https://api.example.com/v1 with the key in /etc/hardened/secrets/api. " +
+		"It is like trusted, not like others."
+	head = "[profiles.job]\n"
+	good = head + "network.allow = ['api.example.com:443']\n"
+	base = "selectable = ['trusted', 'unnamed']\nprofiles.trusted.extends = 'debug'\n" +
+		"profiles.unnamed.network.allow = ['secret.example']"
 )
 
 func newJob(own ...cases.Case) Job {
-	node := policy.Node{Arch: "amd64", Size: policy.Limits{Memory: 1 << 33, MilliCPUs: 4000, Tasks: 4096}, MaxOpenFiles: 1 << 20}
-	return Job{Name: "job", Intent: intent, Cases: own, Config: []policy.File{{Name: "config.toml", Content: []byte(base)}}, Node: node, Repairs: 2}
+	node := policy.Node{
+		Arch:         "amd64",
+		Size:         policy.Limits{Memory: 1 << 33, MilliCPUs: 4000, Tasks: 4096},
+		MaxOpenFiles: 1 << 20,
+	}
+	return Job{
+		Name:    "job",
+		Intent:  intent,
+		Cases:   own,
+		Config:  []policy.File{{Name: "config.toml", Content: []byte(base)}},
+		Node:    node,
+		Repairs: 2,
+	}
 }
 
 func connect(want cases.Verdict, peer string) cases.Case {
@@ -51,12 +64,14 @@ func compiled(t *testing.T, job Job, script ...modeltest.Reply) (draft *Draft, t
 }
 
 func TestAGoodDraftIsTakenAtOnce(t *testing.T) {
-	profile := good + "credentials = [{ env = 'KEY', file = '/etc/hardened/secrets/api', hosts = ['api.example.com'] }]\n"
+	profile := good +
+		"credentials = [{ env = 'KEY', file = '/etc/hardened/secrets/api', hosts = ['api.example.com'] }]\n"
 	draft, told, err := compiled(t, newJob(), drafting(profile))
 	if err != nil || len(told) != 1 || !strings.Contains(told[0], intent) {
 		t.Fatal(told, err)
 	}
-	const wantCases = "version = 1\n\n[[cases]]\nprofile = \"job\"\nallow.connect = [\"api.example.com:443\"]\ndeny.connect = [\"db:5432\"]\n"
+	const wantCases = "version = 1\n\n[[cases]]\nprofile = \"job\"\n" +
+		"allow.connect = [\"api.example.com:443\"]\ndeny.connect = [\"db:5432\"]\n"
 	if draft.Profile != profile || draft.Cases != wantCases || draft.Repairs != 0 || len(draft.Warnings) != 0 {
 		t.Errorf("got %+v", draft)
 	}
@@ -64,7 +79,8 @@ func TestAGoodDraftIsTakenAtOnce(t *testing.T) {
 
 func TestARepairableDraftIsToldItsProblem(t *testing.T) {
 	for want, first := range map[string]modeltest.Reply{
-		`profile.toml:3: profiles.job.limits.memroy: unknown key; the nearest valid key is "memory"`: drafting(good + "limits.memroy = '1g'"),
+		`profile.toml:3: profiles.job.limits.memroy: unknown key; the nearest valid key is "memory"`: drafting(
+			good + "limits.memroy = '1g'"),
 		"profile.toml:1: ": drafting("[profiles.job"),
 		`the drafted case job: allow.connect "api.example.com:443": it is denied`: drafting(head),
 		"one host with its port": drafting(good, connect(cases.Deny, "db")),
@@ -89,36 +105,39 @@ func TestADraftThatStaysWrongEndsWithTheRepairs(t *testing.T) {
 
 func TestAnOverPermissiveDraftIsNeverTaken(t *testing.T) {
 	const credential = "credentials = [{ env = 'KEY', file = %q, hosts = [%q] }]"
-	for profile, want := range map[string]string{
-		good + "permit.capabilities = ['SYS_ADMIN']":                                  `may not have the key "permit"`,
-		good + "[profiles.job.PERMIT]\nmounts = ['/etc/a']":                           `may not have the key "PERMIT"`,
-		good + `"perm\u0069t" = {}`:                                                   `may not have the key "permit"`,
-		good + "extends = 'debug'":                                                    "inherits permit.syscalls from the profile debug",
-		good + "extends = 'trusted'":                                                  "inherits permit.syscalls from the profile debug",
-		good + "extends = 'unnamed'":                                                  "the description does not name",
-		good + "[profiles.default.limits]\ncpus = 4":                                  "no other profile",
-		"default_profile = 'job'\n" + good:                                            "top-level key",
-		"monitor.webhook = 'https://a.example'\n" + good:                              "top-level key",
-		good + "network.proxy = 'http://a.example:1'":                                 `the key "network.proxy"`,
-		good + "detection.patterns = 100":                                             `the key "detection"`,
-		good + fmt.Sprintf(credential, "/etc/hardened/secrets/ap", "api.example.com"): "/etc/hardened/secrets/ap",
-		good + fmt.Sprintf(credential, "/etc/hardened/secrets", "api.example.com"):    "/etc/hardened/secrets",
-		good + fmt.Sprintf(credential, "/etc/hardened/secrets/api", "example.com"):    `"example.com", which`,
+	for _, c := range []struct{ profile, want string }{
+		{good + "permit.capabilities = ['SYS_ADMIN']", `may not have the key "permit"`},
+		{good + "[profiles.job.PERMIT]\nmounts = ['/etc/a']", `may not have the key "PERMIT"`},
+		{good + `"perm\u0069t" = {}`, `may not have the key "permit"`},
+		{good + "extends = 'debug'", "inherits permit.syscalls from the profile debug"},
+		{good + "extends = 'trusted'", "inherits permit.syscalls from the profile debug"},
+		{good + "extends = 'unnamed'", "the description does not name"},
+		{good + "[profiles.default.limits]\ncpus = 4", "no other profile"},
+		{"default_profile = 'job'\n" + good, "top-level key"},
+		{"monitor.webhook = 'https://a.example'\n" + good, "top-level key"},
+		{good + "network.proxy = 'http://a.example:1'", `the key "network.proxy"`},
+		{good + "detection.patterns = 100", `the key "detection"`},
+		{good + fmt.Sprintf(credential, "/etc/hardened/secrets/ap", "api.example.com"), "/etc/hardened/secrets/ap"},
+		{good + fmt.Sprintf(credential, "/etc/hardened/secrets", "api.example.com"), "/etc/hardened/secrets"},
+		{good + fmt.Sprintf(credential, "/etc/hardened/secrets/api", "example.com"), `"example.com", which`},
 	} {
-		if draft, _, err := compiled(t, newJob(), drafting(profile)); draft != nil || !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%s\ngot %+v, %v; want %s", profile, draft, err, want)
+		draft, _, err := compiled(t, newJob(), drafting(c.profile))
+		if draft != nil || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s\ngot %+v, %v; want %s", c.profile, draft, err, c.want)
 		}
 	}
 }
 
 func TestAWideRuleIsSentBackOnceAndThenShown(t *testing.T) {
 	wide := drafting(head + "network.allow = ['*.com:443']")
-	if draft, told, err := compiled(t, newJob(), wide, drafting(good)); err != nil || draft.Profile != good || !strings.Contains(told[1], "anyone can have") {
+	draft, told, err := compiled(t, newJob(), wide, drafting(good))
+	if err != nil || draft.Profile != good || !strings.Contains(told[1], "anyone can have") {
 		t.Errorf("got %+v, %v after %q", draft, err, told)
 	}
 	for requests, then := range map[int]modeltest.Reply{2: wide, 3: drafting(head)} {
 		draft, told, err := compiled(t, newJob(), wide, then)
-		if err != nil || len(told) != requests || len(draft.Warnings) != 2 || draft.Warnings[1].Problem != "the description does not name *.com" {
+		if err != nil || len(told) != requests || len(draft.Warnings) != 2 ||
+			draft.Warnings[1].Problem != "the description does not name *.com" {
 			t.Errorf("got %+v, %v after %q", draft, err, told)
 		}
 	}
@@ -126,25 +145,35 @@ func TestAWideRuleIsSentBackOnceAndThenShown(t *testing.T) {
 
 func TestTheUsersCasesOutrankTheModels(t *testing.T) {
 	own, contrary := connect(cases.Deny, "api.example.com:80"), connect(cases.Allow, "api.example.com:80")
-	draft, told, err := compiled(t, newJob(own), drafting(head+"network.allow = ['api.example.com']", contrary), drafting(good, contrary))
+	draft, told, err := compiled(
+		t,
+		newJob(own),
+		drafting(head+"network.allow = ['api.example.com']", contrary),
+		drafting(good, contrary),
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !strings.Contains(told[0], own.Subject) || !strings.Contains(told[1], "the user's case "+own.String()+": it is allowed") {
+	if !strings.Contains(told[0], own.Subject) ||
+		!strings.Contains(told[1], "the user's case "+own.String()+": it is allowed") {
 		t.Errorf("the model was told %q", told)
 	}
-	if len(draft.Overruled) != 1 || draft.Overruled[0] != contrary || !strings.Contains(draft.Cases, `deny.connect = ["api.example.com:80", `) {
+	if len(draft.Overruled) != 1 || draft.Overruled[0] != contrary ||
+		!strings.Contains(draft.Cases, `deny.connect = ["api.example.com:80", `) {
 		t.Errorf("got %+v", draft)
 	}
 }
 
 func TestTheEndpointsFailures(t *testing.T) {
-	if draft, told, err := compiled(t, newJob(), modeltest.RateLimited("0"), modeltest.Overloaded(), drafting(good)); err != nil || draft.Repairs != 0 || len(told) != 3 {
+	draft, told, err := compiled(t, newJob(), modeltest.RateLimited("0"), modeltest.Overloaded(), drafting(good))
+	if err != nil || draft.Repairs != 0 || len(told) != 3 {
 		t.Errorf("got %+v, %v after %d requests", draft, err, len(told))
 	}
 	for want, reply := range map[error]modeltest.Reply{
-		llm.ErrRateLimited: modeltest.RateLimited("0"), llm.ErrQuota: modeltest.OutOfQuota(), llm.ErrRefused: modeltest.Refusal("No."),
-		llm.ErrFiltered: modeltest.Filtered(), llm.ErrCutOff: modeltest.CutOff(`{"profile": "[profiles.job]", "cases": []}`),
+		llm.ErrRateLimited: modeltest.RateLimited("0"), llm.ErrQuota: modeltest.OutOfQuota(),
+		llm.ErrRefused:  modeltest.Refusal("No."),
+		llm.ErrFiltered: modeltest.Filtered(),
+		llm.ErrCutOff:   modeltest.CutOff(`{"profile": "[profiles.job]", "cases": []}`),
 	} {
 		if draft, _, err := compiled(t, newJob(), reply); draft != nil || !errors.Is(err, want) {
 			t.Errorf("got %+v, %v; want %v", draft, err, want)
@@ -159,13 +188,20 @@ func TestTheEndpointsFailures(t *testing.T) {
 
 func TestWhatNoDraftCouldRepairIsNotSent(t *testing.T) {
 	for want, spoil := range map[string]func(*Job){
-		"already has a profile":       func(j *Job) { j.Name = "judge" },
-		"cannot be a profile's name":  func(j *Job) { j.Name = "my job" },
-		"is empty":                    func(j *Job) { j.Intent = " \n" },
-		"from 0 to 10":                func(j *Job) { j.Repairs = -1 },
-		"not about the profile":       func(j *Job) { j.Name, j.Cases = "other", []cases.Case{connect(cases.Deny, "db:1")} },
-		"contradicts another":         func(j *Job) { j.Cases = []cases.Case{connect(cases.Deny, "db:1"), connect(cases.Allow, "db:1")} },
-		"every profile inherits perm": func(j *Job) { j.Config[0].Content = []byte("profiles.default.permit.syscalls = ['ptrace']") },
+		"already has a profile":      func(j *Job) { j.Name = "judge" },
+		"cannot be a profile's name": func(j *Job) { j.Name = "my job" },
+		"is empty":                   func(j *Job) { j.Intent = " \n" },
+		"from 0 to 10":               func(j *Job) { j.Repairs = -1 },
+		"not about the profile": func(j *Job) {
+			j.Name = "other"
+			j.Cases = []cases.Case{connect(cases.Deny, "db:1")}
+		},
+		"contradicts another": func(j *Job) {
+			j.Cases = []cases.Case{connect(cases.Deny, "db:1"), connect(cases.Allow, "db:1")}
+		},
+		"every profile inherits perm": func(j *Job) {
+			j.Config[0].Content = []byte("profiles.default.permit.syscalls = ['ptrace']")
+		},
 	} {
 		job := newJob()
 		spoil(&job)

@@ -19,7 +19,8 @@ type Difference struct {
 }
 
 // fields are the names that a [policy.Change] has for the parts of a request, in the order in which they are shown.
-var fields = strings.Fields("capabilities privileges limits devices environment masks mounts syscalls network task other")
+var fields = strings.Fields(`capabilities privileges limits devices environment masks mounts
+	syscalls network task other`)
 
 func differences(request *specs.Spec, plan *policy.Plan) (all []Difference) {
 	before := describe(request)
@@ -32,9 +33,10 @@ func differences(request *specs.Spec, plan *policy.Plan) (all []Difference) {
 		reasons[change.Field] = append(reasons[change.Field], change)
 	}
 	for _, field := range fields {
-		d := Difference{field, without(before[field], after[field]), without(after[field], before[field]), reasons[field]}
-		if len(d.Removed)+len(d.Added)+len(d.Reasons) > 0 {
-			all = append(all, d)
+		removed := without(before[field], after[field])
+		added := without(after[field], before[field])
+		if len(removed)+len(added)+len(reasons[field]) > 0 {
+			all = append(all, Difference{field, removed, added, reasons[field]})
 		}
 	}
 	return all

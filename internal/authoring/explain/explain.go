@@ -67,7 +67,8 @@ func (e Explainer) bundle(dir string) ([]Outcome, error) {
 	_, isRefused := errors.AsType[*policy.Refusal](err)
 	switch {
 	case request != nil && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)):
-		outcome.Notes = []string{"its paths are judged by their names, since one cannot be seen from here: " + err.Error()}
+		const note = "its paths are checked by their names, since one cannot be seen from here: "
+		outcome.Notes = []string{note + err.Error()}
 		e.planByNames(&outcome, request)
 	case err != nil && !isRefused:
 		return nil, err

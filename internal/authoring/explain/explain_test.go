@@ -27,7 +27,11 @@ require.no_capabilities = true`
 
 func explained(t *testing.T, path string) (string, error) {
 	t.Helper()
-	node := policy.Node{Arch: "amd64", Size: policy.Limits{Memory: 8 << 30, MilliCPUs: 4000, Tasks: 4096}, MaxOpenFiles: 1 << 20}
+	node := policy.Node{
+		Arch:         "amd64",
+		Size:         policy.Limits{Memory: 8 << 30, MilliCPUs: 4000, Tasks: 4096},
+		MaxOpenFiles: 1 << 20,
+	}
 	parsed, err := policy.ParseConfig("config.toml", []byte(config), node)
 	if err != nil {
 		t.Fatal(err)
@@ -65,10 +69,13 @@ func expect(t *testing.T, path string, parts ...string) string {
 
 func TestEachPodOfAManifestIsExplained(t *testing.T) {
 	text := expect(t, "testdata/shop.yaml",
-		"Deployment shop/web, container app, under the profile web\n@@ capabilities\n  # dropped the ordinary", "\n- CAP_CHOWN\n",
-		"\n+ tasks 200\n", "\n+ KEY\n", "secret-looking variable DB_PASSWORD", "\n- /var/run/secrets/kubernetes.io/serviceaccount (",
+		"Deployment shop/web, container app, under the profile web\n@@ capabilities\n  # dropped the ordinary",
+		"\n- CAP_CHOWN\n",
+		"\n+ tasks 200\n", "\n+ KEY\n", "secret-looking variable DB_PASSWORD",
+		"\n- /var/run/secrets/kubernetes.io/serviceaccount (",
 		"\n+ / (the image), read-only\n", "\n+ /var/tmp (tmpfs), writable\n", "\n+ wall_time 1h0m0s\n",
-		"CronJob default/prune, container docker, under the profile default\n  refused a mount of /var/run/docker.sock", "\n    no profile can permit it\n")
+		"CronJob default/prune, container docker, under the profile default\n  refused a mount of /var/run/docker.sock",
+		"\n    no profile can permit it\n")
 	for _, unchanged := range []string{"hunter2", "+ memory", "+ cpus", "/srv/uploads"} {
 		if strings.Contains(text, unchanged) {
 			t.Errorf("%s is shown:\n%s", unchanged, text)
@@ -77,43 +84,62 @@ func TestEachPodOfAManifestIsExplained(t *testing.T) {
 }
 
 func TestAPodsFieldsBecomeItsRequest(t *testing.T) {
-	const hostPath = "volumes: [{name: v, hostPath: {path: %s}}], containers: [{volumeMounts: [{name: v, mountPath: /v, subPath: %q}]}]"
-	for spec, want := range map[string]string{
-		"containers: [{}]": "note: its runtimeClassName is not hardened's",
-		"initContainers: [{name: i, securityContext: {privileged: true}}]":                           "container i, under the profile default\n  note: its runtimeClassName is not hardened's, so this holds only where hardened is the default\n  refused a privileged",
-		"containers: [{securityContext: {capabilities: {drop: [ALL], add: [NET_ADMIN]}}}]":           `capabilities = ["CAP_NET_ADMIN"]`,
-		"containers: [{securityContext: {capabilities: {add: [all]}}}]":                              "refused a privileged",
-		"containers: [{resources: {limits: {memory: 7G}}}]":                                          "refused memory of 6.519GiB: ceilings.memory is 6GiB",
-		"containers: [{resources: {limits: {cpu: 5}}}]":                                              "refused cpus of 5",
-		"containers: [{volumeDevices: [{devicePath: /dev/disk}]}]":                                   "refused the device /dev/disk: ",
-		"containers: [{}], hostPID: true":                                                            "the host's pid namespace",
-		"containers: [{}], runtimeClassName: hardened-debug":                                         "it is not selectable",
-		"containers: [{}], runtimeClassName: hardened-black":                                         "\n+ output filter\n",
-		"containers: [{tty: true}], runtimeClassName: hardened-judge":                                "refused a terminal",
-		"containers: [{volumeMounts: [{name: v, mountPath: /v}]}], runtimeClassName: hardened-black": "refused a volume at /v",
-		fmt.Sprintf(hostPath, "/var", "lib/hardened"):                                                "one of hardened's own files",
-		fmt.Sprintf(hostPath, "/srv", ""):                                                            "it exposes /srv/key",
-		fmt.Sprintf(hostPath, "/sys/kernel", ""):                                                     "the host's sysfs",
-		fmt.Sprintf(hostPath, "/dev/fuse", ""):                                                       "refused a mount of the device /dev/fuse: ",
-		fmt.Sprintf(hostPath, "/dev/fuse", "") + ", runtimeClassName: hardened-web":                  "\n+ /v (/dev/fuse), read-only",
+	const hostPath = "volumes: [{name: v, hostPath: {path: %s}}], " +
+		"containers: [{volumeMounts: [{name: v, mountPath: /v, subPath: %q}]}]"
+	for _, c := range []struct{ spec, want string }{
+		{"containers: [{}]", "note: its runtimeClassName is not hardened's"},
+		{
+			"initContainers: [{name: i, securityContext: {privileged: true}}]",
+			"container i, under the profile default\n  note: its runtimeClassName is not hardened's, " +
+				"so this holds only where hardened is the default\n  refused a privileged",
+		},
+		{
+			"containers: [{securityContext: {capabilities: {drop: [ALL], add: [NET_ADMIN]}}}]",
+			`capabilities = ["CAP_NET_ADMIN"]`,
+		},
+		{"containers: [{securityContext: {capabilities: {add: [all]}}}]", "refused a privileged"},
+		{"containers: [{resources: {limits: {memory: 7G}}}]", "refused memory of 6.519GiB: ceilings.memory is 6GiB"},
+		{"containers: [{resources: {limits: {cpu: 5}}}]", "refused cpus of 5"},
+		{"containers: [{volumeDevices: [{devicePath: /dev/disk}]}]", "refused the device /dev/disk: "},
+		{"containers: [{}], hostPID: true", "the host's pid namespace"},
+		{"containers: [{}], runtimeClassName: hardened-debug", "it is not selectable"},
+		{"containers: [{}], runtimeClassName: hardened-black", "\n+ output filter\n"},
+		{"containers: [{tty: true}], runtimeClassName: hardened-judge", "refused a terminal"},
+		{
+			"containers: [{volumeMounts: [{name: v, mountPath: /v}]}], runtimeClassName: hardened-black",
+			"refused a volume at /v",
+		},
+		{fmt.Sprintf(hostPath, "/var", "lib/hardened"), "one of hardened's own files"},
+		{fmt.Sprintf(hostPath, "/srv", ""), "it exposes /srv/key"},
+		{fmt.Sprintf(hostPath, "/sys/kernel", ""), "the host's sysfs"},
+		{fmt.Sprintf(hostPath, "/dev/fuse", ""), "refused a mount of the device /dev/fuse: "},
+		{fmt.Sprintf(hostPath, "/dev/fuse", "") + ", runtimeClassName: hardened-web", "\n+ /v (/dev/fuse), read-only"},
 	} {
-		expect(t, fileOf(t, "pod.yaml", "{kind: Pod, spec: {"+spec+"}}"), want)
+		expect(t, fileOf(t, "pod.yaml", "{kind: Pod, spec: {"+c.spec+"}}"), c.want)
 	}
 	for metadata, want := range map[string]string{
 		"namespace: strict": "under the profile judge",
 		"annotations: {hardened.profile: web, hardened.network.allow: 'db:5432'}": "\n+ allow db:5432\n",
 	} {
-		expect(t, fileOf(t, "list.yaml", "{kind: List, items: [{kind: Pod, metadata: {"+metadata+"}, spec: {containers: [{}]}}]}"), want)
+		expect(
+			t,
+			fileOf(
+				t,
+				"list.yaml",
+				"{kind: List, items: [{kind: Pod, metadata: {"+metadata+"}, spec: {containers: [{}]}}]}",
+			),
+			want,
+		)
 	}
 }
 
-func TestABundleIsJudgedByWhereItsPathsLead(t *testing.T) {
+func TestABundleIsCheckedByWhereItsPathsLead(t *testing.T) {
 	spec := sample.Spec()
 	spec.Root.Path, spec.Process.Args = "rootfs", []string{"true"}
 	spec.Mounts = append(spec.Mounts, specs.Mount{Type: "bind", Source: "data", Destination: "/data"})
 	content, err := json.Marshal(spec)
 	file := fileOf(t, "config.json", string(content))
-	expect(t, file, "judged by their names", "\n+ memory 512MiB\n")
+	expect(t, file, "checked by their names", "\n+ memory 512MiB\n")
 
 	dir := filepath.Dir(file)
 	if err := errors.Join(err, os.Mkdir(dir+"/rootfs", 0o755), os.Symlink("/", dir+"/data")); err != nil {
@@ -123,28 +149,33 @@ func TestABundleIsJudgedByWhereItsPathsLead(t *testing.T) {
 }
 
 func TestBadManifestsAreNamed(t *testing.T) {
-	laughs := "a0: &a0 {env: [" + strings.Repeat("{name: a},", 999) + "]}\nkind: Pod\nspec: {containers: [" + strings.Repeat("*a0,", 999) + "]}"
+	laughs := "a0: &a0 {env: [" + strings.Repeat("{name: a},", 999) +
+		"]}\nkind: Pod\nspec: {containers: [" + strings.Repeat("*a0,", 999) + "]}"
 	var wide strings.Builder
 	for i := range 5000 {
 		fmt.Fprintf(&wide, "k%d: 1\n", i)
 	}
-	for content, want := range map[string]string{
-		"":                                    "there is no pod",
-		"kind: Service\n---\n---\nkind: Job":  "there is no pod",
-		"kind: Pod\n\tspec:":                  "pod.yaml: line 2: ",
-		"kind: Pod\nspec:\n  hostPID: [true]": "pod.yaml: line 3: unexpected seq",
-		"\xff\x00":                            "not text",
-		`{"ociVersion": "1.3.0"}`:             "must be named config.json",
-		"{kind: Pod, spec: {containers: [{name: c, resources: {limits: {memory: 1GB}}}]}}": `container c: resources.limits.memory: "1GB" is not a quantity`,
-		"{kind: Pod, spec: {containers: [{resources: {limits: {cpu: 1e999999999}}}]}}":     "not a quantity",
-		"{kind: Pod, spec: {containers: [" + strings.Repeat("{},", 1025) + "]}}":           "more than 1024 containers",
-		laughs:                     "once aliases are followed",
-		"&a {items: [*a]}":         "once aliases are followed",
-		wide.String():              "more than 4096 keys",
-		strings.Repeat(" ", 5<<20): "larger than",
+	for _, c := range []struct{ content, want string }{
+		{"", "there is no pod"},
+		{"kind: Service\n---\n---\nkind: Job", "there is no pod"},
+		{"kind: Pod\n\tspec:", "pod.yaml: line 2: "},
+		{"kind: Pod\nspec:\n  hostPID: [true]", "pod.yaml: line 3: unexpected seq"},
+		{"\xff\x00", "not text"},
+		{`{"ociVersion": "1.3.0"}`, "must be named config.json"},
+		{
+			"{kind: Pod, spec: {containers: [{name: c, resources: {limits: {memory: 1GB}}}]}}",
+			`container c: resources.limits.memory: "1GB" is not a quantity`,
+		},
+		{"{kind: Pod, spec: {containers: [{resources: {limits: {cpu: 1e999999999}}}]}}", "not a quantity"},
+		{"{kind: Pod, spec: {containers: [" + strings.Repeat("{},", 1025) + "]}}", "more than 1024 containers"},
+		{laughs, "once aliases are followed"},
+		{"&a {items: [*a]}", "once aliases are followed"},
+		{wide.String(), "more than 4096 keys"},
+		{strings.Repeat(" ", 5<<20), "larger than"},
 	} {
-		if _, err := explained(t, fileOf(t, "pod.yaml", content)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.80q: got %v, want %s", content, err, want)
+		_, err := explained(t, fileOf(t, "pod.yaml", c.content))
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.80q: got %v, want %s", c.content, err, c.want)
 		}
 	}
 }

@@ -19,7 +19,7 @@ func TestAnExceptionIsBlamedForWhatItAdds(t *testing.T) {
 		image + "network.allow = ['*.com']\n" + image + "network.allow = ['db:1']":        {"config.toml:2: wide"},
 		image + "network.allow = ['db:1']\n" + all + "network.allow = ['*.com']":          {"config.toml:4: wide"},
 		"profiles.default.network.allow = ['*.com']\n" + all + "network.allow = ['db:1']": {"config.toml:1: wide"},
-		all + "programs = ['/work/**']\n" + image + "filesystem.writable = ['/work']":     {"whatever is written there"},
+		all + "programs = ['/work/**']\n" + image + "filesystem.writable = ['/work']":     {"written there"},
 		image + key: {"config.toml:2: never matches"},
 		image + key + "[[exceptions.default.sandbox]]\nnetwork.allow = ['a.example']": {"config.toml:2: never matches"},
 		image + key + image + "network.allow = ['a.example']":                         nil,

@@ -89,7 +89,8 @@ func (l *linter) wideNames() {
 	for _, credential := range l.Credentials {
 		for _, host := range credential.Hosts {
 			if isWildcard(host.Name) {
-				l.warn(Wide, "credentials", "the key in %s goes to every host that %s covers", credential.Env, host.Name)
+				l.warn(Wide, "credentials",
+					"the key in %s goes to every host that %s covers", credential.Env, host.Name)
 			}
 		}
 		if credential.AllowOtherKeys {
