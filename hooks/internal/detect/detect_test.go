@@ -42,7 +42,7 @@ func TestOnePatternOftenIsStillOne(t *testing.T) {
 	}
 	for now := range time.Duration(100) {
 		d.Memory(now, 95, 100)
-		d.ForkRefused(now, "its cap")
+		d.ForkRefused(now, "its limit")
 		d.Execs(now, 9, 10)
 	}
 	got := d.Indicators()
