@@ -88,7 +88,7 @@ function Row({ report, isOpen, onChoose }: { report: Report; isOpen: boolean } &
         <tr className="details">
           <td colSpan={8}>
             <p className="reason">{sentence(visible(report.reason))}</p>
-            {report.hint && <p className="muted">{visible(report.hint)}</p>}
+            {report.hint && <p className="muted">Fix: {visible(report.hint)}</p>}
             <Evidence of={report} />
             <Meters usage={usage} limits={report.limits} />
           </td>

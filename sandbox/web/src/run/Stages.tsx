@@ -21,10 +21,6 @@ const looks: Record<Stage["status"] | "waiting", [Tone, IconName]> = {
   skipped: ["plain", "dash"],
 };
 
-function firstClause(phrase: string): string {
-  return phrase.replace(/[,;] .*/, "");
-}
-
 export function Stages({ stages }: { stages: Stage[] }) {
   return (
     <ol className="stages" aria-label="Stages">
@@ -40,7 +36,7 @@ export function Stages({ stages }: { stages: Stage[] }) {
             </span>
             <strong>{title}</strong>
             {stage && status !== "running" && status !== "skipped" && <small>{duration(stage.duration_ms)}</small>}
-            <p title={detail}>{stage ? firstClause(detail) : detail}</p>
+            <p title={detail}>{detail}</p>
           </li>
         );
       })}

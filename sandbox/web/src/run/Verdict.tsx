@@ -47,6 +47,7 @@ function Explained({ result, onGoTo }: { result: Schema<"Result"> } & Pick<Props
       </header>
       <p className="summary">{visible(summary)}</p>
       {advice && <p className="muted">{visible(advice)}</p>}
+      {result.hint && <p className="muted">Fix: {visible(result.hint)}</p>}
       {marks.length > 0 && (
         <ul className="evidence" aria-label="Marked lines">
           {marks.map((mark, i) => (

@@ -19,9 +19,9 @@ export function toneOf(word: string): Tone {
 }
 
 /** Shows one of the API's words as the API spells it, so that it can be looked up. */
-export function Badge({ word, tone = toneOf(word) }: { word: string; tone?: Tone }) {
+export function Badge({ word }: { word: string }) {
   return (
-    <span className="badge" data-tone={tone}>
+    <span className="badge" data-tone={toneOf(word)}>
       {word}
     </span>
   );

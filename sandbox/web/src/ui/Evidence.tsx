@@ -20,12 +20,12 @@ export function Evidence({ of }: { of: Pick<Schema<"Execution">, "indicators" | 
       ))}
       {denials.map((denial, i) => (
         <li key={`denial ${i}`}>
-          <Badge word="denied" tone="warning" />
+          <Badge word="denial" />
           <span>
             {denial.kind} <code>{visible(denial.what)}</code>
             {denial.count > 1 && `, ${count(denial.count, "time")}`}
           </span>
-          <span className="muted">{visible(denial.hint)}</span>
+          {denial.hint && <span className="muted">Fix: {visible(denial.hint)}</span>}
         </li>
       ))}
     </ul>
