@@ -63,6 +63,7 @@ type Source struct {
 	Language string
 	// Name is the file's name in the sandbox, as "main.cpp". Its folder does not matter.
 	Name string
+	// Text has been decoded: it has no byte order mark.
 	Text string
 }
 

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/opencontainers/cgroups/systemd"
 	"github.com/sirupsen/logrus"
 )
 
@@ -38,13 +39,17 @@ type launched struct {
 
 // Make returns a sandbox that is yet to be started. The caller removes it.
 func (m Maker) Make(profile *policy.Profile) (Instance, error) {
-	id := newID()
+	random := make([]byte, 16)
+	_, _ = rand.Read(random) // it never fails
+	id := hex.EncodeToString(random)
 	hostUser := newHostUser()
 	bundle := filepath.Join(m.State.Bundles(), id)
 	if err := os.Mkdir(bundle, 0o700); err != nil {
 		return nil, err
 	}
-	containers := &runtime.Runtime{Root: m.State.Containers(), ConfigFile: m.ConfigFile, Systemd: statedir.HasSystemd()}
+	containers := &runtime.Runtime{
+		Root: m.State.Containers(), ConfigFile: m.ConfigFile, Systemd: systemd.IsRunningSystemd(),
+	}
 	spec := newSpec(id, m.Root, profile, hostUser)
 	parked, err := containers.Park(id, runtime.ParkOptions{Spec: spec, Bundle: bundle, Profile: profile})
 	if err != nil {
@@ -61,12 +66,6 @@ func (m Maker) Make(profile *policy.Profile) (Instance, error) {
 		return nil, err
 	}
 	return l, nil
-}
-
-func newID() string {
-	var random [16]byte
-	_, _ = rand.Read(random[:])
-	return hex.EncodeToString(random[:])
 }
 
 func (l *launched) ID() string                     { return l.id }

@@ -26,21 +26,22 @@ type Pool struct {
 	filler sync.WaitGroup
 
 	mu     sync.Mutex
-	stocks []*stock // the last to be asked for comes first
+	stocks map[string]*stock // by profile
 }
 
 type stock struct {
-	profile   string
-	sandboxes []instance.Instance
-	retryAt   time.Time
-	backOff   time.Duration
+	profile          string
+	sandboxes        []instance.Instance
+	askedAt, retryAt time.Time
+	backOff          time.Duration
 }
 
 // New starts to make so many for each profile. The caller closes the pool.
 func New(profiles []string, size int, makeSandbox func(profile string) (instance.Instance, error)) *Pool {
 	p := &Pool{size: size, make: makeSandbox, wake: make(chan struct{}, 1), closed: make(chan struct{})}
+	p.stocks = map[string]*stock{}
 	for _, profile := range profiles {
-		p.stocks = append(p.stocks, &stock{profile: profile})
+		p.stocks[profile] = &stock{profile: profile}
 	}
 	p.filler.Go(p.fill)
 	return p
@@ -50,12 +51,11 @@ func New(profiles []string, size int, makeSandbox func(profile string) (instance
 func (p *Pool) Take(profile string) instance.Instance {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := p.find(profile)
-	if at < 0 {
+	s := p.stocks[profile]
+	if s == nil {
 		return nil
 	}
-	s := p.stocks[at]
-	p.stocks = slices.Insert(slices.Delete(p.stocks, at, at+1), 0, s)
+	s.askedAt = time.Now()
 	select {
 	case p.wake <- struct{}{}:
 	default:
@@ -69,19 +69,14 @@ func (p *Pool) Take(profile string) instance.Instance {
 	return nil
 }
 
-func (p *Pool) find(profile string) int {
-	return slices.IndexFunc(p.stocks, func(s *stock) bool { return s.profile == profile })
-}
-
 // Ready counts a profile's sandboxes that could be taken.
 func (p *Pool) Ready(profile string) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := p.find(profile)
-	if at < 0 {
-		return 0
+	if s := p.stocks[profile]; s != nil {
+		return len(slices.DeleteFunc(slices.Clone(s.sandboxes), instance.HasEnded))
 	}
-	return len(slices.DeleteFunc(slices.Clone(p.stocks[at].sandboxes), instance.HasEnded))
+	return 0
 }
 
 func (p *Pool) fill() {
@@ -104,7 +99,8 @@ func (p *Pool) fill() {
 	}
 }
 
-// survey takes out the sandboxes that have ended. It returns the stock to fill next, or else how long to wait.
+// survey takes out the sandboxes that have ended.
+// It returns the stock to fill next, which is the last that was asked for, or else how long to wait.
 func (p *Pool) survey() (next *stock, ended []instance.Instance, wait time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -121,7 +117,7 @@ func (p *Pool) survey() (next *stock, ended []instance.Instance, wait time.Durat
 		case len(s.sandboxes) >= p.size:
 		case left > 0:
 			wait = min(wait, left)
-		case next == nil:
+		case next == nil || s.askedAt.After(next.askedAt):
 			next = s
 		}
 	}

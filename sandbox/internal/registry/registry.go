@@ -39,12 +39,13 @@ type Registry struct {
 
 	mu      sync.Mutex
 	entries map[string]*Entry
-	// slots has an owner's name for each entry, and for each sandbox that is being made.
-	slots []string
+	// slots counts by owner the entries, and the sandboxes that are being made. allSlots is their sum.
+	slots    map[string]int
+	allSlots int
 }
 
 // New returns an empty registry. The caller closes it.
-func New() *Registry { return &Registry{entries: map[string]*Entry{}} }
+func New() *Registry { return &Registry{entries: map[string]*Entry{}, slots: map[string]int{}} }
 
 // Create makes a sandbox for the context's owner, if the config and the owner's quota leave room for it.
 func (r *Registry) Create(
@@ -77,26 +78,22 @@ func (r *Registry) Create(
 func (r *Registry) reserve(owner Owner, most int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	held := 0
-	for _, name := range r.slots {
-		if name == owner.Name {
-			held++
-		}
-	}
+	held := r.slots[owner.Name]
 	if owner.Quota > 0 && held >= owner.Quota {
 		return errkind.Busy.Errorf("you have %d sandboxes, which is the most; destroy one", held)
 	}
-	if len(r.slots) >= most {
+	if r.allSlots >= most {
 		return errkind.Busy.Errorf("there are %d sandboxes, which is the most; destroy one, or try again later", most)
 	}
-	r.slots = append(r.slots, owner.Name)
+	r.slots[owner.Name]++
+	r.allSlots++
 	return nil
 }
 
 // release needs the lock.
 func (r *Registry) release(owner string) {
-	at := slices.Index(r.slots, owner)
-	r.slots = slices.Delete(r.slots, at, at+1)
+	r.slots[owner]--
+	r.allSlots--
 }
 
 // Get does not keep a sandbox from being idle.

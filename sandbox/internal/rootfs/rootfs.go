@@ -4,6 +4,7 @@ package rootfs
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/environ"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,17 +27,12 @@ type Root struct {
 
 // Find describes the program of that name in the root's PATH, or returns nil.
 func (r Root) Find(program string) fs.FileInfo {
-	candidates := []string{program}
-	for _, entry := range r.Env {
-		if folders, isPath := strings.CutPrefix(entry, "PATH="); isPath && !strings.Contains(program, "/") {
-			candidates = nil
-			for _, folder := range filepath.SplitList(folders) {
-				candidates = append(candidates, filepath.Join(folder, program))
-			}
-		}
+	folders := filepath.SplitList(environ.Get(r.Env, "PATH"))
+	if strings.Contains(program, "/") {
+		folders = []string{""}
 	}
-	for _, candidate := range candidates {
-		if path, err := securejoin.SecureJoin(r.Path, candidate); err == nil {
+	for _, folder := range folders {
+		if path, err := securejoin.SecureJoin(r.Path, filepath.Join(folder, program)); err == nil {
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 				return info
 			}

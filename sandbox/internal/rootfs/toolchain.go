@@ -47,14 +47,6 @@ func makeToolchain(dir, system string, hidden []string) (Root, error) {
 	return Root{Path: root, Env: []string{standardPath}, Origin: system}, err
 }
 
-func within(system, path string) (name string, isWithin bool) {
-	path, err := filepath.EvalSymlinks(path)
-	if err == nil {
-		name, err = filepath.Rel(system, path)
-	}
-	return name, err == nil && filepath.IsLocal(name)
-}
-
 // show makes an overlay, and not a bind mount, since only that can leave a file out.
 func show(target, mask, source string) error {
 	if link, err := os.Readlink(source); err == nil {

@@ -52,8 +52,9 @@ func (t *Toolchains) Root(system string, private []string) (Root, error) {
 // shownOf returns the names in a system of those paths that its root would show, in order.
 func shownOf(system string, paths []string) (names []string) {
 	for _, path := range paths {
-		name, isWithin := within(system, path)
-		if top, _, _ := strings.Cut(name, "/"); isWithin && slices.Contains(programFolders, top) {
+		path, err := filepath.EvalSymlinks(path)
+		name, _ := filepath.Rel(system, path) // one that is outside begins with "..", or is empty
+		if top, _, _ := strings.Cut(name, "/"); err == nil && slices.Contains(programFolders, top) {
 			names = append(names, name)
 		}
 	}

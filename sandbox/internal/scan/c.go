@@ -35,25 +35,25 @@ var (
 	cStreams = strings.Fields(`ifstream ofstream fstream`)
 )
 
-func scanC(text string, found *findings) {
-	t := lexC(text, found)
-	own := t.ownFunctions()
-	for i, token := range t {
+func scanC(l *lexer) {
+	lexC(l)
+	own := l.ownFunctions()
+	for i, token := range l.tokens {
 		switch {
-		case t.is(i, "##", "%:%:") && !t.is(i+1, "__VA_ARGS__"):
-			found.add(dynamicCode, "##", token.at)
-		case t.is(i, "open") || t.is(i, cOpeners...) && !t.isMember(i):
-			t.checkOpened(i+1, found)
-		case t.is(i, cStreams...):
-			t.checkOpened(i+1, found)
-			t.checkOpened(i+2, found)
-		case token.kind != word || t.isMember(i) || own[token.text]:
-		case t.includesAt(i):
-			checkHeader(t.get(i+1), found)
+		case l.is(i, "##", "%:%:") && !l.is(i+1, "__VA_ARGS__"):
+			l.flag(dynamicCode, token)
+		case l.is(i, "open") || l.is(i, cOpeners...) && !l.isMember(i):
+			l.checkOpened(i + 1)
+		case l.is(i, cStreams...):
+			l.checkOpened(i + 1)
+			l.checkOpened(i + 2)
+		case token.kind != word || l.isMember(i) || own[token.text]:
+		case l.includesAt(i):
+			l.checkHeader(l.get(i + 1))
 		case cNames[token.text] != nil:
-			found.add(cNames[token.text], token.text, token.at)
-		case t.callsLibraryAt(i):
-			found.add(cCalls[token.text], token.text, token.at)
+			l.flag(cNames[token.text], token)
+		case l.callsLibraryAt(i):
+			l.flag(cCalls[token.text], token)
 		}
 	}
 }
@@ -63,13 +63,13 @@ func (t tokens) includesAt(i int) bool {
 }
 
 // checkHeader also minds files that are no headers, since a compiler quotes them in its errors.
-func checkHeader(header token, found *findings) {
+func (c *code) checkHeader(header token) {
 	if header.kind != literal {
-		found.add(dynamicCode, "a macro names the header", header.at)
+		c.add(dynamicCode, "a macro names the header", header.at)
 		return
 	}
-	found.add(pathRule(header.text), header.text, header.at)
-	found.add(cHeaders.covering(path.Clean(header.text), "/"), header.text, header.at)
+	c.flag(pathRule(header.text), header)
+	c.flag(cHeaders.covering(path.Clean(header.text), "/"), header)
 }
 
 // callsLibraryAt tells a call, or a macro that stands for one, from a variable or a member of that name.

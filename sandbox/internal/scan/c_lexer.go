@@ -13,14 +13,14 @@ var (
 )
 
 // lexC gives the end of a directive as ";".
-func lexC(source string, found *findings) tokens {
+func lexC(l *lexer) {
+	source := l.text
 	// Whether these move the end of a comment or a string depends on the compiler's flags.
 	for _, trigraph := range []string{"??/", "??'"} {
 		if at := strings.Index(source, trigraph); at >= 0 && !strings.HasSuffix(source[:at], "'") {
-			found.add(unread, "it has a trigraph", at)
+			l.add(unread, "it has a trigraph", at)
 		}
 	}
-	l := &lexer{text: source, found: found}
 	l.rewrite(func(rest string) (string, int) {
 		if splice := lineSplice.FindString(rest); splice != "" {
 			return "", len(splice)
@@ -38,7 +38,7 @@ func lexC(source string, found *findings) tokens {
 			l.skipLine()
 		case l.accept("/*"):
 			l.skipPast("*/")
-		case l.sees("<") && l.tokens.includesAt(len(l.tokens)-1):
+		case l.sees("<") && l.includesAt(len(l.tokens)-1):
 			l.advance(1)
 			l.emit(literal, l.takeWhile(func(r rune) bool { return r != '>' && r != '\n' && r != '\r' }), start)
 			l.accept(">")
@@ -57,7 +57,6 @@ func lexC(source string, found *findings) tokens {
 			l.symbol("--", "->", "::", "##", "%:", "%:%:")
 		}
 	}
-	return l.tokens
 }
 
 // rawCString looks for the string's end in the source, since lines are not spliced within it.

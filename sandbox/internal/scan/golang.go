@@ -28,51 +28,50 @@ var (
 			Walk WalkDir`)
 )
 
-func scanGo(text string, found *findings) {
-	t := lexGo(text)
+func scanGo(l *lexer) {
+	lexGo(l)
 	imported := imports{}
 	isImporting := false
-	for i, token := range t {
+	for i, token := range l.tokens {
 		switch {
-		case t.is(i, "import", "func", "var", "const", "type"):
+		case l.is(i, "import", "func", "var", "const", "type"):
 			isImporting = token.text == "import"
 		case isImporting && token.kind == literal:
-			found.add(goPackages.covering(token.text, "/"), token.text, token.at)
+			l.flag(goPackages.covering(token.text, "/"), token)
 			name := path.Base(token.text)
-			if t.is(i-1, ".") || t.isWord(i-1) && !t.is(i-1, "import") {
-				name = t[i-1].text
+			if l.is(i-1, ".") || l.isWord(i-1) && !l.is(i-1, "import") {
+				name = l.tokens[i-1].text
 			}
 			if name == "." && token.text == "os" {
-				found.add(dynamicCode, "os is imported without a name", token.at)
+				l.add(dynamicCode, "os is imported without a name", token.at)
 			}
 			imported[name] = token.text
-		case token.kind == word && t.is(i+1, ".") && imported[token.text] != "":
-			name := imported.resolve(token.text + "." + t.get(i+2).text)
-			found.add(goNames[name], name, token.at)
-			if t.is(i+2, goOpeners...) {
-				t.checkOpened(i+3, found)
+		case token.kind == word && l.is(i+1, ".") && imported[token.text] != "":
+			name := imported.resolve(token.text + "." + l.get(i+2).text)
+			l.add(goNames[name], name, token.at)
+			if l.is(i+2, goOpeners...) {
+				l.checkOpened(i + 3)
 			}
 		}
 	}
 }
 
-func lexGo(source string) (all tokens) {
-	file := gotoken.NewFileSet().AddFile("", -1, len(source))
+func lexGo(l *lexer) {
+	file := gotoken.NewFileSet().AddFile("", -1, len(l.text))
 	var s scanner.Scanner
-	s.Init(file, []byte(source), nil, 0)
+	s.Init(file, []byte(l.text), nil, 0)
 	for {
 		position, kind, text := s.Scan()
-		next := token{symbol, kind.String(), file.Offset(position)}
-		switch {
+		switch at := file.Offset(position); {
 		case kind == gotoken.EOF:
-			return all
+			return
 		case kind == gotoken.IDENT || kind.IsKeyword():
-			next.kind = word
-			next.text = text
+			l.emit(word, text, at)
 		case kind == gotoken.STRING:
-			next.kind = literal
-			next.text, _ = strconv.Unquote(text) // the compiler will refuse a bad one
+			content, _ := strconv.Unquote(text) // the compiler will refuse a bad one
+			l.emit(literal, content, at)
+		default:
+			l.emit(symbol, kind.String(), at)
 		}
-		all = append(all, next)
 	}
 }

@@ -21,22 +21,22 @@ var (
 	javaOpeners = strings.Fields(`File FileReader FileWriter FileInputStream FileOutputStream RandomAccessFile`)
 )
 
-func scanJava(text string, found *findings) {
-	t := lexJava(text, found)
-	own := t.ownFunctions()
-	for i, token := range t {
+func scanJava(l *lexer) {
+	lexJava(l)
+	own := l.ownFunctions()
+	for i, token := range l.tokens {
 		if token.kind != word {
 			continue
 		}
-		found.add(javaClasses[token.text], token.text, token.at)
-		if t.is(i, javaOpeners...) || t.is(i-2, "Path", "Paths") && t.is(i, "of", "get") {
-			t.checkOpened(i+1, found)
+		l.flag(javaClasses[token.text], token)
+		if l.is(i, javaOpeners...) || l.is(i-2, "Path", "Paths") && l.is(i, "of", "get") {
+			l.checkOpened(i + 1)
 		}
-		if !t.isMember(i) {
-			name, _ := t.dotted(i)
-			found.add(javaNames.covering(name, "."), name, token.at)
-		} else if t.is(i+1, "(") && !own[token.text] {
-			found.add(javaMethods[token.text], token.text, token.at)
+		if !l.isMember(i) {
+			name, _ := l.dotted(i)
+			l.add(javaNames.covering(name, "."), name, token.at)
+		} else if l.is(i+1, "(") && !own[token.text] {
+			l.flag(javaMethods[token.text], token)
 		}
 	}
 }

@@ -9,8 +9,7 @@ import (
 
 var javaEscape = regexp.MustCompile(`^\\u+([[:xdigit:]]{4})`)
 
-func lexJava(source string, found *findings) tokens {
-	l := &lexer{text: source, found: found}
+func lexJava(l *lexer) {
 	l.rewrite(unescapeJava)
 	for l.takeWhile(isSpace); l.hasMore(); l.takeWhile(isSpace) {
 		switch start := l.at; {
@@ -29,7 +28,6 @@ func lexJava(source string, found *findings) tokens {
 			l.symbol()
 		}
 	}
-	return l.tokens
 }
 
 // unescapeJava applies \u escapes, which count everywhere: one can end a comment or a string.

@@ -20,46 +20,49 @@ var (
 		createReadStream createWriteStream readdir readdirSync rm rmSync unlink unlinkSync`)
 )
 
-func scanJavaScript(text string, found *findings) {
-	t := lexJavaScript(text, found)
-	own := t.ownFunctions()
-	for i, token := range t {
-		switch isGlobal := !t.isMember(i) || t.is(i-2, "globalThis", "global"); {
+func scanJavaScript(l *lexer) {
+	if l.sees("#!") {
+		l.takeWhile(isWithinScriptLine)
+	}
+	l.scriptCode()
+	own := l.ownFunctions()
+	for i, token := range l.tokens {
+		switch isGlobal := !l.isMember(i) || l.is(i-2, "globalThis", "global"); {
 		case token.kind != word:
-		case t.is(i, "from", "import") && t.get(i+1).kind == literal:
-			checkModule(t[i+1], found)
-		case t.is(i, "require") || t.is(i, "import") && t.is(i+1, "("):
-			t.checkRequire(i, found)
-		case t.is(i, nodeOpeners...):
-			t.checkOpened(i+1, found)
-		case t.is(i, "constructor") && t.isMember(i) && t.is(i-2, "constructor"):
-			found.add(dynamicCode, "constructor.constructor", token.at)
+		case l.is(i, "from", "import") && l.get(i+1).kind == literal:
+			l.checkModule(l.get(i + 1))
+		case l.is(i, "require") || l.is(i, "import") && l.is(i+1, "("):
+			l.checkRequire(i)
+		case l.is(i, nodeOpeners...):
+			l.checkOpened(i + 1)
+		case l.is(i, "constructor") && l.isMember(i) && l.is(i-2, "constructor"):
+			l.add(dynamicCode, "constructor.constructor", token.at)
 		case !isGlobal || own[token.text]:
-		case t.is(i, "process", "globalThis", "global") && t.is(i+1, "["):
-			found.add(dynamicCode, token.text+"[…]", token.at)
-		case t.is(i+1, "(") || t.is(i, "eval") && !t.is(i+1, ":"):
-			found.add(nodeCalls[token.text], token.text, token.at)
-		case t.is(i+1, "."):
-			name := token.text + "." + t.get(i+2).text
-			found.add(nodeNames.covering(name, "."), name, token.at)
+		case l.is(i, "process", "globalThis", "global") && l.is(i+1, "["):
+			l.add(dynamicCode, token.text+"[…]", token.at)
+		case l.is(i+1, "(") || l.is(i, "eval") && !l.is(i+1, ":"):
+			l.flag(nodeCalls[token.text], token)
+		case l.is(i+1, "."):
+			name := token.text + "." + l.get(i+2).text
+			l.add(nodeNames.covering(name, "."), name, token.at)
 		}
 	}
 }
 
-func (t tokens) checkRequire(i int, found *findings) {
+func (c *code) checkRequire(i int) {
 	switch {
-	case t.is(i+1, "(") && t.get(i+2).kind == literal && t.is(i+3, ")", ","):
-		checkModule(t[i+2], found)
-	case t.is(i+1, ".") && t.is(i+2, "main") || t.is(i+1, ":") || t.is(i-1, "typeof"):
+	case c.is(i+1, "(") && c.get(i+2).kind == literal && c.is(i+3, ")", ","):
+		c.checkModule(c.get(i + 2))
+	case c.is(i+1, ".") && c.is(i+2, "main") || c.is(i+1, ":") || c.is(i-1, "typeof"):
 	default:
-		found.add(dynamicCode, "a module that is chosen as it runs", t[i].at)
+		c.add(dynamicCode, "a module that is chosen as it runs", c.get(i).at)
 	}
 }
 
-func checkModule(module token, found *findings) {
+func (c *code) checkModule(module token) {
 	name := strings.TrimPrefix(module.text, "node:")
 	if strings.ContainsAny(name, `\:`) {
-		found.add(dynamicCode, "a module's name is an escape or a URL", module.at)
+		c.add(dynamicCode, "a module's name is an escape or a URL", module.at)
 	}
-	found.add(nodeModules.covering(name, "/"), name, module.at)
+	c.add(nodeModules.covering(name, "/"), name, module.at)
 }

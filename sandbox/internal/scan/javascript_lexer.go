@@ -12,15 +12,6 @@ var (
 		yield await default extends`)
 )
 
-func lexJavaScript(source string, found *findings) tokens {
-	l := &lexer{text: source, found: found}
-	if l.sees("#!") {
-		l.takeWhile(isWithinScriptLine)
-	}
-	l.scriptCode()
-	return l.tokens
-}
-
 func isWithinScriptLine(r rune) bool { return !strings.ContainsRune("\n\r\u2028\u2029", r) }
 
 // scriptCode reads to the end of the source, or of the expression in a hole.
@@ -34,10 +25,10 @@ func (l *lexer) scriptCode() {
 			l.takeWhile(isWithinScriptLine)
 		case l.accept("/*"):
 			l.skipPast("*/")
-		case l.sees("<!--") || l.sees("-->") && (l.tokens.get(last).kind != word || l.startsLine()):
-			l.found.add(unread, "an HTML comment is one only outside a module", l.at)
+		case l.sees("<!--") || l.sees("-->") && (l.get(last).kind != word || l.startsLine()):
+			l.add(unread, "an HTML comment is one only outside a module", l.at)
 			l.symbol()
-		case l.sees("/") && l.tokens.admitsRegexp(closedStatement):
+		case l.sees("/") && l.admitsRegexp(closedStatement):
 			l.scriptRegexp()
 		case l.sees("`"):
 			l.scriptTemplate()
@@ -49,8 +40,8 @@ func (l *lexer) scriptCode() {
 		case l.seesRune(isWordPart) || l.sees(`\`) && nameEscape.MatchString(l.rest()):
 			l.scriptWord()
 		case l.seesOneOf("([{"):
-			isCondition := l.sees("(") && l.tokens.isKeyword(last, "if", "while", "for", "with")
-			open = append(open, isCondition || l.sees("{") && l.tokens.admitsBlock())
+			isCondition := l.sees("(") && l.isKeyword(last, "if", "while", "for", "with")
+			open = append(open, isCondition || l.sees("{") && l.admitsBlock())
 			l.symbol()
 		case l.seesOneOf(")]}") && len(open) > 0:
 			closedStatement = open[len(open)-1]
@@ -67,7 +58,7 @@ func (l *lexer) scriptCode() {
 }
 
 func (l *lexer) startsLine() bool {
-	return strings.ContainsAny(l.text[l.tokens.get(len(l.tokens)-1).at:l.at], "\r\n")
+	return strings.ContainsAny(l.text[l.get(len(l.tokens)-1).at:l.at], "\r\n")
 }
 
 func (t tokens) isKeyword(i int, keywords ...string) bool {

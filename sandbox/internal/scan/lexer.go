@@ -16,8 +16,7 @@ type lexer struct {
 	// origins has the place in the source of each byte of text, if the text was rewritten.
 	origins []int32
 	nesting int
-	tokens  tokens
-	found   *findings
+	code
 }
 
 // rewrite replaces parts of the text, as a compiler does before it reads tokens. At each backslash,
@@ -132,7 +131,7 @@ func (l *lexer) symbol(long ...string) {
 // nested reads the code in a string's hole, and gives up on the source if holes lie too deep.
 func (l *lexer) nested(read func()) {
 	if l.nesting == maxNesting {
-		l.found.add(unread, "strings are nested too deeply", l.origin(l.at))
+		l.add(unread, "strings are nested too deeply", l.origin(l.at))
 		l.at = len(l.text)
 		return
 	}

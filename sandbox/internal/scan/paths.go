@@ -33,8 +33,8 @@ func pathRule(name string) *rule {
 }
 
 // checkOpened looks at the file's name in a call whose arguments start at i. Elsewhere a path is only a string.
-func (t tokens) checkOpened(i int, found *findings) {
-	if name := t.get(i + 1); t.is(i, "(") && name.kind == literal {
-		found.add(pathRule(name.text), name.text, name.at)
+func (c *code) checkOpened(i int) {
+	if name := c.get(i + 1); c.is(i, "(") && name.kind == literal {
+		c.flag(pathRule(name.text), name)
 	}
 }

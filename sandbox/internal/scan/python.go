@@ -27,14 +27,15 @@ var (
 )
 
 type pythonScan struct {
-	tokens
-	found    *findings
+	*lexer
 	imported imports
 	own      map[string]bool
 }
 
-func scanPython(text string, found *findings) {
-	s := pythonScan{tokens: lexPython(text, found), found: found, imported: imports{}, own: map[string]bool{}}
+func scanPython(l *lexer) {
+	checkEncoding(l)
+	l.pythonCode()
+	s := pythonScan{l, imports{}, map[string]bool{}}
 	// A function may use a module that is imported below it, so imports come first.
 	var uses []int
 	for i := 0; i < len(s.tokens); i++ {
@@ -86,10 +87,10 @@ func (s pythonScan) readImports(from string, i int) int {
 func (s pythonScan) checkUse(i int) {
 	token := s.tokens[i]
 	if s.is(i, pythonOpeners...) {
-		s.checkOpened(i+1, s.found)
+		s.checkOpened(i + 1)
 	}
 	if s.is(i, pythonInternals...) {
-		s.found.add(dynamicCode, token.text, token.at)
+		s.flag(dynamicCode, token)
 	}
 	if s.isMember(i) || s.own[token.text] {
 		return
@@ -98,12 +99,12 @@ func (s pythonScan) checkUse(i int) {
 	isAssigned := s.is(next, "=")
 	switch resolved := s.imported.resolve(name); {
 	case resolved == "os" && !isAssigned:
-		s.found.add(dynamicCode, "os is passed around", token.at)
+		s.add(dynamicCode, "os is passed around", token.at)
 	case resolved != "":
 		s.check(resolved, i)
 	case name == "eval" || name == "exec":
 		if s.is(next, "(") || s.is(i-1, "=") && s.is(next, ";") || s.is(i-2, "map") {
-			s.found.add(dynamicCode, name, token.at)
+			s.add(dynamicCode, name, token.at)
 		}
 	case s.is(next, "(") && s.imported["os.*"] != "":
 		s.check("os."+name, i)
@@ -111,5 +112,5 @@ func (s pythonScan) checkUse(i int) {
 }
 
 func (s pythonScan) check(name string, i int) {
-	s.found.add(pythonNames.covering(name, "."), name, s.tokens[i].at)
+	s.add(pythonNames.covering(name, "."), name, s.tokens[i].at)
 }

@@ -15,14 +15,11 @@ var (
 	holedPrefixes = strings.Fields(`f fr rf t tr rt`)
 )
 
-func lexPython(source string, found *findings) tokens {
-	at := declaredEncoding.FindStringSubmatchIndex(source)
-	if at != nil && !plainEncoding.MatchString(source[at[2]:at[3]]) {
-		found.add(unread, "it is encoded in "+source[at[2]:at[3]], at[2])
+// checkEncoding minds a source that Python would decode into other code than is read here.
+func checkEncoding(l *lexer) {
+	if m := declaredEncoding.FindStringSubmatch(l.text); m != nil && !plainEncoding.MatchString(m[1]) {
+		l.add(unread, "it is encoded in "+m[1], len(m[0]))
 	}
-	l := &lexer{text: source, found: found}
-	l.pythonCode()
-	return l.tokens
 }
 
 // pythonCode reads to the end of the source, or of the expression in a hole. It gives the end of a statement as ";".

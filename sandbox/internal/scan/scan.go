@@ -39,7 +39,7 @@ type Result struct {
 	Findings []Finding `json:"findings"`
 }
 
-var languages = map[string]func(text string, found *findings){
+var languages = map[string]func(*lexer){
 	"c": scanC, "cpp": scanC, "java": scanJava, "python": scanPython,
 	"javascript": scanJavaScript, "go": scanGo, "shell": scanShell,
 }
@@ -53,9 +53,10 @@ func Source(language, text string) Result {
 	case len(text) > MaxSourceSize:
 		return unreadSource(fmt.Sprintf("it is over %d KiB", MaxSourceSize>>10))
 	}
-	found := newFindings(text)
-	scan(text, found)
-	return found.result()
+	l := &lexer{text: text}
+	l.findings = newFindings(text)
+	scan(l)
+	return l.result()
 }
 
 func unreadSource(why string) Result {

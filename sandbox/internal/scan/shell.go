@@ -30,17 +30,17 @@ var (
 )
 
 // scanShell reads a script as both bash and sh would, since they part strings from code differently.
-func scanShell(text string, found *findings) {
-	if len(text) > maxScriptSize {
-		found.add(unread, fmt.Sprintf("it is over %d KiB", maxScriptSize>>10), 0)
+func scanShell(l *lexer) {
+	if len(l.text) > maxScriptSize {
+		l.add(unread, fmt.Sprintf("it is over %d KiB", maxScriptSize>>10), 0)
 		return
 	}
 	isRead := false
 	for _, dialect := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX} {
-		isRead = (&shellScan{found: found}).read(text, dialect) || isRead
+		isRead = (&shellScan{found: l.findings}).read(l.text, dialect) || isRead
 	}
 	if !isRead {
-		found.add(unread, "it has a syntax error, and a shell runs what comes before one", 0)
+		l.add(unread, "it has a syntax error, and a shell runs what comes before one", 0)
 	}
 }
 
