@@ -134,6 +134,9 @@ func (c *Config) ProfileFor(caller Caller, name string) (*Profile, error) {
 	} else if profile, err = c.draft.buildWith(profile.Name, exceptions); err != nil {
 		return nil, refuseForMistake(theProfile(name), err.Error())
 	}
+	if caller.Kind == SandboxCaller {
+		origin.File = cmp.Or(c.draft.sandboxFile, c.draft.file)
+	}
 	profile.Origin = origin
 	return profile, nil
 }

@@ -24,6 +24,8 @@ type draft struct {
 	monitor    Monitor
 	audit      Audit
 	sandbox    Sandbox
+	// sandboxFile is the last with a [sandbox] table, so an edit there holds.
+	sandboxFile string
 	// languageLimits are those that the config writes. Any other that a language has is built in.
 	languageLimits []languageLimit
 	// mistakes are those that stop less than the whole config, and stopped has each profile's.

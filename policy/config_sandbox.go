@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"hardened/internal/codes"
 	"hardened/policy/internal/tomltree"
 	"net/url"
@@ -95,7 +96,7 @@ func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
 	}
 	var fix *Fix
 	if c.profiles[name] != nil {
-		fix = &Fix{Edits: []Edit{add("sandbox.profiles", choices, name)}, InPlace: c.draft.file}
+		fix = &Fix{Edits: []Edit{add("sandbox.profiles", choices, name)}, InPlace: cmp.Or(c.draft.sandboxFile, c.draft.file)}
 	}
 	return nil, Refuse(codes.Profile, theProfile(name), "a sandbox may have one of: "+strings.Join(choices, ", "), fix)
 }
@@ -119,6 +120,7 @@ func (d *draft) sandboxReaders() tomltree.Readers {
 
 func (d *draft) readSandbox(table *tomltree.Key) error {
 	s := &d.sandbox
+	d.sandboxFile = table.File()
 	if err := table.Read(d.sandboxReaders()); err != nil {
 		return err
 	}

@@ -43,14 +43,28 @@ func (a Allowance) Tighten(asked Allowance, p *Profile) (Allowance, error) {
 			return fmt.Errorf("the least %s is %s", l.key, l.format(l.least))
 		case l.exceeds(value, most):
 			var fix *Fix
-			if *a.byKey()[l.key] == 0 {
-				fix = p.edit(set("limits."+l.key, l.literal(value)))
+			if *a.byKey()[l.key] == 0 || p.Origin.Language != "" {
+				fix = p.raise(l, value)
 			}
 			return Refuse(codes.Loosening, what, onlyTightens+l.format(most), fix)
 		}
 		return nil
 	})
 	return Allowance{cmp.Or(asked.Memory, a.Memory), cmp.Or(asked.CPUMS, a.CPUMS), cmp.Or(asked.WallMS, a.WallMS)}, err
+}
+
+// AllowanceFor returns the limits of one sandbox: what its caller has asked for, over those of its language if that has
+// this profile. It notes both in the profile's origin. The language may be empty.
+func (c *Config) AllowanceFor(p *Profile, language string, asked Allowance) (Allowance, error) {
+	if l := c.sandbox.Languages[language]; l.Profile == p.Name {
+		p.Origin.Language = language
+		p.Origin.LanguageLimits = l.Limits
+	}
+	_ = asked.each(func(l limit, _ int64) error {
+		p.noteAsked("limits." + l.key)
+		return nil
+	})
+	return p.Origin.LanguageLimits.Tighten(asked, p)
 }
 
 const onlyTightens = "a caller can only tighten a sandbox, and this one has "

@@ -12,12 +12,12 @@ import (
 type Fix struct {
 	// Edits are changes to the config. A running container does not see them.
 	Edits []Edit `json:"edits,omitempty"`
-	// Profile and Selector say which exception takes the edits. If Profile is empty, they are to the node's own keys.
+	// Profile and Selector say which exception takes the edits. One under "sandbox." is to the node's own keys.
 	Profile  string `json:"profile,omitempty"`
 	Selector string `json:"selector,omitempty"`
 	// File is the drop-in that is suggested for the exception.
 	File string `json:"file,omitempty"`
-	// InPlace, if it is set, is the file in which the profile's own table can be edited instead.
+	// InPlace, if it is set, is the file in which to edit the node's keys, or else the profile's own table.
 	InPlace string `json:"in_place,omitempty"`
 
 	// Asks are what the request must add, in its caller's own words, such as "--memory 1g".
@@ -74,23 +74,32 @@ func (f *Fix) ForRunning(name string) string {
 }
 
 func (f *Fix) describeEdits() string {
-	var lines []string
-	if f.File != "" && f.InPlace == "" {
-		for _, edit := range f.Edits {
-			lines = append(lines, edit.line(edit.Key, nil))
-		}
-		return fmt.Sprintf("add %s with %s to %s", f.heading(), strings.Join(lines, " and "), f.File)
-	}
+	isException := f.File != "" && (f.InPlace == "" || f.Selector != everyCaller)
+	var added, inPlace []string
 	for _, edit := range f.Edits {
-		key := edit.Key
-		if f.Profile != "" {
-			key = "profiles." + f.Profile + "." + key
+		table, name := splitKey(edit.Key)
+		switch {
+		case edit.isNodes():
+		case isException:
+			added = append(added, edit.line(edit.Key, nil))
+			continue
+		default:
+			table = join(".", "profiles", f.Profile, table)
 		}
-		table, name := splitKey(key)
-		lines = append(lines, fmt.Sprintf("set %s under [%s]", edit.line(name, edit.Have), table))
+		inPlace = append(inPlace, fmt.Sprintf("set %s under [%s]", edit.line(name, edit.Have), table))
 	}
-	return join(" in ", strings.Join(lines, " and "), f.InPlace)
+	var steps []string
+	if len(inPlace) > 0 {
+		steps = append(steps, join(" in ", strings.Join(inPlace, " and "), f.InPlace))
+	}
+	if len(added) > 0 {
+		steps = append(steps, fmt.Sprintf("add %s with %s to %s", f.heading(), strings.Join(added, " and "), f.File))
+	}
+	return strings.Join(steps, ", and ")
 }
+
+// isNodes reports whether the key is outside the profiles, so that no exception can hold it.
+func (e Edit) isNodes() bool { return strings.HasPrefix(e.Key, "sandbox.") }
 
 func (f *Fix) heading() string {
 	return fmt.Sprintf("[[exceptions.%s.%s]]", f.Profile, tomltree.FormatName(cmp.Or(f.Selector, everyCaller)))
@@ -107,7 +116,7 @@ func DropIn(fixes []*Fix) string {
 	for _, fix := range fixes {
 		for _, edit := range valueOf(fix).Edits {
 			heading := fix.heading()
-			if fix.Profile == "" {
+			if edit.isNodes() {
 				table, name := splitKey(edit.Key)
 				heading = "[" + table + "]"
 				edit = Edit{Key: name, Value: edit.Value, Add: slices.Concat(edit.Have, edit.Add)}
@@ -132,8 +141,10 @@ func merge(edits []Edit, edit Edit) []Edit {
 	if i < 0 {
 		return append(edits, edit)
 	}
-	edit.Add = appendNew(slices.Clone(edits[i].Add), edit.Add...)
-	edits[i] = edit
+	edits[i].Add = appendNew(slices.Clone(edits[i].Add), edit.Add...)
+	if edits[i].Value != tomltree.Format(string(NetworkAllowlist)) { // it covers the other modes
+		edits[i].Value = edit.Value
+	}
 	return edits
 }
 
@@ -176,7 +187,9 @@ func (p *Profile) edit(edits ...Edit) *Fix {
 	case fix.Selector == everyCaller && !isLong && origin.File != "":
 		fix.InPlace = origin.File
 	default:
-		fix.dropHave()
+		for i := range edits {
+			edits[i].Have = nil
+		}
 	}
 	return fix
 }
@@ -187,10 +200,4 @@ func (p *Profile) exception(edits ...Edit) *Fix {
 	fix.File = cmp.Or(fix.File, exceptionsFile)
 	fix.InPlace = ""
 	return fix
-}
-
-func (f *Fix) dropHave() {
-	for i := range f.Edits {
-		f.Edits[i].Have = nil
-	}
 }

@@ -50,7 +50,7 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 		return p.limitFix(a.Subject, a.Limit)
 	case codes.Idle:
 		longer := tomltree.Format(quantity.Milliseconds.Format(2 * a.Limit))
-		return &Fix{Edits: []Edit{set("sandbox.idle_time", longer)}, InPlace: p.Origin.DropIn}
+		return &Fix{Edits: []Edit{set("sandbox.idle_time", longer)}, InPlace: p.Origin.File}
 	case codes.Patterns:
 		return p.edit(set("detection.patterns", fmt.Sprint(p.Detection.Patterns+1)))
 	case codes.Escalation:
@@ -93,17 +93,21 @@ func (p *Profile) syscallFix(name string) *Fix {
 		return never(why)
 	}
 	edits := []Edit{add("permit.syscalls", p.Permit.Syscalls, syscalls.WithCompanions(name)...)}
-	capability := neededCapability(name)
-	switch {
-	case capability == "":
-		return p.edit(edits...)
-	case p.isSandbox(), slices.Contains(forbiddenCapabilities, capability):
-		return never("the kernel wants " + capability + " for it, which this container cannot have")
-	case !slices.Contains(p.Permit.Capabilities, capability):
-		edits = append(edits, p.permitCapabilities(capability))
+	var asks []string
+	if capability := neededCapability(name); capability != "" {
+		if p.isSandbox() || slices.Contains(forbiddenCapabilities, capability) {
+			return never("the kernel wants " + capability + " for it, which this container cannot have")
+		}
+		if !slices.Contains(p.Permit.Capabilities, capability) {
+			edits = append(edits, p.permitCapabilities(capability))
+		}
+		asks = append(asks, p.spell(capabilityOption, strings.TrimPrefix(capability, "CAP_")))
+	}
+	if slices.Contains(p.Origin.Filtered, name) {
+		asks = append(asks, p.spell(noFilterOption))
 	}
 	fix := p.edit(edits...)
-	fix.Asks = []string{p.spell(capabilityOption, strings.TrimPrefix(capability, "CAP_"))}
+	fix.Asks = asks
 	return fix
 }
 
@@ -132,10 +136,21 @@ func (p *Profile) programFix(scope, program string) *Fix {
 	if !isListable(program) {
 		return advise(cannotList)
 	}
-	if tool := p.scope(scope); tool.Name != "" {
-		return p.edit(add("tools."+scope+".programs", tool.Programs, asPattern(program)))
+	inProfile := add("programs", p.Programs, asPattern(program))
+	tool := p.scope(scope)
+	if tool.Name == "" {
+		return p.edit(inProfile)
 	}
-	return p.edit(add("programs", p.Programs, asPattern(program)))
+	edits := []Edit{add("tools."+scope+".programs", tool.Programs, asPattern(program))}
+	covers := func(pattern string) bool {
+		folder, isFolder := strings.CutSuffix(pattern, "/**")
+		matches, _ := path.Match(pattern, program)
+		return matches || isFolder && paths.IsAtOrBelow(program, folder)
+	}
+	if p.Programs != nil && !slices.ContainsFunc(p.Programs, covers) {
+		edits = append(edits, inProfile)
+	}
+	return p.edit(edits...)
 }
 
 // newScopeFix is for a command that leads no scope.
@@ -222,32 +237,51 @@ func (p *Profile) limitFix(key string, has int64) *Fix {
 		return nil
 	}
 	more := 2 * has
+	standard := p.Origin.LanguageLimits.over(p.Limits)
 	fitsCeiling := !l.exceeds(more, *l.in(&p.Ceilings))
-	isOwn := has != *l.in(&p.Limits) || p.wasAsked("limits."+key)
-	if !isOwn {
-		fix := p.edit(set("limits."+key, l.literal(more)))
+	if has == *l.in(&standard) && !p.wasAsked("limits."+key) {
+		fix := p.raise(l, more)
 		if fitsCeiling && !l.isBudget() && !p.isSandbox() {
 			fix.Advice = "or ask for it with " + p.askFor(l, more)
 		}
 		return fix
 	}
-	if p.isSandbox() {
-		return advise("the limit is the request's own, or its language's under [sandbox.languages]")
-	}
 	fix := &Fix{}
-	if !fitsCeiling {
+	switch {
+	case p.isSandbox() && l.exceeds(more, *l.in(&standard)): // its caller can only tighten
+		fix = p.raise(l, more)
+	case !fitsCeiling:
 		fix = p.edit(set("ceilings."+key, l.literal(more)))
 	}
 	fix.Asks = []string{p.askFor(l, more)}
+	fix.Advice = "the limit is the request's own"
+	return fix
+}
+
+// raise changes the limit that holds unless a request says otherwise: the profile's, or a sandbox's language's.
+func (p *Profile) raise(l limit, value int64) *Fix {
+	origin := p.Origin
+	if valueOf(origin.LanguageLimits.byKey()[l.key]) == 0 {
+		return p.edit(set("limits."+l.key, l.literal(value)))
+	}
+	edits := []Edit{set("sandbox.languages."+origin.Language+".limits."+l.key, l.literal(value))}
+	if l.exceeds(value, *l.in(&p.Ceilings)) {
+		edits = append(edits, set("ceilings."+l.key, l.literal(value)))
+	}
+	fix := p.edit(edits...)
+	fix.InPlace = origin.File
 	return fix
 }
 
 func (p *Profile) askFor(l limit, value int64) string {
 	const mebibyte = 1 << 20
-	switch l.key {
-	case memoryLimit.key:
+	switch {
+	case p.isSandbox():
+		field := map[string]string{"memory": "memory_bytes", "cpu_time": "cpu_ms", "wall_time": "wall_ms"}[l.key]
+		return fmt.Sprintf("%q: %d", field, value)
+	case l.key == memoryLimit.key:
 		return p.spell(memoryOption, value/mebibyte)
-	case taskLimit.key:
+	case l.key == taskLimit.key:
 		return p.spell(tasksOption, fmt.Sprint(value))
 	}
 	return p.spell(annotationOption, limitAnnotationPrefix+l.key, strings.Trim(l.literal(value), `"`))

@@ -71,6 +71,9 @@ func (p *Profile) addressFix(a Attempt) *Fix {
 	case address != dockerResolver && IsForbidden(address):
 		return never("it is a cloud metadata address")
 	case !isAllowlist && (address == dockerResolver || a.Port == dnsPort):
+		if p.isSandbox() && len(Egress{Network: p.Network}.NodeServers()) == 0 {
+			return advise(noRoute)
+		}
 		return p.allowFix("", "") // the gate answers in the resolver's place
 	case address.IsLoopback() && p.Network.Mode == NetworkBlocked:
 		return p.networkModeFix(NetworkLocalhostOnly)

@@ -33,6 +33,7 @@ type Caller struct {
 type Origin struct {
 	Caller Caller `json:"caller,omitzero"`
 	// File has the profile's table, or would take it. It is empty if an exception would outrank an edit there.
+	// For a sandbox, it is the last file with a [sandbox] table.
 	File string `json:"file,omitempty"`
 	// DropIn is the file that is suggested for exceptions.
 	DropIn string `json:"drop_in,omitempty"`
@@ -40,6 +41,11 @@ type Origin struct {
 	Asked []string `json:"asked,omitempty"`
 	// Mounts has the root and each mount that the filesystem mode covers, and whether the request left it writable.
 	Mounts map[string]bool `json:"mounts,omitempty"`
+	// Filtered are the calls that the floor reports, and that the request's own filter denies too.
+	Filtered []string `json:"filtered,omitempty"`
+	// Language names a sandbox's, if its LanguageLimits take the place of the profile's.
+	Language       string    `json:"language,omitempty"`
+	LanguageLimits Allowance `json:"language_limits,omitzero"`
 }
 
 const (
@@ -55,7 +61,8 @@ func (c Caller) selectors() []string {
 	if c.Kind == SandboxCaller {
 		return append(selectors, string(SandboxCaller))
 	}
-	for _, part := range [][2]string{{"image", strings.TrimSuffix(c.Image, defaultTag)}, {"service", c.Service}, {"namespace", c.Namespace}} {
+	image := strings.TrimSuffix(c.Image, defaultTag)
+	for _, part := range [][2]string{{"image", image}, {"service", c.Service}, {"namespace", c.Namespace}} {
 		if part[1] != "" {
 			selectors = append(selectors, part[0]+":"+strings.ToLower(part[1]))
 		}
@@ -111,6 +118,10 @@ var (
 	stdinOption      = option{"--interactive", "stdin_open: true", "stdin: true"}
 	ownUsersOption   = option{"userns-remap in daemon.json", "userns-remap in daemon.json", "hostUsers: false"}
 	oomOption        = option{"--oom-kill-disable", "oom_kill_disable", "disableOOMKiller"}
+	noFilterOption   = option{
+		"--security-opt seccomp=unconfined", "security_opt: [seccomp=unconfined]",
+		"securityContext.seccompProfile.type: Unconfined",
+	}
 
 	hostNamespaceOptions = map[string]option{
 		"network": {"--network host", "network_mode: host", "hostNetwork: true"},

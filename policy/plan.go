@@ -196,6 +196,7 @@ func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	if err := syscalls.CheckInit(filters.Late); err != nil {
 		return Refuse(codes.Invalid, "the request's seccomp filter", err.Error(), advise("allow the call there"))
 	}
+	pl.profile.Origin.Filtered = syscalls.AlsoDenied(syscalls.Arch(pl.node.Arch), own)
 	runsMore := pl.task.HasAllowlist() || len(valueOf(plan.Spec.Hooks).StartContainer) > 0
 	if syscalls.KillWholeInit(filters.Late, runsMore) {
 		pl.changed(inSyscalls, "the runtime makes them too, and would be left half dead",

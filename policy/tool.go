@@ -133,7 +133,7 @@ type Allowlists map[string][][]Program
 // Permits reports whether a scope's process may execute the file that a path with no link in it names.
 // If not, it names the list that lacks it.
 func (a Allowlists) Permits(scope, target string) (lacking string, ok bool) {
-	for _, name := range []string{"", scope} {
+	for _, name := range []string{scope, ""} {
 		covers := func(p Program) bool { return p.Covers(target) }
 		if entries, isListed := a[name]; isListed && !slices.ContainsFunc(slices.Concat(entries...), covers) {
 			return name, false

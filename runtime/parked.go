@@ -96,7 +96,10 @@ func (p *Parked) awaitLauncher() (err error) {
 
 // Take starts the container's budgets. It does not wait for the monitor to acknowledge that, as the first launch does.
 // If policy refuses the allowance, the error is a [policy.Refusal].
-func (p *Parked) Take(allowance policy.Allowance) error {
+func (p *Parked) Take(allowance policy.Allowance) error { return p.TakeFor(allowance, nil) }
+
+// TakeFor is like [Parked.Take]. The container's fixes go by the origin, unless that is nil.
+func (p *Parked) TakeFor(allowance policy.Allowance, origin *policy.Origin) error {
 	c := p.container
 	limits, err := c.saved.Terms.Allow(allowance)
 	if err != nil {
@@ -116,7 +119,12 @@ func (p *Parked) Take(allowance policy.Allowance) error {
 		}
 		c.saved.Terms.Limits = limits
 	}
-	p.started = sync.OnceValue(func() error { return c.tellMonitor(monitorapi.Start) })
+	start := c.request(monitorapi.Start)
+	start.Origin = origin
+	p.started = sync.OnceValue(func() error {
+		_, err := requestAdmission(start)
+		return err
+	})
 	go func() { _ = p.started() }()
 	return nil
 }

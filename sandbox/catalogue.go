@@ -52,7 +52,10 @@ func (s *Service) Profiles() ([]Profile, error) {
 	}
 	profiles := []Profile{}
 	for _, name := range settings.Choices() {
-		p, _ := settings.config.Profile(name)
+		p, err := sandboxProfile(settings.config, name)
+		if err != nil {
+			continue // a mistake stops it
+		}
 		warm := settings.pool.Ready(name)
 		profiles = append(profiles, Profile{name, p.Limits, p.Network.Mode, p.Filesystem.Mode, warm})
 	}

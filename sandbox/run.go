@@ -74,7 +74,7 @@ func (r *run) applyConfig() error {
 			return err
 		}
 	}
-	r.terms, err = settings.terms(r.request.Confinement, r.program.Language)
+	r.terms, err = settings.terms(r.request.Confinement, r.program.Submitted.Language)
 	return err
 }
 
@@ -128,7 +128,10 @@ func (r *run) conclude(outcome Outcome, execution Execution, explanation Explana
 }
 
 func (r *run) compile() (c pipeline.Compilation, err error) {
-	profile, _ := r.settings.config.Profile(r.program.CompileProfile)
+	profile, err := sandboxProfile(r.settings.config, r.program.CompileProfile)
+	if err != nil {
+		return c, err
+	}
 	compiler := terms{settings: r.settings, profile: profile}
 	cache, err := r.service.awaitCache(r.ctx, compiler, r.program)
 	if err != nil {

@@ -40,7 +40,7 @@ func (s *Service) Create(ctx context.Context, confinement Confinement) (Sandbox,
 	if err != nil {
 		return Sandbox{}, err
 	}
-	t, err := settings.terms(confinement, policy.Language{})
+	t, err := settings.terms(confinement, "")
 	if err != nil {
 		return Sandbox{}, err
 	}

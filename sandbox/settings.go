@@ -58,14 +58,19 @@ func (s *Service) current() (*settings, error) {
 	s.settings = &settings{Sandbox: config.Sandbox(), config: config, maker: maker}
 	// A baseline's file may change while a sandbox waits, and the config not.
 	warmed := slices.DeleteFunc(s.settings.Choices(), func(name string) bool {
-		profile, _ := config.Profile(name)
-		return !s.options.Warm || profile.Baseline != ""
+		profile, err := sandboxProfile(config, name)
+		return !s.options.Warm || err != nil || profile.Baseline != ""
 	})
 	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (instance.Instance, error) {
-		profile, _ := config.Profile(name)
+		profile, _ := sandboxProfile(config, name)
 		return maker.Make(profile)
 	})
 	return s.settings, nil
+}
+
+// sandboxProfile returns a profile with the exceptions for sandboxes.
+func sandboxProfile(config *rootfile.Config, name string) (*policy.Profile, error) {
+	return config.ProfileFor(policy.Caller{Kind: policy.SandboxCaller}, name)
 }
 
 // model is for a config that has one. It reads the key anew, so that replacing the file rotates it.

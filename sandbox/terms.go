@@ -19,11 +19,12 @@ type terms struct {
 }
 
 // terms decides on what a caller asks for. A language's limits hold only under its own profile.
-func (s *settings) terms(asked Confinement, language policy.Language) (t terms, err error) {
+func (s *settings) terms(asked Confinement, languageName string) (t terms, err error) {
 	defer func() { err = errkind.Classify(err) }()
+	language := s.Languages[languageName]
 	chosen, err := s.config.ChooseForSandbox(cmp.Or(asked.Profile, language.Profile, defaultProfile))
 	if err == nil && len(language.Compile) > 0 {
-		_, err = s.config.Usable(language.CompileProfile)
+		_, err = sandboxProfile(s.config, language.CompileProfile)
 	}
 	if err != nil {
 		return t, err
@@ -34,11 +35,8 @@ func (s *settings) terms(asked Confinement, language policy.Language) (t terms, 
 	}
 	t = terms{settings: s, profile: profile}
 	t.isTightened = profile.Network.Mode != chosen.Network.Mode || profile.Filesystem.Mode != chosen.Filesystem.Mode
-	if chosen.Name == language.Profile {
-		t.allowance = language.Limits
-	}
 	limits := policy.Allowance{Memory: asked.MemoryBytes, CPUMS: asked.CPUMS, WallMS: asked.WallMS}
-	t.allowance, err = t.allowance.Tighten(limits, chosen)
+	t.allowance, err = s.config.AllowanceFor(profile, languageName, limits)
 	if _, isRefusal := errors.AsType[*policy.Refusal](err); err != nil && !isRefusal {
 		err = errkind.Invalid.Errorf("%w", err)
 	}

@@ -100,6 +100,26 @@ func (f *requestFilter) rules(number int, name string) ruleSet {
 	return ruleSet{otherwise: f.otherwise}
 }
 
+// AlsoDenied lists the calls that the monitor hears of, and that a request's filter would deny even if they were
+// permitted.
+func AlsoDenied(arch Arch, filter *specs.LinuxSeccomp) (names []string) {
+	request, err := parseRequest(arch, filter)
+	if err != nil || filter == nil {
+		return nil
+	}
+	denies := func(r rule) bool { return !r.action.runs() }
+	for number, name := range arch.All() {
+		_, isNarrowed := narrowed[name]
+		if unconditional()[name] != watch && !isNarrowed && reported(name) == nil {
+			continue
+		}
+		if own := request.rules(number, name); !own.otherwise.runs() || slices.ContainsFunc(own.rules, denies) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func parseAction(kind specs.LinuxSeccompAction, errno *uint) (action, error) {
 	if kind == specs.ActNotify {
 		return action{}, errors.New("it wants a listener (SCMP_ACT_NOTIFY), and a process can have only the monitor's")

@@ -14,7 +14,13 @@ func (c *Container) Start(request monitorapi.Request) error {
 	}
 	defer c.lookAgain()
 	setupCPU := c.host.CPU()
-	return c.state.Step(request, nil, func(state *assess.State) { state.Start(c.host.Now(), setupCPU) })
+	return c.state.Step(request, nil, func(state *assess.State) {
+		state.Start(c.host.Now(), setupCPU)
+		if request.Origin != nil {
+			state.Profile = new(*state.Profile) // others read the first one without the lock
+			state.Profile.Origin = *request.Origin
+		}
+	})
 }
 
 // Change takes in a pause, a resume or an update.

@@ -74,6 +74,8 @@ type Request struct {
 	Query        string          `json:"query,omitempty"`
 	EgressChange *EgressChange   `json:"egress_change,omitempty"`
 	Return       *Returned       `json:"return,omitempty"`
+	// Origin comes with the Start of a container that was prepared before its request was known.
+	Origin *policy.Origin `json:"origin,omitempty"`
 	// Reason says why the runtime asks for a Kill.
 	Reason string `json:"reason,omitempty"`
 	// Ticket names one exec. Its listener has the metadata "token/ticket".

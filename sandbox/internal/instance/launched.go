@@ -68,11 +68,14 @@ func (m Maker) Make(profile *policy.Profile) (Instance, error) {
 	return l, nil
 }
 
-func (l *launched) ID() string                     { return l.id }
-func (l *launched) Profile() *policy.Profile       { return l.profile }
-func (l *launched) Files() *workdir.Dir            { return l.files }
-func (l *launched) Start(a policy.Allowance) error { return l.Take(a) }
-func (l *launched) Wait() (record.Report, error)   { return l.ending() }
+func (l *launched) ID() string                   { return l.id }
+func (l *launched) Profile() *policy.Profile     { return l.profile }
+func (l *launched) Files() *workdir.Dir          { return l.files }
+func (l *launched) Wait() (record.Report, error) { return l.ending() }
+
+func (l *launched) Start(a policy.Allowance, origin *policy.Origin) error {
+	return l.TakeFor(a, origin)
+}
 
 func (l *launched) readEnding() (record.Report, error) {
 	<-l.Ended()
