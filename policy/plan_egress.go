@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"hardened/internal/codes"
@@ -16,9 +17,7 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 	asked := strings.Fields(strings.ReplaceAll(plan.Spec.Annotations[allowAnnotation], ",", " "))
 	plan.Egress.Loopback = network.Mode == NetworkAllowlist || network.Mode == NetworkLocalhostOnly
 	switch {
-	case network.Mode != NetworkAllowlist && len(asked) > 0:
-		return Refuse(codes.MayRequest, what, pl.profile.whyNoAllowlist(), pl.profile.networkModeFix(NetworkAllowlist))
-	case network.Mode != NetworkAllowlist:
+	case network.Mode != NetworkAllowlist && len(asked) == 0:
 		return nil
 	case len(asked) > MaxDestinations:
 		return refuseInvalid(what, fmt.Sprintf("it has more than %d destinations", MaxDestinations))
@@ -28,19 +27,31 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 	for _, mock := range network.Mocks {
 		network.Allow = append(network.Allow, mock.Host)
 	}
+	var refused string
+	var lacking []string // one fix permits them all
 	for _, entry := range asked {
 		destinations, err := ParseDestinations(entry)
 		if err != nil {
 			return refuseInvalid(what, err.Error())
 		}
-		for _, d := range destinations {
-			if !anyCovers(network.MayRequest, d) && !anyCovers(pl.profile.Network.Allow, d) {
-				edit := add("network.may_request", shortForms(network.MayRequest), shortForms(destinations)[0])
-				const why = "network.may_request does not cover it"
-				return Refuse(codes.MayRequest, fmt.Sprintf("%s in %s", d, what), why, pl.profile.edit(edit))
-			}
+		isLacking := func(d Destination) bool {
+			return !anyCovers(network.MayRequest, d) && !anyCovers(pl.profile.Network.Allow, d)
+		}
+		if i := slices.IndexFunc(destinations, isLacking); i >= 0 {
+			refused = cmp.Or(refused, destinations[i].String())
+			lacking = appendNew(lacking, shortForms(destinations)[0])
 		}
 		network.Allow = append(network.Allow, destinations...)
+	}
+	var edits []Edit
+	if len(lacking) > 0 {
+		edits = append(edits, add("network.may_request", shortForms(network.MayRequest), lacking...))
+	}
+	switch p := pl.profile; {
+	case network.Mode != NetworkAllowlist:
+		return Refuse(codes.MayRequest, what, p.whyNoAllowlist(), p.networkModeFix(NetworkAllowlist, edits...))
+	case len(lacking) > 0:
+		return Refuse(codes.MayRequest, refused+" in "+what, "network.may_request does not cover it", p.edit(edits...))
 	}
 	if len(asked) > 0 {
 		pl.changed(inNetwork, "network.may_request covers it", "allowed %s", strings.Join(asked, ", "))
