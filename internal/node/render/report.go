@@ -58,8 +58,8 @@ func Report(r record.Report, withChanges bool) string {
 	}
 	if !withChanges {
 		// The request does not tell a capability that a person added from the same one in the engine's defaults.
-		const remark = ", even if asked for; --changes says what would permit them"
-		p.field("Dropped", listChanges(r, droppedCapability, remark))
+		dropped := func(c policy.Change) string { return c.Subject }
+		p.field("Dropped", listChanges(r, dropped, ", even if asked for; --changes says what would permit them"))
 	}
 	secret := func(c policy.Change) string { return c.PlainSecret }
 	const inPlain = ", passed in plain; a credential in the profile would keep such a key out of the container"
