@@ -102,7 +102,7 @@ func TestWhySaysThatASandboxWasIdleAndItsFixGivesMoreTime(t *testing.T) {
 	check.Equal(t, "the exit code", report.ExitCode, nil)
 	check.Contains(t, why(id), "was idle", "sandbox.idle_time is 300ms", `idle_time = "600ms"`, "[sandbox]")
 
-	dropIn(t, report.Fix.InPlace, why("--fix", id))
+	dropIn(t, filepath.Join(configfiles.DropInFolder(layout.ConfigFile), "fix.toml"), why("--fix", id))
 	check.Contains(t, check.Verdict(t, create(t), record.Timeout).Reason, "sandbox.idle_time is 600ms")
 }
 
