@@ -96,7 +96,8 @@ func (c *Config) ChooseForSandbox(name string) (*Profile, error) {
 	}
 	var fix *Fix
 	if c.profiles[name] != nil {
-		fix = &Fix{Edits: []Edit{add("sandbox.profiles", choices, name)}, InPlace: cmp.Or(c.draft.sandboxFile, c.draft.file)}
+		file := cmp.Or(c.draft.sandboxFile, c.draft.file)
+		fix = &Fix{Edits: []Edit{add("sandbox.profiles", choices, name)}, InPlace: file}
 	}
 	return nil, Refuse(codes.Profile, theProfile(name), "a sandbox may have one of: "+strings.Join(choices, ", "), fix)
 }

@@ -51,7 +51,7 @@ func (p *Profile) networkFix(a Attempt) *Fix {
 	case codes.Distrusted:
 		return advise("it may have roots of its own; add %s to those, in the container", TrustedAuthority)
 	case codes.Unverified:
-		return advise("if a private authority signed it, name that one's file in roots under [profiles.%s.network]", p.Name)
+		return advise("if a private authority signed it, name its file in roots under [profiles.%s.network]", p.Name)
 	case codes.GateLimit:
 		return never("it is the gate's limit")
 	case codes.GateEnded:
@@ -120,7 +120,7 @@ func (p *Profile) allowFix(scope, entry string) *Fix {
 	case len(edits) > 0:
 		fix = p.edit(edits...)
 	case slices.ContainsFunc(p.Tools, func(t Tool) bool { return t.Allow != nil }):
-		return advise("the profile allows it, but it was revoked, or allow lacks it in one of [profiles.%s.tools]", p.Name)
+		return advise("the profile allows it, but it was revoked, or a scope in [profiles.%s.tools] lacks it", p.Name)
 	default:
 		fix = advise("the profile allows it, but it was revoked for this container")
 	}
@@ -181,7 +181,9 @@ func (p *Profile) otherKeyFix(a Attempt) *Fix {
 		for _, host := range shortForms(c.Hosts) {
 			hosts = append(hosts, host)
 		}
-		table := map[string]any{"env": c.Env, "file": c.File, "hosts": hosts, "header": c.Header, "allow_other_keys": true}
+		table := map[string]any{
+			"env": c.Env, "file": c.File, "hosts": hosts, "header": c.Header, "allow_other_keys": true,
+		}
 		edit.Add = append(edit.Add, tomltree.Format(table))
 	}
 	if len(edit.Add) == 0 {

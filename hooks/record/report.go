@@ -147,7 +147,7 @@ type Denial struct {
 	Code    policy.Code `json:"code,omitempty"`
 	Subject string      `json:"subject,omitempty"`
 	// Fix is what would permit it, or says why nothing can.
-	Fix *policy.Fix `json:"fix,omitempty"`
+	Fix policy.FixValue `json:"fix,omitzero"`
 }
 
 // Usage is what a container has consumed since it was started.

@@ -9,6 +9,7 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/internal/codes"
 	"hardened/internal/node/budget"
+	"hardened/policy"
 	"os"
 	"path/filepath"
 	"regexp"

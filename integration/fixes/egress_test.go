@@ -128,7 +128,8 @@ func egress() []row {
 			docker:  says("in roots under"), sandbox: says("in roots under"),
 		},
 		{
-			code: codes.GateLimit, profile: allowSite, script: "fetch http://www.example/$(seq -s '' 20000) | tail -c 99",
+			code: codes.GateLimit, profile: allowSite,
+			script: "fetch http://www.example/$(seq -s '' 20000) | tail -c 99",
 			docker: never("64 KiB"), sandbox: never("64 KiB"),
 		},
 		{

@@ -102,7 +102,7 @@ func (f finding) String() string { return fmt.Sprintf("%s: %s; %v", f.code, f.wo
 func findingsOf(r record.Report) []finding {
 	all := []finding{{r.Cause, r.Fix, r.Reason}}
 	for _, d := range slices.Concat(r.Denials, r.Absent) {
-		all = append(all, finding{d.Code, d.Fix, d.What})
+		all = append(all, finding{d.Code, d.Fix.Get(), d.What})
 	}
 	return all
 }

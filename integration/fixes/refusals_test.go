@@ -53,8 +53,8 @@ var refusals = []row{
 		docker: works(`["/data"]`),
 	},
 	{
-		code: codes.Volume, variant: "scope", profile: "tools.a = { programs = ['/bin/probe'], writable = ['/absent'] }",
-		command: succeed,
+		code: codes.Volume, variant: "scope", command: succeed,
+		profile: "tools.a = { programs = ['/bin/probe'], writable = ['/absent'] }",
 		docker:  says("must have it from the start"), sandbox: says("must have it from the start"),
 	},
 	{

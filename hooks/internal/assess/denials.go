@@ -83,7 +83,7 @@ func (s *State) describe(d denial, times uint64) record.Denial {
 	fix := cmp.Or(d.fix, s.Profile.FixFor(d.Attempt))
 	return record.Denial{
 		Kind: d.kind, What: d.what, Count: times,
-		Code: d.Code, Subject: plaintext.Clip(d.Subject, longestText), Fix: fix, Hint: fix.String(),
+		Code: d.Code, Subject: plaintext.Clip(d.Subject, longestText), Fix: fix.Value(), Hint: fix.String(),
 	}
 }
 

@@ -26,7 +26,7 @@ func (s *State) Report(now time.Duration) record.Report {
 	}
 	report := s.report(record.Running, reason+s.oomRemark(), now)
 	for i, d := range report.Denials {
-		report.Denials[i].Hint = cmp.Or(d.Fix.ForRunning(s.Container.Query()), d.Hint)
+		report.Denials[i].Hint = cmp.Or(d.Fix.Get().ForRunning(s.Container.Query()), d.Hint)
 	}
 	return report
 }

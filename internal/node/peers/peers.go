@@ -17,7 +17,6 @@ import (
 
 // Complete gives such fixes the peer's ports, and for a Compose service those of all that it depends on.
 func Complete(report *record.Report, stores enginenames.Stores) {
-	isLookup := func(d record.Denial) bool { return d.Code == codes.Lookup && d.Fix != nil && len(d.Fix.Edits) > 0 }
 	if report.Caller.Image == "" || !slices.ContainsFunc(report.Denials, isLookup) {
 		return
 	}
@@ -26,12 +25,20 @@ func Complete(report *record.Report, stores enginenames.Stores) {
 		if !isLookup(d) || len(destinations(near, d.Subject)) == 0 {
 			continue
 		}
-		complete(d.Fix, near, d.Subject, needs)
-		report.Denials[i].Hint = d.Fix.String()
+		fix := d.Fix.Get()
+		complete(fix, near, d.Subject, needs)
+		report.Denials[i].Fix = fix.Value()
+		report.Denials[i].Hint = fix.String()
 		if report.Verdict == record.Running {
-			report.Denials[i].Hint = d.Fix.ForRunning(report.Query())
+			report.Denials[i].Hint = fix.ForRunning(report.Query())
 		}
 	}
+}
+
+// isLookup reports whether a denial is of a look-up that the config can permit.
+func isLookup(d record.Denial) bool {
+	fix := d.Fix.Get()
+	return d.Code == codes.Lookup && fix != nil && len(fix.Edits) > 0
 }
 
 // neighbours returns the containers on the same networks as a report's, and the services that it depends on.
@@ -72,6 +79,7 @@ func complete(fix *policy.Fix, near []enginenames.DockerContainer, host string, 
 	if len(hosts) > 1 {
 		fix.Advice += ", and the service also depends on " + strings.Join(hosts[1:], ", ")
 	}
+	fix.Advice += "; unchecked lets a proxy pass on its clients' Host header"
 }
 
 // destinations returns host:port for each port of the containers that go by a name.

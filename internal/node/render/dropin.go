@@ -24,12 +24,12 @@ func fixesOf(r record.Report, withChanges bool) (all []fixed) {
 	}
 	add(verdict(r), r.Fix, r.Hint)
 	for _, d := range r.Denials {
-		add(describe(d), d.Fix, d.Hint)
+		add(describe(d), d.Fix.Get(), d.Hint)
 	}
 	// Programs probe for absent calls and do without, so another cause is likelier.
 	if len(all) == 0 {
 		for _, d := range r.Absent {
-			add(describe(d), d.Fix, d.Hint)
+			add(describe(d), d.Fix.Get(), d.Hint)
 		}
 	}
 	if withChanges {

@@ -136,14 +136,13 @@ func listChanges(r record.Report, nameOf func(policy.Change) string, remark stri
 func denials(r record.Report, list []record.Denial) (items []item) {
 	for _, d := range list {
 		lines := item{describe(d) + ", " + times(d.Count), d.Hint}
-		if d.Fix != nil {
-			fix := *d.Fix
-			if sharesList(r, d.Fix) {
+		if fix := d.Fix.Get(); fix != nil {
+			if sharesList(r, fix) {
 				fix.InPlace = "" // each whole line would undo the other, whereas exceptions add up
 			}
 			lines[1] = fix.String()
 			if fix.Allow != "" && r.Verdict == record.Running {
-				lines = append(lines, fmt.Sprintf("for this container, run: hardened allow %s %s", r.Query(), fix.Allow))
+				lines = append(lines, "for this container, run: hardened allow "+r.Query()+" "+fix.Allow)
 			}
 		}
 		items = append(items, lines)
@@ -153,11 +152,13 @@ func denials(r record.Report, list []record.Denial) (items []item) {
 
 // sharesList reports whether another of a report's fixes edits one of the same keys.
 func sharesList(r record.Report, fix *policy.Fix) bool {
-	for _, other := range slices.Concat(r.Denials, r.Absent) {
-		if other.Fix == nil || other.Fix == fix {
+	own := fix.Value()
+	for _, d := range slices.Concat(r.Denials, r.Absent) {
+		other := d.Fix.Get()
+		if other == nil || d.Fix == own {
 			continue
 		}
-		for _, edit := range other.Fix.Edits {
+		for _, edit := range other.Edits {
 			if slices.ContainsFunc(fix.Edits, func(e policy.Edit) bool { return e.Key == edit.Key }) {
 				return true
 			}
