@@ -147,11 +147,11 @@ func TestTheMonitorLooksBeforeABudgetCanRunOut(t *testing.T) {
 
 func TestOutputOutranksTheOtherBudgets(t *testing.T) {
 	s := stateUnder(t, "limits.output = 100\nlimits.wall_time = '1m'")
-	s.Measure(time.Second, Measurement{Output: 100})
+	s.Measure(time.Second, Measurement{Totals: record.Usage{OutputBytes: 100}})
 	if reason := s.Review(time.Second).Kill; reason != "" {
 		t.Errorf("at its budget, it is killed as it %s", reason)
 	}
-	s.Measure(time.Hour, Measurement{Output: 101})
+	s.Measure(time.Hour, Measurement{Totals: record.Usage{OutputBytes: 101}})
 	if reason := s.Review(time.Hour).Kill; reason != "printed 101 bytes; limits.output is 100B" {
 		t.Errorf("got %q", reason)
 	}

@@ -24,8 +24,10 @@ const (
 
 // Measurement is what the monitor has read of a container's counters. What it has not read is zero.
 type Measurement struct {
-	CPU                                          time.Duration
-	BytesWritten, Output, WorkingSet, MemoryPeak int64
+	// Totals has each counter that a budget takes as it is.
+	Totals                               record.Usage
+	CPU                                  time.Duration
+	BytesWritten, WorkingSet, MemoryPeak int64
 	// RefusedTasks counts the forks and threads that failed at the cap on tasks.
 	RefusedTasks int64
 }
@@ -73,8 +75,13 @@ func (s *State) Elapsed(now time.Duration) time.Duration {
 func (s *State) Measure(now time.Duration, m Measurement) {
 	s.most.CPU = max(s.most.CPU, m.CPU)
 	s.most.BytesWritten = max(s.most.BytesWritten, m.BytesWritten)
-	s.most.Output = max(s.most.Output, m.Output)
 	s.most.MemoryPeak = max(s.most.MemoryPeak, m.MemoryPeak)
+	for _, b := range budget.All {
+		if b.Used != nil {
+			most := b.Used(&s.most.Totals)
+			*most = max(*most, *b.Used(&m.Totals))
+		}
+	}
 	if more := m.RefusedTasks - s.RefusedTasks; more > 0 {
 		s.RefusedTasks = m.RefusedTasks
 		s.refusedTasks(now, uint64(more))
@@ -145,7 +152,9 @@ func (s *State) ExecTimedOut(now time.Duration, program string) string {
 }
 
 func (s *State) usage(now time.Duration) record.Usage {
-	usage := record.Usage{MemoryPeakBytes: s.most.MemoryPeak, OutputBytes: s.most.Output, Execs: s.Execs}
+	usage := s.most.Totals
+	usage.MemoryPeakBytes = s.most.MemoryPeak
+	usage.Execs = s.Execs
 	if s.StartedAt != 0 {
 		usage.WallMS = s.Elapsed(now).Milliseconds()
 		usage.CPUMS = max(s.most.CPU-s.SetupCPU, 0).Milliseconds()

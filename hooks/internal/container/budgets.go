@@ -71,7 +71,7 @@ func (c *Container) measure(withWrites bool) {
 		m.BytesWritten += c.host.WrittenByLiving()
 	}
 	if c.relay != nil {
-		m.Output = c.relay.Printed()
+		m.Totals.OutputBytes = c.relay.Printed()
 	}
 	m.WorkingSet = c.host.WorkingSet(c.state.Limits().Memory / 100 * int64(c.spec.Profile.Detection.MemoryPercent))
 	m.MemoryPeak = c.host.MemoryPeak()
