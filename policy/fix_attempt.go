@@ -20,11 +20,10 @@ type Attempt struct {
 	Subject string `json:"subject,omitempty"`
 	// Scope is the tool scope that denied it, if one did.
 	Scope string `json:"scope,omitempty"`
-	// Port goes with a host or an address, and Method, Path and Header with an HTTP request to it.
+	// Port goes with a host or an address, and Method and Path with an HTTP request to it.
 	Port   uint16 `json:"port,omitempty"`
 	Method string `json:"method,omitempty"`
 	Path   string `json:"path,omitempty"`
-	Header string `json:"header,omitempty"`
 	// Limit is the value of a limit that was reached.
 	Limit int64 `json:"limit,omitempty"`
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"hardened/internal/codes"
 	"hardened/policy/internal/tomltree"
@@ -101,6 +102,7 @@ func (p *Profile) nameFix(a Attempt) *Fix {
 
 // allowFix adds an entry to each list that lacks it: the profile's, and the scope's if there is one.
 func (p *Profile) allowFix(scope, entry string) *Fix {
+	scope = cmp.Or(scope, p.Origin.Scope)
 	wanted, _ := ParseDestinations(entry)
 	var edits []Edit
 	extend := func(key string, list []Destination) {
@@ -170,11 +172,11 @@ func (p *Profile) requestFix(a Attempt) *Fix {
 	return p.exception(Edit{Key: "network.rules", Add: []string{tomltree.Format(table)}})
 }
 
-// otherKeyFix writes the credential again, since an exception's takes the place of the one with its variable.
+// otherKeyFix writes the host's credentials again, since an exception's takes the place of the one with its variable.
 func (p *Profile) otherKeyFix(a Attempt) *Fix {
 	edit := Edit{Key: "credentials"}
 	for _, c := range p.Credentials {
-		if !c.IsFor(Host(a.Subject), a.Port) || !strings.EqualFold(c.Header, a.Header) {
+		if !c.IsFor(Host(a.Subject), a.Port) {
 			continue
 		}
 		var hosts []any
@@ -185,9 +187,6 @@ func (p *Profile) otherKeyFix(a Attempt) *Fix {
 			"env": c.Env, "file": c.File, "hosts": hosts, "header": c.Header, "allow_other_keys": true,
 		}
 		edit.Add = append(edit.Add, tomltree.Format(table))
-	}
-	if len(edit.Add) == 0 {
-		return advise("to permit it, add allow_other_keys = true under [[profiles.%s.credentials]]", p.Name)
 	}
 	return p.exception(edit)
 }

@@ -86,9 +86,14 @@ func (pl *planner) planDevices(plan *Plan, request *Request) error {
 	// A GPU is several devices, and one hint should permit them all.
 	var lacking []string
 	for _, d := range plan.Spec.Linux.Devices {
-		if !isAmong(usable, d) && isOneDevice(d) {
-			lacking = appendNew(lacking, hostPathOf(d))
+		if isAmong(usable, d) || !isOneDevice(d) {
+			continue
 		}
+		isSame := func(onHost specs.LinuxDevice) bool { return isAmong([]specs.LinuxDevice{onHost}, d) }
+		if i := slices.IndexFunc(request.Devices, isSame); i >= 0 {
+			d = request.Devices[i]
+		}
+		lacking = appendNew(lacking, hostPathOf(d))
 	}
 	check := func(what string, d specs.LinuxDevice) error {
 		switch {

@@ -102,6 +102,9 @@ func (pl *planner) planTask(plan *Plan, request *Request) error {
 		pl.task.Tools = []Tool{tool}
 		pl.task.IsOneTool = true
 		plan.Egress = tool.Narrow(plan.Egress)
+		if tool.Allow != nil {
+			pl.profile.Origin.Scope = tool.Name
+		}
 	} else if len(p.Tools) > 0 {
 		pl.changed(inTask, "the annotation "+toolAnnotation+" names none", "left the first process outside the scopes")
 	}

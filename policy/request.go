@@ -33,7 +33,8 @@ type Request struct {
 	EngineSockets []string
 	// Credentials are the paths that match [CredentialPatterns] for any name of a source.
 	Credentials []string
-	// Devices describes each device that the profile permits, if the host has it.
+	// Devices describes each device that the profile permits, if the host has it. It may describe others of the
+	// host's too, so that a fix can name the host's path for a device that the request renames.
 	Devices []specs.LinuxDevice
 	// EnclosingMilliCPUs is the tightest CPU cap on the cgroups above the container's, if the
 	// node has cgroup v1, where a cgroup cannot have a looser one than its parent. Otherwise it is zero.

@@ -85,6 +85,9 @@ func (r *Runtime) surveyHost(request *policy.Request, profile *policy.Profile, k
 	spec := request.Spec
 	request.OwnFiles = slices.Concat(known.config.OwnFiles, []string{r.root()})
 	request.Devices = host.Devices(profile.Permit.Devices)
+	if len(spec.Linux.Devices) > 0 {
+		request.Devices = append(request.Devices, host.AllDevices()...)
+	}
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	request.TrustStores = host.TrustStores(spec, profile.TrustStorePatterns(spec.Process))
 	request.HoldsPod = known.engine.IsPause(spec.Annotations)

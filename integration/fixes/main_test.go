@@ -23,7 +23,6 @@ import (
 const (
 	dataFolder    = "/run/fixes/data"
 	serviceSocket = "/run/fixes/service.sock"
-	fuseDevice    = "/run/fixes/fuse"
 	keyFile       = "/etc/hardened/api.key"
 	// nodeServer is the sandboxes' proxy. It is also a model that refuses everything.
 	nodeServer = "127.0.0.1:3128"
@@ -93,8 +92,7 @@ func addFiles() error {
 		os.MkdirAll(dataFolder, 0o755),
 		os.MkdirAll(dropIns, 0o755),
 		os.WriteFile(keyFile, []byte("a-key-that-opens-nothing"), 0o600),
-		unix.Mknod(serviceSocket, unix.S_IFSOCK|0o600, 0),
-		unix.Mknod(fuseDevice, unix.S_IFCHR|0o600, int(unix.Mkdev(10, 229))))
+		unix.Mknod(serviceSocket, unix.S_IFSOCK|0o600, 0))
 }
 
 func startServers() error {

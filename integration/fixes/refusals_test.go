@@ -31,8 +31,8 @@ var refusals = []row{
 		docker: never("CAP_SYS_MODULE"),
 	},
 	{
-		code: codes.Device, flags: "--device " + fuseDevice + ":/dev/other", script: "test -c /dev/other && echo ok",
-		docker: works("permit.devices"), sandbox: cannot(noField),
+		code: codes.Device, flags: "--device /dev/kmsg:/dev/other", script: "test -c /dev/other && echo ok",
+		docker: works(`permit.devices = ["/dev/kmsg"]`), sandbox: cannot(noField),
 	},
 	{
 		code: codes.Mount, flags: "--volume " + serviceSocket + ":/socket", script: "test -S /socket && echo ok",

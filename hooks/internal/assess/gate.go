@@ -90,8 +90,6 @@ func describeRefusal(r gateapi.Refusal) denial {
 		d.Code = codes.Lookup
 	case r.Cause == gateapi.NoRule:
 		d.Method, d.Path, _ = strings.Cut(r.Detail, " ") // as in HTTP's request line
-	case r.Cause == gateapi.OtherKey:
-		d.Header = r.Detail
 	case r.Cause == gateapi.StrayPlaceholder && r.Host == "":
 		where = "a resolver"
 	}

@@ -39,7 +39,7 @@ func DevicesOf(initPID int, spec *specs.Spec, cgroupV1 string) ([]specs.LinuxDev
 		}
 		found = append(found, parseDeviceList(string(list))...)
 	}
-	onHost := Devices(nodesIn("/dev", []string{"/dev/shm", "/dev/pts"}))
+	onHost := AllDevices()
 	for i, device := range found {
 		isSame := func(d specs.LinuxDevice) bool {
 			return d.Type == device.Type && d.Major == device.Major && d.Minor == device.Minor
@@ -51,6 +51,9 @@ func DevicesOf(initPID int, spec *specs.Spec, cgroupV1 string) ([]specs.LinuxDev
 	}
 	return found, nil
 }
+
+// AllDevices describes those in the host's /dev.
+func AllDevices() []specs.LinuxDevice { return Devices(nodesIn("/dev", []string{"/dev/shm", "/dev/pts"})) }
 
 // nodesIn lists the device nodes below a folder. It follows no link.
 func nodesIn(folder string, skipped []string) (nodes []string) {
