@@ -3,6 +3,7 @@ package monitorapi
 import (
 	"fmt"
 	"hardened/internal/isolation"
+	"hardened/internal/syscalls"
 	"slices"
 )
 
@@ -30,6 +31,7 @@ func (r Request) versioned() Request {
 		return r
 	}
 	r.Registration = new(*r.Registration)
+	r.Registration.leaveOutSocket()
 	for _, f := range features {
 		if f.isNeeded(r.Registration) {
 			r.Registration.Needs = append(r.Registration.Needs, f.name)
@@ -37,6 +39,20 @@ func (r Request) versioned() Request {
 		}
 	}
 	return r
+}
+
+// leaveOutSocket is for the first release's monitor. That hears of a socket only under require.one_program, and so
+// would kill for one that the filter now reports, such as AF_PACKET. If the list of calls lacks socket, it fails it.
+// The filter is built already, so no other socket is affected, and later monitors answer reported calls first.
+func (r *Registration) leaveOutSocket() {
+	if r.Task.IsOneProgram {
+		return
+	}
+	listed := slices.Clone(r.Task.Syscalls)
+	if listed == nil {
+		listed = syscalls.Names()
+	}
+	r.Task.Syscalls = slices.DeleteFunc(listed, func(name string) bool { return name == "socket" })
 }
 
 // CheckSupported refuses a request whose version, isolation or needs this monitor does not know.
