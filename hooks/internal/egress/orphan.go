@@ -2,12 +2,11 @@ package egress
 
 import (
 	"encoding/binary"
+	"errors"
 	"net/netip"
-	"slices"
 
 	"hardened/internal/linux"
 
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 )
 
@@ -21,6 +20,7 @@ type socketID struct {
 
 // diagRequest is an inet_diag_req_v2, as sock_diag(7) describes it.
 type diagRequest struct {
+	unix.NlMsghdr
 	Family, Protocol, _, _ uint8
 	States                 uint32
 	ID                     socketID
@@ -28,6 +28,7 @@ type diagRequest struct {
 
 // diagReply is an inet_diag_msg.
 type diagReply struct {
+	unix.NlMsghdr
 	_     [4]uint8
 	ID    socketID
 	_     [4]uint32
@@ -36,11 +37,13 @@ type diagReply struct {
 
 // isOrphan reports whether a connection to the gate is one that no process has open any more.
 func (c *Controller) isOrphan(client netip.AddrPort) (bool, error) {
-	const anyCookie = ^uint32(0)
+	const loopbackInterface, anyCookie = 1, ^uint32(0)
 	request := diagRequest{
-		Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP,
+		NlMsghdr: unix.NlMsghdr{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST},
+		Family:   unix.AF_INET6, Protocol: unix.IPPROTO_TCP,
 		ID: socketID{Interface: loopbackInterface, Cookie: [2]uint32{anyCookie, anyCookie}},
 	}
+	request.Len = uint32(binary.Size(request))
 	gate := netip.IPv6Loopback()
 	if client.Addr().Unmap().Is4() {
 		request.Family = unix.AF_INET
@@ -56,13 +59,24 @@ func (c *Controller) isOrphan(client netip.AddrPort) (bool, error) {
 	return err == nil && reply.Inode == 0, err
 }
 
-// askDiag asks for one socket. The library's SocketGet would have the kernel go through them all.
+// askDiag asks the kernel about one socket.
 func askDiag(request diagRequest, reply *diagReply) error {
-	message := nl.NewNetlinkRequest(unix.SOCK_DIAG_BY_FAMILY, 0)
-	message.RawData, _ = binary.Append(nil, binary.NativeEndian, request)
-	replies, err := message.Execute(unix.NETLINK_SOCK_DIAG, unix.SOCK_DIAG_BY_FAMILY)
-	if err == nil {
-		_, err = binary.Decode(slices.Concat(replies...), binary.NativeEndian, reply)
+	const kind = unix.SOCK_DGRAM | unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
+	fd, err := unix.Socket(unix.AF_NETLINK, kind, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return err
 	}
-	return err
+	defer unix.Close(fd)
+	message, _ := binary.Append(nil, binary.NativeEndian, request)
+	if _, err := unix.Write(fd, message); err != nil {
+		return err
+	}
+	message = make([]byte, binary.Size(reply))
+	if _, err := unix.Read(fd, message); err != nil {
+		return err
+	}
+	if _, err := binary.Decode(message, binary.NativeEndian, reply); err != nil || reply.Type != request.Type {
+		return errors.New("the kernel does not know the connection")
+	}
+	return nil
 }

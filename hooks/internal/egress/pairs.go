@@ -11,12 +11,8 @@ import (
 	"hardened/hooks/internal/egress/tcprelay"
 	"hardened/internal/linux"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
-
-// loopbackInterface is its index in every network namespace.
-const loopbackInterface = 1
 
 var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
@@ -32,8 +28,7 @@ type tcpPairs struct {
 
 func (p *tcpPairs) open() error {
 	return linux.InNewNetwork(func() (err error) {
-		loopback := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopbackInterface}}
-		if err := netlink.LinkSetUp(loopback); err != nil {
+		if err := raiseLoopback(); err != nil {
 			return err
 		}
 		p.network, err = os.Open(linux.ThreadNetwork)
@@ -43,6 +38,17 @@ func (p *tcpPairs) open() error {
 		p.listener, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: localhost.AsSlice()})
 		return err
 	})
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	request, _ := unix.NewIfreq("lo") // only a long name fails
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
 // next returns the monitor's end and the gate's.

@@ -1,0 +1,41 @@
+package egress
+
+import (
+	"net"
+	"net/netip"
+	"testing"
+
+	"hardened/internal/linux"
+)
+
+func TestOnlyAClosedConnectionIsAnOrphan(t *testing.T) {
+	var c Controller
+	if err := c.pairs.open(); err != nil {
+		t.Skip("it needs a network namespace: ", err)
+	}
+	defer c.pairs.listener.Close()
+	defer c.pairs.network.Close()
+	c.network = c.pairs.network
+	address := c.pairs.listener.Addr().(*net.TCPAddr)
+	c.sockets.endpoint.Port = uint16(address.Port)
+	var client *net.TCPConn
+	err := linux.InNetwork(c.network, func() (err error) {
+		client, err = net.DialTCP("tcp4", nil, address)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	from := client.LocalAddr().(*net.TCPAddr).AddrPort()
+	_ = client.CloseWrite()
+	if isOrphan, err := c.isOrphan(from); isOrphan || err != nil {
+		t.Errorf("after a half-close: %v, %v", isOrphan, err)
+	}
+	_ = client.Close()
+	if isOrphan, err := c.isOrphan(from); !isOrphan {
+		t.Errorf("after a close: %v", err)
+	}
+	if isOrphan, err := c.isOrphan(netip.AddrPortFrom(localhost, 1)); isOrphan || err == nil {
+		t.Errorf("of no connection: %v, %v", isOrphan, err)
+	}
+}
