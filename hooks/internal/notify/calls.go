@@ -50,7 +50,8 @@ func (s *Server) FailAbsent(call proc.Call) bool {
 	name := bpf.Arch.Name(call.Number)
 	errno, isAbsent := syscalls.ReportedError(name, call.Args)
 	if isAbsent {
-		s.state.Apply(func(state *assess.State) { state.AbsentCall(name, call.Args) })
+		// It makes no entry, so an ordinary program's probe need not wait for the log or the keeper.
+		s.state.Decide(func(state *assess.State) { state.AbsentCall(name, call.Args) })
 		call.Fail(unix.Errno(errno))
 	}
 	return isAbsent

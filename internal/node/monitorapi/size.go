@@ -40,6 +40,12 @@ func (r Request) Clipped() Request {
 		}
 		texts = append(texts, &r.Refusal.What, &r.Refusal.Why, &r.Refusal.Hint)
 	}
+	if r.Registration != nil && r.Registration.Profile != nil {
+		r.Registration = new(*r.Registration)
+		r.Registration.Profile = new(*r.Registration.Profile)
+		caller := &r.Registration.Profile.Origin.Caller // which is in the report, and in each fix
+		texts = append(texts, &caller.Image, &caller.Service, &caller.Namespace)
+	}
 	r.Changes = slices.Clone(r.Changes[:min(len(r.Changes), maxChanges)])
 	for i := range r.Changes {
 		texts = append(texts, &r.Changes[i].What, &r.Changes[i].Reason)
