@@ -13,8 +13,12 @@ import (
 	"time"
 )
 
-// drainTimeout is how long a process's descendants may hold its output open after its deletion was asked for.
-const drainTimeout = 10 * time.Second
+const (
+	// drainTimeout is how long a process's descendants may hold its output open after its deletion was asked for.
+	drainTimeout = 10 * time.Second
+	// finishTimeout is how long an exit waits for an engine that does not read its terminal's last output.
+	finishTimeout = time.Second
+)
 
 // Names are an engine's. Each may be empty, and Stdout may be a URI that stands for Stderr too.
 type Names struct {
@@ -158,22 +162,28 @@ func (s *Streams) Resize(width, height uint16) error {
 	return stdio.SetSize(s.terminal.master, width, height)
 }
 
-// Finish is called when the process has ended.
+// Finish is called when the process has ended. It waits until the engine has been sent a terminal's last output,
+// since some clients stop reading at the exit.
 func (s *Streams) Finish() {
 	if s.terminal != nil {
 		s.terminal.finish()
+		s.awaitOutput(context.Background(), finishTimeout)
 	}
 }
 
 // Close waits for the rest of the output.
 func (s *Streams) Close(ctx context.Context) {
 	s.closing.Do(func() {
-		ctx, drained := context.WithTimeout(ctx, drainTimeout)
-		go func() {
-			s.copying.Wait()
-			drained()
-		}()
-		<-ctx.Done()
+		s.awaitOutput(ctx, drainTimeout)
 		s.owned.Run()
 	})
+}
+
+func (s *Streams) awaitOutput(ctx context.Context, timeout time.Duration) {
+	ctx, drained := context.WithTimeout(ctx, timeout)
+	go func() {
+		s.copying.Wait()
+		drained()
+	}()
+	<-ctx.Done()
 }
