@@ -85,7 +85,7 @@ func (p *Parked) start(command Command, pipes *stdio.Pipes) error {
 		return err
 	}
 	if err := p.started(); err != nil {
-		return orEnded(err)
+		return p.orEnded(err)
 	}
 	request := plan.request
 	request.Operation = monitorapi.Launch
@@ -128,12 +128,14 @@ func (p *Parked) await(
 
 func (p *Parked) ask(request monitorapi.Request) (monitorapi.Response, error) {
 	response, err := requestAdmission(request)
-	return response, orEnded(err)
+	return response, p.orEnded(err)
 }
 
 // orEnded returns [ErrNotRunning] if the monitor says that the container has ended, or is being killed.
-func orEnded(err error) error {
-	if errors.Is(err, monitorapi.ErrUnknownContainer) {
+// The caller then waits for that end. So we end the launcher ourselves in time, in case no monitor does.
+func (p *Parked) orEnded(err error) error {
+	if errors.Is(err, monitorapi.ErrUnknownContainer) || errors.Is(err, ErrNotRunning) {
+		time.AfterFunc(killTimeout, p.conn.Close)
 		return ErrNotRunning
 	}
 	return err
