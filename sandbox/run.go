@@ -3,12 +3,10 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"hardened/internal/plaintext"
 	"hardened/runtime"
 	"hardened/sandbox/internal/explain"
 	"hardened/sandbox/internal/pipeline"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -28,10 +26,6 @@ type run struct {
 
 // Run takes a request through the four stages. Whatever the code does is in the result, and is no error.
 func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress) (Result, error) {
-	// This is the one place where source is decoded. All that follows sees the text that is run.
-	if len(request.Source) <= MaxSourceSize {
-		request.Source = strings.ReplaceAll(string(plaintext.Decode([]byte(request.Source))), "\r\n", "\n")
-	}
 	if err := request.check(); err != nil {
 		return Result{}, err
 	}

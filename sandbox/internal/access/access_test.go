@@ -2,14 +2,18 @@ package access
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"hardened/policy"
 	"hardened/sandbox"
+	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/registry"
 	"io"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 var (
@@ -152,4 +156,45 @@ func TestASlowBackendCallHoldsUpNoOtherCaller(t *testing.T) {
 			t.Errorf("got the error %v, the runs %v and the sandboxes %v", err, r.Runs(), r.Sandboxes())
 		}
 	})
+}
+
+// creatingBackend has a real registry, which makes sandboxes that do nothing.
+type creatingBackend struct {
+	Backend
+	registry *registry.Registry
+}
+
+type idleSandbox struct {
+	instance.Instance
+	id string
+}
+
+func (s idleSandbox) ID() string           { return s.id }
+func (idleSandbox) Ended() <-chan struct{} { return nil }
+func (idleSandbox) Remove()                {}
+
+func (b creatingBackend) Create(ctx context.Context, _ sandbox.Confinement) (sandbox.Sandbox, error) {
+	config := policy.Sandbox{Sandboxes: 9, IdleTime: time.Hour}
+	e, err := b.registry.Create(ctx, config, func() (instance.Instance, error) {
+		return idleSandbox{id: rand.Text()}, nil
+	})
+	if err != nil {
+		return sandbox.Sandbox{}, err
+	}
+	return sandbox.Sandbox{Owner: e.Owner}, nil
+}
+
+func TestASandboxIsItsCreatorsAndCountsAgainstASubmittersQuota(t *testing.T) {
+	backend := creatingBackend{registry: registry.New()}
+	defer backend.registry.Close()
+	quotas := NewQuotas(backend, Quota{Requests: 9, Sandboxes: 1})
+	for _, step := range []struct {
+		caller Caller
+		want   error
+	}{{alice, nil}, {alice, sandbox.ErrBusy}, {bob, nil}, {Root, nil}, {Root, nil}} {
+		created, err := admit(t, quotas, step.caller, nil).Create(t.Context(), sandbox.Confinement{})
+		if !errors.Is(err, step.want) || err == nil && created.Owner != step.caller.asOwner() {
+			t.Errorf("%v: got %+v and the error %v", step, created, err)
+		}
+	}
 }

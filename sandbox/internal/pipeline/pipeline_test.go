@@ -73,3 +73,12 @@ func TestARefusedCommandIsForbiddenAndKeepsItsRefusal(t *testing.T) {
 		t.Errorf("got the error %v", err)
 	}
 }
+
+func TestSourceIsDecodedBeforeItIsNamed(t *testing.T) {
+	const utf16 = "\xff\xfec\x00l\x00a\x00s\x00s\x00 \x00A\x00\r\x00\n\x00"
+	p, err := NewProgram(languages, rootfs.Root{}, "java", "", utf16)
+	want := explain.Source{Language: "java", Name: "A.java", Text: "class A\n"}
+	if err != nil || p.Submitted != want {
+		t.Errorf("got %+v and the error %v", p.Submitted, err)
+	}
+}

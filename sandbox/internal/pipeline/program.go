@@ -3,6 +3,7 @@
 package pipeline
 
 import (
+	"hardened/internal/plaintext"
 	"hardened/policy"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/explain"
@@ -35,7 +36,8 @@ type Program struct {
 	name      string
 }
 
-// NewProgram takes decoded text, and its language's name or else its file's.
+// NewProgram takes source as an editor saved it, and its language's name or else its file's.
+// It is the one place where source is decoded. All that follows sees the text that is run.
 func NewProgram(languages map[string]policy.Language, root rootfs.Root, asked, filename, text string) (Program, error) {
 	found, err := findLanguage(languages, asked, filename)
 	if err != nil {
@@ -46,6 +48,7 @@ func NewProgram(languages map[string]policy.Language, root rootfs.Root, asked, f
 		return Program{}, errkind.Invalid.Errorf("%s needs the program %s, which the sandbox's root filesystem lacks; "+
 			"install it below /usr, or use an image that has it", found, missing)
 	}
+	text = strings.ReplaceAll(string(plaintext.Decode([]byte(text))), "\r\n", "\n")
 	name := nameIn(text, language.NamePatterns)
 	source := explain.Source{Language: found, Name: strings.ReplaceAll(language.Source, "{name}", name), Text: text}
 	return Program{language, source, name}, nil
