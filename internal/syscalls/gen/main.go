@@ -11,8 +11,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 )
+
+const lineLength = 110
 
 var constant = regexp.MustCompile(`(?m)^\tSYS_(\w+)\s+= (\d+)$`)
 
@@ -35,13 +38,20 @@ func generate() error {
 			return err
 		}
 		fmt.Fprintf(&out, "\nvar %sNames = []string{", arch)
-		for i, match := range constant.FindAllStringSubmatch(string(source), -1) {
-			if i%4 == 0 {
-				out.WriteString("\n")
+		next, lineEnd := -1, 0
+		for _, match := range constant.FindAllStringSubmatch(string(source), -1) {
+			name := strings.ToLower(match[1])
+			if name == "arch_specific_syscall" { // a range's start, not a call
+				continue
 			}
-			if name := strings.ToLower(match[1]); name != "arch_specific_syscall" { // a range's start, not a call
-				fmt.Fprintf(&out, "%s: %q, ", match[2], name)
+			// A line has consecutive calls, after the number of its first.
+			number, _ := strconv.Atoi(match[2])
+			if number != next || out.Len()+len(name) > lineEnd {
+				lineEnd = out.Len() + lineLength
+				fmt.Fprintf(&out, "\n%d: ", number)
 			}
+			fmt.Fprintf(&out, "%q, ", name)
+			next = number + 1
 		}
 		out.WriteString("\n}\n")
 	}
