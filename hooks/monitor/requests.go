@@ -89,7 +89,7 @@ func perform(node *container.Node, request monitorapi.Request) (response monitor
 	}
 	response, err = handle(c, request)
 	if _, isRefusal := errors.AsType[*policy.Refusal](err); err != nil && !isRefusal && !c.IsRunning() {
-		err = monitorapi.Error{Code: monitorapi.CodeNotRunning, Text: err.Error()}
+		err = monitorapi.EndedError(err.Error())
 	}
 	return response, err
 }

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"encoding/json"
-	"errors"
 	"hardened/hooks/internal/container"
 	"hardened/hooks/internal/keeper"
 	"hardened/internal/node/monitorapi"
@@ -34,7 +33,7 @@ func TestWhatTheMonitorDoesNotKnowIsRefusedAtRegistration(t *testing.T) {
 		}
 		request.Registration.Needs = strings.Fields(c.need)
 		_, err := perform(node, request)
-		isUnsupported := errors.Is(err, monitorapi.Error{Code: monitorapi.CodeUnsupported})
+		isUnsupported := request.CheckSupported() != nil
 		if err == nil || !strings.Contains(err.Error(), c.want) || isUnsupported == (c.want == understood) {
 			t.Errorf("%+v: got %v", c, err)
 		}

@@ -51,8 +51,7 @@ type State struct {
 
 	seen Observation
 	// most has the highest reading of each counter.
-	most     Measurement
-	detector *detect.Detector
+	most Measurement
 	// recorder and comparison are nil unless the profile learns or has a baseline.
 	recorder   *behaviour.Recorder
 	comparison *behaviour.Comparison
@@ -66,7 +65,7 @@ type State struct {
 func New(container record.Container, profile *policy.Profile, limits policy.Limits, changes []policy.Change) *State {
 	return &State{
 		Container: container, Profile: profile, Changes: changes,
-		Progress: Progress{Limits: limits}, detector: detect.New(profile.Detection),
+		Progress: Progress{Limits: limits}, Findings: Findings{Detector: detect.New(profile.Detection)},
 	}
 }
 
@@ -81,12 +80,12 @@ func (s *State) Observe(now time.Duration, seen Observation) {
 	s.total(now, denied(record.ExecDenial, loader, codes.Loader, ""), seen.LoaderRuns)
 	if name := seen.FatalCall; name != "" {
 		d := denied(record.SyscallDenial, name, codes.FatalSyscall, name)
-		s.detector.Escalation(now, "called "+name)
+		s.Detector.Escalation(now, "called "+name)
 		s.kill(record.PolicyViolation, "called "+name+", a system call that only an escape attempt needs", d.Attempt)
 		s.total(now, d, 1)
 	}
 	if seen.Escalation != "" {
-		s.detector.Escalation(now, "ran a program with "+seen.Escalation)
+		s.Detector.Escalation(now, "ran a program with "+seen.Escalation)
 	}
 	s.seen = seen
 	s.Measure(now, Measurement{CPU: seen.CPU, BytesWritten: seen.BytesWritten, MemoryPeak: seen.MemoryPeak})
@@ -112,7 +111,7 @@ func (s *State) Lose(reason string) { s.kill(record.MonitorLost, reason, policy.
 
 func (s *State) killForDetector(reason string) {
 	attempt := policy.Attempt{Code: codes.Escalation}
-	if s.detector.KillsForPatterns() {
+	if s.Detector.KillsForPatterns() {
 		attempt.Code = codes.Patterns
 		reason += fmt.Sprint("; detection.patterns is ", s.Profile.Detection.Patterns)
 	}
@@ -131,13 +130,13 @@ func (s *State) kill(verdict record.Verdict, reason string, attempt policy.Attem
 
 // Review returns what must be done about all that the state has taken in since the last review.
 func (s *State) Review(now time.Duration) Effects {
-	if reason := s.detector.KillReason(); reason != "" {
+	if reason := s.Detector.KillReason; reason != "" {
 		s.killForDetector(reason)
 	}
 	s.checkBudgets(now)
 	effects := Effects{Kill: s.reason(now), Entries: s.entries}
 	s.entries = nil
-	for _, indicator := range s.detector.TakeNew() {
+	for _, indicator := range s.Detector.TakeNew() {
 		effects.Entries = append(effects.Entries, record.Entry{Event: record.EventIndicator, Indicator: &indicator})
 		s.changes++
 	}

@@ -87,7 +87,7 @@ func (s *State) Measure(now time.Duration, m Measurement) {
 		s.refusedTasks(now, uint64(more))
 	}
 	settings := s.Profile.Detection
-	if s.detector.Memory(now, m.WorkingSet, s.Limits.Memory) && settings.KillsOnMemory {
+	if s.Detector.Memory(now, m.WorkingSet, s.Limits.Memory) && settings.KillsOnMemory {
 		const format = "held %s of its %s of memory; detection.kill_on_memory ends it past %d%%"
 		reason := fmt.Sprintf(format, size(m.WorkingSet), size(s.Limits.Memory), settings.MemoryPercent)
 		s.kill(record.MemoryExceeded, reason, s.overMemory())
@@ -98,7 +98,7 @@ func (s *State) refusedTasks(now time.Duration, times uint64) {
 	limit := fmt.Sprintf("the cap of %d tasks", s.Limits.Tasks)
 	attempt := policy.Attempt{Code: codes.Tasks, Subject: "tasks", Limit: s.Limits.Tasks}
 	s.deny(now, denial{kind: record.SyscallDenial, what: "a fork or a thread past " + limit, Attempt: attempt}, times)
-	s.detector.ForkRefused(now, limit)
+	s.Detector.ForkRefused(now, limit)
 	// Such a kernel would crash, and leave no better reason.
 	if kind := isolation.Of(s.Profile.Isolation); !kind.Has(isolation.SurvivesTaskLimit) {
 		s.kill(record.PolicyViolation, "reached "+limit+", which "+kind.Kernel+"'s kernel does not survive", attempt)
@@ -136,7 +136,7 @@ func (s *State) CheckExec(processes int64) *policy.Refusal {
 // CountExec counts a command that was let in.
 func (s *State) CountExec(now time.Duration) {
 	s.Execs++
-	s.detector.Execs(now, s.Execs, s.Limits.Execs)
+	s.Detector.Execs(now, s.Execs, s.Limits.Execs)
 }
 
 // NoFurtherProcess is the refusal of an exec at limits.processes.

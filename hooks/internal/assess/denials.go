@@ -76,7 +76,7 @@ func (s *State) deny(now time.Duration, d denial, times uint64) {
 	if d.kind == record.WriteDenial {
 		d.what = "writes" // an interpreter tries to leave a cache beside every module
 	}
-	s.detector.Denial(now, d.what)
+	s.Detector.Denial(now, d.what)
 }
 
 func (s *State) describe(d denial, times uint64) record.Denial {
@@ -113,13 +113,13 @@ func deniedCall(name string) denial { return denied(record.SyscallDenial, name, 
 // WatchedCall counts a call of the watched tier.
 func (s *State) WatchedCall(now time.Duration, name string, args [6]uint64) {
 	s.deny(now, denied(record.SyscallDenial, syscalls.Describe(name, args), codes.Syscall, name), 1)
-	s.detector.WatchedCall(now, name)
+	s.Detector.WatchedCall(now, name)
 }
 
 // WatchedCalls takes in how often a guest kernel has seen a call of the watched tier so far.
 func (s *State) WatchedCalls(now time.Duration, name string, count uint64) {
 	if s.total(now, deniedCall(name), count) {
-		s.detector.WatchedCall(now, name)
+		s.Detector.WatchedCall(now, name)
 	}
 }
 
@@ -144,7 +144,7 @@ func (s *State) DeniedWrite(now time.Duration, file string) {
 	s.denyListed(now, d)
 	if s.Profile.Filesystem.KillsOnWrite {
 		evidence := "tried to write to " + plaintext.Clip(file, longestText)
-		s.detector.Escalation(now, evidence)
+		s.Detector.Escalation(now, evidence)
 		s.kill(record.PolicyViolation, evidence+`; filesystem.on_write is "kill"`, d.Attempt)
 	}
 }
@@ -159,5 +159,5 @@ func (s *State) RefusedFork(now time.Duration) {
 	limit := fmt.Sprintf("limits.processes of %d", s.Limits.Processes)
 	attempt := overBudget("processes", s.Limits.Processes)
 	s.deny(now, denial{kind: record.SyscallDenial, what: "a fork past " + limit, Attempt: attempt}, 1)
-	s.detector.ForkRefused(now, limit)
+	s.Detector.ForkRefused(now, limit)
 }

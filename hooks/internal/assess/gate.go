@@ -26,7 +26,7 @@ func (s *State) GateRefusal(now time.Duration, scope string, refusal gateapi.Ref
 		s.recorder.DeniedLookup(now, refusal.Host)
 	}
 	if d.Code == codes.ForbiddenAddress && !strings.HasPrefix(refusal.Detail, "127.") {
-		s.detector.Metadata(now, d.what)
+		s.Detector.Metadata(now, d.what)
 	}
 	// These have their place whatever else has filled the list.
 	room := maxGateDenials

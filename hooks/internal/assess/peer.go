@@ -39,7 +39,7 @@ func (s *State) observePeers(now time.Duration, peers []DeniedPeer) {
 		counts[peer.what] += d.Count
 		s.total(now, peer, counts[peer.what])
 		if policy.IsForbidden(address) && !address.IsLoopback() && peer.kind != record.DNSDenial {
-			s.detector.Metadata(now, peer.what)
+			s.Detector.Metadata(now, peer.what)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (s *State) ObservePrograms(now time.Duration, seen *behaviour.Snapshot, sin
 	s.recorder.Observe(seen, running)
 	if s.comparison != nil {
 		for _, evidence := range s.comparison.TakeNew(s.recorder) {
-			s.detector.Deviation(now, plaintext.Clip(evidence, longestText))
+			s.Detector.Deviation(now, plaintext.Clip(evidence, longestText))
 		}
 	}
 }

@@ -45,12 +45,11 @@ type Progress struct {
 
 // Findings are the denials and the detector's view.
 type Findings struct {
-	Denials      denials `json:"Denials"`
-	GateDenials  int     `json:"GateDenials"`
-	RefusedTasks int64   `json:"RefusedTasks"`
-	// Detector is as it was when the findings were last saved.
-	Detector detect.State `json:"Detector"`
-	Absent   denials      `json:"Absent,omitempty"`
+	Denials      denials          `json:"Denials"`
+	GateDenials  int              `json:"GateDenials"`
+	RefusedTasks int64            `json:"RefusedTasks"`
+	Detector     *detect.Detector `json:"Detector"`
+	Absent       denials          `json:"Absent,omitempty"`
 }
 
 // saved says what the keeper has.
@@ -101,7 +100,6 @@ func (s *State) unsavedFindings(items []Item) []Item {
 		return items
 	}
 	s.saved.findings = s.changes
-	s.Detector = s.detector.State()
 	return append(items, Item{"findings", s.Findings})
 }
 
@@ -111,7 +109,6 @@ func (s *State) Restore(take func(name string, value any)) {
 	take("progress", &s.Progress)
 	take("findings", &s.Findings)
 	take("programs", &programs)
-	s.detector.Restore(s.Detector)
 	if s.recorder != nil {
 		s.recorder.Restore(s.comparison, programs)
 	}

@@ -87,8 +87,8 @@ func (s *State) report(verdict record.Verdict, reason string, until time.Duratio
 	report.Caller = s.Profile.Origin.Caller
 	report.Denials = append(report.Denials, s.Denials...)
 	report.Absent = slices.Clone(s.Absent)
-	report.Indicators = s.detector.Indicators()
-	report.Risk = s.detector.Risk()
+	report.Indicators = append(report.Indicators, s.Detector.Indicators...)
+	report.Risk = s.Detector.Risk()
 	report.Usage = s.usage(until)
 	if s.recorder != nil && s.Profile.Learns {
 		report.Behaviour = new(s.recorder.Behaviour())

@@ -40,28 +40,34 @@ var severities = map[string]string{
 var measuringCalls = []string{"perf_event_open", "cachestat", "userfaultfd"}
 
 // Detector follows one container. Moments are durations on any one clock.
+// As JSON it has all that it has seen, for the next monitor's to carry on with.
 type Detector struct {
-	settings policy.Detection
 	// Each holds the last moment of everything that is still in the window.
-	calls, denials, patterns recent
+	Calls    recent `json:"Calls"`
+	Denials  recent `json:"Denials"`
+	Patterns recent `json:"Patterns"`
+	// Indicators has each pattern that was ever raised, once, and each deviation.
+	Indicators []record.Indicator `json:"Indicators"`
+	// KillReason says why the container must die, and is empty if it need not.
+	KillReason string `json:"KillReason"`
 
-	indicators []record.Indicator
-	reported   int
-	killReason string
+	settings policy.Detection
+	fresh    []record.Indicator
 }
 
 // New returns a detector that has seen nothing.
-func New(settings policy.Detection) *Detector {
-	return &Detector{settings: settings, calls: recent{}, denials: recent{}, patterns: recent{}}
-}
+func New(settings policy.Detection) *Detector { return &Detector{settings: settings} }
 
 type recent map[string]time.Duration
 
 // add returns how many different things the window now holds.
-func (r recent) add(name string, now, window time.Duration) int {
-	r[name] = now
-	maps.DeleteFunc(r, func(_ string, at time.Duration) bool { return now-at > window })
-	return len(r)
+func (r *recent) add(name string, now, window time.Duration) int {
+	if *r == nil {
+		*r = recent{}
+	}
+	(*r)[name] = now
+	maps.DeleteFunc(*r, func(_ string, at time.Duration) bool { return now-at > window })
+	return len(*r)
 }
 
 func (r recent) String() string {
@@ -83,16 +89,16 @@ func (d *Detector) WatchedCall(now time.Duration, name string) {
 	if slices.Contains(measuringCalls, name) {
 		d.raise(now, TimingAttack, "called %s", name)
 	}
-	if count := d.calls.add(name, now, d.settings.Window); count >= d.settings.WatchedCalls {
-		d.raise(now, SyscallAbuse, "made %d different watched calls within %v: %v", count, d.settings.Window, d.calls)
+	if count := d.Calls.add(name, now, d.settings.Window); count >= d.settings.WatchedCalls {
+		d.raise(now, SyscallAbuse, "made %d different watched calls within %v: %v", count, d.settings.Window, d.Calls)
 	}
 }
 
 // Denial takes in a denial of any kind. The same one again counts once.
 func (d *Detector) Denial(now time.Duration, what string) {
-	if count := d.denials.add(what, now, d.settings.Window); count > d.settings.Denials {
+	if count := d.Denials.add(what, now, d.settings.Window); count > d.settings.Denials {
 		d.raise(now, RepeatedFailures, "was denied %d different things within %v: %v",
-			count, d.settings.Window, d.denials)
+			count, d.settings.Window, d.Denials)
 	}
 }
 
@@ -131,43 +137,36 @@ func (d *Detector) Deviation(now time.Duration, evidence string) {
 // raise keeps a pattern's first evidence, or for deviations each, and its latest moment.
 func (d *Detector) raise(now time.Duration, pattern, format string, args ...any) {
 	indicator := record.Indicator{Pattern: pattern, Severity: severities[pattern]}
-	isKnown := slices.ContainsFunc(d.indicators, func(known record.Indicator) bool { return known.Pattern == pattern })
+	isKnown := slices.ContainsFunc(d.Indicators, func(known record.Indicator) bool { return known.Pattern == pattern })
 	if pattern == BaselineDeviation || !isKnown {
 		indicator.Evidence = fmt.Sprintf(format, args...)
-		d.indicators = append(d.indicators, indicator)
+		d.Indicators = append(d.Indicators, indicator)
+		d.fresh = append(d.fresh, indicator)
 	}
 	switch {
-	case d.killReason != "", indicator.Severity == record.LowSeverity:
+	case d.KillReason != "", indicator.Severity == record.LowSeverity:
 	case indicator.Severity == record.CriticalSeverity:
-		d.killReason = fmt.Sprintf(format, args...)
-	case d.patterns.add(pattern, now, d.settings.Window) >= d.settings.Patterns:
-		d.killReason = fmt.Sprintf("showed %d patterns of an attack within %v: %v",
-			len(d.patterns), d.settings.Window, d.patterns)
+		d.KillReason = fmt.Sprintf(format, args...)
+	case d.Patterns.add(pattern, now, d.settings.Window) >= d.settings.Patterns:
+		d.KillReason = fmt.Sprintf("showed %d patterns of an attack within %v: %v",
+			len(d.Patterns), d.settings.Window, d.Patterns)
 	}
 }
 
-// KillReason says why the container must die, or returns "" if it need not.
-func (d *Detector) KillReason() string { return d.killReason }
-
 // KillsForPatterns reports whether the reason to die is the number of patterns, and not a critical indicator.
-func (d *Detector) KillsForPatterns() bool { return len(d.patterns) >= d.settings.Patterns }
+func (d *Detector) KillsForPatterns() bool { return len(d.Patterns) >= d.settings.Patterns }
 
-// Indicators lists each pattern that was ever raised, once, and each deviation. It is never nil.
-func (d *Detector) Indicators() []record.Indicator {
-	return append([]record.Indicator{}, d.indicators...)
-}
-
-// TakeNew returns the indicators that it has not returned before.
+// TakeNew returns the indicators that this detector has raised since the last call.
 func (d *Detector) TakeNew() []record.Indicator {
-	fresh := slices.Clone(d.indicators[d.reported:])
-	d.reported = len(d.indicators)
+	fresh := d.fresh
+	d.fresh = nil
 	return fresh
 }
 
 // Risk sums up the indicators.
 func (d *Detector) Risk() record.Risk {
 	patterns := map[string]bool{}
-	for _, indicator := range d.indicators {
+	for _, indicator := range d.Indicators {
 		if indicator.Severity == record.CriticalSeverity {
 			return record.HighRisk
 		} else if indicator.Severity != record.LowSeverity {

@@ -18,16 +18,16 @@ func TestPatternsKillOnlyWithinTheWindow(t *testing.T) {
 		d.Denial(time.Second, "a")
 		d.Denial(time.Second, "b")
 		d.Metadata(time.Second, "somewhere")
-		if d.KillReason() != "" || d.Risk() != record.HighRisk {
-			t.Errorf("two patterns and a low one give %q, and the risk %s", d.KillReason(), d.Risk())
+		if d.KillReason != "" || d.Risk() != record.HighRisk {
+			t.Errorf("two patterns and a low one give %q, and the risk %s", d.KillReason, d.Risk())
 		}
 		d.Memory(last, 91, 100)
-		if kills != (d.KillReason() != "") {
-			t.Errorf("a third at %v gives %q", last, d.KillReason())
+		if kills != (d.KillReason != "") {
+			t.Errorf("a third at %v gives %q", last, d.KillReason)
 		}
 		d.Escalation(last, "escaped")
 		if d.KillsForPatterns() != kills {
-			t.Errorf("%q is put down to the wrong rule", d.KillReason())
+			t.Errorf("%q is put down to the wrong rule", d.KillReason)
 		}
 		if first, again := d.TakeNew(), d.TakeNew(); len(first) != 5 || len(again) != 0 {
 			t.Errorf("the new indicators are %v, and then %v", first, again)
@@ -45,9 +45,9 @@ func TestOnePatternOftenIsStillOne(t *testing.T) {
 		d.ForkRefused(now, "its limit")
 		d.Execs(now, 9, 10)
 	}
-	got := d.Indicators()
+	got := d.Indicators
 	if len(got) != 1 || got[0].Evidence != "held 95B of its 100B of memory" ||
-		d.KillReason() != "" || d.Risk() != record.MediumRisk {
-		t.Errorf("got %+v and %q", got, d.KillReason())
+		d.KillReason != "" || d.Risk() != record.MediumRisk {
+		t.Errorf("got %+v and %q", got, d.KillReason)
 	}
 }

@@ -92,10 +92,8 @@ func New(container Container) (*Controller, error) {
 			return nil, err
 		}
 	}
-	for _, file := range container.Egress.Roots {
-		if content, _ := os.ReadFile(file); !x509.NewCertPool().AppendCertsFromPEM(content) {
-			return nil, fmt.Errorf("network.roots: %s is missing, or has no certificate in PEM", file)
-		}
+	if err := gateapi.AddRoots(x509.NewCertPool(), container.Egress); err != nil {
+		return nil, err
 	}
 	c := newController(container)
 	return c, c.setKernelRules()

@@ -3,7 +3,7 @@ package egress
 import (
 	"cmp"
 	"fmt"
-	"io"
+	"hardened/internal/linux"
 	"os"
 	"sync"
 
@@ -43,12 +43,10 @@ func copyMounted(root *os.File, path string) *fileCopy {
 	if file.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 && isLinked(root, path) {
 		return nil
 	}
-	opened, err := os.Open(fmt.Sprint("/proc/self/fd/", fd))
+	content, err := linux.ReadRegular(fmt.Sprint("/proc/self/fd/", fd), maxCopySize)
 	if err != nil {
 		return nil
 	}
-	defer opened.Close()
-	content, _ := io.ReadAll(io.LimitReader(opened, maxCopySize))
 	copied := &fileCopy{ID: [2]uint64{unix.Mkdev(file.Dev_major, file.Dev_minor), file.Ino}, Text: string(content)}
 	return copied.hold()
 }

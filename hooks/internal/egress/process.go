@@ -109,8 +109,9 @@ func (c *Controller) startGate(cgroup *jail.Cgroup) (*process, error) {
 		return p, err
 	}
 	c.gate = p
+	node, _ := ownAddresses()
 	return p, p.configure(gateapi.Config{
-		Egress: c.egress(), Names: c.names.NameService, NodeAddrs: nodeAddresses(), CA: c.caKeys,
+		Egress: c.egress(), Names: c.names.NameService, NodeAddrs: node, CA: c.caKeys,
 		SocketPairs: len(c.sockets.files) / 2,
 	}, configureTimeout)
 }
@@ -166,12 +167,13 @@ func (p *process) configure(config gateapi.Config, timeout time.Duration) error 
 	return err
 }
 
-func nodeAddresses() (addresses []netip.Addr) {
-	all, _ := net.InterfaceAddrs()
+// ownAddresses lists those of the calling thread's network namespace.
+func ownAddresses() (addresses []netip.Addr, err error) {
+	all, err := net.InterfaceAddrs()
 	for _, address := range all {
 		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
 			addresses = append(addresses, prefix.Addr())
 		}
 	}
-	return addresses
+	return addresses, err
 }

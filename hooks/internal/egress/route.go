@@ -3,7 +3,6 @@ package egress
 import (
 	"hardened/internal/linux"
 	"hardened/policy"
-	"net"
 	"net/netip"
 	"slices"
 )
@@ -20,13 +19,10 @@ func (c *Controller) LacksRoute(d policy.Destination) bool {
 	if c.network == nil || isByNode || isLoopback {
 		return false
 	}
-	var own []net.Addr
+	var own []netip.Addr
 	err := linux.InNetwork(c.network, func() (err error) {
-		own, err = net.InterfaceAddrs()
+		own, err = ownAddresses()
 		return err
 	})
-	return err == nil && !slices.ContainsFunc(own, func(address net.Addr) bool {
-		network, ok := address.(*net.IPNet)
-		return !ok || !network.IP.IsLoopback()
-	})
+	return err == nil && !slices.ContainsFunc(own, func(address netip.Addr) bool { return !address.IsLoopback() })
 }

@@ -32,6 +32,9 @@ func OpenCgroup(path string) (*Cgroup, error) {
 		return nil, err
 	}
 	var info unix.Stat_t
+	if err := unix.Fstat(int(dir.Fd()), &info); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
 	kill, err := unix.Openat(int(dir.Fd()), "cgroup.kill", unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		_ = dir.Close()
@@ -39,13 +42,7 @@ func OpenCgroup(path string) (*Cgroup, error) {
 		return nil, fmt.Errorf("%s has no usable cgroup.kill, which needs cgroup v2 and Linux 5.14 (%s)",
 			path, unix.ErrnoName(errno))
 	}
-	c := &Cgroup{Dir: dir, kill: os.NewFile(uintptr(kill), "cgroup.kill")}
-	if err := unix.Fstat(int(dir.Fd()), &info); err != nil {
-		c.Close()
-		return nil, err
-	}
-	c.ID = info.Ino
-	return c, nil
+	return &Cgroup{Dir: dir, ID: info.Ino, kill: os.NewFile(uintptr(kill), "cgroup.kill")}, nil
 }
 
 // SavedCgroup is what the keeper has of a cgroup, beside its files.

@@ -70,14 +70,14 @@ func Start(c Container) (_ *Relay, err error) {
 		return nil, err
 	}
 	r := &Relay{counter: counter, ended: make(chan struct{})}
-	acquired.Push(func() { _ = counter.Close() })
+	acquired.PushClose(counter)
 	var theirs *os.File
 	r.conn, theirs, err = fdpass.SocketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
-	acquired.Push(func() { _ = r.conn.Close() })
+	acquired.PushClose(r.conn)
 
 	cmd := exec.Command("/proc/self/exe", Command, c.ID)
 	input, err := json.Marshal(config{c.Budget, c.Output})

@@ -20,17 +20,16 @@ func acrossTheSocket(t *testing.T, sent Response) error {
 	return received.err()
 }
 
-func TestAnErrorKeepsItsCodeAndItsText(t *testing.T) {
-	for sent, want := range map[error]Code{
-		fmt.Errorf("wrapped: %w", ErrUnknownContainer): CodeNotRunning,
-		Error{CodeNotRunning, "its relay is gone"}:     CodeNotRunning,
-		unsupported("too new"):                         CodeUnsupported,
-		errors.New("plain"):                            "",
+func TestAnErrorKeepsItsKindAndItsText(t *testing.T) {
+	for sent, want := range map[error]bool{
+		fmt.Errorf("wrapped: %w", ErrUnknownContainer): true,
+		EndedError("its relay is gone"):                true,
+		unsupported("too new"):                         false,
+		errors.New("plain"):                            false,
 	} {
 		got := acrossTheSocket(t, Failure(sent))
-		coded, _ := errors.AsType[Error](got)
 		hasEnded := errors.Is(got, ErrUnknownContainer)
-		if coded.Code != want || got.Error() != sent.Error() || hasEnded != (want == CodeNotRunning) {
+		if got.Error() != sent.Error() || hasEnded != want {
 			t.Errorf("%v arrives as %#v", sent, got)
 		}
 	}

@@ -76,5 +76,5 @@ func (r Request) CheckSupported() error {
 }
 
 func unsupported(format string, args ...any) error {
-	return Error{CodeUnsupported, fmt.Sprintf(format, args...) + "; to upgrade it, run: hardenedd --replace"}
+	return fmt.Errorf(format+"; to upgrade it, run: hardenedd --replace", args...)
 }

@@ -125,11 +125,10 @@ type Registration struct {
 // Response is the monitor's answer.
 type Response struct {
 	Error   string          `json:"error,omitempty"`
-	Code    Code            `json:"code,omitempty"`
 	Reports []record.Report `json:"reports,omitempty"`
 	// Refusal is set if the error is one, which the monitor has then recorded.
 	Refusal *policy.Refusal `json:"refusal,omitempty"`
-	// IsUnknown is how the first release says [CodeNotRunning].
+	// IsUnknown means that the error is [ErrUnknownContainer].
 	IsUnknown bool  `json:"is_unknown,omitempty"`
 	Files     Files `json:"files,omitempty"`
 }

@@ -14,6 +14,12 @@ func (m *Mask) Response(response *http.Response) {
 	body := &maskedBody{mask: m, response: response, source: response.Body}
 	body.reader, body.writer = io.Pipe()
 	response.Body = body
+	if server, ok := body.source.(socket); ok {
+		response.Body = struct {
+			io.ReadCloser
+			socket
+		}{body, server}
+	}
 }
 
 // maskedBody starts at its first read, since the trailer changes when the source ends.
@@ -41,20 +47,6 @@ func (b *maskedBody) Read(buffer []byte) (int, error) {
 type socket interface {
 	io.Writer
 	CloseWrite() error
-}
-
-func (b *maskedBody) Write(data []byte) (int, error) {
-	if server, ok := b.source.(socket); ok {
-		return server.Write(data)
-	}
-	return 0, errors.ErrUnsupported
-}
-
-func (b *maskedBody) CloseWrite() error {
-	if server, ok := b.source.(socket); ok {
-		return server.CloseWrite()
-	}
-	return errors.ErrUnsupported
 }
 
 func (b *maskedBody) Close() error { return errors.Join(b.reader.Close(), b.source.Close()) }

@@ -185,7 +185,8 @@ func (f *flow) claim(text string) bool {
 	name, err := policy.ParseHost(text)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	i := slices.IndexFunc(f.hosts, func(host policy.Host) bool { return f.gate.names.Agree(host, name) })
+	isMeant := func(host policy.Host) bool { return slices.Contains(f.gate.names.Forms(host), name) }
+	i := slices.IndexFunc(f.hosts, isMeant)
 	if err != nil || i < 0 || !f.gate.egress.Load().AllowsHost(f.hosts[i], f.port) {
 		return false
 	}

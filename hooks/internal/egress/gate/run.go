@@ -83,10 +83,5 @@ func loadRoots(egress policy.Egress) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range egress.Roots {
-		if content, _ := os.ReadFile(file); !roots.AppendCertsFromPEM(content) {
-			return nil, fmt.Errorf("network.roots: %s has no certificate", file)
-		}
-	}
-	return roots, nil
+	return roots, gateapi.AddRoots(roots, egress)
 }

@@ -3,9 +3,12 @@
 package gateapi
 
 import (
+	"crypto/x509"
+	"fmt"
 	"hardened/hooks/internal/egress/ca"
 	"hardened/policy"
 	"net/netip"
+	"os"
 	"time"
 )
 
@@ -112,3 +115,13 @@ const (
 	MisspeltFraming        // the header
 	UnservedType           // the type of DNS record
 )
+
+// AddRoots adds the certificates of network.roots to a pool.
+func AddRoots(pool *x509.CertPool, egress policy.Egress) error {
+	for _, file := range egress.Roots {
+		if content, _ := os.ReadFile(file); !pool.AppendCertsFromPEM(content) {
+			return fmt.Errorf("network.roots: %s is missing, or has no certificate in PEM", file)
+		}
+	}
+	return nil
+}

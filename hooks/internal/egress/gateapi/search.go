@@ -2,7 +2,6 @@ package gateapi
 
 import (
 	"hardened/policy"
-	"slices"
 	"strings"
 )
 
@@ -45,9 +44,6 @@ func (s NameService) Forms(host policy.Host) []policy.Host {
 	}
 	return forms
 }
-
-// Agree reports whether two names are forms of one.
-func (s NameService) Agree(a, b policy.Host) bool { return slices.Contains(s.Forms(a), b) }
 
 // Canonical returns the one name under which to record all the forms that a search list makes of it.
 func (s NameService) Canonical(sent policy.Host) policy.Host {
