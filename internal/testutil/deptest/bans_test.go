@@ -29,6 +29,7 @@ var bans = []struct {
 		from: "./runtime/...", banned: "hardened/hooks hardened/hooks/monitor",
 	},
 	{why: "the monitor runs no container", from: "./cmd/hardenedd", banned: "hardened/runtime"},
+	{why: "every gate is this program", from: "./cmd/hardenedd", banned: "github.com/vishvananda/netlink"},
 	{why: "it is shipped", from: cli + " " + shim + " ./cmd/hardenedd", banned: "testing"},
 
 	{
