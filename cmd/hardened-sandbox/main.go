@@ -8,15 +8,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hardened/internal/layout"
-	"hardened/internal/plaintext"
+	"hardened/internal/ops/cmdline"
 	"hardened/runtime"
 	"hardened/sandbox"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -24,57 +22,30 @@ import (
 
 func init() { runtime.Init() }
 
-// exit is an error that chooses the exit code. Without a cause it has nothing to print.
-type exit struct {
-	code  int
-	cause error
-}
-
-func (e *exit) Error() string { return fmt.Sprint(e.cause) }
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	err := newApp().RunContext(ctx, os.Args)
 	stop()
-	code := 1
-	if chosen, ok := errors.AsType[*exit](err); ok {
-		code = chosen.code
-		err = chosen.cause
-	} else if err == nil {
-		return
+	exit := cmdline.ExitOf(err, 1)
+	if exit.Cause != nil {
+		fmt.Fprintln(os.Stderr, cmdline.Message(exit.Cause))
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, plaintext.Line(strings.ReplaceAll(err.Error(), "\n", "; ")))
-	}
-	os.Exit(code)
+	os.Exit(exit.Code)
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{runCommand(), serveCommand()}
-	for _, command := range commands {
-		command.HideHelpCommand = true
-		command.OnUsageError = usageError
-	}
-	return &cli.App{
+	return cmdline.WithDefaults(&cli.App{
 		Name: "hardened sandbox", HelpName: "hardened sandbox",
 		Usage:    "run code with no engine, by command, API or browser",
 		Flags:    []cli.Flag{textFlag("config", "read profiles and languages from `FILE`", layout.ConfigFile)},
-		Commands: commands,
+		Commands: []*cli.Command{runCommand(), serveCommand()},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
 				return fmt.Errorf("unknown command %q; try: %s --help", c.Args().First(), c.App.Name)
 			}
 			return cli.ShowAppHelp(c)
 		},
-		OnUsageError:              usageError,
-		ExitErrHandler:            func(*cli.Context, error) {}, // only main exits
-		DisableSliceFlagSeparator: true,
-		EnableBashCompletion:      true,
-	}
-}
-
-func usageError(c *cli.Context, err error, _ bool) error {
-	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
+	})
 }
 
 // textFlag takes what the help should show as the default, if anything.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hardened/internal/ops/cmdline"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"hardened/sandbox"
@@ -47,20 +48,14 @@ func runCommand() *cli.Command {
 			&cli.BoolFlag{Name: "json", Usage: "print the whole result as JSON, in place of the program's output"},
 		},
 		SkipFlagParsing: true, // the library drops the -- that tells a command from a file
-		Action: func(c *cli.Context) error {
-			err := run(c)
-			if _, hasCode := errors.AsType[*exit](err); err != nil && !hasCode {
-				return &exit{notRun, err}
-			}
-			return err
-		},
+		Action:          func(c *cli.Context) error { return cmdline.ExitOf(run(c), notRun) },
 	}
 }
 
 func run(c *cli.Context) error {
 	c, file, command, err := parseRun(c)
 	if err != nil {
-		return usageError(c, err, false)
+		return cmdline.UsageError(c, err, false)
 	}
 	if wantsHelp(c) {
 		cli.HelpPrinter(c.App.Writer, cli.CommandHelpTemplate, c.Command)
@@ -83,7 +78,7 @@ func run(c *cli.Context) error {
 	if !c.Bool("json") {
 		progress.Output = func(stream sandbox.Stream, chunk []byte) {
 			if err := terminal.show(stream, chunk); errors.Is(err, syscall.EPIPE) {
-				hangUp(&exit{code: signalled + int(syscall.SIGPIPE)})
+				hangUp(&cmdline.Exit{Code: signalled + int(syscall.SIGPIPE)})
 			} else if err != nil {
 				hangUp(err)
 			}
@@ -100,10 +95,10 @@ func run(c *cli.Context) error {
 	} else {
 		terminal.conclude(result, file)
 	}
-	if code := exitCodeOf(result); code != 0 && err == nil {
-		return &exit{code: code}
+	if err != nil {
+		return err
 	}
-	return err
+	return &cmdline.Exit{Code: exitCodeOf(result)}
 }
 
 // parseRun takes flags on either side of the file. It returns a context that has them.

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/ops/cmdline"
 	"hardened/sandbox"
 	"hardened/sandbox/client"
 	"hardened/sandbox/server"
@@ -44,7 +45,7 @@ func countFlag(name, usage string, value int) cli.Flag {
 
 func serve(c *cli.Context) error {
 	if c.Args().Present() {
-		return usageError(c, fmt.Errorf("serve takes no argument, but got %q", c.Args().First()), false)
+		return cmdline.UsageError(c, fmt.Errorf("serve takes no argument, but got %q", c.Args().First()), false)
 	}
 	if os.Geteuid() != 0 {
 		return errors.New("the service needs root; run it with sudo")

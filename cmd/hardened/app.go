@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
+	"hardened/internal/ops/cmdline"
 	"hardened/internal/version"
 	"hardened/runtime"
 	"os"
@@ -41,7 +42,7 @@ func newApp() *cli.App {
 			siblingCommand("sandbox", "run code with no engine, by command, API or browser"),
 		),
 	)
-	return &cli.App{
+	return cmdline.WithDefaults(&cli.App{
 		Name:  "hardened",
 		Usage: "a container runtime for code that you do not trust",
 		Version: fmt.Sprintf("%s\ncommit: %s\nspec: %s\ngo: %s",
@@ -68,11 +69,7 @@ func newApp() *cli.App {
 			}
 			return cli.ShowAppHelp(c)
 		},
-		OnUsageError:              usageError,
-		ExitErrHandler:            func(*cli.Context, error) {}, // only main exits
-		DisableSliceFlagSeparator: true,
-		EnableBashCompletion:      true,
-	}
+	})
 }
 
 // commandSynonyms are words from other tools, which no spelling leads from.
@@ -95,14 +92,8 @@ func unknownCommand(app *cli.App, word string) error {
 func inCategory(category string, commands ...*cli.Command) []*cli.Command {
 	for _, command := range commands {
 		command.Category = category
-		command.OnUsageError = usageError
-		command.HideHelpCommand = true // or a container with the id "h" or "help" would only get help
 	}
 	return commands
-}
-
-func usageError(c *cli.Context, err error, _ bool) error {
-	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
 }
 
 func configureLog(c *cli.Context) error {

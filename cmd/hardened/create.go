@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"hardened/internal/ops/cmdline"
 	"hardened/runtime"
 	"os"
 	"strconv"
@@ -69,7 +70,7 @@ func runCommand() *cli.Command {
 			if err != nil {
 				return fmt.Errorf("hardened run failed: %w", err)
 			}
-			return &exit{code: code}
+			return &cmdline.Exit{Code: code}
 		}),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/jsonfile"
+	"hardened/internal/ops/cmdline"
 	"hardened/runtime"
 	"strconv"
 	"strings"
@@ -38,9 +39,9 @@ func execCommand() *cli.Command {
 		Action: withArguments(1, unlimited, func(c *cli.Context) error {
 			code, err := execute(c)
 			if err != nil {
-				return &exit{execFailed, fmt.Errorf("exec failed: %w", err)}
+				return &cmdline.Exit{Code: execFailed, Cause: fmt.Errorf("exec failed: %w", err)}
 			}
-			return &exit{code: code}
+			return &cmdline.Exit{Code: code}
 		}),
 	}
 }

@@ -9,45 +9,29 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"hardened/internal/plaintext"
+	"hardened/internal/ops/cmdline"
 	"hardened/runtime"
 	"os"
-	"strings"
 
 	"github.com/sirupsen/logrus"
 )
 
 func init() { runtime.Init() }
 
-// exit is an error that chooses the exit code. Without a cause it is only the code of a container's process.
-type exit struct {
-	code  int
-	cause error
-}
-
-func (e *exit) Error() string { return fmt.Sprint(e.cause) }
-
 func main() {
 	app := newApp()
 	err := app.Run(hoistFlags(app, os.Args))
-	code := 1
-	if chosen, ok := errors.AsType[*exit](err); ok {
-		code = chosen.code
-		err = chosen.cause
-	} else if err == nil {
-		return
+	exit := cmdline.ExitOf(err, 1)
+	if exit.Cause != nil {
+		report(exit.Cause)
 	}
-	if err != nil {
-		report(err)
-	}
-	os.Exit(code)
+	os.Exit(exit.Code)
 }
 
 // report writes an error to the log, whose last error an engine shows its user, and to stderr.
 func report(err error) {
-	message := plaintext.Line(strings.ReplaceAll(err.Error(), "\n", "; "))
+	message := cmdline.Message(err)
 	log := logrus.StandardLogger()
 	_, isJSON := log.Formatter.(*logrus.JSONFormatter)
 	if log.Out != os.Stderr || isJSON {
