@@ -38,7 +38,7 @@ func (c *Container) start(inForeground bool) error {
 	if !sdnotify.Wanted() {
 		return c.wakeInit()
 	}
-	relay, err := sdnotify.Listen(sdnotify.Dir(c.dir))
+	socket, err := sdnotify.Listen(sdnotify.Dir(c.dir))
 	if errors.Is(err, fs.ErrNotExist) { // none was listening at the create
 		return c.wakeInit()
 	}
@@ -46,20 +46,17 @@ func (c *Container) start(inForeground bool) error {
 		return err
 	}
 	err = c.wakeInit()
-	passOn := func(mainPID int) error {
-		defer relay.Close()
-		return relay.PassOn(mainPID, func() bool { return err == nil && c.inner.Signal(syscall.Signal(0)) == nil })
-	}
+	isAlive := func() bool { return err == nil && c.inner.Signal(syscall.Signal(0)) == nil }
 	if inForeground {
 		go func() {
-			if err := passOn(os.Getpid()); err != nil {
+			if err := sdnotify.PassOn(socket, os.Getpid(), isAlive); err != nil {
 				logrus.Warn(err)
 			}
 		}()
 		return err
 	}
 	state, stateErr := c.State()
-	return errors.Join(err, stateErr, passOn(state.PID))
+	return errors.Join(err, stateErr, sdnotify.PassOn(socket, state.PID, isAlive))
 }
 
 // wakeInit has the monitor start the budgets, and lets the waiting init call execve.

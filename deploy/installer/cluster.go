@@ -25,35 +25,29 @@ type metadata struct {
 	Labels               map[string]string
 }
 
-// cluster is a client of the API server. Its few calls are not worth client-go's dependencies.
-type cluster struct{ server string }
-
-func newCluster() cluster {
-	address := net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
-	return cluster{"https://" + address}
-}
-
-func (c cluster) get(ctx context.Context, path string, answer any) error {
-	content, err := c.call(ctx, http.MethodGet, path, "", nil)
+func getObject(ctx context.Context, path string, answer any) error {
+	content, err := callAPI(ctx, http.MethodGet, path, "", nil)
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(content, answer)
 }
 
-func (c cluster) patch(ctx context.Context, path, kind string, patch object) error {
+func patchObject(ctx context.Context, path, kind string, patch object) error {
 	body, err := json.Marshal(patch)
 	if err == nil {
-		_, err = c.call(ctx, http.MethodPatch, path, kind, body)
+		_, err = callAPI(ctx, http.MethodPatch, path, kind, body)
 	}
 	return err
 }
 
-func (c cluster) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
+// callAPI is the client of the API server. Its few calls are not worth client-go's dependencies.
+func callAPI(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
+	server := "https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
 	// Read each time, because the kubelet rotates them.
 	token, tokenErr := os.ReadFile(accountDir + "/token")
 	ca, caErr := os.ReadFile(accountDir + "/ca.crt")
-	request, requestErr := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(body))
+	request, requestErr := http.NewRequestWithContext(ctx, method, server+path, bytes.NewReader(body))
 	if err := errors.Join(tokenErr, caErr, requestErr); err != nil {
 		return nil, err
 	}

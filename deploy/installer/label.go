@@ -26,12 +26,12 @@ type nodeObject struct {
 }
 
 // awaitNode reads a node once it has some handlers. It outlasts an API server that another installer is restarting.
-func awaitNode(ctx context.Context, c cluster, name string, handlers []string) (nodeObject, error) {
+func awaitNode(ctx context.Context, name string, handlers []string) (nodeObject, error) {
 	waiting, cancel := context.WithTimeout(ctx, nodeTimeout)
 	defer cancel()
 	for {
 		var current nodeObject
-		err := c.get(ctx, nodesPath+name, &current)
+		err := getObject(ctx, nodesPath+name, &current)
 		if err == nil {
 			err = current.offers(handlers)
 		}
@@ -42,13 +42,13 @@ func awaitNode(ctx context.Context, c cluster, name string, handlers []string) (
 }
 
 // labelNode opens the node to the pods of just these handlers, once containerd has them.
-func labelNode(ctx context.Context, c cluster, name string, handlers []string) error {
-	current, err := awaitNode(ctx, c, name, handlers)
+func labelNode(ctx context.Context, name string, handlers []string) error {
+	current, err := awaitNode(ctx, name, handlers)
 	if err != nil {
 		return err
 	}
 	patch := object{"metadata": object{"labels": current.labelChanges(handlers)}}
-	return c.patch(ctx, nodesPath+name, "application/merge-patch+json", patch)
+	return patchObject(ctx, nodesPath+name, "application/merge-patch+json", patch)
 }
 
 func (n nodeObject) offers(handlers []string) error {

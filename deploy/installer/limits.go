@@ -29,15 +29,15 @@ type limitRange struct {
 
 // keepDefaultLimits keeps a LimitRange in each labelled namespace. A policy cannot do that
 // job, since mutating ones are off by default in Kubernetes 1.34, and a webhook would stop pods whenever it was down.
-func keepDefaultLimits(ctx context.Context, c cluster, owner, memory string) {
+func keepDefaultLimits(ctx context.Context, owner, memory string) {
 	for more := true; more; more = pause(ctx, 5*time.Second) {
-		if err := reconcileLimits(ctx, c, owner, memory); err != nil {
+		if err := reconcileLimits(ctx, owner, memory); err != nil {
 			log.Print(err)
 		}
 	}
 }
 
-func reconcileLimits(ctx context.Context, c cluster, owner, memory string) error {
+func reconcileLimits(ctx context.Context, owner, memory string) error {
 	var (
 		policy     struct{ Metadata metadata }
 		namespaces struct{ Items []struct{ Metadata metadata } }
@@ -45,9 +45,9 @@ func reconcileLimits(ctx context.Context, c cluster, owner, memory string) error
 	)
 	selector := "fieldSelector=status.phase%3DActive&labelSelector=" + url.QueryEscape(enforcedNamespaces)
 	if err := errors.Join(
-		c.get(ctx, "/apis/"+admissionAPI+"/validatingadmissionpolicies/"+owner, &policy),
-		c.get(ctx, "/api/v1/namespaces?resourceVersion=0&"+selector, &namespaces),
-		c.get(ctx, "/api/v1/limitranges?resourceVersion=0", &ranges),
+		getObject(ctx, "/apis/"+admissionAPI+"/validatingadmissionpolicies/"+owner, &policy),
+		getObject(ctx, "/api/v1/namespaces?resourceVersion=0&"+selector, &namespaces),
+		getObject(ctx, "/api/v1/limitranges?resourceVersion=0", &ranges),
 	); err != nil {
 		return err
 	}
@@ -72,12 +72,12 @@ func reconcileLimits(ctx context.Context, c cluster, owner, memory string) error
 		if present[namespace] != memory {
 			target := path(namespace) + "?fieldManager=hardened&force=true"
 			limits := newLimitRange(policy.Metadata, memory)
-			problems = append(problems, c.patch(ctx, target, "application/apply-patch+yaml", limits))
+			problems = append(problems, patchObject(ctx, target, "application/apply-patch+yaml", limits))
 		}
 	}
 	for namespace := range present {
 		if !wanted[namespace] {
-			_, err := c.call(ctx, http.MethodDelete, path(namespace), "", nil)
+			_, err := callAPI(ctx, http.MethodDelete, path(namespace), "", nil)
 			problems = append(problems, err)
 		}
 	}

@@ -29,9 +29,9 @@ func main() {
 	var err error
 	switch flag.Arg(0) {
 	case "install":
-		err = setUpNode(ctx, newCluster(), n, *config)
+		err = setUpNode(ctx, n, *config)
 	case "limit":
-		keepDefaultLimits(ctx, newCluster(), *owner, *memory)
+		keepDefaultLimits(ctx, *owner, *memory)
 	case "write-secrets":
 		err = secrets.once()
 	case "keep-secrets":
@@ -47,12 +47,12 @@ func main() {
 	}
 }
 
-func setUpNode(ctx context.Context, c cluster, n node, configFile string) error {
+func setUpNode(ctx context.Context, n node, configFile string) error {
 	files, err := readPayload(configFile)
 	if err != nil {
 		return err
 	}
-	current, err := awaitNode(ctx, c, n.name, nil)
+	current, err := awaitNode(ctx, n.name, nil)
 	if err != nil {
 		return err
 	}
@@ -65,5 +65,5 @@ func setUpNode(ctx context.Context, c cluster, n node, configFile string) error 
 	if err != nil {
 		return err
 	}
-	return labelNode(ctx, c, n.name, handlers)
+	return labelNode(ctx, n.name, handlers)
 }

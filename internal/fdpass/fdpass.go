@@ -2,8 +2,8 @@
 package fdpass
 
 import (
-	"cmp"
 	"errors"
+	"hardened/internal/linux"
 	"net"
 	"os"
 
@@ -23,14 +23,9 @@ func withOpen(files []*os.File, fds []int, use func(fds []int) error) error {
 	if len(files) == 0 {
 		return use(fds)
 	}
-	raw, err := files[0].SyscallConn()
-	if err != nil {
-		return err
-	}
-	controlErr := raw.Control(func(uintptr) {
-		err = withOpen(files[1:], append(fds, int(files[0].Fd())), use) // Fd also makes it blocking, for the receiver
+	return linux.Control(files[0], func(int) error {
+		return withOpen(files[1:], append(fds, int(files[0].Fd())), use) // Fd also makes it blocking, for the receiver
 	})
-	return cmp.Or(controlErr, err)
 }
 
 // SendDescriptors is Send for descriptors that the caller keeps open. It leaves their mode alone.

@@ -125,16 +125,17 @@ func freeze(handle int, path string) error {
 var harmlessDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/console", "/dev/pts"}
 
 func grantWrites(ruleset *ruleset, scope policy.Tool) error {
-	if err := withHandle("/", ruleset.grantMoves); err != nil || scope.Writable == nil {
+	// Files may move between folders, as far as that gains them nothing.
+	if err := ruleset.grantPath("/", refer); err != nil || scope.Writable == nil {
 		return err
 	}
 	for _, device := range harmlessDevices {
-		if err := withHandle(device, ruleset.grantOverwrite); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := ruleset.grantPath(device, fileWrites); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	for _, path := range scope.Writable {
-		err := withHandle(path, ruleset.grantWrite)
+		err := ruleset.grantPath(path, writes)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ELOOP) {
 			what := fmt.Sprintf("the writable path %s of the scope %s", path, scope.Name)
 			const why = "the container must have it from the start, with no link on the way"

@@ -58,22 +58,17 @@ func newRuleset(governsPrograms, governsWrites bool) (*ruleset, error) {
 	return &ruleset{os.NewFile(fd, "ruleset"), attributes.Handled_access_fs}, nil
 }
 
-// grantMoves lets files move between the folders in an open folder, as far as that gains them nothing.
-func (r *ruleset) grantMoves(handle int) error { return r.grant(handle, refer) }
-
-// grantOverwrite lets an open file, or those in an open folder, be written. None can be made or removed.
-func (r *ruleset) grantOverwrite(handle int) error { return r.grant(handle, fileWrites) }
-
-// grantWrite lets an open file, or all that is in an open folder, be changed in any way.
-func (r *ruleset) grantWrite(handle int) error {
-	var info unix.Stat_t
-	if err := unix.Fstat(handle, &info); err != nil || info.Mode&unix.S_IFMT != unix.S_IFDIR {
-		return r.grantOverwrite(handle)
-	}
-	return r.grant(handle, writes)
+// grantPath is grant for a path that has no link in it.
+func (r *ruleset) grantPath(path string, access uint64) error {
+	return withHandle(path, func(handle int) error { return r.grant(handle, access) })
 }
 
+// grant allows some access to an open file, or to all that is in an open folder.
 func (r *ruleset) grant(handle int, access uint64) error {
+	var info unix.Stat_t
+	if err := unix.Fstat(handle, &info); err != nil || info.Mode&unix.S_IFMT != unix.S_IFDIR {
+		access &= execute | fileWrites // the kernel refuses the others for a file
+	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: access & r.governs, Parent_fd: int32(handle)}
 	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,
 		r.Fd(), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)

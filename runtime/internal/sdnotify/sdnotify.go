@@ -36,11 +36,8 @@ func Offer(spec *specs.Spec, dir string) {
 	spec.Process.Env = append(slices.Clip(spec.Process.Env), variable+"="+containerDir+"/"+socketName)
 }
 
-// Relay is the socket that a container reports to.
-type Relay struct{ socket *net.UnixConn }
-
-// Listen opens the socket. Call it before the container starts.
-func Listen(dir string) (*Relay, error) {
+// Listen opens the socket that a container reports to. Call it before the container starts.
+func Listen(dir string) (*net.UnixConn, error) {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -54,19 +51,17 @@ func Listen(dir string) (*Relay, error) {
 	if err := os.Chmod(path, 0o666); err != nil {
 		return nil, errors.Join(err, socket.Close())
 	}
-	return &Relay{socket}, nil
+	return socket, nil
 }
 
-// Close closes the socket.
-func (r *Relay) Close() { _ = r.socket.Close() }
-
 // PassOn waits until the container is ready and says so, naming the service's main process.
-// It gives up once isAlive is false.
-func (r *Relay) PassOn(mainPID int, isAlive func() bool) error {
+// It gives up once isAlive is false. It closes the socket.
+func PassOn(socket *net.UnixConn, mainPID int, isAlive func() bool) error {
+	defer socket.Close()
 	message := make([]byte, 4096)
 	for wasAlive := true; ; {
-		_ = r.socket.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
-		size, err := r.socket.Read(message)
+		_ = socket.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+		size, err := socket.Read(message)
 		switch {
 		case slices.Contains(strings.Split(string(message[:max(size, 0)]), "\n"), "READY=1"):
 			return announce(mainPID)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 	"io"
 	"os"
 	"sync/atomic"
@@ -86,7 +87,8 @@ func (c *Connection) relayTerminal() error {
 	t.master = master
 	c.ownEnds.PushClose(master)
 	// The caller's terminal turns newlines into line breaks already.
-	if err := errors.Join(control(master, console.ClearONLCR), t.own.SetRaw()); err != nil {
+	keepNewlines := func(fd int) error { return console.ClearONLCR(uintptr(fd)) }
+	if err := errors.Join(linux.Control(master, keepNewlines), t.own.SetRaw()); err != nil {
 		return err
 	}
 	c.ownEnds.Push(func() { _ = t.own.Reset() })
@@ -122,16 +124,7 @@ func (c *Connection) Resize() {
 
 // SetSize resizes a terminal.
 func SetSize(master *os.File, width, height uint16) error {
-	return control(master, func(fd uintptr) error {
-		return unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: height, Col: width})
+	return linux.Control(master, func(fd int) error {
+		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: height, Col: width})
 	})
-}
-
-func control(file *os.File, use func(fd uintptr) error) error {
-	raw, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	controlErr := raw.Control(func(fd uintptr) { err = use(fd) })
-	return errors.Join(controlErr, err)
 }

@@ -63,13 +63,13 @@ func (t tokens) includesAt(i int) bool {
 }
 
 // checkHeader also minds files that are no headers, since a compiler quotes them in its errors.
-func (c *code) checkHeader(header token) {
+func (l *lexer) checkHeader(header token) {
 	if header.kind != literal {
-		c.add(dynamicCode, "a macro names the header", header.at)
+		l.add(dynamicCode, "a macro names the header", header.at)
 		return
 	}
-	c.flag(pathRule(header.text), header)
-	c.flag(cHeaders.covering(path.Clean(header.text), "/"), header)
+	l.flag(pathRule(header.text), header)
+	l.flag(cHeaders.covering(path.Clean(header.text), "/"), header)
 }
 
 // callsLibraryAt tells a call, or a macro that stands for one, from a variable or a member of that name.

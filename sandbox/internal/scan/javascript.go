@@ -49,20 +49,20 @@ func scanJavaScript(l *lexer) {
 	}
 }
 
-func (c *code) checkRequire(i int) {
+func (l *lexer) checkRequire(i int) {
 	switch {
-	case c.is(i+1, "(") && c.get(i+2).kind == literal && c.is(i+3, ")", ","):
-		c.checkModule(c.get(i + 2))
-	case c.is(i+1, ".") && c.is(i+2, "main") || c.is(i+1, ":") || c.is(i-1, "typeof"):
+	case l.is(i+1, "(") && l.get(i+2).kind == literal && l.is(i+3, ")", ","):
+		l.checkModule(l.get(i + 2))
+	case l.is(i+1, ".") && l.is(i+2, "main") || l.is(i+1, ":") || l.is(i-1, "typeof"):
 	default:
-		c.add(dynamicCode, "a module that is chosen as it runs", c.get(i).at)
+		l.add(dynamicCode, "a module that is chosen as it runs", l.get(i).at)
 	}
 }
 
-func (c *code) checkModule(module token) {
+func (l *lexer) checkModule(module token) {
 	name := strings.TrimPrefix(module.text, "node:")
 	if strings.ContainsAny(name, `\:`) {
-		c.add(dynamicCode, "a module's name is an escape or a URL", module.at)
+		l.add(dynamicCode, "a module's name is an escape or a URL", module.at)
 	}
-	c.add(nodeModules.covering(name, "/"), name, module.at)
+	l.add(nodeModules.covering(name, "/"), name, module.at)
 }

@@ -16,7 +16,8 @@ type lexer struct {
 	// origins has the place in the source of each byte of text, if the text was rewritten.
 	origins []int32
 	nesting int
-	code
+	tokens
+	*findings
 }
 
 // rewrite replaces parts of the text, as a compiler does before it reads tokens. At each backslash,

@@ -33,8 +33,8 @@ func pathRule(name string) *rule {
 }
 
 // checkOpened looks at the file's name in a call whose arguments start at i. Elsewhere a path is only a string.
-func (c *code) checkOpened(i int) {
-	if name := c.get(i + 1); c.is(i, "(") && name.kind == literal {
-		c.flag(pathRule(name.text), name)
+func (l *lexer) checkOpened(i int) {
+	if name := l.get(i + 1); l.is(i, "(") && name.kind == literal {
+		l.flag(pathRule(name.text), name)
 	}
 }

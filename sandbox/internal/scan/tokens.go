@@ -91,11 +91,5 @@ func (m imports) resolve(name string) string {
 	return ""
 }
 
-// code is a source's tokens, with what has been found in it.
-type code struct {
-	tokens
-	*findings
-}
-
 // flag notes a token as its own evidence, unless the rule is nil.
-func (c *code) flag(rule *rule, t token) { c.add(rule, t.text, t.at) }
+func (l *lexer) flag(rule *rule, t token) { l.add(rule, t.text, t.at) }

@@ -107,7 +107,7 @@ func (s *Streams) Carry(master *os.File) {
 	if master != nil {
 		s.terminal = &terminal{master: master}
 		s.owned.PushClose(master)
-		s.carryIn(s.terminal)
+		s.carryIn(master) // the end of the input hangs up
 		s.carryOut(s.outputs[0], s.terminal)
 		if s.outputs[1] != nil {
 			_ = s.outputs[1].Close()

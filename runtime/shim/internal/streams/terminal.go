@@ -36,11 +36,6 @@ func (t *terminal) Read(buffer []byte) (count int, err error) {
 	return count, nil
 }
 
-func (t *terminal) Write(input []byte) (int, error) { return t.master.Write(input) }
-
-// Close hangs up.
-func (t *terminal) Close() error { return t.master.Close() }
-
 func (t *terminal) finish() {
 	t.isFinished.Store(true)
 	_ = t.master.SetReadDeadline(time.Now())
