@@ -3,13 +3,12 @@ package monitor
 import (
 	"errors"
 	"fmt"
-	"net"
-	"slices"
-
 	"hardened/hooks/internal/container"
 	"hardened/internal/linux"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
+	"net"
+	"slices"
 )
 
 // handler performs a request on the node, or on one container.

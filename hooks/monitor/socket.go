@@ -3,17 +3,16 @@ package monitor
 import (
 	"context"
 	"errors"
-	"io"
-	"net"
-	"os"
-	"sync"
-	"time"
-
 	"hardened/hooks/internal/container"
 	"hardened/hooks/internal/keeper"
 	"hardened/internal/layout"
 	"hardened/internal/linux"
 	"hardened/internal/node/monitorapi"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"

@@ -3,10 +3,9 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
+	"hardened/hooks/record"
 	"os"
 	"time"
-
-	"hardened/hooks/record"
 )
 
 // CountIndicators counts those of some severities since a time. Of a rotated file it reads only the index.

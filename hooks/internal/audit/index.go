@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hardened/internal/atomicfile"
 	"io"
 	"io/fs"
 	"iter"
@@ -16,8 +17,6 @@ import (
 	"sort"
 	"strings"
 	"time"
-
-	"hardened/internal/atomicfile"
 )
 
 const (

@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-
 	"hardened/hooks/record"
 )
 

@@ -2,12 +2,11 @@ package bpf
 
 import (
 	"fmt"
-	"slices"
-	"strings"
-
 	"hardened/hooks/internal/proc"
 	"hardened/internal/isolation"
 	"hardened/policy"
+	"slices"
+	"strings"
 
 	"github.com/moby/sys/capability"
 	"golang.org/x/sys/unix"

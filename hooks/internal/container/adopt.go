@@ -3,10 +3,6 @@ package container
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
-
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/egress"
 	"hardened/hooks/internal/jail"
@@ -14,6 +10,9 @@ import (
 	"hardened/internal/fdpass"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/sirupsen/logrus"
 )

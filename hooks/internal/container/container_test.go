@@ -3,16 +3,15 @@ package container
 import (
 	"errors"
 	"fmt"
-	"strings"
-	"testing"
-	"testing/synctest"
-	"time"
-
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/live"
 	"hardened/hooks/record"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

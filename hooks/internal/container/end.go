@@ -3,16 +3,15 @@ package container
 import (
 	"cmp"
 	"errors"
-	"os"
-	"slices"
-	"time"
-
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/execs"
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/node/enginenames"
 	"hardened/internal/node/monitorapi"
+	"os"
+	"slices"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"

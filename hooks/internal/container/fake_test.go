@@ -2,6 +2,12 @@ package container
 
 import (
 	"encoding/json"
+	"hardened/hooks/internal/assess"
+	"hardened/hooks/internal/keeper"
+	"hardened/hooks/internal/proc"
+	"hardened/hooks/record"
+	"hardened/internal/node/monitorapi"
+	"hardened/policy"
 	"slices"
 	"strings"
 	"sync"
@@ -9,13 +15,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"hardened/hooks/internal/assess"
-	"hardened/hooks/internal/keeper"
-	"hardened/hooks/internal/proc"
-	"hardened/hooks/record"
-	"hardened/internal/node/monitorapi"
-	"hardened/policy"
 )
 
 // fake is a container's host, keeper and audit log, in a bubble of [synctest]. Its workload uses one CPU.

@@ -2,8 +2,6 @@ package container
 
 import (
 	"errors"
-	"time"
-
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/live"
@@ -13,6 +11,7 @@ import (
 	"hardened/internal/node/guestreport"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/syscalls"
+	"time"
 )
 
 // Host is the kernel's side of a container, as far as its budgets and its ending need it.

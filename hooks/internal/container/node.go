@@ -2,12 +2,6 @@ package container
 
 import (
 	"fmt"
-	"maps"
-	"net"
-	"slices"
-	"strings"
-	"sync"
-
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/egress"
 	"hardened/hooks/internal/keeper"
@@ -16,6 +10,11 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/plaintext"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/sirupsen/logrus"
 )

@@ -2,16 +2,15 @@ package container
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-
 	"hardened/hooks/internal/execs"
 	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
 	"hardened/internal/atomicfile"
 	"hardened/internal/jsonfile"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/sirupsen/logrus"
 )

@@ -1,9 +1,8 @@
 package container
 
 import (
-	"testing"
-
 	"hardened/internal/jsonfile"
+	"testing"
 )
 
 func TestVersion1RegistrationOpensWhole(t *testing.T) {

@@ -2,7 +2,6 @@ package container
 
 import (
 	"errors"
-
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"

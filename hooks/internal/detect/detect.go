@@ -4,13 +4,12 @@ package detect
 
 import (
 	"fmt"
+	"hardened/hooks/record"
+	"hardened/policy"
 	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"hardened/hooks/record"
-	"hardened/policy"
 
 	"github.com/docker/go-units"
 )

@@ -1,12 +1,11 @@
 package egress
 
 import (
-	"os"
-
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/egress/ca"
 	"hardened/hooks/internal/keeper"
 	"hardened/policy"
+	"os"
 )
 
 // opening is what Open has settled. With it go the network namespace and the sockets.

@@ -3,12 +3,11 @@ package egress
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"time"
-
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/proc"
 	"hardened/policy"
+	"slices"
+	"time"
 
 	"github.com/sirupsen/logrus"
 )

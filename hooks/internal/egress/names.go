@@ -1,13 +1,12 @@
 package egress
 
 import (
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
 	"net/netip"
 	"os"
 	"slices"
 	"strings"
-
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/policy"
 
 	"github.com/miekg/dns"
 )

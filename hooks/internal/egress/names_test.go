@@ -1,11 +1,10 @@
 package egress
 
 import (
-	"slices"
-	"testing"
-
 	"hardened/internal/testutil/seeded"
 	"hardened/policy"
+	"slices"
+	"testing"
 )
 
 func FuzzNameFiles(f *testing.F) {

@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
+	"hardened/policy"
 	"net"
 	"net/netip"
 	"os"
 	"slices"
 	"syscall"
 	"time"
-
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/internal/linux"
-	"hardened/policy"
 
 	"github.com/sirupsen/logrus"
 )

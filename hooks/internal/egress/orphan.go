@@ -3,9 +3,8 @@ package egress
 import (
 	"encoding/binary"
 	"errors"
-	"net/netip"
-
 	"hardened/internal/linux"
+	"net/netip"
 
 	"golang.org/x/sys/unix"
 )

@@ -1,11 +1,10 @@
 package egress
 
 import (
+	"hardened/internal/linux"
 	"net"
 	"net/netip"
 	"testing"
-
-	"hardened/internal/linux"
 )
 
 func TestOnlyAClosedConnectionIsAnOrphan(t *testing.T) {

@@ -2,14 +2,13 @@ package egress
 
 import (
 	"errors"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
 	"net"
 	"net/netip"
 	"os"
 	"sync"
 	"time"
-
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

@@ -5,15 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
-	"os"
-	"slices"
-
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/internal/fdpass"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
 )
 
 // answerQuestions serves a gate until it ends. It trusts the gate with nothing that is not its own container's.

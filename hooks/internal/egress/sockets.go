@@ -5,10 +5,9 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
-	"os"
-
 	"hardened/hooks/internal/bpf"
 	"hardened/internal/linux"
+	"os"
 
 	"golang.org/x/sys/unix"
 )

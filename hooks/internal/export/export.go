@@ -4,9 +4,6 @@ package export
 
 import (
 	"context"
-	"sync"
-	"time"
-
 	"hardened/hooks/internal/audit"
 	"hardened/hooks/internal/export/metrics"
 	"hardened/hooks/internal/export/systemlog"
@@ -14,6 +11,8 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/node/rootfile"
+	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 )

@@ -3,11 +3,10 @@ package jail
 import (
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/proc"
 	"os"
 	"path"
 	"slices"
-
-	"hardened/hooks/internal/proc"
 
 	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/cgroups/manager"

@@ -4,12 +4,11 @@ package jail
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
 	"os"
 	"os/exec"
 	"slices"
 	"syscall"
-
-	"hardened/internal/layout"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"golang.org/x/sys/unix"

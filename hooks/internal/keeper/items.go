@@ -1,9 +1,8 @@
 package keeper
 
 import (
-	"net"
-
 	"hardened/internal/fdpass"
+	"net"
 
 	"golang.org/x/sys/unix"
 )

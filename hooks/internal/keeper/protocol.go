@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"hardened/internal/fdpass"
 	"io"
 	"net"
 	"slices"
-
-	"hardened/internal/fdpass"
 )
 
 // A keeper outlives upgrades, and so talks to monitors of later releases. This format must not change.

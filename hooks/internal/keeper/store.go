@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 	"maps"
 	"net"
 	"os"
@@ -12,9 +14,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"hardened/internal/fdpass"
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

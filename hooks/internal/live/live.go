@@ -6,14 +6,13 @@ package live
 
 import (
 	"encoding/json"
-	"sync"
-	"sync/atomic"
-	"time"
-
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/throttle"
 	"hardened/hooks/record"
 	"hardened/policy"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/time/rate"
 )

@@ -5,8 +5,6 @@
 package notify
 
 import (
-	"time"
-
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/internal/bpf"
@@ -14,6 +12,7 @@ import (
 	"hardened/hooks/internal/proc"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/syscalls"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"

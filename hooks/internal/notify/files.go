@@ -5,13 +5,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/behaviour"
+	"hardened/internal/syscalls"
 	"os"
 	"path"
 	"slices"
 	"strings"
-
-	"hardened/hooks/internal/behaviour"
-	"hardened/internal/syscalls"
 
 	"golang.org/x/sys/unix"
 )

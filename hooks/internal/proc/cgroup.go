@@ -3,13 +3,12 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
-
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

@@ -3,13 +3,12 @@ package proc
 import (
 	"bytes"
 	"fmt"
+	"hardened/hooks/record"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
-
-	"hardened/hooks/record"
 
 	"golang.org/x/sys/unix"
 )

@@ -3,10 +3,9 @@ package proc
 
 import (
 	"errors"
+	"hardened/internal/linux"
 	"time"
 	"unsafe"
-
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

@@ -3,10 +3,9 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"os"
 	"time"
-
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

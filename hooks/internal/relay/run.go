@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/jail"
+	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 	"io"
 	"net"
 	"os"
@@ -11,10 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
-
-	"hardened/hooks/internal/jail"
-	"hardened/internal/fdpass"
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

@@ -6,11 +6,10 @@ package guestreport
 import (
 	"encoding/binary"
 	"fmt"
+	"hardened/internal/linux"
 	"io"
 	"os"
 	"syscall"
-
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

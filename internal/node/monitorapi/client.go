@@ -3,13 +3,12 @@ package monitorapi
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
+	"hardened/internal/linux"
 	"io"
 	"net"
 	"slices"
 	"time"
-
-	"hardened/internal/layout"
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

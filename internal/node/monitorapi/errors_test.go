@@ -4,10 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hardened/policy"
 	"slices"
 	"testing"
-
-	"hardened/policy"
 )
 
 func acrossTheSocket(t *testing.T, sent Response) error {

@@ -44,9 +44,9 @@ func parseReport(message []byte) (r report, err error) {
 		return r, errMalformed
 	}
 	start := int(binary.LittleEndian.Uint16(message))
-r.kind = binary.LittleEndian.Uint16(message[2:])
-dropped := binary.LittleEndian.Uint32(message[4:])
-switch {
+	r.kind = binary.LittleEndian.Uint16(message[2:])
+	dropped := binary.LittleEndian.Uint32(message[4:])
+	switch {
 	case start < headerSize || start > len(message):
 		return r, errMalformed
 	case dropped > 0:
@@ -58,7 +58,7 @@ switch {
 		_, context, contextErr := findField(message[start:], contextField)
 		r.process, _, err = findField(context, processField)
 		r.status = syscall.WaitStatus(status)
-err = errors.Join(statusErr, contextErr, err)
+		err = errors.Join(statusErr, contextErr, err)
 	}
 	return r, err
 }
@@ -70,7 +70,7 @@ func findField(message []byte, wanted uint64) (number uint64, inner []byte, err 
 		value, size := binary.Uvarint(message)
 		if size <= 0 {
 			size = len(message)
-err = errMalformed
+			err = errMalformed
 		}
 		message = message[size:]
 		return value
@@ -81,7 +81,7 @@ err = errMalformed
 		switch {
 		case err == nil && key&7 == bytesType && value <= uint64(len(message)):
 			content, message = message[:value], message[value:]
-value = 0
+			value = 0
 		case err != nil || key&7 != numberType:
 			return 0, nil, errMalformed
 		}

@@ -1,11 +1,11 @@
 package gvisor
 
 import (
-	"hardened/runtime/internal/mountns"
-	"hardened/runtime/internal/guest"
 	"errors"
 	"fmt"
 	"hardened/policy"
+	"hardened/runtime/internal/guest"
+	"hardened/runtime/internal/mountns"
 	"io/fs"
 	"os"
 	"path"
@@ -18,11 +18,11 @@ import (
 
 // runsc runs in a root of its own: a small filesystem in memory. The workload is served only the first three of these.
 const (
-	guestRoot     = "/guest"
-	mountsFolder  = "/mounts"
-	entryFolder = "/entry"
-	runscProgram  = "/runsc"
-	bundleFolder  = "/bundle"
+	guestRoot    = "/guest"
+	mountsFolder = "/mounts"
+	entryFolder  = "/entry"
+	runscProgram = "/runsc"
+	bundleFolder = "/bundle"
 )
 
 // guestMount is a mount that gVisor is to pass on to the workload.

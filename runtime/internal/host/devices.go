@@ -53,7 +53,9 @@ func DevicesOf(initPID int, spec *specs.Spec, cgroupV1 string) ([]specs.LinuxDev
 }
 
 // AllDevices describes those in the host's /dev.
-func AllDevices() []specs.LinuxDevice { return Devices(nodesIn("/dev", []string{"/dev/shm", "/dev/pts"})) }
+func AllDevices() []specs.LinuxDevice {
+	return Devices(nodesIn("/dev", []string{"/dev/shm", "/dev/pts"}))
+}
 
 // nodesIn lists the device nodes below a folder. It follows no link.
 func nodesIn(folder string, skipped []string) (nodes []string) {

@@ -34,7 +34,7 @@ func Change(pid int, function func() error) error {
 // Open returns a handle on a path that has no link in it.
 func Open(path string) (int, error) {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-handle, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	handle, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 	if err != nil {
 		return 0, &os.PathError{Op: "open", Path: path, Err: err}
 	}

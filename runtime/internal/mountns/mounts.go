@@ -18,9 +18,9 @@ func share(folder, other string) error {
 	err := makeTemporaryFolder(part)
 	if err == nil {
 		err = errors.Join(
-unix.Mount(part, other, "", unix.MS_BIND, ""),
-unix.Mount("tmpfs", part, "tmpfs", unix.MS_RDONLY, "size=4096,mode=555"),
-)
+			unix.Mount(part, other, "", unix.MS_BIND, ""),
+			unix.Mount("tmpfs", part, "tmpfs", unix.MS_RDONLY, "size=4096,mode=555"),
+		)
 	}
 	if err != nil {
 		return fmt.Errorf("share %s with %s: %w", folder, other, err)

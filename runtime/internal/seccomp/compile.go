@@ -68,7 +68,7 @@ func addRule(filter *libseccomp.ScmpFilter, rule specs.LinuxSyscall) error {
 			return fmt.Errorf("unexpected comparison %s", arg.Op)
 		}
 		conditions[i], err = libseccomp.MakeCondition(arg.Index, libseccomp.CompareMaskedEqual, arg.Value, arg.ValueTwo)
-if err != nil {
+		if err != nil {
 			return err
 		}
 	}

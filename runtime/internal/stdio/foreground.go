@@ -1,10 +1,10 @@
 package stdio
 
 import (
-	"slices"
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer"

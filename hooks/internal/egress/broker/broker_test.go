@@ -3,6 +3,8 @@ package broker
 import (
 	"bytes"
 	"encoding/base64"
+	"hardened/internal/testutil/seeded"
+	"hardened/policy"
 	"io"
 	"net/http"
 	"net/url"
@@ -12,9 +14,6 @@ import (
 	"testing/iotest"
 	"testing/synctest"
 	"time"
-
-	"hardened/internal/testutil/seeded"
-	"hardened/policy"
 )
 
 const secret = "sk-a/b+c&0123456789"

@@ -3,11 +3,10 @@ package broker
 
 import (
 	"encoding/base64"
+	"hardened/policy"
 	"net/http"
 	"slices"
 	"strings"
-
-	"hardened/policy"
 )
 
 // keyHeaders are where services commonly take a key, besides the header that a credential names.

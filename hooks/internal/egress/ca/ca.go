@@ -12,13 +12,12 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"hardened/internal/node/nodekey"
+	"hardened/policy"
 	"net"
 	"slices"
 	"sync"
 	"time"
-
-	"hardened/internal/node/nodekey"
-	"hardened/policy"
 )
 
 const (

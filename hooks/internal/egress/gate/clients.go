@@ -3,15 +3,14 @@ package gate
 import (
 	"context"
 	"errors"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
 	"maps"
 	"net"
 	"slices"
 	"sync"
 	"time"
-
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/internal/linux"
 
 	"golang.org/x/time/rate"
 )

@@ -9,6 +9,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/policy"
 	"io"
 	"net"
 	"net/http"
@@ -16,9 +18,6 @@ import (
 	"os"
 	"slices"
 	"time"
-
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/policy"
 )
 
 const (

@@ -3,14 +3,13 @@ package gate
 import (
 	"context"
 	"fmt"
+	"hardened/hooks/internal/egress/broker"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
 	"net/http"
 	"net/url"
 	"slices"
 	"time"
-
-	"hardened/hooks/internal/egress/broker"
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/policy"
 )
 
 // halfCloseGrace is how long an answer may take once its client has closed its own half, as simple clients do.

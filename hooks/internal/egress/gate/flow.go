@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/policy"
 	"io"
 	"net"
 	"os"
@@ -12,10 +15,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/hooks/internal/egress/tcprelay"
-	"hardened/policy"
 )
 
 // firstLineTimeout is how long a client on an ordinary port may pause in what could be a request's first line.

@@ -3,14 +3,13 @@ package gate
 import (
 	"crypto/tls"
 	"errors"
+	"hardened/hooks/internal/egress/gateapi"
+	"hardened/policy"
 	"net"
 	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
-
-	"hardened/hooks/internal/egress/gateapi"
-	"hardened/policy"
 )
 
 // rejectionTime tells a client that did not like the certificate from one that opened a connection in advance.

@@ -5,13 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"hardened/hooks/internal/egress/tcprelay"
 	"io"
 	"net"
 	"net/http"
 	"sync"
 	"syscall"
-
-	"hardened/hooks/internal/egress/tcprelay"
 )
 
 // serveHTTP reads the flow's requests one by one, after ending its TLS if it has any.

@@ -4,15 +4,14 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"hardened/hooks/internal/egress/broker"
+	"hardened/hooks/internal/egress/tcprelay"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"syscall"
 	"time"
-
-	"hardened/hooks/internal/egress/broker"
-	"hardened/hooks/internal/egress/tcprelay"
 )
 
 // maxStreams is how many requests one HTTP/2 connection may have open.

@@ -5,13 +5,12 @@ package tcprelay
 import (
 	"context"
 	"errors"
+	"hardened/internal/linux"
 	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

@@ -1,10 +1,9 @@
 package tcprelay
 
 import (
+	"hardened/internal/linux"
 	"net"
 	"time"
-
-	"hardened/internal/linux"
 
 	"golang.org/x/sys/unix"
 )

@@ -3,9 +3,8 @@ package truststore
 import (
 	"bytes"
 	"crypto/x509"
-	"testing"
-
 	"hardened/hooks/internal/egress/ca"
+	"testing"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"

@@ -5,17 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
+	"hardened/internal/node/rootfile"
+	"hardened/internal/version"
+	"hardened/policy"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"syscall"
 	"time"
-
-	"hardened/internal/layout"
-	"hardened/internal/node/rootfile"
-	"hardened/internal/version"
-	"hardened/policy"
 )
 
 const (
