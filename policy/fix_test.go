@@ -62,8 +62,8 @@ func TestAFixIsInItsCallersWords(t *testing.T) {
 // A container chooses its paths, and whoever starts it chooses its image's name.
 func FuzzAFixPermitsOnlyWhatWasTried(f *testing.F) {
 	for _, path := range []string{
-		"/bin/tool", "/srv/a b/x", `/a"]` + "\npermit.syscalls = [\"mount\"]\n#/x", `/a\b/[c]?`, "/**/x", "/é/\x1b[2J/x",
-		"/a/../etc/x", "/a//b/", "/\xff/x",
+		"/bin/tool", "/srv/a b/x", `/a"]` + "\npermit.syscalls = [\"mount\"]\n#/x", `/a\b/[c]?`, "/**/x",
+		"/é/\x1b[2J/x", "/a/../etc/x", "/a//b/", "/\xff/x",
 	} {
 		f.Add(path, "shop")
 	}

@@ -51,8 +51,9 @@ func (w schemaWalk) read(place, value string) error {
 		}
 	}
 	readers["exceptions"] = func(key *tomltree.Key) error {
-		read := func(table *tomltree.Key) (any, error) {
-			return nil, table.Read(d.exceptionReaders(&exception{layer: l}))
+		read := func(table *tomltree.Key) (*exception, error) {
+			e := &exception{layer: l}
+			return e, table.Read(d.exceptionReaders(e))
 		}
 		return key.Each(func(profile *tomltree.Key) error {
 			return profile.Each(func(list *tomltree.Key) error {

@@ -82,10 +82,11 @@ func (p *Process) Kill() error {
 
 // WriteStderr writes a line to the container's stderr, unless nobody is reading it.
 func (p *Process) WriteStderr(line string) {
-	written := make(chan error, 1)
+	written := make(chan struct{})
 	go func() {
+		defer close(written)
 		// The file's blocking mode is shared with the container, and so not ours to set.
-		written <- linux.Control(p.stderr, func(fd int) (err error) {
+		_ = linux.Control(p.stderr, func(fd int) (err error) {
 			if linux.Poll(fd, unix.POLLOUT, time.Second) == unix.POLLOUT {
 				_, err = unix.Write(fd, []byte(line+"\n"))
 			}

@@ -30,7 +30,8 @@ type history struct {
 func (h *history) add(caller Caller, result sandbox.Result) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	runs := append(h.runs[caller], Run{
+	runs := h.runs[caller]
+	runs = append(runs, Run{
 		Ended: time.Now().UTC(), Caller: caller.Name, AuditID: result.AuditID, Language: result.Language,
 		Outcome: result.Outcome, Verdict: result.Verdict, Summary: result.Explanation.Summary,
 	})

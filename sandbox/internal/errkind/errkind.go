@@ -2,6 +2,7 @@
 package errkind
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hardened/policy"
@@ -22,7 +23,12 @@ const (
 	Busy      Kind = http.StatusTooManyRequests
 )
 
-func (k Kind) Error() string { return http.StatusText(int(k)) }
+var words = map[Kind]string{
+	Invalid: "invalid request", Forbidden: "forbidden", NotFound: "not found", Ended: "the sandbox has ended",
+	TooLarge: "too large", Busy: "busy",
+}
+
+func (k Kind) Error() string { return cmp.Or(words[k], http.StatusText(int(k))) }
 
 // Errorf returns an error of the kind, which its text does not repeat.
 func (k Kind) Errorf(format string, args ...any) error {
