@@ -66,9 +66,6 @@ func (w schemaWalk) read(place, value string) error {
 }
 
 func (w schemaWalk) visit(place string, s *jsonschema.Schema) {
-	if strings.Contains(s.Ref, "/profile/properties/") {
-		s = w.root.Definitions["profile"].Properties[filepath.Base(s.Ref)]
-	}
 	if s.Ref != "" {
 		s = w.root.Definitions[filepath.Base(s.Ref)]
 	}
