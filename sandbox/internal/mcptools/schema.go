@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hardened/policy"
+	"reflect"
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -60,10 +61,9 @@ type tool struct {
 }
 
 // newTool makes a tool of a function, and takes its schemas from the function's types.
-func newTool[In, Out any](name string, function func(*exchange, In) (Out, error), description string) tool {
-	t := &mcp.Tool{
-		Name: name, Description: description, InputSchema: describe(schemaOf[In]()), OutputSchema: schemaOf[Out](),
-	}
+func newTool[In, Out any](function func(*exchange, In) (Out, error), t *mcp.Tool) tool {
+	t.InputSchema = describe(schemaOf[In]())
+	t.OutputSchema = schemaOf[Out]()
 	accepted := must(schemaOf[In]().Resolve(nil)) // which, unlike the one that is shown, takes a null
 	return tool{t, func(arguments json.RawMessage) call {
 		in, err := decodeArguments[In](arguments, accepted)
@@ -72,11 +72,6 @@ func newTool[In, Out any](name string, function func(*exchange, In) (Out, error)
 		}
 		return func(x *exchange) (any, error) { return function(x, in) }
 	}}
-}
-
-func (t tool) readOnly() tool {
-	t.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
-	return t
 }
 
 func decodeArguments[In any](arguments json.RawMessage, schema *jsonschema.Resolved) (in In, err error) {
@@ -97,7 +92,10 @@ func decodeArguments[In any](arguments json.RawMessage, schema *jsonschema.Resol
 
 // schemaOf has properties even if there are none, since some models' APIs refuse an object without.
 func schemaOf[T any]() *jsonschema.Schema {
-	schema := must(jsonschema.For[T](nil))
+	asFix := map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[policy.FixValue](): must(jsonschema.For[policy.Fix](nil)),
+	}
+	schema := must(jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: asFix}))
 	if schema.Properties == nil {
 		schema.Properties = map[string]*jsonschema.Schema{}
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 type (
@@ -37,23 +39,40 @@ type (
 	}
 )
 
+var readOnly = &mcp.ToolAnnotations{ReadOnlyHint: true}
+
 var tools = sync.OnceValue(func() []tool {
 	return []tool{
-		newTool("describe_service", describeService,
-			"List the languages, and the profiles with their limits.").readOnly(),
-		newTool("run", run, `Compile and run source in a language (c, cpp, java, python, javascript, go, shell),
+		newTool(describeService, &mcp.Tool{
+			Name: "describe_service", Annotations: readOnly,
+			Description: "List the languages, and the profiles with their limits.",
+		}),
+		newTool(run, &mcp.Tool{
+			Name: "run",
+			Description: `Compile and run source in a language (c, cpp, java, python, javascript, go, shell),
 or else a command, in a new sandbox. Give stdin and expected, or cases, to have the output judged.
 The result has the outcome, the output and an explanation.
-memory_bytes, cpu_ms, wall_ms, network and filesystem can only tighten the profile.`),
-		newTool("create_sandbox", createSandbox, `Create a sandbox that keeps the files in /tmp between commands.
+memory_bytes, cpu_ms, wall_ms, network and filesystem can only tighten the profile.`,
+		}),
+		newTool(createSandbox, &mcp.Tool{
+			Name: "create_sandbox",
+			Description: `Create a sandbox that keeps the files in /tmp between commands.
 Its time limits are for its whole life. The default profile, judge, lasts seconds and kills a program that starts
-another; for a shell or longer work, choose one such as adversarial.`),
-		newTool("exec", execute, `Run a command in a sandbox's /tmp, and wait for its end.
+another; for a shell or longer work, choose one such as adversarial.`,
+		}),
+		newTool(execute, &mcp.Tool{
+			Name: "exec",
+			Description: `Run a command in a sandbox's /tmp, and wait for its end.
 The command is a program and its arguments, with no shell. Each of env is NAME=value.
-timeout_ms ends the command and leaves the sandbox alive.`),
-		newTool("put_file", putFile, "Write an executable file in a sandbox, and the folders above it."),
-		newTool("get_file", getFile, "Read a file of a sandbox.").readOnly(),
-		newTool("destroy_sandbox", destroySandbox, "End a sandbox, and discard its files."),
+timeout_ms ends the command and leaves the sandbox alive.`,
+		}),
+		newTool(putFile, &mcp.Tool{
+			Name: "put_file", Description: "Write an executable file in a sandbox, and the folders above it.",
+		}),
+		newTool(getFile, &mcp.Tool{Name: "get_file", Annotations: readOnly, Description: "Read a file of a sandbox."}),
+		newTool(destroySandbox, &mcp.Tool{
+			Name: "destroy_sandbox", Description: "End a sandbox, and discard its files.",
+		}),
 	}
 })
 
