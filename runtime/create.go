@@ -137,7 +137,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	for _, step := range []func() error{
 		c.makePlan,
 		c.makeRulesets,
-		c.planFirstProcess,
+		c.chooseSpawnOptions,
 		c.makeContainer,
 		c.spawnInit,
 		// From here on init waits, in its namespaces and cgroups, and under both filters.
@@ -164,9 +164,9 @@ func (c *creation) makeRulesets() (err error) {
 	return err
 }
 
-// planFirstProcess is the one step that tells the launcher from a workload. The launcher gets no rulesets, no relay
+// chooseSpawnOptions is the one step that tells the launcher from a workload. The launcher gets no rulesets, no relay
 // and no socket to a service manager. Each of its commands gets the first two when it is launched.
-func (c *creation) planFirstProcess() (err error) {
+func (c *creation) chooseSpawnOptions() (err error) {
 	c.spawnOptions = spawnOptions{ProcessOptions: c.options.ProcessOptions, isFirst: true}
 	if c.options.launcherProfile != nil {
 		return c.require(isolation.Launcher)

@@ -36,7 +36,7 @@ func TestTheLauncherGetsNoRelayAndNoServiceManager(t *testing.T) {
 		if isLauncher {
 			c.options.launcherProfile = c.plan.Profile
 		}
-		if err := c.planFirstProcess(); err != nil {
+		if err := c.chooseSpawnOptions(); err != nil {
 			t.Fatal(err)
 		}
 		hasSocket := len(c.plan.Spec.Mounts) > 0
@@ -49,16 +49,16 @@ func TestTheLauncherGetsNoRelayAndNoServiceManager(t *testing.T) {
 func TestAGuestKernelTakesNoLauncher(t *testing.T) {
 	c := planned(t, policy.IsolationGvisor)
 	c.options.launcherProfile = c.plan.Profile
-	wantIsolationRefusal(t, c.planFirstProcess(), "a sandbox starts its commands on the host's kernel")
+	wantIsolationRefusal(t, c.chooseSpawnOptions(), "a sandbox starts its commands on the host's kernel")
 }
 
 func TestAGuestKernelTakesNoServiceManager(t *testing.T) {
 	t.Setenv("NOTIFY_SOCKET", "")
-	if err := planned(t, policy.IsolationGvisor).planFirstProcess(); err != nil {
+	if err := planned(t, policy.IsolationGvisor).chooseSpawnOptions(); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("NOTIFY_SOCKET", "/nowhere")
-	wantIsolationRefusal(t, planned(t, policy.IsolationGvisor).planFirstProcess(), "NOTIFY_SOCKET is set")
+	wantIsolationRefusal(t, planned(t, policy.IsolationGvisor).chooseSpawnOptions(), "NOTIFY_SOCKET is set")
 }
 
 // Policy refuses it first. This is the runtime's own check, for a plan that was made some other way.

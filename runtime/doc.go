@@ -18,8 +18,9 @@
 //     request, or returns it with the floor applied and with two system call filters. The early one has the absent
 //     and the fatal calls. The late one has the watched calls and the request's own denials, which would get in
 //     libcontainer's way.
-//  4. The step makeContainer compiles the early filter (internal/seccomp), translates the plan for libcontainer
-//     (internal/libct), and saves the container's terms for later commands (state.go). Nothing runs yet.
+//  4. The steps makeRulesets and chooseSpawnOptions prepare what init will inherit. The step makeContainer compiles
+//     the early filter (internal/seccomp) and translates the plan for libcontainer (internal/libct). It also saves
+//     the terms (state.go), which are the part of the plan that later commands go by. Nothing runs yet.
 //  5. The step spawnInit asks the isolation's driver which process to start (internal/driver). On the host's kernel
 //     that is the workload's own. Container.spawn (process.go) has libcontainer start it.
 //
@@ -34,13 +35,16 @@
 //
 //  9. The steps from verifyMounts to fillRulesets check what was mounted, and add what libcontainer cannot
 //     (internal/mountns, internal/allowlist).
-//  10. The step register hands the container to the monitor (hooks/monitor), which attaches the egress filter and
-//     records the container before it answers. The create is done.
+//  10. The step register hands the container to the monitor. There, Node.Register (hooks/internal/container) attaches
+//     the egress filter and records the container before it answers.
+//  11. The step relayOutput passes the output through a counting process, if the profile limits or filters it. The
+//     step writePidFile ends the create.
 //
 // And at the start:
 //
-//  11. The command "start" calls [Container.Start], which reaches Container.wakeInit (start.go). That has the monitor
-//     start the budgets, and then opens the FIFO. Init, still in libcontainer.Init, wakes and calls execve.
+//  12. The command "start" calls [Container.Start], which reaches Container.wakeInit (start.go). That has the monitor
+//     start the budgets, makes read-only the mounts that had to be writable until now, and opens the FIFO. Init,
+//     still in libcontainer.Init, wakes and calls execve.
 //
 // What init executes is the workload, with three exceptions. Each of them is this program once more, and each finds
 // its role through [Init] or a C constructor. With a list of programs it is the stage, which takes on the Landlock

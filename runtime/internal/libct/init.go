@@ -21,8 +21,8 @@ import (
 // InitCommand is the argument with which libcontainer runs our program again, as a container's init.
 const InitCommand = "init"
 
-// StagePrefix begins the name that the kernel shows for init, and for the processes of nsenter that lead to it.
-const StagePrefix = "runc:["
+// InitNamePrefix begins the name that the kernel shows for init, and for the processes of nsenter before it.
+const InitNamePrefix = "runc:["
 
 // initJob is what init does before libcontainer's own code runs in it.
 type initJob struct {

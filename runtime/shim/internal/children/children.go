@@ -84,7 +84,7 @@ func isFromLibcontainer(pid int) bool {
 	ours, _ := os.Readlink("/proc/self/ns/pid")
 	theirs, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid))
 	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
-	return err == nil && theirs != ours || strings.HasPrefix(string(name), libct.StagePrefix)
+	return err == nil && theirs != ours || strings.HasPrefix(string(name), libct.InitNamePrefix)
 }
 
 // Wait reaps the child, and returns its exit code as a shell gives it. It holds no thread meanwhile.
