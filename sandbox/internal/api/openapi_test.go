@@ -1,6 +1,7 @@
 package api
 
 import (
+	"hardened/policy"
 	"hardened/sandbox"
 	"hardened/sandbox/client"
 	"hardened/sandbox/internal/access"
@@ -69,6 +70,9 @@ func compare(t *testing.T, where string, goType reflect.Type, schema *openapi3.S
 	switch kind := goType.Kind(); {
 	case kind == reflect.Pointer:
 		compare(t, where, goType.Elem(), schema)
+		return
+	case goType == reflect.TypeFor[policy.FixValue]():
+		compareFields(t, where, reflect.TypeFor[policy.Fix](), schema)
 		return
 	case kind == reflect.Struct && goType != reflect.TypeFor[time.Time]():
 		compareFields(t, where, goType, schema)
