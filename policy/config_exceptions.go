@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"hardened/policy/internal/tomltree"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -110,10 +111,28 @@ func (d *draft) checkExceptions(profiles map[string]*Profile) {
 
 func (d *draft) buildWith(name string, exceptions []*exception) (*Profile, error) {
 	layers, _, _ := d.lineage(name)
-	for _, e := range exceptions {
-		layers = append(layers, e.layer)
+	for i, e := range exceptions {
+		l := e.layer
+		for _, earlier := range exceptions[:i] {
+			if earlier.selector == e.selector {
+				l.limits = withoutLower(l.limits, earlier.limits)
+				l.ceilings = withoutLower(l.ceilings, earlier.ceilings)
+			}
+		}
+		layers = append(layers, l)
 	}
 	return build(name, layers)
+}
+
+// withoutLower leaves out the settings that are below earlier ones, so that a second fix holds under any file name.
+func withoutLower(settings, earlier map[string]setting) map[string]setting {
+	kept := maps.Clone(settings)
+	maps.DeleteFunc(kept, func(key string, own setting) bool {
+		l, _ := limitByKey(key)
+		other, isSet := earlier[key]
+		return isSet && l.exceeds(other.value, own.value)
+	})
+	return kept
 }
 
 // ProfileFor returns a profile as a caller's containers get it, with the exceptions that apply to them.
@@ -133,6 +152,9 @@ func (c *Config) ProfileFor(caller Caller, name string) (*Profile, error) {
 		origin.File = c.draft.fileOf(profile.Name)
 	} else if profile, err = c.draft.buildWith(profile.Name, exceptions); err != nil {
 		return nil, refuseForMistake(theProfile(name), err.Error())
+	}
+	for _, e := range c.draft.exceptionsFor(profile.Name, caller.narrowest()) {
+		origin.DropIn = e.key.File() // an exception at the end of the last such file outranks the others
 	}
 	if caller.Kind == SandboxCaller {
 		origin.File = cmp.Or(c.draft.sandboxFile, c.draft.file)

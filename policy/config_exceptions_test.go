@@ -54,11 +54,12 @@ func TestAnExceptionReachesItsOwnCallersAlone(t *testing.T) {
 	}
 }
 
-func TestTheNarrowerExceptionWinsAndThenTheLater(t *testing.T) {
+func TestTheNarrowerExceptionWinsAndThenTheHigherLimit(t *testing.T) {
 	exception := func(selector string, tasks int) string {
 		return fmt.Sprintf("[[exceptions.default.%q]]\nlimits.tasks = %d\n", selector, tasks)
 	}
-	files := filesOf(exception("service:shop/web", 100), exception("image:shop", 200), exception("image:shop", 300))
+	files := filesOf(exception("service:shop/web", 100),
+		exception("image:shop", 200), exception("image:shop", 300), exception("image:shop", 250))
 	config, err := ParseConfigFiles(files, testNode)
 	if err != nil {
 		t.Fatal(err)
@@ -67,6 +68,9 @@ func TestTheNarrowerExceptionWinsAndThenTheLater(t *testing.T) {
 		if got := profileFor(t, config, caller, "default").Limits.Tasks; got != want {
 			t.Errorf("%+v has %d tasks, want %d", caller, got, want)
 		}
+	}
+	if hint := profileFor(t, config, shopJob, "default").TasksHint(300); !strings.Contains(hint, files[3].Name) {
+		t.Errorf("the hint does not name the last file with the heading: %s", hint)
 	}
 }
 
