@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"hardened/internal/codes"
 	"hardened/internal/syscalls"
@@ -75,6 +76,14 @@ func (c *Change) undoneBy(fix *Fix) {
 // Plan applies the profile to a request. What engines send unasked is trimmed. What a person
 // asked for and may not have is refused, and the error is then a [Refusal]. The request is not modified.
 func (p *Profile) Plan(request Request, node Node) (*Plan, error) {
+	plan, err := p.plan(request, node)
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		p.addFurtherFixes(refusal, request, node)
+	}
+	return plan, err
+}
+
+func (p *Profile) plan(request Request, node Node) (*Plan, error) {
 	if request.Spec == nil || request.Spec.Process == nil || request.Spec.Root == nil || request.Spec.Linux == nil {
 		return nil, refuseInvalid("an incomplete request", "it needs process, root and linux sections")
 	}

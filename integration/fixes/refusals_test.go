@@ -63,6 +63,11 @@ var refusals = []row{
 		manifest: []string{"hostIPC: true"}, pod: works("hostIPC: true"),
 	},
 	{
+		code: codes.HostNamespace, variant: "several", profile: "ceilings.memory = '600MiB'", command: succeed,
+		flags:  "--uts host --cap-add SYS_NICE --device /dev/kmsg --memory 700m --volume " + serviceSocket + ":/socket",
+		docker: works("that also permits the capability CAP_SYS_NICE"),
+	},
+	{
 		code: codes.UserNamespace, profile: "require.user_namespace = true", command: succeed,
 		docker: works("userns-remap"), sandbox: cannot("every sandbox has a user namespace"),
 		pod: works("hostUsers: false"),
