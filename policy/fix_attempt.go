@@ -20,6 +20,8 @@ type Attempt struct {
 	Subject string `json:"subject,omitempty"`
 	// Scope is the tool scope that denied it, if one did.
 	Scope string `json:"scope,omitempty"`
+	// Args are a system call's.
+	Args [6]uint64 `json:"args,omitzero"`
 	// Port goes with a host or an address, and Method and Path with an HTTP request to it.
 	Port   uint16 `json:"port,omitempty"`
 	Method string `json:"method,omitempty"`
@@ -32,7 +34,7 @@ type Attempt struct {
 func (p *Profile) FixFor(a Attempt) *Fix {
 	switch a.Code {
 	case codes.Syscall, codes.AbsentSyscall, codes.FatalSyscall:
-		return p.syscallFix(a.Subject)
+		return p.syscallFix(a.Subject, a.Args)
 	case codes.ForeignABI:
 		return never("only 64-bit programs run")
 	case codes.Loader:
@@ -40,6 +42,9 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 	case codes.Setuid:
 		return never("no_new_privs is part of the floor; start the container or the command as the user that it needs")
 	case codes.OneProgram:
+		if a.Subject == "socket" && p.hasNoRoute() {
+			return advise("%s; the profile then needs require.one_program = false too", noRoute)
+		}
 		return p.oneProgramFix()
 	case codes.Program:
 		return p.programFix(a.Scope, a.Subject)
@@ -64,27 +69,7 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 
 func (p *Profile) oneProgramFix() *Fix { return p.edit(set("require.one_program", "false")) }
 
-// neededCapability is for the watched calls that the kernel refuses without one, even if the filter lets them pass.
-func neededCapability(syscall string) string {
-	switch syscall {
-	case "mount", "umount2", "pivot_root", "mount_setattr", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick",
-		"swapon", "swapoff", "quotactl", "sethostname", "setdomainname":
-		return "CAP_SYS_ADMIN"
-	case "settimeofday", "clock_settime":
-		return "CAP_SYS_TIME"
-	case "acct":
-		return "CAP_SYS_PACCT"
-	case "bpf":
-		return "CAP_BPF"
-	case "syslog":
-		return "CAP_SYSLOG"
-	case "reboot":
-		return "CAP_SYS_BOOT"
-	}
-	return ""
-}
-
-func (p *Profile) syscallFix(name string) *Fix {
+func (p *Profile) syscallFix(name string, args [6]uint64) *Fix {
 	if p.LeavesOut(name) {
 		return p.edit(add("syscalls", p.Syscalls, name))
 	}
@@ -93,14 +78,16 @@ func (p *Profile) syscallFix(name string) *Fix {
 	}
 	edits := []Edit{add("permit.syscalls", p.Permit.Syscalls, syscalls.WithCompanions(name)...)}
 	var asks []string
-	if capability := neededCapability(name); capability != "" {
+	if capability := syscalls.NeededCapability(name, args); capability != "" {
 		if p.isSandbox() || slices.Contains(forbiddenCapabilities, capability) {
 			return never("the kernel wants " + capability + " for it, which this container cannot have")
 		}
 		if !slices.Contains(p.Permit.Capabilities, capability) {
 			edits = append(edits, p.permitCapabilities(capability))
 		}
-		asks = append(asks, p.spell(capabilityOption, strings.TrimPrefix(capability, "CAP_")))
+		if !p.wasAsked(capability) {
+			asks = append(asks, p.spell(capabilityOption, strings.TrimPrefix(capability, "CAP_")))
+		}
 	}
 	if slices.Contains(p.Origin.Filtered, name) {
 		asks = append(asks, p.spell(noFilterOption))

@@ -13,6 +13,10 @@ import (
 
 const noRoute = "a sandbox has no route to other hosts, but network.mocks or network.proxy can carry a name"
 
+func (p *Profile) hasNoRoute() bool {
+	return p.isSandbox() && len(Egress{Network: p.Network}.NodeServers()) == 0
+}
+
 func (p *Profile) networkFix(a Attempt) *Fix {
 	const httpsPort = 443
 	switch a.Code {
@@ -72,7 +76,7 @@ func (p *Profile) addressFix(a Attempt) *Fix {
 	case address != dockerResolver && IsForbidden(address):
 		return never("it is a cloud metadata address")
 	case !isAllowlist && (address == dockerResolver || a.Port == dnsPort):
-		if p.isSandbox() && len(Egress{Network: p.Network}.NodeServers()) == 0 {
+		if p.hasNoRoute() {
 			return advise(noRoute)
 		}
 		return p.allowFix("", "") // the gate answers in the resolver's place

@@ -5,7 +5,7 @@ import "net/netip"
 // These give a fix in words alone. [Profile.FixFor] gives the fix itself.
 
 // SyscallHint says which line would permit a system call, or why none can.
-func (p *Profile) SyscallHint(name string) string { return p.syscallFix(name).String() }
+func (p *Profile) SyscallHint(name string) string { return p.syscallFix(name, [6]uint64{}).String() }
 
 // OneProgramHint says which line would let a container fork, execute and open sockets.
 func (p *Profile) OneProgramHint() string { return p.oneProgramFix().String() }

@@ -37,7 +37,7 @@ type Origin struct {
 	File string `json:"file,omitempty"`
 	// DropIn is the file that is suggested for exceptions.
 	DropIn string `json:"drop_in,omitempty"`
-	// Asked are the keys whose values the request chose, such as "limits.memory". The profile's would not reach it.
+	// Asked are the keys whose values the request chose, such as "limits.memory", and the capabilities that it added.
 	Asked []string `json:"asked,omitempty"`
 	// Mounts has the root and each mount that the filesystem mode covers, and whether the request left it writable.
 	Mounts map[string]bool `json:"mounts,omitempty"`

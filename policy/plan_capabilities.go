@@ -27,6 +27,11 @@ var (
 	forbiddenCapabilities = []string{"CAP_SYS_MODULE", "CAP_SYS_RAWIO", "CAP_SYS_BOOT"}
 )
 
+var evenIfPermitted = map[string]string{
+	"CAP_NET_RAW": "even then only TCP and UDP can leave the container, so ping reaches no other host",
+	"CAP_MKNOD":   "even then only a standard or a permitted device can be opened",
+}
+
 const whyCapabilityForbidden = "it gives control of the kernel or the hardware"
 
 // hasEveryCapability recognises a privileged process. The full set differs
@@ -80,7 +85,9 @@ func (pl *planner) planCapabilities(asked *specs.LinuxCapabilities) (*specs.Linu
 		if slices.Contains(dropped, name) {
 			change := pl.changed(inCapabilities, "engines add it unasked", "dropped %s", name)
 			change.Subject = name
-			change.undoneBy(pl.profile.edit(pl.profile.permitCapabilities(name)))
+			fix := pl.profile.edit(pl.profile.permitCapabilities(name))
+			fix.Advice = evenIfPermitted[name]
+			change.undoneBy(fix)
 		}
 	}
 	return granted, nil

@@ -31,6 +31,11 @@ func (t Terms) Exec(process *specs.Process, inherited []Descriptor, node Node) (
 }
 
 func (pl *planner) planFirstProcess(plan *Plan, request *Request) (err error) {
+	for _, name := range valueOf(plan.Spec.Process.Capabilities).Effective {
+		if slices.Contains(dangerousCapabilities, name) {
+			pl.profile.noteAsked(name)
+		}
+	}
 	plan.Spec.Process, err = pl.planProcess(*plan.Spec.Process, request.Descriptors)
 	return err
 }

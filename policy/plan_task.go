@@ -144,6 +144,7 @@ func (pl *planner) supervision() syscalls.Supervision {
 		Allocations:     budgets.DiskWrite > 0,
 		Opens:           task.IsRecorded || task.Filesystem.IsRestricted() || scopesWrites,
 		Changes:         task.IsRecorded || task.Filesystem.KillsOnWrite,
+		Folders:         task.Filesystem.IsRestricted(),
 		Binds:           task.IsRecorded,
 		NoProgramMemory: task.HasAllowlist(),
 	}

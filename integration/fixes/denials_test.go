@@ -30,6 +30,10 @@ var denials = []row{
 		pod: works("securityContext.capabilities.add: [SYS_ADMIN]"),
 	},
 	{
+		code: codes.Syscall, variant: "namespace", command: "probe call unshare 0x20000",
+		docker: works("--cap-add SYS_ADMIN"), sandbox: never("CAP_SYS_ADMIN"),
+	},
+	{
 		code: codes.Syscall, variant: "argument", command: "probe call personality 0x40000",
 		docker: works("ADDR_NO_RANDOMIZE"), sandbox: works("ADDR_NO_RANDOMIZE"),
 	},
@@ -71,6 +75,15 @@ var denials = []row{
 	{
 		code: codes.OneProgram, profile: "require.one_program = true", command: "probe start " + succeed,
 		docker: works("one_program = false"), sandbox: works("one_program = false"),
+	},
+	{
+		code: codes.OneProgram, variant: "socket", profile: "require.one_program = true",
+		command: "probe connect tcp " + rig.Server4 + ":7",
+		sandbox: says("no route"),
+	},
+	{
+		code: codes.Write, variant: "folder", profile: tempOnly, script: "mkdir /root/cache && echo ok",
+		docker: works(`writable = ["/root"]`), sandbox: never("write under /tmp"),
 	},
 	{
 		code: codes.Write, profile: tempOnly, script: "touch /etc/app.conf && echo ok",

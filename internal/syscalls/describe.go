@@ -57,3 +57,27 @@ func socketName(family uint64) string {
 	}
 	return name
 }
+
+// NeededCapability is for the watched calls that the kernel refuses without one, even if the filter lets them pass.
+func NeededCapability(name string, args [6]uint64) string {
+	switch name {
+	case "clone", "unshare":
+		if args[0]&namespaceFlags != 0 && args[0]&cloneNewUser == 0 {
+			return "CAP_SYS_ADMIN"
+		}
+	case "mount", "umount2", "pivot_root", "mount_setattr", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick",
+		"swapon", "swapoff", "quotactl", "sethostname", "setdomainname":
+		return "CAP_SYS_ADMIN"
+	case "settimeofday", "clock_settime":
+		return "CAP_SYS_TIME"
+	case "acct":
+		return "CAP_SYS_PACCT"
+	case "bpf":
+		return "CAP_BPF"
+	case "syslog":
+		return "CAP_SYSLOG"
+	case "reboot":
+		return "CAP_SYS_BOOT"
+	}
+	return ""
+}

@@ -14,6 +14,8 @@ type Supervision struct {
 	Allocations bool
 	// Opens are those for writing, and Changes every other way to alter a file by its name.
 	Opens, Changes bool
+	// Folders are the changes that make one.
+	Folders bool
 	// Binds are a further way, for a socket with a path.
 	Binds bool
 	// NoProgramMemory takes away the files in memory that can be executed, which Landlock does not govern.
@@ -69,7 +71,7 @@ func (s Supervision) apply(name string, table ruleSet) (ruleSet, bool) {
 		return ruleSet{[]rule{when(allow, hasBits(2, WritingFlags, 0))}, supervise}, true
 	case s.Forks && (name == "fork" || name == "vfork"), s.Execs && (name == "execve" || name == "execveat"),
 		s.Allocations && name == "fallocate", s.Opens && (name == "creat" || name == "openat2"), s.Changes && isChange,
-		s.Binds && name == "bind":
+		s.Folders && (name == "mkdir" || name == "mkdirat"), s.Binds && name == "bind":
 		return ruleSet{otherwise: supervise}, true
 	}
 	return table, false

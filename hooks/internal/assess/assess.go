@@ -95,8 +95,9 @@ func (s *State) Observe(now time.Duration, seen Observation) {
 func (s *State) Violate(reason string) { s.kill(record.PolicyViolation, reason, policy.Attempt{}) }
 
 // BreakOneProgram is for a fork, an exec or a socket under require.one_program.
-func (s *State) BreakOneProgram(action string) {
-	s.kill(record.PolicyViolation, action+"; require.one_program forbids that", policy.Attempt{Code: codes.OneProgram})
+func (s *State) BreakOneProgram(call, action string) {
+	attempt := policy.Attempt{Code: codes.OneProgram, Subject: call}
+	s.kill(record.PolicyViolation, action+"; require.one_program forbids that", attempt)
 }
 
 // Abort is for a container that our own programs end, so that its verdict blames nobody else for the signal.

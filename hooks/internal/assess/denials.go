@@ -112,7 +112,9 @@ func deniedCall(name string) denial { return denied(record.SyscallDenial, name, 
 
 // WatchedCall counts a call of the watched tier.
 func (s *State) WatchedCall(now time.Duration, name string, args [6]uint64) {
-	s.deny(now, denied(record.SyscallDenial, syscalls.Describe(name, args), codes.Syscall, name), 1)
+	d := denied(record.SyscallDenial, syscalls.Describe(name, args), codes.Syscall, name)
+	d.Args = args
+	s.deny(now, d, 1)
 	s.Detector.WatchedCall(now, name)
 }
 

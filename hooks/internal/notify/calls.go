@@ -85,9 +85,7 @@ func (s *Server) deny(call proc.Call, errno unix.Errno) {
 func (s *Server) supervise(call proc.Call, name string, from Caller) {
 	waiting := Call{Thread: call.Thread, Name: name, Args: call.Args}
 	violate := func(act string) {
-		s.state.Apply(func(state *assess.State) {
-			state.BreakOneProgram(act)
-		})
+		s.state.Apply(func(state *assess.State) { state.BreakOneProgram(name, act) })
 		call.Fail(unix.EPERM)
 	}
 	switch name {

@@ -22,7 +22,8 @@ func Complete(report *record.Report, stores enginenames.Stores) {
 	}
 	near, needs := neighbours(report, stores.DockerContainers())
 	for i, d := range report.Denials {
-		if !isLookup(d) || len(destinations(near, d.Subject)) == 0 {
+		isNamed := func(c enginenames.DockerContainer) bool { return c.IsCalled(d.Subject) }
+		if !isLookup(d) || !slices.ContainsFunc(near, isNamed) {
 			continue
 		}
 		fix := d.Fix.Get()
@@ -58,6 +59,10 @@ func neighbours(report *record.Report, all map[string]enginenames.DockerContaine
 
 func complete(fix *policy.Fix, near []enginenames.DockerContainer, host string, needs []string) {
 	own := destinations(near, host)
+	if len(own) == 0 {
+		fix.Advice = "that opens only ports 80 and 443; ask again while " + host + " runs, and the fix has its own"
+		return
+	}
 	var hosts, all []string
 	for _, name := range append([]string{host}, needs...) {
 		if more := destinations(near, name); len(more) > 0 && !slices.Contains(hosts, name) {

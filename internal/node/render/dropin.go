@@ -23,6 +23,9 @@ func fixesOf(r record.Report, withChanges bool) (all []fixed) {
 		}
 	}
 	add(verdict(r), r.Fix, r.Hint)
+	if len(all) == 0 && (r.Verdict == record.Refused || r.Verdict == record.PolicyViolation) {
+		add(verdict(r), nil, "the line above says what is wrong")
+	}
 	for _, d := range r.Denials {
 		add(describe(d), d.Fix.Get(), d.Hint)
 	}
@@ -48,7 +51,10 @@ func DropIn(reports []record.Report, withChanges bool) string {
 	for _, r := range reports {
 		own := fixesOf(r, withChanges)
 		if len(own) == 0 {
-			p.line("# %s was denied nothing.", Title(r.Container))
+			p.line("# %s was denied nothing that the monitor saw.", Title(r.Container))
+			if dropped := droppedCapabilities(r); dropped != "" {
+				p.line("#   It lacked %s.", dropped)
+			}
 			continue
 		}
 		p.line("# %s, under the profile %s:", Title(r.Container), r.Profile)

@@ -40,6 +40,14 @@ func TestAContainersTextStaysInTheComments(t *testing.T) {
 	}
 }
 
+func TestARefusalWithNoFixIsNotTakenForSuccess(t *testing.T) {
+	refusal := &policy.Refusal{What: "every container", Why: "x.toml:1 has a mistake"}
+	text := DropIn([]record.Report{record.RefusedReport(record.Container{ID: "job"}, refusal)}, false)
+	if !strings.Contains(text, refusal.Why) || !strings.Contains(text, "not mended here") {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
 func TestSeveralContainersShareOneTable(t *testing.T) {
 	db, cache := permitting("db", "network.allow", "db"), permitting("cache", "network.allow", "cache")
 	got := configIn(reportWith(db), reportWith(), reportWith(cache, db))

@@ -57,9 +57,7 @@ func Report(r record.Report, withChanges bool) string {
 		p.field("Usage", usage(r.Usage))
 	}
 	if !withChanges {
-		// The request does not tell a capability that a person added from the same one in the engine's defaults.
-		dropped := func(c policy.Change) string { return c.Subject }
-		p.field("Dropped", listChanges(r, dropped, ", even if asked for; --changes says what would permit them"))
+		p.field("Dropped", droppedCapabilities(r))
 	}
 	secret := func(c policy.Change) string { return c.PlainSecret }
 	const inPlain = ", passed in plain; a credential in the profile would keep such a key out of the container"
@@ -117,6 +115,12 @@ func usage(u record.Usage) string {
 	}
 	const afterTimes = 2
 	return strings.Join(slices.Insert(parts, afterTimes, Size(u.MemoryPeakBytes)+" of memory at most"), ", ")
+}
+
+// droppedCapabilities may list one that a person added, since the request does not tell it from an engine's default.
+func droppedCapabilities(r record.Report) string {
+	subject := func(c policy.Change) string { return c.Subject }
+	return listChanges(r, subject, ", even if asked for; --changes says what would permit them")
 }
 
 // listChanges joins the names that some of a report's changes have, and adds a remark if there are any.

@@ -62,7 +62,8 @@ func requireRootOnly(path string, isOnTheWay bool) error {
 	isSticky := info.Mode&unix.S_IFMT == unix.S_IFDIR && info.Mode&unix.S_ISVTX != 0
 	switch {
 	case info.Uid != 0:
-		return fmt.Errorf("%[1]s belongs to user %[2]d, who can write to it; run: chown root %[1]s", path, info.Uid)
+		const format = "%[1]s belongs to user %[2]d, who can write to it; run: chown root %[1]s && chmod go-w %[1]s"
+		return fmt.Errorf(format, path, info.Uid)
 	case info.Mode&0o022 != 0 && (!isSticky || !isOnTheWay):
 		return fmt.Errorf("%[1]s is writable by others than root (mode %04[2]o); run: chmod go-w %[1]s",
 			path, info.Mode&0o7777)
