@@ -82,8 +82,8 @@ var denials = []row{
 		sandbox: says("no route"),
 	},
 	{
-		code: codes.Write, variant: "folder", profile: tempOnly, script: "mkdir /root/cache && echo ok",
-		docker: works(`writable = ["/root"]`), sandbox: never("write under /tmp"),
+		code: codes.Write, variant: "folder", profile: tempOnly, script: "mkdir /etc/cache && echo ok",
+		docker: works(`writable = ["/etc"]`), sandbox: never("write under /tmp"),
 	},
 	{
 		code: codes.Write, profile: tempOnly, script: "touch /etc/app.conf && echo ok",
