@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json"
 	"errors"
 	"hardened/policy/internal/tomltree"
 	"slices"
@@ -41,9 +42,12 @@ func (p *Profile) addFurtherFixes(first *Refusal, request Request, node Node) {
 func (p *Profile) with(fix *Fix, node Node) *Profile {
 	d := newDraft(node)
 	_ = d.read(tomltree.Readers{"exceptions": d.readExceptions}, "", []byte(DropIn([]*Fix{fix})))
-	fixed := new(*p)
+	// Other containers have the same profile, so the copy must share no part of it.
+	var fixed Profile
+	encoded, _ := json.Marshal(p)
+	_ = json.Unmarshal(encoded, &fixed)
 	for _, e := range d.exceptions {
-		_ = e.applyTo(fixed)
+		_ = e.applyTo(&fixed)
 	}
-	return fixed
+	return &fixed
 }

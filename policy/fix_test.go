@@ -101,3 +101,12 @@ func TestAFixValueIsEqualAfterAJSONRoundTrip(t *testing.T) {
 		}
 	}
 }
+
+func TestTryingAFixLeavesTheProfileAsItWas(t *testing.T) {
+	profile := profileFor(t, parse(t, "profiles.default.tools.a.programs = ['/bin/sh']"), shopJob, "default")
+	before := asJSON(profile)
+	fixed := profile.with(profile.programFix("a", "/bin/ls"), testNode)
+	if len(fixed.Tools[0].Programs) != 2 || asJSON(profile) != before {
+		t.Errorf("the copy has %v, and the profile %v", fixed.Tools, profile.Tools)
+	}
+}
