@@ -5,29 +5,18 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"io/fs"
-	"os"
+	"hardened/internal/testutil/sources"
 	"slices"
-	"strings"
 	"testing"
 )
 
 func TestEveryRefusalHasACode(t *testing.T) {
-	module := os.DirFS("../..")
 	found := 0
-	check := func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case name == "integration", entry.Name() == "node_modules", entry.Name() == "testdata":
-			return fs.SkipDir
-		case !strings.HasSuffix(name, ".go"), strings.HasSuffix(name, "_test.go"):
-			return nil
-		}
+	for path, text := range sources.Product(t, "../..") {
 		positions := token.NewFileSet()
-		file, err := parser.ParseFile(positions, "../../"+name, nil, parser.SkipObjectResolution)
+		file, err := parser.ParseFile(positions, path, text, parser.SkipObjectResolution)
 		if err != nil {
-			return err
+			t.Fatal(err)
 		}
 		for _, literal := range refusalsIn(file) {
 			found++
@@ -35,10 +24,6 @@ func TestEveryRefusalHasACode(t *testing.T) {
 				t.Errorf("%s: this refusal has no code; use policy.Refuse", positions.Position(literal.Pos()))
 			}
 		}
-		return nil
-	}
-	if err := fs.WalkDir(module, ".", check); err != nil {
-		t.Fatal(err)
 	}
 	if found == 0 {
 		t.Error("found no refusal, not even the one in policy.Refuse")

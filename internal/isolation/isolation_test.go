@@ -1,10 +1,8 @@
 package isolation
 
 import (
-	"io/fs"
-	"os"
+	"hardened/internal/testutil/sources"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -54,25 +52,12 @@ func TestTheProductNeverAsksForAName(t *testing.T) {
 	declaration := regexp.MustCompile(`^\s*//|^\tIsolation\w+ Isolation = |^func \(p \*Profile\) UsesGvisor|` +
 		`^func \(\*Kernel\) Name`)
 	const drivers = "runtime/internal/driver/table.go"
-	notProduct := []string{".git", "build", "integration", "node_modules"}
 
-	root := os.DirFS("../..")
-	err := fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && slices.Contains(notProduct, entry.Name()) {
-			return fs.SkipDir
-		}
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || path == drivers {
-			return err
-		}
-		source, err := fs.ReadFile(root, path)
-		for line := range strings.Lines(string(source)) {
-			if byName.MatchString(line) && !declaration.MatchString(line) {
+	for path, text := range sources.Product(t, "../..") {
+		for line := range strings.Lines(text) {
+			if path != drivers && byName.MatchString(line) && !declaration.MatchString(line) {
 				t.Errorf("%s asks for an isolation by its name, and not for a feature: %s", path, line)
 			}
 		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"fmt"
+	"hardened/internal/testutil/sources"
 	"io/fs"
 	"os"
 	"reflect"
@@ -89,7 +90,6 @@ func TestOnlyFourFilesListTheBudgets(t *testing.T) {
 		"policy/budgets.go", "hooks/record/report.go", "internal/node/budget/budget.go",
 		"hooks/internal/assess/budgets.go",
 	}
-	notProduct := []string{".git", "build", "integration", "node_modules", "testdata"}
 	names := map[string]*regexp.Regexp{}
 	for _, b := range All {
 		if b.Verdict != "" {
@@ -97,26 +97,15 @@ func TestOnlyFourFilesListTheBudgets(t *testing.T) {
 			names[b.Key] = regexp.MustCompile(fmt.Sprintf(form, b.Key, usageField(b).Name, limitField(b).Name))
 		}
 	}
-	err := fs.WalkDir(repository, ".", func(file string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && slices.Contains(notProduct, entry.Name()) {
-			return fs.SkipDir
-		}
-		if !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") || slices.Contains(lists, file) {
-			return err
-		}
+	for file, text := range sources.Product(t, "../../..") {
 		var named []string
-		text := read(t, file)
 		for key, name := range names {
 			if name.MatchString(text) {
 				named = append(named, key)
 			}
 		}
-		if len(named) > 2 {
+		if len(named) > 2 && !slices.Contains(lists, file) {
 			t.Errorf("%s names %v; have it loop over budget.All", file, named)
 		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
 	}
 }
