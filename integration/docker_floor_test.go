@@ -196,12 +196,12 @@ func TestDockerStoriesAreToldAfterRemoval(t *testing.T) {
 
 func TestDockerRuntimeNameChoosesAProfile(t *testing.T) {
 	check.OK(t, docker(t, "version"))
-	check.NodeConfig(t, `[[exceptions.debug."image:probe"]] with selectable = true`)
+	check.NodeConfig(t, `selectable = ["debug"]`)
 	check.Contains(t, check.OK(t, hardened("install", "docker", "--json")), "hardened-debug")
 	check.NoError(t, check.Must(dockerd())(t).Signal(syscall.SIGHUP))
 	check.Eventually(t, "hardened-debug", func() string { return docker(t, "info").Stdout })
 	check.Prints(t, dockerRun(t, "hardened-debug", "", "probe", "call", "ptrace", "-1"), "ESRCH")
 	check.Prints(t, dockerRun(t, "hardened", "--label hardened.profile=debug -e hardened.profile=debug", "probe", "call", "ptrace", "-1"), "EPERM")
 	check.NodeConfig(t, "")
-	check.Fails(t, dockerRun(t, "hardened-debug", "", "true"), `refused the profile "debug"`, `selectable = ["debug"]`)
+	check.Fails(t, dockerRun(t, "hardened-debug", "", "true"), `refused the profile "debug"`, `[[exceptions.debug."image:probe"]] with selectable = true`)
 }
