@@ -13,6 +13,7 @@ import (
 	"hardened/internal/ops/cmdline"
 	"hardened/runtime"
 	"os"
+	"runtime/debug"
 
 	"github.com/sirupsen/logrus"
 )
@@ -20,6 +21,7 @@ import (
 func init() { runtime.Init() }
 
 func main() {
+	debug.SetGCPercent(200) // a start allocates about 4 MiB, which by default would begin a collection
 	app := newApp()
 	err := app.Run(hoistFlags(app, os.Args))
 	exit := cmdline.ExitOf(err, 1)

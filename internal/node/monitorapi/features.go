@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hardened/internal/isolation"
 	"hardened/internal/syscalls"
+	"runtime"
 	"slices"
 )
 
@@ -50,7 +51,9 @@ func (r *Registration) leaveOutSocket() {
 	}
 	listed := slices.Clone(r.Task.Syscalls)
 	if listed == nil {
-		listed = syscalls.Names()
+		for _, name := range syscalls.Arch(runtime.GOARCH).All() {
+			listed = append(listed, name)
+		}
 	}
 	r.Task.Syscalls = slices.DeleteFunc(listed, func(name string) bool { return name == "socket" })
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"hardened/internal/syscalls"
 	"hardened/policy"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -22,7 +23,7 @@ func TestTheFirstMonitorFailsAReportedSocketAndNothingMore(t *testing.T) {
 		if err := json.Unmarshal(content, &got); err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range syscalls.Names() {
+		for _, name := range syscalls.Arch(runtime.GOARCH).All() {
 			want := syscalls.IsLeftOut(name, listed, nil) || name == "socket" && !task.IsOneProgram
 			if syscalls.IsLeftOut(name, got.Registration.Task.Syscalls, nil) != want {
 				t.Fatalf("with the list %v, %s is left out: %v", listed, name, !want)
