@@ -1,6 +1,9 @@
 package policy
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+)
 
 // FixValue is a [Fix] that can be compared with ==, as the records that hold one can. The zero value is no fix.
 // In JSON it is the Fix itself.
@@ -22,7 +25,7 @@ func (v FixValue) Get() (fix *Fix) {
 }
 
 // MarshalJSON implements [json.Marshaler].
-func (v FixValue) MarshalJSON() ([]byte, error) { return json.Marshal(v.Get()) }
+func (v FixValue) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(v.encoded, "null")), nil }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (v *FixValue) UnmarshalJSON(data []byte) error {

@@ -36,7 +36,7 @@ func parseRequest(arch Arch, filter *specs.LinuxSeccomp) (*requestFilter, error)
 	if err != nil {
 		return nil, err
 	}
-	request := &requestFilter{byName: map[string]ruleSet{}, otherwise: otherwise}
+	request := &requestFilter{byName: make(map[string]ruleSet, len(arch.names())), otherwise: otherwise}
 	conditions := 0
 	for _, entry := range filter.Syscalls {
 		conditions += len(entry.Args) * max(len(entry.Names), 1)

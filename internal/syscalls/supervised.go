@@ -1,6 +1,9 @@
 package syscalls
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Supervision names the allowed calls that wait for the monitor's word. The zero value names none.
 // A supervised call that finds no monitor fails, and one that a signal interrupts may fail with EINTR.
@@ -99,7 +102,14 @@ func IsSupervised(name string, args [6]uint64, permitted []string) bool {
 		return false
 	}
 	_, isChange := Changes[name]
-	return isChange || slices.Contains([]string{
-		"fork", "vfork", "execve", "execveat", "socket", "fallocate", "open", "openat", "openat2", "creat", "bind",
-	}, name)
+	return isChange || slices.Contains(otherSupervised, name)
+}
+
+var otherSupervised = []string{
+	"fork", "vfork", "execve", "execveat", "socket", "fallocate", "open", "openat", "openat2", "creat", "bind",
+}
+
+// Notifiable lists the allowed calls that the monitor can be told of, where a profile has no list of its own.
+func Notifiable() []string {
+	return slices.Concat(otherSupervised, slices.Collect(maps.Keys(Changes)), slices.Collect(maps.Keys(narrowed)))
 }

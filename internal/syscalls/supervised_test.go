@@ -64,3 +64,25 @@ func TestAListOnlyTightens(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryAllowedCallThatNotifiesIsNotifiable(t *testing.T) {
+	var all Supervision
+	for _, field := range reflect.ValueOf(&all).Elem().Fields() {
+		field.SetBool(true)
+	}
+	for _, arch := range []Arch{AMD64, ARM64} {
+		for _, supervision := range []Supervision{{}, all} {
+			filters, err := Build(Inputs{Arch: arch, Supervision: supervision})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, rule := range filters.Late.Syscalls {
+				for _, name := range rule.Names {
+					if rule.Action == watch.kind && IsLeftOut(name, Notifiable(), nil) {
+						t.Errorf("on %s, %s is missing", arch, name)
+					}
+				}
+			}
+		}
+	}
+}

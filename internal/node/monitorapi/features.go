@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hardened/internal/isolation"
 	"hardened/internal/syscalls"
-	"runtime"
 	"slices"
 )
 
@@ -51,9 +50,7 @@ func (r *Registration) leaveOutSocket() {
 	}
 	listed := slices.Clone(r.Task.Syscalls)
 	if listed == nil {
-		for _, name := range syscalls.Arch(runtime.GOARCH).All() {
-			listed = append(listed, name)
-		}
+		listed = syscalls.Notifiable()
 	}
 	r.Task.Syscalls = slices.DeleteFunc(listed, func(name string) bool { return name == "socket" })
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"hardened/internal/syscalls"
 	"hardened/policy"
-	"runtime"
 	"slices"
 	"testing"
 )
@@ -23,7 +22,7 @@ func TestTheFirstMonitorFailsAReportedSocketAndNothingMore(t *testing.T) {
 		if err := json.Unmarshal(content, &got); err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range syscalls.Arch(runtime.GOARCH).All() {
+		for _, name := range syscalls.Notifiable() {
 			want := syscalls.IsLeftOut(name, listed, nil) || name == "socket" && !task.IsOneProgram
 			if syscalls.IsLeftOut(name, got.Registration.Task.Syscalls, nil) != want {
 				t.Fatalf("with the list %v, %s is left out: %v", listed, name, !want)
