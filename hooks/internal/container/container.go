@@ -30,6 +30,8 @@ type Container struct {
 	host  Host
 	// observing keeps readings of the host in their order, and its handles open meanwhile. See [Container.withHost].
 	observing sync.Mutex
+	// announced guards the one notice of a kill.
+	announced sync.Once
 
 	init       *proc.Process
 	cgroup     *proc.Cgroup

@@ -103,6 +103,18 @@ func TestAFatalCallWaitsForNothing(t *testing.T) {
 	})
 }
 
+func TestAFatalCallIsAnnouncedOnceAndBeforeInitHasEnded(t *testing.T) {
+	withFake(t, "", func(t *testing.T, f *fake) {
+		f.locked(func() { f.seen = assess.Observation{FatalCall: "iopl", ExitedAt: bootedAt} }) // so no kill ends it
+		f.refresh()
+		notice := f.stderr
+		equal(t, "it names the call", strings.Contains(notice, "called iopl"), true)
+		close(f.exited)
+		<-f.ended
+		equal(t, "its stderr at the end", f.stderr, notice)
+	})
+}
+
 func TestAStoppingMonitorKillsEveryContainerWhileTheLogIsStalled(t *testing.T) {
 	withFake(t, "", func(t *testing.T, f *fake) {
 		other := newFake()

@@ -147,18 +147,33 @@ func (c *Container) release(report record.Report) {
 	c.state.Flush()
 	c.withHost(func() {}) // waits for a last reading that may be under way
 	if report.Verdict != record.Exited && report.Verdict != record.Signaled {
-		if c.spec.Task.Output.Filter && report.Verdict == record.PolicyViolation {
-			report.Reason = "see hardened why" // it may quote the container, and would pass no filter
-		}
-		notice := execs.KillNotice(report.Verdict, report.Reason)
-		c.host.WriteStderr(notice)
-		if log := c.files[monitorapi.TerminationLogFile]; log != nil {
-			_, _ = log.WriteString(notice + "\n")
-		}
+		c.announced.Do(func() { c.announce(report) })
 	}
 	c.node.remove(c)
 	c.state.Throttle.Stop()
 	c.resources.Run()
 	close(c.ended)
 	c.node.unreleased.Done()
+}
+
+// announce tells the container's user why it was killed.
+func (c *Container) announce(report record.Report) {
+	if c.spec.Task.Output.Filter && report.Verdict == record.PolicyViolation {
+		report.Reason = "see hardened why" // it may quote the container, and would pass no filter
+	}
+	notice := execs.KillNotice(report.Verdict, report.Reason)
+	c.host.WriteStderr(notice)
+	if log := c.files[monitorapi.TerminationLogFile]; log != nil {
+		_, _ = log.WriteString(notice + "\n")
+	}
+}
+
+// announceEarly is for a container that has just been killed for a fatal call. It does not wait for the first process
+// to end, since runc's shim then stops reading a terminal. Where there is a relay, its output has to come first.
+func (c *Container) announceEarly() {
+	var report record.Report
+	c.state.Locked(func(state *assess.State) { report = state.Ending(c.host.Now()) })
+	if report.Verdict == record.PolicyViolation && c.relay == nil {
+		c.announced.Do(func() { c.announce(report) })
+	}
 }

@@ -60,10 +60,13 @@ func (c *Container) withHost(use func()) (isLive bool) {
 
 // refresh acts on an event of the kernel's.
 func (c *Container) refresh() {
-	if seen, _ := c.observe(); seen.IsFatal() {
-		_ = c.host.Kill() // at once, since the next monitor would find the reason in the kernel
-	}
+	seen, _ := c.observe()
+	// At once, since the next monitor would find the reason in the kernel.
+	isKilled := seen.IsFatal() && c.host.Kill() == nil
 	c.state.Decide(func(*assess.State) {})
+	if isKilled {
+		c.announceEarly()
+	}
 }
 
 // observe brings the state up to date with the kernel's programs, and with a guest kernel's report.
