@@ -8,6 +8,7 @@ import (
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"
 	"os"
+	"syscall"
 )
 
 // Init returns at once, unless this process is a gate or another of the helpers that the monitor
@@ -31,5 +32,5 @@ func Init() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // with the race detector os.Exit waits a second, in which an old gate would take connections
 }
