@@ -200,8 +200,8 @@ func limits() []row {
 		},
 		{
 			code: codes.Budget, budget: "disk_write", profile: "limits.disk_write = '8MiB'",
-			command: "probe fill buffered /root/file 10",
-			docker:  works("limits.disk_write ="), sandbox: cannot("a sandbox can write only to memory"),
+			script: "probe fill buffered /root/file 10 && sleep 2", // long enough for the monitor to look
+			docker: works("limits.disk_write ="), sandbox: cannot("a sandbox can write only to memory"),
 		},
 		{
 			code: codes.Budget, budget: "output", profile: "limits.output = 1000", script: "seq 400; echo ok",
