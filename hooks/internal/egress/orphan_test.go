@@ -4,13 +4,17 @@ import (
 	"hardened/internal/linux"
 	"net"
 	"net/netip"
+	"os"
 	"testing"
 )
 
 func TestOnlyAClosedConnectionIsAnOrphan(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can make a network namespace")
+	}
 	var c Controller
 	if err := c.pairs.open(); err != nil {
-		t.Skip("it needs a network namespace: ", err)
+		t.Fatal(err)
 	}
 	defer c.pairs.listener.Close()
 	defer c.pairs.network.Close()

@@ -26,7 +26,7 @@ func (e *slowEngine) Write(output []byte) (int, error) {
 func finishWith(t *testing.T, engine io.WriteCloser, output string) {
 	pty, name, err := console.NewPty()
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	defer pty.Close()
 	master, _ := unix.Dup(int(pty.Fd()))
