@@ -168,6 +168,10 @@ func isName(text string) bool {
 	return text != "" && len(text) <= 48 && strings.Trim(text, nameCharacters) == ""
 }
 
+// laterBuiltIn is a name that a config of the first release may have given to a profile of its own.
+// Such a profile must not gain the built-in one's permits, so a table that says what it extends replaces that.
+const laterBuiltIn = "workspace"
+
 func (d *draft) readProfile(key *tomltree.Key) error {
 	if !isName(key.Name) {
 		d.stop(key.Name, key.Errorf("a profile's name is %s", nameRule))
@@ -180,6 +184,10 @@ func (d *draft) readProfile(key *tomltree.Key) error {
 	}
 	if err != nil {
 		d.stop(key.Name, err)
+	}
+	if earlier := d.profiles[key.Name]; key.Name == laterBuiltIn && l.extends != nil && len(earlier) == 1 &&
+		earlier[0].isBuiltIn {
+		delete(d.profiles, key.Name)
 	}
 	d.profiles[key.Name] = append(d.profiles[key.Name], l)
 	return nil
@@ -201,6 +209,9 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 		"learn":       assign(l, boolean, func(p *Profile) *bool { return &p.Learns }),
 		"baseline":    assign(l, text(parseBaseline), func(p *Profile) *string { return &p.Baseline }),
 		"syscalls":    assign(l, atMost(maxSyscalls, parseAllowed), func(p *Profile) *[]string { return &p.Syscalls }),
+
+		"user_namespace": assign(l, text(choice("value", UserNamespaceEngine, UserNamespacePrivate)),
+			func(p *Profile) *UserNamespace { return &p.UserNamespace }),
 	}
 	for name, table := range d.profileTables(l) {
 		readers[name] = func(key *tomltree.Key) error { return key.Read(table) }

@@ -74,7 +74,7 @@ func TestExampleConfigChangesNoProfileAndItsCommentsAreValid(t *testing.T) {
 	); !reflect.DeepEqual(example.profiles, builtin.profiles) ||
 		fmt.Sprint(
 			example.Selectable(),
-		) != "[adversarial agent agent-gvisor black compile gray judge learn red white]" {
+		) != "[adversarial agent agent-gvisor black compile gray judge learn red white workspace]" {
 		t.Error("the example changes something")
 	}
 	uncommented := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(hardened.ExampleConfig(), "$1")
@@ -102,12 +102,11 @@ func TestVersion1ConfigKeepsItsMeaning(t *testing.T) {
 			to("10.2.0.0/16", 6379), to("192.0.2.7/32", 80), to("192.0.2.7/32", 443), to("2001:db8::/32", 22),
 		}},
 		Permit: Permit{
-			[]string{"CAP_NET_RAW"},
-			[]string{"unshare"},
-			[]string{"/dev/fuse"},
-			[]string{"/sys/kernel"},
-			[]string{"uts"},
-			nil,
+			Capabilities:   []string{"CAP_NET_RAW"},
+			Syscalls:       []string{"unshare"},
+			Devices:        []string{"/dev/fuse"},
+			Mounts:         []string{"/sys/kernel"},
+			HostNamespaces: []string{"uts"},
 		},
 		Require: Require{UserNamespace: true},
 	}

@@ -48,6 +48,8 @@ func (p *Profile) checkIsolation(limits Limits) error {
 		{"require.one_program", p.Require.OneProgram, isolation.SupervisedCalls},
 		{`filesystem.on_write = "kill"`, p.Filesystem.KillsOnWrite, isolation.ReportsDeniedWrite},
 		{"require.user_namespace", p.Require.UserNamespace, isolation.UserNamespace},
+		{`user_namespace = "private"`, p.UserNamespace == UserNamespacePrivate, isolation.UserNamespace},
+		{"permit.new_privileges", p.Permit.NewPrivileges, isolation.UserNamespace},
 		{"permit.devices", len(p.Permit.Devices) > 0, isolation.Devices},
 		{"permit.host_namespaces", len(p.Permit.HostNamespaces) > 0, isolation.HostNamespaces},
 		{"CAP_SYS_ADMIN in permit.capabilities", permits("CAP_SYS_ADMIN"), isolation.SysAdmin},

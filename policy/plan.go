@@ -29,6 +29,9 @@ type Plan struct {
 	// DevicesAfterHooks is nil unless the request has hooks that could add a device. The runtime
 	// must then keep the container to these. A negative minor number stands for any.
 	DevicesAfterHooks []specs.LinuxDevice
+	// HasPrivateUsers means that Spec has a user namespace with no ids. The runtime must give it some that nobody else
+	// has, and id-map the root and the volumes.
+	HasPrivateUsers bool
 }
 
 // Terms are the part of a plan that governs the container for the rest of its life.
@@ -59,6 +62,8 @@ type planner struct {
 	// isCappedFromAbove means that a cgroup above the container holds it to its CPU limit.
 	isCappedFromAbove bool
 	hasCPUAnnotation  bool
+	// lacksBindService says why CAP_NET_BIND_SERVICE would have no effect, in a network that is not the host's.
+	lacksBindService string
 }
 
 // changed notes a change to a field of the request. The result may be added to, until the next change.
@@ -99,6 +104,7 @@ func (p *Profile) plan(request Request, node Node) (*Plan, error) {
 		pl.planEgress,
 		pl.planTask,
 		pl.planNamespaces,
+		pl.planUsers,
 		pl.planMounts,
 		pl.planFilesystem,
 		pl.planVariables,

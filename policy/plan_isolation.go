@@ -21,9 +21,10 @@ func (pl *planner) planIsolation(plan *Plan, _ *Request) error {
 		return err
 	}
 	kind := isolation.Of(p.Isolation)
-	if !kind.Has(isolation.BindService) {
-		pl.openLowPorts(plan.Spec, kind.WhyNot(isolation.BindService))
+	if !kind.Has(isolation.BindService) && slices.Contains(plan.Spec.Linux.Namespaces, ownNetwork) {
+		pl.lacksBindService = kind.WhyNot(isolation.BindService)
 	}
+	pl.openLowPorts(plan.Spec)
 	if kind.Has(isolation.GuestKernel) {
 		pl.changed(inOther, fmt.Sprintf("isolation is %q", kind.Name), "gave the workload a kernel of its own")
 	}
@@ -49,12 +50,12 @@ func needsOf(spec *specs.Spec) []need {
 	)
 }
 
-// openLowPorts makes up for a capability that a guest kernel, which binds for the workload, lacks on the host.
-func (pl *planner) openLowPorts(spec *specs.Spec, why string) {
+// openLowPorts makes up for a capability that the request has, and that would have no effect.
+func (pl *planner) openLowPorts(spec *specs.Spec) {
 	const sysctl = "net.ipv4.ip_unprivileged_port_start"
 	_, isSet := spec.Linux.Sysctl[sysctl]
-	isOwnNetwork := slices.Contains(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.NetworkNamespace})
-	if !isSet && isOwnNetwork && slices.Contains(spec.Process.Capabilities.Effective, "CAP_NET_BIND_SERVICE") {
+	why := pl.lacksBindService
+	if why != "" && !isSet && slices.Contains(spec.Process.Capabilities.Effective, "CAP_NET_BIND_SERVICE") {
 		settings := map[string]string{sysctl: "0"}
 		maps.Copy(settings, spec.Linux.Sysctl)
 		spec.Linux.Sysctl = settings

@@ -32,16 +32,10 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 			"the host would lose it to the workload")
 	}
 
-	if pl.profile.Require.UserNamespace && !hasOwnUsers(linux) {
-		why := "the profile requires a user namespace; ask the engine for one with " + pl.profile.spell(ownUsersOption)
-		fix := pl.profile.edit(set("require.user_namespace", "false"))
-		return Refuse(codes.UserNamespace, "a container whose users include the host's root", why, fix)
-	}
-
 	// Engines share some together, so one fix permits them all.
 	var shared []string
 	for _, namespace := range isolating {
-		if !hasNamespace(linux, namespace.kind) || slices.Contains(request.HostNamespaces, namespace.kind) {
+		if isHosts(linux, request, namespace.kind) {
 			shared = append(shared, string(namespace.kind))
 		}
 	}
@@ -64,14 +58,10 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 	return nil
 }
 
-func hasNamespace(linux *specs.Linux, kind specs.LinuxNamespaceType) bool {
-	return slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == kind })
+func isHosts(linux *specs.Linux, request *Request, kind specs.LinuxNamespaceType) bool {
+	return !hasNamespace(linux, kind) || slices.Contains(request.HostNamespaces, kind)
 }
 
-// hasOwnUsers trusts the mappings even if the namespace is joined by path:
-// libcontainer checks that they are that namespace's.
-func hasOwnUsers(linux *specs.Linux) bool {
-	mapsRoot := func(m specs.LinuxIDMapping) bool { return m.HostID == 0 }
-	return hasNamespace(linux, specs.UserNamespace) && len(linux.UIDMappings) > 0 && len(linux.GIDMappings) > 0 &&
-		!slices.ContainsFunc(slices.Concat(linux.UIDMappings, linux.GIDMappings), mapsRoot)
+func hasNamespace(linux *specs.Linux, kind specs.LinuxNamespaceType) bool {
+	return slices.ContainsFunc(linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == kind })
 }

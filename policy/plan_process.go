@@ -74,7 +74,7 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	if process.Rlimits, err = pl.planRlimits(process.Rlimits); err != nil {
 		return nil, err
 	}
-	if !process.NoNewPrivileges {
+	if !process.NoNewPrivileges && !pl.profile.Permit.NewPrivileges {
 		process.NoNewPrivileges = true
 		const why = "no program may gain privileges; in place of sudo, start it as that user"
 		pl.changed(inPrivileges, why, "set no_new_privs")

@@ -8,6 +8,8 @@ import (
 type Profile struct {
 	Name      string    `json:"name"`
 	Isolation Isolation `json:"isolation,omitempty"`
+	// UserNamespace says who gives a container one. A namespace that the engine gives is always kept.
+	UserNamespace UserNamespace `json:"user_namespace,omitempty"`
 	// Limits apply to a container that asks for nothing.
 	Limits Limits `json:"limits"`
 	// Ceilings are the most that a container may ask for. None is below its limit.
@@ -57,6 +59,8 @@ type Permit struct {
 	HostNamespaces []string `json:"host_namespaces,omitempty"`
 	// Variables may be passed in plain though they look like secrets.
 	Variables []string `json:"variables,omitempty"`
+	// NewPrivileges lets setuid programs, such as sudo, gain theirs. It needs a user namespace.
+	NewPrivileges bool `json:"new_privileges,omitempty"`
 }
 
 // LeavesOut reports whether the floor allows a system call, and the profile's own list does not.

@@ -15,6 +15,9 @@ const (
 	Volume        Code = "volume" // the filesystem mode does not fit the request's mounts
 	HostNamespace Code = "host_namespace"
 	UserNamespace Code = "user_namespace"
+	PrivateUsers  Code = "private_users"  // the request cannot have a private user namespace
+	NoIDs         Code = "no_ids"         // every range of ids is taken
+	NewPrivileges Code = "new_privileges" // the permit cannot be combined with another key
 	Ceiling       Code = "ceiling"
 	Uncapped      Code = "uncapped" // a setting that would get round a cap
 	Descriptor    Code = "descriptor"

@@ -12,6 +12,9 @@ func (l *linter) findDead() {
 	if err := l.CheckIsolation(); err != nil {
 		l.warn(NeverMatches, "isolation", "no container can run: %v", err)
 	}
+	if err := l.CheckNewPrivileges(); err != nil {
+		l.warn(NeverMatches, "permit.new_privileges", "no container can run: %v", err)
+	}
 	l.deadNetwork()
 	l.deadEntries("network.allow", l.Network.Allow)
 	l.deadEntries("network.may_request", l.Network.MayRequest)

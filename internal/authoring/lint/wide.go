@@ -37,7 +37,7 @@ func (l *linter) findWide() {
 		}
 	}
 	for key, setting := range l.settings {
-		if strings.HasPrefix(key, "permit.") && key != "permit.variables" && setting.value != "[]" {
+		if strings.HasPrefix(key, "permit.") && key != "permit.variables" && setting.value != "[]" && setting.value != "false" {
 			l.warn(Wide, key, "it lowers the floor for every container that it applies to: %s", setting.value)
 		}
 	}
