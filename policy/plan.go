@@ -32,6 +32,8 @@ type Plan struct {
 	// HasPrivateUsers means that Spec has a user namespace with no ids. The runtime must give it some that nobody else
 	// has, and id-map the root and the volumes.
 	HasPrivateUsers bool
+	// Volumes are the destinations of the binds that hold a user's files. The others show the engine's or the kernel's.
+	Volumes []string
 }
 
 // Terms are the part of a plan that governs the container for the rest of its life.

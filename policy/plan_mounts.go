@@ -56,6 +56,9 @@ func (pl *planner) planMounts(plan *Plan, request *Request) error {
 			const why = "it could undo what protects an earlier mount"
 			err = refuseAlways(codes.Mount, "a remount of "+mount.Destination, why)
 		case IsBind(*mount):
+			if holdsUsersFiles(*mount, request.Paths[mount.Source]) {
+				plan.Volumes = append(plan.Volumes, mount.Destination)
+			}
 			err = pl.planBind(mount, request)
 		default:
 			err = checkFilesystem(*mount)
@@ -65,6 +68,11 @@ func (pl *planner) planMounts(plan *Plan, request *Request) error {
 		}
 	}
 	return nil
+}
+
+func holdsUsersFiles(mount specs.Mount, source HostPath) bool {
+	isEngines := !source.IsFolder && slices.Contains(engineFiles, destinationOf(mount))
+	return isVolume(mount) && !isEngines && source.KernelFS == "" && source.Device == nil
 }
 
 // checkFilesystem decides on a mount that makes a new filesystem.

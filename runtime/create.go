@@ -17,6 +17,7 @@ import (
 	"hardened/runtime/internal/devicefilter"
 	"hardened/runtime/internal/driver"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/idmap"
 	"hardened/runtime/internal/libct"
 	"hardened/runtime/internal/mountns"
 	"hardened/runtime/internal/sdnotify"
@@ -97,6 +98,7 @@ type creation struct {
 	rulesets allowlist.Rulesets
 	// notifies means that the workload may tell a service manager when it is ready.
 	notifies     bool
+	users        *idmap.Users // nil unless they are private
 	container    *Container
 	spawn        driver.Spawn
 	spawnOptions spawnOptions
@@ -138,10 +140,14 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 		c.makePlan,
 		c.makeRulesets,
 		c.chooseSpawnOptions,
+		c.makeUsers,
 		c.makeContainer,
+		c.makeMountPoints,
+		c.mapMounts,
 		c.spawnInit,
 		// From here on init waits, in its namespaces and cgroups, and under both filters.
 		c.verifyMounts,
+		c.setSysctls,
 		c.checkHookDevices,
 		c.prepareMounts,
 		c.fillRulesets,
@@ -204,8 +210,14 @@ func (c *creation) makeContainer() error {
 	lateFilter := c.plan.Spec.Linux.Seccomp
 	lateFilter.ListenerPath = layout.SeccompSocket
 	lateFilter.ListenerMetadata = token
+	state := &saved{Token: token, Container: c.identity, Terms: c.plan.Terms, EarlyFilter: earlyFilter}
+	spec := c.plan.Spec
+	if c.users != nil {
+		spec = c.users.Translate()
+		state.MappedRoot = spec.Root.Path
+	}
 	config, err := libct.Config(specconv.CreateOpts{
-		Spec:             c.plan.Spec,
+		Spec:             spec,
 		CgroupName:       c.identity.ID,
 		UseSystemdCgroup: c.runtime.Systemd,
 		NoNewKeyring:     c.options.NoNewKeyring,
@@ -213,15 +225,15 @@ func (c *creation) makeContainer() error {
 	if err != nil {
 		return err
 	}
-	state := &saved{
-		Token: token, Container: c.identity, Terms: c.plan.Terms, EarlyFilter: earlyFilter,
-		Cgroup: placeOf(*config.Cgroups),
-	}
+	state.Cgroup = placeOf(*config.Cgroups)
 	inner, err := libcontainer.Create(c.runtime.root(), c.identity.ID, config)
 	if err != nil {
 		return err
 	}
 	c.rollback.Push(func() { _ = inner.Destroy() })
+	if c.users != nil {
+		c.users.Withhold(config.Sysctl)
+	}
 	c.container = &Container{inner: inner, dir: c.stateDir(), saved: state}
 	c.spawnOptions.inner = inner
 	if err := state.write(c.container.dir); err != nil || !c.notifies {
@@ -230,11 +242,10 @@ func (c *creation) makeContainer() error {
 	return os.Mkdir(sdnotify.Dir(c.container.dir), 0o755)
 }
 
+func (c *creation) makeMountPoints() error { return mountns.MakeMountPoints(c.plan) }
+
 // spawnInit has libcontainer build the container around the process that the isolation's driver chooses.
 func (c *creation) spawnInit() error {
-	if err := mountns.MakeMountPoints(c.plan); err != nil {
-		return err
-	}
 	driver, err := c.container.driver()
 	if err != nil {
 		return err
@@ -343,11 +354,11 @@ func (c *creation) writePidFile() error { return c.first.writePidFile(c.options.
 
 // fail undoes the steps that were taken, and records why.
 func (c *creation) fail() {
+	c.rollback.Run()
 	// Under an id that is taken, a record would hide that of the container that has it.
 	if errors.Is(c.err, libcontainer.ErrExist) || errors.Is(c.err, libcontainer.ErrInvalidID) {
 		return
 	}
-	c.rollback.Run()
 	request := monitorapi.Request{Operation: monitorapi.RefuseCreate, Container: c.identity}
 	request.Program = c.spec.Process.Args[0]
 	recordRefusal(request, "to create it", c.err)
@@ -356,4 +367,8 @@ func (c *creation) fail() {
 func (c *creation) closeFiles() {
 	c.rulesets.Files().Close()
 	c.spawn.Close()
+	c.users.Close()
+	for _, mount := range c.spawnOptions.mappedMounts {
+		_ = mount.Close()
+	}
 }

@@ -83,5 +83,8 @@ func (c *Container) destroyIfOurs() error {
 // destroy is for whoever holds the lock on the id.
 func (c *Container) destroy() error {
 	c.recordDeletion()
-	return c.inner.Destroy()
+	if err := c.inner.Destroy(); err != nil {
+		return err
+	}
+	return c.releaseUsers()
 }

@@ -25,12 +25,7 @@ func lockID(stateDir string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte(stateDir))
-	set := func(kind int16) error {
-		lock := unix.Flock_t{Type: kind, Start: int64(hash.Sum64() >> 2), Len: 1}
-		return unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &lock)
-	}
+	set := func(kind int16) error { return unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, lockOf(stateDir, kind)) }
 	isSettled := poll(lockTimeout, func() bool {
 		err = set(unix.F_WRLCK)
 		return !errors.Is(err, unix.EAGAIN)
@@ -45,4 +40,21 @@ func lockID(stateDir string) (unlock func(), err error) {
 		_ = set(unix.F_UNLCK) // a child that has not reached its execve yet shares the file
 		_ = file.Close()
 	}, nil
+}
+
+// isLocked reports whether a create or a delete of a container may be under way.
+func isLocked(stateDir string) bool {
+	file, err := os.Open(layout.IDLocks)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	lock := lockOf(stateDir, unix.F_WRLCK)
+	return unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, lock) != nil || lock.Type != unix.F_UNLCK
+}
+
+func lockOf(stateDir string, kind int16) *unix.Flock_t {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(stateDir))
+	return &unix.Flock_t{Type: kind, Start: int64(hash.Sum64() >> 2), Len: 1}
 }

@@ -48,7 +48,7 @@ func (r *Runtime) removeLeftover(id string) error {
 			}
 		}
 	}
-	return os.RemoveAll(leftover.dir)
+	return errors.Join(leftover.releaseUsers(), os.RemoveAll(leftover.dir))
 }
 
 // removeIfEmpty gives the init of a create that was killed a moment to notice.

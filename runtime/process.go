@@ -74,6 +74,8 @@ type spawnOptions struct {
 	// rulesets, if there are any, are taken on before the program runs. That is empty if it is yet to be looked up.
 	rulesets []*os.File
 	program  string
+	// mappedMounts are for the first process of a container with private users to attach.
+	mappedMounts []*os.File
 }
 
 // spawn has libcontainer start a driver's process, under both filters. A first process then waits for the start.
@@ -92,7 +94,7 @@ func (c *Container) spawn(spawn driver.Spawn, options spawnOptions) (_ *child, e
 		}
 		defer stageJob.Close()
 	}
-	initJob, err := libct.PrepareInit(process, new(c.inner.Config()), c.saved.EarlyFilter)
+	initJob, err := libct.PrepareInit(process, new(c.inner.Config()), c.saved.EarlyFilter, options.mappedMounts)
 	if err != nil {
 		return nil, err
 	}

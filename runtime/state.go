@@ -27,6 +27,8 @@ type saved struct {
 	Terms       policy.Terms      `json:"terms"`
 	EarlyFilter seccomp.Program   `json:"early_filter"`
 	Allowlists  policy.Allowlists `json:"allowlists,omitempty"`
+	// MappedRoot is the path of the root, if the container has a private user namespace.
+	MappedRoot string `json:"mapped_root,omitempty"`
 	// Cgroup is known before it is made, and libcontainer saves it only afterwards.
 	Cgroup *cgroups.Cgroup `json:"cgroup,omitempty"`
 }

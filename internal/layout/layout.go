@@ -20,6 +20,10 @@ const (
 	MonitorLock   = StateDir + "/monitor.lock"
 	// IDLocks is locked, at a byte of the container's own, while one is created or deleted.
 	IDLocks = StateDir + "/ids.lock"
+	// IDRanges has the leases of the containers that have a private user namespace.
+	IDRanges = StateDir + "/ranges"
+	// StagingDir is empty on the host. Such a container's init has the sources of its mounts there.
+	StagingDir = StateDir + "/staging"
 	// AuditBacklog has the entries that wait for room on the disk of the records.
 	AuditBacklog = StateDir + "/backlog.jsonl"
 	// EmptyDir is the root of every gate.

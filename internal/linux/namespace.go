@@ -28,6 +28,17 @@ func InMounts(namespace *os.File, function func() error) error {
 	})
 }
 
+// InNamespaces runs a function on a thread that has entered a namespace, or for a pidfd those of the given kinds.
+// The thread ends afterwards.
+func InNamespaces(file *os.File, kinds int, function func() error) error {
+	return onThread(func() error {
+		if err := unix.Setns(int(file.Fd()), kinds); err != nil {
+			return fmt.Errorf("enter the namespace of %s: %w", file.Name(), err)
+		}
+		return function()
+	})
+}
+
 // InNetwork runs a function on a thread that is in a network namespace. What it opens or starts stays there.
 func InNetwork(namespace *os.File, function func() error) error {
 	return inNetwork(func() error { return setNetwork(namespace) }, function)

@@ -63,7 +63,7 @@ func TestInitFindsItsJobAmongLibcontainersDescriptors(t *testing.T) {
 		if hasConsole {
 			_, process.ConsoleSocket, _ = utils.NewSockPair("console")
 		}
-		must(PrepareInit(process, new(container.Config()), []byte("filter")))
+		must(PrepareInit(process, new(container.Config()), []byte("filter"), nil))
 		err := container.Start(process) // it fails, since our init stops short
 		if got := must(io.ReadAll(io.NewSectionReader(output, 0, 1000))); string(got) != "filter <nil>" {
 			t.Errorf("with a console: %t; init read %q (%v)", hasConsole, got, err)
@@ -75,7 +75,7 @@ func TestAProcessKeepsTheLimitOnLockedMemoryThatWeGot(t *testing.T) {
 	own := configs.Rlimit{Type: lockedMemory.Type, Soft: 1, Hard: 2}
 	for want, given := range map[configs.Rlimit][]configs.Rlimit{lockedMemory: nil, own: {own}} {
 		process := &libcontainer.Process{Rlimits: given}
-		must(PrepareInit(process, &configs.Config{}, nil))
+		must(PrepareInit(process, &configs.Config{}, nil, nil))
 		if len(process.Rlimits) != 1 || process.Rlimits[0] != want {
 			t.Errorf("got %v, want %v", process.Rlimits, want)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/idmap"
 	"hardened/runtime/internal/sealed"
 	"hardened/runtime/internal/seccomp"
 	"os"
@@ -24,10 +25,15 @@ const InitCommand = "init"
 // InitNamePrefix begins the name that the kernel shows for init, and for the processes of nsenter before it.
 const InitNamePrefix = "runc:["
 
+const firstExtraFile = 3
+
 // initJob is what init does before libcontainer's own code runs in it.
 type initJob struct {
 	Rlimits     []configs.Rlimit
 	EarlyFilter seccomp.Program
+	// Mounts are descriptors for [idmap.Attach], if there are any.
+	Mounts []int
+	Root   string
 }
 
 // lockedMemory is our limit as we got it. libcontainer lifts it to load a device filter,
@@ -40,11 +46,17 @@ var lockedMemory = func() configs.Rlimit {
 
 // PrepareInit gives a process the file from which [Init] takes the early filter. No extra file may be added after it.
 // The caller closes the file once the process has started.
-func PrepareInit(process *libcontainer.Process, config *configs.Config, early seccomp.Program) (*os.File, error) {
+func PrepareInit(
+	process *libcontainer.Process, config *configs.Config, early seccomp.Program, mappedMounts []*os.File,
+) (*os.File, error) {
 	if !slices.ContainsFunc(process.Rlimits, func(l configs.Rlimit) bool { return l.Type == lockedMemory.Type }) {
 		process.Rlimits = append(process.Rlimits, lockedMemory)
 	}
-	job := initJob{EarlyFilter: early}
+	job := initJob{EarlyFilter: early, Root: config.Rootfs}
+	for _, mount := range mappedMounts {
+		job.Mounts = append(job.Mounts, firstExtraFile+len(process.ExtraFiles))
+		process.ExtraFiles = append(process.ExtraFiles, mount)
+	}
 	// libcontainer sets limits from outside, which takes CAP_SYS_RESOURCE in init's user namespace. We have it in one
 	// that root made, but containerd makes a pod's as another user. Limits can then only fall, which init may do.
 	if config.Namespaces.PathOf(configs.NEWUSER) != "" && !host.MayRaiseLimits() {
@@ -70,6 +82,9 @@ func Init() error {
 	// The file stays open until execve, so that no other can take its number: libcontainer closes its own
 	// before that, but only those above the extra files.
 	defer runtime.KeepAlive(file)
+	if err := job.attachMounts(file); err != nil {
+		return err
+	}
 	for _, limit := range job.Rlimits {
 		// Unlike the bare call, this stops Go from restoring the old limit of descriptors at execve.
 		if err := syscall.Setrlimit(limit.Type, &syscall.Rlimit{Cur: limit.Soft, Max: limit.Hard}); err != nil {
@@ -81,6 +96,19 @@ func Init() error {
 	}
 	libcontainer.Init()
 	return errors.New("libcontainer's init returned")
+}
+
+// attachMounts leaves no handle on a folder, from which init could reach the host's root.
+// Copies of the job's own file keep the numbers taken.
+func (job initJob) attachMounts(own *os.File) error {
+	if job.Mounts == nil {
+		return nil
+	}
+	err := idmap.Attach(job.Root, job.Mounts)
+	for _, mount := range job.Mounts {
+		err = errors.Join(err, unix.Dup3(int(own.Fd()), mount, unix.O_CLOEXEC))
+	}
+	return err
 }
 
 // readInitJob finds the last extra file. libcontainer's own descriptors follow it, the console's first if there is one.

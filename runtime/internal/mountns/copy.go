@@ -18,6 +18,23 @@ func Copy(dir int, path string, flags uint) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
+// New returns a new filesystem of the kernel's, such as a tmpfs, that is attached nowhere too.
+func New(kind string) (*os.File, error) {
+	context, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return nil, &os.PathError{Op: "fsopen", Path: kind, Err: err}
+	}
+	defer unix.Close(context)
+	if err := errors.Join(unix.FsconfigSetString(context, "source", kind), unix.FsconfigCreate(context)); err != nil {
+		return nil, &os.PathError{Op: "fsconfig", Path: kind, Err: err}
+	}
+	fd, err := unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "fsmount", Path: kind, Err: err}
+	}
+	return os.NewFile(uintptr(fd), kind), nil
+}
+
 // WritableCopy returns a writable copy of a mount, without the mounts below it.
 func WritableCopy(path string) (*os.File, error) {
 	return changedCopy(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})

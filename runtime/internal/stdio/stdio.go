@@ -82,6 +82,9 @@ func Connect(process *libcontainer.Process, options Options, uid, gid int) (_ *C
 		err = c.prepareTerminal(process)
 	case options.Detach:
 		process.Stdin, process.Stdout, process.Stderr = os.Stdin, os.Stdout, os.Stderr
+		if uid != 0 { // an engine that knows of no user namespace has left them to the node's root
+			err = givePipes(options.Inherited(), uid, gid)
+		}
 	default:
 		err = c.relayPipes(process, uid, gid)
 	}

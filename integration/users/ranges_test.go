@@ -1,0 +1,110 @@
+package users
+
+import (
+	"fmt"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"hardened/internal/layout"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+const rangeSize = 65664
+
+// setSubIDs replaces /etc/subuid until the test ends.
+func setSubIDs(t *testing.T, format string, args ...any) {
+	old, _ := os.ReadFile("/etc/subuid")
+	t.Cleanup(func() { check.NoError(t, os.WriteFile("/etc/subuid", old, 0o644)) })
+	check.NoError(t, os.WriteFile("/etc/subuid", fmt.Appendf(nil, format, args...), 0o644))
+}
+
+func leases(t *testing.T) int {
+	return len(check.Must(filepath.Glob(layout.IDRanges + "/*/*"))(t))
+}
+
+func TestRangesRunOutAndComeBack(t *testing.T) {
+	private(t)
+	const pool = 1 << 24
+	setSubIDs(t, "hardened:%d:%d\nsomeone:%d:1\n", pool, 3*rangeSize, pool+rangeSize+5)
+	first, second := start(t, rig.Hardened, idle()), start(t, rig.Hardened, idle())
+	freed, kept := uidOnNode(t, first.proc), uidOnNode(t, second.proc)
+	check.Equal(t, "the roots", [2]int{min(freed, kept), max(freed, kept)}, [2]int{pool, pool + 2*rangeSize})
+	isFull := func() {
+		t.Helper()
+		check.Fails(t, run(t, rig.Hardened, shell("true")), "every range of ids is taken", "/etc/subuid")
+	}
+	isFull()
+
+	// No process keeps the leases.
+	check.NoError(t, syscall.Kill(rig.MonitorPID(), syscall.SIGKILL))
+	check.Eventually(t, "uid=0", func() string { return rig.Run(rig.Hardened, "exec", first.id, "id").Stdout })
+	isFull()
+
+	// A container that has stopped may be looked at still.
+	check.OK(t, rig.Run(rig.Hardened, "kill", first.id, "KILL"))
+	check.Eventually(t, "stopped", func() string { return rig.Run(rig.Hardened, "state", first.id).Stdout })
+	isFull()
+	check.OK(t, rig.Run(rig.Hardened, "delete", first.id))
+	third := start(t, rig.Hardened, idle())
+	check.Equal(t, "the third's root", uidOnNode(t, third.proc), freed)
+
+	// The first release's delete knows of no lease.
+	check.OK(t, rig.Run(rig.Hardened, "kill", third.id, "KILL"))
+	check.Eventually(t, "stopped", func() string { return rig.Run(rig.Hardened, "state", third.id).Stdout })
+	check.OK(t, rig.Run(rig.Runc, "--root", layout.Containers, "delete", third.id))
+	check.Equal(t, "the fourth's root", uidOnNode(t, start(t, rig.Hardened, idle()).proc), freed)
+}
+
+func TestNothingIsLeftOfAContainer(t *testing.T) {
+	private(t)
+	mounts := func() string { return string(check.Must(os.ReadFile("/proc/self/mountinfo"))(t)) }
+	leasesBefore, mountsBefore := leases(t), mounts()
+	check.OK(t, run(t, rig.Hardened, bind(shell("true"), t.TempDir(), "/srv")))
+	check.Fails(t, run(t, rig.Hardened, rig.NewSpec(root, "missing")), "executable file not found")
+	check.Equal(t, "leases", leases(t), leasesBefore)
+
+	running := start(t, rig.Hardened, bind(idle(), t.TempDir(), "/srv"))
+	check.Equal(t, "the host's mounts", mounts(), mountsBefore)
+	again := rig.Run(rig.Hardened, "create", "--bundle", check.Must(rig.WriteBundle(idle()))(t), running.id)
+	check.Fails(t, again, "already exists")
+	check.Equal(t, "leases after a second create of one id", leases(t), leasesBefore+1)
+
+	check.NoError(t, os.WriteFile(filepath.Join(layout.Containers, running.id, "state.json"), []byte("{"), 0o600))
+	check.OK(t, rig.Run(rig.Hardened, "delete", "--force", running.id))
+	check.Equal(t, "leases after a damaged container", leases(t), leasesBefore)
+}
+
+func TestAnEnginesNamespaceIsKept(t *testing.T) {
+	private(t, "require.user_namespace = true")
+	check.OK(t, run(t, rig.Hardened, shell("true")))
+
+	spec := shell("cat /proc/self/uid_map")
+	spec.Linux.Namespaces = append(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace})
+	mapping := []specs.LinuxIDMapping{{HostID: 100000, Size: 1000}}
+	spec.Linux.UIDMappings, spec.Linux.GIDMappings = mapping, mapping
+	check.Contains(t, check.OK(t, run(t, rig.Hardened, spec)), "0     100000       1000")
+
+	mapping[0].HostID = 0
+	check.Fails(t, run(t, rig.Hardened, spec), "the engine's user namespace maps that root")
+}
+
+func TestALargeIDHasItsFiles(t *testing.T) {
+	private(t)
+	spec := shell("id; cat /srv/large; stat -c %u:%g /srv/large")
+	spec.Process.User = specs.User{UID: 1234567, GID: 7654321, AdditionalGids: []uint32{50, 1000680000}}
+	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
+	check.Contains(t, seen, "1000680000", "1234567:7654321")
+
+	const spares = rangeSize - 65536
+	spec = shell("id -G | wc -w")
+	for i := range uint32(spares) {
+		spec.Process.User.AdditionalGids = append(spec.Process.User.AdditionalGids, 2000000000+i)
+	}
+	check.Contains(t, check.OK(t, run(t, rig.Hardened, spec)), fmt.Sprint(spares+1))
+	spec.Process.User.AdditionalGids = append(spec.Process.User.AdditionalGids, 2100000000)
+	check.Fails(t, run(t, rig.Hardened, spec), "the user or group 2100000000")
+}
