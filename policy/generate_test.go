@@ -75,17 +75,21 @@ func drawProfile(t *rapid.T) *Profile {
 		}
 		return "[" + strings.Join(quoted, ",") + "]"
 	}
-	return parse(t, fmt.Sprintf(`[profiles.p]
+	profile := parse(t, fmt.Sprintf(`[profiles.p]
 		limits = { memory = %q, swap = %q, cpus = %v }
 		ceilings = { memory = %q, swap = "1g", tasks = %d, open_files = %d }
 		network = { mode = %q, allow = %s, may_request = %s }
-		permit = { capabilities = %s, syscalls = %s, devices = %s, mounts = %s, host_namespaces = %s }`,
+		permit = { capabilities = %s, syscalls = %s, devices = %s, mounts = %s, host_namespaces = %s }
+		user_namespace = %q`,
 		pick(t, "32m", "1g"), pick(t, "0", "16m"), pick(t, 0.01, 0.333, 3.0), pick(t, "1g", "50%"), pick(t, 100, 5000),
 		pick(t, 500, 2<<20),
 		pick(t, NetworkAllowlist, NetworkLocalhostOnly, NetworkBlocked), list("192.0.2.1", "db:5432"),
 		list("*.example.org:443"),
 		list("NET_RAW", "SYS_ADMIN", "NET_ADMIN"), list("ptrace", "mount", "clone3"), list(fuse.Path),
-		list("/srv", "/sys", "/usr", "/run", "/etc", "/dev", "/var"), list("network", "pid"))).profiles["p"]
+		list("/srv", "/sys", "/usr", "/run", "/etc", "/dev", "/var"), list("network", "pid"),
+		pick(t, "engine", "engine", "private"))).profiles["p"]
+	profile.Permit.NewPrivileges = pick(t, false, false, false, true)
+	return profile
 }
 
 func ordinaryRequest() Request {

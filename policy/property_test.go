@@ -103,7 +103,7 @@ func TestNoExecOrUpdateWeakensTheTerms(t *testing.T) {
 }
 
 func requireProcess(t *rapid.T, profile *Profile, p *specs.Process, inherited []Descriptor) {
-	require(t, p.NoNewPrivileges, "new privileges", p)
+	require(t, p.NoNewPrivileges || profile.Permit.NewPrivileges, "new privileges", p)
 	sets := p.Capabilities
 	for _, name := range slices.Concat(sets.Bounding, sets.Effective, sets.Permitted, sets.Inheritable, sets.Ambient) {
 		require(
@@ -176,6 +176,8 @@ func requireIsolation(t *rapid.T, profile *Profile, plan *Plan, request Request)
 		require(t, !isHosts || slices.Contains(profile.Permit.HostNamespaces, string(kind)), "host namespace", kind)
 		require(t, !isHosts || kind != "network" || !plan.Egress.Loopback, "the host's loopback", plan.Egress)
 	}
+	needsUsers := profile.Permit.NewPrivileges || profile.UserNamespace == UserNamespacePrivate
+	require(t, !needsUsers || plan.HasPrivateUsers || hasOwnUsers(linux), "the host's root", linux)
 	require(t, !plan.Egress.Loopback || profile.Network.Mode != NetworkBlocked, "loopback", plan.Egress)
 	require(
 		t,

@@ -27,8 +27,8 @@ type row struct {
 	// script under that profile.
 	profile, language string
 	isUnselectable    bool
-	// node is config for the whole node, so the row runs alone.
-	node string
+	// node is config for the whole node, and subIDs its /etc/subuid. A row with either runs alone.
+	node, subIDs string
 	// script is for sh. A command runs with no shell.
 	script, command string
 	// execs is how often it runs in a container that has started. If it is zero, it is the container's own command.
@@ -124,9 +124,12 @@ func TestEveryFixIsTrue(t *testing.T) {
 				continue
 			}
 			t.Run(j.name, func(t *testing.T) {
-				if j.node == "" {
+				switch {
+				case j.subIDs != "":
+					check.NodeFile(t, "/etc/subuid", j.subIDs)
+				case j.node == "":
 					t.Parallel()
-				} else {
+				default:
 					saveDropIn(t, "01-node", j.node)
 					t.Cleanup(func() { removeDropIns(t, "01-node", j.name) })
 				}

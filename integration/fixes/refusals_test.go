@@ -73,6 +73,23 @@ var refusals = []row{
 		pod: works("hostUsers: false"),
 	},
 	{
+		code: codes.UserNamespace, variant: "sudo", profile: "permit.new_privileges = true", command: succeed,
+		docker: works(`user_namespace = "private"`),
+	},
+	{
+		code: codes.PrivateUsers, profile: "extends = 'workspace'\npermit.host_namespaces = ['pid']",
+		flags: "--pid host", command: succeed,
+		docker: works("permit.new_privileges = false"), sandbox: cannot("every sandbox has a user namespace"),
+	},
+	{
+		code: codes.NoIDs, profile: "user_namespace = 'private'", command: succeed, subIDs: "hardened:100000:1\n",
+		docker: says("/etc/subuid"), sandbox: cannot("every sandbox has a user namespace"),
+	},
+	{
+		code: codes.NewPrivileges, profile: "extends = 'workspace'\nprograms = ['/bin/**']", command: succeed,
+		docker: works("list neither"), sandbox: works("list neither"),
+	},
+	{
 		code: codes.Ceiling, profile: "ceilings.memory = '600MiB'", flags: "--memory 700m", command: succeed,
 		docker: works(`ceilings.memory = "700MiB"`),
 	},

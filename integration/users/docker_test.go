@@ -82,7 +82,9 @@ func describe(t *testing.T, archive string, prefixes ...string) string {
 	}
 }
 
-func sortLines(text string) string { return strings.Join(slices.Sorted(strings.SplitSeq(text, "\n")), "\n") }
+func sortLines(text string) string {
+	return strings.Join(slices.Sorted(strings.SplitSeq(text, "\n")), "\n")
+}
 
 func TestDockerKeepsOwnersInTheImage(t *testing.T) {
 	private(t)

@@ -15,13 +15,6 @@ import (
 
 const rangeSize = 65664
 
-// setSubIDs replaces /etc/subuid until the test ends.
-func setSubIDs(t *testing.T, format string, args ...any) {
-	old, _ := os.ReadFile("/etc/subuid")
-	t.Cleanup(func() { check.NoError(t, os.WriteFile("/etc/subuid", old, 0o644)) })
-	check.NoError(t, os.WriteFile("/etc/subuid", fmt.Appendf(nil, format, args...), 0o644))
-}
-
 func leases(t *testing.T) int {
 	return len(check.Must(filepath.Glob(layout.IDRanges + "/*/*"))(t))
 }
@@ -29,7 +22,7 @@ func leases(t *testing.T) int {
 func TestRangesRunOutAndComeBack(t *testing.T) {
 	private(t)
 	const pool = 1 << 24
-	setSubIDs(t, "hardened:%d:%d\nsomeone:%d:1\n", pool, 3*rangeSize, pool+rangeSize+5)
+	check.NodeFile(t, "/etc/subuid", fmt.Sprintf("hardened:%d:%d\nsomeone:%d:1\n", pool, 3*rangeSize, pool+rangeSize+5))
 	first, second := start(t, rig.Hardened, idle()), start(t, rig.Hardened, idle())
 	freed, kept := uidOnNode(t, first.proc), uidOnNode(t, second.proc)
 	check.Equal(t, "the roots", [2]int{min(freed, kept), max(freed, kept)}, [2]int{pool, pool + 2*rangeSize})
@@ -98,6 +91,11 @@ func TestALargeIDHasItsFiles(t *testing.T) {
 	spec.Process.User = specs.User{UID: 1234567, GID: 7654321, AdditionalGids: []uint32{50, 1000680000}}
 	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
 	check.Contains(t, seen, "1000680000", "1234567:7654321")
+
+	home := t.TempDir()
+	check.NoError(t, os.Chown(home, 200000, 300000))
+	volume := bind(shell("touch /srv/file && chown 200000:300000 /srv/file && stat -c %u:%g /srv /srv/file"), home, "/srv")
+	check.Prints(t, run(t, rig.Hardened, volume), "200000:300000\n200000:300000")
 
 	const spares = rangeSize - 65536
 	spec = shell("id -G | wc -w")

@@ -32,6 +32,10 @@ func TestEachMistakeGetsOneWarning(t *testing.T) {
 			"network.may_request = ['*.com']",
 			"wide: profiles.a.network.may_request: anyone can have a name that *.com covers",
 		},
+		{
+			"extends = 'workspace'\nprograms = ['/bin/sh']",
+			"no container can run: refused permit.new_privileges together with programs or tools",
+		},
 		{"network.allow = ['*.co.uk']", "anyone can have"},
 		{"network.allow = ['*.github.io']", "anyone can have"},
 		{"network.allow = ['*.amazonaws.com']", "anyone can have"},

@@ -12,7 +12,6 @@ import (
 	"hardened/internal/codes"
 	"hardened/policy"
 	"hardened/runtime/internal/idrange"
-	"io/fs"
 	"slices"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -112,17 +111,13 @@ func (u *Users) join(path string) (bool, error) {
 		return false, fmt.Errorf("enter the user namespace that owns %s: %w", path, err)
 	}
 	first, _ := joined.mappings.onNode(0)
-	switch err := u.Ranges.Join(u.claim(name), first); {
-	case err == nil:
-		u.namespace = joined
-		return true, nil
-	case errors.Is(err, fs.ErrNotExist): // an engine made it
-		joined.close()
-		return false, nil
-	default:
+	isOurs, err := u.Ranges.Join(u.claim(name), first)
+	if !isOurs {
 		joined.close()
 		return false, err
 	}
+	u.namespace = joined
+	return true, nil
 }
 
 func (u *Users) claim(namespace string) idrange.Claim {
@@ -147,14 +142,15 @@ func (u *Users) makeNamespace() (err error) {
 	}
 	first, err := lease(u.claim(name))
 	if errors.Is(err, idrange.ErrExhausted) {
-		advice := fmt.Sprintf("remove a container, or add a line %s:FIRST:COUNT to /etc/subuid, "+
-			"with %d ids for each container or pod", idrange.Owner, idrange.Size)
+		advice := fmt.Sprintf("stop a container, or give the name %s more ids in /etc/subuid, "+
+			"%d for each container or pod", idrange.Owner, idrange.Size)
 		return policy.Refuse(codes.NoIDs, "a private user namespace", err.Error(), &policy.Fix{Advice: advice})
 	}
 	if err != nil {
 		return err
 	}
-	return u.namespace.setMappings(newMappings(first, u.Plan.Spec.Process.User))
+	wanted := slices.Concat(idsOf(u.Plan.Spec.Process.User), volumeOwners(u.Plan))
+	return u.namespace.setMappings(newMappings(first, wanted))
 }
 
 // checkIDs refuses a first process that could not take its ids.

@@ -78,16 +78,20 @@ func (t Table) Share(claim Claim) (first uint32, err error) {
 	})
 }
 
-// Join adds a holder to a certain range. The error is [fs.ErrNotExist] unless the claim's group has that range.
-func (t Table) Join(claim Claim, first uint32) error {
+// Join adds a holder to a certain range, if the claim's group has that range.
+func (t Table) Join(claim Claim, first uint32) (isJoined bool, _ error) {
+	errNotTheirs := errors.New("not the group's range")
 	group := digest(claim.Group)
 	_, err := t.add(claim, func(leases []lease) (uint32, error) {
 		if !slices.ContainsFunc(leases, func(l lease) bool { return l.group == group && l.first == first }) {
-			return 0, fs.ErrNotExist
+			return 0, errNotTheirs
 		}
 		return first, nil
 	})
-	return err
+	if errors.Is(err, errNotTheirs) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Release ends a holder's leases, if it has any. Its processes must have ended.

@@ -18,7 +18,7 @@ const Owner = "hardened"
 type span struct{ first, end int64 }
 
 // defaultPool lies above all that useradd, the kubelet, systemd-nspawn, SSSD and FreeIPA hand out unless they are told
-// otherwise, and below the ids that systemd keeps for foreign images. It holds 2,241 ranges.
+// otherwise, and below the ids that systemd keeps for foreign images.
 var defaultPool = span{0x77390000, 0x7ffe0000}
 
 // findFree begins at a random range. The kernel frees some of what it charges to an id a while after its last process.
