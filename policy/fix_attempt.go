@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"hardened/internal/codes"
+	"hardened/internal/isolation"
 	"hardened/internal/paths"
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/quantity"
@@ -40,7 +41,7 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 	case codes.Loader:
 		return never("under a list of programs it would run any file; run the program itself")
 	case codes.Setuid:
-		return never("no_new_privs is part of the floor; start the container or the command as the user that it needs")
+		return p.setuidFix()
 	case codes.OneProgram:
 		if a.Subject == "socket" && p.hasNoRoute() {
 			return advise("%s; the profile then needs require.one_program = false too", noRoute)
@@ -68,6 +69,32 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 }
 
 func (p *Profile) oneProgramFix() *Fix { return p.edit(set("require.one_program", "false")) }
+
+func (p *Profile) setuidFix() *Fix {
+	const instead = "start the container or the command as the user that it needs"
+	switch kind := isolation.Of(p.Isolation); {
+	case p.isSandbox():
+		return never("a sandbox has one user, and always has no_new_privs")
+	case !kind.Has(isolation.UserNamespace):
+		return advise("permit.new_privileges needs a user namespace, and %s; %s",
+			kind.WhyNot(isolation.UserNamespace), instead)
+	case p.Programs != nil || len(p.Tools) > 0:
+		return advise("permit.new_privileges cannot be combined with programs or tools; %s", instead)
+	case p.Permit.NewPrivileges:
+		return advise("the profile permits it; leave %s out of the request, and keep the program on a mount "+
+			"without nosuid, with an owner that the container has", p.spell(noNewPrivilegesOption))
+	}
+	edits := []Edit{set("permit.new_privileges", "true")}
+	if p.UserNamespace != UserNamespacePrivate {
+		edits = append(edits, set("user_namespace", `"private"`))
+	}
+	if p.Require.NoCapabilities {
+		edits = append(edits, set("require.no_capabilities", "false"))
+	}
+	fix := p.edit(edits...)
+	fix.Advice = "or " + instead
+	return fix
+}
 
 func (p *Profile) syscallFix(name string, args [6]uint64) *Fix {
 	if p.LeavesOut(name) {

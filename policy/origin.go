@@ -124,6 +124,10 @@ var (
 		"--security-opt seccomp=unconfined", "security_opt: [seccomp=unconfined]",
 		"securityContext.seccompProfile.type: Unconfined",
 	}
+	noNewPrivilegesOption = option{
+		"--security-opt no-new-privileges", "security_opt: [no-new-privileges]",
+		"securityContext.allowPrivilegeEscalation: false",
+	}
 
 	hostNamespaceOptions = map[string]option{
 		"network": {"--network host", "network_mode: host", "hostNetwork: true"},

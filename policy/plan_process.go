@@ -76,7 +76,7 @@ func (pl *planner) planProcess(process specs.Process, inherited []Descriptor) (_
 	}
 	if !process.NoNewPrivileges && !pl.profile.Permit.NewPrivileges {
 		process.NoNewPrivileges = true
-		const why = "no program may gain privileges; in place of sudo, start it as that user"
+		const why = "no program may gain privileges; sudo needs permit.new_privileges"
 		pl.changed(inPrivileges, why, "set no_new_privs")
 	}
 	process.OOMScoreAdj = pl.planOOMScore(process.OOMScoreAdj)

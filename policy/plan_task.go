@@ -149,7 +149,8 @@ func (pl *planner) supervision() syscalls.Supervision {
 		NoProgramMemory: task.HasAllowlist(),
 	}
 	// The monitor tells the runtime's calls from the workload's only if it meets the process before its exec.
-	supervision.Execs = supervision != syscalls.Supervision{} || budgets.ExecMS > 0 || task.Syscalls != nil
+	supervision.Execs = supervision != syscalls.Supervision{} || budgets.ExecMS > 0 || task.Syscalls != nil ||
+		pl.profile.Permit.NewPrivileges
 	return supervision
 }
 

@@ -18,7 +18,7 @@ import (
 var auditEvents = []record.Event{
 	record.EventCreate, record.EventStart, record.EventExec, record.EventUpdate, record.EventPause, record.EventResume,
 	record.EventRefusal, record.EventDenial, record.EventIndicator, record.EventKill, record.EventEnd,
-	record.EventDelete, record.EventEgress, record.EventMonitor,
+	record.EventDelete, record.EventElevation, record.EventEgress, record.EventMonitor,
 }
 
 func auditCommand() *cli.Command {

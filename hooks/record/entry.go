@@ -27,6 +27,8 @@ const (
 	EventKill      Event = "kill" // with a Note
 	EventEnd       Event = "end"  // with a Report
 	EventDelete    Event = "delete"
+	// EventElevation is the first run of a program that gained a privilege. The report at the end has the count.
+	EventElevation Event = "elevation"
 	// EventEgress has a Note about a change to what a running container may reach, or about its gate.
 	EventEgress Event = "egress"
 	// EventMonitor has a Note about the monitor or the log, and no container.
@@ -49,6 +51,7 @@ type Entry struct {
 	Changes   []policy.Change `json:"changes,omitempty"`
 	Denial    *Denial         `json:"denial,omitempty"`
 	Indicator *Indicator      `json:"indicator,omitempty"`
+	Elevation *Elevation      `json:"elevation,omitempty"`
 	Report    *Report         `json:"report,omitempty"`
 	Note      string          `json:"note,omitempty"`
 	// RetiredThrough is the last entry of the files that the log has just removed.

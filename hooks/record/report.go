@@ -76,6 +76,8 @@ type Report struct {
 	Limits     *policy.Limits `json:"limits,omitempty"`
 	// Absent are calls that failed as on a kernel without them. Programs probe for these, and most do without.
 	Absent []Denial `json:"absent,omitempty"`
+	// Elevations are possible only under permit.new_privileges.
+	Elevations []Elevation `json:"elevations,omitempty"`
 	// Behaviour is nil unless the profile learns.
 	Behaviour *Behaviour `json:"behaviour,omitempty"`
 	// Holding is nil once the container has ended.
@@ -148,6 +150,14 @@ type Denial struct {
 	Subject string      `json:"subject,omitempty"`
 	// Fix is what would permit it, or says why nothing can.
 	Fix policy.FixValue `json:"fix,omitzero"`
+}
+
+// Elevation is a setuid or setgid program that ran as its owner or its group. It is no sign of an attack.
+type Elevation struct {
+	// Program is its path, as its first caller wrote it. It is empty for all those past the first 16.
+	Program  string `json:"program,omitempty"`
+	IsSetgid bool   `json:"setgid,omitempty"`
+	Count    uint64 `json:"count"`
 }
 
 // Usage is what a container has consumed since it was started.

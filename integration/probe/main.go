@@ -22,6 +22,7 @@ var probes = map[string]func(args []string) error{
 	"allocate": allocate, "fork": fork, "open": open, "spin": spin,
 	"sleep": sleep, "hold": hold, "flood": flood, "fill": fill, "breed": breed, "crash": crash,
 	"start": start, "become": become, "memfd": runFromMemory, "pose": pose,
+	"intrude": intrude, "filtered": filtered, "root": asRoot,
 	"pester": pester, "wait": wait, "notify": notify,
 }
 

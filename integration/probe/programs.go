@@ -43,15 +43,46 @@ func runFromMemory(args []string) error {
 // joins the cgroup whose list of processes is descriptor 3, and runs a program.
 func pose(args []string) error {
 	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	return intrude(args)
+}
+
+// intrude PROGRAM [ARGUMENT...] is pose without no_new_privs.
+func intrude(args []string) error {
+	if err := addFilters(); err != nil {
+		return err
+	}
+	if _, err := unix.Write(3, []byte("0")); err != nil {
+		return err
+	}
+	return become(args)
+}
+
+// filtered PROGRAM [ARGUMENT...] runs a program under as many filters as a workload has.
+func filtered(args []string) error {
+	if err := addFilters(); err != nil {
+		return err
+	}
+	return become(args)
+}
+
+func addFilters() error {
+	runtime.LockOSThread()
 	allowAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
-	err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 	for range 2 {
 		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&allowAll))); errno != 0 {
 			return errno
 		}
 	}
-	if _, writeErr := unix.Write(3, []byte("0")); err != nil || writeErr != nil {
-		return errors.Join(err, writeErr)
+	return nil
+}
+
+// root PROGRAM [ARGUMENT...] does what sudo does, in a copy of the probe that is setuid.
+func asRoot(args []string) error {
+	if err := errors.Join(unix.Setuid(0), unix.Setgid(0)); err != nil {
+		return err
 	}
 	return become(args)
 }

@@ -30,6 +30,17 @@ func floorRules(name string, permitted []string) ruleSet {
 	return ruleSet{otherwise: absent}
 }
 
+// Runs reports whether the table, widened by a profile's permitted calls, lets a call run with these arguments.
+func Runs(name string, args [6]uint64, permitted []string) bool {
+	set := floorRules(name, permitted)
+	for _, r := range set.rules {
+		if r.applies(args) {
+			return r.action.runs()
+		}
+	}
+	return set.otherwise.runs()
+}
+
 // IsFatal reports whether making the call ends the container.
 func IsFatal(name string) bool { return slices.Contains(fatal, name) }
 

@@ -48,11 +48,15 @@ func (s ruleSet) withReports(name string) ruleSet {
 // ReportedError returns the error for a call that the monitor was told of, if it is an absent one.
 func ReportedError(name string, args [6]uint64) (errno uint, isAbsent bool) {
 	for _, r := range reported(name) {
-		if !slices.ContainsFunc(r.conditions, func(c condition) bool { return !c.holds(args) }) {
+		if r.applies(args) {
 			return r.action.errno, true
 		}
 	}
 	return 0, false
+}
+
+func (r rule) applies(args [6]uint64) bool {
+	return !slices.ContainsFunc(r.conditions, func(c condition) bool { return !c.holds(args) })
 }
 
 func (c condition) holds(args [6]uint64) bool {

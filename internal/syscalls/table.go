@@ -48,7 +48,8 @@ var allowed = []string{
 	"futex", "set_tid_address", "set_robust_list", "get_robust_list", "rseq", "arch_prctl", "prctl",
 	"getrlimit", "setrlimit", "prlimit64", "getrusage", "times", "pidfd_open", "pidfd_send_signal",
 
-	// Identity. No call can add a privilege, since no_new_privs is set and capabilities only shrink.
+	// Identity. These only move among the ids and capabilities that a process has. Only an exec can add to those, under
+	// permit.new_privileges, and then within the bounding set and a user namespace whose root is not the node's.
 	"getuid", "geteuid", "getresuid", "getgid", "getegid", "getresgid", "getgroups",
 	"setuid", "setreuid", "setresuid", "setfsuid", "setgid", "setregid", "setresgid", "setfsgid", "setgroups",
 	"capget", "capset",

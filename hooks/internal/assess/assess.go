@@ -33,6 +33,9 @@ type Observation struct {
 	CPU          time.Duration
 	BytesWritten int64
 	MemoryPeak   int64
+	// Elevations gained their privilege, unlike SetuidPrograms. UnlistedElevations counts the runs of further ones.
+	Elevations         []SetuidProgram
+	UnlistedElevations uint64
 }
 
 // IsFatal reports whether the observation alone means that the container must die.
@@ -73,6 +76,7 @@ func New(container record.Container, profile *policy.Profile, limits policy.Limi
 func (s *State) Observe(now time.Duration, seen Observation) {
 	s.observePeers(now, seen.Denials)
 	s.observeSetuid(now, seen.SetuidPrograms)
+	s.observeElevations(seen.Elevations, seen.UnlistedElevations)
 	s.total(now, overflow(record.NetworkDenial, "further destinations"), seen.UnlistedDenials)
 	const foreign = "a call through a 32-bit ABI, which ended the process"
 	s.total(now, denied(record.SyscallDenial, foreign, codes.ForeignABI, ""), seen.ForeignCalls)

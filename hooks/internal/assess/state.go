@@ -43,13 +43,14 @@ type Progress struct {
 	Attempt policy.Attempt `json:"Attempt,omitzero"`
 }
 
-// Findings are the denials and the detector's view.
+// Findings are the denials, the elevations and the detector's view.
 type Findings struct {
-	Denials      denials          `json:"Denials"`
-	GateDenials  int              `json:"GateDenials"`
-	RefusedTasks int64            `json:"RefusedTasks"`
-	Detector     *detect.Detector `json:"Detector"`
-	Absent       denials          `json:"Absent,omitempty"`
+	Denials      denials            `json:"Denials"`
+	GateDenials  int                `json:"GateDenials"`
+	RefusedTasks int64              `json:"RefusedTasks"`
+	Detector     *detect.Detector   `json:"Detector"`
+	Absent       denials            `json:"Absent,omitempty"`
+	Elevations   []record.Elevation `json:"Elevations,omitempty"`
 }
 
 // saved says what the keeper has.

@@ -87,6 +87,7 @@ func (s *State) report(verdict record.Verdict, reason string, until time.Duratio
 	report.Caller = s.Profile.Origin.Caller
 	report.Denials = append(report.Denials, s.Denials...)
 	report.Absent = slices.Clone(s.Absent)
+	report.Elevations = slices.Clone(s.Elevations)
 	report.Indicators = append(report.Indicators, s.Detector.Indicators...)
 	report.Risk = s.Detector.Risk()
 	report.Usage = s.usage(until)

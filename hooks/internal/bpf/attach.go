@@ -45,7 +45,10 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi
 		return nil, err
 	}
 	a := p.newAttachment(id, id, r.Task.IsRecorded)
-	if a.isRecorded {
+	if r.Profile.Permit.NewPrivileges {
+		err = p.objects.NewPrivileges.Put(id, &bpfElevations{})
+	}
+	if err == nil && a.isRecorded {
 		a.Recording, err = p.record(id, r.Task.HasAllowlist())
 	}
 	if err == nil {
@@ -131,6 +134,7 @@ func (a *Attachment) Forget() {
 func (p *Programs) eraseContainer(id uint64) {
 	_ = p.objects.Containers.Delete(id)
 	_ = p.objects.SetuidRuns.Delete(id)
+	_ = p.objects.NewPrivileges.Delete(id)
 }
 
 func wordsOf(address netip.Addr) (words [4]uint32) {

@@ -4,6 +4,7 @@ import (
 	"hardened/hooks/internal/assess"
 	"os"
 	"strings"
+	"structs"
 	"syscall"
 	"time"
 
@@ -41,16 +42,37 @@ func (a *Attachment) Observe() (assess.Observation, error) {
 			})
 		}
 	}
-	seen.SetuidPrograms = a.setuidPrograms()
+	a.observeSetuid(&seen)
 	return seen, nil
 }
 
-func (a *Attachment) setuidPrograms() (programs []assess.SetuidProgram) {
-	var runs bpfSetuidPrograms
-	if a.programs.objects.SetuidRuns.Lookup(a.id, &runs) != nil {
-		return nil
+// observeSetuid reads two maps in which most containers have no entry.
+func (a *Attachment) observeSetuid(seen *assess.Observation) {
+	var (
+		losses bpfSetuidPrograms
+		gains  bpfElevations
+	)
+	if a.programs.objects.SetuidRuns.Lookup(a.id, &losses) == nil {
+		seen.SetuidPrograms = setuidPrograms(losses.Programs[:])
 	}
-	for _, program := range runs.Programs {
+	if a.programs.objects.NewPrivileges.Lookup(a.id, &gains) == nil {
+		slots := uint64(len(gains.Programs))
+		seen.Elevations = setuidPrograms(gains.Programs[:])
+		seen.UnlistedElevations = max(gains.Claimed, slots) - slots
+	}
+}
+
+// setuidSlot is the C struct setuid_program, which bpf2go writes out wherever it occurs.
+type setuidSlot = struct {
+	_        structs.HostLayout
+	Inode    uint64
+	Count    uint32
+	IsSetgid uint32
+	Called   [112]uint8
+}
+
+func setuidPrograms(slots []setuidSlot) (programs []assess.SetuidProgram) {
+	for _, program := range slots {
 		if program.Count > 0 {
 			programs = append(programs, assess.SetuidProgram{
 				Called:   strings.ToValidUTF8(unix.ByteSliceToString(program.Called[:]), "?"),

@@ -95,6 +95,18 @@ type bpfEgress struct {
 	IsRecorded  uint32
 }
 
+type bpfElevations struct {
+	_        structs.HostLayout
+	Claimed  uint64
+	Programs [16]struct {
+		_        structs.HostLayout
+		Inode    uint64
+		Count    uint32
+		IsSetgid uint32
+		Called   [112]uint8
+	}
+}
+
 type bpfFlow struct {
 	_          structs.HostLayout
 	Container  uint64
@@ -182,6 +194,7 @@ const (
 	bpfMapForbidden           = "forbidden"
 	bpfMapInCharge            = "in_charge"
 	bpfMapInbound             = "inbound"
+	bpfMapNewPrivileges       = "new_privileges"
 	bpfMapOrigins             = "origins"
 	bpfMapProcesses           = "processes"
 	bpfMapPrograms            = "programs"
@@ -283,20 +296,21 @@ type bpfProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
-	Aims       *ebpf.MapSpec `ebpf:"aims"`
-	Allowed    *ebpf.MapSpec `ebpf:"allowed"`
-	Containers *ebpf.MapSpec `ebpf:"containers"`
-	Doorbell   *ebpf.MapSpec `ebpf:"doorbell"`
-	Drafts     *ebpf.MapSpec `ebpf:"drafts"`
-	Egress     *ebpf.MapSpec `ebpf:"egress"`
-	Forbidden  *ebpf.MapSpec `ebpf:"forbidden"`
-	InCharge   *ebpf.MapSpec `ebpf:"in_charge"`
-	Inbound    *ebpf.MapSpec `ebpf:"inbound"`
-	Origins    *ebpf.MapSpec `ebpf:"origins"`
-	Processes  *ebpf.MapSpec `ebpf:"processes"`
-	Programs   *ebpf.MapSpec `ebpf:"programs"`
-	Recordings *ebpf.MapSpec `ebpf:"recordings"`
-	SetuidRuns *ebpf.MapSpec `ebpf:"setuid_runs"`
+	Aims          *ebpf.MapSpec `ebpf:"aims"`
+	Allowed       *ebpf.MapSpec `ebpf:"allowed"`
+	Containers    *ebpf.MapSpec `ebpf:"containers"`
+	Doorbell      *ebpf.MapSpec `ebpf:"doorbell"`
+	Drafts        *ebpf.MapSpec `ebpf:"drafts"`
+	Egress        *ebpf.MapSpec `ebpf:"egress"`
+	Forbidden     *ebpf.MapSpec `ebpf:"forbidden"`
+	InCharge      *ebpf.MapSpec `ebpf:"in_charge"`
+	Inbound       *ebpf.MapSpec `ebpf:"inbound"`
+	NewPrivileges *ebpf.MapSpec `ebpf:"new_privileges"`
+	Origins       *ebpf.MapSpec `ebpf:"origins"`
+	Processes     *ebpf.MapSpec `ebpf:"processes"`
+	Programs      *ebpf.MapSpec `ebpf:"programs"`
+	Recordings    *ebpf.MapSpec `ebpf:"recordings"`
+	SetuidRuns    *ebpf.MapSpec `ebpf:"setuid_runs"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -329,20 +343,21 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
-	Aims       *ebpf.Map `ebpf:"aims"`
-	Allowed    *ebpf.Map `ebpf:"allowed"`
-	Containers *ebpf.Map `ebpf:"containers"`
-	Doorbell   *ebpf.Map `ebpf:"doorbell"`
-	Drafts     *ebpf.Map `ebpf:"drafts"`
-	Egress     *ebpf.Map `ebpf:"egress"`
-	Forbidden  *ebpf.Map `ebpf:"forbidden"`
-	InCharge   *ebpf.Map `ebpf:"in_charge"`
-	Inbound    *ebpf.Map `ebpf:"inbound"`
-	Origins    *ebpf.Map `ebpf:"origins"`
-	Processes  *ebpf.Map `ebpf:"processes"`
-	Programs   *ebpf.Map `ebpf:"programs"`
-	Recordings *ebpf.Map `ebpf:"recordings"`
-	SetuidRuns *ebpf.Map `ebpf:"setuid_runs"`
+	Aims          *ebpf.Map `ebpf:"aims"`
+	Allowed       *ebpf.Map `ebpf:"allowed"`
+	Containers    *ebpf.Map `ebpf:"containers"`
+	Doorbell      *ebpf.Map `ebpf:"doorbell"`
+	Drafts        *ebpf.Map `ebpf:"drafts"`
+	Egress        *ebpf.Map `ebpf:"egress"`
+	Forbidden     *ebpf.Map `ebpf:"forbidden"`
+	InCharge      *ebpf.Map `ebpf:"in_charge"`
+	Inbound       *ebpf.Map `ebpf:"inbound"`
+	NewPrivileges *ebpf.Map `ebpf:"new_privileges"`
+	Origins       *ebpf.Map `ebpf:"origins"`
+	Processes     *ebpf.Map `ebpf:"processes"`
+	Programs      *ebpf.Map `ebpf:"programs"`
+	Recordings    *ebpf.Map `ebpf:"recordings"`
+	SetuidRuns    *ebpf.Map `ebpf:"setuid_runs"`
 }
 
 func (m *bpfMaps) Close() error {
@@ -356,6 +371,7 @@ func (m *bpfMaps) Close() error {
 		m.Forbidden,
 		m.InCharge,
 		m.Inbound,
+		m.NewPrivileges,
 		m.Origins,
 		m.Processes,
 		m.Programs,

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -30,15 +31,20 @@ func layoutOf(of btf.Type) string {
 // and a way to fill it from the old.
 func TestReleasedMapsKeepTheirLayout(t *testing.T) {
 	spec, specErr := loadBpf()
-	released, err := os.ReadFile("testdata/maps-v1.txt")
-	added, addedErr := os.ReadFile("testdata/maps-v2.txt")
-	if err := errors.Join(specErr, err, addedErr); err != nil {
+	fixtures, err := filepath.Glob("testdata/maps-v*.txt")
+	var known string
+	for _, fixture := range fixtures {
+		content, readErr := os.ReadFile(fixture)
+		known += string(content)
+		err = errors.Join(err, readErr)
+	}
+	if err := errors.Join(specErr, err); err != nil {
 		t.Fatal(err)
 	}
 	for name, m := range spec.Maps {
 		line := fmt.Sprintf("%s: %v %d, flags %d, key %d%s, value %d%s\n",
 			name, m.Type, m.MaxEntries, m.Flags, m.KeySize, layoutOf(m.Key), m.ValueSize, layoutOf(m.Value))
-		if !strings.HasPrefix(name, ".") && !strings.Contains(string(released)+string(added), line) {
+		if !strings.HasPrefix(name, ".") && !strings.Contains(known, line) {
 			t.Errorf("the fixture lacks: %s", line)
 		}
 	}

@@ -23,7 +23,8 @@ func (n *Node) TakeOver(programs *bpf.Programs, adopted func(count int)) {
 	n.programs = programs
 	n.namespaces = egress.LoadNamespaces(n.store)
 	var tokens []string
-	for _, token := range n.store.Owners(bucketPrefix) {
+	registered := n.store.Owners(bucketPrefix)
+	for _, token := range registered {
 		if err := n.adopt(token); err == nil {
 			tokens = append(tokens, token)
 		} else if !errors.Is(err, errUnfinished) {
@@ -38,6 +39,7 @@ func (n *Node) TakeOver(programs *bpf.Programs, adopted func(count int)) {
 	adopted(len(tokens))
 	containers := n.all()
 	for _, l := range n.listeners.Adopt() {
+		l.IsEarly = l.IsEarly && !slices.Contains(registered, l.Metadata) // a lost container gets no answer
 		n.route(l)
 	}
 	for _, c := range containers {

@@ -53,7 +53,11 @@ func (l Lesson) Profile() string {
 	if l.Baseline != "" {
 		page.line("baseline = %s", quote(l.Baseline))
 	}
-	writePrograms(&page, did, places.writable)
+	if l.needsNewPrivileges() {
+		page.comment("There is no list of programs, since permit.new_privileges rules one out.")
+	} else {
+		writePrograms(&page, did, places.writable)
+	}
 	writeSyscalls(&page, did)
 	page.table("profiles." + l.Name + ".filesystem")
 	places.write(&page, l.Under)
@@ -97,6 +101,12 @@ func (l Lesson) mustExtend() bool {
 	under.Learns = false
 	under.Network.Allow = l.Default.Network.Allow
 	return !reflect.DeepEqual(&under, l.Default)
+}
+
+// needsNewPrivileges looks at the runs too, which may have had the permit from an exception.
+func (l Lesson) needsNewPrivileges() bool {
+	hasElevations := func(run record.Report) bool { return len(run.Elevations) > 0 }
+	return l.Under.Permit.NewPrivileges || slices.ContainsFunc(l.Runs, hasElevations)
 }
 
 func writeSyscalls(page *page, did record.Behaviour) {

@@ -59,21 +59,34 @@ func (s *Server) FailAbsent(call proc.Call) bool {
 // Answer lets a call run, or fails it.
 func (s *Server) Answer(call proc.Call, from Caller) {
 	name := bpf.Arch.Name(call.Number)
-	switch isLeftOut := syscalls.IsLeftOut(name, s.Task.Syscalls, s.Profile.Permit.Syscalls); {
-	case isLeftOut && !from.HasBegun():
+	permitted := s.Profile.Permit.Syscalls
+	switch {
+	case !from.HasBegun() && syscalls.Runs(name, call.Args, permitted):
 		call.Continue()
-	case isLeftOut:
+	case !from.HasBegun() && s.runtimeProbes():
+		s.deny(call, unix.EPERM)
+	case syscalls.IsLeftOut(name, s.Task.Syscalls, permitted):
 		s.state.Apply(func(state *assess.State) { state.UnlistedCall(proc.Now(), name) })
 		s.deny(call, unix.ENOSYS)
-	case !syscalls.IsSupervised(name, call.Args, s.Profile.Permit.Syscalls):
-		if !s.Task.HasAllowlist() || from.HasBegun() { // the stage's libseccomp probes the kernel
-			s.state.Apply(func(state *assess.State) { state.WatchedCall(proc.Now(), name, call.Args) })
-		}
-		s.deny(call, unix.EPERM)
-	case from.HasBegun():
+	case syscalls.IsSupervised(name, call.Args, permitted):
 		s.supervise(call, name, from)
 	default:
+		s.state.Apply(func(state *assess.State) { state.WatchedCall(proc.Now(), name, call.Args) })
+		s.deny(call, unix.EPERM)
+	}
+}
+
+// runtimeProbes reports whether the runtime tries watched calls under the late filter. The stage's libseccomp probes
+// the kernel, and without no_new_privs libcontainer tries to mount a /proc of its own. Both do without.
+func (s *Server) runtimeProbes() bool { return s.Task.HasAllowlist() || s.Profile.Permit.NewPrivileges }
+
+// answerEarly is for an init that is not registered yet. It may make the calls that the floor allows, but start nothing.
+func answerEarly(call proc.Call) {
+	name := bpf.Arch.Name(call.Number)
+	if syscalls.Runs(name, call.Args, nil) && name != "execve" && name != "execveat" {
 		call.Continue()
+	} else {
+		call.Fail(unix.EPERM)
 	}
 }
 

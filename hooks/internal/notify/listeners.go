@@ -20,6 +20,8 @@ type Listener struct {
 	// Metadata is the container's token, and for an exec with a ticket "token/ticket".
 	Metadata string `json:"Metadata"`
 	PID      int    `json:"PID"`
+	// IsEarly means that it came with a create, so that only the runtime is under it until the registration.
+	IsEarly bool `json:"IsEarly,omitempty"`
 
 	saved keeper.Bucket
 }
@@ -57,6 +59,7 @@ func (ls *Listeners) Receive(conn *net.UnixConn) (Listener, error) {
 		return Listener{}, errors.New("expected one seccomp listener")
 	}
 	l := Listener{Metadata: process.Metadata, PID: process.Pid, saved: ls.Saved}
+	l.IsEarly = process.State.Status == specs.StateCreating
 	l.Listener, err = proc.NewListener(fds[0])
 	if err == nil {
 		l.saved.Put(l.Name(), l, l.FD, l.Memory)
@@ -76,17 +79,29 @@ func (ls *Listeners) Adopt() (adopted []Listener) {
 	return adopted
 }
 
-func (ls *Listeners) channel(token string) chan Listener {
-	channel, _ := ls.pending.LoadOrStore(token, make(chan Listener))
-	return channel.(chan Listener)
+// offer is a listener that waits for its registration. Whoever takes it calls stop first.
+type offer struct {
+	listener Listener
+	stop     func() error
 }
 
-// Offer waits for a registration to collect a listener, and drops it if none does.
+func (ls *Listeners) channel(token string) chan offer {
+	channel, _ := ls.pending.LoadOrStore(token, make(chan offer))
+	return channel.(chan offer)
+}
+
+// Offer waits for a registration to collect a listener, and drops it if none does. Meanwhile it answers the runtime:
+// without no_new_privs, init is under the late filter well before the create can register it.
 func (ls *Listeners) Offer(l Listener) {
 	defer ls.pending.Delete(l.Metadata)
+	stop := func() error { return nil }
+	if l.IsEarly {
+		stop = l.ServeMeanwhile(answerEarly)
+	}
 	select {
-	case ls.channel(l.Metadata) <- l:
+	case ls.channel(l.Metadata) <- offer{l, stop}:
 	case <-time.After(monitorapi.Timeout):
+		_ = stop()
 		l.Drop()
 	}
 }
@@ -95,8 +110,12 @@ func (ls *Listeners) Offer(l Listener) {
 func (ls *Listeners) Collect(token string) (Listener, error) {
 	defer ls.pending.Delete(token)
 	select {
-	case l := <-ls.channel(token):
-		return l, nil
+	case first := <-ls.channel(token):
+		if err := first.stop(); err != nil {
+			first.listener.Drop()
+			return Listener{}, fmt.Errorf("serve the container's seccomp listener: %w", err)
+		}
+		return first.listener, nil
 	case <-time.After(monitorapi.Timeout / 3):
 		return Listener{}, errors.New("the container's seccomp listener did not arrive")
 	}

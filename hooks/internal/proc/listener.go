@@ -2,6 +2,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"hardened/internal/linux"
 	"time"
@@ -89,7 +90,39 @@ func (l Listener) Close() {
 
 // Serve passes each call to answer, one at a time.
 // It returns, closing the listener, once no process is left under the filter.
-func (l Listener) Serve(answer func(Call)) error {
+func (l Listener) Serve(answer func(Call)) error { return l.serve(context.Background(), answer) }
+
+// ServeMeanwhile passes each call to answer until stop is called. Once that returns, each call has either had its
+// answer or waits for Serve.
+func (l Listener) ServeMeanwhile(answer func(Call)) (stop func() error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() {
+		own, err := l.duplicate()
+		if err == nil {
+			err = own.serve(ctx, answer)
+		}
+		result <- err
+	}()
+	return func() error {
+		cancel()
+		return <-result
+	}
+}
+
+func (l Listener) duplicate() (Listener, error) {
+	fd, err := unix.FcntlInt(uintptr(l.FD), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return Listener{}, err
+	}
+	memory, err := unix.FcntlInt(uintptr(l.Memory), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return Listener{}, errors.Join(err, unix.Close(fd))
+	}
+	return Listener{fd, memory}, nil
+}
+
+func (l Listener) serve(ctx context.Context, answer func(Call)) error {
 	shared, err := unix.Mmap(l.Memory, 0, notificationSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		l.Close()
@@ -99,6 +132,7 @@ func (l Listener) Serve(answer func(Call)) error {
 	_ = unix.Close(l.Memory)
 	file := linux.Pollable(l.FD, "seccomp listener")
 	defer file.Close()
+	defer context.AfterFunc(ctx, func() { _ = file.SetReadDeadline(time.Now()) })()
 	raw, err := file.SyscallConn()
 	if err != nil {
 		return err
@@ -125,7 +159,7 @@ func (l Listener) Serve(answer func(Call)) error {
 	}
 	// The kernel reports an error on a listener when a signal interrupts the poll. Go's
 	// poller then refuses to wait until the next event, which may be the one that it just lost.
-	for raw.Read(isFinished) != nil && !isFinished(uintptr(l.FD)) {
+	for raw.Read(isFinished) != nil && ctx.Err() == nil && !isFinished(uintptr(l.FD)) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return nil

@@ -22,6 +22,9 @@ var features = []feature{
 	{"one-program", usualVersion, func(r *Registration) bool { return r.Task.IsOneProgram }},
 	{"output-filter", usualVersion, func(r *Registration) bool { return r.Task.Output.Filter }},
 	{"recording", usualVersion, func(r *Registration) bool { return r.Task.IsRecorded }},
+	{"new-privileges", needsVersion, func(r *Registration) bool {
+		return r.Profile != nil && r.Profile.Permit.NewPrivileges
+	}},
 }
 
 // versioned gives a request its version, and a registration its needs.

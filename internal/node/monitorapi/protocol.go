@@ -13,8 +13,10 @@ import (
 // The versions of the protocol. A request has the oldest whose monitors cannot misread it, so that a new runtime
 // works under the last release's monitor.
 const (
-	// Version is the newest. From 4 on, a monitor refuses a registration with a need that it does not know.
+	// Version is the newest.
 	Version = 4
+	// needsVersion is the first whose monitors refuse a registration with a need that they do not know.
+	needsVersion = 4
 	// usualVersion is that of a request which needs no later one.
 	usualVersion = 3
 	// OldestVersion is still understood, since a shim outlives the upgrade of the monitor.

@@ -26,6 +26,8 @@ func detail(e record.Entry) string {
 		return describe(*e.Denial)
 	case e.Indicator != nil:
 		return fmt.Sprintf("%s (%s): %s", e.Indicator.Pattern, e.Indicator.Severity, e.Indicator.Evidence)
+	case e.Elevation != nil:
+		return describeElevation(*e.Elevation)
 	case e.Report != nil:
 		return verdict(*e.Report)
 	case e.Event == record.EventCreate && e.Container != nil:

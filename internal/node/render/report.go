@@ -70,6 +70,7 @@ func Report(r record.Report, withChanges bool) string {
 	p.list("Indicators", indicators)
 	p.list("Denied", denials(r, r.Denials))
 	p.list("Absent, which most programs do without", denials(r, r.Absent))
+	p.list("Gained privileges, as the profile permits", elevations(r))
 	if withChanges {
 		for _, change := range r.Changes {
 			changes = append(changes, item{change.What, change.Reason})
@@ -172,6 +173,23 @@ func sharesList(r record.Report, fix *policy.Fix) bool {
 }
 
 func describe(d record.Denial) string { return fmt.Sprintf("%s: %s", d.Kind, d.What) }
+
+func elevations(r record.Report) (items []item) {
+	for _, e := range r.Elevations {
+		items = append(items, item{describeElevation(e) + ", " + times(e.Count)})
+	}
+	return items
+}
+
+func describeElevation(e record.Elevation) string {
+	switch {
+	case e.Program == "":
+		return "further programs"
+	case e.IsSetgid:
+		return "the setgid program " + e.Program
+	}
+	return "the setuid program " + e.Program
+}
 
 func times(count uint64) string {
 	if count == 1 {

@@ -9,11 +9,24 @@
 #define SIGKILL 9
 #define NO_NEW_PRIVS 1 // in atomic_flags
 
-// The runtime's own programs run in the container's cgroup too, before they have these.
-static __always_inline int is_workload(struct task_struct *task, struct container *container)
+// The runtime's init begins in the container's cgroup, under whatever filters its caller has, and none of its own.
+static __always_inline int has_callers_filters(struct task_struct *task, __u64 id)
 {
-	return BPF_CORE_READ(task, atomic_flags) & NO_NEW_PRIVS &&
-	       (__u32)BPF_CORE_READ(task, seccomp.filter_count.counter) >= container->bounds.filters;
+	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+	if (BPF_CORE_READ(task, seccomp.filter) != BPF_CORE_READ(parent, seccomp.filter))
+		return 0;
+	__u64 parents_id = 0;
+	return !container_of_task(parent, &parents_id) || parents_id != id;
+}
+
+// The runtime's own programs run in the container's cgroup too, before they have the filters and no_new_privs.
+static __always_inline int is_workload(struct task_struct *task, struct container *container, __u64 id)
+{
+	if ((__u32)BPF_CORE_READ(task, seccomp.filter_count.counter) < container->bounds.filters)
+		return 0;
+	if (BPF_CORE_READ(task, atomic_flags) & NO_NEW_PRIVS)
+		return 1;
+	return bpf_map_lookup_elem(&new_privileges, &id) && !has_callers_filters(task, id);
 }
 
 static __always_inline __u32 escalation_of(struct task_struct *task, struct bounds *bounds)
@@ -48,7 +61,7 @@ int on_exec(struct bpf_raw_tracepoint_args *ctx)
 	struct task_struct *task = (void *)ctx->args[0];
 	__u64 id;
 	struct container *container = container_of_task(task, &id);
-	if (!container || !is_workload(task, container))
+	if (!container || !is_workload(task, container, id))
 		return 0;
 	__u32 escalation = escalation_of(task, &container->bounds);
 	if (escalation) {

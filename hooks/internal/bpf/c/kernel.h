@@ -28,14 +28,16 @@ typedef struct { int counter; } atomic_t;
 struct signal_struct { atomic_t live; int group_exit_code; unsigned int flags; struct mm_struct *oom_mm; };
 struct sched_entity { __u64 sum_exec_runtime; };
 struct task_io_accounting { __u64 write_bytes; };
-struct seccomp { atomic_t filter_count; };
+struct seccomp { atomic_t filter_count; struct seccomp_filter *filter; };
 struct mnt_namespace { struct ns_common ns; };
-struct user_namespace { struct ns_common ns; };
+struct uid_gid_extent { __u32 first, lower_first; };
+struct uid_gid_map { struct uid_gid_extent extent[5]; };
+struct user_namespace { struct uid_gid_map uid_map, gid_map; struct ns_common ns; };
 struct nsproxy { struct mnt_namespace *mnt_ns; struct net *net_ns; };
 typedef struct { __u64 val; } kernel_cap_t;
 typedef struct { __u32 val; } kuid_t;
 typedef struct { __u32 val; } kgid_t;
-struct cred { kuid_t euid; kgid_t egid; kernel_cap_t cap_permitted; struct user_namespace *user_ns; };
+struct cred { kuid_t uid, euid; kgid_t gid, egid; kernel_cap_t cap_permitted; struct user_namespace *user_ns; };
 struct task_struct {
 	unsigned long atomic_flags;
 	struct seccomp seccomp;
@@ -45,7 +47,7 @@ struct task_struct {
 	int exit_code;
 	int tgid;
 	struct fs_struct *fs;
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct task_io_accounting ioac;
@@ -60,7 +62,7 @@ struct path { struct vfsmount *mnt; struct dentry *dentry; };
 struct fs_struct { struct path pwd; };
 struct inode { unsigned short i_mode; kuid_t i_uid; kgid_t i_gid; unsigned long i_ino; };
 struct file { struct path f_path; struct inode *f_inode; };
-struct linux_binprm { struct file *file; const char *filename, *interp; };
+struct linux_binprm { struct file *file; const char *filename, *interp; unsigned int per_clear; };
 
 struct net { struct list_head dev_base_head; struct ns_common ns; };
 struct net_device { struct list_head dev_list; struct in_device *ip_ptr; struct inet6_dev *ip6_ptr; };

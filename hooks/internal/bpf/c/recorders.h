@@ -56,7 +56,7 @@ int record_exec(struct bpf_raw_tracepoint_args *ctx)
 	struct container *container = container_of_task(task, &id);
 	struct recording *recording = container ? bpf_map_lookup_elem(&recordings, &id) : 0;
 	struct draft *draft = own_draft();
-	if (!recording || !draft || !is_workload(task, container))
+	if (!recording || !draft || !is_workload(task, container, id))
 		return 0;
 	struct process *before = process_of(task);
 	if (before && before->program.container != id) // left by an earlier process with this pid
