@@ -7,12 +7,14 @@ import (
 	"hardened/hooks/internal/egress/truststore"
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/relay"
+	"hardened/hooks/internal/view"
+	"hardened/internal/node/monitorapi"
 	"os"
 	"syscall"
 )
 
-// Init returns at once, unless this process is a gate or another of the helpers that the monitor
-// starts from its own program. A program that calls [Run] or [Keep] must call Init first thing.
+// Init returns at once, unless this process is a gate or another of the helpers that are started
+// from the monitor's program. A program that calls [Run] or [Keep] must call Init first thing.
 func Init() {
 	if len(os.Args) < 2 {
 		return
@@ -22,7 +24,7 @@ func Init() {
 	}
 	helper := map[string]func() error{
 		gateapi.Command: gate.Run, relay.Command: relay.Run, truststore.Command: truststore.Run,
-		keeper.SuccessorCommand: runSuccessor,
+		keeper.SuccessorCommand: runSuccessor, monitorapi.ViewCommand: view.Run,
 	}[os.Args[1]]
 	if helper == nil {
 		return

@@ -39,6 +39,19 @@ func InNamespaces(file *os.File, kinds int, function func() error) error {
 	})
 }
 
+// InNewMounts is InMounts for a copy of our own mounts, which shares no change with them and ends with the thread.
+func InNewMounts(function func() error) error {
+	return onThread(func() error {
+		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+			return os.NewSyscallError("unshare", err)
+		}
+		if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+			return fmt.Errorf("make a copy of the mounts private: %w", err)
+		}
+		return function()
+	})
+}
+
 // InNetwork runs a function on a thread that is in a network namespace. What it opens or starts stays there.
 func InNetwork(namespace *os.File, function func() error) error {
 	return inNetwork(func() error { return setNetwork(namespace) }, function)

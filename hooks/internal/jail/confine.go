@@ -1,4 +1,4 @@
-// Package jail confines the helpers that handle a container's bytes: its gates and its relay.
+// Package jail confines the helpers that handle a container's bytes: its gates, its relay and the view of its root.
 package jail
 
 import (
@@ -56,21 +56,36 @@ func Enter(withNetwork bool) error {
 	); err != nil {
 		return err
 	}
-	when := func(name string, operation seccomp.Operation, first uint64) seccomp.NameWithConditions {
-		conditions := seccomp.ArgumentConditions{{Operation: operation, Value: first}}
-		return seccomp.NameWithConditions{Name: name, Conditions: conditions}
-	}
-	allowed := seccomp.SyscallGroup{Action: seccomp.ActionAllow, Names: runtimeCalls}
-	allowed.NamesWithCondtions = []seccomp.NameWithConditions{when("clone", seccomp.BitsSet, unix.CLONE_THREAD)}
+	allowed := allow()
 	if withNetwork {
-		allowed.Names = slices.Concat(runtimeCalls, networkCalls)
+		allowed = allow(networkCalls...)
 		allowed.NamesWithCondtions = append(allowed.NamesWithCondtions,
 			when("socket", seccomp.Equal, unix.AF_INET), when("socket", seccomp.Equal, unix.AF_INET6))
 	}
+	return loadFilter(allowed)
+}
+
+// allow returns the calls of Go's runtime and some more.
+func allow(calls ...string) seccomp.SyscallGroup {
+	return seccomp.SyscallGroup{
+		Action:             seccomp.ActionAllow,
+		Names:              slices.Concat(runtimeCalls, calls),
+		NamesWithCondtions: []seccomp.NameWithConditions{when("clone", seccomp.BitsSet, unix.CLONE_THREAD)},
+	}
+}
+
+// loadFilter denies what no group names. Only the last may have conditions: after one that fails, the library would
+// take the argument for the call's number.
+func loadFilter(groups ...seccomp.SyscallGroup) error {
 	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
 		DefaultAction: seccomp.ActionErrno,
-		Syscalls:      []seccomp.SyscallGroup{allowed},
+		Syscalls:      groups,
 	}})
+}
+
+func when(name string, operation seccomp.Operation, first uint64) seccomp.NameWithConditions {
+	conditions := seccomp.ArgumentConditions{{Operation: operation, Value: first}}
+	return seccomp.NameWithConditions{Name: name, Conditions: conditions}
 }
 
 func limitOpenFiles() error {

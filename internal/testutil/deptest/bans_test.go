@@ -49,7 +49,7 @@ var bans = []struct {
 		why:  "the runtime starts several times for each container, and pays for all that it links",
 		from: cli,
 		banned: "hardened/hooks/monitor hardened/runtime/shim hardened/sandbox " +
-			"github.com/cilium/ebpf net/http crypto/tls",
+			"github.com/cilium/ebpf github.com/hanwen/go-fuse/v2/fuse net/http crypto/tls",
 	},
 	{why: "the shim starts for each container", from: shim, banned: "hardened/hooks/monitor"},
 
