@@ -12,9 +12,11 @@ import (
 )
 
 // ensureMonitor starts the monitor that lies beside this program, unless one is running.
-func ensureMonitor() error {
+func ensureMonitor() error { return monitorapi.EnsureRunning(monitorProgram()) }
+
+func monitorProgram() string {
 	program, _ := os.Executable()
-	return monitorapi.EnsureRunning(filepath.Join(filepath.Dir(program), layout.MonitorProgram))
+	return filepath.Join(filepath.Dir(program), layout.MonitorProgram)
 }
 
 func (c *Container) request(operation monitorapi.Operation) monitorapi.Request {

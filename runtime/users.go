@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hardened/internal/kube"
 	"hardened/internal/layout"
+	"hardened/internal/paths"
 	"hardened/runtime/internal/idmap"
 	"hardened/runtime/internal/idrange"
 	"io/fs"
@@ -37,6 +38,9 @@ func (c *creation) makeUsers() (err error) {
 			request.Pod = pod.Namespace + "/" + pod.UID
 		}
 	}
+	if !paths.IsAtOrBelow(c.plan.Spec.Root.Path, c.options.Bundle) { // containerd mounts one there, and leaves it alone
+		request.ViewProgram = monitorProgram()
+	}
 	c.rollback.Push(func() { _ = ranges.Release(request.Holder) })
 	c.users, err = idmap.Open(request)
 	return err
@@ -45,7 +49,7 @@ func (c *creation) makeUsers() (err error) {
 // mapMounts comes after whatever we write in the image from outside, and after the state that its undoing needs.
 func (c *creation) mapMounts() (err error) {
 	if c.users != nil {
-		// OVERLAY: push the undoing of what Mounts leaves on the host.
+		c.rollback.Push(func() { _ = idmap.Restore(c.plan.Spec.Root.Path, c.stateDir()) })
 		c.spawnOptions.mappedMounts, err = c.users.Mounts()
 	}
 	return err
@@ -60,9 +64,11 @@ func (c *creation) setSysctls() error {
 
 // releaseUsers is for a container whose processes have ended. One whose state is lost may have had a range too.
 func (c *Container) releaseUsers() error {
-	if c.saved != nil && c.saved.MappedRoot == "" {
+	switch {
+	case c.saved == nil:
+		return ranges.Release(c.dir)
+	case c.saved.MappedRoot == "":
 		return nil
 	}
-	// OVERLAY: undo what Mounts left on the host, at c.saved.MappedRoot.
-	return ranges.Release(c.dir)
+	return errors.Join(idmap.Restore(c.saved.MappedRoot, c.dir), ranges.Release(c.dir))
 }

@@ -3,7 +3,7 @@
 // The engine has prepared everything for a root that is the node's: the owners of the files, the folders on the way to
 // them, and the namespaces of a pod. So the runtime, which is that root, makes id-mapped copies of the mounts and does
 // whatever else the container's root may not. Init puts the copies in place, and libcontainer then builds the container
-// as it would any other. No file changes its owner, and nothing is mounted on the host.
+// as it would any other. No file changes its owner.
 package idmap
 
 import (
@@ -26,6 +26,8 @@ type Request struct {
 	Holder string
 	// Pod names the pod, if the namespaces that its containers join do not show which they are.
 	Pod string
+	// ViewProgram is the monitor's, if the engine uses its own mount of the root while the container lives.
+	ViewProgram string
 }
 
 // Users is a container's user namespace, while the container is being created.

@@ -62,16 +62,6 @@ func (u *Users) Mounts() (mounts []*os.File, err error) {
 	return mounts, nil
 }
 
-func (u *Users) mapRoot() (*os.File, error) {
-	root := u.Plan.Spec.Root.Path
-	mount, err := u.mappedCopy(root, unix.AT_RECURSIVE)
-	if errors.Is(err, errUnmappable) {
-		// OVERLAY: before Linux 7, only an overlay's layers can be mapped.
-		return nil, u.refuseFilesystem("the image", root)
-	}
-	return mount, err
-}
-
 func (u *Users) mapBind(mount specs.Mount) (*os.File, error) {
 	var flags uint
 	if slices.Contains(mount.Options, "rbind") {
@@ -96,25 +86,17 @@ var errUnmappable = errors.New("the filesystem cannot be id-mapped")
 
 func (u *Users) mappedCopy(path string, flags uint) (*os.File, error) {
 	mapping := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(u.namespace.file.Fd())}
-	return copyAs(path, flags, mapping)
+	mount, err := copyAs(path, flags, mapping)
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM) { // the second is for one that is mapped already
+		return nil, errUnmappable
+	}
+	return mount, err
 }
 
 // copyAs makes the copy a slave. It would be a peer of the host's mount, which would get all that is mounted in it.
 func copyAs(path string, flags uint, change unix.MountAttr) (*os.File, error) {
-	copied, err := mountns.Copy(unix.AT_FDCWD, path, flags)
-	if err != nil {
-		return nil, err
-	}
 	change.Propagation = unix.MS_SLAVE
-	err = unix.MountSetattr(int(copied.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &change)
-	if err == nil {
-		return copied, nil
-	}
-	_ = copied.Close()
-	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM) { // the second is for one that is mapped already
-		err = errUnmappable
-	}
-	return nil, &os.PathError{Op: "id-map", Path: path, Err: err}
+	return mountns.ChangedCopy(unix.AT_FDCWD, path, flags, change)
 }
 
 // refuseFilesystem finds out which mount, at or below a path, is the one that cannot be mapped.

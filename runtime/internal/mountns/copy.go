@@ -37,16 +37,17 @@ func New(kind string) (*os.File, error) {
 
 // WritableCopy returns a writable copy of a mount, without the mounts below it.
 func WritableCopy(path string) (*os.File, error) {
-	return changedCopy(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+	return ChangedCopy(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
 }
 
 // ReadOnlyCopy returns a read-only copy of a file, or of a folder with the mounts below it.
 func ReadOnlyCopy(dir int, path string) (*os.File, error) {
 	change := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
-	return changedCopy(dir, path, unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, change)
+	return ChangedCopy(dir, path, unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, change)
 }
 
-func changedCopy(dir int, path string, flags uint, change unix.MountAttr) (*os.File, error) {
+// ChangedCopy is Copy with a change to each mount of the copy.
+func ChangedCopy(dir int, path string, flags uint, change unix.MountAttr) (*os.File, error) {
 	copied, err := Copy(dir, path, flags)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package overlay
 import (
 	"fmt"
 	"hardened/internal/linux"
+	"hardened/runtime/internal/mountns"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -116,7 +117,8 @@ func (o *options) checkWritable() error {
 }
 
 func attachMapped(path, name string, users *os.File) error {
-	mount, err := clone(path, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(users.Fd())})
+	mapping := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(users.Fd())}
+	mount, err := mountns.ChangedCopy(unix.AT_FDCWD, path, 0, mapping)
 	if err != nil {
 		return fmt.Errorf("id-map a layer on %s: %w", typeOf(path), err)
 	}
@@ -126,19 +128,6 @@ func attachMapped(path, name string, users *os.File) error {
 	}
 	err = unix.MoveMount(int(mount.Fd()), "", unix.AT_FDCWD, name, unix.MOVE_MOUNT_F_EMPTY_PATH)
 	return os.NewSyscallError("move_mount", err)
-}
-
-// clone returns a detached mount of a folder.
-func clone(path string, attributes unix.MountAttr) (*os.File, error) {
-	fd, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
-	if err != nil {
-		return nil, &os.PathError{Op: "open_tree", Path: path, Err: err}
-	}
-	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &attributes); err != nil {
-		_ = unix.Close(fd)
-		return nil, &os.PathError{Op: "mount_setattr", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(fd), path), nil
 }
 
 // typeOf names the filesystem of a path, for an error.

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"hardened/internal/linux"
 	"hardened/internal/undo"
+	"hardened/runtime/internal/mountns"
 	"os"
 	"syscall"
 
@@ -63,13 +64,13 @@ func (r Root) Remount(users *os.File, view *View) (_ *os.File, err error) {
 		if err := engine.mountMapped(users); err != nil {
 			return err
 		}
-		if forContainer, err = clone(merged, unix.MountAttr{}); err != nil {
+		if forContainer, err = mountns.Copy(unix.AT_FDCWD, merged, 0); err != nil {
 			return err
 		}
 		rollback.PushClose(forContainer)
 		if view != nil {
 			// The view is not under the container's rules for devices.
-			forView, err = clone(merged, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NODEV})
+			forView, err = mountns.ChangedCopy(unix.AT_FDCWD, merged, 0, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NODEV})
 		}
 		return err
 	})
