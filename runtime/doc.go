@@ -21,6 +21,7 @@
 //  4. The steps makeRulesets and chooseSpawnOptions prepare what init will inherit. The step makeContainer compiles
 //     the early filter (internal/seccomp) and translates the plan for libcontainer (internal/libct). It also saves
 //     the terms (state.go), which are the part of the plan that later commands go by. Nothing runs yet.
+//     For a private user namespace, makeUsers and mapMounts (users.go) make that and its mounts (internal/idmap).
 //  5. The step spawnInit asks the isolation's driver which process to start (internal/driver). On the host's kernel
 //     that is the workload's own. Container.spawn (process.go) has libcontainer start it.
 //
@@ -28,6 +29,7 @@
 //
 //  6. A C constructor, libcontainer's nsenter, enters the namespaces before Go has started any thread.
 //  7. [Init] (init.go) runs before main, and calls libct.Init (internal/libct/init.go). That installs the early filter.
+//     Before it, idmap.Attach puts any id-mapped mounts in place.
 //  8. libcontainer.Init makes the mounts, changes the root and the user, and drops capabilities. It installs the late
 //     filter, whose listener goes to the monitor. Then it waits on a FIFO.
 //
