@@ -3,7 +3,6 @@ package overlay
 import (
 	"errors"
 	"fmt"
-	"hardened/hooks/monitor"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,29 +20,45 @@ const (
 	// base is the node's id for the container's root.
 	base = 3_000_000
 	// roleVariable tells this program what it was started again for.
-	roleVariable = "HARDENED_TEST_ROLE"
+	roleVariable    = "HARDENED_TEST_ROLE"
+	programVariable = "HARDENED_TEST_MONITOR"
 )
 
 var ids = []syscall.SysProcIDMap{{HostID: base, Size: 65536}}
 
-// TestMain runs the tests among mounts of their own. This program also plays the monitor's, and so serves the views.
+// TestMain runs the tests among mounts of their own.
 func TestMain(m *testing.M) {
-	monitor.Init()
 	switch {
 	case os.Getenv(roleVariable) == "users":
 		_, _ = os.Stdin.Read(make([]byte, 1))
 	case os.Getenv(roleVariable) == "tests", os.Geteuid() != 0:
 		m.Run()
 	default:
-		tests := again("tests", os.Args[1:]...)
-		tests.Stdout = os.Stdout
-		tests.Stderr = os.Stderr
-		tests.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
-		if err := tests.Run(); err != nil {
+		if err := runAgain(); err != nil {
 			fmt.Println(err)
 			os.Exit(1)
 		}
 	}
+}
+
+// runAgain builds the monitor's program, which serves the views. This one cannot: its filter is for Go without C.
+func runAgain() error {
+	folder, err := os.MkdirTemp("", "overlay")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	build := exec.Command("go", "build", "-o", folder, "hardened/cmd/hardenedd")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	tests := again("tests", os.Args[1:]...)
+	tests.Env = append(tests.Env, programVariable+"="+filepath.Join(folder, "hardenedd"))
+	tests.Stdout = os.Stdout
+	tests.Stderr = os.Stderr
+	tests.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
+	return tests.Run()
 }
 
 func again(role string, arguments ...string) *exec.Cmd {
@@ -75,7 +90,8 @@ func newFixture(t *testing.T) *fixture {
 	// Linux 6.1 cannot map a tmpfs, which /tmp may be.
 	home, err := os.MkdirTemp("/var/tmp", "overlay")
 	must(t, err)
-	f := &fixture{T: t, home: home, users: newUsers(t), view: &View{Program: "/proc/self/exe", UIDs: ids, GIDs: ids}}
+	f := &fixture{T: t, home: home, users: newUsers(t)}
+	f.view = &View{Program: os.Getenv(programVariable), UIDs: ids, GIDs: ids}
 	f.Root = Root{Path: f.folder("id/merged"), Owner: f.folder("first")}
 	f.lower = f.folder("image/diff")
 	f.upper = f.folder("id/diff")
