@@ -74,7 +74,7 @@ func describe(t *testing.T, archive string, prefixes ...string) string {
 		}
 		check.NoError(t, err)
 		isBelow := func(prefix string) bool { return strings.HasPrefix(entry.Name, prefix) }
-		if slices.ContainsFunc(prefixes, isBelow) && !strings.HasSuffix(entry.Name, "large") {
+		if slices.ContainsFunc(prefixes, isBelow) {
 			content := check.Must(io.ReadAll(reader))(t)
 			lines = append(lines, fmt.Sprintf("%s %d:%d %o %q %s\n",
 				entry.Name, entry.Uid, entry.Gid, entry.Mode&0o7777, content, entry.Linkname))
@@ -109,7 +109,8 @@ func TestDockerKeepsOwnersInTheImage(t *testing.T) {
 
 		docker(t, "commit", name, name)
 		t.Cleanup(func() { docker(t, "rmi", name) })
-		note("commit", docker(t, "run", "--rm", "--runtime", "runc", name, "sh", "-c", list("/srv /home")))
+		note("commit", docker(t, "run", "--rm", "--runtime", "runc", name, "sh", "-c", list("/srv /home")+
+			"; stat -c %u:%g /srv/large"))
 		docker(t, "restart", "--time", "0", name)
 		note("restart", inside(list("/srv /home")))
 		docker(t, "stop", "--time", "0", name)

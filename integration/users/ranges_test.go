@@ -13,7 +13,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-const rangeSize = 65664
+const rangeSize = 65600
 
 func leases(t *testing.T) int {
 	return len(check.Must(filepath.Glob(layout.IDRanges + "/*/*"))(t))
@@ -97,12 +97,18 @@ func TestALargeIDHasItsFiles(t *testing.T) {
 	volume := bind(shell("touch /srv/file && chown 200000:300000 /srv/file && stat -c %u:%g /srv /srv/file"), home, "/srv")
 	check.Prints(t, run(t, rig.Hardened, volume), "200000:300000\n200000:300000")
 
+	// An owner that the namespace lacks is a stranger, whose file is no different from another's.
+	check.OK(t, rig.Run("sh", "-ec", `cd "$0"; touch open gone; chmod 666 open; chown 400000:400000 open gone`, home))
+	volume.Process.Args[2] = "cd /srv && echo more >open && rm gone && stat -c %u open"
+	check.Prints(t, run(t, rig.Hardened, volume), "65534")
+	check.Prints(t, rig.Run("stat", "-c", "%u %s", home+"/open"), "400000 5")
+
 	const spares = rangeSize - 65536
 	spec = shell("id -G | wc -w")
 	for i := range uint32(spares) {
-		spec.Process.User.AdditionalGids = append(spec.Process.User.AdditionalGids, 2000000000+i)
+		spec.Process.User.AdditionalGids = append(spec.Process.User.AdditionalGids, 2000000000+2000000*i)
 	}
 	check.Contains(t, check.OK(t, run(t, rig.Hardened, spec)), fmt.Sprint(spares+1))
-	spec.Process.User.AdditionalGids = append(spec.Process.User.AdditionalGids, 2100000000)
-	check.Fails(t, run(t, rig.Hardened, spec), "the user or group 2100000000")
+	spec.Process.User.AdditionalGids = append(spec.Process.User.AdditionalGids, 2140000000)
+	check.Fails(t, run(t, rig.Hardened, spec), "the user or group 2140000000")
 }

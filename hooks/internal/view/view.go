@@ -1,7 +1,7 @@
 // Package view serves a container's root to its engine through FUSE. The package runtime/internal/overlay says why.
 //
-// The process is root of a user namespace with the container's mappings. So it sees the owners that the container
-// sees, and has no privilege on the node. Its root folder is the container's, so no link leads anywhere else.
+// The process is root of a user namespace with the mappings of the container's mounts. So it sees the owners that are
+// on the disk, and is not the node's root. Its root folder is the container's, so no link leads anywhere else.
 package view
 
 import (

@@ -33,7 +33,8 @@ type Request struct {
 // Users is a container's user namespace, while the container is being created.
 type Users struct {
 	Request
-	namespace *namespace
+	// namespace is the container's. No process is in files, which has the mappings for its mounts.
+	namespace, files *namespace
 	// foreign has the path of each namespace in which the container's root is not privileged. The host's has none.
 	foreign map[specs.LinuxNamespaceType]string
 	// sources are the mounts that Translate has promised, and sysctls the settings that it has taken over.
@@ -187,7 +188,8 @@ func (u *Users) Translate() *specs.Spec {
 
 // Close is called once init is in the namespace. A nil Users has nothing to close.
 func (u *Users) Close() {
-	if u != nil && u.namespace != nil {
+	if u != nil {
 		u.namespace.close()
+		u.files.close()
 	}
 }

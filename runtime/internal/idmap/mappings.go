@@ -1,8 +1,10 @@
 package idmap
 
 import (
+	"cmp"
 	"hardened/policy"
 	"hardened/runtime/internal/idrange"
+	"math"
 	"slices"
 
 	"github.com/moby/sys/user"
@@ -24,6 +26,23 @@ func newMappings(first uint32, wanted []uint32) mappings {
 		}
 	}
 	return m
+}
+
+// forFiles adds nearly every other id, as itself. The container has no rights over such an owner's files, but the
+// kernel would not even unlink a file whose owner a mount lacks, and an engine would read it as nobody's.
+func (m mappings) forFiles() mappings {
+	first, _ := m.onNode(0)
+	taken := slices.Concat(m, mappings{{ID: int64(first), Count: idrange.Size}, {ID: math.MaxUint32}})
+	slices.SortFunc(taken, func(a, b user.IDMap) int { return cmp.Compare(a.ID, b.ID) })
+	all := slices.Clone(m)
+	var next int64
+	for _, line := range taken {
+		if line.ID > next {
+			all = append(all, user.IDMap{ID: next, ParentID: next, Count: line.ID - next})
+		}
+		next = max(next, line.ID+line.Count)
+	}
+	return all
 }
 
 func idsOf(u specs.User) []uint32 { return slices.Concat([]uint32{u.UID, u.GID}, u.AdditionalGids) }

@@ -52,6 +52,12 @@ func (u *Users) Mounts() (mounts []*os.File, err error) {
 	if err := os.MkdirAll(layout.StagingDir, 0o700); err != nil {
 		return nil, err
 	}
+	if u.files, err = openNamespace(-1); err != nil {
+		return nil, fmt.Errorf("make a user namespace for the mounts: %w", err)
+	}
+	if err := u.files.setMappings(u.namespace.mappings.forFiles()); err != nil {
+		return nil, err
+	}
 	for _, makeMount := range slices.Concat([]source{u.mapRoot}, u.sources) {
 		mount, err := makeMount()
 		if err != nil {
@@ -85,7 +91,7 @@ func (u *Users) mapBind(mount specs.Mount) (*os.File, error) {
 var errUnmappable = errors.New("the filesystem cannot be id-mapped")
 
 func (u *Users) mappedCopy(path string, flags uint) (*os.File, error) {
-	mapping := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(u.namespace.file.Fd())}
+	mapping := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(u.files.file.Fd())}
 	mount, err := copyAs(path, flags, mapping)
 	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM) { // the second is for one that is mapped already
 		return nil, errUnmappable

@@ -50,6 +50,9 @@ func (n *namespace) setMappings(m mappings) error {
 }
 
 func (n *namespace) close() {
+	if n == nil {
+		return
+	}
 	_ = n.file.Close()
 	for {
 		if _, err := unix.Wait4(n.child, nil, unix.WCLONE, nil); !errors.Is(err, unix.EINTR) {

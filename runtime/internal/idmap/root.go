@@ -16,7 +16,7 @@ func (u *Users) mapRoot() (*os.File, error) {
 	if !errors.Is(err, errUnmappable) {
 		return mount, err
 	}
-	mount, err = root.Remount(u.namespace.file, u.view())
+	mount, err = root.Remount(u.files.file, u.view())
 	switch {
 	case errors.Is(err, overlay.ErrNotOverlay):
 		return nil, u.refuseFilesystem("the image", root.Path)
@@ -31,7 +31,7 @@ func (u *Users) view() *overlay.View {
 		return nil
 	}
 	var ids []syscall.SysProcIDMap
-	for _, line := range u.namespace.mappings {
+	for _, line := range u.files.mappings {
 		ids = append(ids, syscall.SysProcIDMap{ContainerID: int(line.ID), HostID: int(line.ParentID), Size: int(line.Count)})
 	}
 	return &overlay.View{Program: u.ViewProgram, UIDs: ids, GIDs: ids}

@@ -22,7 +22,7 @@ import (
 // A range has a container's ordinary ids, and then spares for the larger ones that its request names.
 const (
 	Ordinary = 65536
-	Spares   = 128
+	Spares   = 64
 	Size     = Ordinary + Spares
 )
 

@@ -65,8 +65,9 @@ func TestNoRangeHasAnIDOfTheNodes(t *testing.T) {
 
 func TestAPoolEndsAtTheIDsThatAreReserved(t *testing.T) {
 	const highest = 1<<32 - 2
-	lines := fmt.Sprintf("hardened:0:%d\nhardened:%d:%d\n", Ordinary+Size, highest-Size+1, 5*Size)
+	lines := fmt.Sprintf("hardened:0:%d\nhardened:%d:%d\n", Ordinary+Size, highest-Size+1, Size)
 	expect(t, drain(t, newTable(t, 0, map[string]string{"subuid": lines})), Ordinary, highest-Size+1)
+	expect(t, drain(t, newTable(t, 0, map[string]string{"subuid": fmt.Sprintf("hardened:%d:%d", highest-Size+2, Size)})))
 }
 
 func TestTheDefaultPoolHoldsWhatTheManualSays(t *testing.T) {
@@ -74,7 +75,7 @@ func TestTheDefaultPoolHoldsWhatTheManualSays(t *testing.T) {
 	if err != nil || int64(first) < defaultPool.first || int64(first)+Size > defaultPool.end {
 		t.Errorf("got %d, %v", first, err)
 	}
-	if ranges := (defaultPool.end - defaultPool.first) / Size; ranges != 2240 {
+	if ranges := (defaultPool.end - defaultPool.first) / Size; ranges != 2242 {
 		t.Errorf("it holds %d ranges", ranges)
 	}
 }

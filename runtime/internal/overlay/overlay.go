@@ -34,7 +34,7 @@ type Root struct {
 type View struct {
 	// Program is the monitor's.
 	Program string
-	// UIDs and GIDs are the mappings of the container's user namespace.
+	// UIDs and GIDs are the mappings of the layers.
 	UIDs, GIDs []syscall.SysProcIDMap
 }
 
