@@ -210,11 +210,12 @@ func (pl *planner) planSyscalls(plan *Plan, _ *Request) error {
 	if err != nil {
 		return refuseInvalid("the request's seccomp filter", err.Error())
 	}
-	if err := syscalls.CheckInit(filters.Late); err != nil {
+	if err := syscalls.CheckInit(filters.Late, plan.Spec.Process.NoNewPrivileges); err != nil {
 		return Refuse(codes.Invalid, "the request's seccomp filter", err.Error(), advise("allow the call there"))
 	}
 	pl.profile.Origin.Filtered = syscalls.AlsoDenied(syscalls.Arch(pl.node.Arch), own)
-	runsMore := pl.task.HasAllowlist() || len(valueOf(plan.Spec.Hooks).StartContainer) > 0
+	runsMore := pl.task.HasAllowlist() || len(valueOf(plan.Spec.Hooks).StartContainer) > 0 ||
+		pl.profile.Permit.NewPrivileges // an exec may lack no_new_privs where the first process has it
 	if syscalls.KillWholeInit(filters.Late, runsMore) {
 		pl.changed(inSyscalls, "the runtime makes them too, and would be left half dead",
 			"made SCMP_ACT_KILL end the whole process for some calls")

@@ -86,3 +86,29 @@ func TestAnOlderConfigsOwnWorkspaceGainsNothing(t *testing.T) {
 	}
 	parse(t, "profiles.default.programs = ['/bin/**']") // which the built-in one inherits
 }
+
+func TestWithoutNoNewPrivsInitNeedsMoreOfARequestsFilter(t *testing.T) {
+	const keys = "user_namespace = 'private'\npermit.new_privileges = true"
+	killing := func(hasNoNewPrivs bool) func(*Request) {
+		return func(r *Request) {
+			rule := specs.LinuxSyscall{Names: []string{"capset"}, Action: specs.ActKillThread}
+			r.Spec.Linux.Seccomp = &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{rule}}
+			r.Spec.Process.NoNewPrivileges = hasNoNewPrivs
+		}
+	}
+	_, err := planUnder(t, IsolationNamespaces, keys, killing(false))
+	if refusal, _ := errors.AsType[*Refusal](err); valueOf(refusal).Code != codes.Invalid {
+		t.Errorf("got %v", err)
+	}
+	// An exec may still come without it.
+	plan, err := planUnder(t, IsolationNamespaces, keys, killing(true))
+	if err != nil {
+		t.Fatal(err)
+	}
+	killsWhole := func(rule specs.LinuxSyscall) bool {
+		return rule.Action == specs.ActKillProcess && slices.Contains(rule.Names, "capset")
+	}
+	if rules := plan.Spec.Linux.Seccomp.Syscalls; !slices.ContainsFunc(rules, killsWhole) {
+		t.Errorf("got %+v", rules)
+	}
+}

@@ -21,9 +21,21 @@ var (
 	}
 )
 
+// Without no_new_privs init must load the filter while it has its capabilities, and so before it makes these.
+var (
+	privilegedInitNeeds = []string{
+		"read", "chdir", "getcwd", "prctl", "capget", "capset", "setgroups", "setgid", "setuid", "getppid", "newfstatat",
+	}
+	privilegedInitTries = []string{"close_range", "fsopen", "fchown", "faccessat2"}
+)
+
 // CheckInit fails if a late filter is sure to stop init, which could then not always say why.
-func CheckInit(late *specs.LinuxSeccomp) error {
-	needs := initNeeds
+func CheckInit(late *specs.LinuxSeccomp, hasNoNewPrivs bool) error {
+	needs, tries := initNeeds, initTries
+	if !hasNoNewPrivs {
+		needs = slices.Concat(needs, privilegedInitNeeds)
+		tries = slices.Concat(tries, privilegedInitTries)
+	}
 	notifies := func(rule specs.LinuxSyscall) bool { return rule.Action == specs.ActNotify }
 	if slices.ContainsFunc(late.Syscalls, notifies) {
 		needs = slices.Concat(needs, listenerNeeds)
@@ -32,7 +44,7 @@ func CheckInit(late *specs.LinuxSeccomp) error {
 		for _, name := range rule.Names {
 			fails := rule.Action == specs.ActErrno || rule.Action == specs.ActTrace
 			kills := strictness[rule.Action] >= strictness[specs.ActTrap]
-			isStopped := (fails || kills) && slices.Contains(needs, name) || kills && slices.Contains(initTries, name)
+			isStopped := (fails || kills) && slices.Contains(needs, name) || kills && slices.Contains(tries, name)
 			if isStopped && len(rule.Args) == 0 {
 				return fmt.Errorf("it answers %s with %s, and the runtime needs that call to start a program",
 					name, rule.Action)
@@ -44,7 +56,7 @@ func CheckInit(late *specs.LinuxSeccomp) error {
 
 // KillWholeInit makes a late filter kill the process where it would kill only init's main thread. The other
 // threads would keep a dead container from ending. It reports whether it changed anything.
-// If init runs further code of ours, any call may be init's.
+// If init runs further code of ours, or lacks no_new_privs, any call may be init's.
 func KillWholeInit(late *specs.LinuxSeccomp, isAnyCall bool) (isChanged bool) {
 	isInits := func(name string) bool {
 		return isAnyCall || IsEssential(name) || slices.Contains(slices.Concat(initNeeds, initTries, initMayMake), name)
