@@ -79,6 +79,7 @@ func writeLauncherBundle(options ParkOptions) error {
 	process := *spec.Process
 	process.Args = launcher.Args()
 	process.Env = nil
+	process.NoNewPrivileges = true // whatever the profile permits, since the monitor counts on it
 	spec.Process = &process
 	return jsonfile.Write(filepath.Join(options.Bundle, "config.json"), spec)
 }

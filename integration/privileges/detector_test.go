@@ -15,7 +15,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const moreCapabilities = "a capability that the profile does not give"
+const (
+	moreCapabilities = "a capability that the profile does not give"
+	// await runs no program.
+	await = "echo >/tmp/ready; until [ -e /cue ]; do :; done; "
+)
 
 // No container can leave its namespaces, so a process of the host plays one that has.
 func TestAnExecOutsideThePlanKills(t *testing.T) {
@@ -43,7 +47,6 @@ func TestAnExecOutsideThePlanKills(t *testing.T) {
 
 // Here the workload's own processes are outside the plan, since the test takes a capability out of that.
 func TestTheWorkloadIsHeldToThePlanBeforeAndAfterSudo(t *testing.T) {
-	const await = "echo >/tmp/ready; until [ -e /cue ]; do :; done; " // runs no program
 	for when, script := range map[string]string{
 		"at sudo":    await + sudo + "/bin/true; sleep 600",
 		"after sudo": sudo + "/bin/sh -c '" + await + "/bin/true'; sleep 600",
@@ -56,14 +59,24 @@ func TestTheWorkloadIsHeldToThePlanBeforeAndAfterSudo(t *testing.T) {
 					if process == "exec" {
 						check.OK(t, rig.Run(rig.Hardened, "exec", "--detach", j.id, "sh", "-c", script))
 					}
-					check.NoError(t, rig.Await(func() error { return j.exec("test -e /tmp/ready").Err() }))
-					j.isClean(record.Running)
-					j.takeFromPlan(unix.CAP_KILL)
-					check.NoError(t, os.WriteFile(j.file("cue"), nil, 0o644))
-					j.wasKilledFor(moreCapabilities)
+					j.isKilledOnceOutsideThePlan()
 				})
 			}
 		}
+	}
+}
+
+// The runtime's init has a parent outside the container. So has an exec's own process, and any sibling that it clones.
+func TestNoParentHidesAProcess(t *testing.T) {
+	for parent, script := range map[string]string{
+		"the engine":        await + "exec " + sudo + "/bin/true",
+		"the first process": "(" + await + "exec " + sudo + "/bin/true) &",
+	} {
+		t.Run(parent, func(t *testing.T) {
+			j := newJob(t, permit, "exec sleep 600").start()
+			check.OK(t, rig.Run(rig.Hardened, "exec", "--detach", j.id, "sh", "-c", script))
+			j.isKilledOnceOutsideThePlan()
+		})
 	}
 }
 
@@ -74,6 +87,16 @@ func TestTheRuntimeIsNotTakenForTheWorkload(t *testing.T) {
 	check.Prints(t, rig.Run(command[0], command[1:]...), "0")
 	check.Prints(t, rig.Run(rig.Probe, append([]string{"filtered"}, command...)...), "0")
 	j.isClean(record.Running)
+}
+
+// isKilledOnceOutsideThePlan is for a job with a script that has await in it.
+func (j *job) isKilledOnceOutsideThePlan() {
+	j.t.Helper()
+	check.NoError(j.t, rig.Await(func() error { return j.exec("test -e /tmp/ready").Err() }))
+	j.isClean(record.Running)
+	j.takeFromPlan(unix.CAP_KILL)
+	check.NoError(j.t, os.WriteFile(j.file("cue"), nil, 0o644))
+	j.wasKilledFor(moreCapabilities)
 }
 
 func (j *job) wasKilledFor(evidence string) {

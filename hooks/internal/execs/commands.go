@@ -33,8 +33,10 @@ type savedCommand struct {
 	ticket
 	PID int `json:"PID"`
 	// Runtime is the program that the process runs until it becomes the workload, and zero from then on.
-	Runtime fileID           `json:"Runtime"`
-	Cgroup  proc.SavedCgroup `json:"Cgroup"`
+	Runtime fileID `json:"Runtime"`
+	// BeginsAtExec means that whatever the process runs next is the workload, even if that is our own program.
+	BeginsAtExec bool             `json:"BeginsAtExec,omitempty"`
+	Cgroup       proc.SavedCgroup `json:"Cgroup"`
 	// Deadline is on the container's clock.
 	Deadline time.Duration `json:"Deadline"`
 }
@@ -49,8 +51,18 @@ func (t *Table) newCommand(pid int, admitted ticket) *command {
 	// Under a guest kernel the process never becomes the workload.
 	if !isolation.Of(t.Calls.Profile.Isolation).Has(isolation.GuestKernel) {
 		cmd.Runtime = cmd.executable()
+		cmd.BeginsAtExec = !t.Calls.Task.HasAllowlist() && !t.mayBeLauncher(pid)
 	}
 	return cmd
+}
+
+// mayBeLauncher goes by no_new_privs, which the launcher always has.
+func (t *Table) mayBeLauncher(pid int) bool {
+	if pid != t.Init.PID {
+		return false
+	}
+	noNewPrivs, _ := proc.Status(pid, "NoNewPrivs")
+	return noNewPrivs != 0
 }
 
 func (cmd *command) executable() fileID {
@@ -62,7 +74,7 @@ func (cmd *command) executable() fileID {
 // hasBegun reports whether the runtime has handed over to the workload.
 // Counting execs would not do: a signal can restart one.
 func (cmd *command) hasBegun() bool {
-	if cmd.Runtime != (fileID{}) && cmd.Runtime != cmd.executable() {
+	if cmd.Runtime == (fileID{}) || cmd.Runtime != cmd.executable() || cmd.BeginsAtExec && proc.HasExeced(cmd.PID) {
 		cmd.Runtime = fileID{}
 	}
 	return cmd.Runtime == fileID{}

@@ -1,10 +1,12 @@
 package proc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"hardened/internal/linux"
 	"os"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -108,4 +110,16 @@ func (p *Process) Close() {
 // Status reads a number from a thread's status in /proc.
 func Status(thread int, field string) (int64, error) {
 	return readNumber(fmt.Sprintf("/proc/%d/status", thread), field+":")
+}
+
+// HasExeced reports whether a process has run a program since it was forked, or has ended.
+func HasExeced(pid int) bool {
+	const flagsField, forkedWithoutExec = 6, 0x40 // counted from the end of the name; PF_FORKNOEXEC
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= flagsField {
+		return true
+	}
+	flags, _ := strconv.ParseUint(string(fields[flagsField]), 10, 32)
+	return flags&forkedWithoutExec == 0
 }
