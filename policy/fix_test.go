@@ -110,3 +110,30 @@ func TestTryingAFixLeavesTheProfileAsItWas(t *testing.T) {
 		t.Errorf("the copy has %v, and the profile %v", fixed.Tools, profile.Tools)
 	}
 }
+
+func TestTheFixForASetuidProgram(t *testing.T) {
+	const permit, private = "permit.new_privileges = true\n", "user_namespace = \"private\"\n"
+	sandbox := Caller{Kind: SandboxCaller}
+	for _, c := range []struct {
+		keys          string
+		caller        Caller
+		edits, advice string
+	}{
+		{"", shopJob, permit + private, "as the user that it needs"},
+		{private, shopJob, permit, ""},
+		{private + "require.no_capabilities = true", shopJob, permit + "require.no_capabilities = false\n", ""},
+		{"", sandbox, "", "always has no_new_privs"},
+		{"isolation = 'gvisor'", shopJob, "", "needs a user namespace"},
+		{"programs = []", shopJob, "", "programs or tools"},
+		{"tools.t.programs = ['/a']", shopJob, "", "programs or tools"},
+		{private + permit, shopJob, "", "leave --security-opt no-new-privileges out"},
+		{private + permit, tenant, "", "allowPrivilegeEscalation: false"},
+	} {
+		profile := profileFor(t, parse(t, "[profiles.default]\n"+c.keys), c.caller, "default")
+		fix := profile.FixFor(Attempt{Code: codes.Setuid, Subject: "/bin/sudo"})
+		_, edits, _ := strings.Cut(DropIn([]*Fix{fix}), "\n")
+		if edits != c.edits || !strings.Contains(fix.Advice, c.advice) || fix.IsNever != (c.caller == sandbox) {
+			t.Errorf("%q for %+v gives %v, with the edits %q", c.keys, c.caller, fix, edits)
+		}
+	}
+}

@@ -70,7 +70,22 @@ var denials = []row{
 	},
 	{
 		code: codes.Setuid, flags: "--user nobody", command: "/bin/sudo call setuid 0",
-		docker: never("no_new_privs"), sandbox: never("no_new_privs"),
+		docker: works("permit.new_privileges = true"), sandbox: never("no_new_privs"),
+	},
+	{
+		code: codes.Setuid, variant: "capabilities", profile: "require.no_capabilities = true",
+		flags: "--user nobody", command: "/bin/sudo root /bin/probe call setuid 1",
+		docker: works("require.no_capabilities = false"),
+	},
+	{
+		code: codes.Setuid, variant: "programs", profile: "programs = ['/bin/sudo']",
+		flags: "--user nobody", command: "/bin/sudo call setuid 0",
+		docker: says("cannot be combined with programs"),
+	},
+	{
+		code: codes.Setuid, variant: "asked", profile: "extends = 'workspace'",
+		flags: "--user nobody --security-opt no-new-privileges", command: "/bin/sudo call setuid 0",
+		docker: says("leave --security-opt no-new-privileges out"),
 	},
 	{
 		code: codes.OneProgram, profile: "require.one_program = true", command: "probe start " + succeed,

@@ -610,6 +610,16 @@ components:
               type: array
               description: Calls that failed as on a kernel without them
               items: { $ref: "#/components/schemas/Denial" }
+            elevations:
+              type: array
+              description: Setuid and setgid programs that gained their privilege, as the profile permits
+              items:
+                type: object
+                required: [count]
+                properties:
+                  program: { type: string, description: Missing for all those past the first 16 }
+                  setgid: { type: boolean }
+                  count: { type: integer, format: int64 }
             usage: { $ref: "#/components/schemas/Usage" }
             limits: { $ref: "#/components/schemas/Limits" }
             holding:
