@@ -25,6 +25,12 @@ const (
 	tiocsti   = 0x5412
 	tioclinux = 0x541c
 
+	// Operations of keyctl, and the low halves of two negative ids.
+	keyctlGetKeyringID = 0
+	keyctlJoinSession  = 1
+	sessionKeyring     = 1<<32 - 3
+	userSessionKeyring = 1<<32 - 5
+
 	// Socket families and protocols.
 	afUnix           = 1
 	afInet           = 2

@@ -2,13 +2,6 @@ package syscalls
 
 import "slices"
 
-const (
-	keyctlGetKeyringID = 0
-	keyctlJoinSession  = 1
-	sessionKeyring     = 1<<32 - 3
-	userSessionKeyring = 1<<32 - 5
-)
-
 // loginProbes are the calls of pam_keyinit, which `su -` and runuser load. It does without a keyring.
 var loginProbes = []rule{
 	when(watch, intIs(0, keyctlJoinSession), is(1, 0)),
