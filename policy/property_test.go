@@ -79,6 +79,9 @@ func TestNoRequestYieldsAPlanWeakerThanItsProfile(t *testing.T) {
 func TestNoExecOrUpdateWeakensTheTerms(t *testing.T) {
 	property(t, func(t *rapid.T) error {
 		profile := drawProfile(t)
+		if profile.Permit.NewPrivileges {
+			profile.UserNamespace = UserNamespacePrivate
+		}
 		plan, err := profile.Plan(ordinaryRequest(), testNode)
 		require(t, err == nil, "an ordinary request was refused", err)
 		terms := plan.Terms

@@ -3,6 +3,7 @@ package lint
 import (
 	"hardened/internal/paths"
 	"hardened/policy"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ func (l *linter) findDead() {
 		l.warn(NeverMatches, "isolation", "no container can run: %v", err)
 	}
 	if err := l.CheckNewPrivileges(); err != nil {
-		l.warn(NeverMatches, "permit.new_privileges", "no container can run: %v", err)
+		l.warn(NeverMatches, l.keyAtOddsWithSudo(), "no container can run: %v", err)
 	}
 	l.deadNetwork()
 	l.deadEntries("network.allow", l.Network.Allow)
@@ -24,6 +25,17 @@ func (l *linter) findDead() {
 	for i := range l.Tools {
 		l.deadInScope(i)
 	}
+}
+
+// keyAtOddsWithSudo prefers a key that the profile sets itself, since an inherited one may be sound or built in.
+func (l *linter) keyAtOddsWithSudo() string {
+	for _, key := range slices.Sorted(maps.Keys(l.settings)) {
+		isOwn := l.settings[key].key == "profiles."+l.Name+"."+key
+		if isOwn && (key == "programs" || strings.HasPrefix(key, "tools.")) {
+			return key
+		}
+	}
+	return "permit.new_privileges"
 }
 
 func (l *linter) deadNetwork() {

@@ -36,6 +36,7 @@ func TestEachMistakeGetsOneWarning(t *testing.T) {
 			"extends = 'workspace'\nprograms = ['/bin/sh']",
 			"no container can run: refused permit.new_privileges together with programs or tools",
 		},
+		{"extends = 'workspace'\ntools.t.programs = ['/a']", "profiles.a.tools.t.programs: no container can run"},
 		{"network.allow = ['*.co.uk']", "anyone can have"},
 		{"network.allow = ['*.github.io']", "anyone can have"},
 		{"network.allow = ['*.amazonaws.com']", "anyone can have"},
