@@ -121,7 +121,7 @@ func start(t *testing.T, spec *specs.Spec, flags ...string) string {
 func config(t *testing.T, text string) []string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "config.toml")
-	check.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+	check.NoError(t, rig.WriteConfig(path, text))
 	return []string{"--config", path}
 }
 

@@ -20,6 +20,7 @@ type part struct {
 // Those that leave something running come last.
 var parts = []part{
 	{"start", benchStart},
+	{"users", benchUsers},
 	{"burst", benchBurst},
 	{"kill", benchKill},
 	{"budgets", benchBudgets},

@@ -49,16 +49,22 @@ func (r runtime) keep(bundle string, count int) (ids []string, remove func(), er
 	}, err
 }
 
-// equalBundle has Docker's default capabilities and seccomp profile, and the limits above.
-func equalBundle(root string, command ...string) (_ string, err error) {
+func equalBundle(root string, command ...string) (string, error) {
+	spec, err := equalSpec(root, command...)
+	if err != nil {
+		return "", err
+	}
+	return rig.WriteBundle(spec)
+}
+
+// equalSpec has Docker's default capabilities and seccomp profile, and the limits above.
+func equalSpec(root string, command ...string) (_ *specs.Spec, err error) {
 	spec := rig.NewSpec(root, command...)
 	spec.Process.Env, spec.Process.NoNewPrivileges = []string{"PATH=/bin:/usr/bin"}, true
 	resources := spec.Linux.Resources
 	resources.Memory = &specs.LinuxMemory{Limit: new(int64(memoryLimit)), Swap: new(int64(memoryLimit))}
 	resources.CPU = &specs.LinuxCPU{Quota: new(int64(cpuQuota)), Period: new(uint64(cpuPeriod))}
 	resources.Pids = &specs.LinuxPids{Limit: new(int64(taskLimit))}
-	if spec.Linux.Seccomp, err = dockerseccomp.GetDefaultProfile(spec); err != nil {
-		return "", err
-	}
-	return rig.WriteBundle(spec)
+	spec.Linux.Seccomp, err = dockerseccomp.GetDefaultProfile(spec)
+	return spec, err
 }

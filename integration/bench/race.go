@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os/exec"
 	"slices"
@@ -12,6 +13,17 @@ type samples []time.Duration
 
 func (s samples) percentile(p int) time.Duration {
 	return slices.Sorted(slices.Values(s))[(len(s)-1)*p/100]
+}
+
+// margin is half the width of the median's 95% confidence interval, which spans about 2√n ranks.
+func (s samples) margin() time.Duration {
+	percent := min(int(math.Ceil(100/math.Sqrt(float64(len(s))))), 50)
+	return (s.percentile(50+percent) - s.percentile(50-percent)) / 2
+}
+
+// noiseBetween is how far apart the medians of equal runners would be in at most one race of twenty.
+func noiseBetween(a, b samples) time.Duration {
+	return time.Duration(math.Hypot(float64(a.margin()), float64(b.margin())))
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%6.1f ms", d.Seconds()*1000) }

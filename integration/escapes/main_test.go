@@ -50,7 +50,7 @@ func underEachLaunch(t *testing.T, script string, test func(t *testing.T, c *con
 // under changes the default profile.
 func (c *container) under(profile string) *container {
 	path := filepath.Join(c.t.TempDir(), "config.toml")
-	check.NoError(c.t, os.WriteFile(path, []byte("[profiles.default]\n"+profile), 0o644))
+	check.NoError(c.t, rig.WriteConfig(path, "[profiles.default]\n"+profile))
 	c.flags = []string{"--config", path}
 	return c
 }

@@ -27,6 +27,7 @@ var probes = map[string]func(args []string) error{
 }
 
 func main() {
+	playSudo()
 	if len(os.Args) < 2 || probes[os.Args[1]] == nil {
 		fmt.Fprintln(os.Stderr, "usage: probe NAME [ARGUMENT...]")
 		os.Exit(2)

@@ -42,7 +42,7 @@ func newImage(name string, mounted ...string) *image {
 
 func TestMain(m *testing.M) {
 	outside = rig.SetUp("software", "build/software/extra").Outside
-	rig.OrExit(os.WriteFile(layout.ConfigFile, []byte(nodeConfig), 0o644))
+	rig.OrExit(rig.WriteConfig(layout.ConfigFile, nodeConfig))
 	_, err := rig.StartDocker()
 	rig.OrExit(err)
 	os.Exit(m.Run())

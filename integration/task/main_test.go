@@ -39,7 +39,7 @@ func newJob(t *testing.T, profile, command string) *job {
 	root, config := filepath.Join(dir, "root"), filepath.Join(dir, "config.toml")
 	check.OK(t, rig.Run("cp", "-a", fixture.Root, root))
 	check.NoError(t, os.WriteFile(filepath.Join(root, "etc/resolv.conf"), []byte("nameserver "+rig.Resolver), 0o644))
-	const menu = `selectable = ["agent", "compile", "judge", "adversarial", "red", "black", "gray", "white"]`
+	const menu = `selectable = ["agent", "workspace", "compile", "judge", "adversarial", "red", "black", "gray", "white"]`
 	check.NoError(t, os.WriteFile(config, []byte(menu+"\n[profiles.default]\n"+profile), 0o644))
 	j := &job{Spec: rig.NewSpec(root, strings.Fields(command)...), t: t, runtime: rig.Hardened, id: check.UniqueName("job"), flags: []string{"--config", config}}
 	j.Root.Readonly, j.Annotations = false, map[string]string{}

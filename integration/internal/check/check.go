@@ -103,7 +103,7 @@ func NodeConfig(t testing.TB, text string) {
 	t.Helper()
 	before, _ := os.ReadFile(layout.ConfigFile)
 	NoError(t, os.MkdirAll(layout.ConfigDir, 0o755))
-	NoError(t, os.WriteFile(layout.ConfigFile, []byte(isolationLine()+text), 0o644))
+	NoError(t, rig.WriteConfig(layout.ConfigFile, isolationLine()+text))
 	t.Cleanup(func() { NoError(t, os.WriteFile(layout.ConfigFile, before, 0o644)) })
 }
 

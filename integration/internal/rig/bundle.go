@@ -34,6 +34,9 @@ func MakeRoot(dir string, withBusybox bool) error {
 			}
 		}
 	}
+	if IsAfterSudo {
+		problems = append(problems, installSudo(dir))
+	}
 	return errors.Join(problems...)
 }
 
@@ -55,6 +58,9 @@ func NewSpec(root string, command ...string) *specs.Spec {
 		Capabilities: &specs.LinuxCapabilities{Bounding: DockerCapabilities, Effective: DockerCapabilities, Permitted: DockerCapabilities},
 		// Within what any node can grant, so that there is nothing to warn of.
 		Rlimits: []specs.POSIXRlimit{{Type: "RLIMIT_NOFILE", Soft: 1024, Hard: 1024}},
+	}
+	if IsAfterSudo {
+		spec.Process.User = specs.User{UID: sudoer, GID: sudoer}
 	}
 	spec.Mounts = append(spec.Mounts, specs.Mount{Destination: "/tmp", Type: "tmpfs", Source: "tmpfs"})
 	spec.Linux.Sysctl = map[string]string{}

@@ -71,7 +71,11 @@ func linkPrograms(root string, names ...string) error {
 
 // ImportImage makes a Docker image of a folder. It leaves empty the large folders that the caller will mount.
 func ImportImage(root, name string, mounted ...string) error {
-	args := []string{"-c", `tar --xattrs --xattrs-include='*' "$@" -c . | docker import - "$0"`, name, "-C", root}
+	script := `tar --xattrs --xattrs-include='*' "$@" -c . | docker import - "$0"`
+	if IsAfterSudo {
+		script += " --change 'USER sudoer'"
+	}
+	args := []string{"-c", script, name, "-C", root}
 	for _, dir := range mounted {
 		args = append(args, "--anchored", "--exclude", "."+dir+"/*")
 	}

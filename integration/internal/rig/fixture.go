@@ -3,6 +3,7 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/layout"
 	"os"
 )
 
@@ -21,6 +22,9 @@ func SetUp(targets ...string) Fixture {
 	outside, outsideErr := NewOutside()
 	lan, lanErr := NewLAN()
 	OrExit(errors.Join(rootErr, outsideErr, lanErr, MakeRoot(root, true)))
+	if IsUnderWorkspace {
+		OrExit(WriteConfig(layout.ConfigFile, ""))
+	}
 	return Fixture{root, outside, lan}
 }
 

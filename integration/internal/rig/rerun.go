@@ -1,0 +1,61 @@
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// HARDENED_TEST_RERUN=workspace reruns tests with the profile workspace in place of default. With the value sudo,
+// each container also starts as an ordinary user, and reaches sh or the probe through a program that is setuid root.
+var (
+	IsAfterSudo      = os.Getenv("HARDENED_TEST_RERUN") == "sudo"
+	IsUnderWorkspace = os.Getenv("HARDENED_TEST_RERUN") == "workspace" || IsAfterSudo
+)
+
+// sudoer is the user whom the probe makes root.
+const sudoer = 4242
+
+// rerunConfig adds nothing to workspace but the sizes of default's caps, which the tests go just past.
+const rerunConfig = `default_profile = "rerun"
+profiles.rerun.extends = "workspace"
+profiles.debug.extends = "workspace"
+profiles.workspace.limits = { memory = "512MiB", cpus = 2, tasks = 1024 }`
+
+// ByProfile picks what a test tries or expects, where the profiles default and workspace differ.
+func ByProfile[T any](standard, workspace T) T {
+	if IsUnderWorkspace {
+		return workspace
+	}
+	return standard
+}
+
+// WriteConfig writes a config file. In a rerun, what it says of default goes for the profile in default's place.
+func WriteConfig(path, text string) error {
+	if !IsUnderWorkspace {
+		return os.WriteFile(path, []byte(text), 0o644)
+	}
+	var merged map[string]any
+	for _, layer := range []string{rerunConfig, strings.ReplaceAll(text, "profiles.default", "profiles.rerun")} {
+		if err := toml.Unmarshal([]byte(layer), &merged); err != nil {
+			return err
+		}
+	}
+	content, err := toml.Marshal(merged)
+	return errors.Join(err, os.WriteFile(path, content, 0o644))
+}
+
+// installSudo puts the probe in the way of a root's sh, so that execs go through it as the first process does.
+func installSudo(root string) error {
+	sh, passwd := filepath.Join(root, "bin/sh"), filepath.Join(root, "etc/passwd")
+	users, err := os.ReadFile(passwd)
+	return errors.Join(err,
+		os.WriteFile(passwd, fmt.Appendf(users, "sudoer:x:%d:%[1]d::/root:/bin/sh\n", sudoer), 0o644),
+		os.Chmod(filepath.Join(root, "bin/probe"), 0o755|os.ModeSetuid),
+		os.RemoveAll(sh),
+		os.Symlink("probe", sh))
+}

@@ -1,0 +1,100 @@
+//go:build lane
+
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const runtimeClass = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: %[1]s}\nhandler: %[1]s"
+
+const podManifest = `apiVersion: v1
+kind: Pod
+metadata: {name: %s}
+spec: {runtimeClassName: %s, terminationGracePeriodSeconds: 0, dnsPolicy: Default, securityContext: {runAsUser: 1000}, %s}`
+
+// idle has the fields of a container that waits.
+const idle = "image: '" + image + "', imagePullPolicy: Never, command: [sleep, infinity]"
+
+const oneContainer = "containers: [{name: app, " + idle + "}]"
+
+var startCluster = sync.OnceValue(func() error {
+	containerd, err := rig.StartContainerd(fixture.Root, "")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(containerd.Register(), rig.ImportCRIImage(root, image)); err != nil {
+		return err
+	}
+	if err := rig.StartKubernetes(); err != nil {
+		return err
+	}
+	return rig.Apply(fmt.Sprintf(runtimeClass+"\n---\n", "runc") + fmt.Sprintf(runtimeClass, ours)).Err()
+})
+
+// pod is a pod that is ready. It is deleted when its test ends.
+type pod struct{ name, uid string }
+
+// runPod takes the fields of the pod's spec, as YAML in flow style.
+func runPod(t *testing.T, class, spec string) pod {
+	t.Helper()
+	check.NoError(t, startCluster())
+	name := check.UniqueName("pod")
+	t.Cleanup(func() { rig.Kubectl("delete pod --wait=false " + name) })
+	check.OK(t, rig.Apply(fmt.Sprintf(podManifest, name, class, strings.ReplaceAll(spec, "\t", " "))))
+	if err := rig.Kubectl("wait --for condition=Ready pod/"+name+" --timeout", rig.Patience().String()).Err(); err != nil {
+		t.Fatalf("%v\n%s", err, rig.Kubectl("describe pod "+name).Stdout)
+	}
+	return pod{name, check.OK(t, rig.Kubectl("get pod "+name+" --output jsonpath={.metadata.uid}"))}
+}
+
+func (p pod) container(name string) container {
+	return container{"default/" + p.name + "/" + name, p.uid, []string{"kubectl", "exec", "--stdin", p.name, "--container", name, "--"}}
+}
+
+func TestWorkInAPod(t *testing.T) {
+	testWork(t, func(class string) container { return runPod(t, class, oneContainer).container("app") })
+}
+
+func TestEachPodHasOneRange(t *testing.T) {
+	const fields = idle + `, volumeMounts: [{name: shared, mountPath: /shared}, {name: key, mountPath: /key}],
+		readinessProbe: {exec: {command: [sudo, cat, /key/key]}, periodSeconds: 1, timeoutSeconds: 30}`
+	const spec = `shareProcessNamespace: true, containers: [{name: app, ` + fields + `}, {name: side, ` + fields + `}],
+		volumes: [{name: shared, emptyDir: {}}, {name: key, secret: {secretName: key, defaultMode: 256}}]`
+	check.NoError(t, startCluster())
+	check.OK(t, rig.Kubectl("create secret generic key --from-literal key=sesame"))
+	control, private := runPod(t, "runc", spec), runPod(t, ours, spec)
+	for _, p := range []pod{control, private} {
+		app, side := p.container("app"), p.container("side")
+		check.OK(t, app.sh("touch /shared/own; sudo touch /shared/roots"))
+		check.Prints(t, side.sh("stat -Lc %U /shared/own /shared/roots /key/key"), "developer\nroot\nroot")
+		check.Fails(t, side.sh("cat /key/key"), "Permission denied")
+		check.Prints(t, side.sh("sudo cat /key/key"), "sesame")
+		check.Prints(t, side.sh("ps -C sleep -o uid= | xargs"), "1000 1000")
+		onNode := "/var/lib/kubelet/pods/" + p.uid + "/volumes/kubernetes.io~empty-dir/shared/"
+		check.Prints(t, rig.Run("stat", "-c", "%u", onNode+"own", onNode+"roots"), "1000\n0")
+	}
+
+	first, count := private.container("app").idRange(t)
+	sides, _ := private.container("side").idRange(t)
+	check.Equal(t, "the second container's root", sides, first)
+	others, othersCount := runPod(t, ours, oneContainer).container("app").idRange(t)
+	if min(first, others) == 0 || min(count, othersCount) < 65536 || first < others+othersCount && others < first+count {
+		t.Errorf("one pod has %d ids from %d, and another %d from %d", count, first, othersCount, others)
+	}
+}
+
+func TestAPodKeepsTheEnginesUserNamespace(t *testing.T) {
+	p := runPod(t, ours, "hostUsers: false, "+oneContainer)
+	check.Prints(t, p.container("app").sh("sudo id -un"), "root")
+	first, _ := p.container("app").idRange(t)
+	kubelets := check.Must(os.ReadFile("/var/lib/kubelet/pods/" + p.uid + "/userns"))(t)
+	check.Contains(t, string(kubelets), fmt.Sprintf(`"hostId":%d,`, first))
+}
