@@ -16,6 +16,9 @@ import (
 
 const unconfined = "--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
 
+// noNewPrivs is the flag as /proc shows it. The profile workspace permits new privileges.
+var noNewPrivs = rig.ByProfile("1", "0")
+
 // withOneRefusal evens out how gVisor refuses a socket for ICMP, which differs between its releases.
 func withOneRefusal(result rig.Result) rig.Result {
 	if check.IsUnderGvisor() {
@@ -28,7 +31,7 @@ func TestDockerCannotSwitchTheFloorOff(t *testing.T) {
 	const script = `probe call unshare 0; grep -h 'NoNewPrivs\|Seccomp:' /proc/self/status | cut -f2; probe ping 127.0.0.1 raw`
 	check.Prints(t, dockerRun(t, "runc", unconfined, "sh", "-c", script), "ok\n0\n0\nok")
 	confined := withOneRefusal(dockerRun(t, "hardened", unconfined, "sh", "-c", script))
-	check.Prints(t, confined, check.ByIsolation("EPERM\n1\n2\nEPERM", "EPERM\n2\nEPERM"))
+	check.Prints(t, confined, check.ByIsolation("EPERM\n"+noNewPrivs+"\n2\nEPERM", "EPERM\n2\nEPERM"))
 	check.Prints(t, limitsOf(t, dockerStart(t, "hardened", unconfined, "probe", "wait")), "536870912 536870912 200000 1024")
 }
 
@@ -45,15 +48,16 @@ func TestDockerRequestsAreRefusedByName(t *testing.T) {
 	t.Cleanup(func() { check.NoError(t, unix.Unmount(alias, unix.MNT_DETACH)) })
 
 	const never = "no profile can permit it"
+	exception := "[[exceptions." + rig.DefaultProfile + `."image:probe"]] with `
 	for options, want := range map[string][]string{
 		"--privileged":                           {"--privileged", never},
 		"--cap-add ALL":                          {"every capability", never},
 		"--network host":                         {"--network host", `host_namespaces = ["network"]`},
 		"--pid host":                             {"--pid host", `host_namespaces = ["pid"]`},
 		"--ipc host":                             {"--ipc host", `host_namespaces = ["ipc"]`},
-		"--cap-add SYS_ADMIN":                    {"CAP_SYS_ADMIN", `[[exceptions.default."image:probe"]] with permit.capabilities = ["CAP_SYS_ADMIN"]`},
+		"--cap-add SYS_ADMIN":                    {"CAP_SYS_ADMIN", exception + `permit.capabilities = ["CAP_SYS_ADMIN"]`},
 		"--device /dev/kmsg:/dev/innocent":       {"device /dev/innocent (c 1:11)", "devices = "},
-		"--memory 4t":                            {"memory of 4TiB", `[[exceptions.default."image:probe"]] with ceilings.memory = "4TiB"`},
+		"--memory 4t":                            {"memory of 4TiB", exception + `ceilings.memory = "4TiB"`},
 		"-v /:/host:ro":                          {"a mount of /:", "the host's root", never},
 		"-v " + dir + "/root:/host":              {"the host's root", never},
 		"-v /var/run/docker.sock:/s":             {"the engine's socket", "docker.sock", never},
@@ -93,7 +97,7 @@ func TestDockerExecAndUpdateStayUnderTheFloor(t *testing.T) {
 	check.Prints(t, limitsOf(t, name), "536870912 536870912 100000 1024")
 	check.OK(t, docker(t, "update", "--memory", "1g", "--memory-swap", "2g", name))
 	check.Prints(t, limitsOf(t, name), "1073741824 1073741824 100000 1024")
-	check.Prints(t, docker(t, "exec", name, "sh", "-c", "probe mount; probe call unshare 0; grep -c 'NoNewPrivs:.1' /proc/self/status; true"), check.ByIsolation("EPERM\nEPERM\n1", "EPERM\nEPERM\n0"))
+	check.Prints(t, docker(t, "exec", name, "sh", "-c", "probe mount; probe call unshare 0; grep -c 'NoNewPrivs:.1' /proc/self/status; true"), "EPERM\nEPERM\n"+check.ByIsolation(noNewPrivs, "0"))
 
 	report := check.Verdict(t, name, record.Running)
 	check.Equal(t, "kind", denial(t, report, "privileged").Kind, record.ExecDenial)
@@ -201,7 +205,9 @@ func TestDockerRuntimeNameChoosesAProfile(t *testing.T) {
 	check.NoError(t, check.Must(dockerd())(t).Signal(syscall.SIGHUP))
 	check.Eventually(t, "hardened-debug", func() string { return docker(t, "info").Stdout })
 	check.Prints(t, dockerRun(t, "hardened-debug", "", "probe", "call", "ptrace", "-1"), "ESRCH")
-	check.Prints(t, dockerRun(t, "hardened", "--label hardened.profile=debug -e hardened.profile=debug", "probe", "call", "ptrace", "-1"), "EPERM")
+	const claims = "--name claimant --label hardened.profile=debug -e hardened.profile=debug"
+	check.Prints(t, dockerRun(t, "hardened", claims, "probe", "call", "ptrace", "-1"), rig.ByProfile("EPERM", "ESRCH"))
+	check.Equal(t, "profile", check.Verdict(t, "claimant", record.Exited).Profile, rig.DefaultProfile)
 	check.NodeConfig(t, "")
 	check.Fails(t, dockerRun(t, "hardened-debug", "", "true"), `refused the profile "debug"`, `[[exceptions.debug."image:probe"]] with selectable = true`)
 }

@@ -2,6 +2,7 @@ package escapes
 
 import (
 	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,6 +60,10 @@ func TestProcAndSysAppearNowhereElse(t *testing.T) {
 			test.arrange(theirs)
 			test.arrange(ours)
 			check.Prints(t, theirs.run(), test.underRunc)
+			if rig.IsUnderWorkspace && name == "a volume that holds the root" {
+				check.Prints(t, ours.run(), "") // its id-mapped copy is made before anything is mounted in the root
+				return
+			}
 			check.Fails(t, ours.run(), "refused a second", "the masks cover it only in its usual place")
 		})
 	}
@@ -83,7 +88,11 @@ func TestMasksDoNotTrustTheImagesNull(t *testing.T) {
 				check.NoError(t, plant(folder+"/null"))
 			}
 			check.Prints(t, covered.run(), "character special file 1:3")
-			check.Fails(t, bare.unmount("/dev").run(), "/dev/null")
+			if result := bare.unmount("/dev").run(); rig.IsUnderWorkspace {
+				check.Prints(t, result, "character special file 1:3") // in a user namespace, the node's is bound over it
+			} else {
+				check.Fails(t, result, "/dev/null")
+			}
 			check.Fails(t, hardened(t, mask).mount(volume(dev, "/dev")).run(), "/dev/null")
 		})
 	}

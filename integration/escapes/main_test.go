@@ -42,9 +42,12 @@ func control(t *testing.T, script string) *container  { return newContainer(t, r
 
 // underEachLaunch runs a test on both ways into a container: a list of programs adds a stage of ours after libcontainer's init.
 func underEachLaunch(t *testing.T, script string, test func(t *testing.T, c *container)) {
-	for name, profile := range map[string]string{"plain": "", "staged": `programs = ["/bin/**"]`} {
-		t.Run(name, func(t *testing.T) { test(t, hardened(t, script).under(profile)) })
-	}
+	t.Run("plain", func(t *testing.T) { test(t, hardened(t, script)) })
+	t.Run("staged", func(t *testing.T) {
+		c := hardened(t, script).under("programs = ['/bin/**']\npermit.new_privileges = false")
+		c.Process.User = specs.User{} // such a list rules out the sudo of a rerun
+		test(t, c)
+	})
 }
 
 // under changes the default profile.

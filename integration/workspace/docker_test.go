@@ -5,17 +5,28 @@ package workspace
 import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
+	"slices"
+	"sync"
 	"testing"
 )
 
+var startDocker = sync.OnceValue(func() error {
+	if _, err := rig.StartDocker(); err != nil {
+		return err
+	}
+	return rig.ImportImage(root, image)
+})
+
+func runInDocker(t *testing.T, runtime string, options ...string) container {
+	t.Helper()
+	check.NoError(t, startDocker())
+	name := check.UniqueName("c")
+	t.Cleanup(func() { rig.Run("docker", "rm", "--force", name) })
+	args := []string{"run", "--detach", "--name", name, "--runtime", runtime, "--user", "developer"}
+	id := check.OK(t, rig.Run("docker", slices.Concat(args, options, []string{image, "sleep", "infinity"})...))
+	return container{name, id, []string{"docker", "exec", "--interactive", name}}
+}
+
 func TestWorkUnderDocker(t *testing.T) {
-	check.Must(rig.StartDocker())(t)
-	check.NoError(t, rig.ImportImage(root, image))
-	testWork(t, func(runtime string) container {
-		name := check.UniqueName("c")
-		t.Cleanup(func() { rig.Run("docker", "rm", "--force", name) })
-		id := check.OK(t, rig.Run("docker", "run", "--detach", "--name", name, "--runtime", runtime, "--user", "developer",
-			image, "sleep", "infinity"))
-		return container{name, id, []string{"docker", "exec", "--interactive", name}}
-	})
+	testWork(t, func(runtime string) container { return runInDocker(t, runtime) })
 }

@@ -20,10 +20,10 @@ const (
 	image  = "localhost/workspace:test"
 	mirror = "mirror.example"
 	// ours is the name of the runtime, and of the RuntimeClass.
-	ours = "runc"
+	ours = "hardened-workspace"
 )
 
-const nodeConfig = `selectable = ["workspace"]
+const nodeConfig = `selectable = ["workspace", "agent"]
 profiles.workspace.network.allow = ["` + mirror + `:80"]`
 
 const prepareScript = `cp -a "$0" "$1"
@@ -39,7 +39,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	fixture = rig.SetUp("build/workspace/root", "kubernetes")
+	fixture = rig.SetUp("build/workspace/root")
 	root = filepath.Join(os.TempDir(), "workspace")
 	rig.OrExit(rig.Run("sh", "-ec", prepareScript, rig.Built("workspace/root"), root).Err())
 	rig.OrExit(fixture.Outside.ServeWeb(http.FileServer(http.Dir(rig.Built("workspace/mirror")))))

@@ -24,7 +24,7 @@ sudo sh -c "$pause"`
 
 // steps follow the install, in this order.
 var steps = []struct{ name, script, want string }{
-	{"compile", `printf '#include <stdio.h>\nint main() { printf("%d", 6 * 7); }' >a.c; tcc -o a a.c; ./a`, "42"},
+	{"compile", `printf '#include <stdio.h>\nint main() { printf("%%d", 6 * 7); }' >a.c; tcc -o a a.c; ./a`, "42"},
 	{"sudo", "id -un; sudo id -un; sudo --user nobody id -un; sudo --login pwd", "developer\nroot\nnobody\n/root"},
 	{"useradd", "sudo useradd --create-home guest; stat -c %U:%G /home/guest", "guest:guest"},
 	{"su", "echo guest:sesame | sudo chpasswd; echo sesame | su --login guest --command 'id -un'", "guest"},
@@ -65,7 +65,10 @@ func testWork(t *testing.T, start func(runtime string) container) {
 	report := check.Verdict(t, private.name, record.Running)
 	check.Equal(t, "profile", report.Profile, "workspace")
 	check.Equal(t, "risk", report.Risk, record.LowRisk)
-	check.Equal(t, "indicators and denials", fmt.Sprint(report.Indicators, report.Denials), "[] []")
+	check.Equal(t, "indicators", fmt.Sprint(report.Indicators), "[]")
+	for _, denial := range report.Denials {
+		check.Equal(t, "denial", denial.What, "keyctl") // PAM tries it at a login, and carries on
+	}
 
 	const unlisted = "getent hosts other.example"
 	check.OK(t, control.sh("sudo "+unlisted))

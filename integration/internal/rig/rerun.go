@@ -34,6 +34,9 @@ func ByProfile[T any](standard, workspace T) T {
 	return standard
 }
 
+// DefaultProfile is the name of the profile that a container gets unasked.
+var DefaultProfile = ByProfile("default", "rerun")
+
 // WriteConfig writes a config file. In a rerun, what it says of default goes for the profile in default's place.
 func WriteConfig(path, text string) error {
 	if !IsUnderWorkspace {
