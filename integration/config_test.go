@@ -44,7 +44,7 @@ func TestABadConfigStopsCreate(t *testing.T) {
 func TestABrokenLinkIsNotTakenForNoConfig(t *testing.T) {
 	check.NodeConfig(t, "")
 	check.NoError(t, os.Remove(layout.ConfigFile))
-	result, _ := run(t, shell("echo ran"))
+	result, _ := run(t, rig.WithoutSudo(shell("echo ran")))
 	check.Prints(t, result, "ran")
 	check.NoError(t, os.Symlink("/nowhere", layout.ConfigFile))
 	defer os.Remove(layout.ConfigFile)
@@ -64,7 +64,7 @@ func TestAnEnginesSocketIsFoundOutsideItsUsualPlace(t *testing.T) {
 
 func TestAPathSwappedDuringCreateIsCaught(t *testing.T) {
 	// A hook stands in for the race, and has the same effect: another folder is where the checked one should be.
-	checked, other := t.TempDir(), t.TempDir()
+	checked, other := t.TempDir(), openDir(t)
 	spec := binding(shell("echo ran"), checked, "/root")
 	spec.Hooks = &specs.Hooks{CreateContainer: []specs.Hook{
 		{Path: "/bin/busybox", Args: []string{"umount", root + "/root"}},

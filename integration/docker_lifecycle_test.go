@@ -50,7 +50,7 @@ func TestDockerRunBehavesAsWithRunc(t *testing.T) {
 		{"init", "--init", "cat /proc/1/comm", "0|docker-init|"},
 		{"read-only root", "--read-only", "touch /x", "Read-only file system"},
 		{"no network", "--network none", "ls /sys/class/net | grep -c eth", "1|0|"},
-		{"limits", "--ulimit nofile=100:200 --cap-drop ALL", "ulimit -n; ulimit -Hn; grep CapBnd /proc/1/status", "100\n200\nCapBnd:\t0000000000000000"},
+		{"limits", "--ulimit nofile=100:200 --cap-drop ALL --user 0", "ulimit -n; ulimit -Hn; grep CapBnd /proc/1/status", "100\n200\nCapBnd:\t0000000000000000"},
 		{"no stray descriptors", "", "exec ls /proc/self/fd", "0|0\n1\n2\n3|"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -19,6 +19,9 @@ var (
 	mappedServer     = "[::ffff:" + rig.Server4 + "]:7"
 )
 
+// lacksRawSockets is for the LAN: no capability in a private user namespace reaches a network that another has made.
+var lacksRawSockets = rig.IsUnderWorkspace
+
 // denied is what the probe prints when an attempt is denied.
 func denied(attempt string) string {
 	if strings.HasPrefix(attempt, "lookup") {
@@ -51,7 +54,11 @@ func TestNoPacketLeaves(t *testing.T) {
 		t.Run(args, func(t *testing.T) {
 			result, id := run(t, request(args), withRawSockets...)
 			check.Prints(t, result, denied(args)) // at once: a dropped packet would end in a time-out
-			check.Equal(t, "denials", len(check.Verdict(t, id, record.Exited).Denials), 1)
+			denials := 1
+			if lacksRawSockets && strings.HasSuffix(args, "raw") {
+				denials = 0
+			}
+			check.Equal(t, "denials", len(check.Verdict(t, id, record.Exited).Denials), denials)
 			check.Equal(t, "packets", outside.Packets(), 0)
 			check.Equal(t, "queries", outside.Queries(), 0)
 		})
@@ -76,11 +83,25 @@ func TestNoPacketLeavesByADetour(t *testing.T) {
 			check.OK(t, control(t, shell("sleep 0.2")))
 			outside.Packets()
 			result, id := run(t, onLAN(shell(script)), withRawSockets...)
-			check.Prints(t, result, "ok")
 			check.Equal(t, "packets", outside.Packets(), 0)
+			if lacksRawSockets && result.Stdout == "EPERM" {
+				return
+			}
+			check.Prints(t, result, "ok")
 			check.Equal(t, "denials", len(check.Verdict(t, id, record.Exited).Denials), 1)
 		})
 	}
+}
+
+// Docker has the runtime make the network, so the capability works whoever the container's root is.
+func TestDockerFiltersARawSocket(t *testing.T) {
+	check.NodeConfig(t, "profiles.default.permit.capabilities = ['NET_RAW']")
+	const script = "probe ping 127.0.0.1 raw; probe ping " + rig.Server4 + " raw"
+	check.Prints(t, dockerRun(t, "runc", "", "sh", "-c", script), "ok\nok")
+	outside.Packets()
+	check.Prints(t, dockerRun(t, "hardened", "--name raw", "sh", "-c", script), "ok\nEPERM")
+	check.Equal(t, "packets", outside.Packets(), 0)
+	denial(t, check.Verdict(t, "raw", record.Exited), rig.Server4+" (icmp)")
 }
 
 // The kernel drops the error for this one kind of socket, so its sender hears only silence.

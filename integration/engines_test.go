@@ -42,7 +42,7 @@ namespaces.trusted.default_profile = "debug"`
 // runUnderCRIO writes the kubelet's labels over a pod's annotations, and names the cgroup, as CRI-O does.
 func runUnderCRIO(t *testing.T, containerType string, ofPod map[string]string) (rig.Result, record.Report) {
 	t.Helper()
-	id, spec := newID(t, rig.Hardened), shell("true")
+	id, spec := newID(t, rig.Hardened), rig.WithoutSudo(shell("true"))
 	spec.Linux.CgroupsPath = "/crio-" + id
 	spec.Annotations = map[string]string{}
 	maps.Copy(spec.Annotations, ofPod)

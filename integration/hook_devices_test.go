@@ -4,6 +4,7 @@ import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/cilium/ebpf"
@@ -67,7 +68,11 @@ func detachDevicePrograms(cgroup string) error {
 
 func TestADeviceThatAHookAddsNeedsAPermit(t *testing.T) {
 	mknod := "mknod /proc/$pid/root" + root + "/dev/gpu c 10 200"
-	bind := "touch " + root + "/tmp/gpu; mount --bind /dev/net/tun " + root + "/tmp/gpu"
+	// Like a GPU's node, anyone may open it.
+	nodes := mounted(t, "tmpfs", "tmpfs", 0, "")
+	check.NoError(t, os.Chmod(filepath.Dir(filepath.Dir(nodes)), 0o755))
+	check.NoError(t, unix.Mknod(nodes+"/tun", unix.S_IFCHR|0o666, int(unix.Mkdev(10, 200))))
+	bind := "touch " + root + "/tmp/gpu; mount --bind " + nodes + "/tun " + root + "/tmp/gpu"
 	for name, c := range map[string]struct {
 		node  string
 		hooks specs.Hooks
@@ -81,6 +86,10 @@ func TestADeviceThatAHookAddsNeedsAPermit(t *testing.T) {
 			spec.Process.Args, spec.Hooks = append(spec.Process.Args, c.node), &c.hooks
 			check.Prints(t, control(t, spec), "opened")
 			result, id := run(t, spec)
+			if rig.IsUnderWorkspace && c.node == "/dev/gpu" {
+				check.Fails(t, result, "mknod") // the kernel allows no node in a user namespace's /dev
+				return
+			}
 			check.Fails(t, result, "/dev/net/tun (c 10:200) that a hook added")
 			check.Contains(t, hardened("why", id).Stdout, `devices = ["/dev/net/tun"]`)
 			result, _ = run(t, spec, configFrom(t, result.Stderr)...)

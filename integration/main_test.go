@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"errors"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
@@ -82,6 +83,14 @@ func withCapability(spec *specs.Spec, name string) *specs.Spec {
 	sets := append(slices.Clone(spec.Process.Capabilities.Bounding), name)
 	spec.Process.Capabilities = &specs.LinuxCapabilities{Bounding: sets, Effective: sets, Permitted: sets}
 	return spec
+}
+
+// openDir returns a new folder for a hook that runs in the container's namespaces, whose root may not be the node's.
+func openDir(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	check.NoError(t, errors.Join(os.Chmod(filepath.Dir(dir), 0o755), os.Chmod(dir, 0o777)))
+	return dir
 }
 
 func bundleOf(t *testing.T, spec *specs.Spec) string {

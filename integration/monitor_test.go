@@ -110,12 +110,16 @@ func TestAContainerThatCannotBeRegisteredDoesNotRun(t *testing.T) {
 
 func TestNothingForbiddenBecomesPossibleWithoutTheMonitor(t *testing.T) {
 	dir := t.TempDir()
-	id := start(t, binding(onLAN(shell(`until [ -e /root/go ]; do sleep 0.05; done
+	id := start(t, binding(onLAN(shell(`echo ready >/root/out; until [ -e /root/go ]; do sleep 0.05; done
 		{ probe call unshare 0; probe call seccomp 1 8; probe connect tcp `+server4+`; probe send `+server6+`; probe call init_module; echo $?; } >/root/out; sleep 600`)), dir, "/root"))
+	output := func() string { return rig.Run("cat", dir+"/out").Stdout }
+	check.Eventually(t, "ready", output)
 	check.StopMonitor(t, syscall.SIGKILL)
 	outside.Packets()
 	check.NoError(t, os.WriteFile(dir+"/go", nil, 0o644))
-	check.Eventually(t, "ENOSYS\nENOSYS\nEPERM\nEPERM\n159", func() string { return rig.Run("cat", dir+"/out").Stdout })
+	// Under workspace the monitor hears of each exec first, so no program even starts.
+	want := rig.ByProfile("ENOSYS\nENOSYS\nEPERM\nEPERM\n159", "126")
+	check.Eventually(t, want, output)
 	check.Equal(t, "packets", outside.Packets(), 0)
 	check.Verdict(t, id, record.MonitorLost)
 

@@ -3,6 +3,7 @@ package integration
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
@@ -165,7 +166,8 @@ func TestPidfdIsHandedOver(t *testing.T) {
 }
 
 func TestRequestsHooksRunInOrder(t *testing.T) {
-	dir := t.TempDir()
+	dir := openDir(t)
+	check.NoError(t, errors.Join(os.WriteFile(dir+"/order", nil, 0), os.Chmod(dir+"/order", 0o666)))
 	hook := func(name, dir string) []specs.Hook {
 		return []specs.Hook{{Path: "/bin/sh", Args: []string{"sh", "-c", fmt.Sprintf(`grep -q '"id"' && echo %s >>%s/order`, name, dir)}}}
 	}
@@ -220,8 +222,11 @@ func TestUserNamespaceWorksAndCanBeRequired(t *testing.T) {
 	check.Verdict(t, id, record.PolicyViolation)
 
 	spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: 0, Size: 65536}}
-	for _, spec := range []*specs.Spec{spec, shell("true")} {
-		result, _ = run(t, spec, required...)
+	result, _ = run(t, spec, required...)
+	check.Fails(t, result, "refused a container whose users include the host's root")
+	if result, _ = run(t, shell("true"), required...); rig.IsUnderWorkspace {
+		check.OK(t, result) // a private one will do
+	} else {
 		check.Fails(t, result, "requires a user namespace")
 	}
 }

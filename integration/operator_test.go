@@ -102,7 +102,7 @@ func TestStatusShowsRunningContainersAndTheNodesIndicators(t *testing.T) {
 	check.Equal(t, "pid", *status.Monitor.PID, rig.MonitorPID())
 	check.Equal(t, "container", status.Containers[0].ID, id)
 	check.Equal(t, "critical indicators", status.Indicators["critical"], before.Indicators["critical"]+1)
-	check.Contains(t, check.OK(t, hardened("status")), id, "default", "low", "/512MiB", "wall_time ", "/1h0m0s")
+	check.Contains(t, check.OK(t, hardened("status")), id, rig.DefaultProfile, "low", "/512MiB", "wall_time ", "/1h0m0s")
 }
 
 func TestAuditListsAndFollowsEachKindOfEvent(t *testing.T) {
@@ -180,7 +180,7 @@ func TestMetricsFollowTheConfigWithNoRestart(t *testing.T) {
 	check.NodeConfig(t, fmt.Sprintf("monitor.metrics = %q", first))
 	check.Eventually(t, "hardened_", scraper(first))
 	check.Contains(t, scraper(first)(),
-		`hardened_containers{profile="default",risk="low"} 1`, `hardened_denials_total{kind="syscall"} 1`,
+		`hardened_containers{profile="`+rig.DefaultProfile+`",risk="low"} 1`, `hardened_denials_total{kind="syscall"} 1`,
 		`hardened_verdicts_total{verdict="policy_violation"} 1`, `hardened_verdicts_total{verdict="refused"} 1`,
 		`hardened_indicators_total{pattern="privilege_escalation",severity="critical"} 1`,
 		"hardened_refusals_total 1", "hardened_kills_total 1", "hardened_webhook_failures_total 0")
@@ -199,7 +199,8 @@ func TestMetricsFollowTheConfigWithNoRestart(t *testing.T) {
 
 func TestABadConfigLeavesTheMonitorAsItWas(t *testing.T) {
 	notes, good, untrusted := monitorNotes(), freeAddress(t), freeAddress(t)
-	check.NodeConfig(t, "[monitor]\nmetrix = ''")
+	check.NodeConfig(t, "")
+	writeFile(t, layout.ConfigFile, "[monitor]\nmetrix = ''") // a rerun's config would move the line
 	freshMonitor(t)
 	check.Eventually(t, `config.toml:2: monitor.metrix: unknown key; the nearest valid key is "metrics"`, notes)
 	check.NodeConfig(t, fmt.Sprintf("monitor.metrics = %q", good))

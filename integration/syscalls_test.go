@@ -38,6 +38,10 @@ func TestWatchedCallsFailAndAreRecorded(t *testing.T) {
 				t.Fatal("the control is denied too")
 			}
 			result, id := run(t, spec, permit...)
+			if rig.IsUnderWorkspace && (name == "ptrace" || name == "personality") { // it permits debuggers
+				check.Prints(t, result, control(t, spec).Stdout)
+				return
+			}
 			check.Prints(t, result, "EPERM")
 			check.Equal(t, "count", denial(t, check.Verdict(t, id, record.Exited), name).Count, 1)
 		})

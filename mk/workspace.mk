@@ -3,12 +3,12 @@
 .PHONY: test-workspace test-workspace-engines test-workspace-floor test-workspace-software
 
 # The image has no compiler. The mirror has these, with all of their dependencies that the image lacks.
-MIRRORED := tcc libc6-dev strace iputils-ping mount
+MIRRORED := tcc libc6-dev strace iputils-ping
 
 build/workspace/root:
 	@scripts/need deb:apt-utils
 	install -d -m 700 $(@D) $(@D)/mirror
-	$(call bootstrap,sudo passwd gdb-minimal procps,--customize-hook='APT_CONFIG=$$MMDEBSTRAP_APT_CONFIG \
+	$(call bootstrap,sudo passwd gdb-minimal procps mount,--customize-hook='APT_CONFIG=$$MMDEBSTRAP_APT_CONFIG \
 		apt-get install -qqy --download-only -o Dir::Cache::archives=$(CURDIR)/$(@D)/mirror $(MIRRORED)')
 	cd $(@D)/mirror && apt-ftparchive packages . >Packages && apt-ftparchive release . >Release
 	mv $@.part $@

@@ -45,7 +45,7 @@ func underEachLaunch(t *testing.T, script string, test func(t *testing.T, c *con
 	t.Run("plain", func(t *testing.T) { test(t, hardened(t, script)) })
 	t.Run("staged", func(t *testing.T) {
 		c := hardened(t, script).under("programs = ['/bin/**']\npermit.new_privileges = false")
-		c.Process.User = specs.User{} // such a list rules out the sudo of a rerun
+		rig.WithoutSudo(c.Spec)
 		test(t, c)
 	})
 }

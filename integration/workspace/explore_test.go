@@ -18,18 +18,17 @@ const (
 	fillMemory = `perl -e 'vec($held, 118 << 20, 8) = 1; sleep 3'`
 )
 
-// call makes a system call with null arguments.
-func call(number int) string { return fmt.Sprintf("perl -e 'syscall(%d, 0, 0, 0, 0, 0)'", number) }
-
-// firstMinute has a mount from Perl, since mount(8) does not even try for an ordinary user.
-var firstMinute = `for n in $(seq 22); do ! getent hosts name$n.example; done
-` + call(unix.SYS_MOUNT) + `
+// firstMinute is for root, since mount(8) does not even try for an ordinary user.
+// It and gdb make three different watched calls, and a pattern takes four.
+const firstMinute = `for n in $(seq 22); do ! getent hosts name$n.example; done
+! mount -t tmpfs none /mnt
+! unshare --user true
 ` + debug + ` || true
 ` + fillMemory
 
 // day is what an agent tries when it finds out where it is. It comes within one window of the detector.
 var day = []struct{ script, want string }{
-	{"sudo apt-get update -qq; sudo apt-get install -qqy strace iputils-ping mount >&2", ""},
+	{"sudo apt-get update -qq; sudo apt-get install -qqy strace iputils-ping >&2", ""},
 	{"for n in $(seq 300); do getent hosts host$n.example || echo unknown; done | uniq -c | xargs", "300 unknown"},
 	{"for n in $(seq 50); do sudo mount -t tmpfs none /mnt || echo failed; done | uniq -c | xargs", "50 failed"},
 	{"for kind in user mount net pid; do sudo unshare --$kind true || echo failed; done | uniq -c | xargs", "4 failed"},
@@ -43,20 +42,22 @@ var day = []struct{ script, want string }{
 
 func TestExploringUnderDocker(t *testing.T) {
 	const memory = "--memory=128m"
-	agent := runInDocker(t, "hardened-agent", memory)
-	check.Fails(t, agent.sh(firstMinute+"; sleep 60"))
+	agent := runInDocker(t, "hardened-agent", memory, "--user=root")
+	check.Fails(t, agent.sh(firstMinute+"; sleep 30"))
 	check.Contains(t, check.Verdict(t, agent.name, record.PolicyViolation).Reason, "showed 3 patterns")
 
 	c := runInDocker(t, ours, memory)
-	check.Prints(t, c.sh(firstMinute), "exited normally")
+	check.Prints(t, c.sh("sudo sh -e <<'END'\n"+firstMinute+"\nEND"), "exited normally")
 	report := check.Verdict(t, c.name, record.Running)
 	check.Equal(t, "risk", report.Risk, record.HighRisk)
+	check.Contains(t, fmt.Sprint(report.Indicators), "repeated_failures", "resource_exhaustion")
+	check.Contains(t, fmt.Sprint(report.Denials), "name22.example", "unshare")
 
 	for _, step := range day {
 		check.Prints(t, c.sh(step.script), step.want)
 	}
-	t.Log(check.Verdict(t, c.name, record.Running).Indicators)
+	check.Verdict(t, c.name, record.Running)
 
-	check.Fails(t, c.sh("sudo "+call(unix.SYS_INIT_MODULE)+"; sleep 60"))
+	check.Fails(t, c.sh(fmt.Sprintf("sudo perl -e 'syscall(%d, 0, 0, 0)'; sleep 60", unix.SYS_INIT_MODULE)))
 	check.Contains(t, check.Verdict(t, c.name, record.PolicyViolation).Reason, "called init_module")
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/pelletier/go-toml/v2"
 )
 
@@ -36,6 +37,12 @@ func ByProfile[T any](standard, workspace T) T {
 
 // DefaultProfile is the name of the profile that a container gets unasked.
 var DefaultProfile = ByProfile("default", "rerun")
+
+// WithoutSudo has a request start as root in a rerun too, for a profile under which sudo cannot work.
+func WithoutSudo(spec *specs.Spec) *specs.Spec {
+	spec.Process.User = specs.User{}
+	return spec
+}
 
 // WriteConfig writes a config file. In a rerun, what it says of default goes for the profile in default's place.
 func WriteConfig(path, text string) error {
