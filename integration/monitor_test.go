@@ -28,6 +28,14 @@ func auditLog(t *testing.T) []record.Entry {
 	return entries
 }
 
+// firstEvents are those of a container that has come to its command.
+func firstEvents() string {
+	if rig.IsAfterSudo {
+		return "create start elevation"
+	}
+	return "create start"
+}
+
 // leftovers lists what there is of a container on the node.
 func leftovers(id string) []string {
 	var found []string
@@ -177,7 +185,7 @@ func TestAuditLogHasEachStepInOrder(t *testing.T) {
 			events = append(events, string(entry.Event))
 		}
 	}
-	check.Equal(t, "events", strings.Join(events, " "), "create start exec denial refusal denial update exec denial indicator kill end delete")
+	check.Equal(t, "events", strings.Join(events, " "), firstEvents()+" exec denial refusal denial update exec denial indicator kill end delete")
 	check.Contains(t, check.OK(t, hardened("audit", "verify")), "intact")
 	check.Equal(t, "lines with an argument", rig.Run("grep", "-c", "password=secret", layout.RecordsDir+"/audit.jsonl").Stdout, "0")
 }

@@ -212,7 +212,7 @@ func TestReadinessReachesTheServiceManager(t *testing.T) {
 }
 
 func TestUserNamespaceWorksAndCanBeRequired(t *testing.T) {
-	spec := shell("cat /proc/self/uid_map | xargs; probe mount; probe survive call init_module")
+	spec := rig.WithoutSudo(shell("cat /proc/self/uid_map | xargs; probe mount; probe survive call init_module"))
 	spec.Linux.Namespaces = append(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace})
 	spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: 100000, Size: 65536}}
 	spec.Linux.GIDMappings = spec.Linux.UIDMappings

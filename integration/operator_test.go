@@ -132,7 +132,7 @@ func TestAuditListsAndFollowsEachKindOfEvent(t *testing.T) {
 		}
 		return strings.Join(names, " ")
 	}
-	check.Equal(t, "all", events(), "create start exec denial refusal denial exec denial indicator kill end delete")
+	check.Equal(t, "all", events(), firstEvents()+" exec denial refusal denial exec denial indicator kill end delete")
 	check.Equal(t, "by event", events("--event", "kill,create"), "create kill")
 	check.Equal(t, "by severity", events("--severity", "high"), "indicator")
 	check.Equal(t, "the last", events("-n", "2", "--since", "1h"), "end delete")

@@ -34,7 +34,7 @@ func TestRlimitsHoldInAnothersUserNamespaceWithoutCapSysResource(t *testing.T) {
 	lacking := func(args ...string) rig.Result {
 		return rig.Run("setpriv", append([]string{"--bounding-set=-sys_resource", rig.Hardened}, args...)...)
 	}
-	spec := shell(show + " >/dev/shm/first; exec probe wait")
+	spec := rig.WithoutSudo(shell(show + " >/dev/shm/first; exec probe wait"))
 	spec.Process.Rlimits = []specs.POSIXRlimit{{Type: "RLIMIT_NOFILE", Soft: 100, Hard: 200}}
 	spec.Linux.Namespaces = append(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace, Path: anothersUserNamespace(t)})
 	spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: 100000, Size: 65536}}

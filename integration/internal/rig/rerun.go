@@ -23,7 +23,6 @@ const sudoer = 4242
 
 // rerunConfig adds nothing to workspace but the sizes of default's caps, which the tests go just past.
 const rerunConfig = `default_profile = "rerun"
-profiles.rerun.extends = "workspace"
 profiles.debug.extends = "workspace"
 profiles.workspace.limits = { memory = "512MiB", cpus = 2, tasks = 1024 }`
 
@@ -38,7 +37,8 @@ func ByProfile[T any](standard, workspace T) T {
 // DefaultProfile is the name of the profile that a container gets unasked.
 var DefaultProfile = ByProfile("default", "rerun")
 
-// WithoutSudo has a request start as root in a rerun too, for a profile under which sudo cannot work.
+// WithoutSudo has a request start as root in a rerun too, where sudo cannot work: under another profile, or in
+// an engine's user namespace that does not map the image's owner.
 func WithoutSudo(spec *specs.Spec) *specs.Spec {
 	spec.Process.User = specs.User{}
 	return spec
@@ -50,7 +50,9 @@ func WriteConfig(path, text string) error {
 		return os.WriteFile(path, []byte(text), 0o644)
 	}
 	var merged map[string]any
-	for _, layer := range []string{rerunConfig, strings.ReplaceAll(text, "profiles.default", "profiles.rerun")} {
+	text = strings.ReplaceAll(text, "profiles.default", "profiles.rerun")
+	const parent = `profiles.rerun.extends = "workspace"` // comes last, since an inline table replaces all before it
+	for _, layer := range []string{rerunConfig, text, parent} {
 		if err := toml.Unmarshal([]byte(layer), &merged); err != nil {
 			return err
 		}
