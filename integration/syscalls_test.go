@@ -122,7 +122,7 @@ func TestRequestsOwnFilterStillApplies(t *testing.T) {
 }
 
 func TestARequestsFilterMayLeaveNothingToWatch(t *testing.T) {
-	spec := shell("echo alive")
+	spec := rig.NewSpec(root, "busybox", "sh", "-c", "echo alive") // in a rerun, sh needs more calls than these
 	spec.Linux.Seccomp = &specs.LinuxSeccomp{DefaultAction: specs.ActKillProcess, Syscalls: []specs.LinuxSyscall{{
 		Action: specs.ActAllow, Names: strings.Fields(`execve exit exit_group write read close openat fcntl fstat fstatfs newfstatat statx brk mmap munmap mprotect madvise
 			futex getpid getppid gettid getuid geteuid getgid getegid setuid setgid getcwd getdents64 getrandom uname prctl arch_prctl prlimit64 readlink readlinkat

@@ -63,29 +63,36 @@ func TestWorkInAPod(t *testing.T) {
 	testWork(t, func(class string) container { return runPod(t, class, oneContainer).container("app") })
 }
 
+const sharer = idle + `,
+	volumeMounts: [{name: shared, mountPath: /shared}, {name: key, mountPath: /key}, {name: note, mountPath: /note}],
+	readinessProbe: {exec: {command: [sudo, cat, /key/key]}, periodSeconds: 1, timeoutSeconds: 30}`
+
+const twoContainers = `containers: [{name: app, ` + sharer + `}, {name: side, ` + sharer + `}],
+	volumes: [{name: shared, emptyDir: {}}, {name: key, secret: {secretName: key, defaultMode: 256}},
+		{name: note, configMap: {name: note}}]`
+
 func TestEachPodHasOneRange(t *testing.T) {
-	const fields = idle + `, volumeMounts: [{name: shared, mountPath: /shared}, {name: key, mountPath: /key}],
-		readinessProbe: {exec: {command: [sudo, cat, /key/key]}, periodSeconds: 1, timeoutSeconds: 30}`
-	const spec = `shareProcessNamespace: true, containers: [{name: app, ` + fields + `}, {name: side, ` + fields + `}],
-		volumes: [{name: shared, emptyDir: {}}, {name: key, secret: {secretName: key, defaultMode: 256}}]`
 	check.NoError(t, startCluster())
 	check.OK(t, rig.Kubectl("create secret generic key --from-literal key=sesame"))
-	control, private := runPod(t, "runc", spec), runPod(t, ours, spec)
-	for _, p := range []pod{control, private} {
+	check.OK(t, rig.Kubectl("create configmap note --from-literal note=hello"))
+	control, private := runPod(t, "runc", twoContainers), runPod(t, ours, twoContainers)
+	sharing := runPod(t, ours, "shareProcessNamespace: true, "+twoContainers)
+	for _, p := range []pod{control, private, sharing} {
 		app, side := p.container("app"), p.container("side")
 		check.OK(t, app.sh("touch /shared/own; sudo touch /shared/roots"))
 		check.Prints(t, side.sh("stat -Lc %U /shared/own /shared/roots /key/key"), "developer\nroot\nroot")
 		check.Fails(t, side.sh("cat /key/key"), "Permission denied")
-		check.Prints(t, side.sh("sudo cat /key/key"), "sesame")
-		check.Prints(t, side.sh("ps -C sleep -o uid= | xargs"), "1000 1000")
+		check.Prints(t, side.sh("echo $(sudo cat /key/key) $(cat /note/note)"), "sesame hello")
 		onNode := "/var/lib/kubelet/pods/" + p.uid + "/volumes/kubernetes.io~empty-dir/shared/"
 		check.Prints(t, rig.Run("stat", "-c", "%u", onNode+"own", onNode+"roots"), "1000\n0")
+		first, _ := app.idRange(t)
+		sides, _ := side.idRange(t)
+		check.Equal(t, "the second container's root", sides, first)
 	}
+	check.Prints(t, sharing.container("side").sh("ps -C sleep -o uid= | xargs"), "1000 1000")
 
 	first, count := private.container("app").idRange(t)
-	sides, _ := private.container("side").idRange(t)
-	check.Equal(t, "the second container's root", sides, first)
-	others, othersCount := runPod(t, ours, oneContainer).container("app").idRange(t)
+	others, othersCount := sharing.container("app").idRange(t)
 	if min(first, others) == 0 || min(count, othersCount) < 65536 || first < others+othersCount && others < first+count {
 		t.Errorf("one pod has %d ids from %d, and another %d from %d", count, first, othersCount, others)
 	}

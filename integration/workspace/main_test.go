@@ -1,6 +1,7 @@
 //go:build lane
 
 // Package workspace does a developer's work in a Debian 13 image under the profile workspace, beside runc.
+// Run the tests of pods apart from Docker's, after which a pod with hostUsers: false cannot reach its root.
 package workspace
 
 import (

@@ -33,8 +33,10 @@ var steps = []struct{ name, script, want string }{
 	{"a low port", `sudo perl -MIO::Socket -e 'print IO::Socket::INET->new(LocalPort => 80, Listen => 1)->sockport'`, "80"},
 	// With use_pty, which Debian sets, sudo gives its command a second terminal.
 	{"a terminal", `script -qec 'tty; sudo tty' /dev/null | grep -o '/dev/pts/[0-9]*'`, "/dev/pts/0\n/dev/pts/1"},
-	{"gdb", `gdb --batch -ex 'catch syscall exit_group' -ex run -ex continue ./a | grep -o 'call to syscall\|exited normally'`,
-		"call to syscall\nexited normally"},
+	{
+		"gdb", `gdb --batch -ex 'catch syscall exit_group' -ex run -ex continue ./a | grep -o 'call to syscall\|exited normally'`,
+		"call to syscall\nexited normally",
+	},
 }
 
 // testWork takes a function that starts a container under a runtime.
