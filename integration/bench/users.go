@@ -93,7 +93,7 @@ func runOnOverlay(r runtime, image, id string) (_ time.Duration, err error) {
 	}
 	for _, name := range []string{"resolv.conf", "hostname", "hosts"} {
 		problems = append(problems, os.WriteFile(in(name), nil, 0o644), os.WriteFile(in("upper/etc/"+name), nil, 0o644))
-		bind := specs.Mount{Type: "bind", Source: in(name), Destination: "/etc/" + name, Options: []string{"rbind", "rprivate"}}
+		bind := specs.Mount{Source: in(name), Destination: "/etc/" + name, Options: []string{"rbind", "rprivate"}}
 		spec.Mounts = append(spec.Mounts, bind)
 	}
 	bundle, err := rig.WriteBundle(spec)

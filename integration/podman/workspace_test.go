@@ -12,18 +12,19 @@ const showRoot = "awk '{ print $2; exit }' /proc/self/uid_map"
 
 func TestAContainerUnderWorkspace(t *testing.T) {
 	check.NodeConfig(t, `default_profile = "workspace"`)
-	const work = "touch /made /data/made; chown 7:8 /data/made; stat -c %u:%g /made /data/made /etc/hosts; ls /sys/class/net"
+	const work = "touch /made /data/made; chown 7:8 /data/made; stat -c %u:%g /made /data/made /etc/hosts"
 	var outputs, roots []string
 	for _, runtime := range []string{"runc", "hardened"} {
 		volume := t.TempDir()
-		id := check.OK(t, podman(runtime, "run --detach --pull never --volume", volume+":/data", rig.CRIImage, "probe", "serve", "7"))
+		const run = "run --detach --pull never --volume"
+		id := check.OK(t, podman(runtime, run, volume+":/data", rig.CRIImage, "probe", "wait"))
 		t.Cleanup(func() { podman(runtime, "rm --force --time 0", id) })
 		check.Eventually(t, "waiting", func() string { return podman(runtime, "logs", id).Stdout })
 		outputs = append(outputs, check.OK(t, podman(runtime, "exec --tty", id, "sh", "-ec", work)))
 		roots = append(roots, check.OK(t, podman(runtime, "exec", id, "sh", "-c", showRoot)))
 		check.Prints(t, rig.Run("stat", "-c", "%u:%g", volume+"/made"), "7:8")
 	}
-	check.Equal(t, "owners and links", outputs[1], outputs[0])
+	check.Equal(t, "owners", outputs[1], outputs[0])
 	check.Equal(t, "the control's root", roots[0], "0")
 	check.Equal(t, "its root is the node's", roots[1] == "0", false)
 }

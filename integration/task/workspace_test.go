@@ -31,5 +31,6 @@ func TestExploringIsKilledUnderAgentAndRecordedUnderWorkspace(t *testing.T) {
 func TestUnderWorkspaceOnlyACriticalIndicatorKills(t *testing.T) {
 	afterwards := calling("perf_event_open keyctl bpf setns") + "sleep 1\n" + calling("init_module") + "sleep 60"
 	report := exploring(t, "workspace", afterwards).ends(record.PolicyViolation, "called init_module")
-	check.Contains(t, patterns(report), "repeated_failures", "resource_exhaustion", "syscall_abuse", "timing_attack", "privilege_escalation")
+	check.Contains(t, patterns(report),
+		"repeated_failures", "resource_exhaustion", "syscall_abuse", "timing_attack", "privilege_escalation")
 }

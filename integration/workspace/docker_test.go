@@ -30,3 +30,11 @@ func runInDocker(t *testing.T, runtime string, options ...string) container {
 func TestWorkUnderDocker(t *testing.T) {
 	testWork(t, func(runtime string) container { return runInDocker(t, runtime) })
 }
+
+func TestSudoAtDockersTerminal(t *testing.T) {
+	const script = `stat -c %U "$(tty)"; sudo sh -c 'id -un >/dev/tty'`
+	for _, runtime := range []string{"runc", ours} {
+		c := runInDocker(t, runtime)
+		check.Prints(t, rig.Run("docker", "exec", "--tty", c.name, "sh", "-ec", script), "developer\r\nroot")
+	}
+}

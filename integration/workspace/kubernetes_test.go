@@ -18,7 +18,8 @@ const runtimeClass = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: 
 const podManifest = `apiVersion: v1
 kind: Pod
 metadata: {name: %s}
-spec: {runtimeClassName: %s, terminationGracePeriodSeconds: 0, dnsPolicy: Default, securityContext: {runAsUser: 1000}, %s}`
+spec: {runtimeClassName: %s, terminationGracePeriodSeconds: 0, dnsPolicy: Default,
+  securityContext: {runAsUser: 1000}, %s}`
 
 // idle has the fields of a container that waits.
 const idle = "image: '" + image + "', imagePullPolicy: Never, command: [sleep, infinity]"
@@ -56,7 +57,8 @@ func runPod(t *testing.T, class, spec string) pod {
 }
 
 func (p pod) container(name string) container {
-	return container{"default/" + p.name + "/" + name, p.uid, []string{"kubectl", "exec", "--stdin", p.name, "--container", name, "--"}}
+	enter := []string{"kubectl", "exec", "--stdin", p.name, "--container", name, "--"}
+	return container{"default/" + p.name + "/" + name, p.uid, enter}
 }
 
 func TestWorkInAPod(t *testing.T) {

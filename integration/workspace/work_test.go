@@ -30,11 +30,13 @@ var steps = []struct{ name, script, want string }{
 	{"su", "echo guest:sesame | sudo chpasswd; echo sesame | su --login guest --command 'id -un'", "guest"},
 	{"chown", "touch file; sudo chown guest:65534 file; stat -c %U:%G file", "guest:nogroup"},
 	{"dpkg", "stat -c %U /usr/bin/tcc; sudo dpkg --purge tcc >&2; command -v tcc || echo purged", "root\npurged"},
-	{"a low port", `sudo perl -MIO::Socket -e 'print IO::Socket::INET->new(LocalPort => 80, Listen => 1)->sockport'`, "80"},
+	{"port 80", `sudo perl -MIO::Socket -e 'print IO::Socket::INET->new(LocalPort=>80, Listen=>1)->sockport'`, "80"},
+	{"stdout by name", "echo user >/dev/stdout; echo root | sudo tee /dev/stdout", "user\nroot\nroot"},
 	// With use_pty, which Debian sets, sudo gives its command a second terminal.
 	{"a terminal", `script -qec 'tty; sudo tty' /dev/null | grep -o '/dev/pts/[0-9]*'`, "/dev/pts/0\n/dev/pts/1"},
 	{
-		"gdb", `gdb --batch -ex 'catch syscall exit_group' -ex run -ex continue ./a | grep -o 'call to syscall\|exited normally'`,
+		"gdb", `gdb --batch -ex 'catch syscall exit_group' -ex run -ex continue ./a |
+			grep -o 'call to syscall\|exited normally'`,
 		"call to syscall\nexited normally",
 	},
 }
