@@ -55,7 +55,11 @@ func (pl *planner) openLowPorts(spec *specs.Spec) {
 	const sysctl = "net.ipv4.ip_unprivileged_port_start"
 	_, isSet := spec.Linux.Sysctl[sysctl]
 	why := pl.lacksBindService
-	if why != "" && !isSet && slices.Contains(spec.Process.Capabilities.Effective, "CAP_NET_BIND_SERVICE") {
+	capabilities := spec.Process.Capabilities.Effective
+	if !spec.Process.NoNewPrivileges {
+		capabilities = spec.Process.Capabilities.Bounding // what sudo gives
+	}
+	if why != "" && !isSet && slices.Contains(capabilities, "CAP_NET_BIND_SERVICE") {
 		settings := map[string]string{sysctl: "0"}
 		maps.Copy(settings, spec.Linux.Sysctl)
 		spec.Linux.Sysctl = settings

@@ -60,6 +60,23 @@ func TestWhoGivesTheUserNamespace(t *testing.T) {
 	}
 }
 
+func TestSudoCanBindALowPortInTheEnginesNetwork(t *testing.T) {
+	asOrdinaryUser := func(r *Request) {
+		r.Spec.Process.Capabilities = &specs.LinuxCapabilities{Bounding: []string{"CAP_NET_BIND_SERVICE"}}
+		namespaces := r.Spec.Linux.Namespaces
+		namespaces[slices.Index(namespaces, ownNetwork)].Path = "/run/netns/pod"
+	}
+	for permit, want := range map[string]string{"true": "0", "false": ""} {
+		plan, err := planUnder(t, IsolationNamespaces, "user_namespace = 'private'\npermit.new_privileges = "+permit, asOrdinaryUser)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := plan.Spec.Linux.Sysctl["net.ipv4.ip_unprivileged_port_start"]; got != want {
+			t.Errorf("with the permit %s, the first open port is %q", permit, got)
+		}
+	}
+}
+
 func TestGvisorRefusesBothKeys(t *testing.T) {
 	checkOnlyGvisorRefuses(t, `user_namespace = "private"`, "user_namespace = 'private'", asItIs)
 	checkOnlyGvisorRefuses(t, "permit.new_privileges", "permit.new_privileges = true", engineMaps(100000))

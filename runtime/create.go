@@ -232,7 +232,7 @@ func (c *creation) makeContainer() error {
 	}
 	c.rollback.Push(func() { _ = inner.Destroy() })
 	if c.users != nil {
-		c.users.Withhold(config.Sysctl)
+		c.users.Withhold(config)
 	}
 	c.container = &Container{inner: inner, dir: c.stateDir(), saved: state}
 	c.spawnOptions.inner = inner

@@ -83,8 +83,9 @@ func (c *Container) destroyIfOurs() error {
 // destroy is for whoever holds the lock on the id.
 func (c *Container) destroy() error {
 	c.recordDeletion()
-	if err := c.inner.Destroy(); err != nil {
+	err := c.inner.Destroy()
+	if exists(c.dir) {
 		return err
 	}
-	return c.releaseUsers()
+	return errors.Join(err, c.releaseUsers()) // a poststop hook fails when all else is gone
 }

@@ -43,8 +43,12 @@ func (r *Runtime) removeLeftover(id string) error {
 		leftover.recordDeletion()
 		if place := leftover.saved.Cgroup; place != nil {
 			place.Resources = &cgroups.Resources{SkipDevices: true}
-			if err := removeIfEmpty(place); err != nil {
+			isEmpty, err := removeIfEmpty(place)
+			if err != nil {
 				return err
+			}
+			if !isEmpty && leftover.saved.MappedRoot != "" {
+				return errors.New("its cgroup still has processes, so it keeps its range of ids; try again")
 			}
 		}
 	}
@@ -52,17 +56,17 @@ func (r *Runtime) removeLeftover(id string) error {
 }
 
 // removeIfEmpty gives the init of a create that was killed a moment to notice.
-func removeIfEmpty(place *cgroups.Cgroup) error {
+func removeIfEmpty(place *cgroups.Cgroup) (wasEmpty bool, _ error) {
 	cgroup, err := manager.New(place)
 	if err != nil {
-		return err
+		return false, err
 	}
 	isEmpty := func() bool {
 		members, _ := cgroup.GetAllPids()
 		return len(members) == 0
 	}
 	if !poll(time.Second, isEmpty) {
-		return nil
+		return false, nil
 	}
-	return cgroup.Destroy()
+	return true, cgroup.Destroy()
 }

@@ -63,6 +63,14 @@ func TestARenamedDeviceKeepsItsOwner(t *testing.T) {
 	check.Equal(t, "the device", seen, "character special file 1:5 0:44 660\n3")
 }
 
+func TestADeviceReplacesAStandardOne(t *testing.T) {
+	private(t)
+	spec := shell("stat -c %t:%T /dev/random")
+	spec.Linux.Devices = []specs.LinuxDevice{{Path: "/dev/random", Type: "c", Major: 1, Minor: 9}}
+	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
+	check.Equal(t, "the device", seen, "1:9")
+}
+
 func TestVolumesInVolumesStayOffTheHost(t *testing.T) {
 	private(t)
 	outer, inner := t.TempDir(), t.TempDir()

@@ -58,6 +58,9 @@ func TestNothingIsLeftOfAContainer(t *testing.T) {
 	leasesBefore, mountsBefore := leases(t), mounts()
 	check.OK(t, run(t, rig.Hardened, bind(shell("true"), t.TempDir(), "/srv")))
 	check.Fails(t, run(t, rig.Hardened, rig.NewSpec(root, "missing")), "executable file not found")
+	hooked := shell("true")
+	hooked.Hooks = &specs.Hooks{Poststop: []specs.Hook{{Path: "/bin/false"}}}
+	check.Contains(t, run(t, rig.Hardened, hooked).Stderr, "poststop")
 	check.Equal(t, "leases", leases(t), leasesBefore)
 
 	running := start(t, rig.Hardened, bind(idle(), t.TempDir(), "/srv"))

@@ -1,4 +1,4 @@
-// Package layout names the files that hardened keeps on a node.
+// Package layout names the files that hardened keeps on a node, and the ids that it uses there.
 package layout
 
 import "strings"

@@ -74,7 +74,10 @@ func (cmd *command) executable() fileID {
 // hasBegun reports whether the runtime has handed over to the workload.
 // Counting execs would not do: a signal can restart one.
 func (cmd *command) hasBegun() bool {
-	if cmd.Runtime == (fileID{}) || cmd.Runtime != cmd.executable() || cmd.BeginsAtExec && proc.HasExeced(cmd.PID) {
+	if cmd.Runtime == (fileID{}) {
+		return true
+	}
+	if cmd.Runtime != cmd.executable() || cmd.BeginsAtExec && proc.HasExeced(cmd.PID) {
 		cmd.Runtime = fileID{}
 	}
 	return cmd.Runtime == fileID{}

@@ -63,7 +63,9 @@ func (s *Server) Answer(call proc.Call, from Caller) {
 	switch {
 	case !from.HasBegun() && syscalls.Runs(name, call.Args, permitted):
 		call.Continue()
-	case !from.HasBegun() && s.runtimeProbes(), s.Profile.Permit.NewPrivileges && syscalls.IsLoginProbe(name, call.Args):
+	case !from.HasBegun() && s.runtimeProbes():
+		s.deny(call, unix.EPERM)
+	case s.Profile.Permit.NewPrivileges && syscalls.IsLoginProbe(name, call.Args):
 		s.deny(call, unix.EPERM)
 	case syscalls.IsLeftOut(name, s.Task.Syscalls, permitted):
 		s.state.Apply(func(state *assess.State) { state.UnlistedCall(proc.Now(), name) })

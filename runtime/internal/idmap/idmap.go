@@ -14,6 +14,8 @@ import (
 	"hardened/runtime/internal/idrange"
 	"slices"
 
+	devices "github.com/opencontainers/cgroups/devices/config"
+	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -184,6 +186,17 @@ func (u *Users) Translate() *specs.Spec {
 	u.translateDevices(&spec)
 	u.translateSysctls(&spec)
 	return &spec
+}
+
+// Withhold removes from libcontainer's settings what we see to. It comes after libcontainer has checked that each
+// sysctl belongs to a namespace of the container's, and has added its own devices, which would cover the request's.
+func (u *Users) Withhold(config *configs.Config) {
+	for name := range u.sysctls {
+		delete(config.Sysctl, name)
+	}
+	for _, requested := range u.Plan.Spec.Linux.Devices {
+		config.Devices = slices.DeleteFunc(config.Devices, func(d *devices.Device) bool { return d.Path == requested.Path })
+	}
 }
 
 // Close is called once init is in the namespace. A nil Users has nothing to close.

@@ -51,14 +51,6 @@ func (u *Users) translateSysctls(spec *specs.Spec) {
 	}
 }
 
-// Withhold removes from libcontainer's settings those that SetSysctls makes. It comes after libcontainer has checked
-// that each belongs to a namespace of the container's.
-func (u *Users) Withhold(settings map[string]string) {
-	for name := range u.sysctls {
-		delete(settings, name)
-	}
-}
-
 // SetSysctls makes those settings in the namespaces of a waiting init.
 func (u *Users) SetSysctls(initPID int) error {
 	if len(u.sysctls) == 0 {

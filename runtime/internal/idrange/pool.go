@@ -2,6 +2,7 @@ package idrange
 
 import (
 	"errors"
+	"hardened/internal/layout"
 	"io/fs"
 	"math"
 	"math/rand/v2"
@@ -17,9 +18,7 @@ const Owner = "hardened"
 // span is the ids from first up to, and without, end.
 type span struct{ first, end int64 }
 
-// defaultPool lies above all that useradd, the kubelet, systemd-nspawn, SSSD and FreeIPA hand out unless they are told
-// otherwise, and below the ids that systemd keeps for foreign images.
-var defaultPool = span{0x77390000, 0x7ffe0000}
+var defaultPool = span{layout.PrivateIDs, layout.EndOfIDs}
 
 // findFree begins at a random range. The kernel frees some of what it charges to an id a while after its last process.
 func (t Table) findFree(leases []lease) (uint32, error) {

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"fmt"
+	"hardened/internal/layout"
 	"hardened/policy"
 	"hardened/sandbox/internal/rootfs"
 	"hardened/sandbox/internal/statedir"
@@ -15,16 +16,10 @@ import (
 // WorkDir is the one folder that a sandbox can write in.
 const WorkDir = "/tmp"
 
-// The host's ids that sandboxes get. They are above those that systemd and /etc/subuid give to containers.
-const (
-	firstHostID = 0x7000_0000
-	hostIDs     = 0x0ff0_0000
-)
-
 // newHostUser picks at random, so that services need not agree.
 // Two sandboxes with the same one would share only the kernel's per-user counts.
 // The id before it is the sandbox's root, who owns its mounts and has no process.
-func newHostUser() int { return firstHostID + rand.IntN(hostIDs) | 1 }
+func newHostUser() int { return layout.SandboxIDs + rand.IntN(layout.PrivateIDs-layout.SandboxIDs) | 1 }
 
 // newSpec asks for nothing that the floor would have to trim.
 func newSpec(id string, root rootfs.Root, profile *policy.Profile, hostUser int) *specs.Spec {
