@@ -23,7 +23,7 @@ var refusals = []compare.Refusal{
 	},
 	{
 		Cases: `should allow privilege escalation`, Says: "Effective uid: 1000", Always: true,
-		Why: "no_new_privs is always set",
+		Why: "no_new_privs is always set without a user namespace",
 	},
 	{
 		Cases: `nil profile, which is unconfined|seccomp unconfined on the container`, Says: "Seccomp:\t2", Always: true,

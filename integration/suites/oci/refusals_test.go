@@ -36,6 +36,6 @@ var refusals = []compare.Refusal{
 	},
 	{
 		Cases: `: has expected noNewPrivileges$`, Always: true,
-		Why: "no_new_privs is always set",
+		Why: "no_new_privs is always set without a user namespace",
 	},
 }
