@@ -29,6 +29,28 @@ func TestAContainerUnderWorkspace(t *testing.T) {
 	check.Equal(t, "its root is the node's", roots[1] == "0", false)
 }
 
+// Podman copies as the node's root in the container's mounts, on which that root has no id.
+func TestACopyIntoWorkspaceNeedsAStopOrPodmansNamespace(t *testing.T) {
+	check.NodeConfig(t, `default_profile = "workspace"`)
+	check.NodeFile(t, "/etc/subuid", "containers:300000:65536\n")
+	check.NodeFile(t, "/etc/subgid", "containers:300000:65536\n")
+	start := func(options string) string {
+		id := check.OK(t, podman("hardened", "run --detach --pull never "+options, rig.CRIImage, "probe", "wait"))
+		t.Cleanup(func() { podman("hardened", "rm --force --time 0", id) })
+		return id
+	}
+	copyInto := func(id string) rig.Result { return podman("hardened", "cp /etc/passwd", id+":/copy") }
+	private, podmans := start(""), start("--userns auto")
+	check.Fails(t, copyInto(private), "value too large")
+	check.OK(t, podman("hardened", "stop --time 0", private))
+	check.OK(t, copyInto(private))
+	check.OK(t, podman("hardened", "start", private))
+	check.OK(t, copyInto(podmans))
+	for _, id := range []string{private, podmans} {
+		check.Prints(t, podman("hardened", "exec", id, "stat", "-c", "%u:%g", "/copy"), "0:0")
+	}
+}
+
 func TestAPodUnderWorkspace(t *testing.T) {
 	check.NodeConfig(t, `default_profile = "workspace"`)
 	pod := check.OK(t, podman("hardened", "pod create --infra-image", rig.CRIImage, "--infra-command", "probe wait"))

@@ -39,6 +39,13 @@ func TestTheFloorHolds(t *testing.T) {
 	expectEqual(t, fatal.Risk, record.HighRisk)
 }
 
+func TestASandboxUnderWorkspaceGainsNoPrivileges(t *testing.T) {
+	s := newService(t, `sandbox.profiles = ["workspace"]`).under("workspace")
+	expectEqual(t, s.shell("id -u; grep NoNewPrivs /proc/self/status | cut -f2"), "1000\n1")
+	check.Contains(t, s.shell("cat /proc/1/environ"), "Permission denied") // though debuggers are permitted
+	expect(t, s.exec("./probe", "call", "init_module"), sandbox.RuntimeError, record.PolicyViolation)
+}
+
 func TestTheLauncherIsOutOfReach(t *testing.T) {
 	s := newService(t, "").under("white")
 	const look = "readlink /proc/$0/exe /proc/$0/fd/0 | wc -l"
