@@ -99,7 +99,7 @@ func checkNotEntered(t *testing.T, result rig.Result, cwd string) {
 
 func TestTheContainerCannotLookIntoInit(t *testing.T) {
 	const look = "for part in exe root fd/1; do readlink /proc/1/$part >/dev/null && echo $part; done; true"
-	c := hardened(t, idle).under("limits = { wall_time = 0, disk_write = 0 }") // budgets would refuse the first exec
+	c := hardened(t, idle).under("limits = { wall_time = 'none', disk_write = 'none' }") // they refuse an early exec
 	c.create()
 	check.Prints(t, c.exec(look), "")
 	check.OK(t, c.command("start", c.id))
