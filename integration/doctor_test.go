@@ -25,7 +25,7 @@ func TestDoctorProvesEachLayer(t *testing.T) {
 	check.OK(t, hardened("install", "docker"))
 	result := hardened("doctor", "--json")
 	check.OK(t, result)
-	for _, name := range []string{"kernel", "BTF", "cgroups", "config", "docker", "system calls", "resource caps", "egress", "escape detection"} {
+	for _, name := range []string{"kernel", "BTF", "cgroups", "config", "docker", "system calls", "resource caps", "egress", "escape detection", "private users"} {
 		check.Equal(t, name, findings(t, result)[name].Status, doctor.OK)
 	}
 	check.Equal(t, "leftovers", len(check.Must(filepath.Glob("/var/lib/hardened-doctor-*"))(t)), 0)
@@ -42,6 +42,10 @@ func TestDoctorSaysHowToMend(t *testing.T) {
 		check.Fails(t, result)
 		check.Contains(t, findings(t, result)["BTF"].Remedy, "CONFIG_DEBUG_INFO_BTF")
 		check.Equal(t, "remedy", findings(t, result)["docker"].Remedy, "run: hardened install docker")
+	})
+	t.Run("too few ids", func(t *testing.T) {
+		check.NodeFile(t, "/etc/subuid", "hardened:1000000000:65536\n")
+		check.Contains(t, hardened("doctor").Stdout, "warning  private users", "hold not even one", "65600 for each")
 	})
 	t.Run("no monitor program", func(t *testing.T) {
 		check.StopMonitor(t, syscall.SIGTERM)

@@ -17,7 +17,7 @@ import (
 // Attempt is something that a running container tried, and was denied.
 type Attempt struct {
 	Code Code `json:"code"`
-	// Subject is what it was about: a system call, a program, a file, a host, an address or the key of a limit.
+	// Subject is what it was about: a system call, a program, a file, a host, an address, an id or a limit's key.
 	Subject string `json:"subject,omitempty"`
 	// Scope is the tool scope that denied it, if one did.
 	Scope string `json:"scope,omitempty"`
@@ -62,6 +62,9 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 		return never("a critical indicator always kills")
 	case codes.Isolation:
 		return p.edit(set("isolation", `"namespaces"`))
+	case codes.PrivateUsers:
+		return advise("to add this one, start the container with %s, and with a pid namespace of its own",
+			p.spell(groupOption, a.Subject))
 	case codes.Overflow:
 		return advise("too many to list")
 	}

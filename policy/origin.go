@@ -119,6 +119,7 @@ var (
 	terminalOption   = option{"--tty", "tty: true", "tty: true"}
 	stdinOption      = option{"--interactive", "stdin_open: true", "stdin: true"}
 	ownUsersOption   = option{"userns-remap in daemon.json", "userns-remap in daemon.json", "hostUsers: false"}
+	groupOption      = option{"--group-add %s", "group_add: [%s]", "securityContext.supplementalGroups: [%s]"}
 	oomOption        = option{"--oom-kill-disable", "oom_kill_disable", "disableOOMKiller"}
 	noFilterOption   = option{
 		"--security-opt seccomp=unconfined", "security_opt: [seccomp=unconfined]",

@@ -74,7 +74,7 @@ func (p *Profile) RefusePrivateUsers(what, why, advice string) error {
 		edits = append(edits, set("require.user_namespace", "false"))
 	}
 	fix := p.edit(edits...)
-	fix.Advice = join("; ", "its root is then the host's", advice)
+	fix.Advice = join("; ", "that makes the container's root the host's, with no sudo", advice)
 	return Refuse(codes.PrivateUsers, what+` under user_namespace = "private"`, why, fix)
 }
 

@@ -9,6 +9,7 @@ import (
 	"hardened/runtime/internal/allowlist"
 	"hardened/runtime/internal/bundle"
 	"hardened/runtime/internal/host"
+	"hardened/runtime/internal/idmap"
 	"hardened/runtime/internal/libct"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -111,6 +112,9 @@ func (c *Container) decideExec(
 	plan.process, plan.request.Changes, err = terms.Exec(libct.Inherit(*process, c.inner), inherited, node)
 	if err == nil && isEarly {
 		err = terms.CheckEarlyExec()
+	}
+	if err == nil && c.saved.MappedRoot != "" {
+		err = idmap.CheckExec(terms.Profile, c.inner.Config(), plan.process)
 	}
 	if err == nil && terms.Task.HasAllowlist() {
 		err = c.inMounts(func() (err error) {

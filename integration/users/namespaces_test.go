@@ -39,6 +39,25 @@ func TestAPodHasOneNamespaceInTheEnginesNetwork(t *testing.T) {
 	check.Contains(t, result.Stdout, "0\t65535\n3\n", "eth0", "one")
 }
 
+func TestAPodsContainerHasIDsThatItsFirstLacks(t *testing.T) {
+	private(t)
+	pause := idle()
+	pause.Process.User = specs.User{UID: 1000680000}
+	first := start(t, rig.Hardened, pause)
+	volume := t.TempDir()
+	check.NoError(t, os.Chown(volume, 1234567, 400000))
+	spec := inPod(bind(idle(), volume, "/srv"), first, "network", "ipc", "uts")
+	spec.Process.User = specs.User{UID: 1000680000, AdditionalGids: []uint32{1000690000}}
+	second := start(t, rig.Hardened, spec)
+	check.Equal(t, "its user on the node", uidOnNode(t, second.proc), uidOnNode(t, first.proc))
+	const script = `id -G; stat -c %u:%g /srv; touch /dev/mqueue/queue; ls /sys/class/net
+		httpd -p 80 -h /srv; netstat -tln | grep -c :80`
+	check.Prints(t, rig.Run(rig.Hardened, "exec", second.id, "sh", "-ec", script), "0 1000690000\n1234567:400000\nlo\n1")
+
+	debugger := inPod(inPod(shell("stat -c %u /proc/1; ls /dev/mqueue"), first, "network", "ipc", "uts"), second, "pid")
+	check.Prints(t, run(t, rig.Hardened, debugger), "1000680000\nqueue")
+}
+
 func TestNamespacesOfTheNodesRootCanBeJoined(t *testing.T) {
 	first := start(t, rig.Runc, idle())
 	private(t)

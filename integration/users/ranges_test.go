@@ -28,7 +28,7 @@ func TestRangesRunOutAndComeBack(t *testing.T) {
 	check.Equal(t, "the roots", [2]int{min(freed, kept), max(freed, kept)}, [2]int{pool, pool + 2*rangeSize})
 	isFull := func() {
 		t.Helper()
-		check.Fails(t, run(t, rig.Hardened, shell("true")), "every range of ids is taken", "/etc/subuid")
+		check.Fails(t, run(t, rig.Hardened, shell("true")), "no range of ids is free", "/etc/subuid")
 	}
 	isFull()
 
@@ -86,6 +86,43 @@ func TestAnEnginesNamespaceIsKept(t *testing.T) {
 
 	mapping[0].HostID = 0
 	check.Fails(t, run(t, rig.Hardened, spec), "the engine's user namespace maps that root")
+}
+
+func TestLargeIDsOfTheImageAndOfATmpfsAreMapped(t *testing.T) {
+	private(t)
+	image := t.TempDir()
+	check.NoError(t, rig.MakeRoot(image, true))
+	const accounts = `cd "$0"; mv etc/passwd accounts; ln -s /accounts etc/passwd
+		printf 'dev:x:1234567:1234568::/:/bin/sh\nnone:x:4294967295:-1::/:\n' >>accounts; echo team:x:7654321: >>etc/group`
+	check.OK(t, rig.Run("sh", "-ec", accounts, image))
+	spec := rig.NewSpec(image, "sh", "-ec", "cd /srv; touch f; chown dev:team f; stat -c %u:%g . f; su dev -c 'id -g'")
+	options := []string{"uid=200000", "gid=300000"}
+	spec.Mounts = append(spec.Mounts, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: "/srv", Options: options})
+	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
+	check.Equal(t, "owners", seen, "200000:300000\n1234567:7654321\n1234568")
+}
+
+func TestALackingIDIsNamedWithItsFix(t *testing.T) {
+	private(t)
+	volume := t.TempDir()
+	check.NoError(t, os.Chown(volume, 200000, 200000))
+	const fix = "--group-add 200000"
+	for _, groups := range [][]uint32{nil, {200000}} {
+		spec := idle()
+		spec.Process.User.AdditionalGids = groups
+		first := start(t, rig.Hardened, spec)
+		exec := rig.Run(rig.Hardened, "exec", "--user", "200000", first.id, "id", "-u")
+		second := start(t, rig.Hardened, inPod(bind(idle(), volume, "/srv"), first, "pid"))
+		owner := rig.Run(rig.Hardened, "exec", second.id, "stat", "-c", "%u", "/srv")
+		if groups == nil {
+			check.Fails(t, exec, "refused the user or group 200000", fix)
+			check.Prints(t, owner, "65534")
+			check.Contains(t, rig.Run(rig.Hardened, "why", "--changes", second.id).Stdout, "the volume at /srv as nobody", fix)
+		} else {
+			check.Prints(t, exec, "200000")
+			check.Prints(t, owner, "200000")
+		}
+	}
 }
 
 func TestALargeIDHasItsFiles(t *testing.T) {

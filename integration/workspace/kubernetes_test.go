@@ -18,13 +18,14 @@ const runtimeClass = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: 
 const podManifest = `apiVersion: v1
 kind: Pod
 metadata: {name: %s}
-spec: {runtimeClassName: %s, terminationGracePeriodSeconds: 0, dnsPolicy: Default,
-  securityContext: {runAsUser: 1000}, %s}`
+spec: {runtimeClassName: %s, terminationGracePeriodSeconds: 0, dnsPolicy: Default, %s}`
+
+const asDeveloper = "securityContext: {runAsUser: 1000}, "
 
 // idle has the fields of a container that waits.
 const idle = "image: '" + image + "', imagePullPolicy: Never, command: [sleep, infinity]"
 
-const oneContainer = "containers: [{name: app, " + idle + "}]"
+const oneContainer = asDeveloper + "containers: [{name: app, " + idle + "}]"
 
 var startCluster = sync.OnceValue(func() error {
 	containerd, err := rig.StartContainerd(fixture.Root, "")
@@ -69,7 +70,7 @@ const sharer = idle + `,
 	volumeMounts: [{name: shared, mountPath: /shared}, {name: key, mountPath: /key}, {name: note, mountPath: /note}],
 	readinessProbe: {exec: {command: [sudo, cat, /key/key]}, periodSeconds: 1, timeoutSeconds: 30}`
 
-const twoContainers = `containers: [{name: app, ` + sharer + `}, {name: side, ` + sharer + `}],
+const twoContainers = asDeveloper + `containers: [{name: app, ` + sharer + `}, {name: side, ` + sharer + `}],
 	volumes: [{name: shared, emptyDir: {}}, {name: key, secret: {secretName: key, defaultMode: 256}},
 		{name: note, configMap: {name: note}}]`
 
@@ -97,6 +98,20 @@ func TestEachPodHasOneRange(t *testing.T) {
 	others, othersCount := sharing.container("app").idRange(t)
 	if min(first, others) == 0 || min(count, othersCount) < 65536 || first < others+othersCount && others < first+count {
 		t.Errorf("one pod has %d ids from %d, and another %d from %d", count, first, othersCount, others)
+	}
+}
+
+func TestAPodMayHaveLargeIDs(t *testing.T) {
+	owned := t.TempDir()
+	check.NoError(t, os.Chown(owned, 1234567, 1234567))
+	spec := `securityContext: {runAsUser: 1000680000, fsGroup: 1000690000, supplementalGroups: [400000]},
+		volumes: [{name: shared, emptyDir: {}}, {name: owned, hostPath: {path: ` + owned + `}}],
+		containers: [{name: app, ` + idle + `,
+			volumeMounts: [{name: shared, mountPath: /shared}, {name: owned, mountPath: /owned}]}]`
+	for _, class := range []string{"runc", ours} {
+		app := runPod(t, class, spec).container("app")
+		check.Prints(t, app.sh("id -G | xargs -n 1 | sort -n | xargs; touch /shared/file; stat -c %u:%g /shared/file /owned"),
+			"0 400000 1000690000\n1000680000:1000690000\n1234567:1234567")
 	}
 }
 

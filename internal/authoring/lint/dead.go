@@ -13,9 +13,7 @@ func (l *linter) findDead() {
 	if err := l.CheckIsolation(); err != nil {
 		l.warn(NeverMatches, "isolation", "no container can run: %v", err)
 	}
-	if err := l.CheckNewPrivileges(); err != nil {
-		l.warn(NeverMatches, l.keyAtOddsWithSudo(), "no container can run: %v", err)
-	}
+	l.deadSudo()
 	l.deadNetwork()
 	l.deadEntries("network.allow", l.Network.Allow)
 	l.deadEntries("network.may_request", l.Network.MayRequest)
@@ -27,11 +25,26 @@ func (l *linter) findDead() {
 	}
 }
 
+func (l *linter) deadSudo() {
+	switch err := l.CheckNewPrivileges(); {
+	case !l.Permit.NewPrivileges:
+	case err != nil:
+		l.warn(NeverMatches, l.keyAtOddsWithSudo("programs", "tools"), "no container can run: %v", err)
+	case l.UserNamespace != policy.UserNamespacePrivate && !l.Require.UserNamespace:
+		l.warn(NeverMatches, l.keyAtOddsWithSudo("user_namespace"),
+			`no container can run unless its engine gives the user namespace that permit.new_privileges needs; `+
+				`set user_namespace = "private", or if the engine does, require.user_namespace = true`)
+	case l.Require.NoCapabilities:
+		l.warn(NeverMatches, l.keyAtOddsWithSudo("require.no_capabilities"),
+			"sudo and su fail under require.no_capabilities, whatever permit.new_privileges says")
+	}
+}
+
 // keyAtOddsWithSudo prefers a key that the profile sets itself, since an inherited one may be sound or built in.
-func (l *linter) keyAtOddsWithSudo() string {
+func (l *linter) keyAtOddsWithSudo(names ...string) string {
 	for _, key := range slices.Sorted(maps.Keys(l.settings)) {
 		isOwn := l.settings[key].key == "profiles."+l.Name+"."+key
-		if isOwn && (key == "programs" || strings.HasPrefix(key, "tools.")) {
+		if isOwn && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(key, name) }) {
 			return key
 		}
 	}

@@ -57,7 +57,11 @@ func DropIn(reports []record.Report, withChanges bool) string {
 			}
 			continue
 		}
-		p.line("# %s, under the profile %s:", Title(r.Container), r.Profile)
+		title := Title(r.Container)
+		if r.Profile != "" { // it has none if it was refused before one was chosen
+			title += ", under the profile " + r.Profile
+		}
+		p.line("# %s:", title)
 		for _, f := range own {
 			p.line("#   %s", f.what)
 			if rest := beyondConfig(*f.fix); rest != "" {

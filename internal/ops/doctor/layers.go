@@ -50,7 +50,14 @@ var layers = []layer{
 		func() error { return unix.InitModule(nil, "") },
 		"", record.PolicyViolation,
 	},
+	{privateUsers, "a container's root was not the node's", chmodNull, unix.EPERM.Error(), record.Exited},
 }
+
+// privateUsers is the layer that only some profiles have. The others work without it.
+const privateUsers = "private users"
+
+// chmodNull changes nothing. Only the file's owner, who is the node's root, may call it.
+func chmodNull() error { return unix.Chmod("/dev/null", 0o666) }
 
 func outgrow(bytes int) error {
 	_, err := unix.Mmap(-1, 0, bytes, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
@@ -88,19 +95,21 @@ func layerChecks(program string) ([]Check, error) {
 	err = errors.Join(err,
 		os.Mkdir(bundle+"/rootfs", 0o755),
 		os.WriteFile(bundle+"/rootfs/probe", copied, 0o755),
-		// A config of its own, so that the node's permits do not get in the way.
-		os.WriteFile(bundle+"/config.toml", []byte(`profiles.default.limits.memory = "64MiB"`), 0o644),
 	)
 	if err != nil {
 		return nil, err
 	}
 	var checks []Check
 	for _, l := range layers {
-		if problem := l.try(program, bundle); problem != nil {
+		switch problem := l.try(program, bundle); {
+		case problem == nil:
+			checks = append(checks, passed(l.name, l.proof))
+		case l.name == privateUsers:
+			const remedy = `workspace, and any profile with user_namespace = "private", needs that mended`
+			checks = append(checks, Check{l.name, Warning, problem.Error(), remedy})
+		default:
 			const remedy = "see " + layout.MonitorLog + ", and run no untrusted code until this passes"
 			checks = append(checks, failed(l.name, problem.Error(), remedy))
-		} else {
-			checks = append(checks, passed(l.name, l.proof))
 		}
 	}
 	return checks, nil
@@ -110,7 +119,16 @@ func (l layer) try(program, bundle string) error {
 	spec := runtime.ExampleSpec()
 	spec.Process.Terminal = false
 	spec.Process.Args = []string{"/probe", ProbeCommand, l.name}
-	if err := jsonfile.Write(bundle+"/config.json", spec); err != nil {
+	// A config of its own, so that the node's permits do not get in the way.
+	config := "[profiles.default]\nlimits.memory = '64MiB'\n"
+	if l.name == privateUsers {
+		config += "user_namespace = 'private'\n"
+	}
+	err := errors.Join(
+		jsonfile.Write(bundle+"/config.json", spec),
+		os.WriteFile(bundle+"/config.toml", []byte(config), 0o644),
+	)
+	if err != nil {
 		return err
 	}
 	id := "doctor-" + strings.ToLower(rand.Text()[:8])
@@ -125,7 +143,7 @@ func (l layer) try(program, bundle string) error {
 	case string(stdout) != l.output || report.Verdict != l.verdict:
 		return fmt.Errorf("the probe printed %q and ended as %s, not %q and %s",
 			stdout, report.Verdict, l.output, l.verdict)
-	case l.output != "" && len(report.Denials) == 0:
+	case l.output != "" && l.name != privateUsers && len(report.Denials) == 0:
 		return errors.New("the probe was denied, but that was not recorded")
 	}
 	return nil

@@ -50,7 +50,7 @@ var joinable = []specs.LinuxNamespaceType{
 }
 
 // Open leases a range of ids, which the caller releases, also after an error. A container that joins a namespace
-// of another with private users gets that one's, as those of a pod do.
+// of another with private users gets that one's range, as those of a pod do.
 func Open(request Request) (_ *Users, err error) {
 	u := &Users{Request: request, foreign: map[specs.LinuxNamespaceType]string{}}
 	defer func() {
@@ -65,14 +65,19 @@ func Open(request Request) (_ *Users, err error) {
 	}
 	if _, isForeign := u.foreign[specs.PIDNamespace]; isForeign {
 		return nil, u.Plan.Profile.RefusePrivateUsers("the pid namespace of a container that has other users",
-			"only that one's root can mount its /proc", "or start both under this profile")
+			"only that one's root can mount its /proc", "it is safer to start both under this profile")
 	}
-	if u.namespace == nil {
-		if err := u.makeNamespace(); err != nil {
-			return nil, err
-		}
+	switch {
+	case u.namespace == nil:
+		err = u.makeNamespace()
+	case !u.sharesProcesses():
+		err = u.widen()
 	}
-	return u, u.checkIDs()
+	if err != nil {
+		return nil, err
+	}
+	u.noteStrangers()
+	return u, u.namespace.mappings.check(u.Plan.Profile, neededIDs(u.Plan.Spec))
 }
 
 // consider joins the owner of one of the container's namespaces, or notes that the namespace is foreign.
@@ -132,12 +137,18 @@ func (u *Users) claim(namespace string) idrange.Claim {
 	return idrange.Claim{Holder: u.Holder, Group: namespace}
 }
 
-func (u *Users) makeNamespace() (err error) {
+// renew puts a namespace that has no ids yet in the place of any other, and returns its name.
+func (u *Users) renew() (name string, err error) {
+	u.namespace.close()
 	if u.namespace, err = openNamespace(-1); err != nil {
 		fix := &policy.Fix{Advice: "raise the sysctl user.max_user_namespaces"}
-		return policy.Refuse(codes.Node, "a user namespace", fmt.Sprint("the kernel makes none: ", err), fix)
+		return "", policy.Refuse(codes.Node, "a user namespace", fmt.Sprint("the kernel makes none: ", err), fix)
 	}
-	name, err := nameOf(u.namespace.file)
+	return nameOf(u.namespace.file)
+}
+
+func (u *Users) makeNamespace() error {
+	name, err := u.renew()
 	if err != nil {
 		return err
 	}
@@ -147,28 +158,41 @@ func (u *Users) makeNamespace() (err error) {
 	}
 	first, err := lease(u.claim(name))
 	if errors.Is(err, idrange.ErrExhausted) {
-		advice := fmt.Sprintf("stop a container, or give the name %s more ids in /etc/subuid, "+
-			"%d for each container or pod", idrange.Owner, idrange.Size)
+		advice := fmt.Sprintf("give the name %s more ids in /etc/subuid, %d for each container or pod, "+
+			"or stop one that has a range", idrange.Owner, idrange.Size)
 		return policy.Refuse(codes.NoIDs, "a private user namespace", err.Error(), &policy.Fix{Advice: advice})
 	}
 	if err != nil {
 		return err
 	}
-	wanted := slices.Concat(idsOf(u.Plan.Spec.Process.User), volumeOwners(u.Plan))
-	return u.namespace.setMappings(newMappings(first, wanted))
+	return u.namespace.setMappings(ordinaryMappings(first).with(wantedIDs(u.Plan)))
 }
 
-// checkIDs refuses a first process that could not take its ids.
-func (u *Users) checkIDs() error {
-	for _, id := range idsOf(u.Plan.Spec.Process.User) {
-		if _, isMapped := u.namespace.mappings.onNode(id); !isMapped {
-			why := fmt.Sprintf("the namespace has the ids below %d, and up to %d others that the container "+
-				"which made it runs with", idrange.Ordinary, idrange.Spares)
-			const advice = "or, in a pod, set the id in the pod's own securityContext"
-			return u.Plan.Profile.RefusePrivateUsers(fmt.Sprint("the user or group ", id), why, advice)
+// sharesProcesses means that the container must stay in the user namespace that it has joined, to mount its /proc.
+func (u *Users) sharesProcesses() bool {
+	return slices.ContainsFunc(u.Plan.Spec.Linux.Namespaces, func(n specs.LinuxNamespace) bool {
+		return n.Type == specs.PIDNamespace && n.Path != ""
+	})
+}
+
+// widen leaves a joined user namespace that lacks some ids for a new one on the same range, since mappings never change.
+// A pod's first container comes with few of the ids that the others need.
+func (u *Users) widen() error {
+	wider := u.namespace.mappings.with(wantedIDs(u.Plan))
+	if len(wider) == len(u.namespace.mappings) {
+		return nil
+	}
+	for _, joined := range u.Plan.Spec.Linux.Namespaces {
+		if joined.Path != "" {
+			u.foreign[joined.Type] = joined.Path
 		}
 	}
-	return nil
+	name, err := u.renew()
+	if err != nil {
+		return err
+	}
+	first, _ := wider.onNode(0)
+	return errors.Join(u.Ranges.Regroup(u.claim(name), first), u.namespace.setMappings(wider))
 }
 
 // Translate returns the plan's request as libcontainer must see it. It needs [Users.Mounts] and [Users.SetSysctls].

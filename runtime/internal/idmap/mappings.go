@@ -2,28 +2,36 @@ package idmap
 
 import (
 	"cmp"
-	"hardened/policy"
 	"hardened/runtime/internal/idrange"
 	"math"
 	"slices"
 
 	"github.com/moby/sys/user"
-	"github.com/opencontainers/runtime-spec/specs-go"
-	"golang.org/x/sys/unix"
 )
 
 // mappings turn a container's ids into the node's. They serve for users and for groups.
 type mappings []user.IDMap
 
-// newMappings maps the ordinary ids, and as many of the wanted larger ones as the range has spares for.
-// A directory service or OpenShift gives its users such ids.
-func newMappings(first uint32, wanted []uint32) mappings {
-	m := mappings{{ID: 0, ParentID: int64(first), Count: idrange.Ordinary}}
+func ordinaryMappings(first uint32) mappings {
+	return mappings{{ID: 0, ParentID: int64(first), Count: idrange.Ordinary}}
+}
+
+// with adds as many larger ids as the range has spares for. A directory service or OpenShift gives its users such ids.
+// The id itself picks its spare, so that the namespaces of one pod seldom disagree.
+func (m mappings) with(wanted []uint32) mappings {
+	const prime = 61 // large ids are often round numbers
+	first, _ := m.onNode(0)
+	spares := int64(first) + idrange.Ordinary
+	m = slices.Clone(m)
 	for _, id := range wanted {
-		spare := int64(len(m) - 1)
-		if _, isMapped := m.onNode(id); !isMapped && spare < idrange.Spares {
-			m = append(m, user.IDMap{ID: int64(id), ParentID: int64(first) + idrange.Ordinary + spare, Count: 1})
+		if _, isMapped := m.onNode(id); isMapped || len(m) > idrange.Spares || id == math.MaxUint32 {
+			continue
 		}
+		spare := int64(id % prime)
+		for slices.ContainsFunc(m, func(line user.IDMap) bool { return line.ParentID == spares+spare }) {
+			spare = (spare + 1) % idrange.Spares
+		}
+		m = append(m, user.IDMap{ID: int64(id), ParentID: spares + spare, Count: 1})
 	}
 	return m
 }
@@ -45,17 +53,13 @@ func (m mappings) forFiles() mappings {
 	return all
 }
 
-func idsOf(u specs.User) []uint32 { return slices.Concat([]uint32{u.UID, u.GID}, u.AdditionalGids) }
-
-// volumeOwners looks no deeper than each volume itself, so that a start does not depend on their size.
-func volumeOwners(plan *policy.Plan) (ids []uint32) {
-	for _, mount := range plan.Spec.Mounts {
-		var info unix.Stat_t
-		if slices.Contains(plan.Volumes, mount.Destination) && unix.Stat(mount.Source, &info) == nil {
-			ids = append(ids, info.Uid, info.Gid)
+func (m mappings) firstLacking(ids []uint32) (_ uint32, isLacking bool) {
+	for _, id := range ids {
+		if _, isMapped := m.onNode(id); !isMapped {
+			return id, true
 		}
 	}
-	return ids
+	return 0, false
 }
 
 func (m mappings) onNode(id uint32) (_ uint32, isMapped bool) {

@@ -20,7 +20,7 @@ func TestTheMappingsForFilesAreOnesThatTheKernelTakes(t *testing.T) {
 		for range idrange.Spares {
 			wanted = append(wanted, 1e9+random.Uint32N(3e9))
 		}
-		own := newMappings(first, wanted)
+		own := ordinaryMappings(first).with(wanted)
 		all := own.forFiles()
 		users, err := openNamespace(-1)
 		if err != nil {

@@ -132,7 +132,8 @@ func (u *Users) refuseFilesystem(what, path string) error {
 		kind = mounts[i].FSType
 	}
 	why := fmt.Sprintf("%s is on %s, which this kernel cannot id-map there", culprit, kind)
-	return u.Plan.Profile.RefusePrivateUsers(what, why, "or keep it on ext4, XFS or Btrfs, or from Linux 6.3 on tmpfs")
+	const advice = "it is safer to move the files to ext4, XFS or Btrfs, or from Linux 6.3 to tmpfs"
+	return u.Plan.Profile.RefusePrivateUsers(what, why, advice)
 }
 
 // mountIn makes a filesystem that shows a namespace, or with no path our own.

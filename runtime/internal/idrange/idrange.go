@@ -30,7 +30,7 @@ const (
 const version = "v1"
 
 // ErrExhausted means that every range is taken.
-var ErrExhausted = errors.New("every range of ids is taken")
+var ErrExhausted = errors.New("no range of ids is free")
 
 // Table is the node's leases.
 type Table struct {
@@ -92,6 +92,12 @@ func (t Table) Join(claim Claim, first uint32) (isJoined bool, _ error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Regroup lets a further group join a range that the claim's holder has already.
+func (t Table) Regroup(claim Claim, first uint32) error {
+	_, err := t.add(claim, func([]lease) (uint32, error) { return first, nil })
+	return err
 }
 
 // Release ends a holder's leases, if it has any. Its processes must have ended.

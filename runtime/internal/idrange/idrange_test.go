@@ -70,6 +70,19 @@ func TestAPoolEndsAtTheIDsThatAreReserved(t *testing.T) {
 	expect(t, drain(t, newTable(t, 0, map[string]string{"subuid": fmt.Sprintf("hardened:%d:%d", highest-Size+2, Size)})))
 }
 
+func TestALineThatGivesNoRangeIsNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		"hardened:1000000000:65536": "hold not even one",
+		"hardened:abc:1":            "hardened:FIRST:COUNT",
+		"hardened 1000000000 65600": "hardened:FIRST:COUNT",
+	} {
+		_, err := newTable(t, 0, map[string]string{"subuid": line}).Reserve(Claim{Holder: "/a"})
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
 func TestTheDefaultPoolHoldsWhatTheManualSays(t *testing.T) {
 	first, err := newTable(t, 0, nil).Reserve(Claim{Holder: "/a"})
 	if err != nil || int64(first) < defaultPool.first || int64(first)+Size > defaultPool.end {

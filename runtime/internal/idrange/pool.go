@@ -2,11 +2,14 @@ package idrange
 
 import (
 	"errors"
+	"fmt"
 	"hardened/internal/layout"
 	"io/fs"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/moby/sys/user"
@@ -14,6 +17,8 @@ import (
 
 // Owner is the name under which /etc/subuid can give us other ids than those of [defaultPool].
 const Owner = "hardened"
+
+var ownLine = regexp.MustCompile(`(?m)^\s*` + Owner + `[: \t]`)
 
 // span is the ids from first up to, and without, end.
 type span struct{ first, end int64 }
@@ -34,6 +39,9 @@ func (t Table) findFree(leases []lease) (uint32, error) {
 		for first := max(pool.first, Ordinary); first+Size <= min(pool.end, math.MaxUint32); first += Size {
 			firsts = append(firsts, first)
 		}
+	}
+	if len(firsts) == 0 {
+		return 0, fmt.Errorf("%w: the lines for %s in /etc/subuid hold not even one", ErrExhausted, Owner)
 	}
 	offset := rand.Int()
 	for i := range firsts {
@@ -70,6 +78,10 @@ func (t Table) survey() (pools, taken []span, _ error) {
 		case i < len(subUIDs):
 			pools = append(pools, given)
 		}
+	}
+	lines, _ := os.ReadFile(filepath.Join(t.Etc, "subuid"))
+	if len(ownLine.FindAll(lines, -1)) > len(pools) { // the parser skips a line that is malformed
+		return nil, nil, fmt.Errorf("a line for %s in /etc/subuid is not of the form %[1]s:FIRST:COUNT", Owner)
 	}
 	if pools == nil {
 		pools = []span{defaultPool}

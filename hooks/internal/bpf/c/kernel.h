@@ -31,7 +31,7 @@ struct task_io_accounting { __u64 write_bytes; };
 struct seccomp { atomic_t filter_count; struct seccomp_filter *filter; };
 struct mnt_namespace { struct ns_common ns; };
 struct uid_gid_extent { __u32 first, lower_first; };
-struct uid_gid_map { struct uid_gid_extent extent[5]; };
+struct uid_gid_map { __u32 nr_extents; struct uid_gid_extent extent[5], *forward; };
 struct user_namespace { struct uid_gid_map uid_map, gid_map; struct ns_common ns; };
 struct nsproxy { struct mnt_namespace *mnt_ns; struct net *net_ns; };
 typedef struct { __u64 val; } kernel_cap_t;

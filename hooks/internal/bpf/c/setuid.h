@@ -8,6 +8,7 @@
 #define MAX_ELEVATIONS 16
 #define S_ISUID 04000
 #define SETGID_BITS 02010 // S_ISGID counts only with the group's right to execute
+#define MAX_INLINE_EXTENTS 5
 #define CAP_SETGID 6
 #define CAP_SETUID 7
 
@@ -95,11 +96,12 @@ static __always_inline int note_gain(__u64 id, const struct cred *cred, struct l
 }
 
 // An inode has the node's id, unless its mount is id-mapped. It then has the container's, here from the first range.
-#define is_owner(owner, own, namespace, map) ({ \
-	__u32 shift = BPF_CORE_READ(namespace, map.extent[0].lower_first) - BPF_CORE_READ(namespace, map.extent[0].first); \
-	__u32 apart = (own) - (owner); \
-	apart == 0 || apart == shift; \
-})
+static __always_inline int is_owner(__u32 owner, __u32 own, struct uid_gid_map *map)
+{
+	int is_inline = BPF_CORE_READ(map, nr_extents) <= MAX_INLINE_EXTENTS;
+	struct uid_gid_extent *range = is_inline ? map->extent : BPF_CORE_READ(map, forward);
+	return own == owner || own - owner == BPF_CORE_READ(range, lower_first) - BPF_CORE_READ(range, first);
+}
 
 // A process loses nothing if it has the file's id already, or may take any id.
 static __always_inline void note_loss(__u64 id, const struct cred *cred, struct linux_binprm *exec, __u16 mode)
@@ -108,9 +110,9 @@ static __always_inline void note_loss(__u64 id, const struct cred *cred, struct 
 	struct user_namespace *users = BPF_CORE_READ(cred, user_ns);
 	__u64 capabilities = capabilities_of(cred);
 	int lacks_user = mode & S_ISUID && !(capabilities & 1 << CAP_SETUID) &&
-			 !is_owner(BPF_CORE_READ(file, i_uid.val), BPF_CORE_READ(cred, euid.val), users, uid_map);
+			 !is_owner(BPF_CORE_READ(file, i_uid.val), BPF_CORE_READ(cred, euid.val), &users->uid_map);
 	int lacks_group = (mode & SETGID_BITS) == SETGID_BITS && !(capabilities & 1 << CAP_SETGID) &&
-			  !is_owner(BPF_CORE_READ(file, i_gid.val), BPF_CORE_READ(cred, egid.val), users, gid_map);
+			  !is_owner(BPF_CORE_READ(file, i_gid.val), BPF_CORE_READ(cred, egid.val), &users->gid_map);
 	if (!lacks_user && !lacks_group)
 		return;
 	bpf_map_update_elem(&setuid_runs, &id, &no_setuid_programs, BPF_NOEXIST);
