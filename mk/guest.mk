@@ -31,6 +31,13 @@ test-guest-%: build/guest-%/disk guest-job
 	@scripts/need deb:qemu-system-x86 deb:qemu-utils
 	for package in $(GUEST_PACKAGES); do echo $$package >build/job/package && scripts/guest-run $(<D) build/job || exit; done
 
+# What private users add to a start on a kernel that cannot id-map an overlay.
+bench-guest-%: build/guest-%/disk guest-job
+	@scripts/need deb:qemu-system-x86 deb:qemu-utils
+	$(GO) build -o build/job ./integration/bench
+	sed -i '$$c exec ./bench -only users -rounds 40' build/job/job
+	scripts/guest-run $(<D) build/job
+
 # critest under our default profile, with containerd 2. It is compared with what runc passed in the last test-critest.
 test-guest-critest: GUESTFLAGS = -test.run=Critest/default
 test-guest-critest: guest-job critest $(GUESTS:%=build/guest-%/disk)
