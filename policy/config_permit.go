@@ -14,14 +14,14 @@ import (
 
 func (l *layer) permitReaders() tomltree.Readers {
 	return tomltree.Readers{
-		"capabilities":   assign(l, list(parseCapability), func(p *Profile) *[]string { return &p.Permit.Capabilities }),
-		"syscalls":       assign(l, list(parseSyscall), func(p *Profile) *[]string { return &p.Permit.Syscalls }),
-		"devices":        assign(l, list(parseHostPath), func(p *Profile) *[]string { return &p.Permit.Devices }),
-		"mounts":         assign(l, list(parseMount), func(p *Profile) *[]string { return &p.Permit.Mounts }),
-		"variables":      assign(l, list(parseVariable), func(p *Profile) *[]string { return &p.Permit.Variables }),
-		"new_privileges": assign(l, boolean, func(p *Profile) *bool { return &p.Permit.NewPrivileges }),
+		"capabilities": assign(l, list(parseCapability), func(p *Profile) *[]string { return &p.Permit.Capabilities }),
+		"syscalls":     assign(l, list(parseSyscall), func(p *Profile) *[]string { return &p.Permit.Syscalls }),
+		"devices":      assign(l, list(parseHostPath), func(p *Profile) *[]string { return &p.Permit.Devices }),
+		"mounts":       assign(l, list(parseMount), func(p *Profile) *[]string { return &p.Permit.Mounts }),
+		"variables":    assign(l, list(parseVariable), func(p *Profile) *[]string { return &p.Permit.Variables }),
 		"host_namespaces": assign(l, list(parseHostNamespace),
 			func(p *Profile) *[]string { return &p.Permit.HostNamespaces }),
+		"new_privileges": assign(l, boolean, func(p *Profile) *bool { return &p.Permit.NewPrivileges }),
 	}
 }
 

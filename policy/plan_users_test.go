@@ -51,7 +51,8 @@ func TestWhoGivesTheUserNamespace(t *testing.T) {
 			continue
 		}
 		if plan.HasPrivateUsers != c.isPrivate || plan.Spec.Process.NoNewPrivileges == c.mayGain {
-			t.Errorf("%q: private is %v, and no_new_privs %v", c.keys, plan.HasPrivateUsers, plan.Spec.Process.NoNewPrivileges)
+			t.Errorf("%q: private is %v, and no_new_privs %v",
+				c.keys, plan.HasPrivateUsers, plan.Spec.Process.NoNewPrivileges)
 		}
 		// A caller that ignores the flag must not run it with the host's ids.
 		if c.isPrivate && !hasNamespace(plan.Spec.Linux, specs.UserNamespace) {
@@ -67,7 +68,8 @@ func TestSudoCanBindALowPortInTheEnginesNetwork(t *testing.T) {
 		namespaces[slices.Index(namespaces, ownNetwork)].Path = "/run/netns/pod"
 	}
 	for permit, want := range map[string]string{"true": "0", "false": ""} {
-		plan, err := planUnder(t, IsolationNamespaces, "user_namespace = 'private'\npermit.new_privileges = "+permit, asOrdinaryUser)
+		keys := "user_namespace = 'private'\npermit.new_privileges = " + permit
+		plan, err := planUnder(t, IsolationNamespaces, keys, asOrdinaryUser)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -108,8 +110,8 @@ func TestWithoutNoNewPrivsInitNeedsMoreOfARequestsFilter(t *testing.T) {
 	const keys = "user_namespace = 'private'\npermit.new_privileges = true"
 	killing := func(hasNoNewPrivs bool) func(*Request) {
 		return func(r *Request) {
-			rule := specs.LinuxSyscall{Names: []string{"capset"}, Action: specs.ActKillThread}
-			r.Spec.Linux.Seccomp = &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{rule}}
+			rules := []specs.LinuxSyscall{{Names: []string{"capset"}, Action: specs.ActKillThread}}
+			r.Spec.Linux.Seccomp = &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: rules}
 			r.Spec.Process.NoNewPrivileges = hasNoNewPrivs
 		}
 	}

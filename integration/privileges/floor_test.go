@@ -35,7 +35,8 @@ func TestTheFourProtectionsHoldAfterSudo(t *testing.T) {
 
 // The capability is permitted, so that it is the filter that says no.
 func TestRootMakesNoMountAndNoNamespace(t *testing.T) {
-	script := fmt.Sprintf("probe mount; probe call unshare %d; probe call unshare %d", unix.CLONE_NEWNS, unix.CLONE_NEWNET)
+	script := fmt.Sprintf("probe mount; probe call unshare %d; probe call unshare %d",
+		unix.CLONE_NEWNS, unix.CLONE_NEWNET)
 	withAdmin := func(profile string) *job {
 		j := newRootJob(t, "permit.capabilities = ['CAP_SYS_ADMIN']\n"+profile, script)
 		j.Process.Capabilities.Bounding = append([]string{"CAP_SYS_ADMIN"}, rig.DockerCapabilities...)
@@ -82,7 +83,8 @@ func TestFileCapabilitiesWorkWithinTheBoundingSet(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			j := newJob(t, c.profile, "tool call setuid 0; true")
 			j.install("bin/tool", 0, 0)
-			value := check.Must(binary.Append(nil, binary.LittleEndian, [5]uint32{revision2 | c.flags, c.capabilities}))(t)
+			value := check.Must(binary.Append(nil, binary.LittleEndian,
+				[5]uint32{revision2 | c.flags, c.capabilities}))(t)
 			check.NoError(t, unix.Setxattr(j.file("bin/tool"), "security.capability", value, 0))
 			check.Contains(t, check.OK(t, j.run()), c.want)
 			j.isClean(record.Exited)

@@ -92,7 +92,8 @@ func (j *job) isClean(want record.Verdict) record.Report {
 	j.t.Helper()
 	report := j.verdict(want)
 	if len(report.Denials)+len(report.Indicators)+len(report.Absent) > 0 {
-		j.t.Errorf("want nothing held against it, got %+v, %+v and %+v", report.Denials, report.Indicators, report.Absent)
+		j.t.Errorf("want nothing held against it, got %+v, %+v and %+v",
+			report.Denials, report.Indicators, report.Absent)
 	}
 	return report
 }

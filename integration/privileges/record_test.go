@@ -97,11 +97,12 @@ func TestAProgramThatGainsNothingIsToldFromOneThatNeedsNothing(t *testing.T) {
 				check.Prints(t, j.run(), "ok")
 				report := j.verdict(record.Exited)
 				check.Equal(t, "elevations", len(report.Elevations), 0)
-				if c.hint == "" {
+				switch {
+				case c.hint == "":
 					j.isClean(record.Exited)
-				} else if len(report.Denials) != 1 || report.Denials[0].Code != codes.Setuid {
+				case len(report.Denials) != 1 || report.Denials[0].Code != codes.Setuid:
 					t.Errorf("want one denial of a setuid program, got %+v", report.Denials)
-				} else {
+				default:
 					check.Contains(t, report.Denials[0].Hint, c.hint)
 				}
 			})

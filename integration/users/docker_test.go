@@ -117,8 +117,8 @@ func TestDockerKeepsOwnersInTheImage(t *testing.T) {
 		note("stopped", describe(t, docker(t, "cp", name+":/home", "-"), "home"))
 		return seen.String()
 	})
-	check.Contains(t, seen, "/srv/owned 1000:50 640", "/srv/setuid 33:33 6755", "/srv/app/made 5:6", "D /srv/app/removed",
-		`640 "replacedmore\n"`, `home/dev/file 1000:1001 644 "mine\n"`)
+	check.Contains(t, seen, "/srv/owned 1000:50 640", "/srv/setuid 33:33 6755", "/srv/app/made 5:6",
+		"D /srv/app/removed", `640 "replacedmore\n"`, `home/dev/file 1000:1001 644 "mine\n"`)
 }
 
 func TestDockerKeepsOwnersInVolumes(t *testing.T) {
@@ -141,19 +141,22 @@ func TestDockerKeepsOwnersInVolumes(t *testing.T) {
 			seen += docker(t, "exec", name, "sh", "-c", list("/bound /srv"))
 		}
 		onNode := strings.TrimSpace(docker(t, "volume", "inspect", "--format", "{{.Mountpoint}}", volume))
-		return seen + check.OK(t, rig.Run("sh", "-c", `for d in "$0" "$1"; do cd "$d"; `+list(".")+"; done", folder, onNode))
+		listBoth := `for d in "$0" "$1"; do cd "$d"; ` + list(".") + "; done"
+		return seen + check.OK(t, rig.Run("sh", "-c", listBoth, folder, onNode))
 	})
 	check.Contains(t, seen, "./old 1000:1000 600", "./roots 12:13", "./roots 0:0", "./theirs/users 1000:1000")
 }
 
 func TestDockerGivesRootWhatItExpects(t *testing.T) {
 	private(t)
-	const script = `id; hostname; ls /sys/class/net; test -d /sys/fs/cgroup; stat -c '%n %u:%g %a' /dev /dev/shm /dev/pts /run/t
+	const script = `id; hostname; ls /sys/class/net; test -d /sys/fs/cgroup
+		stat -c '%n %u:%g %a' /dev /dev/shm /dev/pts /run/t
 		echo shared >/dev/shm/file; echo >>/etc/hosts; echo reopened >/dev/stdout; echo gone >/dev/null
 		httpd -p 80 -h /srv/app; wget -qO- http://127.0.0.1/edited
-		cat /proc/sys/kernel/shmmni /proc/sys/fs/mqueue/msg_max /proc/sys/kernel/domainname /proc/sys/net/ipv4/tcp_syn_retries`
-	const options = `--rm --init --hostname box --tmpfs /run/t:uid=9,gid=8 --sysctl net.ipv4.ip_unprivileged_port_start=1024
-		--sysctl kernel.shmmni=77 --sysctl fs.mqueue.msg_max=7 --domainname example.test --sysctl net.ipv4.tcp_syn_retries=3`
+		cd /proc/sys; cat kernel/shmmni fs/mqueue/msg_max kernel/domainname net/ipv4/tcp_syn_retries`
+	const options = `--rm --init --hostname box --tmpfs /run/t:uid=9,gid=8 --domainname example.test
+		--sysctl net.ipv4.ip_unprivileged_port_start=1024
+		--sysctl kernel.shmmni=77 --sysctl fs.mqueue.msg_max=7 --sysctl net.ipv4.tcp_syn_retries=3`
 	seen := sameAsRunc(t, "runc", "hardened", func(runtime string) string {
 		command := slices.Concat([]string{"run", "--runtime", runtime}, strings.Fields(options), []string{rig.Image})
 		return docker(t, append(command, "sh", "-ec", script)...)
@@ -166,7 +169,8 @@ func TestDockerHasTerminalsAndHealthChecks(t *testing.T) {
 	name := dockerStart(t, "hardened", "--tty --user nobody --health-cmd id --health-interval 1s")
 	check.Contains(t, docker(t, "exec", "--tty", name, "sh", "-c", `stat -c %U "$(tty)"`), "nobody")
 	check.Contains(t, docker(t, "exec", "--user", "0", name, "sh", "-c", "id >/dev/stdout"), "uid=0(root)")
-	check.Eventually(t, `"healthy"`, func() string { return docker(t, "inspect", "-f", "{{json .State.Health.Status}}", name) })
+	health := func() string { return docker(t, "inspect", "-f", "{{json .State.Health.Status}}", name) }
+	check.Eventually(t, `"healthy"`, health)
 }
 
 func TestDockerSharesUsersWithNamespaces(t *testing.T) {

@@ -92,3 +92,9 @@ func sameAsRunc(t *testing.T, runc, ours string, produce func(runtime string) st
 	}
 	return want
 }
+
+func runsAsUnderRunc(t *testing.T, spec *specs.Spec) (output string) {
+	t.Helper()
+	produce := func(runtime string) string { return check.OK(t, run(t, runtime, spec)) }
+	return sameAsRunc(t, rig.Runc, rig.Hardened, produce)
+}

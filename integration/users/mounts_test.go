@@ -42,7 +42,8 @@ func TestTheEnginesOwnFilesNeedNoMapping(t *testing.T) {
 	private(t)
 	ram := mountRAM(t, t.TempDir())
 	check.NoError(t, os.WriteFile(ram+"/hosts", []byte("192.0.2.1 peer\n"), 0o644))
-	spec := bind(bind(shell("cat /etc/hosts; touch /dev/shm/file; echo >/etc/hosts"), ram+"/hosts", "/etc/hosts"), ram, "/dev/shm")
+	spec := shell("cat /etc/hosts; touch /dev/shm/file; echo >/etc/hosts")
+	spec = bind(bind(spec, ram+"/hosts", "/etc/hosts"), ram, "/dev/shm")
 	result := run(t, rig.Hardened, spec)
 	check.Fails(t, result, "Permission denied")
 	check.Contains(t, result.Stdout, "peer")
@@ -59,7 +60,7 @@ func TestARenamedDeviceKeepsItsOwner(t *testing.T) {
 	spec.Linux.Devices = []specs.LinuxDevice{{
 		Path: "/dev/nothing", Type: "c", Major: 1, Minor: 5, FileMode: new(os.FileMode(0o660)), GID: new(uint32(44)),
 	}}
-	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
+	seen := runsAsUnderRunc(t, spec)
 	check.Equal(t, "the device", seen, "character special file 1:5 0:44 660\n3")
 }
 
@@ -67,7 +68,7 @@ func TestADeviceReplacesAStandardOne(t *testing.T) {
 	private(t)
 	spec := shell("stat -c %t:%T /dev/random")
 	spec.Linux.Devices = []specs.LinuxDevice{{Path: "/dev/random", Type: "c", Major: 1, Minor: 9}}
-	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
+	seen := runsAsUnderRunc(t, spec)
 	check.Equal(t, "the device", seen, "1:9")
 }
 
@@ -78,13 +79,14 @@ func TestVolumesInVolumesStayOffTheHost(t *testing.T) {
 	spec := bind(bind(idle(), outer, "/srv"), inner, "/srv/inner")
 	spec.Mounts[len(spec.Mounts)-1].Options = []string{"rbind", "ro"}
 	c := start(t, rig.Hardened, spec)
-	check.Fails(t, rig.Run(rig.Hardened, "exec", c.id, "sh", "-c", "cat /srv/inner/file && rm /srv/inner/file"), "Read-only")
+	check.Fails(t, rig.Run(rig.Hardened, "exec", c.id, "sh", "-c", "cd /srv/inner && cat file && rm file"), "Read-only")
 	check.Equal(t, "files that the host sees", len(check.Must(os.ReadDir(outer+"/inner"))(t)), 0)
 }
 
 func TestFilesystemModesAndProgramsHold(t *testing.T) {
 	private(t, "filesystem = { mode = 'temp_only', writable = ['/home/dev'] }", "programs = ['/bin/busybox']")
-	spec := shell("touch /tmp/a /var/tmp/b /dev/shm/c /home/dev/d; stat -c %u /tmp/a /home/dev /home/dev/d; probe; touch /srv/e")
+	spec := shell(`touch /tmp/a /var/tmp/b /dev/shm/c /home/dev/d
+		stat -c %u /tmp/a /home/dev /home/dev/d; probe; touch /srv/e`)
 	spec.Root.Readonly = false
 	result := run(t, rig.Hardened, spec)
 	check.Fails(t, result, "probe: Permission denied", "/srv/e: Read-only")

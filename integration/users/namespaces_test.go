@@ -32,8 +32,8 @@ func TestAPodHasOneNamespaceInTheEnginesNetwork(t *testing.T) {
 		t.Error("another container has the pod's range")
 	}
 
-	const script = `cd /proc/sys/net/ipv4; cat ping_group_range tcp_syn_retries; ls /sys/class/net; touch /dev/mqueue/queue
-		httpd -p 80 -h /srv/app; wget -qO- http://127.0.0.1/edited; touch /sys/x`
+	const script = `cd /proc/sys/net/ipv4; cat ping_group_range tcp_syn_retries; ls /sys/class/net
+		touch /dev/mqueue/queue; httpd -p 80 -h /srv/app; wget -qO- http://127.0.0.1/edited; touch /sys/x`
 	result := rig.Run(rig.Hardened, "exec", second.id, "sh", "-ec", script)
 	check.Fails(t, result, "Read-only file system")
 	check.Contains(t, result.Stdout, "0\t65535\n3\n", "eth0", "one")
@@ -52,7 +52,8 @@ func TestAPodsContainerHasIDsThatItsFirstLacks(t *testing.T) {
 	check.Equal(t, "its user on the node", uidOnNode(t, second.proc), uidOnNode(t, first.proc))
 	const script = `id -G; stat -c %u:%g /srv; touch /dev/mqueue/queue; ls /sys/class/net
 		httpd -p 80 -h /srv; netstat -tln | grep -c :80`
-	check.Prints(t, rig.Run(rig.Hardened, "exec", second.id, "sh", "-ec", script), "0 1000690000\n1234567:400000\nlo\n1")
+	check.Prints(t, rig.Run(rig.Hardened, "exec", second.id, "sh", "-ec", script),
+		"0 1000690000\n1234567:400000\nlo\n1")
 
 	debugger := inPod(inPod(shell("stat -c %u /proc/1; ls /dev/mqueue"), first, "network", "ipc", "uts"), second, "pid")
 	check.Prints(t, run(t, rig.Hardened, debugger), "1000680000\nqueue")
@@ -61,13 +62,15 @@ func TestAPodsContainerHasIDsThatItsFirstLacks(t *testing.T) {
 func TestNamespacesOfTheNodesRootCanBeJoined(t *testing.T) {
 	first := start(t, rig.Runc, idle())
 	private(t)
-	spec := inPod(shell("hostname; cat /proc/sys/kernel/shmmni; touch /dev/mqueue/queue"), first, "network", "ipc", "uts")
+	const script = "hostname; cat /proc/sys/kernel/shmmni; touch /dev/mqueue/queue"
+	spec := inPod(shell(script), first, "network", "ipc", "uts")
 	spec.Hostname = "pinned"
 	spec.Linux.Sysctl["kernel.shmmni"] = "77"
 	check.Prints(t, run(t, rig.Hardened, spec), "pinned\n77")
 	check.Contains(t, check.OK(t, rig.Run(rig.Runc, "exec", first.id, "ls", "/dev/mqueue")), "queue")
 
-	check.Fails(t, run(t, rig.Hardened, inPod(idle(), first, "pid")), "the pid namespace of a container that has other users")
+	check.Fails(t, run(t, rig.Hardened, inPod(idle(), first, "pid")),
+		"the pid namespace of a container that has other users")
 }
 
 // CRI-O makes a pod's namespaces itself, so only the pod's id shows which containers belong together.

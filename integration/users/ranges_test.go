@@ -93,12 +93,14 @@ func TestLargeIDsOfTheImageAndOfATmpfsAreMapped(t *testing.T) {
 	image := t.TempDir()
 	check.NoError(t, rig.MakeRoot(image, true))
 	const accounts = `cd "$0"; mv etc/passwd accounts; ln -s /accounts etc/passwd
-		printf 'dev:x:1234567:1234568::/:/bin/sh\nnone:x:4294967295:-1::/:\n' >>accounts; echo team:x:7654321: >>etc/group`
+		printf 'dev:x:1234567:1234568::/:/bin/sh\nnone:x:4294967295:-1::/:\n' >>accounts
+		echo team:x:7654321: >>etc/group`
 	check.OK(t, rig.Run("sh", "-ec", accounts, image))
 	spec := rig.NewSpec(image, "sh", "-ec", "cd /srv; touch f; chown dev:team f; stat -c %u:%g . f; su dev -c 'id -g'")
-	options := []string{"uid=200000", "gid=300000"}
-	spec.Mounts = append(spec.Mounts, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: "/srv", Options: options})
-	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
+	spec.Mounts = append(spec.Mounts, specs.Mount{
+		Type: "tmpfs", Source: "tmpfs", Destination: "/srv", Options: []string{"uid=200000", "gid=300000"},
+	})
+	seen := runsAsUnderRunc(t, spec)
 	check.Equal(t, "owners", seen, "200000:300000\n1234567:7654321\n1234568")
 }
 
@@ -117,7 +119,8 @@ func TestALackingIDIsNamedWithItsFix(t *testing.T) {
 		if groups == nil {
 			check.Fails(t, exec, "refused the user or group 200000", fix)
 			check.Prints(t, owner, "65534")
-			check.Contains(t, rig.Run(rig.Hardened, "why", "--changes", second.id).Stdout, "the volume at /srv as nobody", fix)
+			why := rig.Run(rig.Hardened, "why", "--changes", second.id)
+			check.Contains(t, why.Stdout, "the volume at /srv as nobody", fix)
 		} else {
 			check.Prints(t, exec, "200000")
 			check.Prints(t, owner, "200000")
@@ -129,12 +132,12 @@ func TestALargeIDHasItsFiles(t *testing.T) {
 	private(t)
 	spec := shell("id; cat /srv/large; stat -c %u:%g /srv/large")
 	spec.Process.User = specs.User{UID: 1234567, GID: 7654321, AdditionalGids: []uint32{50, 1000680000}}
-	seen := sameAsRunc(t, rig.Runc, rig.Hardened, func(runtime string) string { return check.OK(t, run(t, runtime, spec)) })
+	seen := runsAsUnderRunc(t, spec)
 	check.Contains(t, seen, "1000680000", "1234567:7654321")
 
 	home := t.TempDir()
 	check.NoError(t, os.Chown(home, 200000, 300000))
-	volume := bind(shell("touch /srv/file && chown 200000:300000 /srv/file && stat -c %u:%g /srv /srv/file"), home, "/srv")
+	volume := bind(shell("cd /srv && touch file && chown 200000:300000 file && stat -c %u:%g . file"), home, "/srv")
 	check.Prints(t, run(t, rig.Hardened, volume), "200000:300000\n200000:300000")
 
 	// An owner that the namespace lacks is a stranger, whose file is no different from another's.

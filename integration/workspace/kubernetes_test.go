@@ -51,7 +51,8 @@ func runPod(t *testing.T, class, spec string) pod {
 	name := check.UniqueName("pod")
 	t.Cleanup(func() { rig.Kubectl("delete pod --wait=false " + name) })
 	check.OK(t, rig.Apply(fmt.Sprintf(podManifest, name, class, strings.ReplaceAll(spec, "\t", " "))))
-	if err := rig.Kubectl("wait --for condition=Ready pod/"+name+" --timeout", rig.Patience().String()).Err(); err != nil {
+	ready := rig.Kubectl("wait --for condition=Ready pod/"+name+" --timeout", rig.Patience().String())
+	if err := ready.Err(); err != nil {
 		t.Fatalf("%v\n%s", err, rig.Kubectl("describe pod "+name).Stdout)
 	}
 	return pod{name, check.OK(t, rig.Kubectl("get pod "+name+" --output jsonpath={.metadata.uid}"))}
@@ -96,7 +97,8 @@ func TestEachPodHasOneRange(t *testing.T) {
 
 	first, count := private.container("app").idRange(t)
 	others, othersCount := sharing.container("app").idRange(t)
-	if min(first, others) == 0 || min(count, othersCount) < 65536 || first < others+othersCount && others < first+count {
+	overlap := first < others+othersCount && others < first+count
+	if min(first, others) == 0 || min(count, othersCount) < 65536 || overlap {
 		t.Errorf("one pod has %d ids from %d, and another %d from %d", count, first, othersCount, others)
 	}
 }
@@ -110,8 +112,8 @@ func TestAPodMayHaveLargeIDs(t *testing.T) {
 			volumeMounts: [{name: shared, mountPath: /shared}, {name: owned, mountPath: /owned}]}]`
 	for _, class := range []string{"runc", ours} {
 		app := runPod(t, class, spec).container("app")
-		check.Prints(t, app.sh("id -G | xargs -n 1 | sort -n | xargs; touch /shared/file; stat -c %u:%g /shared/file /owned"),
-			"0 400000 1000690000\n1000680000:1000690000\n1234567:1234567")
+		const script = "id -G | xargs -n 1 | sort -n | xargs; touch /shared/file; stat -c %u:%g /shared/file /owned"
+		check.Prints(t, app.sh(script), "0 400000 1000690000\n1000680000:1000690000\n1234567:1234567")
 	}
 }
 

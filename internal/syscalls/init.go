@@ -24,7 +24,8 @@ var (
 // Without no_new_privs init must load the filter while it has its capabilities, and so before it makes these.
 var (
 	privilegedInitNeeds = []string{
-		"read", "chdir", "getcwd", "prctl", "capget", "capset", "setgroups", "setgid", "setuid", "getppid", "newfstatat",
+		"read", "chdir", "getcwd", "prctl", "capget", "capset",
+		"setgroups", "setgid", "setuid", "getppid", "newfstatat",
 	}
 	privilegedInitTries = []string{"close_range", "fsopen", "fchown", "faccessat2"}
 )

@@ -82,7 +82,7 @@ func (s *Server) Answer(call proc.Call, from Caller) {
 // the kernel, and without no_new_privs libcontainer tries to mount a /proc of its own. Both do without.
 func (s *Server) runtimeProbes() bool { return s.Task.HasAllowlist() || s.Profile.Permit.NewPrivileges }
 
-// answerEarly is for an init that is not registered yet. It may make the calls that the floor allows, but start nothing.
+// answerEarly is for an init that is not registered yet. It may make the allowed calls, but start nothing.
 func answerEarly(call proc.Call) {
 	name := bpf.Arch.Name(call.Number)
 	if syscalls.Runs(name, call.Args, nil) && name != "execve" && name != "execveat" {

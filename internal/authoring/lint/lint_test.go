@@ -37,7 +37,7 @@ func TestEachMistakeGetsOneWarning(t *testing.T) {
 			"no container can run: refused permit.new_privileges together with programs or tools",
 		},
 		{"extends = 'workspace'\ntools.t.programs = ['/a']", "profiles.a.tools.t.programs: no container can run"},
-		{"extends = 'workspace'\nuser_namespace = 'engine'", "a.user_namespace: no container can run unless its engine"},
+		{"extends = 'workspace'\nuser_namespace = 'engine'", "a.user_namespace: no container can run unless"},
 		{"extends = 'workspace'\nrequire.no_capabilities = true", "a.require.no_capabilities: sudo and su fail"},
 		{"network.allow = ['*.co.uk']", "anyone can have"},
 		{"network.allow = ['*.github.io']", "anyone can have"},

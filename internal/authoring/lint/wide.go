@@ -37,7 +37,8 @@ func (l *linter) findWide() {
 		}
 	}
 	for key, setting := range l.settings {
-		if strings.HasPrefix(key, "permit.") && key != "permit.variables" && setting.value != "[]" && setting.value != "false" {
+		isOn := setting.value != "[]" && setting.value != "false"
+		if strings.HasPrefix(key, "permit.") && key != "permit.variables" && isOn {
 			l.warn(Wide, key, "it lowers the floor for every container that it applies to: %s", setting.value)
 		}
 	}

@@ -25,8 +25,9 @@ func (u *Users) translateDevices(spec *specs.Spec) {
 	}
 	folder := u.stage(func() (*os.File, error) { return u.makeNodes(devices) })
 	for i, device := range devices {
-		source := path.Join(folder, strconv.Itoa(i))
-		spec.Mounts = append(spec.Mounts, specs.Mount{Source: source, Destination: device.Path, Options: []string{"bind"}})
+		spec.Mounts = append(spec.Mounts, specs.Mount{
+			Source: path.Join(folder, strconv.Itoa(i)), Destination: device.Path, Options: []string{"bind"},
+		})
 	}
 	spec.Linux.Devices = nil
 }

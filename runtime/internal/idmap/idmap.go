@@ -175,8 +175,8 @@ func (u *Users) sharesProcesses() bool {
 	})
 }
 
-// widen leaves a joined user namespace that lacks some ids for a new one on the same range, since mappings never change.
-// A pod's first container comes with few of the ids that the others need.
+// widen leaves a joined user namespace that lacks some ids for a new one on the same range, since mappings never
+// change. A pod's first container comes with few of the ids that the others need.
 func (u *Users) widen() error {
 	wider := u.namespace.mappings.with(wantedIDs(u.Plan))
 	if len(wider) == len(u.namespace.mappings) {
@@ -219,7 +219,8 @@ func (u *Users) Withhold(config *configs.Config) {
 		delete(config.Sysctl, name)
 	}
 	for _, requested := range u.Plan.Spec.Linux.Devices {
-		config.Devices = slices.DeleteFunc(config.Devices, func(d *devices.Device) bool { return d.Path == requested.Path })
+		covers := func(standard *devices.Device) bool { return standard.Path == requested.Path }
+		config.Devices = slices.DeleteFunc(config.Devices, covers)
 	}
 }
 

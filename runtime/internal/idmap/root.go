@@ -32,7 +32,9 @@ func (u *Users) view() *overlay.View {
 	}
 	var ids []syscall.SysProcIDMap
 	for _, line := range u.files.mappings {
-		ids = append(ids, syscall.SysProcIDMap{ContainerID: int(line.ID), HostID: int(line.ParentID), Size: int(line.Count)})
+		ids = append(ids, syscall.SysProcIDMap{
+			ContainerID: int(line.ID), HostID: int(line.ParentID), Size: int(line.Count),
+		})
 	}
 	return &overlay.View{Program: u.ViewProgram, UIDs: ids, GIDs: ids}
 }

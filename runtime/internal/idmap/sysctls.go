@@ -43,7 +43,8 @@ func (u *Users) translateSysctls(spec *specs.Spec) {
 	if u.foreign[specs.UTSNamespace] == "" {
 		return
 	}
-	for name, value := range map[string]*string{"kernel.hostname": &spec.Hostname, "kernel.domainname": &spec.Domainname} {
+	names := map[string]*string{"kernel.hostname": &spec.Hostname, "kernel.domainname": &spec.Domainname}
+	for name, value := range names {
 		if *value != "" {
 			u.sysctls[name] = *value
 			*value = ""

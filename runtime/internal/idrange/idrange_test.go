@@ -67,7 +67,8 @@ func TestAPoolEndsAtTheIDsThatAreReserved(t *testing.T) {
 	const highest = 1<<32 - 2
 	lines := fmt.Sprintf("hardened:0:%d\nhardened:%d:%d\n", Ordinary+Size, highest-Size+1, Size)
 	expect(t, drain(t, newTable(t, 0, map[string]string{"subuid": lines})), Ordinary, highest-Size+1)
-	expect(t, drain(t, newTable(t, 0, map[string]string{"subuid": fmt.Sprintf("hardened:%d:%d", highest-Size+2, Size)})))
+	lines = fmt.Sprintf("hardened:%d:%d", highest-Size+2, Size)
+	expect(t, drain(t, newTable(t, 0, map[string]string{"subuid": lines})))
 }
 
 func TestALineThatGivesNoRangeIsNamed(t *testing.T) {

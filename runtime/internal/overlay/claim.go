@@ -27,8 +27,8 @@ func (o *options) claim(owner string) error {
 	defer lock.Close()
 	other := o.owner()
 	if _, err := os.Stat(other); other != owner && !errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("the container %s has the same overlay as its root, and this kernel can id-map it for only one",
-			filepath.Base(other))
+		return fmt.Errorf("the container %s has the same overlay as its root, "+
+			"and this kernel can id-map it for only one", filepath.Base(other))
 	}
 	if err := o.release(); err != nil {
 		return err

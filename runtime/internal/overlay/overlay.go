@@ -70,7 +70,8 @@ func (r Root) Remount(users *os.File, view *View) (_ *os.File, err error) {
 		rollback.PushClose(forContainer)
 		if view != nil {
 			// The view is not under the container's rules for devices.
-			forView, err = mountns.ChangedCopy(unix.AT_FDCWD, merged, 0, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NODEV})
+			noDevices := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NODEV}
+			forView, err = mountns.ChangedCopy(unix.AT_FDCWD, merged, 0, noDevices)
 		}
 		return err
 	})

@@ -69,7 +69,8 @@ func TestAttributesAndFileCapabilitiesAreNotShifted(t *testing.T) {
 			f.mount()
 			f.shell(container, f.remount(), "touch image")
 			must(t, unix.Setxattr(f.Path+"/copied", name, value, 0))
-			for _, path := range []string{f.Path + "/image", f.Path + "/copied", f.upper + "/image", f.upper + "/copied"} {
+			paths := []string{f.Path + "/image", f.Path + "/copied", f.upper + "/image", f.upper + "/copied"}
+			for _, path := range paths {
 				got := make([]byte, 256)
 				size, err := unix.Getxattr(path, name, got)
 				if err != nil || !bytes.Equal(got[:size], value) {
