@@ -90,7 +90,7 @@ func TestASetuidProgramThatGainsNothingIsListed(t *testing.T) {
 	check.Equal(t, "risk", report.Risk, record.LowRisk)
 	sudo := denialOf(t, report.Denials, "setuid program /tmp/sudo")
 	check.Equal(t, "runs of sudo", sudo.Count, 2)
-	check.Contains(t, sudo.Hint, "no profile can permit it", "no_new_privs")
+	check.Contains(t, sudo.Hint, "new_privileges = true", `user_namespace = "private"`)
 	denialOf(t, report.Denials, "setgid program /tmp/crontab")
 }
 
