@@ -81,7 +81,7 @@ func (p *Profile) setuidFix() *Fix {
 	case !kind.Has(isolation.UserNamespace):
 		return advise("permit.new_privileges needs a user namespace, and %s; %s",
 			kind.WhyNot(isolation.UserNamespace), instead)
-	case p.Programs != nil || len(p.Tools) > 0:
+	case p.listsPrograms():
 		return advise("permit.new_privileges cannot be combined with programs or tools; %s", instead)
 	case p.Permit.NewPrivileges:
 		return advise("the profile permits it; leave %s out of the request, and keep the program on a mount "+

@@ -81,7 +81,7 @@ func (p *Profile) RefusePrivateUsers(what, why, advice string) error {
 // CheckNewPrivileges refuses a profile that has permit.new_privileges beside a key that it would undo. The error is a
 // [Refusal]. It is no error in the config, or programs in the profile "default" would spoil "workspace".
 func (p *Profile) CheckNewPrivileges() error {
-	if !p.Permit.NewPrivileges || p.Programs == nil && len(p.Tools) == 0 {
+	if !p.Permit.NewPrivileges || !p.listsPrograms() {
 		return nil
 	}
 	const why = "Landlock enforces those, and takes effect only where no program can gain privileges"
@@ -89,6 +89,8 @@ func (p *Profile) CheckNewPrivileges() error {
 	fix.Advice = "or, to keep sudo, list neither"
 	return Refuse(codes.NewPrivileges, "permit.new_privileges together with programs or tools", why, fix)
 }
+
+func (p *Profile) listsPrograms() bool { return p.Programs != nil || len(p.Tools) > 0 }
 
 // hasOwnUsers trusts the mappings even if the namespace is joined by path:
 // libcontainer checks that they are that namespace's.

@@ -3,15 +3,12 @@
 package clients
 
 import (
-	"errors"
 	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"sync"
 	"testing"
 )
-
-const runtimeClass = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: %[1]s}\nhandler: %[1]s"
 
 // The cluster has no DNS of its own, so the outside's resolver plays that part, with the settings that a kubelet writes.
 const podManifest = `apiVersion: v1
@@ -29,19 +26,7 @@ spec:
   containers:
   - {name: app, image: "` + image + `", imagePullPolicy: Never, command: [sh, -ec, %q], volumeMounts: [{name: usr, mountPath: /usr, readOnly: true}]}`
 
-var startCluster = sync.OnceValue(func() error {
-	containerd, err := rig.StartContainerd(fixture.Root, "")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(containerd.Register(), rig.ImportCRIImage(root, image)); err != nil {
-		return err
-	}
-	if err := rig.StartKubernetes(); err != nil {
-		return err
-	}
-	return rig.Apply(fmt.Sprintf(runtimeClass+"\n---\n", "runc") + fmt.Sprintf(runtimeClass, "hardened")).Err()
-})
+var startCluster = sync.OnceValue(func() error { return fixture.StartCluster(root, image, "runc", "hardened") })
 
 func runPod(t *testing.T, runtime, script string) container {
 	t.Helper()

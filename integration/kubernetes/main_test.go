@@ -30,10 +30,8 @@ func TestMain(m *testing.M) {
 	rig.OrExit(errors.Join(err, os.WriteFile(layout.ConfigFile, []byte(nodeConfig), 0o644)))
 	rig.OrExit(containerd.Register())
 	rig.OrExit(rig.StartKubernetes())
+	rig.OrExit(rig.AddRuntimeClasses("runc", "hardened", "hardened-debug", "hardened-wide", "hardened-mapped"))
 	var objects []string
-	for _, name := range []string{"runc", "hardened", "hardened-debug", "hardened-wide", "hardened-mapped"} {
-		objects = append(objects, fmt.Sprintf("apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: %[1]s}\nhandler: %[1]s", name))
-	}
 	for _, name := range []string{"tenant-a", "tenant-b"} {
 		objects = append(objects, "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+name+"}")
 	}

@@ -3,7 +3,6 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
@@ -12,8 +11,6 @@ import (
 	"sync"
 	"testing"
 )
-
-const runtimeClass = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: %[1]s}\nhandler: %[1]s"
 
 const podManifest = `apiVersion: v1
 kind: Pod
@@ -27,19 +24,7 @@ const idle = "image: '" + image + "', imagePullPolicy: Never, command: [sleep, i
 
 const oneContainer = asDeveloper + "containers: [{name: app, " + idle + "}]"
 
-var startCluster = sync.OnceValue(func() error {
-	containerd, err := rig.StartContainerd(fixture.Root, "")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(containerd.Register(), rig.ImportCRIImage(root, image)); err != nil {
-		return err
-	}
-	if err := rig.StartKubernetes(); err != nil {
-		return err
-	}
-	return rig.Apply(fmt.Sprintf(runtimeClass+"\n---\n", "runc") + fmt.Sprintf(runtimeClass, ours)).Err()
-})
+var startCluster = sync.OnceValue(func() error { return fixture.StartCluster(root, image, "runc", ours) })
 
 // pod is a pod that is ready. It is deleted when its test ends.
 type pod struct{ name, uid string }

@@ -107,6 +107,31 @@ func Kubectl(words string, more ...string) Result {
 	return Run("kubectl", append(strings.Fields(words), more...)...)
 }
 
+// StartCluster starts containerd and Kubernetes, with one more image and a RuntimeClass for each handler.
+func (f Fixture) StartCluster(root, image string, handlers ...string) error {
+	containerd, err := StartContainerd(f.Root, "")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(containerd.Register(), ImportCRIImage(root, image)); err != nil {
+		return err
+	}
+	if err := StartKubernetes(); err != nil {
+		return err
+	}
+	return AddRuntimeClasses(handlers...)
+}
+
+// AddRuntimeClasses names each after its handler.
+func AddRuntimeClasses(handlers ...string) error {
+	const class = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: %[1]s}\nhandler: %[1]s"
+	var objects []string
+	for _, handler := range handlers {
+		objects = append(objects, fmt.Sprintf(class, handler))
+	}
+	return Apply(strings.Join(objects, "\n---\n")).Err()
+}
+
 // Apply creates or changes the objects of a manifest.
 func Apply(manifest string) Result {
 	cmd := exec.Command("kubectl", "apply", "--validate=false", "--filename", "-")

@@ -123,15 +123,11 @@ func (u *Users) refuseFilesystem(what, path string) error {
 			break
 		}
 	}
-	var found unix.Statx_t
-	if err := unix.Statx(unix.AT_FDCWD, culprit, unix.AT_STATX_DONT_SYNC, unix.STATX_MNT_ID, &found); err != nil {
-		return &os.PathError{Op: "stat", Path: culprit, Err: err}
+	found, _, err := mountns.MountOf(culprit, mounts)
+	if err != nil {
+		return err
 	}
-	kind := "a filesystem"
-	if i := slices.IndexFunc(mounts, func(m *mountinfo.Info) bool { return uint64(m.ID) == found.Mnt_id }); i >= 0 {
-		kind = mounts[i].FSType
-	}
-	why := fmt.Sprintf("%s is on %s, which this kernel cannot id-map there", culprit, kind)
+	why := fmt.Sprintf("%s is on %s, which this kernel cannot id-map there", culprit, found.FSType)
 	const advice = "it is safer to move the files to ext4, XFS or Btrfs, or from Linux 6.3 to tmpfs"
 	return u.Plan.Profile.RefusePrivateUsers(what, why, advice)
 }

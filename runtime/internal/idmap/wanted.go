@@ -35,9 +35,12 @@ func neededIDs(spec *specs.Spec) []uint32 {
 	ids := idsOf(spec.Process.User)
 	for _, mount := range spec.Mounts {
 		for _, option := range mount.Options {
-			var id uint32
 			name, value, _ := strings.Cut(option, "=")
-			if _, err := fmt.Sscan(value, &id); err == nil && (name == "uid" || name == "gid") {
+			if name != "uid" && name != "gid" {
+				continue
+			}
+			var id uint32
+			if _, err := fmt.Sscan(value, &id); err == nil {
 				ids = append(ids, id)
 			}
 		}

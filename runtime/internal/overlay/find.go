@@ -1,12 +1,10 @@
 package overlay
 
 import (
-	"fmt"
-	"os"
+	"hardened/runtime/internal/mountns"
 	"slices"
 
 	"github.com/moby/sys/mountinfo"
-	"golang.org/x/sys/unix"
 )
 
 // engineMount is the overlay that an engine has mounted.
@@ -25,7 +23,7 @@ func (r Root) find() (*engineMount, error) {
 	if err != nil {
 		return nil, err
 	}
-	top, isMountPoint, err := mountOf(r.Path, mounts)
+	top, isMountPoint, err := mountns.MountOf(r.Path, mounts)
 	if err != nil {
 		return nil, err
 	}
@@ -33,8 +31,9 @@ func (r Root) find() (*engineMount, error) {
 		return nil, ErrNotOverlay
 	}
 	var stack []*mountinfo.Info
-	for m := top; m != nil && m.Mountpoint == top.Mountpoint && !slices.Contains(stack, m); m = byID(mounts, m.Parent) {
+	for m := top; m != nil && m.Mountpoint == top.Mountpoint && !slices.Contains(stack, m); {
 		stack = append(stack, m)
+		m = mountns.ByID(mounts, m.Parent)
 	}
 	depth := 1 + slices.IndexFunc(stack, func(m *mountinfo.Info) bool { return m.FSType == viewType })
 	if depth == len(stack) || stack[depth].FSType != "overlay" || stack[depth].Root != "/" {
@@ -46,26 +45,4 @@ func (r Root) find() (*engineMount, error) {
 		return m.Parent != engine.ID || m.Mountpoint == engine.Mountpoint
 	})
 	return engine, nil
-}
-
-// mountOf returns the mount that a path is on.
-func mountOf(path string, mounts []*mountinfo.Info) (_ *mountinfo.Info, isMountPoint bool, err error) {
-	var status unix.Statx_t
-	if err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_MNT_ID, &status); err != nil {
-		return nil, false, &os.PathError{Op: "stat", Path: path, Err: err}
-	}
-	mount := byID(mounts, int(status.Mnt_id))
-	if mount == nil {
-		return nil, false, fmt.Errorf("the mount of %s is not listed", path)
-	}
-	return mount, status.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, nil
-}
-
-func byID(mounts []*mountinfo.Info, id int) *mountinfo.Info {
-	for _, mount := range mounts {
-		if mount.ID == id {
-			return mount
-		}
-	}
-	return nil
 }

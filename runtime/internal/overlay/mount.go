@@ -133,7 +133,7 @@ func attachMapped(path, name string, users *os.File) error {
 // typeOf names the filesystem of a path, for an error.
 func typeOf(path string) string {
 	mounts, _ := mountinfo.GetMounts(nil)
-	mount, _, err := mountOf(path, mounts)
+	mount, _, err := mountns.MountOf(path, mounts)
 	if err != nil {
 		return "an unknown filesystem"
 	}
