@@ -19,17 +19,28 @@ func Allow(query, destination string, lifetime time.Duration) (record.Container,
 
 // Grant is like [Allow], and also says what still keeps the container from the destination, if anything does.
 func Grant(query, destination string, lifetime time.Duration) (_ record.Container, obstacle string, _ error) {
-	return changeEgress(query, monitorapi.EgressChange{Destination: destination, For: lifetime})
+	change := monitorapi.EgressChange{Destination: destination, For: lifetime}
+	return changeEgress(monitorapi.ChangeEgress, query, change)
 }
 
 // Revoke takes a destination from a running container, whoever allowed it, and cuts its open connections.
 // A destination without a port means every port.
 func Revoke(query, destination string) (record.Container, error) {
-	container, _, err := changeEgress(query, monitorapi.EgressChange{Destination: destination, IsRevoke: true})
+	change := monitorapi.EgressChange{Destination: destination, IsRevoke: true}
+	container, _, err := changeEgress(monitorapi.ChangeEgress, query, change)
 	return container, err
 }
 
-func changeEgress(query string, change monitorapi.EgressChange) (_ record.Container, obstacle string, _ error) {
+// Deny refuses a running container a destination, as an entry of network.deny would, until a later [Allow] of it.
+// That answers the connections which wait for it, and cuts those that are open. No port means every port.
+func Deny(query, destination string) (record.Container, error) {
+	container, _, err := changeEgress(monitorapi.DenyEgress, query, monitorapi.EgressChange{Destination: destination})
+	return container, err
+}
+
+func changeEgress(
+	operation monitorapi.Operation, query string, change monitorapi.EgressChange,
+) (_ record.Container, obstacle string, _ error) {
 	live, err := liveReports("")
 	if err != nil {
 		return record.Container{}, "", err
@@ -39,7 +50,7 @@ func changeEgress(query string, change monitorapi.EgressChange) (_ record.Contai
 	if err != nil {
 		return record.Container{}, "", err
 	}
-	request := monitorapi.Request{Operation: monitorapi.ChangeEgress, Query: meant, EgressChange: &change}
+	request := monitorapi.Request{Operation: operation, Query: meant, EgressChange: &change}
 	response, err := monitorapi.Call(request)
 	if err != nil {
 		return record.Container{}, "", err

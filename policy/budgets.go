@@ -17,6 +17,8 @@ type Budgets struct {
 	Scratch int64 `json:"scratch_bytes,omitempty"`
 	// Output counts stdout and stderr, of every exec too.
 	Output int64 `json:"output_bytes,omitempty"`
+	// Upload counts the payload of all that it sends out of its network namespace, or to its gate.
+	Upload int64 `json:"upload_bytes,omitempty"`
 	// Execs counts the commands that are run from outside, and ExecMS bounds each of them.
 	Execs  int64 `json:"execs,omitempty"`
 	ExecMS int64 `json:"exec_ms,omitempty"`
@@ -32,6 +34,7 @@ var allBudgets = []limit{
 	{"disk_write", quantity.Bytes, 1, func(l *Limits) *int64 { return &l.DiskWrite }},
 	{"scratch", quantity.Bytes, 4096, func(l *Limits) *int64 { return &l.Scratch }},
 	{"output", quantity.Bytes, 1, func(l *Limits) *int64 { return &l.Output }},
+	{"upload", quantity.Bytes, 1, func(l *Limits) *int64 { return &l.Upload }},
 	{"execs", quantity.Count, 1, func(l *Limits) *int64 { return &l.Execs }},
 	{"exec_time", quantity.Milliseconds, 1, func(l *Limits) *int64 { return &l.ExecMS }},
 }

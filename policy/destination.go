@@ -3,24 +3,57 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// Destination is a port, and either a range of addresses or a name. A name is for TCP, and addresses for UDP too.
+// Destination is a port or a range of them, and either a range of addresses or a name.
 type Destination struct {
 	Addresses netip.Prefix `json:"addresses,omitzero"`
 	Name      Pattern      `json:"name,omitempty"`
 	Port      uint16       `json:"port"`
+	// LastPort is zero unless the destination has every port from Port to this one.
+	LastPort uint16 `json:"last_port,omitempty"`
 }
+
+const anyPort = "*"
+
+// DestinationOf returns the destination of one address and port.
+func DestinationOf(peer netip.AddrPort) Destination {
+	return Destination{Addresses: netip.PrefixFrom(peer.Addr(), peer.Addr().BitLen()), Port: peer.Port()}
+}
+
+// Ports returns the first port and the last.
+func (d Destination) Ports() (first, last uint16) { return d.Port, max(d.Port, d.LastPort) }
+
+// OnPorts returns the same name or addresses with other ports.
+func (d Destination) OnPorts(first, last uint16) Destination {
+	d.Port, d.LastPort = first, last
+	if first == last {
+		d.LastPort = 0
+	}
+	return d
+}
+
+// OnAnyPort returns the same name or addresses with every port.
+func (d Destination) OnAnyPort() Destination { return d.OnPorts(1, math.MaxUint16) }
 
 // WebPorts are what a destination without a port means.
 func WebPorts() []uint16 { return []uint16{80, 443} }
 
 // String writes the destination as in the config file.
-func (d Destination) String() string { return fmt.Sprintf("%s:%d", d.where(), d.Port) }
+func (d Destination) String() string {
+	switch {
+	case d == d.OnAnyPort():
+		return d.where() + ":" + anyPort
+	case d.LastPort != 0:
+		return fmt.Sprintf("%s:%d-%d", d.where(), d.Port, d.LastPort)
+	}
+	return fmt.Sprintf("%s:%d", d.where(), d.Port)
+}
 
 func (d Destination) where() string {
 	if d.Name != "" {
@@ -38,11 +71,27 @@ func (d Destination) where() string {
 
 // Covers reports whether allowing d allows all of the other.
 func (d Destination) Covers(other Destination) bool {
+	_, last := d.Ports()
+	_, othersLast := other.Ports()
+	return d.Port <= other.Port && othersLast <= last && d.coversHostsOf(other)
+}
+
+func (d Destination) coversHostsOf(other Destination) bool {
 	if d.Name != "" || other.Name != "" {
-		return d.Port == other.Port && d.Name.covers(other.Name)
+		return d.Name.covers(other.Name)
 	}
-	isWider := d.Addresses.Bits() <= other.Addresses.Bits()
-	return d.Port == other.Port && isWider && d.Addresses.Contains(other.Addresses.Addr())
+	return d.Addresses.Bits() <= other.Addresses.Bits() && d.Addresses.Contains(other.Addresses.Addr())
+}
+
+// Overlap returns what two destinations have in common, and whether that is anything.
+func (d Destination) Overlap(other Destination) (Destination, bool) {
+	if !d.coversHostsOf(other) {
+		d, other = other, d
+	}
+	_, last := d.Ports()
+	_, othersLast := other.Ports()
+	first, last := max(d.Port, other.Port), min(last, othersLast)
+	return other.OnPorts(first, last), first <= last && d.coversHostsOf(other)
 }
 
 func anyCovers(list []Destination, other Destination) bool {
@@ -57,8 +106,8 @@ func shortForms(list []Destination) []string {
 	var forms []string
 	for _, d := range list {
 		form := d.String()
-		lacks := func(port uint16) bool { return !slices.Contains(list, Destination{d.Addresses, d.Name, port}) }
-		if slices.Contains(WebPorts(), d.Port) && !slices.ContainsFunc(WebPorts(), lacks) {
+		lacks := func(port uint16) bool { return !slices.Contains(list, d.OnPorts(port, port)) }
+		if d.LastPort == 0 && slices.Contains(WebPorts(), d.Port) && !slices.ContainsFunc(WebPorts(), lacks) {
 			form = d.where()
 		}
 		forms = appendNew(forms, form)
@@ -66,7 +115,8 @@ func shortForms(list []Destination) []string {
 	return forms
 }
 
-// ParseDestinations reads a name, a wildcard, an address or a range, with an optional port. IPv6 is then in brackets.
+// ParseDestinations reads a name, a wildcard, an address or a range. A port, a range of ports or * may follow,
+// and IPv6 is then in brackets.
 func ParseDestinations(text string) ([]Destination, error) {
 	host, ports, err := splitPorts(text)
 	var where Destination
@@ -77,26 +127,59 @@ func ParseDestinations(text string) ([]Destination, error) {
 		return nil, fmt.Errorf("%.300q: %w", text, err)
 	}
 	var destinations []Destination
-	for _, where.Port = range ports {
-		destinations = append(destinations, where)
+	for _, on := range ports {
+		destinations = append(destinations, where.OnPorts(on.Ports()))
 	}
 	return destinations, nil
 }
 
-func splitPorts(text string) (host string, ports []uint16, err error) {
+// ParseDenied is like [ParseDestinations] for what is to be denied, where no port means every port.
+func ParseDenied(text string) (Destination, error) {
+	destinations, err := ParseDestinations(text)
+	if err != nil {
+		return Destination{}, err
+	}
+	if len(destinations) > 1 {
+		return destinations[0].OnAnyPort(), nil
+	}
+	return destinations[0], nil
+}
+
+// splitPorts returns destinations that have only their ports.
+func splitPorts(text string) (host string, ports []Destination, err error) {
 	if _, rest, isURL := strings.Cut(text, "://"); isURL {
 		host, _, _ = strings.Cut(rest, "/")
 		return "", nil, fmt.Errorf("write the host and not a URL: %.300q", host)
 	}
 	colon := strings.LastIndexByte(text, ':')
 	if colon < 0 || strings.Count(text, ":") > 1 && !strings.HasSuffix(text[:colon], "]") {
-		return text, WebPorts(), nil
+		for _, port := range WebPorts() {
+			ports = append(ports, Destination{Port: port})
+		}
+		return text, ports, nil
 	}
-	port, err := strconv.ParseUint(text[colon+1:], 10, 16)
-	if err != nil || port == 0 {
-		return "", nil, errors.New("the port must be one number from 1 to 65535, with no range and no protocol")
+	on, err := parsePorts(text[colon+1:])
+	return text[:colon], []Destination{on}, err
+}
+
+func parsePorts(text string) (on Destination, _ error) {
+	if text == anyPort {
+		return on.OnAnyPort(), nil
 	}
-	return text[:colon], []uint16{uint16(port)}, nil
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		to = from
+	}
+	first, firstErr := strconv.ParseUint(from, 10, 16)
+	last, lastErr := strconv.ParseUint(to, 10, 16)
+	switch {
+	case firstErr != nil || lastErr != nil || first == 0:
+		return on, errors.New("the port must be a number from 1 to 65535, a range such as 8000-8099, or *, " +
+			"with no protocol")
+	case first > last:
+		return on, errors.New("a range of ports has the lower one first")
+	}
+	return on.OnPorts(uint16(first), uint16(last)), nil
 }
 
 func parseWhere(text string) (Destination, error) {

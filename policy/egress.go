@@ -21,14 +21,71 @@ type Egress struct {
 func (e Egress) HasGate() bool { return e.Mode == NetworkAllowlist }
 
 // Allows reports whether all of a destination is allowed.
-func (e Egress) Allows(d Destination) bool { return anyCovers(e.Allow, d) }
+func (e Egress) Allows(d Destination) bool { return anyCovers(e.Allow, d) && !e.Denies(d) }
+
+// Denies reports whether any of a destination is in [Network.Deny].
+func (e Egress) Denies(d Destination) bool {
+	return slices.ContainsFunc(e.Deny, func(denied Destination) bool {
+		_, overlaps := denied.Overlap(d)
+		return overlaps
+	})
+}
+
+// Action is what becomes of a connection or a look-up. The zero value denies it.
+type Action int
+
+// The actions. The last two are for what no rule lists.
+const (
+	Deny Action = iota
+	Allow
+	Record
+	Ask
+)
+
+// Passes reports whether the action lets it through now.
+func (a Action) Passes() bool { return a == Allow || a == Record }
+
+// Decide says what becomes of a connection to one port of one host or address. It does not know the node's addresses.
+func (e Egress) Decide(d Destination) Action {
+	switch {
+	case e.Denies(d), d.Name == "" && IsForbidden(d.Addresses.Addr()):
+		return Deny
+	case anyCovers(e.Allow, d):
+		return Allow
+	}
+	return e.ForUnlisted()
+}
+
+// DecideLookup says what becomes of a DNS query for a host.
+func (e Egress) DecideLookup(host Host) Action {
+	switch {
+	case e.Resolves(host):
+		return Allow
+	case anyCovers(e.Deny, named(host, 0).OnAnyPort()):
+		return Deny
+	}
+	return e.ForUnlisted()
+}
+
+// ForUnlisted returns the action for what no rule lists.
+func (e Egress) ForUnlisted() Action {
+	switch {
+	case e.HasGate() && e.Unlisted == UnlistedRecord:
+		return Record
+	case e.HasGate() && e.Unlisted == UnlistedAsk:
+		return Ask
+	}
+	return Deny
+}
 
 // AllowsHost reports whether a host is allowed on a port.
 func (e Egress) AllowsHost(host Host, port uint16) bool { return e.Allows(named(host, port)) }
 
 // Resolves reports whether a host is allowed on any port, and so may be looked up.
 func (e Egress) Resolves(host Host) bool {
-	return slices.ContainsFunc(e.Allow, func(d Destination) bool { return d.Name.Matches(host) })
+	return slices.ContainsFunc(e.Allow, func(d Destination) bool {
+		return d.Name.Matches(host) && !anyCovers(e.Deny, named(host, 0).OnPorts(d.Ports()))
+	})
 }
 
 // IsPrivate reports whether a host may resolve to a private address.

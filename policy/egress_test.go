@@ -192,7 +192,7 @@ func TestMistakesInEgressAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"profiles.a.network.allow = ['a.*.example']":           "a wildcard is written *.example.com",
 		"profiles.a.network.allow = ['.example.com']":          "a wildcard is written *.example.com",
-		"profiles.a.network.allow = ['a.example:53/udp']":      "no range and no protocol",
+		"profiles.a.network.allow = ['a.example:53/udp']":      "with no protocol",
 		"profiles.a.network.allow = ['10.0.0']":                "not an address in the usual form",
 		"profiles.a.network.private = ['10.0.0.1']":            "takes host names",
 		"profiles.a.network.mocks.a.example = 'localhost:1'":   "write the name in quotes",

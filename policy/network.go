@@ -18,6 +18,24 @@ const (
 	NetworkBlocked NetworkMode = "blocked"
 )
 
+// Unlisted says what happens to a destination that no rule lists. The zero value denies it.
+type Unlisted string
+
+// The values of network.unlisted.
+const (
+	UnlistedDeny Unlisted = "deny"
+	// UnlistedRecord lets it pass, unless it is the node or a metadata address.
+	UnlistedRecord Unlisted = "record"
+	// UnlistedAsk holds a connection until the operator answers, or [Network.AskTime] is over.
+	UnlistedAsk Unlisted = "ask"
+)
+
+// The bounds of [Network.AskTime]. The kernel gives up on a connection after 127 s.
+const (
+	DefaultAskTime = time.Minute
+	MaxAskTime     = 2 * time.Minute
+)
+
 // MaxDestinations bounds each list of destinations, since an allowlist is copied into the kernel for each container.
 const MaxDestinations = 256
 
@@ -25,6 +43,13 @@ const MaxDestinations = 256
 type Network struct {
 	Mode  NetworkMode   `json:"mode"`
 	Allow []Destination `json:"allow,omitempty"`
+	// Peers allows the container's own Docker network, by name and by address. It is "@network" in allow.
+	Peers bool `json:"peers,omitempty"`
+	// Deny wins over every other entry, and over Unlisted.
+	Deny     []Destination `json:"deny,omitempty"`
+	Unlisted Unlisted      `json:"unlisted,omitempty"`
+	// AskTime is how long a connection is held. Zero means [DefaultAskTime].
+	AskTime time.Duration `json:"ask_time_ns,omitempty"`
 	// MayRequest bounds what one container adds to Allow by annotation.
 	MayRequest []Destination `json:"may_request,omitempty"`
 	// Private are the names that may resolve to private addresses, as local names may.

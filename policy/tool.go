@@ -37,14 +37,15 @@ func (t Tool) Narrow(egress Egress) Egress {
 		return egress
 	}
 	var both []Destination
-	for _, lists := range [][2][]Destination{{t.Allow, egress.Allow}, {egress.Allow, t.Allow}} {
-		for _, d := range lists[0] {
-			if anyCovers(lists[1], d) && !slices.Contains(both, d) {
+	for _, own := range t.Allow {
+		for _, containers := range egress.Allow {
+			if d, ok := own.Overlap(containers); ok && !anyCovers(both, d) {
 				both = append(both, d)
 			}
 		}
 	}
 	egress.Allow = both
+	egress.Peers, egress.Unlisted = false, "" // a scope has what it lists, and no more
 	return egress
 }
 

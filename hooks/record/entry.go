@@ -31,6 +31,10 @@ const (
 	EventElevation Event = "elevation"
 	// EventEgress has a Note about a change to what a running container may reach, or about its gate.
 	EventEgress Event = "egress"
+	// EventUnlisted is the first use of a destination that passed only because network.unlisted is "record".
+	EventUnlisted Event = "unlisted" // with Traffic
+	// EventAsk is a connection that is held for the operator's answer.
+	EventAsk Event = "ask" // with a Request
 	// EventMonitor has a Note about the monitor or the log, and no container.
 	EventMonitor Event = "monitor"
 )
@@ -52,6 +56,8 @@ type Entry struct {
 	Denial    *Denial         `json:"denial,omitempty"`
 	Indicator *Indicator      `json:"indicator,omitempty"`
 	Elevation *Elevation      `json:"elevation,omitempty"`
+	Traffic   *Traffic        `json:"traffic,omitempty"`
+	Request   *Request        `json:"request,omitempty"`
 	Report    *Report         `json:"report,omitempty"`
 	Note      string          `json:"note,omitempty"`
 	// RetiredThrough is the last entry of the files that the log has just removed.

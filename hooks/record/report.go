@@ -39,6 +39,7 @@ const (
 	MemoryExceeded  Verdict = "memory_exceeded"
 	DiskExceeded    Verdict = "disk_exceeded"
 	OutputExceeded  Verdict = "output_exceeded"
+	UploadExceeded  Verdict = "upload_exceeded"
 	PolicyViolation Verdict = "policy_violation"
 	// Refused is for a container that was never created.
 	Refused Verdict = "refused"
@@ -78,6 +79,7 @@ type Report struct {
 	Absent []Denial `json:"absent,omitempty"`
 	// Elevations are possible only under permit.new_privileges.
 	Elevations []Elevation `json:"elevations,omitempty"`
+	Egress
 	// Behaviour is nil unless the profile learns.
 	Behaviour *Behaviour `json:"behaviour,omitempty"`
 	// Holding is nil once the container has ended.
@@ -169,6 +171,8 @@ type Usage struct {
 	// OutputBytes is known only where the profile limits or filters output.
 	OutputBytes int64 `json:"output_bytes,omitempty"`
 	Execs       int64 `json:"execs,omitempty"`
+	// UploadBytes includes what limits.upload has stopped.
+	UploadBytes int64 `json:"upload_bytes,omitempty"`
 }
 
 // Holding is what a running container has at one moment.

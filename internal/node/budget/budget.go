@@ -62,6 +62,12 @@ var All = []Budget{
 		Verdict: record.OutputExceeded,
 		Overran: func(used int64) string { return fmt.Sprintf("printed %d bytes", used) },
 	},
+	{
+		Key: "upload", Noun: "uploads",
+		Used:    func(u *record.Usage) *int64 { return &u.UploadBytes },
+		Verdict: record.UploadExceeded,
+		Overran: func(used int64) string { return "tried to send " + Bytes.Format(used) },
+	},
 	{Key: "execs", Noun: "commands", Used: func(u *record.Usage) *int64 { return &u.Execs }},
 	{Key: "processes", Noun: "processes", Held: func(h *record.Holding) int64 { return h.Processes }},
 	{Key: "exec_time", Noun: "time for each command"},

@@ -58,6 +58,8 @@ const (
 	List Operation = "list"
 	// ChangeEgress is for the one running container that a query means.
 	ChangeEgress Operation = "change-egress"
+	// DenyEgress is too. It is an operation of its own, since an older monitor would take a new field for an allow.
+	DenyEgress Operation = "deny-egress"
 )
 
 // Request is a message to the monitor.
@@ -100,7 +102,7 @@ type Returned struct {
 	Idle time.Duration `json:"idle_ns,omitempty"`
 }
 
-// EgressChange is an operator's allow or revoke.
+// EgressChange is an operator's allow, revoke or deny.
 type EgressChange struct {
 	Destination string        `json:"destination"`
 	For         time.Duration `json:"for_ns,omitempty"`
