@@ -376,7 +376,7 @@ components:
 
     Verdict:
       type: string
-      enum: [running, exited, signaled, timeout, cpu_exceeded, memory_exceeded, disk_exceeded, output_exceeded, policy_violation, refused, monitor_lost]
+      enum: [running, exited, signaled, timeout, cpu_exceeded, memory_exceeded, disk_exceeded, output_exceeded, upload_exceeded, policy_violation, refused, monitor_lost]
 
     Risk: { type: string, enum: [low, medium, high] }
 
@@ -517,6 +517,38 @@ components:
         fix: { $ref: "#/components/schemas/Fix" }
         hint: { type: string, description: The fix in words }
 
+    Unlisted:
+      type: string
+      description: >-
+        What becomes of a destination that no rule lists. It is left out where that is denied.
+        Under record, egress is not enforced. Under ask, a connection is held for an operator's answer.
+      enum: [record, ask]
+
+    Traffic:
+      type: object
+      description: What passed between a container and one destination. Bytes are those of the payload.
+      required: [kind, connections, sent_bytes, received_bytes]
+      properties:
+        kind:
+          type: string
+          enum: [tcp, udp, lookup, failed_lookup, inbound, further]
+          description: Inbound sums up what others began, and further the destinations past the first 256.
+        destination: { type: string, description: As in network.allow }
+        connections: { type: integer, format: int64, description: "Attempts, and for UDP sockets" }
+        sent_bytes: { type: integer, format: int64 }
+        received_bytes: { type: integer, format: int64 }
+        unlisted: { type: boolean, description: It passed only because egress is not enforced }
+        needs_private: { type: boolean, description: "The name led to a private address, and network.private lacks it" }
+
+    WaitingRequest:
+      type: object
+      description: A destination for which connections are held
+      required: [destination, since, until]
+      properties:
+        destination: { type: string, description: "As in network.allow, with its port" }
+        since: { type: string, format: date-time }
+        until: { type: string, format: date-time, description: When it is denied for want of an answer }
+
     Usage:
       type: object
       required: [wall_ms, cpu_ms, memory_peak_bytes, disk_written_bytes]
@@ -527,6 +559,7 @@ components:
         disk_written_bytes: { type: integer, format: int64 }
         output_bytes: { type: integer, format: int64 }
         execs: { type: integer, format: int64 }
+        upload_bytes: { type: integer, format: int64, description: It includes what the budget has stopped }
 
     Limits:
       type: object
@@ -544,6 +577,7 @@ components:
         disk_write_bytes: { type: integer, format: int64 }
         scratch_bytes: { type: integer, format: int64 }
         output_bytes: { type: integer, format: int64 }
+        upload_bytes: { type: integer, format: int64 }
         execs: { type: integer, format: int64 }
         exec_ms: { type: integer, format: int64 }
 
@@ -620,6 +654,9 @@ components:
                   program: { type: string, description: Missing for all those past the first 16 }
                   setgid: { type: boolean }
                   count: { type: integer, format: int64 }
+            unlisted: { $ref: "#/components/schemas/Unlisted" }
+            reached: { type: array, items: { $ref: "#/components/schemas/Traffic" }, description: In the order of first use }
+            waiting: { type: array, items: { $ref: "#/components/schemas/WaitingRequest" } }
             usage: { $ref: "#/components/schemas/Usage" }
             limits: { $ref: "#/components/schemas/Limits" }
             holding:

@@ -16,7 +16,7 @@ import (
 func TestEndsThatTheSandboxBringsAbout(t *testing.T) {
 	limits := &policy.Limits{
 		Memory:  256 << 20,
-		Budgets: policy.Budgets{CPUMS: 1500, WallMS: 10_000, Output: 16 << 20, DiskWrite: 5 << 30},
+		Budgets: policy.Budgets{CPUMS: 1500, WallMS: 10_000, Output: 16 << 20, Upload: 3 << 20, DiskWrite: 5 << 30},
 	}
 	ended := func(verdict record.Verdict, cause policy.Code, cpuMS int64) record.Report {
 		usage := record.Usage{WallMS: 10_000, CPUMS: cpuMS}
@@ -34,6 +34,7 @@ func TestEndsThatTheSandboxBringsAbout(t *testing.T) {
 		{ended(record.MemoryExceeded, codes.Memory, 0), BudgetSpent, "256 MiB of memory", "recursion"},
 		{ended(record.OutputExceeded, codes.Budget, 0), BudgetSpent, "16 MiB of output", "prints"},
 		{ended(record.DiskExceeded, codes.Budget, 0), BudgetSpent, "5 GiB of writes", "file"},
+		{ended(record.UploadExceeded, codes.Budget, 0), BudgetSpent, "3 MiB of uploads", "sends"},
 		{ended(record.PolicyViolation, codes.OneProgram, 0), Denied, "it did a thing.", "Threads"},
 		{ended(record.PolicyViolation, codes.Write, 0), Denied, "it did a thing.", "write no files"},
 		{ended(record.PolicyViolation, codes.FatalSyscall, 0), Denied, "it did a thing.", "no need"},

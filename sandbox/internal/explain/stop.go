@@ -22,6 +22,7 @@ var limitAdvice = map[record.Verdict]string{
 	record.MemoryExceeded: "Look for a very large array, a growing collection, or a recursion that never ends.",
 	record.OutputExceeded: "Look for a loop that prints and never ends, and take out what you print for debugging.",
 	record.DiskExceeded:   "Look for a loop that writes to a file and never ends. Deleting a file gives nothing back.",
+	record.UploadExceeded: "Look for a loop that sends and never ends, or a large file in a request.",
 }
 
 // LimitsOf returns the zero value for a report that has none.
