@@ -25,7 +25,10 @@ func (l *layer) networkReaders() tomltree.Readers {
 	allowed := destinations(ParseDestinations)
 	return tomltree.Readers{
 		"mode":        assign(l, mode, func(p *Profile) *NetworkMode { return &p.Network.Mode }),
-		"allow":       assign(l, allowed, func(p *Profile) *[]Destination { return &p.Network.Allow }),
+		"allow":       l.readAllow,
+		"deny":        l.readDeny,
+		"unlisted":    assign(l, text(parseUnlisted), func(p *Profile) *Unlisted { return &p.Network.Unlisted }),
+		"ask_time":    assign(l, text(parseAskTime), func(p *Profile) *time.Duration { return &p.Network.AskTime }),
 		"may_request": assign(l, allowed, func(p *Profile) *[]Destination { return &p.Network.MayRequest }),
 		"private":     assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Private }),
 		"unchecked":   assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Unchecked }),
@@ -38,6 +41,54 @@ func (l *layer) networkReaders() tomltree.Readers {
 		"resolvers": assign(l, list(parseResolver),
 			func(p *Profile) *[]netip.AddrPort { return &p.Network.Resolvers }),
 	}
+}
+
+// PeersEntry is how allow says [Network.Peers].
+const PeersEntry = "@network"
+
+func (l *layer) readAllow(key *tomltree.Key) error {
+	hasPeers := false
+	allowed := destinations(func(text string) ([]Destination, error) {
+		if strings.EqualFold(text, PeersEntry) {
+			hasPeers = true
+			return nil, nil
+		}
+		return ParseDestinations(text)
+	})
+	adds := l.adds
+	l.edits = append(l.edits, func(p *Profile) { p.Network.Peers = hasPeers || adds && p.Network.Peers })
+	return assign(l, allowed, func(p *Profile) *[]Destination { return &p.Network.Allow })(key)
+}
+
+// readDeny adds to the inherited list, so that an heir which denies one more host does not lose the others.
+func (l *layer) readDeny(key *tomltree.Key) error {
+	denied, err := atMost(MaxDestinations, ParseDenied)(key)
+	l.edits = append(l.edits, func(p *Profile) { p.Network.Deny = appendNew(slices.Clip(p.Network.Deny), denied...) })
+	l.check(key, func(p *Profile) error {
+		if len(p.Network.Deny) > MaxDestinations {
+			return fmt.Errorf("with all that it inherits, the profile %s denies more than %d destinations",
+				p.Name, MaxDestinations)
+		}
+		return nil
+	})
+	return err
+}
+
+// parseUnlisted gives "deny" as the zero value, so that a profile has one way to say it.
+func parseUnlisted(text string) (Unlisted, error) {
+	value, err := choice("value", UnlistedDeny, UnlistedRecord, UnlistedAsk)(text)
+	if value == UnlistedDeny {
+		return "", nil
+	}
+	return value, err
+}
+
+func parseAskTime(text string) (time.Duration, error) {
+	duration, err := ParseDuration(text)
+	if duration > MaxAskTime {
+		return 0, fmt.Errorf("it is at most %.0fs, as the kernel then gives up on a connection", MaxAskTime.Seconds())
+	}
+	return duration, err
 }
 
 func destinations(parse parser[[]Destination]) reader[[]Destination] {
@@ -87,7 +138,8 @@ func parseServer(text string) (string, error) {
 		return "", err
 	}
 	d := parsed[0]
-	if len(parsed) > 1 || strings.HasPrefix(string(d.Name), "*") || d.Name == "" && !d.Addresses.IsSingleIP() {
+	isOneHost := d.Name != "" && !strings.HasPrefix(string(d.Name), "*") || d.Addresses.IsSingleIP()
+	if len(parsed) > 1 || d.LastPort != 0 || !isOneHost {
 		return "", fmt.Errorf(`%q must be one host with its port, such as "127.0.0.1:8080"`, text)
 	}
 	return d.String(), nil

@@ -118,6 +118,14 @@ func shortForms(list []Destination) []string {
 // ParseDestinations reads a name, a wildcard, an address or a range. A port, a range of ports or * may follow,
 // and IPv6 is then in brackets.
 func ParseDestinations(text string) ([]Destination, error) {
+	destinations, err := parseAnyDestinations(text)
+	if err == nil && destinations[0].Addresses.IsSingleIP() && IsForbidden(destinations[0].Addresses.Addr()) {
+		return nil, fmt.Errorf("%.300q: no rule can allow a metadata address or Docker's resolver", text)
+	}
+	return destinations, err
+}
+
+func parseAnyDestinations(text string) ([]Destination, error) {
 	host, ports, err := splitPorts(text)
 	var where Destination
 	if err == nil {
@@ -135,7 +143,7 @@ func ParseDestinations(text string) ([]Destination, error) {
 
 // ParseDenied is like [ParseDestinations] for what is to be denied, where no port means every port.
 func ParseDenied(text string) (Destination, error) {
-	destinations, err := ParseDestinations(text)
+	destinations, err := parseAnyDestinations(text)
 	if err != nil {
 		return Destination{}, err
 	}
@@ -195,8 +203,6 @@ func parseWhere(text string) (Destination, error) {
 		err = fmt.Errorf("the range has host bits set; write %s or %s", addresses.Masked(), addresses.Addr())
 	case addresses.Addr().Is4In6():
 		err = errors.New("write an IPv4 address in its own form")
-	case addresses.IsSingleIP() && IsForbidden(addresses.Addr()):
-		err = errors.New("no rule can allow a metadata address or Docker's resolver")
 	}
 	return Destination{Addresses: addresses}, err
 }

@@ -15,7 +15,7 @@ func asStrings[Word ~string](words []Word) (texts []string) {
 	return texts
 }
 
-func appendNew(list []string, items ...string) []string {
+func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
 			list = append(list, item)
