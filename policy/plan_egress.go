@@ -7,6 +7,8 @@ import (
 	"hardened/internal/codes"
 	"slices"
 	"strings"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
 const allowAnnotation = "hardened.network.allow"
@@ -56,6 +58,7 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 	if len(asked) > 0 {
 		pl.changed(inNetwork, "network.may_request covers it", "allowed %s", strings.Join(asked, ", "))
 	}
+	network.Peers = network.Peers && pl.hasPeers(plan, request)
 	plan.Egress.Network = network
 	for _, credential := range pl.profile.Credentials {
 		digest := sha256.Sum256([]byte(request.Nonce + "\x00" + credential.Env))
@@ -63,4 +66,19 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 		plan.Egress.Credentials = append(plan.Egress.Credentials, credential)
 	}
 	return nil
+}
+
+// hasPeers reports whether the container's subnets are Docker's networks. Any other could be the node's or a cluster's.
+func (pl *planner) hasPeers(plan *Plan, request *Request) bool {
+	var why string
+	switch kind := pl.profile.Origin.Caller.Kind; {
+	case kind != DockerCaller && kind != ComposeCaller:
+		why = "it stands for a Docker network, and this container is on none"
+	case isHosts(plan.Spec.Linux, request, specs.NetworkNamespace):
+		why = "the container is in the host's network namespace"
+	default:
+		return true
+	}
+	pl.changed(inNetwork, why, "allowed nothing for %q", PeersEntry)
+	return false
 }

@@ -17,18 +17,32 @@ type DockerContainer struct {
 	Name   string
 	Config struct {
 		Image        string
+		Hostname     string
 		Labels       map[string]string
 		ExposedPorts map[string]struct{}
 	}
 	State           struct{ Pid int }
 	NetworkSettings struct {
-		Networks map[string]struct{ Aliases []string }
+		Networks map[string]Endpoint
+		// IsAnonymousEndpoint means that Docker 20.10 made the name up, and so does not resolve it.
+		IsAnonymousEndpoint bool
 	}
 }
 
+// Endpoint is a container's place on one network.
+type Endpoint struct {
+	// EndpointID is empty unless the container runs.
+	EndpointID string
+	Aliases    []string
+	// Links are each "TARGET:ALIAS", and only this container can look such an alias up.
+	Links []string
+}
+
+const dockerFile = "config.v2.json"
+
 // Docker reads a container's file in Docker's store.
 func (s Store) Docker(id string) (container DockerContainer) {
-	_ = jsonfile.Read(filepath.Join(string(s), id, "config.v2.json"), &container)
+	_ = jsonfile.Read(filepath.Join(string(s), id, dockerFile), &container)
 	container.Name = strings.TrimPrefix(container.Name, "/")
 	return container
 }
