@@ -8,6 +8,7 @@ import (
 	"hardened/internal/layout"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/node/rootfile"
+	"hardened/internal/node/unenforced"
 	"hardened/policy"
 	"slices"
 	"time"
@@ -25,6 +26,9 @@ type NodeStatus struct {
 	IndicatorsSince time.Time      `json:"indicators_since"`
 	// ConfigMistakes are those in the node's config and its drop-ins. It is never nil.
 	ConfigMistakes []policy.Mistake `json:"config_mistakes"`
+	// UnenforcedProfiles are those whose network.unlisted is "record", each as "PROFILE", or as
+	// "PROFILE for SELECTOR" if only an exception makes it so. It is never nil.
+	UnenforcedProfiles []string `json:"unenforced_profiles"`
 }
 
 // MonitorStatus says whether a monitor is listening.
@@ -59,8 +63,9 @@ func Status() (NodeStatus, error) {
 	}
 	status := NodeStatus{
 		Monitor: monitor, Containers: append([]record.Report{}, live...),
-		IndicatorsSince: since.UTC().Truncate(time.Second),
-		ConfigMistakes:  rootfile.ConfigMistakes(layout.ConfigFile, true)(),
+		IndicatorsSince:    since.UTC().Truncate(time.Second),
+		ConfigMistakes:     rootfile.ConfigMistakes(layout.ConfigFile, true)(),
+		UnenforcedProfiles: unenforced.Profiles(layout.ConfigFile, true)(),
 	}
 	status.Indicators, err = audit.CountIndicators(layout.RecordsDir, severities, status.IndicatorsSince)
 	return status, err

@@ -13,7 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// egressChange is what allow prints as JSON.
+// egressChange is what allow and deny print as JSON.
 type egressChange struct {
 	record.Container
 	Destination string    `json:"destination"`

@@ -36,7 +36,7 @@ func newApp() *cli.App {
 			unsupportedCommand("checkpoint"), unsupportedCommand("restore"),
 		),
 		inCategory("operators",
-			statusCommand(), whyCommand(), learnCommand(), allowCommand(), auditCommand(),
+			statusCommand(), whyCommand(), learnCommand(), allowCommand(), denyCommand(), auditCommand(),
 			doctorCommand(), doctorProbeCommand(), installCommand(), uninstallCommand(),
 			siblingCommand("policy", "check, explain, test or compile a policy"),
 			siblingCommand("sandbox", "run code with no engine, by command, API or browser"),

@@ -8,7 +8,9 @@ import (
 	"hardened/internal/node/budget"
 	"hardened/internal/node/render"
 	"hardened/internal/node/rootfile"
+	"hardened/internal/node/unenforced"
 	"hardened/internal/plaintext"
+	"hardened/policy"
 	"io"
 	"strconv"
 	"strings"
@@ -21,6 +23,9 @@ import (
 // unknown stands for a figure that the monitor did not give.
 const unknown = "-"
 
+// waitingShown is for each container, so that one's requests do not push another's off the screen.
+const waitingShown = 4
+
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show each running container's risk, usage and budgets, and the node's indicators",
@@ -29,6 +34,7 @@ func statusCommand() *cli.Command {
 			status, err := hooks.Status()
 			if c.IsSet("config") {
 				status.ConfigMistakes = rootfile.ConfigMistakes(c.String("config"), false)()
+				status.UnenforcedProfiles = unenforced.Profiles(c.String("config"), false)()
 			}
 			switch {
 			case err != nil:
@@ -58,7 +64,10 @@ func showStatus(out io.Writer, status hooks.NodeStatus) error {
 	for _, mistake := range status.ConfigMistakes {
 		row("Config", mistake.Effect()+": "+mistake.Problem)
 	}
-	row("Containers", strconv.Itoa(len(status.Containers)))
+	if len(status.UnenforcedProfiles) > 0 {
+		row("Egress", "not enforced under "+strings.Join(status.UnenforcedProfiles, ", "))
+	}
+	row("Containers", countContainers(status.Containers))
 	row("Indicators", strings.Join(totals, ", ")+" since "+status.IndicatorsSince.Local().Format(time.DateTime))
 	if len(status.Containers) > 0 {
 		row()
@@ -67,7 +76,43 @@ func showStatus(out io.Writer, status hooks.NodeStatus) error {
 	for _, report := range status.Containers {
 		row(statusCells(report)...)
 	}
+	if waiting := waitingRows(status.Containers); len(waiting) > 0 {
+		row()
+		row("WAITING", "FOR", "UNTIL")
+		for _, cells := range waiting {
+			row(cells...)
+		}
+		row()
+		row("To answer, run: hardened allow CONTAINER HOST:PORT, or hardened deny CONTAINER HOST:PORT")
+	}
 	return table.Flush()
+}
+
+func countContainers(reports []record.Report) string {
+	recording := 0
+	for _, r := range reports {
+		if r.Unlisted == policy.UnlistedRecord {
+			recording++
+		}
+	}
+	if recording == 0 {
+		return strconv.Itoa(len(reports))
+	}
+	return fmt.Sprintf("%d, of which %d with egress not enforced", len(reports), recording)
+}
+
+func waitingRows(reports []record.Report) (rows [][]string) {
+	for _, r := range reports {
+		name := render.Title(r.Container)
+		for _, request := range r.Waiting[:min(len(r.Waiting), waitingShown)] {
+			rows = append(rows, []string{name, request.Destination, request.Until.Local().Format(time.TimeOnly)})
+		}
+		if more := len(r.Waiting) - waitingShown; more > 0 {
+			rest := fmt.Sprintf("%d more, which hardened why %s lists", more, r.Query())
+			rows = append(rows, []string{name, rest, unknown})
+		}
+	}
+	return rows
 }
 
 func describeMonitor(monitor hooks.MonitorStatus) string {
@@ -99,7 +144,11 @@ func statusCells(r record.Report) []string {
 		budgets = describeBudgets(r)
 	}
 	cpu := formatAmount(budget.Milliseconds, r.Usage.CPUMS)
-	return []string{name, r.Profile, string(r.Risk), memory, cpu, threads, files, budgets}
+	profile := r.Profile
+	if r.Unlisted == policy.UnlistedRecord {
+		profile += ", egress not enforced"
+	}
+	return []string{name, profile, string(r.Risk), memory, cpu, threads, files, budgets}
 }
 
 // describeBudgets lists those that the container has, by their keys in the config.

@@ -11,6 +11,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/internal/node/rootfile"
+	"hardened/internal/node/unenforced"
 	"sync"
 	"time"
 
@@ -35,14 +36,15 @@ func Start(log *audit.Log, node Node) (stop func()) {
 	config := newSettings(node.Warn)
 	stopMaintaining := maintainAudit(log, config, node.Warn)
 	running := func() []record.Report { return node.Reports("") }
-	counts := metrics.New(running, rootfile.ConfigMistakes(layout.ConfigFile, true))
+	counts := metrics.New(running, rootfile.ConfigMistakes(layout.ConfigFile, true),
+		unenforced.Profiles(layout.ConfigFile, true))
 	seldom := rate.Sometimes{Interval: time.Minute}
 	var warners sync.WaitGroup
 	alerts := webhook.New(config.current, func(err error) {
 		counts.CountWebhookFailure()
 		// Apart, since the caller may hold the audit log's lock.
 		seldom.Do(func() {
-			warners.Go(func() { node.Warn("an indicator did not reach the webhook: " + err.Error()) })
+			warners.Go(func() { node.Warn("an entry did not reach the webhook: " + err.Error()) })
 		})
 	})
 	log.Tap(func(entry record.Entry) {

@@ -28,8 +28,12 @@ func detail(e record.Entry) string {
 		return fmt.Sprintf("%s (%s): %s", e.Indicator.Pattern, e.Indicator.Severity, e.Indicator.Evidence)
 	case e.Elevation != nil:
 		return describeElevation(*e.Elevation)
+	case e.Traffic != nil:
+		return describeTraffic(*e.Traffic)
+	case e.Request != nil:
+		return describeRequest(*e.Request)
 	case e.Report != nil:
-		return verdict(*e.Report)
+		return strings.Join(append([]string{verdict(*e.Report)}, reached(*e.Report)...), "; ")
 	case e.Event == record.EventCreate && e.Container != nil:
 		return e.Program + ", under the profile " + e.Container.Profile
 	case e.Event == record.EventUpdate && e.Limits != nil:

@@ -62,15 +62,20 @@ func Report(r record.Report, withChanges bool) string {
 	secret := func(c policy.Change) string { return c.PlainSecret }
 	const inPlain = ", passed in plain; a credential in the profile would keep such a key out of the container"
 	p.field("Secrets", listChanges(r, secret, inPlain))
+	p.field("Egress", egress(r))
 
 	var indicators, changes []item
 	for _, i := range r.Indicators {
 		indicators = append(indicators, item{fmt.Sprintf("%s (%s): %s", i.Pattern, i.Severity, i.Evidence)})
 	}
 	p.list("Indicators", indicators)
+	p.list("Waiting for your answer", waiting(r))
 	p.list("Denied", denials(r, r.Denials))
 	p.list("Absent, which most programs do without", denials(r, r.Absent))
 	p.list("Gained privileges, as the profile permits", elevations(r))
+	listed, unlisted := traffic(r)
+	p.list("Unlisted, and let through", unlisted)
+	p.list("Reached", listed)
 	if withChanges {
 		for _, change := range r.Changes {
 			changes = append(changes, item{change.What, change.Reason})
@@ -81,6 +86,11 @@ func Report(r record.Report, withChanges bool) string {
 		p.line("")
 		p.line("A change to the config applies to the next container. A running one keeps its profile.")
 		p.line("For all of these changes as one drop-in, run: hardened why --fix %s", r.Query())
+	}
+	if r.Unlisted == policy.UnlistedRecord {
+		p.line("")
+		p.line("For a drop-in that allows what it reached and denies the rest, run: hardened learn --name NAME %s",
+			shellWords(r.Query()))
 	}
 	return p.String()
 }

@@ -14,19 +14,26 @@ type Metrics struct {
 	registry                         *prometheus.Registry
 	verdicts, denials, indicators    *prometheus.CounterVec
 	refusals, kills, webhookFailures prometheus.Counter
+	unlisted, requests               prometheus.Counter
 }
 
-// New returns metrics that ask for the running containers and the config's mistakes at each scrape.
-func New(running func() []record.Report, mistakes func() []policy.Mistake) *Metrics {
+// New returns metrics that ask for the running containers, the config's mistakes and the profiles that do not
+// enforce egress at each scrape.
+func New(running func() []record.Report, mistakes func() []policy.Mistake, unenforced func() []string) *Metrics {
 	registry := prometheus.NewRegistry()
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 		registry.MustRegister(vector)
 		return vector
 	}
-	options := prometheus.GaugeOpts{Name: "hardened_config_mistakes", Help: "Mistakes that the config has now."}
-	countMistakes := func() float64 { return float64(len(mistakes())) }
-	registry.MustRegister(countContainers(running), prometheus.NewGaugeFunc(options, countMistakes))
+	gauge := func(name, help string, count func() int) {
+		value := func() float64 { return float64(count()) }
+		registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value))
+	}
+	gauge("hardened_config_mistakes", "Mistakes that the config has now.", func() int { return len(mistakes()) })
+	gauge("hardened_egress_unenforced_profiles", "Profiles that let unlisted destinations through.",
+		func() int { return len(unenforced()) })
+	registry.MustRegister(countContainers(running))
 	return &Metrics{
 		registry:   registry,
 		verdicts:   counter("hardened_verdicts_total", "Containers that ended or were refused.", "verdict"),
@@ -35,7 +42,10 @@ func New(running func() []record.Report, mistakes func() []policy.Mistake) *Metr
 		refusals:   counter("hardened_refusals_total", "Refused creates, execs and updates.").WithLabelValues(),
 		kills:      counter("hardened_kills_total", "Kills by the monitor.").WithLabelValues(),
 		webhookFailures: counter("hardened_webhook_failures_total",
-			"Indicators that never reached the webhook.").WithLabelValues(),
+			"Indicators and requests that never reached the webhook.").WithLabelValues(),
+		unlisted: counter("hardened_egress_unlisted_total",
+			"Unlisted destinations that were let through. A container's repeats of one count once.").WithLabelValues(),
+		requests: counter("hardened_egress_requests_total", "Requests for the operator's answer.").WithLabelValues(),
 	}
 }
 
@@ -53,19 +63,35 @@ func (m *Metrics) Count(entry record.Entry) {
 		m.refusals.Inc()
 	case entry.Event == record.EventKill:
 		m.kills.Inc()
+	case entry.Event == record.EventUnlisted:
+		m.unlisted.Inc()
+	case entry.Event == record.EventAsk:
+		m.requests.Inc()
 	}
 }
 
-// CountWebhookFailure counts an indicator that was given up on.
+// CountWebhookFailure counts an entry that was given up on.
 func (m *Metrics) CountWebhookFailure() { m.webhookFailures.Inc() }
 
 func countContainers(running func() []record.Report) prometheus.CollectorFunc {
 	options := prometheus.GaugeOpts{Name: "hardened_containers", Help: "Running containers."}
+	gauge := func(name, help string) prometheus.Gauge {
+		return prometheus.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
 	return func(metrics chan<- prometheus.Metric) {
 		counts := prometheus.NewGaugeVec(options, []string{"profile", "risk"})
+		unenforced := gauge("hardened_egress_unenforced_containers",
+			"Running containers whose unlisted destinations are let through.")
+		waiting := gauge("hardened_egress_waiting_requests", "Requests that wait for the operator's answer.")
 		for _, report := range running() {
 			counts.WithLabelValues(report.Profile, string(report.Risk)).Inc()
+			waiting.Add(float64(len(report.Waiting)))
+			if report.Unlisted == policy.UnlistedRecord {
+				unenforced.Inc()
+			}
 		}
 		counts.Collect(metrics)
+		unenforced.Collect(metrics)
+		waiting.Collect(metrics)
 	}
 }

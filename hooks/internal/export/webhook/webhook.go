@@ -1,4 +1,5 @@
-// Package webhook posts indicators to a server of the operator's, without ever holding up the monitor.
+// Package webhook posts indicators and waiting requests to a server of the operator's.
+// It never holds up the monitor.
 package webhook
 
 import (
@@ -13,20 +14,21 @@ import (
 )
 
 const (
-	queueLength = 256
-	attempts    = 3
-	firstPause  = time.Second
+	attempts   = 3
+	firstPause = time.Second
 )
 
-var errQueueFull = errors.New("too many indicators are waiting")
+var errQueueFull = errors.New("too many entries are waiting")
 
-// Webhook sends one indicator at a time, in the order of the audit log.
+// Webhook sends one entry at a time.
 type Webhook struct {
 	settings func() policy.Monitor
 	failed   func(error)
 	client   *http.Client
 	pause    time.Duration
-	queue    chan []byte
+	queue    queue
+	// offered wakes the sender.
+	offered chan struct{}
 }
 
 // message is what the server gets.
@@ -36,17 +38,17 @@ type message struct {
 }
 
 // New returns a webhook that asks for its settings at each attempt.
-// It calls failed, which must not wait, for each indicator that it gives up on.
+// It calls failed, which must not wait, for each entry that it gives up on.
 func New(settings func() policy.Monitor, failed func(error)) *Webhook {
 	return &Webhook{
 		settings: settings, failed: failed, client: newClient(policy.IsForbidden),
-		pause: firstPause, queue: make(chan []byte, queueLength),
+		pause: firstPause, offered: make(chan struct{}, 1),
 	}
 }
 
-// Offer queues an entry if it is an indicator. It never waits.
+// Offer queues an entry if it is an indicator or a request. It never waits.
 func (w *Webhook) Offer(entry record.Entry) {
-	if entry.Event != record.EventIndicator {
+	if entry.Event != record.EventIndicator && entry.Event != record.EventAsk {
 		return
 	}
 	node, _ := os.Hostname()
@@ -55,10 +57,12 @@ func (w *Webhook) Offer(entry record.Entry) {
 		w.failed(err)
 		return
 	}
-	select {
-	case w.queue <- body:
-	default:
+	if !w.queue.add(entry, body) {
 		w.failed(errQueueFull)
+	}
+	select {
+	case w.offered <- struct{}{}:
+	default:
 	}
 }
 
@@ -68,13 +72,20 @@ func (w *Webhook) Run(ctx context.Context, grace time.Duration) {
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, giveUp) })()
 	defer w.client.CloseIdleConnections()
-	for ctx.Err() == nil || len(w.queue) > 0 {
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-		case body := <-w.queue:
-			if err := w.deliver(sending, body); err != nil {
-				w.failed(err)
-			}
+		case <-w.offered:
+			w.sendAll(sending)
+		}
+	}
+	w.sendAll(sending)
+}
+
+func (w *Webhook) sendAll(ctx context.Context) {
+	for body, ok := w.queue.take(); ok; body, ok = w.queue.take() {
+		if err := w.deliver(ctx, body); err != nil {
+			w.failed(err)
 		}
 	}
 }
