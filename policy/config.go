@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/kube"
-	"hardened/internal/plaintext"
 	"hardened/policy/internal/tomltree"
 	"slices"
 	"strings"
@@ -68,7 +67,7 @@ func ParseConfigFiles(files []File, node Node) (*Config, error) {
 
 // LoadConfig is like [ParseConfigFiles], but a mistake within a profile stops only that profile and its heirs, and
 // one within a namespace's table only that namespace. Choosing what is stopped gives a [Refusal] with the mistake.
-// One within [audit] stops nothing.
+// One within a group stops what uses the group, and one within [audit] stops nothing.
 // Any other mistake is an error, since there is no telling whom the text was meant to confine.
 func LoadConfig(files []File, node Node) (*Config, error) { return newDraft(node).load(files) }
 
@@ -76,7 +75,7 @@ func (d *draft) load(files []File) (*Config, error) {
 	if err := checkSize(files); err != nil {
 		return nil, err
 	}
-	if err := d.read(d.topReaders(), "built-in profiles", builtinConfig); err != nil {
+	if err := d.readAll(File{"built-in profiles", builtinConfig}); err != nil {
 		return nil, err
 	}
 	for _, layers := range d.profiles {
@@ -86,10 +85,8 @@ func (d *draft) load(files []File) (*Config, error) {
 		d.file = files[0].Name
 	}
 	clear(d.defined) // a built-in profile may be changed
-	for _, file := range files {
-		if err := d.read(d.topReaders(), file.Name, plaintext.Decode(file.Content)); err != nil {
-			return nil, err
-		}
+	if err := d.readAll(files...); err != nil {
+		return nil, err
 	}
 	d.stopMisheaded()
 	d.stopMisspelt()

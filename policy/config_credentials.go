@@ -9,16 +9,20 @@ import (
 
 const maxCredentials = 32
 
-func readCredentials(key *tomltree.Key) ([]Credential, error) {
+func (l *layer) readCredentials(key *tomltree.Key) ([]Credential, error) {
 	var names []string
 	return tomltree.Tables(key, maxCredentials, func(table *tomltree.Key) (Credential, error) {
 		c := Credential{Header: "authorization"}
+		var hosts *tomltree.Key
 		err := table.Read(tomltree.Readers{
 			"env":              into(&c.Env, text(parseVariable)),
 			"file":             into(&c.File, text(parseHostPath)),
-			"hosts":            into(&c.Hosts, destinations(parseNames)),
 			"header":           into(&c.Header, text(parseHeader)),
 			"allow_other_keys": into(&c.AllowOtherKeys, boolean),
+			"hosts": func(key *tomltree.Key) error {
+				hosts = key
+				return into(&c.Hosts, withGroups(l, parseNames))(key)
+			},
 		})
 		switch {
 		case err != nil:
@@ -26,6 +30,8 @@ func readCredentials(key *tomltree.Key) ([]Credential, error) {
 			err = table.Errorf("a credential needs env, file and hosts")
 		case slices.Contains(names, c.Env):
 			err = table.Errorf("another credential has the variable %s", c.Env)
+		default:
+			l.keepWritten("credentials."+c.Env, hosts)
 		}
 		names = append(names, c.Env)
 		return c, err

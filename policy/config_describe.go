@@ -20,6 +20,8 @@ type Description struct {
 	Settings []Setting `json:"settings"`
 	// Exceptions are those for all callers, and then the others. Settings has nothing of them.
 	Exceptions []Exception `json:"exceptions,omitempty"`
+	// Groups are those that the profile, its ancestors and its exceptions use.
+	Groups []Group `json:"groups,omitempty"`
 }
 
 // Exception is one [[exceptions.PROFILE.SELECTOR]] table.
@@ -71,9 +73,25 @@ func (c *Config) Describe() []Description {
 		own := c.draft.profiles[name]
 		last := own[len(own)-1]
 		isUsed := own[0].isBuiltIn || isNamed[name]
-		all = append(all, Description{name, last.placeOf(last.key), isUsed, c.settingsOf(name), c.exceptionsOf(name)})
+		all = append(all, Description{
+			name, last.placeOf(last.key), isUsed, c.settingsOf(name), c.exceptionsOf(name), c.groupsOf(name),
+		})
 	}
 	return all
+}
+
+func (c *Config) groupsOf(name string) []Group {
+	var used []string
+	layers, _, _ := c.draft.lineage(name)
+	for _, e := range c.draft.exceptions {
+		if e.profile == name {
+			layers = append(layers, e.layer)
+		}
+	}
+	for _, l := range layers {
+		used = appendNew(used, l.usedGroups...)
+	}
+	return c.draft.groupsNamed(used)
 }
 
 func (c *Config) exceptionsOf(name string) (all []Exception) {
@@ -114,12 +132,17 @@ func (c *Config) settingsOf(name string) []Setting {
 	settings := map[string]Setting{}
 	profile := Profile{Name: name}
 	layers, _, _ := c.draft.lineage(name)
+	var denied []any
 	for _, l := range layers {
 		before := profile
 		_ = l.applyTo(&profile)
 		l.eachSetting(l.key, func(name string, key *tomltree.Key) {
 			set := func(name, value string) { settings[name] = Setting{name, value, l.key.Name, l.placeOf(key)} }
 			set(name, tomltree.Format(key.Value))
+			if more, _ := key.Value.([]any); name == "network.deny" { // it alone adds to the inherited list
+				denied = appendNew(denied, more...)
+				set(name, tomltree.Format(denied))
+			}
 			for moved, value := range l.movedBy(name, &before, &profile) {
 				set(moved, value)
 			}

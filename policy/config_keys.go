@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"errors"
+	"hardened/internal/plaintext"
 	"hardened/policy/internal/tomltree"
 	"strings"
 )
@@ -16,6 +17,7 @@ type draft struct {
 	file       string // the name of the config file, beside which the drop-ins are
 	exceptions []*exception
 	profiles   map[string][]layer
+	groups     map[string]*Group
 	menu       menu
 	namespaces map[string]menu
 	references []reference
@@ -45,6 +47,9 @@ type layer struct {
 	edits            []func(*Profile)
 	// checks are for a whole profile, once every layer is applied.
 	checks []func(*Profile) error
+	// groups are the config's, and usedGroups name those that the layer's lists have.
+	groups     map[string]*Group
+	usedGroups []string
 }
 
 func newLayer(key *tomltree.Key) layer {
@@ -66,7 +71,7 @@ func newDraft(node Node) *draft {
 	return &draft{
 		node: node, profiles: map[string][]layer{}, namespaces: map[string]menu{}, defined: map[string]*tomltree.Key{},
 		named: map[string]bool{}, stopped: map[string][]string{}, sandbox: defaultSandbox(node),
-		audit: Audit{DefaultAuditFiles, DefaultAuditFileSize},
+		audit: Audit{DefaultAuditFiles, DefaultAuditFileSize}, groups: map[string]*Group{},
 	}
 }
 
@@ -76,6 +81,27 @@ func (d *draft) read(readers tomltree.Readers, file string, content []byte) erro
 		return err
 	}
 	return d.explained(root.Read(readers))
+}
+
+// readAll reads the groups first, so that a list can use one from any file.
+func (d *draft) readAll(files ...File) error {
+	var roots []*tomltree.Key
+	for _, file := range files {
+		root, err := tomltree.Parse(file.Name, plaintext.Decode(file.Content))
+		if err == nil {
+			err = d.readGroups(root)
+		}
+		if err != nil {
+			return err
+		}
+		roots = append(roots, root)
+	}
+	for _, root := range roots {
+		if err := root.Read(d.topReaders()); err != nil {
+			return d.explained(err)
+		}
+	}
+	return nil
 }
 
 // explained adds to an unknown key what was likely meant.
@@ -99,6 +125,7 @@ func (d *draft) topReaders() tomltree.Readers {
 	}
 	readers["profiles"] = each(d.readProfile)
 	readers["namespaces"] = each(d.readNamespace)
+	readers[groupsTable] = func(*tomltree.Key) error { return nil } // readGroups has read it
 	readers["exceptions"] = d.readExceptions
 	readers["monitor"] = d.readMonitor
 	readers["audit"] = d.readAudit
@@ -194,6 +221,7 @@ func (d *draft) readProfile(key *tomltree.Key) error {
 }
 
 func (d *draft) profileReaders(l *layer) tomltree.Readers {
+	l.groups = d.groups
 	readers := tomltree.Readers{
 		"extends": func(key *tomltree.Key) error {
 			name, err := key.Text()
@@ -203,7 +231,7 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 			return err
 		},
 		"isolation":   assign(l, readIsolation, func(p *Profile) *Isolation { return &p.Isolation }),
-		"credentials": assign(l, readCredentials, func(p *Profile) *[]Credential { return &p.Credentials }),
+		"credentials": assign(l, l.readCredentials, func(p *Profile) *[]Credential { return &p.Credentials }),
 		"programs":    assign(l, readPrograms, func(p *Profile) *[]string { return &p.Programs }),
 		"tools":       each(l.readTool),
 		"learn":       assign(l, boolean, func(p *Profile) *bool { return &p.Learns }),

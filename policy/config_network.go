@@ -22,14 +22,12 @@ var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
 func (l *layer) networkReaders() tomltree.Readers {
 	mode := text(choice("mode", networkModes...))
-	allowed := destinations(ParseDestinations)
 	return tomltree.Readers{
 		"mode":        assign(l, mode, func(p *Profile) *NetworkMode { return &p.Network.Mode }),
 		"allow":       l.readAllow,
 		"deny":        l.readDeny,
 		"unlisted":    assign(l, text(parseUnlisted), func(p *Profile) *Unlisted { return &p.Network.Unlisted }),
 		"ask_time":    assign(l, text(parseAskTime), func(p *Profile) *time.Duration { return &p.Network.AskTime }),
-		"may_request": assign(l, allowed, func(p *Profile) *[]Destination { return &p.Network.MayRequest }),
 		"private":     assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Private }),
 		"unchecked":   assign(l, list(parseBareName), func(p *Profile) *[]Pattern { return &p.Network.Unchecked }),
 		"roots":       assign(l, list(parseHostPath), func(p *Profile) *[]string { return &p.Network.Roots }),
@@ -38,31 +36,32 @@ func (l *layer) networkReaders() tomltree.Readers {
 		"proxy":       assign(l, text(parseProxy), func(p *Profile) *string { return &p.Network.Proxy.Address }),
 		"proxy_login": assign(l, text(parseHostPath), func(p *Profile) *string { return &p.Network.Proxy.LoginFile }),
 		"judge":       assign(l, readJudge, func(p *Profile) *Judge { return &p.Network.Judge }),
+		"may_request": l.destinations("network.may_request", ParseDestinations,
+			func(p *Profile) *[]Destination { return &p.Network.MayRequest }),
 		"resolvers": assign(l, list(parseResolver),
 			func(p *Profile) *[]netip.AddrPort { return &p.Network.Resolvers }),
 	}
 }
 
-// PeersEntry is how allow says [Network.Peers].
-const PeersEntry = "@network"
-
 func (l *layer) readAllow(key *tomltree.Key) error {
 	hasPeers := false
-	allowed := destinations(func(text string) ([]Destination, error) {
+	parse := func(text string) ([]Destination, error) {
 		if strings.EqualFold(text, PeersEntry) {
 			hasPeers = true
 			return nil, nil
 		}
 		return ParseDestinations(text)
-	})
-	adds := l.adds
-	l.edits = append(l.edits, func(p *Profile) { p.Network.Peers = hasPeers || adds && p.Network.Peers })
-	return assign(l, allowed, func(p *Profile) *[]Destination { return &p.Network.Allow })(key)
+	}
+	l.edits = append(l.edits, func(p *Profile) { p.Network.Peers = hasPeers || l.adds && p.Network.Peers })
+	return l.destinations("network.allow", parse, func(p *Profile) *[]Destination { return &p.Network.Allow })(key)
 }
 
 // readDeny adds to the inherited list, so that an heir which denies one more host does not lose the others.
 func (l *layer) readDeny(key *tomltree.Key) error {
-	denied, err := atMost(MaxDestinations, ParseDenied)(key)
+	denied, err := withGroups(l, func(text string) ([]Destination, error) {
+		d, err := ParseDenied(text)
+		return []Destination{d}, err
+	})(key)
 	l.edits = append(l.edits, func(p *Profile) { p.Network.Deny = appendNew(slices.Clip(p.Network.Deny), denied...) })
 	l.check(key, func(p *Profile) error {
 		if len(p.Network.Deny) > MaxDestinations {
@@ -89,16 +88,6 @@ func parseAskTime(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("it is at most %.0fs, as the kernel then gives up on a connection", MaxAskTime.Seconds())
 	}
 	return duration, err
-}
-
-func destinations(parse parser[[]Destination]) reader[[]Destination] {
-	return func(key *tomltree.Key) ([]Destination, error) {
-		lists, err := tomltree.List(key, parse)
-		if len(lists) > MaxDestinations {
-			return nil, key.Errorf("more than %d destinations", MaxDestinations)
-		}
-		return slices.Concat(lists...), err
-	}
 }
 
 func parseNames(text string) ([]Destination, error) {
@@ -183,7 +172,7 @@ func readMocks(table *tomltree.Key) (mocks []Mock, err error) {
 func (l *layer) readRules(key *tomltree.Key) ([]RequestRule, error) {
 	return tomltree.Tables(key, maxRules, func(table *tomltree.Key) (rule RequestRule, err error) {
 		err = table.Read(tomltree.Readers{
-			"hosts":   into(&rule.Hosts, destinations(parseNames)),
+			"hosts":   into(&rule.Hosts, withGroups(l, parseNames)),
 			"purpose": into(&rule.Purpose, anyText),
 			"methods": into(&rule.Methods, nonEmpty(parseMethod)),
 			"paths":   into(&rule.Paths, nonEmpty(parsePathPattern)),

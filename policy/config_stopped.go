@@ -13,11 +13,13 @@ type Mistake struct {
 	// Problem begins with the file and the line.
 	Problem string `json:"problem"`
 	// Profiles are those that it stops, heirs included, and Namespace is the Kubernetes namespace that it stops.
-	// A mistake with neither stops every container, unless it is in [audit].
+	// A mistake with neither stops every container, unless it is in [audit] or in a group.
 	Profiles  []string `json:"profiles,omitempty"`
 	Namespace string   `json:"namespace,omitempty"`
 	// Exception is the one that it is within, as "default.image:busybox". It stops the containers that that is for.
 	Exception string `json:"exception,omitempty"`
+	// Group is the one that it is within. It stops the profiles and the exceptions that use the group, if any do.
+	Group string `json:"group,omitempty"`
 	// IsInAudit means that it is within the [audit] table, and stops no container.
 	IsInAudit bool `json:"in_audit,omitempty"`
 }
@@ -27,6 +29,10 @@ func (m Mistake) Effect() string {
 	switch {
 	case m.IsInAudit:
 		return "no container is refused, but the audit log keeps its last retention"
+	case m.Group != "" && m.Exception == "" && len(m.Profiles) == 0:
+		return "no container is refused for it, but nothing can use the group " + m.Group
+	case m.Group != "":
+		return "every container whose profile or exception uses the group " + m.Group + " is refused"
 	case m.Exception != "":
 		return "every container that the exception " + m.Exception + " is for is refused"
 	case m.Namespace != "" && !isNamespaceKey(m.Namespace):
@@ -59,6 +65,11 @@ func (c *Config) Mistakes() []Mistake {
 				mistake.Exception = e.profile + "." + e.selector
 			}
 		}
+		for name, group := range c.draft.groups {
+			if group.mistake != nil && group.mistake.Error() == cause {
+				mistake.Group = cmp.Or(name, `""`)
+			}
+		}
 		all = append(all, mistake)
 	}
 	return all
@@ -85,7 +96,7 @@ func (d *draft) stop(profile string, cause error) {
 	d.stopped[profile] = appendNew(d.stopped[profile], cause.Error())
 }
 
-// readOwnTable reads the table of a profile or a namespace, and returns its first mistake.
+// readOwnTable reads the table of a profile, a namespace or a group, and returns its first mistake.
 // It goes on past that, so that the profiles which the table names still count as used.
 func (d *draft) readOwnTable(table *tomltree.Key, readers tomltree.Readers) error {
 	first := d.defineOnce(table)

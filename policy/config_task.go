@@ -114,10 +114,13 @@ func (l *layer) readTool(table *tomltree.Key) error {
 		"programs":  assign(l, readPrograms, func(p *Profile) *[]string { return &tool(p).Programs }),
 		"writable":  assign(l, readWritable, func(p *Profile) *[]string { return &tool(p).Writable }),
 		"arguments": assign(l, readValidators, func(p *Profile) *[]Validator { return &tool(p).Arguments }),
-		"allow": assign(l, func(key *tomltree.Key) ([]Destination, error) {
-			allowed, err := destinations(ParseDestinations)(key)
-			return append([]Destination{}, allowed...), err
-		}, func(p *Profile) *[]Destination { return &tool(p).Allow }),
+		"allow": func(key *tomltree.Key) error {
+			field := func(p *Profile) *[]Destination { return &tool(p).Allow }
+			err := l.destinations("tools."+name+".allow", ParseDestinations, field)(key)
+			// An empty list narrows to nothing, where a nil one would not narrow.
+			l.edits = append(l.edits, func(p *Profile) { *field(p) = append([]Destination{}, *field(p)...) })
+			return err
+		},
 	})
 }
 
@@ -134,8 +137,7 @@ func (p *Profile) checkTool(tool *Tool, isOwn bool) error {
 		possible = append(possible, mock.Host)
 	}
 	for _, d := range tool.Allow {
-		overlaps := anyCovers(possible, d) || slices.ContainsFunc(possible, d.Covers)
-		if isOwn && p.Network.Mode == NetworkAllowlist && !overlaps {
+		if isOwn && p.Network.Mode == NetworkAllowlist && !slices.ContainsFunc(possible, d.Overlaps) {
 			return fmt.Errorf("a scope only narrows, and nothing under [profiles.%s.network] allows %s", p.Name, d)
 		}
 	}

@@ -94,6 +94,12 @@ func (d Destination) Overlap(other Destination) (Destination, bool) {
 	return other.OnPorts(first, last), first <= last && d.coversHostsOf(other)
 }
 
+// Overlaps reports whether two destinations have anything in common.
+func (d Destination) Overlaps(other Destination) bool {
+	_, overlaps := d.Overlap(other)
+	return overlaps
+}
+
 func anyCovers(list []Destination, other Destination) bool {
 	return slices.ContainsFunc(list, func(d Destination) bool { return d.Covers(other) })
 }
@@ -126,6 +132,9 @@ func ParseDestinations(text string) ([]Destination, error) {
 }
 
 func parseAnyDestinations(text string) ([]Destination, error) {
+	if strings.HasPrefix(text, groupMark) {
+		return nil, fmt.Errorf("%.64q cannot be used here; write the hosts themselves", text)
+	}
 	host, ports, err := splitPorts(text)
 	var where Destination
 	if err == nil {

@@ -111,7 +111,7 @@ func (p *Profile) allowFix(scope, entry string) *Fix {
 	var edits []Edit
 	extend := func(key string, list []Destination) {
 		if slices.ContainsFunc(wanted, func(d Destination) bool { return !anyCovers(list, d) }) {
-			edits = append(edits, add(key, shortForms(list), entry))
+			edits = append(edits, add(key, p.asWritten(key, list), entry))
 		}
 	}
 	if narrower := p.scope(scope).Allow; narrower != nil {
@@ -184,7 +184,7 @@ func (p *Profile) otherKeyFix(a Attempt) *Fix {
 			continue
 		}
 		var hosts []any
-		for _, host := range shortForms(c.Hosts) {
+		for _, host := range p.asWritten("credentials."+c.Env, c.Hosts) {
 			hosts = append(hosts, host)
 		}
 		table := map[string]any{

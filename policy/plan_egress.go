@@ -47,7 +47,8 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 	}
 	var edits []Edit
 	if len(lacking) > 0 {
-		edits = append(edits, add("network.may_request", shortForms(network.MayRequest), lacking...))
+		const key = "network.may_request"
+		edits = append(edits, add(key, pl.profile.asWritten(key, network.MayRequest), lacking...))
 	}
 	switch p := pl.profile; {
 	case network.Mode != NetworkAllowlist:

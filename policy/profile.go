@@ -30,6 +30,8 @@ type Profile struct {
 	Learns bool `json:"learn,omitempty"`
 	// Baseline is the file against which that is held, if any.
 	Baseline string `json:"baseline,omitempty"`
+	// Written has, by dotted key, the lists that name a group, for a fix to repeat. It lacks what exceptions add.
+	Written map[string][]string `json:"written,omitempty"`
 	// Origin is zero unless the profile is one container's, from [Config.ProfileFor].
 	Origin Origin `json:"origin,omitzero"`
 }

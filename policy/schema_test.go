@@ -39,12 +39,14 @@ func (w schemaWalk) read(place, value string) error {
 	if err != nil {
 		w.Fatal(err)
 	}
-	// The draft would keep a mistake in these four tables to itself.
+	// The draft would keep a mistake in these five tables to itself.
 	d := newDraft(testNode)
 	readers := d.topReaders()
 	readers["audit"] = func(table *tomltree.Key) error { return table.Read(d.auditReaders()) }
 	l := layer{key: root, limits: map[string]setting{}, ceilings: map[string]setting{}}
-	named := map[string]tomltree.Readers{"profiles": d.profileReaders(&l), "namespaces": d.menuReaders(&menu{})}
+	named := map[string]tomltree.Readers{
+		"profiles": d.profileReaders(&l), "namespaces": d.menuReaders(&menu{}), groupsTable: new(Group).readers(),
+	}
 	for name, own := range named {
 		readers[name] = func(key *tomltree.Key) error {
 			return key.Each(func(table *tomltree.Key) error { return table.Read(own) })

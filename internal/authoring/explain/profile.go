@@ -34,11 +34,16 @@ func Profile(config *policy.Config, name string) (policy.Description, error) {
 		name, strings.Join(names, ", "))
 }
 
-// ProfileLines writes a profile and its exceptions as tables that read back as the same, with where each key is set.
+// ProfileLines writes a profile, its exceptions and its groups as tables that read back as the same,
+// with where each key is set.
 func ProfileLines(description policy.Description) []string {
 	lines := table("[profiles."+description.Name+"]", description.Settings)
 	for _, e := range description.Exceptions {
 		lines = slices.Concat(lines, []string{""}, table("[["+e.Table+"]]", e.Settings))
+	}
+	for _, group := range description.Groups {
+		heading := fmt.Sprintf("%-48s # %s", "[destinations."+group.Name+"]", group.Place)
+		lines = append(lines, "", heading, group.Line())
 	}
 	return lines
 }
