@@ -89,7 +89,7 @@ func (r *Recorder) Observe(seen *Snapshot, running map[int]time.Duration) {
 	}
 }
 
-// classify prefers a name to an address. It counts as allowed only what a rule is seen to allow.
+// classify prefers a name to an address. It counts as allowed only what a rule is seen to allow, or "record" to.
 func (r *Recorder) classify(contact Contact) destination {
 	address, port := contact.Peer.Addr(), contact.Peer.Port()
 	isTCP := contact.Protocol == syscall.IPPROTO_TCP
@@ -104,6 +104,8 @@ func (r *Recorder) classify(contact Contact) destination {
 	case policy.IsForbidden(address):
 	case allowed >= 0 && (isTCP || len(hosts) == 0):
 		return destination{forms[allowed].String(), true}
+	case r.network.Egress().Decide(forms[0]) == policy.Record && (isTCP || len(hosts) == 0):
+		return destination{forms[0].String(), true}
 	case isTCP: // programs connect a UDP socket just to learn their own address
 		return destination{text: forms[0].String()}
 	}

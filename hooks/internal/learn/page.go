@@ -36,6 +36,15 @@ func (p *page) list(key string, items []string) {
 	}
 }
 
+// suggestList writes a list as a comment.
+func (p *page) suggestList(key string, items []string) {
+	var suggestion page
+	suggestion.list(key, items)
+	for line := range strings.Lines(suggestion.String()) {
+		p.comment("%s", strings.TrimSuffix(line, "\n"))
+	}
+}
+
 // quote writes a TOML string, which has fewer escapes than Go's.
 func quote(text string) string {
 	var quoted strings.Builder

@@ -2,7 +2,6 @@
 package learn
 
 import (
-	"cmp"
 	"fmt"
 	"hardened/hooks/internal/behaviour"
 	"hardened/hooks/record"
@@ -43,8 +42,12 @@ func (l Lesson) Profile() string {
 	var page page
 	did := l.Behaviour()
 	places := placesOf(did, l.Under)
+	listed := l.listedHosts()
+	group := newGroup(l.Name, NewReach(l.Runs...), policy.MaxDestinations-len(listed))
 	l.introduce(&page, did)
+	group.writeCautions(&page)
 	page.line("selectable = [%q]", l.Name)
+	group.write(&page)
 	page.table("profiles." + l.Name)
 	if l.mustExtend() {
 		page.line("extends = %q", l.Under.Name)
@@ -63,7 +66,7 @@ func (l Lesson) Profile() string {
 	places.write(&page, l.Under)
 	if l.Under.Network.Mode == policy.NetworkAllowlist || len(did.DeniedHosts) > 0 {
 		page.table("profiles." + l.Name + ".network")
-		l.writeHosts(&page, did)
+		l.writeHosts(&page, did, listed, group)
 	}
 	page.table("profiles." + l.Name + ".limits")
 	writeLimits(&page, l.Runs, did)
@@ -75,17 +78,17 @@ func (l Lesson) Profile() string {
 func (l Lesson) introduce(page *page, did record.Behaviour) {
 	var names []string
 	for _, run := range l.Runs {
-		names = append(names, cmp.Or(run.Name, fmt.Sprintf("%.12s", run.ID)))
+		names = append(names, nameOf(run))
 	}
 	page.comment("Learned from %s. Review it, and save it as %s/conf.d/%s.toml.",
 		strings.Join(names, ", "), layout.ConfigDir, l.Name)
 	for i, run := range l.Runs {
-		switch code := run.ExitCode; {
+		switch {
 		case run.Risk != record.LowRisk:
 			page.comment("CAUTION: the risk of %s was %s, and this permits what it did.", names[i], run.Risk)
 		case run.Verdict == record.Running:
 			page.comment("A whole run may need more: %s is %s.", names[i], run.Reason)
-		case run.Verdict != record.Signaled && (run.Verdict != record.Exited || code == nil || *code != 0):
+		case !isWhole(run):
 			page.comment("A whole run may need more: %s %s.", names[i], run.Reason)
 		}
 	}
@@ -100,6 +103,9 @@ func (l Lesson) mustExtend() bool {
 	under.Name = l.Default.Name
 	under.Learns = false
 	under.Network.Allow = l.Default.Network.Allow
+	under.Network.Peers = l.Default.Network.Peers
+	under.Network.Unlisted = l.Default.Network.Unlisted
+	under.Written = l.Default.Written // it only spells the lists
 	return !reflect.DeepEqual(&under, l.Default)
 }
 
@@ -119,14 +125,36 @@ func writeSyscalls(page *page, did record.Behaviour) {
 	page.list("syscalls", calls)
 }
 
-func (l Lesson) writeHosts(page *page, did record.Behaviour) {
-	var reached []string
-	for _, program := range did.Programs {
-		reached = append(reached, program.Hosts...)
+// listedHosts are those that the runs reached by a rule.
+func (l Lesson) listedHosts() (hosts []string) {
+	for _, run := range l.Runs {
+		// Under "record", a program's hosts include all that it tried. They never include a name over UDP.
+		isRecorded := run.Unlisted == policy.UnlistedRecord
+		for _, program := range run.Behaviour.Programs {
+			if !isRecorded {
+				hosts = append(hosts, program.Hosts...)
+			}
+		}
+		for _, t := range run.Reached {
+			entry, ok := entryFor(t)
+			if ok && isConnection(t) && !t.IsUnlisted && (isRecorded || t.Kind == record.UDP && entry.Name != "") {
+				hosts = append(hosts, entry.String())
+			}
+		}
 	}
-	reached = behaviour.Union(reached)
+	if l.Under.Network.Peers {
+		hosts = append(hosts, policy.PeersEntry)
+	}
+	return behaviour.Union(hosts)
+}
+
+func (l Lesson) writeHosts(page *page, did record.Behaviour, listed []string, group group) {
 	if l.Under.Network.Mode == policy.NetworkAllowlist {
-		page.list("allow", reached)
+		if l.Under.Network.Unlisted != "" || l.Default.Network.Unlisted != "" {
+			page.line("unlisted = %q", policy.UnlistedDeny)
+		}
+		page.list("allow", slices.Concat(listed, group.references()))
+		group.writeNames(page, "", l.Under.Network)
 	}
 	if len(did.DeniedHosts) > 0 {
 		page.comment("These were denied, and still are. Add to allow those that the job should reach:")
