@@ -9,14 +9,14 @@ import (
 
 const maxCredentials = 32
 
-func (l *layer) readCredentials(key *tomltree.Key) ([]Credential, error) {
+func (d *draft) readCredentials(l *layer, key *tomltree.Key) ([]Credential, error) {
 	var names []string
 	return tomltree.Tables(key, maxCredentials, func(table *tomltree.Key) (Credential, error) {
 		c := Credential{Header: "authorization"}
 		var hosts *tomltree.Key
 		err := table.Read(tomltree.Readers{
 			"env":              into(&c.Env, text(parseVariable)),
-			"file":             into(&c.File, text(parseHostPath)),
+			"file":             into(&c.File, text(d.parseKeyFile)),
 			"header":           into(&c.Header, text(parseHeader)),
 			"allow_other_keys": into(&c.AllowOtherKeys, boolean),
 			"hosts": func(key *tomltree.Key) error {

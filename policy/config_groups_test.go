@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"hardened/internal/codes"
 	"slices"
 	"strings"
 	"testing"
@@ -161,14 +162,14 @@ func TestAFixInPlaceKeepsGroupsAsWritten(t *testing.T) {
 	request := ordinaryRequest()
 	request.Spec.Annotations = map[string]string{allowAnnotation: "c:1"}
 	_, refusal := p.Plan(request, testNode)
-	inScope := p.FixFor(Attempt{Code: "connection", Subject: "c", Port: 1, Scope: "a"})
+	inScope := p.FixFor(Attempt{Code: codes.Connection, Subject: "c", Port: 1, Scope: "a"})
 	for got, want := range map[string]string{
 		p.NameHint("c", 1):    `allow = ["@web", "@network", "c:1"] under`,
 		heir.NameHint("c", 1): `allow = ["a.example", "c:1"] under`,
 		inScope.String():      `allow = ["@web", "c:1"] under [profiles.default.tools.a]`,
 		fmt.Sprint(refusal):   `may_request = ["@web", "c:1"]`,
 
-		p.FixFor(Attempt{Code: "other_key", Subject: "a.example", Port: 443}).String(): `hosts = ["@web"]`,
+		p.FixFor(Attempt{Code: codes.OtherKey, Subject: "a.example", Port: 443}).String(): `hosts = ["@web"]`,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)

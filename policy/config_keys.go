@@ -18,6 +18,7 @@ type draft struct {
 	exceptions []*exception
 	profiles   map[string][]layer
 	groups     map[string]*Group
+	offers     []offer // the credentials' files that have fields
 	menu       menu
 	namespaces map[string]menu
 	references []reference
@@ -222,6 +223,7 @@ func (d *draft) readProfile(key *tomltree.Key) error {
 
 func (d *draft) profileReaders(l *layer) tomltree.Readers {
 	l.groups = d.groups
+	credentials := func(key *tomltree.Key) ([]Credential, error) { return d.readCredentials(l, key) }
 	readers := tomltree.Readers{
 		"extends": func(key *tomltree.Key) error {
 			name, err := key.Text()
@@ -231,7 +233,7 @@ func (d *draft) profileReaders(l *layer) tomltree.Readers {
 			return err
 		},
 		"isolation":   assign(l, readIsolation, func(p *Profile) *Isolation { return &p.Isolation }),
-		"credentials": assign(l, l.readCredentials, func(p *Profile) *[]Credential { return &p.Credentials }),
+		"credentials": assign(l, credentials, func(p *Profile) *[]Credential { return &p.Credentials }),
 		"programs":    assign(l, readPrograms, func(p *Profile) *[]string { return &p.Programs }),
 		"tools":       each(l.readTool),
 		"learn":       assign(l, boolean, func(p *Profile) *bool { return &p.Learns }),

@@ -7,6 +7,7 @@ type Credential struct {
 	// Env is the variable that holds the placeholder.
 	Env string `json:"env"`
 	// File holds the real value. It is read for each request.
+	// In a profile it may have fields, such as {namespace}, which a plan fills in.
 	File  string        `json:"file"`
 	Hosts []Destination `json:"hosts"`
 	// Header is the one header in which the placeholder is swapped, in lower case.
@@ -21,7 +22,7 @@ type Credential struct {
 func (c Credential) IsFor(host Host, port uint16) bool { return anyCovers(c.Hosts, named(host, port)) }
 
 // SecretFiles lists the secrets and the baseline of every profile, and the monitor's secret.
-// No container may mount one.
+// For keys that a profile offers, it has their folder. No container may mount one.
 func (c *Config) SecretFiles() []string {
 	files := c.draft.unresolvedSecrets()
 	files = append(files, c.monitor.WebhookTokenFile, c.sandbox.Model.KeyFile)
@@ -29,6 +30,9 @@ func (c *Config) SecretFiles() []string {
 		files = append(files, secretFiles(profile.Network, profile.Credentials)...)
 		files = append(files, profile.Baseline)
 	}
+	for i, file := range files {
+		files[i] = offerOf(file).top()
+	}
 	slices.Sort(files)
-	return missingFrom([]string{""}, slices.Compact(files))
+	return missingFrom([]string{"", "/"}, slices.Compact(files))
 }

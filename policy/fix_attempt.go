@@ -8,6 +8,7 @@ import (
 	"hardened/internal/syscalls"
 	"hardened/policy/internal/quantity"
 	"hardened/policy/internal/tomltree"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -27,6 +28,10 @@ type Attempt struct {
 	Port   uint16 `json:"port,omitempty"`
 	Method string `json:"method,omitempty"`
 	Path   string `json:"path,omitempty"`
+	// ResolvedTo is the address that a host led to, if network.deny has that and not the host.
+	ResolvedTo netip.Addr `json:"resolved_to,omitzero"`
+	// IsRefused means that the operator has denied the destination to this container alone.
+	IsRefused bool `json:"refused,omitempty"`
 	// Limit is the value of a limit that was reached.
 	Limit int64 `json:"limit,omitempty"`
 }

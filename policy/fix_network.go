@@ -18,7 +18,6 @@ func (p *Profile) hasNoRoute() bool {
 }
 
 func (p *Profile) networkFix(a Attempt) *Fix {
-	const httpsPort = 443
 	switch a.Code {
 	case codes.Address:
 		return p.addressFix(a)
@@ -29,12 +28,9 @@ func (p *Profile) networkFix(a Attempt) *Fix {
 	case codes.Lookup, codes.Connection:
 		return p.nameFix(a)
 	case codes.RecordType:
-		return never("the gate answers only with addresses; give the program the host and the port themselves")
+		return never("the gate answers only with A, AAAA, SRV, TXT and MX records")
 	case codes.UDPByName:
-		if a.Port == httpsPort {
-			return advise("QUIC is refused so that clients fall back to TCP")
-		}
-		return advise("a rule by name is for TCP alone; for UDP, allow the host's address and use that")
+		return p.udpFix(a)
 	case codes.PrivateAddress:
 		return p.privateFix(a.Subject)
 	case codes.StaleAddress:
@@ -67,10 +63,12 @@ func (p *Profile) networkFix(a Attempt) *Fix {
 
 func (p *Profile) addressFix(a Attempt) *Fix {
 	address, err := netip.ParseAddr(a.Subject)
-	isAllowlist := p.Network.Mode == NetworkAllowlist
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil
+	}
+	isAllowlist := p.Network.Mode == NetworkAllowlist
+	destination := Destination{Addresses: netip.PrefixFrom(address, address.BitLen()), Port: a.Port}
+	switch denial := p.deniedFix(a, destination); {
 	case address == dockerResolver && isAllowlist:
 		return never("Docker's resolver forwards any name")
 	case address != dockerResolver && IsForbidden(address):
@@ -82,16 +80,19 @@ func (p *Profile) addressFix(a Attempt) *Fix {
 		return p.allowFix("", "") // the gate answers in the resolver's place
 	case address.IsLoopback() && p.Network.Mode == NetworkBlocked:
 		return p.networkModeFix(NetworkLocalhostOnly)
+	case denial != nil:
+		return denial
 	case p.isSandbox():
 		return advise(noRoute)
 	}
-	destination := Destination{Addresses: netip.PrefixFrom(address, address.BitLen()), Port: a.Port}
 	return p.allowFix(a.Scope, destination.String())
 }
 
 func (p *Profile) nameFix(a Attempt) *Fix {
 	host := Host(a.Subject)
-	switch {
+	switch denial := p.deniedFix(a, named(host, a.Port)); {
+	case denial != nil:
+		return denial
 	case p.isSandbox() && !(Egress{Network: p.Network}).IsProxied(host):
 		return advise(noRoute)
 	case a.Port != 0:
@@ -102,6 +103,27 @@ func (p *Profile) nameFix(a Attempt) *Fix {
 		fix.Advice = fmt.Sprintf("that opens ports 80 and 443, so write %q for any other", a.Subject+":PORT")
 	}
 	return fix
+}
+
+func (p *Profile) udpFix(a Attempt) *Fix {
+	const httpsPort, quic = 443, "QUIC is refused so that clients fall back to TCP"
+	host := Host(a.Subject)
+	egress := Egress{Network: p.Network, Credentials: p.Credentials}
+	isTCPOnly := egress.IsMocked(host) || egress.IsProxied(host) || egress.Inspects(host, a.Port)
+	needsUnchecked := slices.Contains(WebPorts(), a.Port) && !egress.IsUnchecked(host)
+	switch denial := p.deniedFix(a, named(host, a.Port)); {
+	case denial != nil:
+		return denial
+	case isTCPOnly && a.Port == httpsPort:
+		return advise(quic)
+	case isTCPOnly:
+		return advise("a host with a mock, a proxy, a credential or a rule takes only TCP; " +
+			"for UDP, allow the host's address and use that")
+	case needsUnchecked: // no edit, since a client does well without
+		return advise("%s; on a web port, UDP passes only to a name in unchecked under [profiles.%s.network]",
+			quic, p.Name)
+	}
+	return p.nameFix(a)
 }
 
 // allowFix adds an entry to each list that lacks it: the profile's, and the scope's if there is one.

@@ -34,6 +34,8 @@ type Plan struct {
 	HasPrivateUsers bool
 	// Volumes are the destinations of the binds that hold a user's files. The others show the engine's or the kernel's.
 	Volumes []string
+	// ChosenKeys are files to which the runtime must see that no link leads.
+	ChosenKeys []ChosenKey
 }
 
 // Terms are the part of a plan that governs the container for the rest of its life.
@@ -104,6 +106,7 @@ func (p *Profile) plan(request Request, node Node) (*Plan, error) {
 		pl.refusePrivileged,
 		pl.readAnnotations,
 		pl.planEgress,
+		pl.planKeys,
 		pl.planTask,
 		pl.planNamespaces,
 		pl.planUsers,
@@ -167,7 +170,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 			if value != "" && !strings.EqualFold(value, pl.profile.Name) {
 				pl.changed(inOther, "the runtime's name pins the profile "+pl.profile.Name, "ignored %s", what)
 			}
-		case name == allowAnnotation, name == toolAnnotation: // read by their own steps
+		case name == allowAnnotation, name == toolAnnotation, name == keyAnnotation: // read by their own steps
 		case strings.HasPrefix(strings.ToLower(name), "hardened."):
 			// Ignoring a misspelt one could leave the container with less confinement than was meant.
 			nearest := tomltree.Nearest(name, knownAnnotations())
@@ -178,7 +181,7 @@ func (pl *planner) readAnnotations(plan *Plan, _ *Request) error {
 }
 
 func knownAnnotations() []string {
-	names := []string{profileAnnotation, allowAnnotation, toolAnnotation}
+	names := []string{profileAnnotation, allowAnnotation, toolAnnotation, keyAnnotation}
 	for _, l := range allLimits {
 		names = append(names, limitAnnotationPrefix+l.key)
 	}

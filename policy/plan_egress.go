@@ -36,6 +36,9 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 		if err != nil {
 			return refuseInvalid(what, err.Error())
 		}
+		if fix := pl.profile.denyFix(destinations...); fix != nil {
+			return Refuse(codes.MayRequest, shortForms(destinations)[0]+" in "+what, "the profile denies it", fix)
+		}
 		isLacking := func(d Destination) bool {
 			return !anyCovers(network.MayRequest, d) && !anyCovers(pl.profile.Network.Allow, d)
 		}
@@ -72,8 +75,8 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 // hasPeers reports whether the container's subnets are Docker's networks. Any other could be the node's or a cluster's.
 func (pl *planner) hasPeers(plan *Plan, request *Request) bool {
 	var why string
-	switch kind := pl.profile.Origin.Caller.Kind; {
-	case kind != DockerCaller && kind != ComposeCaller:
+	switch {
+	case !pl.profile.Origin.Caller.isDocker():
 		why = "it stands for a Docker network, and this container is on none"
 	case isHosts(plan.Spec.Linux, request, specs.NetworkNamespace):
 		why = "the container is in the host's network namespace"

@@ -49,6 +49,8 @@ type Request struct {
 	InImage map[string]string
 	// HoldsPod means that the engine itself vouches for this being a pod's pause container.
 	HoldsPod bool
+	// DockerName is the container's name in Docker's store, which no image chooses.
+	DockerName string
 }
 
 // HostPath is what a path on the host leads to.

@@ -54,7 +54,7 @@ func (c *creation) makePlan() error {
 		return err
 	}
 	logChanges(c.plan.Changes)
-	return nil
+	return rootfile.CheckChosenKeys(c.plan.ChosenKeys)
 }
 
 // facts are what is known beside the request: the config, the machine, and who is asking.
@@ -91,6 +91,7 @@ func (r *Runtime) surveyHost(request *policy.Request, profile *policy.Profile, k
 	request.EnclosingMilliCPUs = host.EnclosingMilliCPUs(spec.Linux.CgroupsPath, r.Systemd)
 	request.TrustStores = host.TrustStores(spec, profile.TrustStorePatterns(spec.Process))
 	request.HoldsPod = known.engine.IsPause(spec.Annotations)
+	request.DockerName = known.docker.Name
 	request.InImage = host.InImage(spec.Root.Path, profile.PathsInImage())
 	var err error
 	if request.HostNamespaces, err = host.Namespaces(spec.Linux.Namespaces); err != nil {

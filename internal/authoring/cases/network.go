@@ -15,6 +15,9 @@ import (
 	"golang.org/x/net/idna"
 )
 
+var errMayBePeer = fmt.Errorf("%q allows it if it is in a subnet of the container's, which only Docker knows",
+	policy.PeersEntry)
+
 // parsePeer returns the destination of one name or one address.
 func parsePeer(host, port string) (policy.Destination, error) {
 	number, err := strconv.ParseUint(port, 10, 16)
@@ -53,11 +56,22 @@ func (c container) mayConnect(peer policy.Destination) error {
 		hint = c.Profile.ConnectionHint(netip.AddrPortFrom(address, peer.Port))
 	}
 	narrows := func(t policy.Tool) bool { return t.Name == c.Task.FirstScope() && t.Allow != nil }
-	switch {
+	isOnLink := address.IsLinkLocalUnicast() || address.IsMulticast()
+	switch action := c.Egress.Decide(peer); {
 	case peer.Name == "" && policy.IsForbidden(address):
 		return errors.New(hint)
-	case c.Egress.Allows(peer), c.Egress.Loopback && address.IsLoopback():
+	case c.Egress.Loopback && address.IsLoopback():
 		return nil
+	case c.Egress.Denies(peer):
+		return errors.New(hint)
+	case action == policy.Allow, action == policy.Record && !isOnLink && !address.IsLoopback():
+		return nil
+	case c.Egress.Peers && peer.Name != "" && !strings.Contains(string(peer.Name), "."):
+		return nil
+	case c.Egress.Peers && address.IsPrivate():
+		return errMayBePeer
+	case action == policy.Ask:
+		return denied("no rule allows it, so it waits for the operator", hint)
 	case c.Egress.HasGate() && slices.ContainsFunc(c.Task.Tools, narrows):
 		hint = c.Profile.ScopeHint(c.Task.FirstScope())
 	}

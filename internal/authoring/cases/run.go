@@ -6,6 +6,7 @@ import (
 	"hardened/internal/authoring/sample"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"slices"
 	"strings"
 )
 
@@ -68,9 +69,16 @@ func (a Attempt) plan(config *policy.Config, caller policy.Caller, node policy.N
 	if _, exists := config.Profile(a.Profile); !exists {
 		return nil, fmt.Errorf("the config has no profile %.64q", a.Profile)
 	}
+	if caller.Kind == "" && caller.Namespace == "" {
+		caller.Kind = policy.DockerCaller
+	}
 	profile, err := config.ProfileFor(caller, a.Profile)
 	if err != nil {
 		return nil, err
+	}
+	profile.Credentials = slices.Clone(profile.Credentials)
+	for i := range profile.Credentials {
+		profile.Credentials[i].File = "/key" // no case depends on which one a container chooses
 	}
 	spec := sample.Spec()
 	sample.AddUserNamespace(spec)
@@ -87,6 +95,8 @@ func decide(ask question, plan *policy.Plan) (Verdict, string) {
 	switch {
 	case split == nil && merged == nil:
 		return Allow, ""
+	case errors.Is(split, errMayBePeer):
+		return Unknown, split.Error()
 	case split != nil && merged != nil:
 		return Deny, split.Error()
 	}

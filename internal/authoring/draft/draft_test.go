@@ -116,6 +116,8 @@ func TestAnOverPermissiveDraftIsNeverTaken(t *testing.T) {
 		{"default_profile = 'job'\n" + good, "top-level key"},
 		{"monitor.webhook = 'https://a.example'\n" + good, "top-level key"},
 		{good + "network.proxy = 'http://a.example:1'", `the key "network.proxy"`},
+		{good + "network.unlisted = 'record'", `the key "network.unlisted"`},
+		{good + "[destinations.a]\nallow = []", "top-level key"},
 		{good + "detection.patterns = 100", `the key "detection"`},
 		{good + fmt.Sprintf(credential, "/etc/hardened/secrets/ap", "api.example.com"), "/etc/hardened/secrets/ap"},
 		{good + fmt.Sprintf(credential, "/etc/hardened/secrets", "api.example.com"), "/etc/hardened/secrets"},

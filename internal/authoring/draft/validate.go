@@ -82,12 +82,19 @@ func (job Job) warnings(config *policy.Config) []lint.Warning {
 		if setting.Key != "network.allow" || setting.From != job.Name {
 			continue
 		}
+		var hosts []string
 		for _, d := range profile.Network.Allow {
+			hosts = append(hosts, hostOf(d))
+		}
+		if profile.Network.Peers {
+			hosts = append(hosts, policy.PeersEntry)
+		}
+		for _, host := range hosts {
 			warning := lint.Warning{
 				Kind: lint.Wide, Place: setting.Place, Key: own + setting.Key,
-				Problem: "the description does not name " + hostOf(d),
+				Problem: "the description does not name " + host,
 			}
-			if !job.names(hostOf(d)) && !slices.Contains(warnings, warning) {
+			if !job.names(host) && !slices.Contains(warnings, warning) {
 				warnings = append(warnings, warning)
 			}
 		}

@@ -23,7 +23,7 @@ const (
 // own files and servers, or weaken the detector. One that is added later is not draftable until it is listed.
 var draftable = []string{
 	"extends", "programs", "limits", "ceilings", "credentials", "filesystem", "tools", "require", "output",
-	"network.mode", "network.allow", "network.private", "network.rules",
+	"network.mode", "network.allow", "network.deny", "network.private", "network.rules",
 }
 
 // vet returns the config with a draft dropped in, if that is valid and keeps within its bounds.

@@ -17,6 +17,9 @@ func (l *linter) findDead() {
 	l.deadNetwork()
 	l.deadEntries("network.allow", l.Network.Allow)
 	l.deadEntries("network.may_request", l.Network.MayRequest)
+	l.deadEntries("network.deny", l.Network.Deny)
+	l.deniedEntries("network.allow", l.Network.Allow)
+	l.deniedEntries("network.may_request", l.Network.MayRequest)
 	l.deadHosts()
 	l.deadRules()
 	l.deadFiles()
@@ -54,10 +57,13 @@ func (l *linter) keyAtOddsWithSudo(names ...string) string {
 func (l *linter) deadNetwork() {
 	for key, setting := range l.settings {
 		needsGate := key == "credentials" || strings.HasPrefix(key, "network.") && key != "network.mode"
-		isEmpty := slices.Contains([]string{"[]", "{ }", `""`}, setting.value)
+		isEmpty := slices.Contains([]string{"[]", "{ }", `""`, `"deny"`}, setting.value)
 		if needsGate && !isEmpty && l.Network.Mode != policy.NetworkAllowlist {
 			l.warn(NeverMatches, key, "it counts only if network.mode is %q", policy.NetworkAllowlist)
 		}
+	}
+	if l.Network.Unlisted != policy.UnlistedAsk {
+		l.warn(NeverMatches, "network.ask_time", "it counts only if network.unlisted is %q", policy.UnlistedAsk)
 	}
 	if l.Network.Proxy.Address == "" && l.Network.Proxy.LoginFile != "" {
 		l.warn(NeverMatches, "network.proxy_login", "there is no proxy")
@@ -76,15 +82,29 @@ func (l *linter) deadEntries(key string, destinations []policy.Destination) {
 	}
 }
 
+// deniedEntries spares a host that keeps a port, since "a" with "a:80" denied is a way to write port 443.
+func (l *linter) deniedEntries(key string, destinations []policy.Destination) {
+	isLive := map[string]bool{}
+	for _, d := range destinations {
+		isLive[HostOf(d)] = isLive[HostOf(d)] || !l.isDenied(d)
+	}
+	for host, live := range isLive {
+		if !live {
+			l.warn(NeverMatches, key, "network.deny wins over it for %s", host)
+		}
+	}
+}
+
 // deadHosts wants one port of each name, since a host that is written without a port is often allowed on only one.
 func (l *linter) deadHosts() {
 	reachable := l.reachable()
-	overlaps := func(a, b policy.Destination) bool { return a.Covers(b) || b.Covers(a) }
+	isReached := func(d policy.Destination) bool {
+		return !l.isDenied(d) && (l.Network.Unlisted != "" || slices.ContainsFunc(reachable, d.Overlaps))
+	}
 	checkHosts := func(key string, hosts []policy.Destination) {
 		isLive := map[policy.Pattern]bool{}
 		for _, host := range hosts {
-			reaches := func(d policy.Destination) bool { return overlaps(d, host) }
-			isLive[host.Name] = isLive[host.Name] || slices.ContainsFunc(reachable, reaches)
+			isLive[host.Name] = isLive[host.Name] || isReached(host)
 		}
 		for name, live := range isLive {
 			if !live {
@@ -94,17 +114,14 @@ func (l *linter) deadHosts() {
 	}
 	checkNames := func(key string, names []policy.Pattern) {
 		for _, name := range names {
-			reaches := func(d policy.Destination) bool {
-				return overlaps(d, policy.Destination{Name: name, Port: d.Port})
-			}
-			if !slices.ContainsFunc(reachable, reaches) {
+			if !isReached(policy.Destination{Name: name}.OnAnyPort()) {
 				l.warn(NeverMatches, key, "network.allow lacks %s", name)
 			}
 		}
 	}
 	for _, credential := range l.Credentials {
 		checkHosts("credentials", credential.Hosts)
-		if !slices.ContainsFunc(credential.Hosts, func(d policy.Destination) bool { return d.Port != 80 }) {
+		if !slices.ContainsFunc(credential.Hosts, func(d policy.Destination) bool { return d != d.OnPorts(80, 80) }) {
 			l.warn(NeverMatches, "credentials", "the key in %s is never sent over plain HTTP", credential.Env)
 		}
 	}

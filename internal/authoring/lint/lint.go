@@ -51,6 +51,12 @@ func Config(config *policy.Config) []Warning {
 			warnings = append(warnings, Warning{NeverMatches, description.Place, "profiles." + profile.Name, problem})
 		}
 	}
+	for _, group := range config.Groups() {
+		if !group.IsUsed {
+			problem := fmt.Sprintf("no list has %q", "@"+group.Name)
+			warnings = append(warnings, Warning{NeverMatches, group.Place, "destinations." + group.Name, problem})
+		}
+	}
 	holders := map[source]int{}
 	found := map[Warning]int{}
 	for _, l := range all {
@@ -126,10 +132,16 @@ func (l *linter) reachable() []policy.Destination {
 	for _, mock := range l.Network.Mocks {
 		all = append(all, mock.Host)
 	}
-	return all
+	return slices.DeleteFunc(all, l.isDenied)
+}
+
+// isDenied reports whether network.deny covers all of a destination.
+func (l *linter) isDenied(d policy.Destination) bool {
+	return slices.ContainsFunc(l.Network.Deny, func(denied policy.Destination) bool { return denied.Covers(d) })
 }
 
 // HostOf leaves out the port, so that an entry without one is named once.
 func HostOf(d policy.Destination) string {
-	return strings.TrimSuffix(d.String(), fmt.Sprint(":", d.Port))
+	text := d.String()
+	return text[:strings.LastIndexByte(text, ':')]
 }

@@ -14,6 +14,8 @@ const (
 	siteBitsIPv4 = 16
 	siteBitsIPv6 = 48
 	dnsPort      = 53
+	// manyPorts are more than one service has.
+	manyPorts = 1024
 )
 
 var systemFolders = []string{
@@ -24,6 +26,9 @@ var systemFolders = []string{
 func (l *linter) findWide() {
 	l.wideDestinations("network.allow", l.Network.Allow)
 	l.wideDestinations("network.may_request", l.Network.MayRequest)
+	if (policy.Egress{Network: l.Network}).ForUnlisted() == policy.Record {
+		l.warn(Wide, "network.unlisted", "egress is not enforced: what no rule lists passes, and is only recorded")
+	}
 	l.wideNames()
 	l.wideRules()
 	l.unruledPorts()
@@ -50,14 +55,20 @@ func (l *linter) wideDestinations(key string, destinations []policy.Destination)
 		if d.Addresses.Addr().Is6() {
 			siteBits = siteBitsIPv6
 		}
+		first, last := d.Ports()
+		resolver := d.OnPorts(dnsPort, dnsPort)
 		switch {
+		case l.isDenied(d):
 		case isAnyones(d.Name):
 			l.warn(Wide, key, "anyone can have a name that %s covers", d.Name)
 		case d.Name != "":
 		case d.Addresses.Bits() < siteBits:
 			l.warn(Wide, key, "%s is a range wider than /%d; name the hosts", HostOf(d), siteBits)
-		case d.Port == dnsPort:
-			l.warn(Wide, key, "%s is a resolver that the gate does not filter, and a query can carry data out", d)
+		case !d.Addresses.IsSingleIP() && last-first >= manyPorts:
+			l.warn(Wide, key, "%s opens over %d ports on every address of a range; name the ports", d, manyPorts)
+		case d.Covers(resolver) && !l.isDenied(resolver):
+			const format = "%s is a resolver that the gate does not filter, and a query can carry data out"
+			l.warn(Wide, key, format, resolver)
 		}
 	}
 }
@@ -114,13 +125,20 @@ func (l *linter) wideRules() {
 func (l *linter) unruledPorts() {
 	var reachable, ruled policy.Egress
 	reachable.Allow = l.reachable()
+	reachable.Deny = l.Network.Deny
 	for _, rule := range l.Network.Rules {
 		ruled.Allow = append(ruled.Allow, rule.Hosts...)
 	}
 	for _, host := range ruled.Allow {
-		for _, host.Port = range policy.WebPorts() {
-			if reachable.Allows(host) && !ruled.Allows(host) {
-				l.warn(Wide, "network.rules", "%s is allowed too, and no rule applies on that port", host)
+		for _, port := range policy.WebPorts() {
+			if web := host.OnPorts(port, port); reachable.Allows(web) && !ruled.Allows(web) {
+				l.warn(Wide, "network.rules", "%s is allowed too, and no rule applies on that port", web)
+			}
+		}
+		for _, d := range reachable.Allow {
+			both, overlaps := d.Overlap(host.OnAnyPort())
+			if overlaps && both.LastPort != 0 && !ruled.Allows(both) {
+				l.warn(Wide, "network.rules", "%s is allowed, and the rules apply on only some of those ports", both)
 			}
 		}
 	}

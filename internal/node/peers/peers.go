@@ -57,10 +57,13 @@ func neighbours(report *record.Report, all map[string]enginenames.DockerContaine
 	return near, self.DependsOn()
 }
 
+const orAllPeers = `; or allow "` + policy.PeersEntry + `", which is every running container on the same networks`
+
 func complete(fix *policy.Fix, near []enginenames.DockerContainer, host string, needs []string) {
 	own := destinations(near, host)
 	if len(own) == 0 {
-		fix.Advice = "that opens only ports 80 and 443; ask again while " + host + " runs, and the fix has its own"
+		fix.Advice = "that opens only ports 80 and 443; ask again while " + host + " runs, and the fix has its own" +
+			orAllPeers
 		return
 	}
 	var hosts, all []string
@@ -84,7 +87,7 @@ func complete(fix *policy.Fix, near []enginenames.DockerContainer, host string, 
 	if len(hosts) > 1 {
 		fix.Advice += ", and the service also depends on " + strings.Join(hosts[1:], ", ")
 	}
-	fix.Advice += "; unchecked lets a proxy pass on its clients' Host header"
+	fix.Advice += "; unchecked lets a proxy pass on its clients' Host header" + orAllPeers
 }
 
 // destinations returns host:port for each port of the containers that go by a name.
