@@ -66,14 +66,36 @@ func extend(list, more reflect.Value) {
 	if list.IsNil() && !more.IsNil() { // for some keys, an empty list differs from none
 		list.Set(reflect.MakeSlice(list.Type(), 0, 0))
 	}
+	has := containment(list)
+	list.SetCap(list.Len()) // other profiles may share what lies beyond
 	for i := 0; i < more.Len() && list.Len() <= longestList; i++ {
-		item, isNew := more.Index(i), true
-		for _, old := range list.Seq2() {
-			isNew = isNew && !reflect.DeepEqual(old.Interface(), item.Interface())
+		if item := more.Index(i); !has(item.Interface()) {
+			list.Set(reflect.Append(list, item))
 		}
-		if isNew {
-			list.Set(reflect.Append(list.Slice3(0, list.Len(), list.Len()), item))
+	}
+}
+
+// containment returns a test of whether a list has an item, for a caller that then appends it if not.
+// It uses a set where it can, since a thousand exceptions may each add a whole group.
+func containment(list reflect.Value) func(item any) bool {
+	if !list.Type().Elem().Comparable() {
+		return func(item any) bool {
+			for _, old := range list.Seq2() {
+				if reflect.DeepEqual(old.Interface(), item) {
+					return true
+				}
+			}
+			return false
 		}
+	}
+	seen := map[any]bool{}
+	for _, old := range list.Seq2() {
+		seen[old.Interface()] = true
+	}
+	return func(item any) bool {
+		had := seen[item]
+		seen[item] = true
+		return had
 	}
 }
 
