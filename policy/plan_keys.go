@@ -40,7 +40,8 @@ func (pl *planner) planKeys(plan *Plan, request *Request) error {
 		}
 		credential.File = file
 		plan.ChosenKeys = append(plan.ChosenKeys, ChosenKey{credential.Env, offered.top(), file})
-		pl.changed(inNetwork, "the profile offers "+offered.String(), "chose the key in %s for %s", file, credential.Env)
+		pl.changed(inNetwork, "the profile offers "+offered.String(),
+			"chose the key in %s for %s", file, credential.Env)
 	}
 	// The container would otherwise run on a shared key, where it meant to use its own.
 	if plan.Spec.Annotations[keyAnnotation] != "" && !isUsed && plan.Egress.HasGate() {

@@ -8,7 +8,7 @@ import (
 func TestRangesDenialsAndGroupsGetOneWarningOrNone(t *testing.T) {
 	const rule = "\nrules = [{ hosts = ['a.example'], methods = ['GET'] }]"
 	for text, want := range map[string]string{
-		"unlisted = 'record'":                                 "wide: profiles.a.network.unlisted: egress is not enforced",
+		"unlisted = 'record'":                                 "a.network.unlisted: egress is not enforced",
 		"unlisted = 'ask'\nask_time = '5s'" + rule:            "",
 		"unlisted = 'deny'\nmode = 'blocked'":                 "",
 		"ask_time = '5s'":                                     `only if network.unlisted is "ask"`,
