@@ -30,6 +30,9 @@ func TestADescriptionReadsBackAsTheSameProfile(t *testing.T) {
 			for _, setting := range description.Settings {
 				flat += setting.Key + " = " + setting.Value + "\n"
 			}
+			for _, group := range description.Groups {
+				flat += "[destinations." + group.Name + "]\n" + group.Line() + "\n"
+			}
 			got, want := parse(t, flat).profiles["flat"], config.profiles[description.Name]
 			got.Name = want.Name
 			if !reflect.DeepEqual(got, want) {
