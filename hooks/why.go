@@ -21,7 +21,8 @@ var ErrNoRecord = errors.New("there is no record of a container")
 // Why returns the report on a container, whether it is running or long deleted. The query is an id, a unique
 // prefix of one, the name that Docker, Podman or nerdctl gives it, "namespace/pod", "namespace/pod/container",
 // or a pod's name that only one namespace has. A name that no container has now means the last to have had it,
-// and the empty query means the one that was last created or ended.
+// and the empty query means the one that was last created or ended. Both that and "build" pass over the steps that
+// BuildKit cancelled when another failed.
 func Why(query string) (record.Report, error) {
 	report, err := why(layout.RecordsDir, query, unloggedReports)
 	if report.Verdict == record.MonitorLost {
@@ -74,6 +75,9 @@ func why(dir, text string, list lister) (record.Report, error) {
 		report, err = findByPrefix(dir, query, list)
 	case report.Verdict == record.MonitorLost:
 		report, err = findByName(dir, containerQuery{text: report.ID}, list) // it may have ended under another name
+	}
+	if err == nil && wasCancelled(report) && (text == "" || text == record.BuildName) {
+		return failedBeside(dir, report, list)
 	}
 	rename(&report.Container, names)
 	return report, err

@@ -114,7 +114,7 @@ func (p *Profile) syscallFix(name string, args [6]uint64) *Fix {
 	edits := []Edit{add("permit.syscalls", p.Permit.Syscalls, syscalls.WithCompanions(name)...)}
 	var asks []string
 	if capability := syscalls.NeededCapability(name, args); capability != "" {
-		if p.isSandbox() || slices.Contains(forbiddenCapabilities, capability) {
+		if p.isSandbox() || p.isBuild() || slices.Contains(forbiddenCapabilities, capability) {
 			return never("the kernel wants " + capability + " for it, which this container cannot have")
 		}
 		if !slices.Contains(p.Permit.Capabilities, capability) {
@@ -125,6 +125,9 @@ func (p *Profile) syscallFix(name string, args [6]uint64) *Fix {
 		}
 	}
 	if slices.Contains(p.Origin.Filtered, name) {
+		if p.isBuild() {
+			return never("BuildKit's own filter denies it too, as it does under runc")
+		}
 		asks = append(asks, p.spell(noFilterOption))
 	}
 	fix := p.edit(edits...)
@@ -262,7 +265,7 @@ func (p *Profile) limitFix(key string, has int64) *Fix {
 	fitsCeiling := !l.exceeds(more, *l.in(&p.Ceilings))
 	if has == *l.in(&standard) && !p.wasAsked("limits."+key) {
 		fix := p.raise(l, more)
-		if fitsCeiling && !l.isBudget() && !p.isSandbox() {
+		if fitsCeiling && !l.isBudget() && !p.isSandbox() && !p.isBuild() {
 			fix.Advice = "or ask for it with " + p.askFor(l, more)
 		}
 		return fix
@@ -300,6 +303,8 @@ func (p *Profile) askFor(l limit, value int64) string {
 	case p.isSandbox():
 		field := map[string]string{"memory": "memory_bytes", "cpu_time": "cpu_ms", "wall_time": "wall_ms"}[l.key]
 		return fmt.Sprintf("%q: %d", field, value)
+	case p.isBuild():
+		return fmt.Sprintf("the build's option %s=%d", l.key, value)
 	case l.key == memoryLimit.key:
 		return p.spell(memoryOption, value/mebibyte)
 	case l.key == taskLimit.key:

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ const (
 	ComposeCaller CallerKind = "compose"
 	PodCaller     CallerKind = "pod"
 	SandboxCaller CallerKind = "sandbox"
+	// BuildCaller is BuildKit, in Docker or on its own.
+	BuildCaller CallerKind = "build"
 )
 
 // Caller is who asks for a container, as its engine vouches. It decides which exceptions apply, and in whose words
@@ -54,14 +57,17 @@ const (
 	everyCaller    = "all"
 	defaultTag     = ":latest"
 	exceptionsFile = "conf.d/exceptions.toml"
-	validSelectors = `all, sandbox, "image:NAME", "service:PROJECT/SERVICE" or "namespace:NAME"`
+	validSelectors = `all, sandbox, build, "image:NAME", "service:PROJECT/SERVICE" or "namespace:NAME"`
 )
+
+// isSelector reports whether the kind's own name selects its containers.
+func (k CallerKind) isSelector() bool { return k == SandboxCaller || k == BuildCaller }
 
 // selectors lists those that match the caller, from the widest to the narrowest.
 func (c Caller) selectors() []string {
 	selectors := []string{everyCaller}
-	if c.Kind == SandboxCaller {
-		return append(selectors, string(SandboxCaller))
+	if c.Kind.isSelector() {
+		return append(selectors, string(c.Kind))
 	}
 	image := strings.TrimSuffix(c.Image, defaultTag)
 	for _, part := range [][2]string{{"image", image}, {"service", c.Service}, {"namespace", c.Namespace}} {
@@ -84,8 +90,8 @@ func ParseCaller(selectors ...string) (caller Caller, _ error) {
 			caller.Service = name
 		case kind == "namespace":
 			caller.Namespace = name
-		case kind == string(SandboxCaller):
-			caller.Kind = SandboxCaller
+		case CallerKind(kind).isSelector():
+			caller.Kind = CallerKind(kind)
 		}
 	}
 	return caller, nil
@@ -101,7 +107,7 @@ func isSelector(text string) bool {
 	if kind == "service" {
 		return strings.Count(strings.Trim(name, "/"), "/") == 1
 	}
-	return text == everyCaller || text == string(SandboxCaller) ||
+	return text == everyCaller || CallerKind(text).isSelector() ||
 		(kind == "image" || kind == "namespace") && name != "" && !strings.Contains(name, "*")
 }
 
@@ -138,6 +144,13 @@ var (
 	}
 )
 
+// inBuilds has the options that a build writes otherwise than Docker's run.
+var inBuilds = map[option]string{
+	privilegedOption:                "RUN --security=insecure",
+	hostNamespaceOptions["network"]: "--network=host, or buildkitd's default",
+	hostNamespaceOptions["pid"]:     "buildkitd's noProcessSandbox",
+}
+
 // spell writes an option in the words of the profile's caller.
 func (p *Profile) spell(o option, args ...any) string {
 	switch p.Origin.Caller.Kind {
@@ -145,6 +158,8 @@ func (p *Profile) spell(o option, args ...any) string {
 		return fmt.Sprintf(o.compose, args...)
 	case PodCaller:
 		return fmt.Sprintf(o.pod, args...)
+	case BuildCaller:
+		return fmt.Sprintf(cmp.Or(inBuilds[o], o.docker), args...)
 	}
 	return fmt.Sprintf(o.docker, args...)
 }

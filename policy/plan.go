@@ -110,6 +110,7 @@ func (p *Profile) plan(request Request, node Node) (*Plan, error) {
 		pl.planTask,
 		pl.planNamespaces,
 		pl.planUsers,
+		pl.planBuildStep,
 		pl.planMounts,
 		pl.planFilesystem,
 		pl.planVariables,

@@ -60,6 +60,8 @@ func (pl *planner) planMounts(plan *Plan, request *Request) error {
 				plan.Volumes = append(plan.Volumes, mount.Destination)
 			}
 			err = pl.planBind(mount, request)
+		case mount.Type == "overlay" && pl.profile.isBuild():
+			err = pl.checkLayers(plan, *mount)
 		default:
 			err = checkFilesystem(*mount)
 		}
@@ -120,6 +122,9 @@ func (pl *planner) planBind(mount *specs.Mount, request *Request) error {
 		slices.ContainsFunc(permitted, func(folder string) bool { return paths.IsAtOrBelow(source.Resolved, folder) })
 	whyPermit := func(h HostPath) string { return whyMountNeedsPermit(h, readOnly, request) }
 	if whyPermit(source) != "" && !isPermitted {
+		if pl.profile.isAgentSocket(source) {
+			return pl.profile.refuseAgentSocket(source)
+		}
 		fix := pl.profile.edit(add("permit.mounts", permitted, source.Resolved))
 		if _, err := parseMount(source.Resolved); err != nil {
 			fix = never("its path cannot be written in permit.mounts")

@@ -48,6 +48,9 @@ func (pl *planner) planNamespaces(plan *Plan, request *Request) error {
 		if !slices.Contains(permitted, kind) {
 			what := fmt.Sprintf("the host's %s namespace (%s)", kind, pl.profile.spell(hostNamespaceOptions[kind]))
 			fix := pl.profile.edit(add("permit.host_namespaces", permitted, missingFrom(permitted, shared)...))
+			if namespace.kind == specs.NetworkNamespace && pl.profile.isBuild() {
+				fix.Advice = bridgeAdvice
+			}
 			return Refuse(codes.HostNamespace, what, namespace.danger, fix)
 		}
 		if namespace.kind == specs.NetworkNamespace && plan.Egress.Loopback {

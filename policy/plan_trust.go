@@ -61,8 +61,10 @@ var outranked = map[string][]string{
 
 // TrustStorePatterns are globs for the folders in which an image may keep its roots.
 // They are none if the profile's gate ends no TLS. The caller puts those that exist in [Request.TrustStores].
+// They are none for a build step either: what it wrote to a copy would be lost, and what it built from one would carry
+// the gate's certificate into the image.
 func (p *Profile) TrustStorePatterns(process *specs.Process) []string {
-	if p.Network.Mode != NetworkAllowlist || len(p.Credentials)+len(p.Network.Rules) == 0 {
+	if p.Network.Mode != NetworkAllowlist || len(p.Credentials)+len(p.Network.Rules) == 0 || p.isBuild() {
 		return nil
 	}
 	patterns := append(TrustAnchorFolders(),

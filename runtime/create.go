@@ -26,6 +26,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -48,6 +49,8 @@ type CreateOptions struct {
 	NoNewKeyring bool
 	// Keep stops Run from deleting the container when it has ended.
 	Keep bool
+	// AfterStep is called by Run if the container was a step of a build, once its output and its record are complete.
+	AfterStep func(isOutputFiltered bool)
 
 	// launcherProfile is set for a container whose first process is the launcher, as Park chooses the profile itself.
 	launcherProfile *policy.Profile
@@ -70,10 +73,15 @@ func (r *Runtime) Run(id string, options CreateOptions) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer first.close()
+	closeFirst := sync.OnceFunc(first.close)
+	defer closeFirst()
 	code := 0
 	if err = container.start(!options.Detach); err == nil {
 		code, err = first.wait()
+		if err == nil && !options.Detach && container.saved.Container.Step != "" {
+			closeFirst()
+			container.endBuildStep(options)
+		}
 	} else {
 		container.killForFailure("start", err)
 		first.abort()
@@ -135,6 +143,10 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	c := &creation{runtime: r, options: options, spec: spec}
 	c.identity = record.Container{ID: id, Created: time.Now().UTC()}
 	c.identity.Name, c.identity.Pod = bundle.Names(id, options.Bundle, spec)
+	if bundle.IsBuildStep(id, options.Bundle, spec) {
+		c.identity.Name = record.BuildName
+		c.identity.Step = bundle.Outline(spec.Process.Args)
+	}
 	defer c.closeFiles()
 	for _, step := range []func() error{
 		c.makePlan,

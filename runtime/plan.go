@@ -31,6 +31,7 @@ func (c *creation) makePlan() error {
 		node:   node,
 		engine: kube.EngineOf(r.root(), c.identity.ID, c.spec),
 		docker: enginenames.FindDocker(c.identity.ID, c.spec),
+		isStep: c.identity.Step != "",
 	}
 	profile := c.options.launcherProfile
 	if profile == nil {
@@ -63,9 +64,13 @@ type facts struct {
 	node   policy.Node
 	engine kube.Engine
 	docker enginenames.DockerContainer
+	isStep bool
 }
 
 func (r *Runtime) chooseProfile(spec *specs.Spec, known facts) (*policy.Profile, error) {
+	if known.isStep {
+		return known.config.ChooseFor(policy.Caller{Kind: policy.BuildCaller}, r.Profile, nil)
+	}
 	if known.engine != "" {
 		pod, _ := kube.PodOf(spec.Annotations) // policy refuses annotations that disagree
 		caller := policy.Caller{Kind: policy.PodCaller, Namespace: pod.Namespace}

@@ -65,6 +65,7 @@ func runCommand() *cli.Command {
 			if err == nil {
 				options.Keep = c.Bool("keep")
 				options.Subreaper = !c.Bool("no-subreaper")
+				options.AfterStep = func(isOutputFiltered bool) { printStepNotice(c.Args().First(), isOutputFiltered) }
 				code, err = runtimeOf(c).Run(c.Args().First(), options)
 			}
 			if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"hardened/internal/ops/install"
 	"hardened/internal/plaintext"
@@ -13,20 +14,26 @@ import (
 )
 
 func installCommand() *cli.Command {
-	command := engineCommand("install", strings.Join(install.Engines(), "|"), install.Install,
-		"register the runtime with "+engineNames()+", and write a starter config if there is none")
+	command := engineCommand("install", strings.Join(install.Targets(), "|"), install.Install,
+		"register the runtime with "+engineNames()+", or for builds with buildkit, "+
+			"and write a starter config if there is none")
 	command.Flags = append(command.Flags, &cli.BoolFlag{
 		Name: "shim", Usage: "register the containerd shim, or with =false the plain runtime",
 		DefaultText: "as before, or else the shim if the engine takes it",
 	}, &cli.StringFlag{
 		Name: "engine-version", Usage: "containerd is of this `VERSION`", DefaultText: "what it says itself",
+	}, &cli.StringFlag{
+		Name: "builds", Usage: "run the steps of docker's or buildkit's builds under `PROFILE`",
+		DefaultText: "as before",
 	})
 	return command
 }
 
 func uninstallCommand() *cli.Command {
-	return engineCommand("uninstall", "["+strings.Join(install.Engines(), "|")+"]", install.Uninstall,
-		"undo install for "+engineNames()+", or for all if none is named; records and a changed config are kept")
+	command := engineCommand("uninstall", "["+strings.Join(install.Engines(), "|")+"] or buildkit", install.Uninstall,
+		"undo install for an engine, or for all if none is named; records and a changed config are kept")
+	command.Flags = append(command.Flags, boolFlag("builds", "undo only what install --builds did"))
+	return command
 }
 
 func engineNames() string {
@@ -66,8 +73,9 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	options := install.Options{
 		Engine: c.Args().First(), EngineConfig: c.String("engine-config"), DryRun: c.Bool("dry-run"),
 	}
-	if (installing || c.Args().Present()) && !slices.Contains(install.Engines(), options.Engine) {
-		return options, fmt.Errorf("name an engine, %s, as in: %s docker", engineNames(), c.Command.HelpName)
+	if (installing || c.Args().Present()) && !slices.Contains(install.Targets(), options.Engine) {
+		const format = "name an engine, %s, as in: %s docker; for buildkitd, name buildkit"
+		return options, fmt.Errorf(format, engineNames(), c.Command.HelpName)
 	}
 	var err error
 	if options.Program, err = os.Executable(); err != nil {
@@ -79,6 +87,7 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 		}
 	}
 	if !installing {
+		options.OnlyBuilds = c.Bool("builds")
 		return options, nil // a broken config must not stand in the way
 	}
 	options.EngineVersion = c.String("engine-version")
@@ -89,12 +98,34 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 	if err != nil {
 		return options, err
 	}
+	options.Policy = config
 	options.Mistakes = config.Mistakes()
 	options.Profiles = config.Selectable()
 	if options.Config == "" {
 		options.Profiles, err = install.WithStarterProfiles(options.Profiles)
 	}
+	if err == nil && c.IsSet("builds") {
+		options.Builds, err = buildsProfile(options, c.String("builds"))
+	}
 	return options, err
+}
+
+// buildsProfile refuses now what each step would be refused for.
+func buildsProfile(options install.Options, name string) (string, error) {
+	if name == "" {
+		return "", errors.New("--builds needs a profile; to leave builds to runc again, run: hardened uninstall --builds")
+	}
+	profile, err := install.StepProfile(options.Policy, name)
+	if slices.Contains(options.Profiles, name) && !slices.Contains(options.Policy.Selectable(), name) {
+		// The starter config, which is about to be written, makes it selectable.
+		if profile, err = options.Policy.Usable(name); err == nil {
+			err = profile.CheckBuildStep()
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return profile.Name, nil
 }
 
 func printOutcome(outcome install.Outcome) {

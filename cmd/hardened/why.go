@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 )
 
@@ -33,6 +34,7 @@ func whyCommand() *cli.Command {
 		ArgsUsage: "[CONTAINER]",
 		Description: "CONTAINER is an id, a prefix of one, the name that its engine shows, namespace/pod or\n" +
 			"namespace/pod/container. Without it, the container that was last created or ended is meant.\n" +
+			"The name build means the last step of a build, or the one that made it fail.\n" +
 			"With --fix, you can name several.",
 		Flags: []cli.Flag{
 			jsonFlag(),
@@ -69,6 +71,17 @@ func printFixes(c *cli.Context) error {
 		_, err = fmt.Print(render.DropIn(reports, c.Bool("changes")))
 	}
 	return err
+}
+
+// printStepNotice says in a build's output what a step was denied, since its user may get to see nothing else.
+func printStepNotice(id string, isOutputFiltered bool) {
+	report, err := hooks.Why(id)
+	if err != nil {
+		logrus.Warnf("the step's report cannot be read: %v", err)
+		return
+	}
+	// A denial quotes the container, and would not pass the filter.
+	fmt.Fprint(os.Stderr, render.StepNotice(report, !isOutputFiltered))
 }
 
 // findReports returns one report for each name, or the latest container's if there is no name.

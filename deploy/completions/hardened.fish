@@ -16,7 +16,7 @@ function __hardened_choices
     if string match -q -- '-*' (commandline -ct)
         hardened $chosen --help 2>/dev/null | sed -n 's/^ *\(--[a-z-]*\).*/\1/p'
     else if string match -q -- '*install' "$chosen"
-        printf '%s\n' containerd docker k3s rke2
+        printf '%s\n' containerd docker k3s rke2 buildkit
     else if test "$chosen" = audit
         echo verify
     else

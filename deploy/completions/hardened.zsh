@@ -15,7 +15,7 @@ done
 if [[ $words[CURRENT] == -* ]]; then
 	choices=($(hardened $chosen --help 2>/dev/null | sed -n 's/^ *\(--[a-z-]*\).*/\1/p'))
 elif [[ $chosen == *install ]]; then
-	choices=(containerd docker k3s rke2)
+	choices=(containerd docker k3s rke2 buildkit)
 elif [[ $chosen == audit ]]; then
 	choices=(verify)
 fi

@@ -16,11 +16,16 @@ type Container struct {
 	Name string `json:"name,omitempty"`
 	// Pod is "namespace/name".
 	Pod string `json:"pod,omitempty"`
+	// Step is the command of a build's step, with only the names of its programs. The Name is then [BuildName].
+	Step string `json:"step,omitempty"`
 }
+
+// BuildName is the name that all steps of builds share.
+const BuildName = "build"
 
 // Query returns a name by which `hardened why` and `hardened allow` find the container.
 func (c Container) Query() string {
-	if c.Name == "" {
+	if c.Name == "" || c.Step != "" {
 		return c.ID
 	}
 	return strings.TrimPrefix(c.Pod+"/"+c.Name, "/")

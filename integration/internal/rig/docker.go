@@ -5,20 +5,39 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // Image is the name of the image that has busybox and the probe.
 const Image = "probe"
 
-// StartDocker registers the runtime as a user would, and starts a dockerd. The dockerd is the
-// one on PATH, or the one that is unpacked in the folder that HARDENED_TEST_DOCKER names.
-func StartDocker() (*Daemon, error) {
+// UseDocker chooses the Docker that is unpacked in the folder that HARDENED_TEST_DOCKER names, or else the one on PATH.
+func UseDocker() error {
 	if root := os.Getenv("HARDENED_TEST_DOCKER"); root != "" {
 		if err := linkPrograms(filepath.Join(root, "usr"), "docker", "dockerd", "docker-init", "docker-proxy", "containerd", "containerd-shim-runc-v2"); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if err := errors.Join(os.Setenv("DOCKER_CONFIG", "/run/docker-client"), register("docker")); err != nil {
+	return os.Setenv("DOCKER_CONFIG", "/run/docker-client")
+}
+
+// UnitVariables returns those that systemd would give a service from its drop-ins.
+func UnitVariables(service string) (variables []string) {
+	dropIns, _ := filepath.Glob("/etc/systemd/system/" + service + ".service.d/*.conf")
+	for _, dropIn := range dropIns {
+		content, _ := os.ReadFile(dropIn)
+		for line := range strings.Lines(string(content)) {
+			if list, ok := strings.CutPrefix(line, "Environment="); ok {
+				variables = append(variables, strings.Fields(list)...)
+			}
+		}
+	}
+	return variables
+}
+
+// StartDocker registers the runtime as a user would, and starts the dockerd that UseDocker chooses.
+func StartDocker() (*Daemon, error) {
+	if err := errors.Join(UseDocker(), register("docker")); err != nil {
 		return nil, err
 	}
 	daemon := &Daemon{}

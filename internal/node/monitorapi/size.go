@@ -31,7 +31,8 @@ func tooLarge(limit int) error { return fmt.Errorf("a message is larger than %d 
 // Clipped shortens the texts that a container's author can choose. So no refusal is too large to be recorded.
 func (r Request) Clipped() Request {
 	texts := []*string{
-		&r.Container.ID, &r.Container.Name, &r.Container.Pod, &r.Container.Profile, &r.Program, &r.Reason,
+		&r.Container.ID, &r.Container.Name, &r.Container.Pod, &r.Container.Step, &r.Container.Profile,
+		&r.Program, &r.Reason,
 	}
 	if r.Refusal != nil {
 		r.Refusal = new(*r.Refusal)

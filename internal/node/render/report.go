@@ -46,6 +46,7 @@ func (p *page) list(title string, items []item) {
 func Report(r record.Report, withChanges bool) string {
 	var p page
 	p.field("Container", Title(r.Container))
+	p.field("Step", r.Step)
 	p.field("Profile", r.Profile)
 	p.field("Verdict", verdict(r))
 	p.field("", r.Hint)

@@ -65,7 +65,7 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 		checks = append(checks, failed(configCheck, err.Error(), "no container can be created until that is mended"))
 	} else {
 		checks = append(checks, configChecks(config.Mistakes())...)
-		checks = append(checks, engineChecks(program, rt.ConfigFile, config.Selectable())...)
+		checks = append(checks, engineChecks(program, rt.ConfigFile, config)...)
 		checks = append(checks, gvisorChecks(config)...)
 	}
 	if !canRun {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"hardened/internal/layout"
 	"hardened/internal/ops/install"
+	"hardened/policy"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -13,14 +14,15 @@ import (
 )
 
 // engineChecks only warn: the runtime can be registered in ways that install does not know, or used with no engine.
-func engineChecks(program, configFile string, profiles []string) []Check {
+func engineChecks(program, configFile string, config *policy.Config) []Check {
 	if configFile != "" {
 		configFile, _ = filepath.Abs(configFile)
 	}
 	var present []install.Options
-	for _, engine := range install.Engines() {
+	for _, engine := range install.Targets() {
 		options := install.Options{
-			Engine: engine, Program: program, Config: configFile, Profiles: profiles, DryRun: true,
+			Engine: engine, Program: program, Config: configFile, Policy: config, Profiles: config.Selectable(),
+			DryRun: true,
 		}
 		if install.IsPresent(options) {
 			present = append(present, options)
@@ -32,29 +34,21 @@ func engineChecks(program, configFile string, profiles []string) []Check {
 		present = slices.DeleteFunc(present, isUnused)
 	}
 	if len(present) == 0 {
-		remedy := "install one, and then run: hardened install " + strings.Join(install.Engines(), "|")
-		return []Check{{"engine", Warning, "none of dockerd, containerd, k3s and rke2 is on PATH", remedy}}
+		remedy := "install one, and then run: hardened install " + strings.Join(install.Targets(), "|")
+		return []Check{{"engine", Warning, "none of dockerd, containerd, k3s, rke2 and buildkitd is on PATH", remedy}}
 	}
 	var checks []Check
 	for _, options := range present {
-		checks = append(checks, checkEngine(options))
-		if options.Engine == "docker" {
-			checks = append(checks, buildChecks(options)...)
+		switch options.Engine {
+		case install.BuildKit:
+			checks = append(checks, checkCoverage(options.Engine, install.BuildKitsBuilds(options), config))
+		case "docker":
+			checks = append(checks, checkEngine(options), dockerBuildCheck(options))
+		default:
+			checks = append(checks, checkEngine(options))
 		}
 	}
-	return checks
-}
-
-// buildChecks are for the operator who has made the runtime Docker's default, and so expects it everywhere.
-func buildChecks(options install.Options) []Check {
-	name := install.DockersDefault(options)
-	if name == "" {
-		return nil
-	}
-	return []Check{{
-		"docker build", Warning, "BuildKit runs each RUN with runc and no floor, though the default runtime is " + name,
-		"build what you do not trust with DOCKER_BUILDKIT=0, whose steps get the default runtime",
-	}}
+	return append(checks, foreignBuildChecks()...)
 }
 
 func checkEngine(options install.Options) Check {

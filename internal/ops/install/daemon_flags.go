@@ -42,16 +42,6 @@ func (o Options) unitWords(service string) []string {
 	return strings.FieldsFunc(unquoted, isBetweenWords)
 }
 
-// runningWords returns the command line of the daemon that wrote a pid file, if it still runs.
-func (o Options) runningWords(daemon, pidFile string) []string {
-	pid, _ := os.ReadFile(o.root + pidFile)
-	line, _ := os.ReadFile(filepath.Join(o.root+"/proc", strings.TrimSpace(string(pid)), "cmdline"))
-	if words := strings.Split(string(line), "\x00"); filepath.Base(words[0]) == daemon {
-		return words
-	}
-	return nil
-}
-
 // pathFlag returns the absolute path that the first of some flags gives, or "".
 func (o Options) pathFlag(words []string, flags ...string) string {
 	for _, flag := range flags {

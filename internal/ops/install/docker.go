@@ -22,7 +22,7 @@ type docker struct {
 }
 
 func openDocker(o Options) (docker, error) {
-	words := slices.Concat(o.runningWords("dockerd", "/run/docker.pid"), o.unitWords("docker"))
+	words := slices.Concat(commandLine(o.runningProcess("dockerd", "/run/docker.pid")), o.unitWords("docker"))
 	path := cmp.Or(o.pathFlag(words, "--config-file"), o.root+"/etc/docker/daemon.json")
 	if o.EngineConfig != "" && o.EngineConfig != path {
 		path = o.EngineConfig
@@ -34,7 +34,7 @@ func openDocker(o Options) (docker, error) {
 
 func (d docker) files() []configFile { return []configFile{d.file} }
 
-func (d docker) shim() (bool, string) { return dockerTakesShim(), "" }
+func (d docker) shim() (bool, string) { return dockerMajor() >= leastDockerForShim, "" }
 
 func (d docker) strip(content []byte) ([]byte, error) { return registerWithDocker(d.o, content, nil) }
 

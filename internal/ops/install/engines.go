@@ -28,12 +28,20 @@ type setup interface {
 // Engines names the engines that the runtime can be registered with.
 func Engines() []string { return []string{"containerd", "docker", "k3s", "rke2"} }
 
+// BuildKit names buildkitd, which has no runtime names, and runs only the steps of builds.
+const BuildKit = "buildkit"
+
+// Targets names all that Install takes as an engine.
+func Targets() []string { return append(Engines(), BuildKit) }
+
 func (o Options) open() (setup, error) {
 	switch o.Engine {
 	case "containerd":
 		return openContainerd(o), nil
 	case "docker":
 		return openDocker(o)
+	case BuildKit:
+		return openBuildKit(o)
 	case "k3s", "rke2":
 		return openK3s(o)
 	}
@@ -46,8 +54,8 @@ func (o Options) takesFlags() bool { return o.Engine == "docker" }
 // IsPresent reports whether an engine is on PATH, or has the runtime in its config.
 func IsPresent(o Options) bool {
 	daemon := o.Engine
-	if daemon == "docker" {
-		daemon = "dockerd"
+	if daemon == "docker" || daemon == BuildKit {
+		daemon += "d"
 	}
 	_, err := exec.LookPath(daemon)
 	return err == nil || IsRegistered(o)

@@ -3,6 +3,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hardened"
@@ -26,7 +27,7 @@ const (
 
 // Options say what to register, and with whom.
 type Options struct {
-	// Engine is one of Engines. To uninstall, it may be empty for all of them.
+	// Engine is one of Targets. To uninstall, it may be empty for all of them.
 	Engine string
 	// EngineConfig is the engine's config file, if it is not in its usual place.
 	EngineConfig string
@@ -38,6 +39,12 @@ type Options struct {
 	Config string
 	// Profiles each get a runtime name of their own.
 	Profiles []string
+	// Builds is the profile for the steps of the engine's builds. If it is empty, they stay as they are.
+	Builds string
+	// OnlyBuilds has Uninstall undo nothing else.
+	OnlyBuilds bool
+	// Policy is the runtime's config, if it has been read.
+	Policy *policy.Config
 	// Mistakes are those in the runtime's config. They stop no other profile from being registered.
 	Mistakes []policy.Mistake
 	// Shim chooses between the shim and the plain runtime. If it is nil, install chooses.
@@ -112,6 +119,24 @@ func Install(o Options) (Outcome, error) {
 	} else if _, err := os.Lstat(o.root + layout.ConfigFile); errors.Is(err, fs.ErrNotExist) {
 		outcome.add(Edit{Path: o.root + layout.ConfigFile, Content: hardened.ExampleConfig(), mode: 0o644})
 	}
+	steps, err := o.stepHandlers(shared)
+	switch {
+	case err != nil:
+	case o.Engine == BuildKit:
+		err = outcome.coverBuildKit(o, steps)
+	case steps != nil:
+		err = cmp.Or(outcome.registerRuntimes(o, shared), outcome.coverDockersBuilds(o, steps))
+	default:
+		err = outcome.registerRuntimes(o, shared)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	return outcome, outcome.apply()
+}
+
+// registerRuntimes plans the runtime's own name, and one for each profile. All have the shared flags.
+func (outcome *Outcome) registerRuntimes(o Options, shared []string) error {
 	handlers := []handler{{runtimeName, o.Program, shared}}
 	for _, profile := range o.Profiles {
 		flags := slices.Concat(shared, []string{"--profile", profile})
@@ -120,10 +145,7 @@ func Install(o Options) (Outcome, error) {
 	for _, h := range handlers {
 		outcome.Runtimes = append(outcome.Runtimes, h.name)
 	}
-	if err := outcome.register(o, handlers); err != nil {
-		return Outcome{}, err
-	}
-	return outcome, outcome.apply()
+	return outcome.register(o, handlers)
 }
 
 func newOutcome(o Options) Outcome {

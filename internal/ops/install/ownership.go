@@ -24,7 +24,7 @@ func (o Options) isOurProgram(path string) bool {
 
 // programsIn returns the paths in an engine's config, valid or not, that are our programs or wrappers of them.
 func (o Options) programsIn(config []byte) (paths []string) {
-	const programs = `(?:"path"|"runtimeType"|BinaryName|runtime_path)\s*[:=]\s*("[^"]*"|'[^']*')`
+	const programs = `(?:"path"|"runtimeType"|BinaryName|runtime_path|\bbinary)\s*[:=]\s*("[^"]*"|'[^']*')`
 	for _, quoted := range captures(programs, plaintext.Decode(config)) {
 		path := quoted[1 : len(quoted)-1]
 		if o.isOurProgram(path) || filepath.Dir(path) == o.root+wrapperDir {

@@ -58,11 +58,11 @@ func (o Options) prefersShim(isTaken bool, config []byte) (bool, error) {
 	return obstacle == nil, obstacle
 }
 
-func dockerTakesShim() bool {
-	var major int
+// dockerMajor is zero if there is no dockerd to ask.
+func dockerMajor() (major int) {
 	output, _ := exec.Command("dockerd", "--version").Output()
 	_, _ = fmt.Sscanf(string(output), "Docker version %d", &major)
-	return major >= leastDockerForShim
+	return major
 }
 
 // linkDir has the engine's links to the shim, whose names pin profiles.

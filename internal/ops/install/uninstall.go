@@ -15,7 +15,7 @@ func Uninstall(o Options) (Outcome, error) {
 	outcome := newOutcome(o)
 	if o.EngineConfig != "" {
 		if o.Engine == "" {
-			return Outcome{}, fmt.Errorf("name the engine whose config that is: %s", strings.Join(Engines(), ", "))
+			return Outcome{}, fmt.Errorf("name the engine whose config that is: %s", strings.Join(Targets(), ", "))
 		}
 		_, statErr := os.Stat(o.EngineConfig)
 		s, err := o.open()
@@ -27,15 +27,21 @@ func Uninstall(o Options) (Outcome, error) {
 			return outcome, statErr
 		}
 	}
-	for _, name := range Engines() {
+	for _, name := range Targets() {
 		if o.Engine != "" && o.Engine != name {
 			continue
 		}
 		one := o
 		one.Engine = name
-		if err := outcome.register(one, nil); err != nil {
-			return Outcome{}, err
+		if !o.OnlyBuilds || name == BuildKit {
+			if err := outcome.register(one, nil); err != nil {
+				return Outcome{}, err
+			}
 		}
+		outcome.uncoverBuilds(one)
+	}
+	if o.OnlyBuilds {
+		return outcome, outcome.apply()
 	}
 	users := outcome.remainingUsers(o)
 	if !o.takesFlags() {
@@ -61,7 +67,7 @@ func (outcome *Outcome) remainingUsers(o Options) (users []configFile) {
 	if o.EngineConfig != "" {
 		all = append(all, o)
 	}
-	for _, name := range Engines() {
+	for _, name := range Targets() {
 		all = append(all, Options{Engine: name, Program: o.Program, root: o.root})
 	}
 	for _, one := range all {

@@ -614,6 +614,7 @@ components:
         profile: { type: string }
         name: { type: string }
         pod: { type: string }
+        step: { type: string, description: "The command of a build's step, without its arguments" }
 
     Report:
       description: As `hardened why --json` prints it, without changes and behaviour
@@ -632,7 +633,7 @@ components:
               type: object
               description: Who asked for the container, as its engine vouches
               properties:
-                kind: { type: string, enum: [docker, compose, pod, sandbox] }
+                kind: { type: string, enum: [docker, compose, pod, sandbox, build] }
                 image: { type: string }
                 service: { type: string }
                 namespace: { type: string }
