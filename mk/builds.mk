@@ -18,8 +18,8 @@ build/builds/root:
 	$(call bootstrap,python3-pip python3-setuptools curl ca-certificates sudo)
 	mv $@.part $@
 
-builders: build/docker26 build/builds/root build/buildkit/buildkitd build/buildx/bin/docker-buildx
-	@scripts/need test deb:containernetworking-plugins deb:openssh-client
+builders: build/docker26 build/runsc13 build/builds/root build/buildkit/buildkitd build/buildx/bin/docker-buildx
+	@scripts/need test deb:containernetworking-plugins deb:openssh-client deb:runsc
 
 test-builds:
 	$(LANE) -tags lane ./integration/builds

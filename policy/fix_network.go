@@ -50,6 +50,9 @@ func (p *Profile) networkFix(a Attempt) *Fix {
 	case codes.Withheld:
 		return never("the gate must search it for the key; ask for it uncompressed, with Accept-Encoding: identity")
 	case codes.Distrusted:
+		if p.isBuild() {
+			return advise("a step's trust stores are left as they are; point the program at %s", TrustedBundle)
+		}
 		return advise("it may have roots of its own; add %s to those, in the container", TrustedAuthority)
 	case codes.Unverified:
 		return advise("if a private authority signed it, name its file in roots under [profiles.%s.network]", p.Name)

@@ -39,7 +39,7 @@ func (p *Profile) CheckBuildStep() error {
 	}
 	if p.Limits.Scratch > 0 {
 		what = append(what, "limits.scratch")
-		edits = append(edits, set("limits.scratch", "0"))
+		edits = append(edits, set("limits.scratch", `"none"`))
 	}
 	if len(edits) == 0 {
 		return nil

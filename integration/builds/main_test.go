@@ -8,6 +8,7 @@ import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/internal/layout"
+	"hardened/internal/node/runsc"
 	"net/http"
 	"os"
 	"os/exec"
@@ -45,6 +46,9 @@ var (
 
 func TestMain(m *testing.M) {
 	fixture = rig.SetUp("builders")
+	// BusyBox's wget fails under Debian 12's.
+	ownRunsc, err := runsc.Find()
+	rig.OrExit(errors.Join(err, unix.Mount(rig.Built("runsc13/usr/bin/runsc"), ownRunsc, "", unix.MS_BIND, "")))
 	served = filepath.Join(os.TempDir(), "served")
 	state := filepath.Join(os.TempDir(), "buildkit")
 	plugins := "/run/docker-client/cli-plugins"

@@ -3,4 +3,4 @@ ENV PIP_INDEX_URL=https://packages.example.com/simple PIP_BREAK_SYSTEM_PACKAGES=
 COPY outside.crt /usr/local/share/ca-certificates/
 RUN update-ca-certificates && rm -f /etc/apt/sources.list.d/* /etc/apt/apt.conf.d/*proxy* && \
 	echo 'deb [trusted=yes] https://packages.example.com/apt ./' >/etc/apt/sources.list && \
-	usermod --expiredate '' nobody && echo 'nobody ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/nobody
+	echo 'nobody ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/nobody

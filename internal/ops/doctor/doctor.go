@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"errors"
+	"hardened/internal/node/unenforced"
 	"hardened/policy"
 	"hardened/runtime"
 	"os"
@@ -65,6 +66,7 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 		checks = append(checks, failed(configCheck, err.Error(), "no container can be created until that is mended"))
 	} else {
 		checks = append(checks, configChecks(config.Mistakes())...)
+		checks = append(checks, unlistedChecks(config)...)
 		checks = append(checks, engineChecks(program, rt.ConfigFile, config)...)
 		checks = append(checks, gvisorChecks(config)...)
 	}
@@ -73,6 +75,17 @@ func Examine(rt *runtime.Runtime) ([]Check, error) {
 	}
 	layers, err := layerChecks(program)
 	return append(checks, layers...), err
+}
+
+// unlistedChecks only warn, since recording is a step of a rollout.
+func unlistedChecks(config *policy.Config) (checks []Check) {
+	for _, name := range unenforced.In(config) {
+		checks = append(checks, Check{
+			"unlisted hosts", Warning, "egress is not enforced under " + name + `, whose network.unlisted is "record"`,
+			`run hardened learn for the allowlist, and then set it to "deny"`,
+		})
+	}
+	return checks
 }
 
 func configChecks(mistakes []policy.Mistake) []Check {

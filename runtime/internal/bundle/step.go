@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"hardened/internal/plaintext"
 	"path"
 	"path/filepath"
@@ -20,64 +21,53 @@ func IsBuildStep(id, dir string, spec *specs.Spec) bool {
 		slices.ContainsFunc(spec.Mounts, isItsHosts)
 }
 
+const (
+	elision        = "..."
+	longestOutline = 200
+)
+
 // Outline returns a step's command with only the names of its programs, as in "apt-get ... && make".
 // Any argument may be a secret.
 func Outline(args []string) string {
-	const longest = 200
-	isScript := len(args) > 2 && strings.HasSuffix(args[0], "sh") && args[len(args)-2] == "-c"
-	switch {
-	case isScript:
-		return plaintext.Clip(outlineScript(args[len(args)-1]), longest)
-	case len(args) > 1:
-		return plaintext.Clip(path.Base(args[0]), longest) + " ..."
+	outline := path.Base(args[0])
+	if len(args) > 2 && strings.HasSuffix(args[0], "sh") && args[len(args)-2] == "-c" {
+		outline = strings.Join(slices.Compact(outlineScript(args[len(args)-1])), " ")
+	} else if len(args) > 1 {
+		outline += " " + elision
 	}
-	return plaintext.Clip(path.Base(args[0]), longest)
+	return plaintext.Clip(cmp.Or(outline, elision), longestOutline)
 }
 
 // outlineScript stops at what it cannot be sure to split as a shell does, such as a here-document or a substitution.
-func outlineScript(script string) string {
+func outlineScript(script string) (words []string) {
 	const (
 		longestRead = 16 << 10
-		unsure      = "`(){}#"
-		// A word is made of quoted texts, escapes, plain variables, redirections and ordinary characters.
-		word = `(?:'[^']*'|"(?:[^"\\$` + "`" + `]|\\.|\$\w|\$\{\w+\})*"|\\.|\$\{\w+\}|\$\w|>&|` +
-			`[^\s'"\\$;&|<` + unsure + `])+`
+		variable    = `\$\w|\$\{\w+\}`
+		quoted      = `'[^']*'|"(?:[^"\\$\x60]|\\.|` + variable + `)*"|\\.`
+		word        = `(?:` + quoted + `|` + variable + `|>[&|]|[^\s'"\\$\x60;&|<(){}#])+`
 	)
 	token := regexp.MustCompile(`(?s)^[ \t]*(?:(&&|\|\||[;|&\n])|(` + word + `))`)
 	assignment := regexp.MustCompile(`^\w+=`)
 	program := regexp.MustCompile(`^[\w./+-]+$`)
 
-	var words []string
-	write := func(word string) {
-		if word != elision || len(words) == 0 || words[len(words)-1] != elision {
-			words = append(words, word)
-		}
-	}
-	rest := strings.TrimSpace(script[:min(len(script), longestRead)])
 	isFirst := true
-	for rest != "" {
+	for rest := strings.TrimSpace(script[:min(len(script), longestRead)]); rest != ""; {
 		match := token.FindStringSubmatch(rest)
-		if match == nil {
-			write(elision)
-			break
+		if match == nil || match[2] == "case" || match[2] == "[[" { // in these two, "|" parts patterns
+			return append(words, elision)
 		}
 		rest = rest[len(match[0]):]
 		switch operator, word := match[1], match[2]; {
 		case operator != "":
-			write(strings.Replace(operator, "\n", ";", 1))
+			words = append(words, strings.Replace(operator, "\n", ";", 1))
 			isFirst = true
 		case isFirst && program.MatchString(word):
-			write(word)
+			words = append(words, word)
 			isFirst = false
 		default:
-			write(elision)
+			words = append(words, elision)
 			isFirst = isFirst && assignment.MatchString(word)
 		}
 	}
-	if len(words) == 0 {
-		return elision
-	}
-	return strings.Join(words, " ")
+	return words
 }
-
-const elision = "..."
