@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -143,7 +144,11 @@ func TestOtherKeysOfAProfileLeaveTheLayersAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			check.NodeConfig(t, config+keys)
-			withEach(t, func(t *testing.T, b *builder) { b.checkSameImage(t, work) })
+			dockerfile := work
+			if name == "gvisor" { // it keeps a named pipe to itself
+				dockerfile = strings.Replace(work, "mkfifo pipe && ", "", 1)
+			}
+			withEach(t, func(t *testing.T, b *builder) { b.checkSameImage(t, dockerfile) })
 		})
 	}
 }

@@ -55,7 +55,7 @@ func TestAnInstallScriptIsDeniedAnUnlistedHost(t *testing.T) {
 // A rule has the gate end TLS. In a container, the trust stores would be covered by copies that have its certificate.
 func TestTheGatesCertificateStaysOutOfTheImage(t *testing.T) {
 	check.NoError(t, setUpDebian())
-	check.NodeConfig(t, config+`network.roots = "`+rig.WebRoot+`"
+	check.NodeConfig(t, config+`network.roots = ["`+rig.WebRoot+`"]
 network.rules = [{ hosts = ["packages.example.com"], methods = ["GET"] }]`)
 	const dockerfile = `FROM debian
 RUN curl -fsS https://packages.example.com/hello | tee /hello
