@@ -2,7 +2,7 @@
 
 BUILDKIT_VERSION := v0.33.1
 
-.PHONY: test-builds builders
+.PHONY: test-builds test-builds-guest builders
 
 # Its go.mod has exclusions, so `go install` refuses it from outside.
 build/buildkit/buildkitd:
@@ -23,3 +23,13 @@ builders: build/docker26 build/runsc13 build/builds/root build/buildkit/buildkit
 
 test-builds:
 	$(LANE) -tags lane ./integration/builds
+
+# The drop-in under systemd as pid 1, with cgroup v2 and AppArmor.
+test-builds-guest: build/guest-trixie/disk rig build/buildx/bin/docker-buildx
+	@scripts/need deb:qemu-system-x86 deb:qemu-utils
+	rm -rf build/job-builds
+	install -D -t build/job-builds/bin $(BIN)/*
+	install -D -t build/job-builds/build build/probe build/buildx/bin/docker-buildx
+	cp go.mod integration/builds/systemd/job build/job-builds
+	$(GO) test -c -tags $(TAGS),guest -o build/job-builds ./integration/builds/systemd
+	CPUS=1 APPEND='norandmaps systemd.mask=apparmor.service' scripts/guest-run $(<D) build/job-builds

@@ -1,4 +1,4 @@
-# The pages in docs/guides, followed as they are written. `make test` leaves out Compose and Kubernetes.
+# The pages in docs/guides, followed as they are written. `make test` leaves out Compose, builds and Kubernetes.
 
 .PHONY: test-guides guide-tools
 

@@ -30,6 +30,14 @@ func TestAStepReachesOnlyWhatIsAllowed(t *testing.T) {
 	})
 }
 
+// The docs say so.
+func TestWhatBuildKitFetchesItselfIsNotFiltered(t *testing.T) {
+	withEach(t, func(t *testing.T, b *builder) {
+		printed := b.build(t, start+"ADD http://other.example.com/hello /\nRUN cat /hello\n").succeeded(t)
+		check.Equal(t, "the output", printed, "hello from the mock")
+	})
+}
+
 func TestAStepWithoutANetworkHasNone(t *testing.T) {
 	const dockerfile = start + "RUN --network=none ! wget -q http://packages.example.com/hello 2>/dev/null && " +
 		"ls /sys/class/net | grep -e lo -e eth\n"

@@ -18,8 +18,11 @@ func newDockerMachine(t *testing.T) *machine {
 	m := newMachine(t)
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	var dockerd *rig.Daemon
+	var variables []string
 	start := func() (err error) {
-		dockerd, err = rig.StartDaemon(exec.Command("dockerd"), func() error { return rig.Run("docker", "ps").Err() })
+		cmd := exec.Command("dockerd")
+		cmd.Env = append(os.Environ(), variables...)
+		dockerd, err = rig.StartDaemon(cmd, func() error { return rig.Run("docker", "ps").Err() })
 		return err
 	}
 	stop := func() {
@@ -30,6 +33,10 @@ func newDockerMachine(t *testing.T) *machine {
 	check.NoError(t, start())
 	t.Cleanup(stop)
 	check.NoError(t, rig.ImportImage(fixture.Root, "busybox"))
+	m.services["daemon-reload"] = func() error {
+		variables = rig.UnitVariables("docker")
+		return nil
+	}
 	m.services["restart docker"] = func() error {
 		stop()
 		return start()

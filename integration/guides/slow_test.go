@@ -12,11 +12,17 @@ import (
 
 func init() { targets = append(targets, "build/compose/bin/docker-compose", "kubernetes") }
 
-func TestTheDockerGuideWithCompose(t *testing.T) {
-	m := newDockerMachine(t)
+// addPlugin gives Docker's client one.
+func addPlugin(t *testing.T, program string) {
+	t.Helper()
 	plugins := filepath.Join(os.Getenv("DOCKER_CONFIG"), "cli-plugins")
 	check.NoError(t, os.Mkdir(plugins, 0o755))
-	check.NoError(t, os.Symlink(rig.Built("compose/bin/docker-compose"), filepath.Join(plugins, "docker-compose")))
+	check.NoError(t, os.Symlink(program, filepath.Join(plugins, filepath.Base(program))))
+}
+
+func TestTheDockerGuideWithCompose(t *testing.T) {
+	m := newDockerMachine(t)
+	addPlugin(t, rig.Built("compose/bin/docker-compose"))
 	m.follow(readPage(t, "docs/guides/docker.md"))
 	m.checkUndone()
 }
