@@ -24,7 +24,8 @@ func TestOnlyABuildStepMayMountAnOverlay(t *testing.T) {
 
 func TestAnExceptionForBuildsIsForNoOtherCaller(t *testing.T) {
 	config := parse(t, "[[exceptions.debug.build]]\nselectable = true")
-	for _, caller := range []Caller{{}, {Kind: DockerCaller, Image: "build"}, {Kind: SandboxCaller}, {Kind: BuildCaller}} {
+	callers := []Caller{{}, {Kind: DockerCaller, Image: "build"}, {Kind: SandboxCaller}, {Kind: BuildCaller}}
+	for _, caller := range callers {
 		if _, err := config.ChooseFor(caller, "debug", nil); (err == nil) != (caller.Kind == BuildCaller) {
 			t.Errorf("%+v: got %v", caller, err)
 		}

@@ -143,7 +143,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	c := &creation{runtime: r, options: options, spec: spec}
 	c.identity = record.Container{ID: id, Created: time.Now().UTC()}
 	c.identity.Name, c.identity.Pod = bundle.Names(id, options.Bundle, spec)
-	if bundle.IsBuildStep(id, options.Bundle, spec) {
+	if bundle.IsBuildStep(options.Bundle) {
 		c.identity.Name = record.BuildName
 		c.identity.Step = bundle.Outline(spec.Process.Args)
 	}

@@ -113,7 +113,7 @@ func installOptions(c *cli.Context, installing bool) (install.Options, error) {
 // buildsProfile refuses now what each step would be refused for.
 func buildsProfile(options install.Options, name string) (string, error) {
 	if name == "" {
-		return "", errors.New("--builds needs a profile; to leave builds to runc again, run: hardened uninstall --builds")
+		return "", errors.New("--builds needs a profile; to undo it, run: hardened uninstall --builds")
 	}
 	profile, err := install.StepProfile(options.Policy, name)
 	if slices.Contains(options.Profiles, name) && !slices.Contains(options.Policy.Selectable(), name) {

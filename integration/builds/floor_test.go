@@ -30,6 +30,15 @@ func TestAStepReachesOnlyWhatIsAllowed(t *testing.T) {
 	})
 }
 
+func TestAStepThatReplacesBuildKitsMountsIsStillAStep(t *testing.T) {
+	const dockerfile = start + "RUN --mount=type=secret,id=key,target=/etc/hosts " +
+		"--mount=type=secret,id=key,target=/etc/resolv.conf cat /etc/hosts\n"
+	withEach(t, func(t *testing.T, b *builder) {
+		check.Equal(t, "the output", b.build(t, dockerfile, secret(t)).succeeded(t), "the key")
+		check.Equal(t, "the step", check.Must(rig.Why("build"))(t).Step, "cat ...")
+	})
+}
+
 // The docs say so.
 func TestWhatBuildKitFetchesItselfIsNotFiltered(t *testing.T) {
 	withEach(t, func(t *testing.T, b *builder) {

@@ -68,7 +68,8 @@ func TestAnotherProfileNeedsNoRestart(t *testing.T) {
 func TestInstallRefusesWhatCannotWork(t *testing.T) {
 	before := check.Must(os.ReadFile(dropIn))(t)
 	check.Fails(t, hardened("install", "docker", "--builds", "missing"), "there is none of that name")
-	check.Fails(t, hardened("install", "docker", "--builds", "debug"), "[[exceptions.debug.build]] with selectable = true")
+	check.Fails(t, hardened("install", "docker", "--builds", "debug"),
+		"[[exceptions.debug.build]] with selectable = true")
 	check.Fails(t, hardened("install", "docker", "--builds", ""), "--builds needs a profile")
 	check.Fails(t, hardened("install", "containerd", "--builds", profile), "containerd runs no builds")
 	check.Equal(t, "the drop-in", string(check.Must(os.ReadFile(dropIn))(t)), string(before))

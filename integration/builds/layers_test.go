@@ -13,6 +13,7 @@ import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,8 +61,9 @@ func entriesOf(t *testing.T, layer string) (entries []string) {
 		}
 		check.NoError(t, err)
 		sum := sha256.Sum256(check.Must(io.ReadAll(archive))(t))
-		entries = append(entries,
-			fmt.Sprintf("%s %v %d:%d %s %x %v", h.Name, h.FileInfo().Mode(), h.Uid, h.Gid, h.Linkname, sum[:6], h.Xattrs)) //nolint:staticcheck
+		maps.DeleteFunc(h.PAXRecords, func(key, _ string) bool { return strings.HasSuffix(key, "time") })
+		entries = append(entries, fmt.Sprintf("%s %v %d:%d %s %x %v",
+			h.Name, h.FileInfo().Mode(), h.Uid, h.Gid, h.Linkname, sum[:6], h.PAXRecords))
 	}
 }
 

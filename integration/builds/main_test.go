@@ -60,7 +60,8 @@ func TestMain(m *testing.M) {
 		os.MkdirAll(plugins, 0o755), os.Symlink(rig.Built("buildx/bin/docker-buildx"), plugins+"/docker-buildx"),
 		os.MkdirAll(filepath.Dir(buildKitConfig), 0o755), os.WriteFile(buildKitConfig, []byte(bridged), 0o644),
 		// The private host's /var/lib is an overlay, which cannot hold the layers of another.
-		os.Mkdir(state, 0o711), os.MkdirAll(buildKitState, 0o711), unix.Mount(state, buildKitState, "", unix.MS_BIND, ""),
+		os.Mkdir(state, 0o711), os.MkdirAll(buildKitState, 0o711),
+		unix.Mount(state, buildKitState, "", unix.MS_BIND, ""),
 		rig.WriteConfig(layout.ConfigFile, config),
 	))
 	for _, b := range []*builder{docker, buildKitd} {

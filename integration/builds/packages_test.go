@@ -65,8 +65,8 @@ RUN update-ca-certificates
 	check.Contains(t, docker.checkSameImage(t, dockerfile), "hello from the mock")
 	posted := docker.build(t, "FROM debian\nRUN curl -fsS -d text https://packages.example.com/hello\n")
 	check.Fails(t, posted.Result, "hardened: denied request: POST")
-	docker.build(t, "FROM debian\nRUN apt-get update -o Acquire::https::CAInfo=/dev/hardened/roots.pem --error-on=any\n").
-		succeeded(t)
+	const update = "apt-get update -o Acquire::https::CAInfo=/dev/hardened/roots.pem --error-on=any"
+	docker.build(t, "FROM debian\nRUN "+update).succeeded(t)
 }
 
 func TestSudoWorksWithItsFix(t *testing.T) {

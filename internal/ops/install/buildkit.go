@@ -94,7 +94,7 @@ func (b buildKit) withBinary(rest []byte, program string) ([]byte, error) {
 	case err != nil:
 		return nil, fmt.Errorf("not valid: %w", err)
 	case other != program:
-		return nil, fmt.Errorf("--oci-worker-binary on buildkitd's command line outranks it, with %s; remove that", other)
+		return nil, fmt.Errorf("--oci-worker-binary %s on buildkitd's command line outranks it; remove that", other)
 	case worker.Binary == program:
 		return b.file.content, nil
 	case worker.Binary != "" && !b.o.isOurProgram(worker.Binary):
@@ -111,7 +111,7 @@ func (b buildKit) withBinary(rest []byte, program string) ([]byte, error) {
 		edited = slices.Concat([]byte(ociHeading), line, []byte("\n"))
 	}
 	if worker, err := parseOCIWorker(edited); err != nil || worker.Binary != program {
-		return nil, fmt.Errorf("worker.oci is written in a way that cannot be edited; give it the heading %s", ociHeading)
+		return nil, fmt.Errorf("worker.oci cannot be edited as it is written; give it the heading %s", ociHeading)
 	}
 	return edited, nil
 }

@@ -23,13 +23,7 @@ const (
 // stepScript runs the steps of an engine's builds. Its path is the same for any profile, so another needs no restart.
 func (o Options) stepScript() string { return filepath.Join(o.root+wrapperDir, o.Engine+"-builds") }
 
-// profileIn returns the profile that a script of ours pins.
-func profileIn(script string) string {
-	content, _ := os.ReadFile(script)
-	return strings.Trim(flagValue(strings.Fields(string(content)), "'--profile'"), "'")
-}
-
-func (o Options) buildsProfile() string { return cmp.Or(o.Builds, profileIn(o.stepScript())) }
+func (o Options) buildsProfile() string { return cmp.Or(o.Builds, wrappedFlag(o.stepScript(), "--profile")) }
 
 // StepProfile returns a profile as the steps of builds get it, or why they cannot. No name means the default one.
 func StepProfile(config *policy.Config, name string) (*policy.Profile, error) {
@@ -50,6 +44,9 @@ func (o Options) stepHandlers(shared []string) ([]handler, error) {
 		return nil, nil
 	case o.Engine != "docker" && o.Engine != BuildKit:
 		return nil, fmt.Errorf("%s runs no builds; --builds is for docker and buildkit", o.Engine)
+	}
+	if config := wrappedFlag(o.stepScript(), "--config"); o.Builds == "" && shared == nil && config != "" {
+		shared = []string{"--config", config} // the profile that is kept is one of that config's
 	}
 	flags := slices.Concat(shared, []string{"--profile", profile})
 	return []handler{{filepath.Base(o.stepScript()), o.Program, flags}}, nil
@@ -110,7 +107,7 @@ func (o Options) coverageBy(program string) Coverage {
 	case o.isOurProgram(program):
 		return Coverage{IsCovered: true}
 	case isOurWrapper(o, program):
-		return Coverage{IsCovered: true, Profile: profileIn(program)}
+		return Coverage{IsCovered: true, Profile: wrappedFlag(program, "--profile")}
 	case program == o.stepScript():
 		return uncovered("every step fails, since "+program+" is gone", o.coverRemedy()+", or restart the engine")
 	case program == "":
@@ -119,7 +116,9 @@ func (o Options) coverageBy(program string) Coverage {
 	return uncovered("BuildKit runs each RUN with "+program+" and no floor", o.coverRemedy())
 }
 
-func (o Options) coverRemedy() string { return "run: hardened install " + o.Engine + " --builds PROFILE" }
+func (o Options) coverRemedy() string {
+	return "run: hardened install " + o.Engine + " --builds PROFILE"
+}
 
 func uncovered(problem, remedy string) Coverage { return Coverage{Gap: &Warning{problem, remedy}} }
 

@@ -64,6 +64,20 @@ func TestUninstallingBuildsKeepsTheRest(t *testing.T) {
 	}
 }
 
+func TestALaterInstallKeepsTheConfigOfBuilds(t *testing.T) {
+	o := forBuilds(t, BuildKit, "", nil)
+	o.Config = "/etc/the team's config.toml"
+	do(t, Install, o)
+	before := filesOf(o)
+	o.Config = ""
+	o.Builds = ""
+	do(t, Install, o)
+	const script = wrapperDir + "/buildkit-builds"
+	if got := filesOf(o)[script]; got != before[script] || !strings.Contains(got, "--config") {
+		t.Errorf("%q became %q", before[script], got)
+	}
+}
+
 func TestUninstallKeepsWhatWasAddedUnderOurHeading(t *testing.T) {
 	o := forBuilds(t, BuildKit, "", nil)
 	do(t, Install, o)

@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"hardened/internal/layout"
 	"os"
 	"path/filepath"
@@ -33,6 +34,13 @@ func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 		handlers[i] = handler{name: h.name, program: path}
 	}
 	return handlers
+}
+
+// wrappedFlag returns the value that a script of wrap's gives a flag, or "".
+func wrappedFlag(path, flag string) string {
+	script, _ := os.ReadFile(path)
+	value := cmp.Or(captures(`'`+flag+`' '((?:[^']|'\\'')*)' `, script)...)
+	return strings.ReplaceAll(value, `'\''`, "'")
 }
 
 // unwrap plans the removal of the scripts that no config names. It is only for uninstalling,

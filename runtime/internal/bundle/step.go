@@ -3,22 +3,23 @@ package bundle
 import (
 	"cmp"
 	"hardened/internal/plaintext"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// IsBuildStep reports whether BuildKit made a bundle. Its executor keeps the bundles beside the hosts files that it
-// mounts in them, where no other engine's user can have a bundle put.
-func IsBuildStep(id, dir string, spec *specs.Spec) bool {
+// IsBuildStep reports whether BuildKit made a bundle. Its executor keeps the bundles beside the runtime's log.
+// Nothing in the request would do, since a Dockerfile could then shed the exceptions for builds.
+func IsBuildStep(dir string) bool {
 	executor := filepath.Dir(dir)
-	isItsHosts := func(m specs.Mount) bool { return m.Destination == "/etc/hosts" && filepath.Dir(m.Source) == executor }
-	return filepath.Base(dir) == id && filepath.Base(executor) == "executor" &&
-		slices.ContainsFunc(spec.Mounts, isItsHosts)
+	if filepath.Base(executor) != "executor" {
+		return false
+	}
+	log, err := os.Lstat(filepath.Join(executor, "runc-log.json"))
+	return err == nil && log.Mode().IsRegular()
 }
 
 const (

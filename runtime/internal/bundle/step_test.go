@@ -1,25 +1,27 @@
 package bundle
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
 func TestOnlyBuildKitsBundlesAreSteps(t *testing.T) {
-	const executor = "/var/lib/docker/buildkit/executor"
 	for _, c := range []struct {
-		dir, hosts string
-		want       bool
+		folder, file string
+		want         bool
 	}{
-		{executor + "/id", executor + "/hosts.abc", true},
-		{executor + "/other", executor + "/hosts", false},
-		{"/run/containerd/io.containerd.runtime.v2.task/moby/id", executor + "/hosts", false},
-		{"/run/containerd/io.containerd.runtime.v2.task/executor/id", "/etc/hosts", false},
+		{"executor", "runc-log.json", true},
+		{"executor", "other", false},
+		{"moby", "runc-log.json", false},
 	} {
-		spec := &specs.Spec{Mounts: []specs.Mount{{Source: c.hosts, Destination: "/etc/hosts"}}}
-		if got := IsBuildStep("id", c.dir, spec); got != c.want {
+		dir := filepath.Join(t.TempDir(), c.folder)
+		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, c.file), nil, 0o644)); err != nil {
+			t.Fatal(err)
+		}
+		if got := IsBuildStep(filepath.Join(dir, "id")); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
@@ -55,10 +57,10 @@ func TestAnOutlineHasProgramsAndNoArguments(t *testing.T) {
 		}
 	}
 	for want, args := range map[string][]string{
-		"npm ...":   {"/usr/bin/npm", "--token", "secret"},
+		"npm ...":    {"/usr/bin/npm", "--token", "secret"},
 		"python ...": {"python", "-c", "secret"},
-		"make":      {"make"},
-		"make ; b":  {"/bin/bash", "-o", "pipefail", "-c", "make;b"},
+		"make":       {"make"},
+		"make ; b":   {"/bin/bash", "-o", "pipefail", "-c", "make;b"},
 	} {
 		if got := Outline(args); got != want {
 			t.Errorf("%q: got %q", args, got)
