@@ -22,6 +22,7 @@ var nodeHandlers = map[monitorapi.Operation]handler[*container.Node]{
 	monitorapi.RefuseExec:   acknowledged((*container.Node).RecordRefusal),
 	monitorapi.RefuseUpdate: acknowledged((*container.Node).RecordRefusal),
 	monitorapi.ChangeEgress: (*container.Node).ChangeEgress,
+	monitorapi.DenyEgress:   (*container.Node).ChangeEgress,
 	monitorapi.List:         list,
 }
 
@@ -41,7 +42,7 @@ var containerHandlers = map[monitorapi.Operation]handler[*container.Container]{
 // steps are the operations that a caller takes to have failed if it gets no answer.
 var steps = []monitorapi.Operation{
 	monitorapi.Start, monitorapi.Exec, monitorapi.Launch, monitorapi.Pause, monitorapi.Resume, monitorapi.Update,
-	monitorapi.ChangeEgress,
+	monitorapi.ChangeEgress, monitorapi.DenyEgress,
 }
 
 // acknowledged is for an operation whose response is empty.

@@ -36,6 +36,7 @@ type Observation struct {
 	// Elevations gained their privilege, unlike SetuidPrograms. UnlistedElevations counts the runs of further ones.
 	Elevations         []SetuidProgram
 	UnlistedElevations uint64
+	Traffic            Traffic
 }
 
 // IsFatal reports whether the observation alone means that the container must die.
@@ -48,6 +49,8 @@ type State struct {
 	Changes   []policy.Change
 	// HostsAt, if set, gives the names by which the container knows an address.
 	HostsAt func(netip.Addr) []policy.Host
+	// Passage names a peer that the kernel has let through, and says whether it is an unlisted name.
+	Passage func(netip.AddrPort) (_ policy.Destination, isUnlisted bool)
 
 	Progress
 	Findings
@@ -92,7 +95,11 @@ func (s *State) Observe(now time.Duration, seen Observation) {
 		s.Detector.Escalation(now, "ran a program with "+seen.Escalation)
 	}
 	s.seen = seen
-	s.Measure(now, Measurement{CPU: seen.CPU, BytesWritten: seen.BytesWritten, MemoryPeak: seen.MemoryPeak})
+	s.observeTraffic(seen.Traffic)
+	s.Measure(now, Measurement{
+		CPU: seen.CPU, BytesWritten: seen.BytesWritten, MemoryPeak: seen.MemoryPeak,
+		Totals: record.Usage{UploadBytes: seen.Traffic.Uploaded},
+	})
 }
 
 // Violate is for a container that its profile kills, though it shows no sign of an escape.

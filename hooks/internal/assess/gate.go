@@ -8,6 +8,7 @@ import (
 	"hardened/internal/codes"
 	"hardened/internal/plaintext"
 	"hardened/policy"
+	"net"
 	"strings"
 	"time"
 )
@@ -55,6 +56,7 @@ var gateCauses = map[gateapi.Cause]gateCause{
 	gateapi.NotAllowed:       {"", codes.Connection, "%[1]s"},
 	gateapi.PrivateAddress:   {"", codes.PrivateAddress, "%s, which resolves to the private address %s"},
 	gateapi.ForbiddenAddress: {"", codes.ForbiddenAddress, "%s, which resolves to %s"},
+	gateapi.DeniedAddress:    {"", codes.Address, "%s, which resolves to the denied address %s"},
 	gateapi.UnservedType:     {"", codes.RecordType, "the %[2]s record of %[1]s"},
 	gateapi.UnknownAddress:   {"", codes.StaleAddress, "%[2]s, which stands for no name here"},
 	gateapi.OtherName:        {"", codes.OtherName, "a connection to %s that named %s"},
@@ -88,6 +90,11 @@ func describeRefusal(r gateapi.Refusal) denial {
 	switch {
 	case r.Cause == gateapi.NotAllowed && r.Port == 0:
 		d.Code = codes.Lookup
+	case r.Cause == gateapi.NotAllowed && r.Host == "":
+		d.Code, d.Subject = codes.Address, r.Detail
+		where = net.JoinHostPort(r.Detail, fmt.Sprint(r.Port)) + " (tcp)"
+	case r.Cause == gateapi.DeniedAddress:
+		d.Subject = r.Detail
 	case r.Cause == gateapi.NoRule:
 		d.Method, d.Path, _ = strings.Cut(r.Detail, " ") // as in HTTP's request line
 	case r.Cause == gateapi.StrayPlaceholder && r.Host == "":

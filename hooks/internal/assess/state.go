@@ -43,7 +43,7 @@ type Progress struct {
 	Attempt policy.Attempt `json:"Attempt,omitzero"`
 }
 
-// Findings are the denials, the elevations and the detector's view.
+// Findings are the denials, the elevations, the destinations and the detector's view.
 type Findings struct {
 	Denials      denials            `json:"Denials"`
 	GateDenials  int                `json:"GateDenials"`
@@ -51,6 +51,10 @@ type Findings struct {
 	Detector     *detect.Detector   `json:"Detector"`
 	Absent       denials            `json:"Absent,omitempty"`
 	Elevations   []record.Elevation `json:"Elevations,omitempty"`
+	// Destinations has, by its place in the kernel's list, each that was let through.
+	Destinations      map[int]destination `json:"Destinations,omitempty"`
+	Lookups           []lookup            `json:"Lookups,omitempty"`
+	HasFurtherLookups bool                `json:"HasFurtherLookups,omitempty"`
 }
 
 // saved says what the keeper has.

@@ -91,6 +91,10 @@ func (s *State) report(verdict record.Verdict, reason string, until time.Duratio
 	report.Indicators = append(report.Indicators, s.Detector.Indicators...)
 	report.Risk = s.Detector.Risk()
 	report.Usage = s.usage(until)
+	report.Reached = s.reached()
+	if network := s.Profile.Network; (policy.Egress{Network: network}).ForUnlisted() != policy.Deny {
+		report.Unlisted = network.Unlisted
+	}
 	if s.recorder != nil && s.Profile.Learns {
 		report.Behaviour = new(s.recorder.Behaviour())
 	}

@@ -22,6 +22,7 @@ type Attachment struct {
 	// id is that of the cgroup, and owner that of the container's. They differ for a scope.
 	id, owner              uint64
 	routes                 map[bpfAllowKey]uint8
+	datagramRoutes         map[netip.Addr]bpfDatagramRoute
 	hasRevoked, isRecorded bool
 	// Recording is nil for a scope, and unless the container is recorded.
 	Recording *Recording
@@ -45,7 +46,8 @@ func (p *Programs) Attach(cgroup *os.File, id uint64, initPID int, r *monitorapi
 		return nil, err
 	}
 	a := p.newAttachment(id, id, r.Task.IsRecorded)
-	if r.Profile.Permit.NewPrivileges {
+	err = a.startCounting()
+	if err == nil && r.Profile.Permit.NewPrivileges {
 		err = p.objects.NewPrivileges.Put(id, &bpfElevations{})
 	}
 	if err == nil && a.isRecorded {
@@ -71,7 +73,10 @@ func (a *Attachment) AttachScope(cgroup *os.File, id uint64, egress policy.Egres
 }
 
 func (p *Programs) newAttachment(id, owner uint64, isRecorded bool) *Attachment {
-	return &Attachment{programs: p, id: id, owner: owner, isRecorded: isRecorded, routes: map[bpfAllowKey]uint8{}}
+	return &Attachment{
+		programs: p, id: id, owner: owner, isRecorded: isRecorded,
+		routes: map[bpfAllowKey]uint8{}, datagramRoutes: map[netip.Addr]bpfDatagramRoute{},
+	}
 }
 
 func (a *Attachment) forgetOnError(err error) (*Attachment, error) {
@@ -125,6 +130,9 @@ func (a *Attachment) Forget() {
 	for key := range a.routes {
 		_ = a.programs.objects.Allowed.Delete(key)
 	}
+	for address := range a.datagramRoutes {
+		_ = a.programs.objects.DatagramRoutes.Delete(datagramKey(a.id, address))
+	}
 	a.programs.eraseContainer(a.id)
 	if a.Recording != nil {
 		a.Recording.forget()
@@ -135,6 +143,9 @@ func (p *Programs) eraseContainer(id uint64) {
 	_ = p.objects.Containers.Delete(id)
 	_ = p.objects.SetuidRuns.Delete(id)
 	_ = p.objects.NewPrivileges.Delete(id)
+	_ = p.objects.Ranges.Delete(id)
+	_ = p.objects.Traffic.Delete(id)
+	_ = p.objects.UploadLimits.Delete(id)
 }
 
 func wordsOf(address netip.Addr) (words [4]uint32) {
@@ -143,7 +154,11 @@ func wordsOf(address netip.Addr) (words [4]uint32) {
 	return words
 }
 
+func addressOf(words [4]uint32) netip.Addr {
+	bytes, _ := binary.Append(nil, binary.NativeEndian, words[:])
+	return netip.AddrFrom16([16]byte(bytes)).Unmap()
+}
+
 func (p bpfPeer) addrPort() netip.AddrPort {
-	bytes, _ := binary.Append(nil, binary.NativeEndian, p.Address.Words[:])
-	return netip.AddrPortFrom(netip.AddrFrom16([16]byte(bytes)).Unmap(), p.Port)
+	return netip.AddrPortFrom(addressOf(p.Address.Words), p.Port)
 }

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-//go:generate -command bpf2go go tool bpf2go -target bpfel -output-stem programs -type bounds -type identity
+//go:generate -command bpf2go go tool bpf2go -target bpfel -output-stem programs -type bounds -type identity -type range
 //go:generate bpf2go bpf c/programs.c -- -mcpu=v3 @c/flags
 
 // Arch is the architecture whose call numbers the kernel reports.

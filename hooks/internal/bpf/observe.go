@@ -43,7 +43,7 @@ func (a *Attachment) Observe() (assess.Observation, error) {
 		}
 	}
 	a.observeSetuid(&seen)
-	return seen, nil
+	return seen, a.observeTraffic(&seen)
 }
 
 // observeSetuid reads two maps in which most containers have no entry.

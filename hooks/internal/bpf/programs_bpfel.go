@@ -76,6 +76,23 @@ type bpfContainer struct {
 	}
 }
 
+type bpfDatagramKey struct {
+	_          structs.HostLayout
+	PrefixBits uint32
+	Container  [2]uint32
+	Address    bpfAddress
+}
+
+type bpfDatagramRoute struct {
+	_     structs.HostLayout
+	Real  bpfAddress
+	Ports [16]struct {
+		_     structs.HostLayout
+		First uint16
+		Last  uint16
+	}
+}
+
 type bpfDraft struct {
 	_       structs.HostLayout
 	Program bpfProgram
@@ -156,6 +173,23 @@ type bpfProgramKey struct {
 	Slot      uint64
 }
 
+type bpfRange struct {
+	_          structs.HostLayout
+	Address    bpfAddress
+	FirstPort  uint16
+	LastPort   uint16
+	PrefixBits uint8
+	IsIpv4     uint8
+	Routes     uint8
+	Unused     uint8
+}
+
+type bpfRanges struct {
+	_     structs.HostLayout
+	Count uint32
+	Each  [1024]bpfRange
+}
+
 type bpfRecording struct {
 	_               structs.HostLayout
 	Seed            uint64
@@ -181,6 +215,30 @@ type bpfSetuidPrograms struct {
 	}
 }
 
+type bpfTraffic struct {
+	_        structs.HostLayout
+	Uploaded uint64
+	Claimed  uint64
+	Tallies  [259]struct {
+		_           structs.HostLayout
+		Peer        bpfPeer
+		Route       uint32
+		Connections uint64
+		Sent        uint64
+		Received    uint64
+	}
+}
+
+type bpfTranslations struct {
+	_    structs.HostLayout
+	Next uint32
+	Each [8]struct {
+		_     structs.HostLayout
+		Known bpfPeer
+		Real  bpfPeer
+	}
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -188,6 +246,7 @@ const (
 	bpfMapAims                = "aims"
 	bpfMapAllowed             = "allowed"
 	bpfMapContainers          = "containers"
+	bpfMapDatagramRoutes      = "datagram_routes"
 	bpfMapDoorbell            = "doorbell"
 	bpfMapDrafts              = "drafts"
 	bpfMapEgress              = "egress"
@@ -195,11 +254,17 @@ const (
 	bpfMapInCharge            = "in_charge"
 	bpfMapInbound             = "inbound"
 	bpfMapNewPrivileges       = "new_privileges"
+	bpfMapNodeAddresses       = "node_addresses"
 	bpfMapOrigins             = "origins"
 	bpfMapProcesses           = "processes"
 	bpfMapPrograms            = "programs"
+	bpfMapRanges              = "ranges"
 	bpfMapRecordings          = "recordings"
 	bpfMapSetuidRuns          = "setuid_runs"
+	bpfMapSocketSlots         = "socket_slots"
+	bpfMapTraffic             = "traffic"
+	bpfMapTranslations        = "translations"
+	bpfMapUploadLimits        = "upload_limits"
 	bpfProgOnConnect4         = "on_connect4"
 	bpfProgOnConnect6         = "on_connect6"
 	bpfProgOnExec             = "on_exec"
@@ -296,21 +361,28 @@ type bpfProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
-	Aims          *ebpf.MapSpec `ebpf:"aims"`
-	Allowed       *ebpf.MapSpec `ebpf:"allowed"`
-	Containers    *ebpf.MapSpec `ebpf:"containers"`
-	Doorbell      *ebpf.MapSpec `ebpf:"doorbell"`
-	Drafts        *ebpf.MapSpec `ebpf:"drafts"`
-	Egress        *ebpf.MapSpec `ebpf:"egress"`
-	Forbidden     *ebpf.MapSpec `ebpf:"forbidden"`
-	InCharge      *ebpf.MapSpec `ebpf:"in_charge"`
-	Inbound       *ebpf.MapSpec `ebpf:"inbound"`
-	NewPrivileges *ebpf.MapSpec `ebpf:"new_privileges"`
-	Origins       *ebpf.MapSpec `ebpf:"origins"`
-	Processes     *ebpf.MapSpec `ebpf:"processes"`
-	Programs      *ebpf.MapSpec `ebpf:"programs"`
-	Recordings    *ebpf.MapSpec `ebpf:"recordings"`
-	SetuidRuns    *ebpf.MapSpec `ebpf:"setuid_runs"`
+	Aims           *ebpf.MapSpec `ebpf:"aims"`
+	Allowed        *ebpf.MapSpec `ebpf:"allowed"`
+	Containers     *ebpf.MapSpec `ebpf:"containers"`
+	DatagramRoutes *ebpf.MapSpec `ebpf:"datagram_routes"`
+	Doorbell       *ebpf.MapSpec `ebpf:"doorbell"`
+	Drafts         *ebpf.MapSpec `ebpf:"drafts"`
+	Egress         *ebpf.MapSpec `ebpf:"egress"`
+	Forbidden      *ebpf.MapSpec `ebpf:"forbidden"`
+	InCharge       *ebpf.MapSpec `ebpf:"in_charge"`
+	Inbound        *ebpf.MapSpec `ebpf:"inbound"`
+	NewPrivileges  *ebpf.MapSpec `ebpf:"new_privileges"`
+	NodeAddresses  *ebpf.MapSpec `ebpf:"node_addresses"`
+	Origins        *ebpf.MapSpec `ebpf:"origins"`
+	Processes      *ebpf.MapSpec `ebpf:"processes"`
+	Programs       *ebpf.MapSpec `ebpf:"programs"`
+	Ranges         *ebpf.MapSpec `ebpf:"ranges"`
+	Recordings     *ebpf.MapSpec `ebpf:"recordings"`
+	SetuidRuns     *ebpf.MapSpec `ebpf:"setuid_runs"`
+	SocketSlots    *ebpf.MapSpec `ebpf:"socket_slots"`
+	Traffic        *ebpf.MapSpec `ebpf:"traffic"`
+	Translations   *ebpf.MapSpec `ebpf:"translations"`
+	UploadLimits   *ebpf.MapSpec `ebpf:"upload_limits"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -343,21 +415,28 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
-	Aims          *ebpf.Map `ebpf:"aims"`
-	Allowed       *ebpf.Map `ebpf:"allowed"`
-	Containers    *ebpf.Map `ebpf:"containers"`
-	Doorbell      *ebpf.Map `ebpf:"doorbell"`
-	Drafts        *ebpf.Map `ebpf:"drafts"`
-	Egress        *ebpf.Map `ebpf:"egress"`
-	Forbidden     *ebpf.Map `ebpf:"forbidden"`
-	InCharge      *ebpf.Map `ebpf:"in_charge"`
-	Inbound       *ebpf.Map `ebpf:"inbound"`
-	NewPrivileges *ebpf.Map `ebpf:"new_privileges"`
-	Origins       *ebpf.Map `ebpf:"origins"`
-	Processes     *ebpf.Map `ebpf:"processes"`
-	Programs      *ebpf.Map `ebpf:"programs"`
-	Recordings    *ebpf.Map `ebpf:"recordings"`
-	SetuidRuns    *ebpf.Map `ebpf:"setuid_runs"`
+	Aims           *ebpf.Map `ebpf:"aims"`
+	Allowed        *ebpf.Map `ebpf:"allowed"`
+	Containers     *ebpf.Map `ebpf:"containers"`
+	DatagramRoutes *ebpf.Map `ebpf:"datagram_routes"`
+	Doorbell       *ebpf.Map `ebpf:"doorbell"`
+	Drafts         *ebpf.Map `ebpf:"drafts"`
+	Egress         *ebpf.Map `ebpf:"egress"`
+	Forbidden      *ebpf.Map `ebpf:"forbidden"`
+	InCharge       *ebpf.Map `ebpf:"in_charge"`
+	Inbound        *ebpf.Map `ebpf:"inbound"`
+	NewPrivileges  *ebpf.Map `ebpf:"new_privileges"`
+	NodeAddresses  *ebpf.Map `ebpf:"node_addresses"`
+	Origins        *ebpf.Map `ebpf:"origins"`
+	Processes      *ebpf.Map `ebpf:"processes"`
+	Programs       *ebpf.Map `ebpf:"programs"`
+	Ranges         *ebpf.Map `ebpf:"ranges"`
+	Recordings     *ebpf.Map `ebpf:"recordings"`
+	SetuidRuns     *ebpf.Map `ebpf:"setuid_runs"`
+	SocketSlots    *ebpf.Map `ebpf:"socket_slots"`
+	Traffic        *ebpf.Map `ebpf:"traffic"`
+	Translations   *ebpf.Map `ebpf:"translations"`
+	UploadLimits   *ebpf.Map `ebpf:"upload_limits"`
 }
 
 func (m *bpfMaps) Close() error {
@@ -365,6 +444,7 @@ func (m *bpfMaps) Close() error {
 		m.Aims,
 		m.Allowed,
 		m.Containers,
+		m.DatagramRoutes,
 		m.Doorbell,
 		m.Drafts,
 		m.Egress,
@@ -372,11 +452,17 @@ func (m *bpfMaps) Close() error {
 		m.InCharge,
 		m.Inbound,
 		m.NewPrivileges,
+		m.NodeAddresses,
 		m.Origins,
 		m.Processes,
 		m.Programs,
+		m.Ranges,
 		m.Recordings,
 		m.SetuidRuns,
+		m.SocketSlots,
+		m.Traffic,
+		m.Translations,
+		m.UploadLimits,
 	)
 }
 

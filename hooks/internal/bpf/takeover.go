@@ -7,6 +7,7 @@ import (
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
 	"maps"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -49,6 +50,7 @@ func (p *Programs) loadOnSavedMaps(spec *ebpf.CollectionSpec) error {
 type leftovers struct {
 	containers, recordings map[uint64]bool
 	routes                 map[uint64]map[bpfAllowKey]uint8
+	datagramRoutes         map[uint64]map[netip.Addr]bpfDatagramRoute
 	holdsRecorders         bool
 }
 
@@ -57,19 +59,15 @@ func (p *Programs) takeOver() error {
 	left := &leftovers{
 		containers: idsIn(p.objects.Containers),
 		recordings: idsIn(p.objects.Recordings),
-		routes:     map[uint64]map[bpfAllowKey]uint8{},
+		routes: entriesOf[uint8](p.objects.Allowed, func(key bpfAllowKey) (uint64, bpfAllowKey) {
+			return join(key.Container), key
+		}),
+		datagramRoutes: entriesOf[bpfDatagramRoute](p.objects.DatagramRoutes,
+			func(key bpfDatagramKey) (uint64, netip.Addr) {
+				return join(key.Container), addressOf(key.Address.Words)
+			}),
 	}
-	var (
-		key   bpfAllowKey
-		route uint8
-	)
-	for entries := p.objects.Allowed.Iterate(); entries.Next(&key, &route); {
-		id := uint64(key.Container[1])<<32 | uint64(key.Container[0])
-		if left.routes[id] == nil {
-			left.routes[id] = map[bpfAllowKey]uint8{}
-		}
-		left.routes[id][key] = route
-	}
+	maps.Copy(left.containers, idsIn(p.objects.Ranges)) // a scope may have some
 	links, err := p.trace("lifecycle", map[string]*ebpf.Program{
 		"signal_generate":    p.objects.OnSignal,
 		"mark_victim":        p.objects.OnOomKill,
@@ -98,6 +96,25 @@ func (p *Programs) takeOver() error {
 	return nil
 }
 
+// entriesOf sorts a trie's entries by their container.
+func entriesOf[Value, Key any, Rest comparable](
+	trie *ebpf.Map, parse func(Key) (uint64, Rest),
+) map[uint64]map[Rest]Value {
+	var (
+		byID  = map[uint64]map[Rest]Value{}
+		key   Key
+		value Value
+	)
+	for entries := trie.Iterate(); entries.Next(&key, &value); {
+		id, rest := parse(key)
+		if byID[id] == nil {
+			byID[id] = map[Rest]Value{}
+		}
+		byID[id][rest] = value
+	}
+	return byID
+}
+
 func idsIn(byID *ebpf.Map) map[uint64]bool {
 	ids := map[uint64]bool{}
 	var id uint64
@@ -113,13 +130,15 @@ func (p *Programs) Adopt(id uint64, r *monitorapi.Registration) (*Attachment, er
 		return nil, errors.New("the kernel has no record of it")
 	}
 	a := p.newAttachment(id, id, r.Task.IsRecorded)
+	if err := a.startCounting(); err != nil { // an earlier release did not
+		return nil, err
+	}
 	if a.isRecorded {
 		if err := p.acquireRecorders(); err != nil {
 			return nil, err
 		}
 		a.Recording = &Recording{programs: p, id: id}
 	}
-	delete(p.unclaimed.containers, id)
 	delete(p.unclaimed.recordings, id)
 	a.claimRoutes()
 	return a, nil
@@ -136,6 +155,9 @@ func (a *Attachment) claimRoutes() {
 	left := a.programs.unclaimed
 	maps.Copy(a.routes, left.routes[a.id])
 	delete(left.routes, a.id)
+	maps.Copy(a.datagramRoutes, left.datagramRoutes[a.id])
+	delete(left.datagramRoutes, a.id)
+	delete(left.containers, a.id)
 	var rules bpfEgress
 	a.hasRevoked = a.programs.objects.Egress.Lookup(a.id, &rules) != nil || rules.HasRevoked != 0
 }
@@ -152,6 +174,11 @@ func (p *Programs) ForgetUnclaimed() {
 	for _, routes := range left.routes {
 		for key := range routes {
 			_ = p.objects.Allowed.Delete(key)
+		}
+	}
+	for id, routes := range left.datagramRoutes {
+		for address := range routes {
+			_ = p.objects.DatagramRoutes.Delete(datagramKey(id, address))
 		}
 	}
 	p.unclaimed = nil

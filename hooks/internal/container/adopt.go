@@ -22,6 +22,7 @@ import (
 func (n *Node) TakeOver(programs *bpf.Programs, adopted func(count int)) {
 	n.programs = programs
 	n.namespaces = egress.LoadNamespaces(n.store)
+	n.addresses = &egress.NodeAddresses{Programs: programs}
 	var tokens []string
 	registered := n.store.Owners(bucketPrefix)
 	for _, token := range registered {

@@ -91,11 +91,14 @@ func (c *Container) assemble(request monitorapi.Request, newEgress egressBuilder
 		return err
 	}
 	state := assess.New(c.who, c.spec.Profile, *request.Limits, request.Changes)
-	state.HostsAt = c.egress[0].HostsAt
+	state.HostsAt, state.Passage = c.egress[0].HostsAt, c.egress[0].Passage
 	if err := c.startRecording(state); err != nil {
 		return err
 	}
 	state.Restore(func(name string, value any) { c.saved.Take(name, value) })
+	if err := c.attachment.LimitUpload(state.Limits.Upload); err != nil {
+		return fmt.Errorf("limit its uploads: %w", err)
+	}
 	counters := c.cgroup.Counters(c.spec.MemoryCgroup, c.spec.TasksCgroup)
 	c.bind(state, kernel{c.init, c.attachment, counters, c.cgroup}, c.saved, c.attachment.Recording)
 	if (policy.Terms{Limits: *request.Limits, Task: c.spec.Task}).HasRelay() {
@@ -144,6 +147,8 @@ func (c *Container) report() (report record.Report, isLive bool) {
 	})
 	if !isLive {
 		c.state.Flush()
+	} else if len(c.egress) > 0 {
+		report.Waiting = c.egress[0].Waiting()
 	}
 	return report, isLive
 }

@@ -1,8 +1,6 @@
 package container
 
 import (
-	"errors"
-	"fmt"
 	"hardened/hooks/internal/assess"
 	"hardened/hooks/internal/bpf"
 	"hardened/hooks/internal/egress"
@@ -10,7 +8,8 @@ import (
 	"hardened/hooks/internal/keeper"
 	"hardened/hooks/internal/proc"
 	"hardened/hooks/record"
-	"hardened/internal/node/monitorapi"
+	"hardened/internal/layout"
+	"hardened/internal/node/enginenames"
 	"hardened/policy"
 )
 
@@ -71,7 +70,23 @@ func (c *Container) attachScope(name string) (*proc.Cgroup, *bpf.Attachment, err
 func (c *Container) egressConfig(scope string) egress.Container {
 	config := egress.Container{
 		ID: c.who.ID, Token: c.token, InitPID: c.init.PID, Saved: c.saved.Part("egress " + scope),
-		Programs: c.node.programs, Namespaces: c.node.namespaces,
+		Programs: c.node.programs, Namespaces: c.node.namespaces, Node: c.node.addresses,
+		IsPeer: func(host policy.Host) bool {
+			return enginenames.Known(layout.RecordsDir).IsPeer(c.who.ID, string(host))
+		},
+		Passed: func(passage gateapi.Passage, isUnlisted bool) {
+			if c.isBuilt() {
+				c.observe()
+				c.state.Decide(func(state *assess.State) { state.GatePassage(passage, isUnlisted) })
+			}
+		},
+		Asked: func(request record.Request) {
+			if c.isBuilt() {
+				c.state.Locked(func(*assess.State) {
+					c.state.Record(record.Entry{Event: record.EventAsk, Request: &request})
+				})
+			}
+		},
 		Throttle: func(work func()) {
 			if c.isBuilt() {
 				c.state.Throttle.Run(work)
@@ -93,68 +108,4 @@ func (c *Container) egressConfig(scope string) egress.Container {
 		config.Parent = c.egress[0]
 	}
 	return config
-}
-
-// ChangeEgress acts on the one running container that a query names, and answers with its report.
-func (n *Node) ChangeEgress(request monitorapi.Request) (response monitorapi.Response, err error) {
-	change := request.EgressChange
-	if change == nil {
-		return response, errors.New("an incomplete change")
-	}
-	destinations, err := policy.ParseDestinations(change.Destination)
-	if err != nil {
-		return response, err
-	}
-	c, err := n.only(request.Query)
-	if err != nil {
-		return response, err
-	}
-	if profile := c.spec.Profile; profile.Network.Mode != policy.NetworkAllowlist {
-		return response, errors.New(profile.NameHint("", 0))
-	}
-	defer c.state.Flush()
-	if change.IsRevoke {
-		err = c.revoke(change, destinations)
-	} else {
-		err = c.allow(change, destinations)
-	}
-	if err != nil {
-		return response, fmt.Errorf("%s: %w", change.Destination, err)
-	}
-	response.Reports = []record.Report{record.NewReport(c.who, record.Running, c.obstacleTo(destinations[0]))}
-	return response, nil
-}
-
-// obstacleTo says what keeps the container from a destination whatever is allowed, or returns "" if nothing does.
-func (c *Container) obstacleTo(destination policy.Destination) string {
-	switch {
-	case c.spec.Task.IsOneProgram:
-		return "require.one_program forbids it any internet socket; " + c.spec.Profile.OneProgramHint()
-	case c.egress[0].LacksRoute(destination):
-		return "its network has only a loopback; it needs a network, or network.mocks or network.proxy in its profile"
-	}
-	return ""
-}
-
-func (c *Container) allow(change *monitorapi.EgressChange, destinations []policy.Destination) error {
-	note := "the operator allowed " + change.Destination
-	if change.For > 0 {
-		note += " for " + change.For.String()
-	}
-	// Nothing is granted that is not on record.
-	return c.egress[0].Allow(destinations, change.For, func() error {
-		return c.state.Append(record.Entry{Event: record.EventEgress, Note: note})
-	})
-}
-
-func (c *Container) revoke(change *monitorapi.EgressChange, destinations []policy.Destination) error {
-	err := c.egress[0].Revoke(destinations, len(destinations) > 1)
-	if err != nil {
-		return err
-	}
-	for _, scope := range c.egress[1:] {
-		err = errors.Join(err, scope.NarrowTo(c.egress[0]))
-	}
-	c.state.Record(record.Entry{Event: record.EventEgress, Note: "the operator revoked " + change.Destination})
-	return err
 }

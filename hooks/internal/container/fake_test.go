@@ -158,6 +158,7 @@ func (h fakeHost) Now() time.Duration    { return bootedAt + time.Since(h.f.bega
 func (h fakeHost) CPU() time.Duration    { return time.Since(h.f.began) }
 func (fakeHost) WrittenByLiving() int64  { return 0 }
 func (fakeHost) WorkingSet(int64) int64  { return 0 }
+func (fakeHost) LimitUpload(int64) error { return nil }
 func (fakeHost) MemoryPeak() int64       { return 0 }
 func (fakeHost) RefusedTasks() int64     { return 0 }
 func (fakeHost) Holding() record.Holding { return record.Holding{} }

@@ -19,6 +19,8 @@ type Host interface {
 	live.Host
 	// Observe returns what the kernel's programs have seen.
 	Observe() (assess.Observation, error)
+	// LimitUpload has them enforce limits.upload.
+	LimitUpload(bytes int64) error
 
 	// These are the cgroup's counters; see [proc.Counters].
 	CPU() time.Duration

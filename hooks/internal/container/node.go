@@ -28,6 +28,7 @@ type Node struct {
 	listeners  notify.Listeners
 	programs   *bpf.Programs
 	namespaces *egress.Namespaces
+	addresses  *egress.NodeAddresses
 	// unreleased counts the containers that still use the programs. Some have left the maps below.
 	unreleased sync.WaitGroup
 

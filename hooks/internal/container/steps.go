@@ -39,6 +39,9 @@ func (c *Container) Change(request monitorapi.Request) error {
 	if err == nil && request.Limits != nil && c.relay != nil {
 		c.limitRelay()
 	}
+	if err == nil && request.Limits != nil {
+		c.withHost(func() { err = c.host.LimitUpload(request.Limits.Upload) })
+	}
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"hardened/hooks/internal/egress/ca"
 	"hardened/hooks/internal/keeper"
 	"hardened/policy"
+	"net/netip"
 	"os"
 )
 
@@ -17,11 +18,15 @@ type opening struct {
 
 func (c *Controller) saveOpening() {
 	saved := opening{c.names, c.sockets.endpoint, c.caKeys}
+	c.container.Saved.Put("syns", nil, keeper.FDs(c.sockets.syns...)...)
 	c.container.Saved.Put("opening", saved, keeper.FDs(append([]*os.File{c.network}, c.sockets.files...)...)...)
 }
 
 // saveGrants is needed only once they are no longer the profile's.
-func (c *Controller) saveGrants() { c.container.Saved.Put("grants", c.grants) }
+func (c *Controller) saveGrants() {
+	c.container.Saved.Put("grants", c.grants)
+	c.container.Saved.Put("denied", c.denied)
+}
 
 // mergeOwnAddresses is for a container to which the first release gave a table of its own. That stays with the
 // keeper, in case this monitor fails to start and the old one returns.
@@ -35,7 +40,7 @@ func (c *Controller) mergeOwnAddresses() {
 	own.Put("merged", nil)
 }
 
-// Adopt carries on with what the last monitor saved. Its gate has ended with it, and the next packet starts another.
+// Adopt carries on with what the last monitor saved. That includes its gate, if it has connections.
 // The controller is for the caller to close, also after an error.
 func Adopt(container Container) (*Controller, error) {
 	c := newController(container)
@@ -48,6 +53,11 @@ func Adopt(container Container) (*Controller, error) {
 	if _, ok := container.Saved.Take("grants", &grants); ok {
 		c.grants = nil
 	}
+	container.Saved.Take("denied", &c.denied)
+	container.Saved.Take("requests", &c.requests.list)
+	var peers map[netip.Addr][]policy.Host
+	container.Saved.Take("peers", &peers)
+	c.peersAt.Store(&peers)
 	for _, each := range grants {
 		c.grant(each)
 	}
@@ -59,14 +69,21 @@ func Adopt(container Container) (*Controller, error) {
 		}
 		c.network = os.NewFile(uintptr(fds[0]), "network")
 		c.sockets.endpoint = opened.Endpoint
-		for _, fd := range fds[1:] {
-			c.sockets.files = append(c.sockets.files, os.NewFile(uintptr(fd), "gate"))
-		}
+		c.sockets.files = asFiles(fds[1:])
+		syns, _ := container.Saved.Take("syns", nil)
+		c.sockets.syns = asFiles(syns)
 		if err := c.joinNamespace(); err != nil {
 			return c, err
 		}
 		c.mergeOwnAddresses()
-		c.running.Go(c.superviseGate)
+		defer c.running.Go(c.superviseGate)
 	}
-	return c, c.setKernelRules()
+	return c, c.setKernelRules(false)
+}
+
+func asFiles(fds []int) (files []*os.File) {
+	for _, fd := range fds {
+		files = append(files, os.NewFile(uintptr(fd), "gate"))
+	}
+	return files
 }

@@ -12,10 +12,10 @@ import (
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/egress/truststore"
 	"hardened/hooks/internal/keeper"
+	"hardened/hooks/record"
 	"hardened/internal/linux"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
-	"maps"
 	"net/netip"
 	"os"
 	"slices"
@@ -28,11 +28,7 @@ import (
 	"golang.org/x/time/rate"
 )
 
-const (
-	dnsPort = 53
-	// maxGated bounds what a hosts file can put into the kernel.
-	maxGated = 4096
-)
+const dnsPort = 53
 
 // Container is what a controller needs of its container and of the monitor.
 type Container struct {
@@ -41,9 +37,15 @@ type Container struct {
 	Egress     policy.Egress
 	Programs   *bpf.Programs
 	Namespaces *Namespaces
+	Node       *NodeAddresses
 	Attachment *bpf.Attachment
 	Members    func() ([]int, error)
 	Refused    func(gateapi.Refusal)
+	// Passed records what the gate has let through, and Asked a request that has begun to wait.
+	Passed func(_ gateapi.Passage, isUnlisted bool)
+	Asked  func(record.Request)
+	// IsPeer reports whether a name is that of a container on one of its Docker networks.
+	IsPeer func(policy.Host) bool
 	// Memory is the limit that the container was created with.
 	Memory int64
 	// Note records something that happened to the gate or to the rules.
@@ -66,9 +68,11 @@ type Controller struct {
 	inForce atomic.Pointer[policy.Egress]
 	// namespace is too. It is nil until the gate has its sockets and its names, which can then be read as well.
 	namespace atomic.Pointer[namespace]
-	// relayed has an entry for each connection to a server of the operator's.
-	relayed  chan struct{}
-	pairs    tcpPairs
+	// peersAt is too. The map is never changed.
+	peersAt  atomic.Pointer[map[netip.Addr][]policy.Host]
+	requests requests
+	// dialling has an entry for each connection that is being made to a server of the operator's.
+	dialling chan struct{}
 	warnings rate.Sometimes
 	// isBusy belongs to the goroutine that answers the gate.
 	isBusy bool
@@ -79,8 +83,13 @@ type Controller struct {
 	names   nameService
 	caKeys  ca.Keys
 
+	// applying is held while the kernel's rules change. The gate's questions take it, and must not wait for mu.
+	applying sync.Mutex
+
 	mu     sync.Mutex
 	grants []*grant
+	// denied are the operator's, besides the profile's.
+	denied []policy.Destination
 	gate   *process // nil while none runs
 }
 
@@ -95,13 +104,13 @@ func New(container Container) (*Controller, error) {
 		return nil, err
 	}
 	c := newController(container)
-	return c, c.setKernelRules()
+	return c, c.setKernelRules(false)
 }
 
 func newController(container Container) *Controller {
 	c := &Controller{
 		container: container,
-		relayed:   make(chan struct{}, maxRelayed), warnings: rate.Sometimes{Interval: time.Minute},
+		dialling:  make(chan struct{}, maxDialling), warnings: rate.Sometimes{Interval: time.Minute},
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	for _, d := range container.Egress.Allow {
@@ -154,7 +163,7 @@ func (c *Controller) Open() (err error) {
 	}
 	c.saveOpening()
 	c.running.Go(c.superviseGate)
-	return c.setKernelRules()
+	return c.setKernelRules(false)
 }
 
 func (c *Controller) joinNamespace() error {
@@ -181,7 +190,6 @@ func (c *Controller) Close() {
 	}
 	c.names.release()
 	c.sockets.close()
-	c.pairs.close()
 	_ = c.network.Close()
 }
 
@@ -190,6 +198,7 @@ func (c *Controller) egress() policy.Egress {
 	egress := c.container.Egress
 	egress.Allow = nil
 	egress.Private = slices.Clip(egress.Private)
+	egress.Deny = slices.Concat(egress.Deny, c.denied)
 	for _, granted := range c.grants {
 		egress.Allow = append(egress.Allow, granted.Destination)
 		if granted.makesPrivate(egress) {
@@ -197,43 +206,6 @@ func (c *Controller) egress() policy.Egress {
 		}
 	}
 	return egress
-}
-
-func (c *Controller) setKernelRules() error {
-	egress := c.egress()
-	c.inForce.Store(&egress)
-	rules := bpf.Rules{Loopback: egress.Loopback, Gate: c.sockets.endpoint}
-	gated := map[policy.Destination]bool{}
-	fromHostsFile := 0
-	gate := func(addresses netip.Prefix, port uint16) {
-		gated[policy.Destination{Addresses: addresses, Port: port}] = true
-	}
-	for _, all := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
-		everywhere := netip.PrefixFrom(all, 0)
-		if !egress.Allows(policy.Destination{Addresses: everywhere, Port: dnsPort}) {
-			gate(everywhere, dnsPort)
-		}
-	}
-	for _, d := range egress.Allow {
-		if d.Name == "" {
-			rules.Direct = append(rules.Direct, d)
-			continue
-		}
-		gate(syntheticIPv4, d.Port)
-		gate(syntheticIPv6, d.Port)
-		for host, addresses := range c.names.Hosts {
-			for _, address := range addresses {
-				if d.Name.Matches(host) && fromHostsFile < maxGated {
-					fromHostsFile++
-					gate(netip.PrefixFrom(address, address.BitLen()), d.Port)
-				}
-			}
-		}
-	}
-	if rules.Gate.Port != 0 {
-		rules.Gated = slices.Collect(maps.Keys(gated))
-	}
-	return c.container.Attachment.SetRules(rules)
 }
 
 // Egress returns the rules that are in force, with what the operator has allowed and revoked.
@@ -248,5 +220,19 @@ func (c *Controller) HostsAt(address netip.Addr) []policy.Host {
 	if host := joined.hostAt(address, cmp.Or(c.container.Parent, c).container.Token); host != "" {
 		return []policy.Host{host}
 	}
-	return c.names.HostsAt[address]
+	return slices.Concat(c.peers()[address], c.names.HostsAt[address])
+}
+
+// Passage names a peer that the kernel has let through, and says whether it is an unlisted name.
+func (c *Controller) Passage(peer netip.AddrPort) (_ policy.Destination, isUnlisted bool) {
+	egress := c.Egress()
+	var forms []policy.Destination
+	for _, host := range c.HostsAt(peer.Addr()) {
+		forms = append(forms, policy.Destination{Name: policy.Pattern(host), Port: peer.Port()})
+	}
+	forms = append(forms, policy.DestinationOf(peer))
+	if i := slices.IndexFunc(forms, egress.Allows); i >= 0 {
+		return forms[i], false
+	}
+	return forms[0], forms[0].Name != "" && egress.Decide(forms[0]) == policy.Record && c.peers()[peer.Addr()] == nil
 }

@@ -46,9 +46,15 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 	if len(remaining)+len(destinations) > maxGrants {
 		return fmt.Errorf("the container has its most destinations, %d", maxGrants)
 	}
-	if err := record(); err != nil {
+	denied := c.denied
+	stillDenied, err := c.lift(destinations)
+	if err == nil {
+		err = record()
+	}
+	if err != nil {
 		return err
 	}
+	c.denied = stillDenied
 	var added []*grant
 	for _, d := range destinations {
 		granted := &grant{Destination: d, IsOperators: true}
@@ -60,6 +66,7 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 	}
 	if err := c.enforce(nil); err != nil {
 		c.dropGrants(func(granted *grant) bool { return slices.Contains(added, granted) })
+		c.denied = denied
 		_ = c.enforce(nil)
 		c.container.Note("the last allow did not take effect: " + err.Error())
 		return err
@@ -85,7 +92,7 @@ func (c *Controller) Revoke(destinations []policy.Destination, anyPort bool) err
 	defer c.mu.Unlock()
 	onPortOf := func(granted *grant, d policy.Destination) policy.Destination {
 		if anyPort {
-			d.Port = granted.Port
+			return d.OnPorts(granted.Ports())
 		}
 		return d
 	}
@@ -113,7 +120,10 @@ func (c *Controller) NarrowTo(parent *Controller) error {
 	allowed := parent.Egress()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.enforce(c.dropGrants(func(granted *grant) bool { return !allowed.Allows(granted.Destination) }))
+	c.denied = allowed.Deny
+	allowed.Deny = nil // those are enforced as such, and take no wider grant with them
+	revoked := c.dropGrants(func(granted *grant) bool { return !allowed.Allows(granted.Destination) })
+	return c.enforce(append(revoked, c.denied...))
 }
 
 func (c *Controller) expire(ended *grant) {
@@ -150,9 +160,14 @@ func (c *Controller) enforce(revoked []policy.Destination) error {
 		return errors.New("the container has ended")
 	}
 	c.saveGrants()
-	err := c.setKernelRules()
+	err := c.setKernelRules(len(revoked) > 0)
 	if c.gate != nil && c.gate.configure(gateapi.Config{Egress: c.egress()}, configureTimeout) != nil {
-		_ = c.gate.cmd.Process.Kill() // its connections end with it, and the next has the new rules
+		c.gate.kill() // its connections end with it, and the next has the new rules
+	}
+	if c.container.Egress.Peers || c.container.Egress.ForUnlisted() == policy.Record {
+		for _, d := range slices.Clone(revoked) {
+			revoked = append(revoked, c.atRealAddresses(d)...)
+		}
 	}
 	if slices.ContainsFunc(revoked, func(d policy.Destination) bool { return d.Name == "" }) {
 		c.shutDownRevoked(revoked)

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
 // socketID is the kernel's inet_diag_sockid.
 type socketID struct {
 	Port, PeerPort       [2]byte

@@ -13,13 +13,9 @@ func TestOnlyAClosedConnectionIsAnOrphan(t *testing.T) {
 		t.Skip("only root can make a network namespace")
 	}
 	var c Controller
-	if err := c.pairs.open(); err != nil {
-		t.Fatal(err)
-	}
-	defer c.pairs.listener.Close()
-	defer c.pairs.network.Close()
-	c.network = c.pairs.network
-	address := c.pairs.listener.Addr().(*net.TCPAddr)
+	var listener net.Listener
+	c.network, listener = listenInNewNetwork(t)
+	address := listener.Addr().(*net.TCPAddr)
 	c.sockets.endpoint.Port = uint16(address.Port)
 	var client *net.TCPConn
 	err := linux.InNetwork(c.network, func() (err error) {

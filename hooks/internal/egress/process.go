@@ -3,158 +3,88 @@ package egress
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/jail"
+	"hardened/hooks/internal/keeper"
+	"hardened/hooks/internal/proc"
 	"hardened/internal/fdpass"
 	"hardened/internal/linux"
 	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"time"
 
-	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
 
-const (
-	configureTimeout = 20 * time.Second
-	shortestPause    = 100 * time.Millisecond
-	longestPause     = 10 * time.Second
-)
-
-// gateMemory follows the container's limit, so that a small container cannot make the node hold much. With the
-// default limit there is room for all of a gate's limits at once. Most of that is for HTTP/2, where net/http takes
-// up to 512 KiB for each upload and keeps several copies of each header.
-func (c *Controller) gateMemory() int64 {
-	const least, most = 256 << 20, 1 << 30
-	return min(max(2*c.container.Memory, least), most)
-}
-
-// busyItem is with the keeper while a gate has connections, so that the next monitor can say why they were reset.
-const busyItem = "busy"
-
 // process is a running gate.
 type process struct {
-	cmd               *exec.Cmd
+	*proc.Process
+	// wait says how it has ended.
+	wait func() error
+	// line is also with the keeper, and keeps the gate alive. Each monitor sends its own two sockets over it.
+	line              *net.UnixConn
 	config, questions *net.UnixConn
 }
 
-// superviseGate starts a gate at the container's first packet, and again at the next one if it dies.
-// Meanwhile nothing passes by name.
-func (c *Controller) superviseGate() {
-	cgroup := jail.Cgroup{Name: c.container.Token, Memory: c.gateMemory(), Filter: c.container.Programs.ConfineGate}
-	defer cgroup.Remove()
-	if _, wasBusy := c.container.Saved.Take(busyItem, nil); wasBusy {
-		c.container.Saved.Drop(busyItem)
-		c.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: "the monitor died or was replaced"})
-	}
-	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
-		err := c.sockets.awaitTraffic(c.ctx)
-		started := time.Now()
-		if err == nil {
-			err = c.runGate(&cgroup)
-		}
-		if c.ctx.Err() != nil {
-			return
-		}
-		logrus.Errorf("the gate of %s: %v", c.container.ID, err)
-		c.container.Note(fmt.Sprintf("the gate ended, and is started again at the next packet: %v", err))
-		c.container.Refused(gateapi.Refusal{Cause: gateapi.GateEnded, Detail: fmt.Sprint(err)})
-		if time.Since(started) > longestPause {
-			pause = shortestPause
-		}
-		select {
-		case <-c.ctx.Done():
-		case <-time.After(pause):
-		}
-	}
+// savedProcess goes with the pidfd and the line.
+type savedProcess struct {
+	PID     int `json:"PID"`
+	Version int `json:"Version"`
 }
 
-func (c *Controller) runGate(cgroup *jail.Cgroup) error {
-	kills := cgroup.MemoryKills()
-	p, err := c.startGate(cgroup)
-	if p == nil {
-		return err
-	}
-	defer p.hangUp()
-	if err == nil {
-		c.answerQuestions(p.questions)
-		c.setBusy(false)
-	}
-	_ = p.cmd.Process.Kill()
-	c.mu.Lock()
-	c.gate = nil
-	c.mu.Unlock()
-	err = errors.Join(err, p.cmd.Wait())
-	if cgroup.MemoryKills() > kills {
-		return fmt.Errorf("it was killed for holding more than %d MiB", c.gateMemory()>>20)
-	}
-	return err
-}
-
-// startGate returns a process if one was started, even with an error. It holds the lock throughout,
-// so that a container which ends at once still has its bytes delivered.
-func (c *Controller) startGate(cgroup *jail.Cgroup) (*process, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	p, err := c.spawn()
+func (c *Controller) spawn() (*process, error) {
+	line, theirs, err := fdpass.SocketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, err
 	}
-	// It does nothing until it has its config, so all its sockets are made in the cgroup.
-	if err := cgroup.Admit(p.cmd.Process.Pid); err != nil {
-		return p, err
+	defer theirs.Close()
+	var pidfd int
+	cmd := exec.Command("/proc/self/exe", gateapi.Command, c.container.ID)
+	cmd.ExtraFiles = append([]*os.File{theirs}, c.sockets.all()...)
+	err = jail.Prepare(cmd, c.gateMemory())
+	if err == nil {
+		cmd.SysProcAttr.PidFD = &pidfd
+		err = linux.InNetwork(c.network, cmd.Start)
 	}
-	c.gate = p
-	node, _ := ownAddresses()
-	return p, p.configure(gateapi.Config{
-		Egress: c.egress(), Names: c.names.NameService, NodeAddrs: node, CA: c.caKeys,
-		SocketPairs: len(c.sockets.files) / 2,
-	}, configureTimeout)
+	if err != nil {
+		return nil, errors.Join(err, line.Close())
+	}
+	return &process{Process: proc.AdoptProcess(cmd.Process.Pid, []int{pidfd}), wait: cmd.Wait, line: line}, nil
 }
 
-func (c *Controller) setBusy(isBusy bool) {
-	if isBusy == c.isBusy {
-		return
-	}
-	c.isBusy = isBusy
-	if isBusy {
-		c.container.Saved.Put(busyItem, nil)
-	} else {
-		c.container.Saved.Drop(busyItem)
-	}
+func (p *process) save(saved keeper.Bucket) {
+	saved.Put(gateItem, savedProcess{p.PID, gateapi.Version}, append(keeper.FDs(p.Files()...), keeper.FDs(p.line)...)...)
 }
 
-func (c *Controller) spawn() (_ *process, err error) {
-	p := &process{cmd: exec.CommandContext(c.ctx, "/proc/self/exe", gateapi.Command, c.container.ID)}
+// adopt returns a process even with an error.
+func (s savedProcess) adopt(fds []int) (p *process, err error) {
+	p = &process{Process: proc.AdoptProcess(s.PID, fds[:1])}
+	p.wait = func() error { return errors.New("it was an earlier monitor's, so how is not known") }
+	p.line, err = fdpass.UnixConn(fds[1])
+	switch {
+	case p.HasEnded():
+		return p, errors.New("there was no monitor then")
+	case s.Version != gateapi.Version:
+		return p, errors.New("it is of a release that this one cannot talk to")
+	}
+	return p, err
+}
+
+// connect gives the gate this monitor's sockets. The last one's may have half a message in them.
+func (p *process) connect() (err error) {
 	var config, questions *os.File
 	p.config, config, err = fdpass.SocketPair(unix.SOCK_STREAM)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer config.Close()
 	p.questions, questions, err = fdpass.SocketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
-		return nil, errors.Join(err, p.config.Close())
+		return err
 	}
 	defer questions.Close()
-	p.cmd.ExtraFiles = append([]*os.File{config, questions}, c.sockets.files...)
-	err = jail.Prepare(p.cmd, c.gateMemory())
-	if err == nil {
-		err = linux.InNetwork(c.network, p.cmd.Start)
-	}
-	if err != nil {
-		p.hangUp()
-		return nil, err
-	}
-	return p, nil
-}
-
-func (p *process) hangUp() {
-	_ = p.config.Close()
-	_ = p.questions.Close()
+	return fdpass.Send(p.line, []byte{1}, config, questions)
 }
 
 // configure returns once the gate has applied the config.
@@ -166,13 +96,25 @@ func (p *process) configure(config gateapi.Config, timeout time.Duration) error 
 	return err
 }
 
-// ownAddresses lists those of the calling thread's network namespace.
-func ownAddresses() (addresses []netip.Addr, err error) {
-	all, err := net.InterfaceAddrs()
-	for _, address := range all {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			addresses = append(addresses, prefix.Addr())
+// kill returns once the gate has ended.
+func (p *process) kill() { _ = p.Kill() }
+
+// hasLeft is for a gate that has ended. One that leaves with no connection says so first.
+func (p *process) hasLeft() bool {
+	for p.line != nil {
+		// If it left our sockets unread, the kernel reports that first.
+		if size, err := p.line.Read(make([]byte, 1)); !errors.Is(err, unix.ECONNRESET) {
+			return size > 0
 		}
 	}
-	return addresses, err
+	return false
+}
+
+func (p *process) close() {
+	p.Close()
+	for _, conn := range []*net.UnixConn{p.line, p.config, p.questions} {
+		if conn != nil {
+			_ = conn.Close()
+		}
+	}
 }

@@ -50,13 +50,24 @@ func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, f
 	case question.Caller.IsValid():
 		answer.Origin, err = c.container.Attachment.Origin(question.Caller)
 		answer.Hosts = c.HostsAt(answer.Origin.Addr())
+		answer.IsSynthetic = isSynthetic(answer.Origin.Addr())
 		c.setBusy(true)
 	case question.IsIdle:
 		c.setBusy(false)
 	case question.IsOrphan.IsValid():
-		answer.IsOrphan, err = c.isOrphan(question.IsOrphan)
+		answer.Is, err = c.isOrphan(question.IsOrphan)
 	case question.AddressesFor != "":
-		answer.IPv4, answer.IPv6, err = c.assign(question.AddressesFor)
+		answer.IPv4, answer.IPv6, err = c.assign(question.AddressesFor, question.Resolved)
+	case question.IsPeer != "":
+		answer.Is = c.container.Egress.Peers && c.container.IsPeer(question.IsPeer)
+	case question.Peer != "" && c.container.Egress.Peers:
+		err = c.notePeer(question.Peer, question.Resolved)
+	case question.IsOpenUnlisted.IsValid():
+		answer.Is = c.isOpenUnlisted(question.IsOpenUnlisted)
+	case question.Hold != "":
+		answer.HoldFor, err = c.ask(question.Hold)
+	case question.Passage != nil:
+		c.container.Passed(*question.Passage, c.Egress().Decide(question.Passage.Destination()) == policy.Record)
 	case question.Refusal != nil:
 		c.container.Refused(*question.Refusal)
 	case slices.Contains(c.container.Egress.SecretFiles(), question.Secret):
@@ -70,7 +81,7 @@ func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, f
 	return answer, files, err
 }
 
-func (c *Controller) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error) {
+func (c *Controller) assign(name policy.Host, resolved []netip.Addr) (ipv4, ipv6 netip.Addr, err error) {
 	host, err := policy.ParseHost(string(name))
 	if err != nil {
 		return ipv4, ipv6, err
@@ -85,5 +96,7 @@ func (c *Controller) assign(name policy.Host) (ipv4, ipv6 netip.Addr, err error)
 		limit := fmt.Sprintf("%d names, so those unused for longest have lost their addresses", maxSynthetic)
 		c.container.Refused(gateapi.Refusal{Cause: gateapi.OverLimit, Detail: limit})
 	}
-	return ipv4, ipv6, nil
+	c.applying.Lock()
+	defer c.applying.Unlock()
+	return ipv4, ipv6, errors.Join(c.routeDatagrams(host, ipv4, resolved), c.routeDatagrams(host, ipv6, resolved))
 }

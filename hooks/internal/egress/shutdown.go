@@ -57,6 +57,5 @@ func peerOf(socket int) (policy.Destination, bool) {
 		peer = netip.AddrPortFrom(netip.AddrFrom16(address.Addr).Unmap(), uint16(address.Port))
 	}
 	kind, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE)
-	address := netip.PrefixFrom(peer.Addr(), peer.Addr().BitLen())
-	return policy.Destination{Addresses: address, Port: peer.Port()}, peer.IsValid() && kind == unix.SOCK_STREAM
+	return policy.DestinationOf(peer), peer.IsValid() && kind == unix.SOCK_STREAM
 }

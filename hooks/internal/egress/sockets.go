@@ -8,6 +8,7 @@ import (
 	"hardened/hooks/internal/bpf"
 	"hardened/internal/linux"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,14 +20,18 @@ const (
 	backlog   = 1024
 )
 
-// queryBuffer holds a burst of about 2,000 DNS queries. One that is dropped costs its sender seconds.
+// queryBuffer holds a burst of about 2,000 DNS queries or SYNs. One that is dropped costs its sender seconds.
 const queryBuffer = 1 << 20
 
 // sockets are pairs of a TCP listener and a UDP socket. The monitor holds them, so that they outlast any one gate.
 type sockets struct {
 	endpoint bpf.GateEndpoint
 	files    []*os.File
+	// syns has a raw socket for each family, on which the gate reads a held SYN and sends it on.
+	syns []*os.File
 }
+
+func (s *sockets) all() []*os.File { return slices.Concat(s.files, s.syns) }
 
 // random is unpredictable, since the workload must not guess the mark.
 func random() uint32 {
@@ -38,7 +43,7 @@ func random() uint32 {
 func (s *sockets) open() (err error) {
 	for range 16 {
 		port := firstPort + int(random()%ports)
-		s.endpoint = bpf.GateEndpoint{Port: uint16(port), Mark: random() | 1}
+		s.endpoint = bpf.GateEndpoint{Port: uint16(port), Mark: random() | 1, HoldsSYNs: true}
 		err = s.openPair(unix.AF_INET, &unix.SockaddrInet4{Addr: localhost.As4(), Port: port})
 		if err == nil {
 			err6 := s.openPair(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port})
@@ -65,29 +70,41 @@ func (s *sockets) openPair(family int, address unix.Sockaddr) error {
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
+	syns, err := s.bind(family, unix.SOCK_RAW, nil)
+	if err != nil {
+		return errors.Join(err, listener.Close(), datagrams.Close())
+	}
 	s.files = append(s.files, listener, datagrams)
+	s.syns = append(s.syns, syns)
 	return nil
 }
 
 func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error) {
-	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
+	protocol, filter := unix.IPPROTO_TCP, onlyMarkedSYNs(s.endpoint.Mark)
+	switch kind {
+	case unix.SOCK_DGRAM:
+		protocol, filter = unix.IPPROTO_UDP, onlyMarked(s.endpoint.Mark)
+	case unix.SOCK_RAW:
+		filter = onlyMarked(s.endpoint.HeldMark())
+	}
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
 	if err != nil {
 		return nil, err
 	}
-	filter := onlyMarked(s.endpoint.Mark, kind)
-	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	err = errors.Join(
-		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, program),
+		lockFilter(fd, filter),
 		// They are in the monitor's cgroup, under no egress filter, so a gate must not be able to turn them outward.
 		unix.BindToDevice(fd, "lo"),
 	)
 	if err == nil && family == unix.AF_INET {
 		err = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_FREEBIND, 1) // loopback may not be up yet
 	}
-	if err == nil {
+	if err == nil && kind == unix.SOCK_RAW {
+		err = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_MARK, int(s.endpoint.Mark))
+	} else if err == nil {
 		err = unix.Bind(fd, address)
 	}
-	if err == nil && kind == unix.SOCK_DGRAM {
+	if err == nil && kind != unix.SOCK_STREAM {
 		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, queryBuffer)
 	}
 	if err == nil && kind == unix.SOCK_STREAM {
@@ -103,29 +120,6 @@ func (s *sockets) bind(family, kind int, address unix.Sockaddr) (*os.File, error
 	return os.NewFile(uintptr(fd), "gate"), nil
 }
 
-// onlyMarked is a socket filter that drops each datagram, or each SYN, without the mark.
-// Accepted connections inherit it.
-func onlyMarked(mark uint32, kind int) []unix.SockFilter {
-	const (
-		markField = 0xfffff000 + 20 // SKF_AD_OFF + SKF_AD_MARK
-		tcpFlags  = 13
-		syn       = 2
-		whole     = 1<<32 - 1
-	)
-	filter := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpFlags},
-		{Code: unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, K: syn, Jf: 2},
-		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: markField},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: mark, Jf: 1},
-		{Code: unix.BPF_RET | unix.BPF_K, K: whole},
-		{Code: unix.BPF_RET | unix.BPF_K},
-	}
-	if kind == unix.SOCK_DGRAM {
-		return filter[2:]
-	}
-	return filter
-}
-
 // awaitTraffic waits, without holding a thread, until one of the sockets has something for a gate.
 func (s *sockets) awaitTraffic(ctx context.Context) error {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
@@ -134,7 +128,7 @@ func (s *sockets) awaitTraffic(ctx context.Context) error {
 	}
 	all := linux.Pollable(fd, "epoll")
 	defer all.Close()
-	for _, file := range s.files {
+	for _, file := range s.all() {
 		event := &unix.EpollEvent{Events: unix.EPOLLIN}
 		if err := unix.EpollCtl(fd, unix.EPOLL_CTL_ADD, int(file.Fd()), event); err != nil {
 			return err
@@ -145,7 +139,7 @@ func (s *sockets) awaitTraffic(ctx context.Context) error {
 }
 
 func (s *sockets) close() {
-	for _, file := range s.files {
+	for _, file := range s.all() {
 		_ = file.Close()
 	}
 	*s = sockets{}

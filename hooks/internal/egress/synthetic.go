@@ -125,9 +125,13 @@ func numbered(within netip.Prefix, number uint16) netip.Addr {
 	return netip.AddrFrom16(bytes).Unmap()
 }
 
+func isSynthetic(address netip.Addr) bool {
+	return syntheticIPv4.Contains(address) || syntheticIPv6.Contains(address)
+}
+
 // hostAt returns what an address means to the container with a token, or nothing.
 func (s *addressTable) hostAt(address netip.Addr, token string) policy.Host {
-	if !syntheticIPv4.Contains(address) && !syntheticIPv6.Contains(address) {
+	if !isSynthetic(address) {
 		return ""
 	}
 	s.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hardened/internal/isolation"
 	"hardened/internal/syscalls"
+	"hardened/policy"
 	"slices"
 )
 
@@ -25,11 +26,21 @@ var features = []feature{
 	{"new-privileges", needsVersion, func(r *Registration) bool {
 		return r.Profile != nil && r.Profile.Permit.NewPrivileges
 	}},
+	{"denied-destinations", needsVersion, func(r *Registration) bool { return len(r.Egress.Deny) > 0 }},
+	{"port-ranges", needsVersion, func(r *Registration) bool {
+		hasRange := func(d policy.Destination) bool { return d.LastPort != 0 }
+		return slices.ContainsFunc(slices.Concat(r.Egress.Allow, r.Egress.Inspected()), hasRange)
+	}},
+	{"peers", needsVersion, func(r *Registration) bool { return r.Egress.Peers }},
+	{"unlisted", needsVersion, func(r *Registration) bool { return r.Egress.ForUnlisted() != policy.Deny }},
 }
 
 // versioned gives a request its version, and a registration its needs.
 func (r Request) versioned() Request {
 	r.Version = usualVersion
+	if r.Limits != nil && r.Limits.Upload > 0 { // it may come with an update, which has no registration
+		r.Version = uploadVersion
+	}
 	if r.Registration == nil {
 		return r
 	}

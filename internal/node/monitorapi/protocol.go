@@ -14,7 +14,9 @@ import (
 // works under the last release's monitor.
 const (
 	// Version is the newest.
-	Version = 4
+	Version = 5
+	// uploadVersion is the first whose monitors enforce limits.upload.
+	uploadVersion = 5
 	// needsVersion is the first whose monitors refuse a registration with a need that they do not know.
 	needsVersion = 4
 	// usualVersion is that of a request which needs no later one.

@@ -96,6 +96,15 @@ static __always_inline int same_address(const struct address *a, const struct ad
 		 (a->words[2] ^ b->words[2]) | (a->words[3] ^ b->words[3]));
 }
 
+static __always_inline int same_prefix(const struct address *a, const struct address *b, __u32 bits)
+{
+	__u64 high = (__u64)bpf_ntohl(a->words[0] ^ b->words[0]) << 32 | bpf_ntohl(a->words[1] ^ b->words[1]);
+	__u64 low = (__u64)bpf_ntohl(a->words[2] ^ b->words[2]) << 32 | bpf_ntohl(a->words[3] ^ b->words[3]);
+	if (bits > 64)
+		return !(high | low >> (128 - bits));
+	return !bits || !(high >> (64 - bits));
+}
+
 static __always_inline int same_peer(const struct peer *a, const struct peer *b)
 {
 	return a->port == b->port && a->protocol == b->protocol && same_address(&a->address, &b->address);

@@ -2,8 +2,9 @@
 // The programs that see each packet. They enforce the rules.
 #pragma once
 
-#include "own_address.h"
-#include "rules.h"
+#include "datagrams.h"
+#include "routes.h"
+#include "traffic.h"
 
 #define ETH_P_IP 0x0800
 #define IPPROTO_HOPOPTS 0
@@ -11,7 +12,7 @@
 #define IPPROTO_ICMPV6 58
 #define IPPROTO_DSTOPTS 60
 #define SOCK_STREAM 1
-#define LOOPBACK_INTERFACE 1
+#define HELD_MARK 2 // what the mark of a SYN differs by, while the gate has not let it in
 #define REPLY_WINDOW_NS (180 * 1000000000ull)
 
 struct flow {
@@ -104,25 +105,30 @@ static __always_inline int is_from_own_address(struct __sk_buff *skb, struct bpf
 static __always_inline int is_revoked(struct egress *rules, struct bpf_sock *socket)
 {
 	struct aim *aim = rules->has_revoked ? bpf_sk_storage_get(&aims, socket, 0, 0) : 0;
-	return aim && aim->route == DIRECT && !(routes_to(rules->container, &aim->peer) & DIRECT);
+	return aim && aim->route == DIRECT && !(routes_to(rules->container, kernel_socket(socket), &aim->peer) & DIRECT);
+}
+
+static __always_inline int is_reply(const struct flow *flow)
+{
+	__u64 *heard_at = bpf_map_lookup_elem(&inbound, flow);
+	return heard_at && *heard_at + REPLY_WINDOW_NS > bpf_ktime_get_ns();
 }
 
 // A pod shares its loopback. The mark tells the gate that a packet is from its own container.
 static __always_inline int enter_gate(struct __sk_buff *skb, struct egress *rules, struct bpf_sock *socket,
-				      struct flow *flow)
+				      struct flow *flow, struct aim *aim)
 {
-	struct aim *aim = bpf_sk_storage_get(&aims, socket, 0, 0);
-	if (!aim || aim->route != THROUGH_GATE)
-		return 0;
 	struct caller caller = {rules->container, socket->src_port, is_ipv4(&flow->peer.address)};
-	if (flow->peer.protocol == IPPROTO_TCP && bpf_map_update_elem(&origins, &caller, &aim->peer, BPF_ANY))
-		return 0;
-	skb->mark = rules->gate_mark;
-	return 1;
+	int is_tcp = flow->peer.protocol == IPPROTO_TCP, is_held = is_tcp && aim->route & HELD;
+	if (is_held && !is_first_syn(socket))
+		is_held = !bpf_map_lookup_elem(&origins, &caller); // if no gate has asked by now, it waits in the queue
+	else if (is_tcp && bpf_map_update_elem(&origins, &caller, &aim->peer, BPF_ANY))
+		return DENY;
+	skb->mark = is_held ? rules->gate_mark ^ HELD_MARK : rules->gate_mark;
+	return count_opening(skb, socket, rules->owner, &aim->peer, THROUGH_GATE);
 }
 
-SEC("cgroup_skb/egress")
-int on_send(struct __sk_buff *skb)
+static __always_inline int send(struct __sk_buff *skb)
 {
 	struct bpf_sock *socket = skb->sk;
 	if (!socket || !(socket = bpf_sk_fullsock(socket)))
@@ -132,7 +138,7 @@ int on_send(struct __sk_buff *skb)
 	int is_routed = may_be_source_routed(skb);
 	// In any other state the connection was accepted, or its SYN has passed here.
 	if (is_tcp && socket->state != BPF_TCP_SYN_SENT && !is_routed)
-		return is_revoked(rules, socket) ? DENY : PASS;
+		return is_revoked(rules, socket) ? DENY : count_segment(skb, socket, rules->owner, 1);
 	if (is_neighbour_discovery(socket))
 		return PASS;
 
@@ -142,17 +148,37 @@ int on_send(struct __sk_buff *skb)
 	if (is_tcp)
 		flow.peer.port = bpf_ntohs(socket->dst_port);
 	if (!is_routed && !is_forbidden(flow.peer.address) && (!flow.on_loopback || is_from_own_address(skb, socket))) {
-		if (flow.on_loopback && flow.peer.port == rules->gate_port && enter_gate(skb, rules, socket, &flow))
+		int is_gate = flow.on_loopback && flow.peer.port == rules->gate_port;
+		struct aim *aim = is_gate ? bpf_sk_storage_get(&aims, socket, 0, 0) : 0;
+		if (aim && aim->route & THROUGH_GATE)
+			return enter_gate(skb, rules, socket, &flow, aim);
+		if (rules->loopback && flow.on_loopback)
 			return PASS;
-		if ((rules->loopback && flow.on_loopback) || routes_to(flow.container, &flow.peer) & DIRECT)
-			return PASS;
-		__u64 *heard_at = bpf_map_lookup_elem(&inbound, &flow);
-		if (heard_at && *heard_at + REPLY_WINDOW_NS > bpf_ktime_get_ns())
-			return PASS;
+		struct peer *known = is_tcp ? 0 : known_as(socket, &flow.peer);
+		if (known && has_datagram_route(flow.container, known))
+			return count_opening(skb, socket, rules->owner, known, DIRECT);
+		// An answer is no destination of the container's choosing, even where a rule would allow it.
+		int is_answer = !is_tcp && is_reply(&flow);
+		__u32 route = routes_to(flow.container, kernel_socket(socket), &flow.peer) & (DIRECT | UNLISTED_DIRECT);
+		if (route && (!is_answer || find_slot(rules->owner, &flow.peer, DIRECT) != FURTHER))
+			return count_opening(skb, socket, rules->owner, &flow.peer, route);
+		if (is_answer)
+			return count_sent(rules->owner, INBOUND, payload_size(skb, 0), 0);
+		if (known)
+			flow.peer = *known;
 	}
 	deny(rules->owner, &flow.peer);
 	return DENY;
 }
+
+// The verifier does not know what a function that is not static returns.
+static __always_inline int verdict(int outcome)
+{
+	barrier_var(outcome);
+	return outcome & PASS;
+}
+
+SEC("cgroup_skb/egress") int on_send(struct __sk_buff *skb) { return verdict(send(skb)); }
 
 // The gates' own filter. They may ask a resolver at a forbidden address, as Docker's and some clouds' are,
 // and nothing else there.
@@ -173,14 +199,20 @@ SEC("cgroup_skb/ingress")
 int on_receive(struct __sk_buff *skb)
 {
 	struct bpf_sock *socket = skb->sk;
-	if (!socket || !(socket = bpf_sk_fullsock(socket)) || socket->protocol != IPPROTO_UDP)
+	if (!socket || !(socket = bpf_sk_fullsock(socket)))
 		return PASS;
 	struct egress *rules = bpf_get_local_storage(&egress, 0);
+	if (socket->type == SOCK_STREAM)
+		return verdict(count_segment(skb, socket, rules->owner, 0));
 	struct flow flow = {.container = rules->container};
 	// Loopback needs no entry, and a container must not be able to push out the entries of others.
-	if (!read_flow(skb, 0, &flow) || !flow.own_port || (rules->loopback && flow.on_loopback))
+	if (socket->protocol != IPPROTO_UDP || !read_flow(skb, 0, &flow) || !flow.own_port ||
+	    (rules->loopback && flow.on_loopback))
 		return PASS;
-	__u64 now = bpf_ktime_get_ns();
-	bpf_map_update_elem(&inbound, &flow, &now, BPF_ANY);
+	struct peer *known = known_as(socket, &flow.peer);
+	__u64 slot = find_slot(rules->owner, known ?: &flow.peer, DIRECT), now = bpf_ktime_get_ns();
+	if (!known) // or its answers would keep a revoked name open
+		bpf_map_update_elem(&inbound, &flow, &now, BPF_ANY);
+	count_received(rules->owner, slot == FURTHER ? INBOUND : slot, payload_size(skb, 0));
 	return PASS;
 }

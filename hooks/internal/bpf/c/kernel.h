@@ -67,10 +67,10 @@ struct linux_binprm { struct file *file; const char *filename, *interp; unsigned
 struct net { struct list_head dev_base_head; struct ns_common ns; };
 struct net_device { struct list_head dev_list; struct in_device *ip_ptr; struct inet6_dev *ip6_ptr; };
 struct in_device { struct in_ifaddr *ifa_list; };
-struct in_ifaddr { struct in_ifaddr *ifa_next; __be32 ifa_local; };
+struct in_ifaddr { struct in_ifaddr *ifa_next; __be32 ifa_local, ifa_mask; };
 struct in6_addr { __u8 bytes[16]; };
 struct inet6_dev { struct list_head addr_list; };
-struct inet6_ifaddr { struct in6_addr addr; struct list_head if_list; };
+struct inet6_ifaddr { struct in6_addr addr; __u32 prefix_len; struct list_head if_list; };
 typedef struct { struct net *net; } possible_net_t;
 struct sock_common { possible_net_t skc_net; };
 struct sock { struct sock_common __sk_common; __u8 sk_kern_sock : 1; };

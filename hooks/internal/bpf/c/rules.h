@@ -9,11 +9,13 @@
 
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
+#define LOOPBACK_INTERFACE 1
 #define NAT64_PREFIX 0x0064ff9b
 
 // The routes to a peer. Where there are both, TCP takes the gate.
 #define DIRECT 1
 #define THROUGH_GATE 2
+#define HELD 4 // with THROUGH_GATE: the gate sees the SYN first, and lets it in or refuses it
 
 // The zero value, which a cgroup has from the moment of attaching, allows nothing.
 struct egress {
@@ -76,7 +78,7 @@ static __always_inline int is_forbidden(struct address address)
 	return !!bpf_map_lookup_elem(&forbidden, &address);
 }
 
-static __always_inline __u8 routes_to(__u64 container, const struct peer *peer)
+static __always_inline __u8 routes_by_port(__u64 container, const struct peer *peer)
 {
 	struct allow_key key = {
 		.prefix_bits = 8 * (sizeof(key) - sizeof(key.prefix_bits)),

@@ -3,11 +3,11 @@
 // SYN would time out. They also send DNS and connections by name to the gate, and hide that from the caller.
 #pragma once
 
-#include "own_address.h"
+#include "datagrams.h"
 #include "recording.h"
-#include "rules.h"
+#include "routes.h"
 
-#define TO_GATE 2 // beside DENY and PASS
+#define REDIRECTED 2 // beside DENY and PASS
 #define LOCALHOST bpf_htonl(0x7f000001)
 
 // The context can only be read and written field by field.
@@ -22,15 +22,20 @@ static __always_inline void set_address6(struct bpf_sock_addr *ctx, struct addre
 	words[3] = address.words[3];
 }
 
-static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules, struct address address)
+// steer leaves the address to go to in "to", if the outcome is REDIRECTED.
+static __always_inline int steer(struct bpf_sock_addr *ctx, struct address address, struct address *to)
 {
+	struct egress *rules = bpf_get_local_storage(&egress, 0);
 	struct peer peer = {address, bpf_ntohs(ctx->user_port), ctx->protocol};
 	if (rules->is_recorded && (peer.port == DNS_PORT || !is_own_address(kernel_socket(ctx->sk), &address)))
 		record_contact(&peer);
 	// Connecting a UDP socket sends nothing, and programs do it to learn their own
 	// address. Resolvers are the exception: they give up soonest if connect fails.
-	if (peer.protocol == IPPROTO_UDP && peer.port != DNS_PORT)
-		return PASS;
+	if (peer.protocol == IPPROTO_UDP && peer.port != DNS_PORT) {
+		int is_named = translate(rules->container, ctx->sk, &peer);
+		*to = peer.address;
+		return is_named ? REDIRECTED : PASS;
+	}
 	if (peer.protocol != IPPROTO_UDP && peer.protocol != IPPROTO_TCP)
 		peer.port = 0;
 	int is_closed = is_forbidden(address);
@@ -38,7 +43,7 @@ static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules
 	if (!is_closed && !is_gate && rules->loopback && is_own_address(kernel_socket(ctx->sk), &address))
 		return PASS;
 
-	__u8 routes = routes_to(rules->container, &peer);
+	__u8 routes = routes_to(rules->container, kernel_socket(ctx->sk), &peer);
 	if (is_closed) // a container's resolver is often at such an address
 		routes &= peer.port == DNS_PORT ? THROUGH_GATE : 0;
 	struct aim *aim = routes ? bpf_sk_storage_get(&aims, ctx->sk, 0, BPF_SK_STORAGE_GET_F_CREATE) : 0;
@@ -46,28 +51,29 @@ static __always_inline int steer(struct bpf_sock_addr *ctx, struct egress *rules
 		deny(rules->owner, &peer);
 		return DENY;
 	}
-	*aim = (struct aim){peer, routes & THROUGH_GATE ? THROUGH_GATE : DIRECT};
+	*aim = (struct aim){peer, routes & THROUGH_GATE ? routes & (THROUGH_GATE | HELD) : DIRECT};
 	if (!(routes & THROUGH_GATE))
 		return PASS;
 	ctx->user_port = bpf_htons(rules->gate_port);
-	return TO_GATE;
+	*to = is_ipv4(&address) || !rules->gate_has_ipv6 ? ipv4(LOCALHOST) : (struct address){{0, 0, 0, bpf_htonl(1)}};
+	return REDIRECTED;
 }
 
 static __always_inline int steer4(struct bpf_sock_addr *ctx)
 {
-	int outcome = steer(ctx, bpf_get_local_storage(&egress, 0), ipv4(ctx->user_ip4));
-	if (outcome == TO_GATE)
-		ctx->user_ip4 = LOCALHOST;
+	struct address to = {};
+	int outcome = steer(ctx, ipv4(ctx->user_ip4), &to);
+	if (outcome == REDIRECTED)
+		ctx->user_ip4 = to.words[3];
 	return outcome == DENY ? DENY : PASS;
 }
 
 static __always_inline int steer6(struct bpf_sock_addr *ctx)
 {
-	struct egress *rules = bpf_get_local_storage(&egress, 0);
-	struct address address = address6_of(ctx), localhost6 = {{0, 0, 0, bpf_htonl(1)}};
-	int outcome = steer(ctx, rules, address);
-	if (outcome == TO_GATE)
-		set_address6(ctx, is_ipv4(&address) || !rules->gate_has_ipv6 ? ipv4(LOCALHOST) : localhost6);
+	struct address to = {};
+	int outcome = steer(ctx, address6_of(ctx), &to);
+	if (outcome == REDIRECTED)
+		set_address6(ctx, to);
 	return outcome == DENY ? DENY : PASS;
 }
 
@@ -76,22 +82,21 @@ SEC("cgroup/connect6") int on_connect6(struct bpf_sock_addr *ctx) { return steer
 SEC("cgroup/sendmsg4") int on_sendmsg4(struct bpf_sock_addr *ctx) { return steer4(ctx); }
 SEC("cgroup/sendmsg6") int on_sendmsg6(struct bpf_sock_addr *ctx) { return steer6(ctx); }
 
-// original_peer returns whom the caller thinks that it is talking to, if that is really the gate.
-static __always_inline struct peer *original_peer(struct bpf_sock_addr *ctx)
+// original_peer returns whom the caller thinks that it is talking to, if that is really the gate or a real address.
+static __always_inline struct peer *original_peer(struct bpf_sock_addr *ctx, struct address address)
 {
 	struct egress *rules = bpf_get_local_storage(&egress, 0);
-	if (bpf_ntohs(ctx->user_port) != rules->gate_port)
-		return 0;
-	struct aim *aim = bpf_sk_storage_get(&aims, ctx->sk, 0, 0);
-	if (!aim || aim->route != THROUGH_GATE)
-		return 0;
+	struct peer real = {address, bpf_ntohs(ctx->user_port), ctx->protocol};
+	struct aim *aim = real.port == rules->gate_port ? bpf_sk_storage_get(&aims, ctx->sk, 0, 0) : 0;
+	if (!aim || !(aim->route & THROUGH_GATE))
+		return known_as(ctx->sk, &real);
 	ctx->user_port = bpf_htons(aim->peer.port);
 	return &aim->peer;
 }
 
 static __always_inline int restore_peer4(struct bpf_sock_addr *ctx)
 {
-	struct peer *peer = original_peer(ctx);
+	struct peer *peer = original_peer(ctx, ipv4(ctx->user_ip4));
 	if (peer)
 		ctx->user_ip4 = peer->address.words[3];
 	return PASS;
@@ -99,7 +104,7 @@ static __always_inline int restore_peer4(struct bpf_sock_addr *ctx)
 
 static __always_inline int restore_peer6(struct bpf_sock_addr *ctx)
 {
-	struct peer *peer = original_peer(ctx);
+	struct peer *peer = original_peer(ctx, address6_of(ctx));
 	if (peer)
 		set_address6(ctx, peer->address);
 	return PASS;

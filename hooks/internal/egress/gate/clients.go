@@ -8,6 +8,7 @@ import (
 	"hardened/internal/linux"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +22,7 @@ const (
 	// orphanTimeout is how long an orphan has to deliver what its client sent, once its slot is wanted.
 	orphanTimeout = 5 * time.Second
 	sweepInterval = 100 * time.Millisecond
+	idleDelay     = time.Second
 )
 
 // clients are the connections from the container. A client that closes and one that only half-closes send the same
@@ -41,7 +43,7 @@ type clients struct {
 func (g *gate) acceptConnections(listener *net.TCPListener) {
 	for {
 		client, err := listener.AcceptTCP()
-		if errors.Is(err, net.ErrClosed) {
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
 		if err != nil {
@@ -79,7 +81,7 @@ func (c *clients) add(client *net.TCPConn) (ctx context.Context, remove func()) 
 		defer c.mu.Unlock()
 		delete(c.open, client)
 		if len(c.open) == 0 {
-			c.idle.Reset(time.Second)
+			c.idle.Reset(idleDelay)
 		}
 	}
 }
@@ -136,8 +138,8 @@ func (g *gate) isOrphan(client *net.TCPConn) bool {
 	if linux.HasHungUp(client) {
 		return true
 	}
-	answer, _ := g.monitor.Ask(gateapi.Question{IsOrphan: client.RemoteAddr().(*net.TCPAddr).AddrPort()})
-	return answer.IsOrphan
+	answer, _ := g.monitor.Ask(gateapi.Question{IsOrphan: peerOf(client)})
+	return answer.Is
 }
 
 func (c *clients) hasOrphans() bool {

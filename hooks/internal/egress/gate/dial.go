@@ -26,8 +26,9 @@ const (
 	firstAttempt = time.Second
 )
 
-// dial connects to the real host, to its mock, or to the proxy's tunnel to it.
-func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (*net.TCPConn, error) {
+// dialName connects to the real host, to its mock, or to the proxy's tunnel to it.
+func (f *flow) dialName(ctx context.Context) (*net.TCPConn, error) {
+	g, host, port := f.gate, f.host(), f.port
 	if mock, ok := g.mockFor(host, port); ok {
 		return g.dialNode(mock)
 	}
@@ -36,14 +37,18 @@ func (g *gate) dial(ctx context.Context, host policy.Host, port uint16, preferIP
 	if g.egress.Load().IsProxied(host) {
 		return g.tunnel(ctx, fmt.Sprintf("%s:%d", host, port))
 	}
-	return g.dialHost(ctx, host, port, preferIPv6)
+	server, err := g.dialHost(ctx, host, port, f.address.Is6())
+	if err == nil {
+		f.server.Store(new(policy.DestinationOf(peerOf(server))))
+	}
+	return server, err
 }
 
 // dialHost looks the host up again after each round that fails, since a service that restarts may move.
 func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, preferIPv6 bool) (*net.TCPConn, error) {
 	var failure error
 	hasFailed := map[netip.Addr]bool{}
-	for dialer := (net.Dialer{Timeout: firstAttempt}); ctx.Err() == nil; dialer.Timeout *= 2 {
+	for timeout := firstAttempt; ctx.Err() == nil; timeout *= 2 {
 		addresses, err := g.addressesOf(ctx, host, port)
 		addresses = slices.DeleteFunc(addresses, func(address netip.Addr) bool { return hasFailed[address] })
 		if len(addresses) == 0 || len(hasFailed) > 2*maxAddresses {
@@ -53,10 +58,8 @@ func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, pref
 			slices.Reverse(addresses)
 		}
 		for _, address := range addresses {
-			conn, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, port).String())
-			if conn, ok := conn.(*net.TCPConn); ok {
-				tcprelay.ResetUnlessClosed(conn)
-				g.limitBuffers(conn)
+			conn, err := g.dialAddress(ctx, netip.AddrPortFrom(address, port), timeout)
+			if err == nil {
 				return conn, nil
 			}
 			failure = err
@@ -67,6 +70,17 @@ func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, pref
 		g.cache.forget(host)
 	}
 	return nil, ctx.Err()
+}
+
+func (g *gate) dialAddress(ctx context.Context, server netip.AddrPort, timeout time.Duration) (*net.TCPConn, error) {
+	dialled, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", server.String())
+	if err != nil {
+		return nil, err
+	}
+	conn := dialled.(*net.TCPConn)
+	tcprelay.ResetUnlessClosed(conn)
+	g.limitBuffers(conn)
+	return conn, nil
 }
 
 func (g *gate) mockFor(host policy.Host, port uint16) (address string, ok bool) {

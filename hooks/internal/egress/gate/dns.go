@@ -9,6 +9,7 @@ import (
 	"hardened/policy"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ func (g *gate) answerDatagrams(socket net.PacketConn) {
 	for {
 		query := make([]byte, maxQuerySize)
 		size, client, err := socket.ReadFrom(query)
-		if errors.Is(err, net.ErrClosed) {
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
 		if err != nil {
@@ -52,27 +53,34 @@ func (g *gate) answerStream(client *net.TCPConn) {
 		if err != nil {
 			return
 		}
-		reply := g.reply(query[:size])
+		reply := g.replyWithin(dns.MaxMsgSize, query[:size])
 		if _, err := conn.Write(reply); err != nil || reply == nil {
 			return
 		}
 	}
 }
 
-// reply returns nil for what is no query. Nothing of a query goes upstream but an allowed name.
-func (g *gate) reply(message []byte) []byte {
+// reply is for a query that came as a datagram.
+func (g *gate) reply(message []byte) []byte { return g.replyWithin(dns.MinMsgSize, message) }
+
+// replyWithin returns nil for what is no query. Nothing of a query goes upstream but a name that passes.
+func (g *gate) replyWithin(size int, message []byte) []byte {
 	var query, reply dns.Msg
 	if query.Unpack(message) != nil || query.Response {
 		return nil
 	}
 	reply.SetReply(&query)
 	reply.RecursionAvailable = true
-	reply.Compress = true
 	if query.Opcode != dns.OpcodeQuery || len(query.Question) != 1 || query.Question[0].Qclass != dns.ClassINET {
 		reply.Rcode = dns.RcodeNotImplemented
 	} else {
 		reply.Answer, reply.Rcode = g.answer(query.Question[0])
 	}
+	if extension := query.IsEdns0(); extension != nil {
+		size = max(size, int(extension.UDPSize()))
+	}
+	reply.Truncate(size)
+	reply.Compress = true
 	packed, _ := reply.Pack()
 	return packed
 }
@@ -84,48 +92,74 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 			g.record(gateapi.StrayPlaceholder, "", 0, credential.Env)
 		}
 	}
-	sent, err := policy.ParseHost(subject(question))
+	_, subject := splitService(question)
+	sent, err := policy.ParseHost(subject)
 	// No rule could allow a reverse look-up, and servers make one for each client unasked.
 	if err != nil || strings.HasSuffix(string(sent), ".arpa") {
 		return nil, dns.RcodeNameError
 	}
+	if g.isPeer(sent) {
+		return g.answerForPeer(question, sent)
+	}
 	host, isAllowed := g.meant(sent)
 	if !isAllowed {
-		// A search list makes many forms of a name on its way to the one that is allowed.
-		plain := g.names.Canonical(sent)
-		if plain == sent || !slices.ContainsFunc(g.names.Attempts(plain), egress.Resolves) {
-			g.recordDenied(plain)
-		}
+		host = g.names.Canonical(sent)
+	}
+	action := egress.DecideLookup(host)
+	isAddress := question.Qtype == dns.TypeA || question.Qtype == dns.TypeAAAA
+	isByNode := egress.IsMocked(host) || egress.IsProxied(host)
+	switch {
+	case !isAllowed && host != sent && slices.ContainsFunc(g.names.Attempts(host), egress.Resolves):
+		return nil, dns.RcodeNameError // a search list makes many forms of a name on its way to the one that is allowed
+	case !isAllowed && (action == policy.Deny || action == policy.Allow || g.isDeniedInAnyForm(sent)):
+		g.recordDenied(host)
 		return nil, dns.RcodeNameError
+	case isRoutine(question):
+		return nil, dns.RcodeSuccess
+	case isAddress && (isByNode || action == policy.Ask): // the name goes upstream only once it is allowed
+		return g.answerSynthetic(question, host, nil)
+	case isAddress:
+		return g.answerAddress(question, host)
+	case action == policy.Ask:
+		g.recordDenied(host)
+		return nil, dns.RcodeNameError
+	case slices.Contains(relayedTypes, question.Qtype) && !isByNode:
+		return g.relay(question, host)
+	case g.denialRate.Allow():
+		g.record(gateapi.UnservedType, host, 0, cmp.Or(dns.TypeToString[question.Qtype], "unknown"))
 	}
-	if question.Qtype != dns.TypeA && question.Qtype != dns.TypeAAAA {
-		if !isRoutine(question) && g.denialRate.Allow() {
-			g.record(gateapi.UnservedType, host, 0, cmp.Or(dns.TypeToString[question.Qtype], "unknown"))
-		}
-		return nil, dns.RcodeSuccess // with no HTTPS record, clients try neither QUIC nor a hidden server name
-	}
+	return nil, dns.RcodeSuccess
+}
 
-	hasIPv6 := false
-	if !egress.IsMocked(host) && !egress.IsProxied(host) {
-		addresses, err := g.addressesOf(context.Background(), host, 0)
-		switch {
-		case errors.Is(err, errNoAddress):
-			return nil, dns.RcodeNameError
-		case errors.Is(err, errTooManyNames):
-			return nil, dns.RcodeRefused
-		case err != nil:
-			return nil, dns.RcodeServerFailure
-		}
-		hasIPv6 = slices.ContainsFunc(addresses, netip.Addr.Is6)
+// isDeniedInAnyForm keeps a search domain from making an unlisted name of a denied one.
+func (g *gate) isDeniedInAnyForm(sent policy.Host) bool {
+	egress := g.egress.Load()
+	isDenied := func(host policy.Host) bool { return egress.DecideLookup(host) == policy.Deny }
+	return slices.ContainsFunc(g.names.Meanings(sent), isDenied)
+}
+
+func (g *gate) answerAddress(question dns.Question, host policy.Host) (_ []dns.RR, code int) {
+	addresses, err := g.addressesOf(context.Background(), host, 0)
+	switch {
+	case errors.Is(err, errNoAddress):
+		return nil, dns.RcodeNameError
+	case errors.Is(err, errTooManyNames):
+		return nil, dns.RcodeRefused
+	case err != nil:
+		return nil, dns.RcodeServerFailure
 	}
-	synthetic, err := g.monitor.Ask(gateapi.Question{AddressesFor: host})
+	return g.answerSynthetic(question, host, addresses)
+}
+
+func (g *gate) answerSynthetic(question dns.Question, host policy.Host, resolved []netip.Addr) (_ []dns.RR, code int) {
+	synthetic, err := g.monitor.Ask(gateapi.Question{AddressesFor: host, Resolved: resolved})
 	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET, Ttl: syntheticTTL}
 	switch {
 	case err != nil:
 		return nil, dns.RcodeServerFailure
 	case question.Qtype == dns.TypeA:
 		return []dns.RR{&dns.A{Hdr: header, A: synthetic.IPv4.AsSlice()}}, dns.RcodeSuccess
-	case hasIPv6:
+	case slices.ContainsFunc(resolved, netip.Addr.Is6):
 		return []dns.RR{&dns.AAAA{Hdr: header, AAAA: synthetic.IPv6.AsSlice()}}, dns.RcodeSuccess
 	}
 	return nil, dns.RcodeSuccess
@@ -154,22 +188,4 @@ func (g *gate) meant(sent policy.Host) (policy.Host, bool) {
 		return meanings[i], true
 	}
 	return "", false
-}
-
-// isRoutine reports whether clients ask a question unbidden, and do as well with an empty answer.
-func isRoutine(question dns.Question) bool {
-	name := strings.ToLower(question.Name)
-	isApts := strings.HasPrefix(name, "_http._tcp.") || strings.HasPrefix(name, "_https._tcp.")
-	return question.Qtype == dns.TypeHTTPS || question.Qtype == dns.TypeSVCB || question.Qtype == dns.TypeSRV && isApts
-}
-
-// subject is the host that a question is about.
-// apt asks for _https._tcp.HOST before HOST, and that is no other name to allow.
-func subject(question dns.Question) string {
-	labels := strings.SplitN(question.Name, ".", 3)
-	isService := len(labels) == 3 && strings.HasPrefix(labels[0], "_") && strings.HasPrefix(labels[1], "_")
-	if question.Qtype == dns.TypeSRV && isService {
-		return labels[2]
-	}
-	return question.Name
 }

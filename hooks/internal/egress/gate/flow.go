@@ -6,9 +6,11 @@ import (
 	"errors"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/linux"
 	"hardened/policy"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -24,46 +26,26 @@ const firstLineTimeout = 2 * time.Second
 type flow struct {
 	gate   *gate
 	client *net.TCPConn
-	port   uint16
-	isIPv6 bool
+	// address and port are what the client connected to.
+	address netip.Addr
+	port    uint16
+	// server is where that has led, once it is known and unless it is a mock or the proxy.
+	server atomic.Pointer[policy.Destination]
 	// These let a flow whose requests the gate serves pass on a reset.
 	isClientReset, isServerReset atomic.Bool
 
 	mu sync.Mutex
 	// hosts has several names if the hosts file gives them one address, until the client says which it means.
+	// A flow by address has one that is empty.
 	hosts []policy.Host
 	// early was dialled for hosts[0], before the client spoke.
 	early *net.TCPConn
 }
 
-func (g *gate) serve(ctx context.Context, client *net.TCPConn) {
-	meant, err := g.monitor.Ask(gateapi.Question{Caller: client.RemoteAddr().(*net.TCPAddr).AddrPort()})
-	if err != nil {
-		return
-	}
-	origin := meant.Origin
-	if origin.Port() == dnsPort {
-		g.answerStream(client)
-		return
-	}
-	if len(meant.Hosts) == 0 {
-		g.record(gateapi.UnknownAddress, "", origin.Port(), origin.String())
-		return
-	}
-	f := &flow{gate: g, client: client, port: origin.Port(), isIPv6: origin.Addr().Is6(), hosts: meant.Hosts}
-	ctx, leave, ok := g.admit(ctx, f)
-	if !ok {
-		f.record(gateapi.NotAllowed, "")
-		return
-	}
-	defer leave()
-	defer f.dropEarly()
-	f.run(ctx)
-}
-
 func (f *flow) run(ctx context.Context) {
 	isInspected := slices.ContainsFunc(f.hosts, f.isInspected)
-	if !isInspected && slices.ContainsFunc(f.gate.names.Forms(f.host()), f.gate.egress.Load().IsUnchecked) {
+	isUnchecked := f.host() == "" || slices.ContainsFunc(f.gate.names.Forms(f.host()), f.gate.egress.Load().IsUnchecked)
+	if !isInspected && isUnchecked {
 		f.pass(ctx, nil, nil)
 		return
 	}
@@ -186,7 +168,7 @@ func (f *flow) claim(text string) bool {
 	defer f.mu.Unlock()
 	isMeant := func(host policy.Host) bool { return slices.Contains(f.gate.names.Forms(host), name) }
 	i := slices.IndexFunc(f.hosts, isMeant)
-	if err != nil || i < 0 || !f.gate.egress.Load().AllowsHost(f.hosts[i], f.port) {
+	if err != nil || i < 0 || !f.decide(f.hosts[i]).Passes() {
 		return false
 	}
 	if i > 0 && f.early != nil {
@@ -210,11 +192,24 @@ func (f *flow) dropEarly() {
 	}
 }
 
+// dropEarlyIfEnded is for a client that has kept its request waiting. A web server speaks first only to hang up.
+func (f *flow) dropEarlyIfEnded() {
+	f.mu.Lock()
+	isEnded := f.early != nil && linux.IsReadable(f.early)
+	f.mu.Unlock()
+	if isEnded {
+		f.dropEarly()
+	}
+}
+
 func (f *flow) dial(ctx context.Context) (*net.TCPConn, error) {
 	if server := f.takeEarly(); server != nil {
 		return server, nil
 	}
-	return f.gate.dial(ctx, f.host(), f.port, f.isIPv6)
+	if f.host() == "" {
+		return f.gate.dialAddress(ctx, netip.AddrPortFrom(f.address, f.port), dialTimeout)
+	}
+	return f.dialName(ctx)
 }
 
 func (f *flow) record(cause gateapi.Cause, detail string) {

@@ -10,13 +10,11 @@ import (
 	"hardened/hooks/internal/egress/ca"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/egress/modelcheck"
-	"hardened/hooks/internal/egress/tcprelay"
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"math"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +31,8 @@ const (
 	maxOpenQueries  = 1024
 	maxHeaderBytes  = 64 << 10
 	maxOpenRequests = 512
+	// maxHeld is how many connections may wait for the operator. It leaves room for those that are allowed.
+	maxHeld = 64
 	// greetingTimeout is how long a client has to finish a ClientHello or a request's head.
 	greetingTimeout = 30 * time.Second
 )
@@ -58,12 +58,16 @@ type gate struct {
 	lookupRate, denialRate *rate.Limiter
 	unlistedDenials        rate.Sometimes
 
+	intake                       intake
+	arrivals                     arrivals
+	passages                     passages
 	clients                      clients
-	queries, requests            slots
+	queries, requests, held      slots
 	largeDownloads, largeUploads slots
 
-	mu    sync.Mutex
-	flows map[*flow]context.CancelFunc
+	mu      sync.Mutex
+	flows   map[*flow]context.CancelFunc
+	changed chan struct{}
 }
 
 func newGate(config gateapi.Config, m monitor, roots *x509.CertPool) *gate {
@@ -73,6 +77,8 @@ func newGate(config gateapi.Config, m monitor, roots *x509.CertPool) *gate {
 		unlistedDenials: rate.Sometimes{Interval: time.Second}, flows: map[*flow]context.CancelFunc{},
 		queries: make(slots, maxOpenQueries), requests: make(slots, maxOpenRequests),
 		largeDownloads: make(slots, largeWindows), largeUploads: make(slots, largeWindows),
+		held: make(slots, maxHeld), changed: make(chan struct{}),
+		arrivals: arrivals{byCaller: map[netip.AddrPort]*arrival{}},
 		clients: clients{
 			served: make(slots, gateapi.MaxConnections), waiting: make(slots, gateapi.MaxConnections),
 			sweeps: rate.Sometimes{Interval: sweepInterval}, open: map[*net.TCPConn]context.CancelFunc{},
@@ -102,37 +108,4 @@ func (g *gate) record(cause gateapi.Cause, host policy.Host, port uint16, detail
 // overLimit records a limit that was met, in words that follow "more than".
 func (g *gate) overLimit(format string, args ...any) {
 	g.record(gateapi.OverLimit, "", 0, fmt.Sprintf(format, args...))
-}
-
-// reconfigure changes what is allowed, and cuts the connections that no longer are.
-func (g *gate) reconfigure(egress policy.Egress) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.egress.Store(&egress)
-	for f, cancel := range g.flows {
-		if !egress.AllowsHost(f.host(), f.port) {
-			tcprelay.Reset(f.client)
-			cancel()
-		}
-	}
-}
-
-// admit keeps those of a flow's names that are allowed. Its context ends if the flow is revoked.
-func (g *gate) admit(ctx context.Context, f *flow) (_ context.Context, leave func(), ok bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	isDenied := func(host policy.Host) bool { return !g.egress.Load().AllowsHost(host, f.port) }
-	allowed := slices.DeleteFunc(slices.Clone(f.hosts), isDenied)
-	if len(allowed) == 0 {
-		return nil, nil, false
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	f.hosts = allowed
-	g.flows[f] = cancel
-	return ctx, func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		delete(g.flows, f)
-		cancel()
-	}, true
 }

@@ -35,25 +35,56 @@ var (
 	errTooManyNames = errors.New("too many names are being looked up")
 )
 
-// addressesOf returns the addresses of an allowed host that policy lets it lead to. The gate dials no others.
+// addressesOf returns the addresses that a host may lead to, on a port unless that is zero. The gate dials no others.
 func (g *gate) addressesOf(ctx context.Context, host policy.Host, port uint16) ([]netip.Addr, error) {
 	found, err := g.resolve(ctx, host)
 	if err != nil {
+		g.noteLookup(host, false)
 		return nil, err
 	}
-	egress := g.egress.Load()
 	usable := slices.DeleteFunc(slices.Clone(found.addresses), func(address netip.Addr) bool {
-		return !egress.MayLeadTo(host, address, g.node) && !egress.MayLeadTo(found.as, address, g.node)
+		_, ok := g.checkAddress(host, found.as, netip.AddrPortFrom(address, port))
+		return !ok
 	})
 	if len(usable) > 0 {
 		return usable, nil
 	}
-	cause := gateapi.PrivateAddress
-	if policy.IsForbidden(found.addresses[0]) {
-		cause = gateapi.ForbiddenAddress
-	}
+	cause, _ := g.checkAddress(host, found.as, netip.AddrPortFrom(found.addresses[0], port))
 	g.record(cause, host, port, found.addresses[0].String())
 	return nil, errNoAddress
+}
+
+// checkAddress decides on an address that a host has resolved to under one of its forms.
+func (g *gate) checkAddress(host, as policy.Host, server netip.AddrPort) (_ gateapi.Cause, ok bool) {
+	egress, address := g.egress.Load(), server.Addr()
+	peer, isListed := policy.DestinationOf(server), egress.AllowsHost(host, server.Port())
+	if server.Port() == 0 {
+		peer, isListed = peer.OnAnyPort(), egress.Resolves(host)
+	}
+	mayLead := egress.MayLeadTo(host, address, g.node) || egress.MayLeadTo(as, address, g.node)
+	switch {
+	case policy.IsForbidden(address):
+		return gateapi.ForbiddenAddress, false
+	case slices.ContainsFunc(egress.Deny, func(d policy.Destination) bool { return d.Covers(peer) }):
+		return gateapi.DeniedAddress, false
+	case isListed && mayLead:
+		return 0, true
+	case g.isOpenUnlisted(address):
+		g.notePassage(gateapi.Passage{Host: host, IsFound: true, NeedsPrivate: !mayLead})
+		return 0, true
+	case isListed:
+		return gateapi.PrivateAddress, false
+	}
+	return gateapi.NotAllowed, false
+}
+
+// isOpenUnlisted asks the monitor, since the node's addresses change.
+func (g *gate) isOpenUnlisted(address netip.Addr) bool {
+	if g.egress.Load().ForUnlisted() != policy.Record {
+		return false
+	}
+	answer, _ := g.monitor.Ask(gateapi.Question{IsOpenUnlisted: address})
+	return answer.Is
 }
 
 func (g *gate) resolve(ctx context.Context, host policy.Host) (resolution, error) {
@@ -78,11 +109,8 @@ func (g *gate) resolve(ctx context.Context, host policy.Host) (resolution, error
 
 // search waits its turn, and then asks the resolver for each form of a name.
 func (g *gate) search(host policy.Host) (resolution, error) {
-	turn, cancel := context.WithTimeout(context.Background(), longestDelay)
-	defer cancel()
-	if g.lookupRate.Wait(turn) != nil {
-		g.overLimit("%d new names a second", namesPerSecond)
-		return resolution{}, errTooManyNames
+	if err := g.awaitTurn(); err != nil {
+		return resolution{}, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
@@ -99,6 +127,16 @@ func (g *gate) search(host policy.Host) (resolution, error) {
 	}
 	g.cache.forget(host)
 	return resolution{}, failure
+}
+
+func (g *gate) awaitTurn() error {
+	turn, cancel := context.WithTimeout(context.Background(), longestDelay)
+	defer cancel()
+	if g.lookupRate.Wait(turn) != nil {
+		g.overLimit("%d new names a second", namesPerSecond)
+		return errTooManyNames
+	}
+	return nil
 }
 
 // family is the resolver's answer for IPv4 or for IPv6.
@@ -139,35 +177,42 @@ func (g *gate) lookUp(ctx context.Context, name policy.Host) (resolution, error)
 func newFamily(records []dns.RR, err error) family {
 	f := family{life: longestCaching, err: err}
 	for _, record := range records {
-		var address netip.Addr
-		switch record := record.(type) {
-		case *dns.A:
-			address, _ = netip.AddrFromSlice(record.A)
-		case *dns.AAAA:
-			address, _ = netip.AddrFromSlice(record.AAAA)
-		}
-		if address.IsValid() && len(f.addresses) < maxAddresses {
-			f.addresses = append(f.addresses, address.Unmap())
+		if address := addressIn(record); address.IsValid() && len(f.addresses) < maxAddresses {
+			f.addresses = append(f.addresses, address)
 		}
 		f.life = min(f.life, time.Duration(record.Header().Ttl)*time.Second)
 	}
 	return f
 }
 
-func (g *gate) query(ctx context.Context, name policy.Host, kind uint16) (records []dns.RR, err error) {
+func addressIn(record dns.RR) (address netip.Addr) {
+	switch record := record.(type) {
+	case *dns.A:
+		address, _ = netip.AddrFromSlice(record.A)
+	case *dns.AAAA:
+		address, _ = netip.AddrFromSlice(record.AAAA)
+	}
+	return address.Unmap()
+}
+
+func (g *gate) query(ctx context.Context, name policy.Host, kind uint16) (_ []dns.RR, err error) {
 	if _, isValid := dns.IsDomainName(string(name)); !isValid { // a search domain has made it too long
 		return nil, nil
 	}
 	for _, timeout := range resolverTimeouts {
-		records, err = g.askResolvers(ctx, new(dns.Msg).SetQuestion(string(name)+".", kind), timeout)
+		var reply *dns.Msg
+		reply, err = g.askResolvers(ctx, new(dns.Msg).SetQuestion(string(name)+".", kind), timeout)
+		if err == nil {
+			return reply.Answer, nil
+		}
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
 	}
-	return records, err
+	return nil, err
 }
 
-func (g *gate) askResolvers(ctx context.Context, query *dns.Msg, timeout time.Duration) ([]dns.RR, error) {
+func (g *gate) askResolvers(ctx context.Context, query *dns.Msg, timeout time.Duration) (*dns.Msg, error) {
 	err := errors.New("there is no resolver")
 	for _, server := range g.names.Servers {
 		var reply *dns.Msg
@@ -181,7 +226,7 @@ func (g *gate) askResolvers(ctx context.Context, query *dns.Msg, timeout time.Du
 		switch {
 		case err != nil:
 		case reply.Rcode == dns.RcodeSuccess || reply.Rcode == dns.RcodeNameError:
-			return reply.Answer, nil
+			return reply, nil
 		default:
 			err = fmt.Errorf("the resolver answered %s", dns.RcodeToString[reply.Rcode])
 		}

@@ -12,19 +12,26 @@ import (
 	"io"
 	"log"
 	"net"
-	"os"
+	"time"
 )
 
-// Run serves the descriptors that the monitor passed, until the monitor hangs up.
+// monitorTimeout is how long a gate waits for the next monitor. One of an earlier release would never come.
+const monitorTimeout = time.Minute
+
+// Run serves the descriptors that the monitor passed. It outlives that monitor for as long as it has connections,
+// and then leaves, so that the next gate is of the release that is now installed.
 func Run() error {
-	configConn, configErr := fdpass.UnixConn(gateapi.ConfigFD)
-	questionConn, questionsErr := fdpass.UnixConn(gateapi.QuestionsFD)
-	if errors.Join(configErr, questionsErr) != nil {
+	line, err := fdpass.UnixConn(gateapi.LineFD)
+	if err != nil {
 		return errors.New("the gate is for the monitor's own use")
 	}
+	m := gateapi.NewMonitor()
+	configs, err := connect(line, m)
+	if err != nil {
+		return err
+	}
 	var config gateapi.Config
-	decoder := json.NewDecoder(configConn)
-	if err := decoder.Decode(&config); err != nil {
+	if err := configs.Decode(&config); err != nil {
 		return err
 	}
 	roots, err := loadRoots(config.Egress)
@@ -36,42 +43,68 @@ func Run() error {
 	}
 	log.SetOutput(io.Discard) // net/http would quote traffic there
 
-	g := newGate(config, gateapi.NewMonitor(questionConn), roots)
-	for pair := range config.SocketPairs {
-		if err := g.listen(gateapi.FirstSocketFD + 2*pair); err != nil {
-			return err
-		}
-	}
-	for {
-		var later gateapi.Config
-		_, err = configConn.Write([]byte{1})
-		if err == nil {
-			err = decoder.Decode(&later)
-		}
-		if err != nil {
-			return nil //nolint:nilerr // the monitor has let go
-		}
-		if later.IsLast {
-			g.drain()
-		} else {
-			g.reconfigure(later.Egress)
-		}
-	}
-}
-
-func (g *gate) listen(firstFD int) error {
-	stream, datagrams := os.NewFile(uintptr(firstFD), "tcp"), os.NewFile(uintptr(firstFD+1), "udp")
-	defer stream.Close()
-	defer datagrams.Close()
-	listener, listenerErr := net.FileListener(stream)
-	queries, queriesErr := net.FilePacketConn(datagrams)
-	if err := errors.Join(listenerErr, queriesErr); err != nil {
+	g := newGate(config, m, roots)
+	if err := g.takeSockets(config); err != nil {
 		return err
 	}
-	g.clients.listeners = append(g.clients.listeners, listener.(*net.TCPListener))
-	go g.acceptConnections(listener.(*net.TCPListener))
-	go g.answerDatagrams(queries)
+	configs.acknowledge()
+	g.follow(configs)
+
+	done := make(chan struct{}, 2)
+	go func() {
+		g.awaitIdle()
+		_, _ = line.Write([]byte{1})
+		done <- struct{}{}
+	}()
+	go func() {
+		for configs, err := connect(line, m); err == nil; configs, err = connect(line, m) {
+			g.follow(configs)
+		}
+		done <- struct{}{}
+	}()
+	<-done
 	return nil
+}
+
+// configStream has one monitor's configs.
+type configStream struct {
+	*json.Decoder
+	conn *net.UnixConn
+}
+
+func (s configStream) acknowledge() { _, _ = s.conn.Write([]byte{1}) }
+
+// connect waits for the next monitor's sockets.
+func connect(line *net.UnixConn, m *gateapi.Monitor) (configStream, error) {
+	_ = line.SetReadDeadline(time.Now().Add(monitorTimeout))
+	_, fds, err := fdpass.Receive(line, make([]byte, 1))
+	if err != nil || len(fds) != 2 {
+		return configStream{}, errors.Join(errors.New("there is no monitor"), err)
+	}
+	configs, configsErr := fdpass.UnixConn(fds[0])
+	questions, questionsErr := fdpass.UnixConn(fds[1])
+	if err := errors.Join(configsErr, questionsErr); err != nil {
+		return configStream{}, err
+	}
+	m.Connect(questions)
+	return configStream{json.NewDecoder(configs), configs}, nil
+}
+
+// follow applies a monitor's configs until that has gone.
+func (g *gate) follow(configs configStream) {
+	defer configs.conn.Close()
+	for {
+		var config gateapi.Config
+		if configs.Decode(&config) != nil {
+			return
+		}
+		if config.IsLast {
+			g.drain()
+		} else {
+			g.reconfigure(config.Egress)
+		}
+		configs.acknowledge()
+	}
 }
 
 // loadRoots spares a gate that verifies no server the memory.

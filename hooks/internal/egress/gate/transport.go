@@ -42,6 +42,7 @@ func (f *flow) newTransport(lifetime context.Context, kind protocol, window int)
 		}
 	}
 	transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		f.dropEarlyIfEnded()
 		server, err := dial(lifetime)
 		f.isServerReset.Store(err != nil)
 		if err != nil {
@@ -84,7 +85,7 @@ func (f *flow) closeServer(server *net.TCPConn) {
 func (f *flow) isProxiedInPlain() bool {
 	const httpPort = 80
 	_, isMocked := f.gate.mockFor(f.host(), f.port)
-	return f.port == httpPort && f.gate.egress.Load().IsProxied(f.host()) && !isMocked
+	return f.port == httpPort && f.host() != "" && f.gate.egress.Load().IsProxied(f.host()) && !isMocked
 }
 
 func (g *gate) proxyURL(*http.Request) (*url.URL, error) {

@@ -15,10 +15,13 @@ import (
 // Command is the argument with which the monitor's program becomes a gate.
 const Command = "gate"
 
-// The gate's descriptors. From FirstSocketFD on come pairs of a TCP listener and a UDP socket.
+// Version changes when a monitor and the gate of an earlier one would misread each other. That gate is then killed.
+const Version = 1
+
+// The gate's descriptors. On its line, each monitor sends it the two sockets, and it sends a byte before it leaves.
+// From FirstSocketFD on come pairs of a TCP listener and a UDP socket, and then the raw sockets for SYNs.
 const (
-	ConfigFD = 3 + iota
-	QuestionsFD
+	LineFD = 3 + iota
 	FirstSocketFD
 )
 
@@ -31,7 +34,7 @@ const MaxConnections = 512
 // DrainTimeout is how long a container's last bytes have to reach their server, after its end.
 const DrainTimeout = 2 * time.Second
 
-// Config is a gate's whole set-up. Later ones may differ in Egress.Allow and Egress.Private.
+// Config is a gate's whole set-up. Later ones may differ in the lists Allow, Deny and Private of Egress.
 // The gate acknowledges each with one byte.
 type Config struct {
 	Egress      policy.Egress
@@ -39,6 +42,7 @@ type Config struct {
 	NodeAddrs   []netip.Addr
 	CA          ca.Keys
 	SocketPairs int
+	SYNSockets  int
 	// IsLast comes alone, when the container has ended. The gate acknowledges it once it has delivered what is left.
 	IsLast bool
 }
@@ -52,7 +56,7 @@ type NameService struct {
 	Hosts map[policy.Host][]netip.Addr `json:"Hosts"`
 }
 
-// Question has one field set.
+// Question has one field set, besides Resolved.
 type Question struct {
 	// Caller asks where the connection from an address was meant to go.
 	Caller netip.AddrPort `json:",omitzero"`
@@ -62,11 +66,21 @@ type Question struct {
 	IsIdle bool `json:",omitempty"`
 	// AddressesFor asks for the addresses by which the container is to know a host.
 	AddressesFor policy.Host `json:",omitempty"`
+	// IsPeer asks whether a name is that of a container on the same Docker network. Peer tells of its addresses.
+	IsPeer policy.Host `json:",omitempty"`
+	Peer   policy.Host `json:",omitempty"`
+	// Resolved are the real addresses of AddressesFor or of Peer.
+	Resolved []netip.Addr `json:",omitempty"`
+	// IsOpenUnlisted asks whether a name that no rule lets lead to an address may do so.
+	IsOpenUnlisted netip.Addr `json:",omitzero"`
+	// Hold asks how long a connection to a destination may wait for the operator.
+	Hold string `json:",omitempty"`
 	// Secret asks for the content of one of the container's secret files.
 	Secret string `json:",omitempty"`
-	// NodeServer asks for a socket that leads to one of the operator's servers.
+	// NodeServer asks for a socket on which a connection to one of the operator's servers will come.
 	NodeServer string `json:",omitempty"`
-	// Refusal is for the record.
+	// Refusal and Passage are for the record.
+	Passage *Passage `json:",omitempty"`
 	Refusal *Refusal `json:",omitempty"`
 }
 
@@ -74,13 +88,34 @@ type Question struct {
 type Answer struct {
 	Error string `json:",omitempty"`
 	// Origin is what a caller connected to, and Hosts are the names that it knows that address by.
-	Origin   netip.AddrPort `json:",omitzero"`
-	Hosts    []policy.Host  `json:",omitempty"`
-	IsOrphan bool           `json:",omitempty"`
+	Origin      netip.AddrPort `json:",omitzero"`
+	Hosts       []policy.Host  `json:",omitempty"`
+	IsSynthetic bool           `json:",omitempty"`
+	// Is answers each question that asks whether something is so.
+	Is      bool          `json:",omitempty"`
+	HoldFor time.Duration `json:",omitempty"`
 	// IPv4 and IPv6 are a host's synthetic addresses.
 	IPv4   netip.Addr `json:",omitzero"`
 	IPv6   netip.Addr `json:",omitzero"`
 	Secret string     `json:",omitempty"`
+}
+
+// Passage is a connection that the gate has let through, or a look-up that needed network.unlisted to be "record".
+type Passage struct {
+	// Host is empty for a connection by address.
+	Host policy.Host
+	// Origin is what the container connected to, and zero for a look-up.
+	Origin netip.AddrPort
+	// These are for a look-up.
+	IsFound, NeedsPrivate bool
+}
+
+// Destination returns that of a connection.
+func (p Passage) Destination() policy.Destination {
+	if p.Host == "" {
+		return policy.DestinationOf(p.Origin)
+	}
+	return policy.Destination{Name: policy.Pattern(p.Host), Port: p.Origin.Port()}
 }
 
 // Refusal is something that the gate did not let through, or wants on record.
@@ -97,23 +132,24 @@ type Cause int
 
 // The causes, and what the detail is for each.
 const (
-	NotAllowed       Cause = iota
-	PrivateAddress         // the address
-	ForbiddenAddress       // the address
-	OtherName              // the name in the SNI or the Host header
-	OtherProtocol          // none
-	NoRule                 // the method and the path
-	ModelRefused           // the method, the path and the model's reason
-	OtherKey               // the header
-	StrayPlaceholder       // the variable
-	OverLimit              // the limit
-	UnknownAddress         // the address and the port
-	GateEnded              // how
-	Unverified             // the error
-	Distrusted             // none
-	Withheld               // what the answer is or has
-	MisspeltFraming        // the header
-	UnservedType           // the type of DNS record
+	NotAllowed       Cause = iota // the address, if there is no host
+	PrivateAddress                // the address
+	ForbiddenAddress              // the address
+	OtherName                     // the name in the SNI or the Host header
+	OtherProtocol                 // none
+	NoRule                        // the method and the path
+	ModelRefused                  // the method, the path and the model's reason
+	OtherKey                      // the header
+	StrayPlaceholder              // the variable
+	OverLimit                     // the limit
+	UnknownAddress                // the address and the port
+	GateEnded                     // how
+	Unverified                    // the error
+	Distrusted                    // none
+	Withheld                      // what the answer is or has
+	MisspeltFraming               // the header
+	UnservedType                  // the type of DNS record
+	DeniedAddress                 // the address
 )
 
 // AddRoots adds the certificates of network.roots to a pool.

@@ -1,0 +1,92 @@
+package container
+
+import (
+	"errors"
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/internal/node/monitorapi"
+	"hardened/policy"
+)
+
+// ChangeEgress acts on the one running container that a query names, and answers with its report.
+func (n *Node) ChangeEgress(request monitorapi.Request) (response monitorapi.Response, err error) {
+	change := request.EgressChange
+	if change == nil {
+		return response, errors.New("an incomplete change")
+	}
+	destinations, err := policy.ParseDestinations(change.Destination)
+	if err != nil {
+		return response, err
+	}
+	c, err := n.only(request.Query)
+	if err != nil {
+		return response, err
+	}
+	if profile := c.spec.Profile; profile.Network.Mode != policy.NetworkAllowlist {
+		return response, errors.New(profile.NameHint("", 0))
+	}
+	defer c.state.Flush()
+	switch {
+	case request.Operation == monitorapi.DenyEgress:
+		err = c.deny(change.Destination)
+	case change.IsRevoke:
+		err = c.revoke(change, destinations)
+	default:
+		err = c.allow(change, destinations)
+	}
+	if err != nil {
+		return response, fmt.Errorf("%s: %w", change.Destination, err)
+	}
+	response.Reports = []record.Report{record.NewReport(c.who, record.Running, c.obstacleTo(destinations[0]))}
+	return response, nil
+}
+
+// obstacleTo says what keeps the container from a destination whatever is allowed, or returns "" if nothing does.
+func (c *Container) obstacleTo(destination policy.Destination) string {
+	switch {
+	case c.spec.Task.IsOneProgram:
+		return "require.one_program forbids it any internet socket; " + c.spec.Profile.OneProgramHint()
+	case c.egress[0].LacksRoute(destination):
+		return "its network has only a loopback; it needs a network, or network.mocks or network.proxy in its profile"
+	}
+	return ""
+}
+
+func (c *Container) allow(change *monitorapi.EgressChange, destinations []policy.Destination) error {
+	note := "the operator allowed " + change.Destination
+	if change.For > 0 {
+		note += " for " + change.For.String()
+	}
+	// Nothing is granted that is not on record.
+	return c.egress[0].Allow(destinations, change.For, func() error {
+		return c.state.Append(record.Entry{Event: record.EventEgress, Note: note})
+	})
+}
+
+func (c *Container) revoke(change *monitorapi.EgressChange, destinations []policy.Destination) error {
+	err := c.egress[0].Revoke(destinations, len(destinations) > 1)
+	if err != nil {
+		return err
+	}
+	return c.narrowScopes("the operator revoked " + change.Destination)
+}
+
+func (c *Container) deny(text string) error {
+	destination, err := policy.ParseDenied(text)
+	if err == nil {
+		err = c.egress[0].Deny(destination)
+	}
+	if err != nil {
+		return err
+	}
+	return c.narrowScopes("the operator denied " + text)
+}
+
+// narrowScopes follows the operator's taking of something from the container, and records that.
+func (c *Container) narrowScopes(note string) (err error) {
+	for _, scope := range c.egress[1:] {
+		err = errors.Join(err, scope.NarrowTo(c.egress[0]))
+	}
+	c.state.Record(record.Entry{Event: record.EventEgress, Note: note})
+	return err
+}
