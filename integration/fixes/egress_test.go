@@ -55,13 +55,13 @@ func egress() []row {
 			docker: works("tools.a.allow"), sandbox: works("tools.a.allow"),
 		},
 		{
-			code: codes.RecordType, profile: allowSite, command: "nslookup -type=TXT www.example",
-			docker: never("only with addresses"), sandbox: never("only with addresses"),
+			code: codes.RecordType, profile: allowSite, command: "nslookup -type=NS www.example",
+			docker: never("only with A, AAAA"), sandbox: never("only with A, AAAA"),
 		},
 		{
 			code: codes.UDPByName, profile: "network.allow = ['www.example:7']",
-			command: "probe connect udp www.example:7",
-			docker:  says("allow the host's address"),
+			command: "probe connect udp www.example:77",
+			docker:  allows(`"www.example:77"`),
 			sandbox: cannot("a sandbox has no route, so the kernel fails it before our filter sees it"),
 		},
 		{

@@ -191,9 +191,9 @@ func TestATransferThatIsCutShortIsReset(t *testing.T) {
 		{"the gate dies", "the gate ended: signal: killed", func(t *testing.T, c *container) {
 			check.NoError(t, syscall.Kill(check.Must(strconv.Atoi(c.gates()[0]))(t), syscall.SIGKILL))
 		}},
-		{"the monitor dies", "the monitor died", func(t *testing.T, _ *container) { signalMonitor(t, syscall.SIGKILL) }},
-		{"the monitor is replaced", "was replaced", func(t *testing.T, _ *container) {
-			signalMonitor(t, syscall.SIGHUP)
+		{"an earlier monitor's gate dies", "the gate ended", func(t *testing.T, c *container) {
+			signalMonitor(t, syscall.SIGKILL)
+			check.NoError(t, syscall.Kill(check.Must(strconv.Atoi(c.gates()[0]))(t), syscall.SIGKILL))
 		}},
 	} {
 		t.Run(cut.name, func(t *testing.T) {
@@ -215,15 +215,7 @@ func TestAPortThatIsRefusedGivesAnError(t *testing.T) {
 	c := start(t, `network.allow = ["shut.example:81"]
 		network.mocks = { "mock.example:81" = "127.0.0.1:81", "mock.example:80" = "127.0.0.1:81" }`)
 	for _, address := range []string{"shut.example:81", "mock.example:81", "mock.example:80"} {
-		conn, err := c.dial(address)
-		if err != nil { // the reset came before the end of the call
-			check.Contains(t, err.Error(), "ECONNRESET")
-			continue
-		}
-		if strings.HasSuffix(address, ":80") {
-			_, _ = io.WriteString(conn, "GET / HTTP/1.1\r\nHost: mock.example\r\n\r\n")
-		}
-		check.Equal(t, address, ending(conn), "0 bytes and a reset")
+		check.Equal(t, address, c.say(address), "ECONNREFUSED")
 	}
 }
 

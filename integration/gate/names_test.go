@@ -33,7 +33,7 @@ func TestTCPWorksByNameOverBothFamilies(t *testing.T) {
 	}
 	outside.Packets()
 	c.probes(map[string]string{
-		"connect tcp four.example:77": "EPERM", "connect udp four.example:7": "EPERM", "connect udp four.example:443": "EPERM",
+		"connect tcp four.example:77": "EPERM", "connect udp four.example:77": "EPERM", "connect udp four.example:443": "EPERM",
 		"connect tcp " + rig.Server4 + ":7": "EPERM", "fastopen " + rig.Server4 + ":7": "EPERM", "connect tcp [64:ff9b::" + rig.Server4 + "]:7": "EPERM",
 	})
 	four := c.addressOf("four.example")

@@ -18,7 +18,7 @@ import (
 var probes = map[string]func(args []string) error{
 	"call": call, "latencies": latencies, "mount": mount, "int80": int80, "type": typeIntoTerminal, "survive": survive, "race": race,
 	"connect": connect, "send": send, "fastopen": fastOpen, "ping": ping, "lookup": lookup, "serve": serve, "detour": detour, "impersonate": impersonate,
-	"dial": dial, "connects": connects, "download": download, "hoard": hoard,
+	"dial": dial, "connects": connects, "download": download, "upload": upload, "hoard": hoard,
 	"allocate": allocate, "fork": fork, "open": open, "spin": spin,
 	"sleep": sleep, "hold": hold, "flood": flood, "fill": fill, "breed": breed, "crash": crash,
 	"start": start, "become": become, "memfd": runFromMemory, "pose": pose,

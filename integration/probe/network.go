@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -119,4 +120,22 @@ func serve(args []string) error {
 		}
 	}()
 	return wait(nil)
+}
+
+// upload tcp|udp ADDRESS BYTES sends zeros, slowly enough that no datagram is lost.
+func upload(args []string) error {
+	conn, err := net.DialTimeout(args[0], args[1], patience)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	left, err := strconv.Atoi(args[2])
+	for block := make([]byte, 32<<10); left > 0 && err == nil; left -= len(block) {
+		_, err = conn.Write(block[:min(left, len(block))])
+		if args[0] == "udp" {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	return err
 }

@@ -49,6 +49,8 @@ type State struct {
 	Changes   []policy.Change
 	// HostsAt, if set, gives the names by which the container knows an address.
 	HostsAt func(netip.Addr) []policy.Host
+	// Denies, if set, reports whether network.deny or the operator denies any of a destination.
+	Denies func(policy.Destination) bool
 	// Passage names a peer that the kernel has let through, and says whether it is an unlisted name.
 	Passage func(netip.AddrPort) (_ policy.Destination, isUnlisted bool)
 

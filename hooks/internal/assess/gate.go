@@ -9,6 +9,7 @@ import (
 	"hardened/internal/plaintext"
 	"hardened/policy"
 	"net"
+	"net/netip"
 	"strings"
 	"time"
 )
@@ -56,7 +57,7 @@ var gateCauses = map[gateapi.Cause]gateCause{
 	gateapi.NotAllowed:       {"", codes.Connection, "%[1]s"},
 	gateapi.PrivateAddress:   {"", codes.PrivateAddress, "%s, which resolves to the private address %s"},
 	gateapi.ForbiddenAddress: {"", codes.ForbiddenAddress, "%s, which resolves to %s"},
-	gateapi.DeniedAddress:    {"", codes.Address, "%s, which resolves to the denied address %s"},
+	gateapi.DeniedAddress:    {"", codes.Connection, "%s, which resolves to the denied address %s"},
 	gateapi.UnservedType:     {"", codes.RecordType, "the %[2]s record of %[1]s"},
 	gateapi.UnknownAddress:   {"", codes.StaleAddress, "%[2]s, which stands for no name here"},
 	gateapi.OtherName:        {"", codes.OtherName, "a connection to %s that named %s"},
@@ -94,7 +95,7 @@ func describeRefusal(r gateapi.Refusal) denial {
 		d.Code, d.Subject = codes.Address, r.Detail
 		where = net.JoinHostPort(r.Detail, fmt.Sprint(r.Port)) + " (tcp)"
 	case r.Cause == gateapi.DeniedAddress:
-		d.Subject = r.Detail
+		d.ResolvedTo, _ = netip.ParseAddr(r.Detail)
 	case r.Cause == gateapi.NoRule:
 		d.Method, d.Path, _ = strings.Cut(r.Detail, " ") // as in HTTP's request line
 	case r.Cause == gateapi.StrayPlaceholder && r.Host == "":

@@ -66,3 +66,18 @@ func (d DeniedPeer) describe(host policy.Host) denial {
 	peer.what = fmt.Sprintf("%s (%s)", where, protocol)
 	return peer
 }
+
+// isRefused reports whether a denial is of a destination that is denied as such, and not merely unlisted.
+func (s *State) isRefused(d denial) bool {
+	if s.Denies == nil || d.kind != record.NetworkDenial && d.kind != record.DNSDenial {
+		return false
+	}
+	tried := policy.Destination{Name: policy.Pattern(d.Subject), Port: d.Port}
+	if address, err := netip.ParseAddr(d.Subject); err == nil || d.ResolvedTo.IsValid() {
+		tried = policy.DestinationOf(netip.AddrPortFrom(cmp.Or(d.ResolvedTo, address), d.Port))
+	}
+	if d.Port == 0 {
+		tried = tried.OnAnyPort()
+	}
+	return s.Denies(tried)
+}

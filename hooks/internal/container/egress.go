@@ -77,7 +77,10 @@ func (c *Container) egressConfig(scope string) egress.Container {
 		Passed: func(passage gateapi.Passage, isUnlisted bool) {
 			if c.isBuilt() {
 				c.observe()
-				c.state.Decide(func(state *assess.State) { state.GatePassage(passage, isUnlisted) })
+				c.state.Decide(func(state *assess.State) {
+					state.GatePassage(passage, isUnlisted)
+					c.state.Save(state.Unsaved()...) // the gate says it only once
+				})
 			}
 		},
 		Asked: func(request record.Request) {

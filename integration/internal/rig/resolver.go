@@ -5,13 +5,14 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/net/dns/dnsmessage"
+	"github.com/miekg/dns"
 )
 
 // zone is the outside's resolver. A name that has not been set is at Server4, unless it is local or ends in .invalid.
 type zone struct {
 	mu      sync.Mutex
 	records map[string][]string
+	others  []dns.RR
 	asked   []string
 }
 
@@ -49,29 +50,53 @@ func (z *zone) lookUp(name string) (addresses []string, exists bool) {
 	return []string{Server4}, true
 }
 
-func (z *zone) resolve(query []byte) []byte {
-	var message dnsmessage.Message
-	if message.Unpack(query) != nil || len(message.Questions) != 1 {
+// SetRecords adds records of any type, each as a line of a zone file.
+func (z *zone) SetRecords(lines ...string) error {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	for _, line := range lines {
+		record, err := dns.NewRR(line)
+		if err != nil {
+			return err
+		}
+		z.others = append(z.others, record)
+	}
+	return nil
+}
+
+func (z *zone) recordsFor(question dns.Question) (records []dns.RR) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	for _, record := range z.others {
+		if header := record.Header(); header.Name == question.Name && header.Rrtype == question.Qtype {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+func (z *zone) resolve(packed []byte) []byte {
+	var query, reply dns.Msg
+	if query.Unpack(packed) != nil || len(query.Question) != 1 {
 		return nil
 	}
-	message.Response, message.RecursionAvailable, message.Additionals = true, true, nil
-	question := message.Questions[0]
-	addresses, exists := z.lookUp(strings.TrimSuffix(question.Name.String(), "."))
-	if !exists {
-		message.RCode = dnsmessage.RCodeNameError
+	question := query.Question[0]
+	reply.SetReply(&query)
+	reply.RecursionAvailable, reply.Compress = true, true
+	reply.Answer = z.recordsFor(question)
+	addresses, exists := z.lookUp(strings.TrimSuffix(question.Name, "."))
+	if !exists && len(reply.Answer) == 0 {
+		reply.Rcode = dns.RcodeNameError
 	}
+	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET}
 	for _, text := range addresses {
-		record := dnsmessage.Resource{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET}}
 		switch address := netip.MustParseAddr(text); {
-		case address.Is4() && question.Type == dnsmessage.TypeA:
-			record.Body = &dnsmessage.AResource{A: address.As4()}
-		case address.Is6() && question.Type == dnsmessage.TypeAAAA:
-			record.Body = &dnsmessage.AAAAResource{AAAA: address.As16()}
-		default:
-			continue
+		case address.Is4() && question.Qtype == dns.TypeA:
+			reply.Answer = append(reply.Answer, &dns.A{Hdr: header, A: address.AsSlice()})
+		case address.Is6() && question.Qtype == dns.TypeAAAA:
+			reply.Answer = append(reply.Answer, &dns.AAAA{Hdr: header, AAAA: address.AsSlice()})
 		}
-		message.Answers = append(message.Answers, record)
 	}
-	answer, _ := message.Pack()
+	answer, _ := reply.Pack()
 	return answer
 }

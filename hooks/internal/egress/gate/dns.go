@@ -151,15 +151,16 @@ func (g *gate) answerAddress(question dns.Question, host policy.Host) (_ []dns.R
 	return g.answerSynthetic(question, host, addresses)
 }
 
+// answerSynthetic gives an address in each family that the host has, or in IPv4 if it has not been looked up.
 func (g *gate) answerSynthetic(question dns.Question, host policy.Host, resolved []netip.Addr) (_ []dns.RR, code int) {
 	synthetic, err := g.monitor.Ask(gateapi.Question{AddressesFor: host, Resolved: resolved})
 	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET, Ttl: syntheticTTL}
 	switch {
 	case err != nil:
 		return nil, dns.RcodeServerFailure
-	case question.Qtype == dns.TypeA:
+	case question.Qtype == dns.TypeA && (resolved == nil || slices.ContainsFunc(resolved, netip.Addr.Is4)):
 		return []dns.RR{&dns.A{Hdr: header, A: synthetic.IPv4.AsSlice()}}, dns.RcodeSuccess
-	case slices.ContainsFunc(resolved, netip.Addr.Is6):
+	case question.Qtype == dns.TypeAAAA && slices.ContainsFunc(resolved, netip.Addr.Is6):
 		return []dns.RR{&dns.AAAA{Hdr: header, AAAA: synthetic.IPv6.AsSlice()}}, dns.RcodeSuccess
 	}
 	return nil, dns.RcodeSuccess

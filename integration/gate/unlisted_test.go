@@ -1,0 +1,164 @@
+package gate
+
+import (
+	"fmt"
+	"hardened/hooks/record"
+	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+const (
+	recording = "network.unlisted = 'record'\n"
+	asking    = "network.unlisted = 'ask'\n"
+)
+
+func TestRecordLetsTheUnlistedPassAndListsIt(t *testing.T) {
+	outside.SetName("inner.example", rig.LANAddress4)
+	c := start(t, recording+`network.allow = ["listed.example:7"]`, writing("hosts", rig.Other4+" filed.example"))
+	check.OK(t, hardened("exec", "--detach", c.id, "probe", "serve", "7"))
+	check.Eventually(t, "ok", func() string { return c.sh("probe connect tcp 127.0.0.1:7").Stdout })
+	want := map[string]string{"lookup asked.example": "ok", "lookup gone.invalid": "NXDOMAIN"}
+	rows := []string{"lookup asked.example", "failed_lookup gone.invalid", "tcp inner.example:7 privately"}
+	for _, address := range []string{
+		"new.example:7", "listed.example:77", "filed.example:7", rig.Server4 + ":7", "[" + rig.Server6 + "]:7",
+	} {
+		for _, network := range []string{"tcp ", "udp "} {
+			want["connect "+network+address] = "ok"
+			rows = append(rows, network+address)
+		}
+	}
+	want["connect tcp inner.example:7"], want["connect tcp listed.example:7"] = "ok", "ok"
+	c.probes(want)
+	c.hasNoDenial()
+
+	report := check.Verdict(t, c.id, record.Running)
+	check.Equal(t, "unlisted", report.Unlisted, "record")
+	var unlisted []string
+	for _, row := range report.Reached {
+		if row.IsUnlisted {
+			unlisted = append(unlisted, describe(row)+map[bool]string{true: " privately"}[row.NeedsPrivate])
+		}
+	}
+	slices.Sort(unlisted)
+	slices.Sort(rows)
+	check.Equal(t, "unlisted rows", strings.Join(unlisted, "\n"), strings.Join(rows, "\n"))
+}
+
+func TestRecordKeepsTheNodeAndTheOtherLayersClosed(t *testing.T) {
+	const node, later = "203.0.113.1", "192.0.2.77"
+	listener := check.Must(net.Listen("tcp", ":0"))(t)
+	(&testServer{t: t, accepted: make(chan *net.TCPConn, 64)}).serve(listener, func(conn net.Conn) {
+		_, _ = conn.Write([]byte("the node"))
+		_ = conn.Close()
+	})
+	at := func(host string) string { return fmt.Sprint(host, ":", listener.Addr().(*net.TCPAddr).Port) }
+	outside.SetName("node.example", node)
+	outside.SetName("node.internal", node)
+	outside.SetName("resolver.example", "127.0.0.11")
+	control := start(t, "", underRunc)
+	c := start(t, recording+`network.deny = ["bad.example", "filed.example", "`+rig.Server4+`:77"]`,
+		writing("hosts", rig.Other4+" filed.example"))
+	check.OK(t, rig.Run("ip", "address", "add", later+"/32", "dev", "lo"))
+	defer rig.Run("ip", "address", "del", later+"/32", "dev", "lo")
+	check.Eventually(t, "EPERM", func() string { return c.say(at(later)) })
+
+	for host, outcome := range map[string]string{
+		node: "EPERM", later: "EPERM", "[2001:db8::1]": "EPERM", "node.example": "NXDOMAIN", "node.internal": "NXDOMAIN",
+	} {
+		check.Equal(t, "the control's "+host, control.say(at(host)), "the node")
+		check.Equal(t, host, c.say(at(host)), outcome)
+	}
+	outside.Asked()
+	c.probes(map[string]string{
+		"lookup bad.example": "NXDOMAIN", "connect tcp " + rig.Server4 + ":77": "EPERM", "mount": "EPERM",
+		"connect tcp filed.example:7": "EPERM", "send 224.0.0.1:7": "EPERM", "connect tcp 127.0.0.11:80": "EPERM",
+	})
+	check.Equal(t, "queries", outside.Queries(), 0)
+	c.probes(map[string]string{"lookup resolver.example": "NXDOMAIN"})
+	check.Contains(t, c.say("www.example:80", "GET / HTTP/1.1\r\nHost: evil.example\r\n\r\n"), "403 Forbidden")
+}
+
+// hold starts a connection, and returns once it waits. The result is what the probe prints.
+func (c *container) hold(address string) <-chan string {
+	c.t.Helper()
+	outcome := make(chan string, 1)
+	go func() { outcome <- c.sh("probe connect tcp " + address).Stdout }()
+	check.Eventually(c.t, address, c.waiting)
+	return outcome
+}
+
+func (c *container) waiting() string {
+	var destinations []string
+	for _, request := range check.Verdict(c.t, c.id, record.Running).Waiting {
+		destinations = append(destinations, request.Destination)
+	}
+	return strings.Join(destinations, " ")
+}
+
+func TestAskHoldsAConnectionForTheAnswer(t *testing.T) {
+	c := start(t, asking+`network.allow = ["listed.example:7"]`)
+	for _, hosts := range [][2]string{{"yes.example", "no.example"}, {rig.Server4, rig.Other4}} {
+		yes, no := hosts[0]+":7", hosts[1]+":7"
+		outside.Asked()
+		outside.Packets()
+		released, refused := c.hold(yes), c.hold(no)
+		signalMonitor(t, syscall.SIGKILL)
+		check.Equal(t, "after a crash", c.waiting(), yes+" "+no)
+		check.Equal(t, "packets", outside.Packets(), 0)
+
+		check.OK(t, hardened("allow", c.id, yes))
+		check.Equal(t, yes, <-released, "ok")
+		check.OK(t, hardened("deny", c.id, hosts[1]))
+		check.Equal(t, no, <-refused, "ECONNREFUSED")
+		check.Contains(t, c.denial(no).Hint, "the operator denied it")
+
+		signalMonitor(t, syscall.SIGKILL)
+		again := c.sh("probe connect tcp " + no).Stdout
+		check.Equal(t, "remembered: "+again, again == "NXDOMAIN" || again == "EPERM", true)
+		check.Equal(t, "waiting", c.waiting(), "")
+		check.Equal(t, "sent upstream", slices.Contains(outside.Asked(), hosts[1]), false)
+		check.OK(t, hardened("allow", c.id, no))
+		c.probes(map[string]string{"connect tcp " + no: "ok", "connect tcp listed.example:7": "ok"})
+	}
+	c.probes(map[string]string{"connect tcp 203.0.113.1:7": "EPERM", "connect udp new.example:7": "EPERM"})
+}
+
+func TestAnUnansweredRequestIsDenied(t *testing.T) {
+	c := start(t, asking+"network.ask_time = '2s'")
+	outside.Packets()
+	check.Equal(t, "the outcome", <-c.hold("secret.example:7"), "ECONNREFUSED")
+	check.Equal(t, "waiting", c.waiting(), "")
+	check.Contains(t, c.denial("secret.example:7").Hint, `"secret.example:7"`)
+	c.sh("nslookup -type=TXT secret.example")
+	check.Equal(t, "packets", outside.Packets(), 0)
+	check.Equal(t, "reached", len(check.Verdict(t, c.id, record.Running).Reached), 0)
+}
+
+func TestWhatIsHeldIsBounded(t *testing.T) {
+	const requests, connections = 16, 64
+	const profile = asking + `network.allow = ["listed.example:7"]`
+	flooder, other := start(t, profile), start(t, profile)
+	for i := range requests {
+		flooder.hold(fmt.Sprintf("n%d.example:7", i))
+	}
+	flooder.hasNoDenial()
+	flooder.probes(map[string]string{"connect tcp more.example:7": "ECONNREFUSED", "connect tcp listed.example:7": "ok"})
+	flooder.denial("more than 16 destinations")
+	check.OK(t, hardened("deny", flooder.id, "n0.example"))
+	flooder.hold("later.example:7")
+
+	script := "for i in $(seq %d); do nc one.example 7 -e true && echo ok & done 2>&1 | tee /tmp/outcomes"
+	outcomes := make(chan string, 1)
+	go func() { outcomes <- other.sh(fmt.Sprintf(script, connections+1)).Stdout }()
+	check.Eventually(t, "refused", func() string { return other.sh("cat /tmp/outcomes").Stdout })
+	other.denial("more than 64 connections that wait")
+	check.Contains(t, hardened("status").Stdout, "one.example:7")
+	check.OK(t, hardened("allow", other.id, "one.example:7"))
+	check.Equal(t, "released", strings.Count(<-outcomes, "ok"), connections)
+	other.hold("two.example:7")
+}
