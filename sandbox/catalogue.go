@@ -23,6 +23,8 @@ type Profile struct {
 	Limits     policy.Limits         `json:"limits"`
 	Network    policy.NetworkMode    `json:"network"`
 	Filesystem policy.FilesystemMode `json:"filesystem"`
+	// Unlisted is as in an [Execution].
+	Unlisted policy.Unlisted `json:"unlisted,omitempty"`
 	// Warm is how many of its sandboxes are ready for use.
 	Warm int `json:"warm"`
 }
@@ -56,8 +58,14 @@ func (s *Service) Profiles() ([]Profile, error) {
 		if err != nil {
 			continue // a mistake stops it
 		}
-		warm := settings.pool.Ready(name)
-		profiles = append(profiles, Profile{name, p.Limits, p.Network.Mode, p.Filesystem.Mode, warm})
+		profile := Profile{
+			Name: name, Limits: p.Limits, Network: p.Network.Mode, Filesystem: p.Filesystem.Mode,
+			Warm: settings.pool.Ready(name),
+		}
+		if (policy.Egress{Network: p.Network}).ForUnlisted() != policy.Deny {
+			profile.Unlisted = p.Network.Unlisted
+		}
+		profiles = append(profiles, profile)
 	}
 	return profiles, nil
 }

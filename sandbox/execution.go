@@ -39,7 +39,7 @@ func executionOf(e pipeline.Ending, kept int) Execution {
 		AuditID: r.ID, Profile: r.Profile, Verdict: r.Verdict, Reason: r.Reason,
 		Cause: r.Cause, Fix: r.Fix, Hint: r.Hint, Signal: r.Signal, ExitCode: r.ExitCode,
 		Risk: r.Risk, Indicators: r.Indicators, Denials: r.Denials, Usage: r.Usage,
-		Limits: explain.LimitsOf(r),
+		Unlisted: r.Unlisted, Reached: r.Reached, Limits: explain.LimitsOf(r),
 		Stdout: stdout, Stderr: stderr, StdoutBase64: exactBytes(stdout), StderrBase64: exactBytes(stderr),
 		IsTruncated: max(e.Stdout.Size(), e.Stderr.Size()) > int64(kept),
 	}

@@ -39,10 +39,13 @@ type Execution struct {
 	Risk       record.Risk        `json:"risk,omitempty"`
 	Indicators []record.Indicator `json:"indicators,omitempty"`
 	Denials    []record.Denial    `json:"denials,omitempty"`
-	Usage      record.Usage       `json:"usage"`
-	Limits     policy.Limits      `json:"limits,omitzero"`
-	Stdout     string             `json:"stdout"`
-	Stderr     string             `json:"stderr"`
+	// Unlisted is empty unless it is "record", under which egress is not enforced, or "ask".
+	Unlisted policy.Unlisted  `json:"unlisted,omitempty"`
+	Reached  []record.Traffic `json:"reached,omitempty"`
+	Usage    record.Usage     `json:"usage"`
+	Limits   policy.Limits    `json:"limits,omitzero"`
+	Stdout   string           `json:"stdout"`
+	Stderr   string           `json:"stderr"`
 	// StdoutBase64 and StderrBase64 repeat a stream that is not UTF-8, whose exact bytes JSON would otherwise lose.
 	StdoutBase64 string `json:"stdout_base64,omitempty"`
 	StderrBase64 string `json:"stderr_base64,omitempty"`

@@ -87,7 +87,7 @@ func (s *Service) Sandboxes() []Sandbox {
 }
 
 // Exec runs a command, one at a time in each sandbox. When it ends, or the context does, all that it started is killed.
-// The usage and the denials are the command's own, but for the peak of memory, which is the sandbox's.
+// The usage, the denials and the traffic are the command's own, but for the peak of memory, which is the sandbox's.
 func (s *Service) Exec(ctx context.Context, id string, request ExecRequest, progress Progress) (Result, error) {
 	if err := request.check(); err != nil {
 		return Result{}, err

@@ -89,6 +89,8 @@ type Execution struct {
 	Risk        record.Risk        `json:"risk,omitempty"`
 	Indicators  []record.Indicator `json:"indicators,omitempty"`
 	Denials     []record.Denial    `json:"denials,omitempty"`
+	Unlisted    policy.Unlisted    `json:"unlisted,omitempty"`
+	Reached     []record.Traffic   `json:"reached,omitempty"`
 	Usage       record.Usage       `json:"usage"`
 	Limits      policy.Limits      `json:"limits,omitzero"`
 	Stdout      string             `json:"stdout"`

@@ -20,7 +20,7 @@ type Role string
 const (
 	// Submitter sees its own runs and sandboxes.
 	Submitter Role = "submitter"
-	// Operator sees everyone's, and the node.
+	// Operator sees everyone's, and the node. It answers the requests of held connections.
 	Operator Role = "operator"
 )
 

@@ -53,7 +53,10 @@ func (a *api) routes() map[string]handler {
 		"POST /v1/sandboxes/{id}/exec": execute,
 		"PUT /v1/sandboxes/{id}/file":  putFile,
 		"GET /v1/sandboxes/{id}/file":  getFile,
-		"GET /v1/node":                 a.describeNode,
+		"GET /v1/node":                 forOperators(a.describeNode),
+		"GET /v1/node/waiting":         forOperators(listWaiting),
+		"POST /v1/node/waiting/allow":  forOperators(answering(node.Answer.Allow)),
+		"POST /v1/node/waiting/deny":   forOperators(answering(node.Answer.Deny)),
 		"POST /v1/mcp":                 callTool,
 	}
 }

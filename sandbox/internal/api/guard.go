@@ -55,6 +55,15 @@ func (a *api) admitting(handle handler) handler {
 	}
 }
 
+func forOperators(handle handler) handler {
+	return func(x *exchange) error {
+		if x.call.Caller.Role != access.Operator {
+			return errkind.Forbidden.Errorf("only an operator's token sees the node")
+		}
+		return handle(x)
+	}
+}
+
 func (a *api) callerOf(r *http.Request) (access.Caller, error) {
 	_, hasAuthorization := r.Header["Authorization"]
 	if _, isSocket := r.Context().Value(http.LocalAddrContextKey).(*net.UnixAddr); isSocket && !hasAuthorization {

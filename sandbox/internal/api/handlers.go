@@ -2,9 +2,8 @@ package api
 
 import (
 	"hardened/sandbox"
-	"hardened/sandbox/internal/access"
-	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/mcptools"
+	"hardened/sandbox/internal/node"
 	"hardened/sandbox/internal/spool"
 	"net/http"
 )
@@ -68,11 +67,17 @@ func getFile(x *exchange) error {
 	return nil
 }
 
-func (a *api) describeNode(x *exchange) error {
-	if x.call.Caller.Role != access.Operator {
-		return errkind.Forbidden.Errorf("only an operator's token sees the node")
+func (a *api) describeNode(x *exchange) error { return x.reply(a.node.State(x.r.Context())) }
+func listWaiting(x *exchange) error           { return x.reply(node.ReadWaiting()) }
+
+func answering(apply func(node.Answer) (node.Receipt, error)) handler {
+	return func(x *exchange) error {
+		answer, err := readObject(x.r, decode[node.Answer])
+		if err != nil {
+			return err
+		}
+		return x.reply(apply(answer))
 	}
-	return x.reply(a.node.State(x.r.Context()))
 }
 
 func callTool(x *exchange) error {

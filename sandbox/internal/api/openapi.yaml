@@ -149,6 +149,44 @@ paths:
               schema: { $ref: "#/components/schemas/Node" }
         default: { $ref: "#/components/responses/Error" }
 
+  /v1/node/waiting:
+    get:
+      operationId: listRequests
+      summary: List the requests for which the node's containers hold connections, for an operator
+      responses:
+        "200":
+          description: As they are now
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Waiting" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/node/waiting/allow:
+    post:
+      operationId: allowRequest
+      summary: Allow a waiting request until its container ends, as an operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Answer" }
+      responses:
+        "200": { $ref: "#/components/responses/Receipt" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/node/waiting/deny:
+    post:
+      operationId: denyRequest
+      summary: Deny a waiting request until its container ends, as an operator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Answer" }
+      responses:
+        "200": { $ref: "#/components/responses/Receipt" }
+        default: { $ref: "#/components/responses/Error" }
+
   /v1/mcp:
     post:
       operationId: mcp
@@ -203,14 +241,19 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Sandbox" }
+    Receipt:
+      description: The answer has been applied
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Receipt" }
     Error:
       description: |
         - 400: the request makes no sense
         - 401: the token is missing or unknown
         - 403: policy, the caller's role, or the check of Host and Origin forbids it
-        - 404: there is no such route or file, or no such sandbox that the caller sees
+        - 404: there is no such route, file or running container, or no such sandbox that the caller sees
         - 405, 408, 415: the method is wrong, the body too slow, or not JSON
-        - 409: the sandbox has ended
+        - 409: the sandbox has ended, or the request that is answered does not wait
         - 413: the request or the file is too large
         - 429: the caller or the service has too much under way; see Retry-After
         - 500, 503: the service has failed, or is stopping
@@ -291,6 +334,7 @@ components:
         limits: { $ref: "#/components/schemas/Limits" }
         network: { $ref: "#/components/schemas/NetworkMode" }
         filesystem: { $ref: "#/components/schemas/FilesystemMode" }
+        unlisted: { $ref: "#/components/schemas/Unlisted" }
         warm: { type: integer, description: How many of its sandboxes are ready for use }
 
     NetworkMode: { type: string, enum: [allowlist, localhost_only, blocked] }
@@ -418,6 +462,8 @@ components:
         risk: { $ref: "#/components/schemas/Risk" }
         indicators: { type: array, items: { $ref: "#/components/schemas/Indicator" } }
         denials: { type: array, items: { $ref: "#/components/schemas/Denial" } }
+        unlisted: { $ref: "#/components/schemas/Unlisted" }
+        reached: { type: array, items: { $ref: "#/components/schemas/Traffic" }, description: In the order of first use }
         usage: { $ref: "#/components/schemas/Usage" }
         limits: { $ref: "#/components/schemas/Limits" }
         stdout: { type: string }
@@ -592,7 +638,7 @@ components:
           items: { $ref: "#/components/schemas/Report" }
         timeline:
           type: array
-          description: The audit log's last 300 starts, ends, refusals, denials, indicators, kills and notes, the newest first
+          description: The audit log's last 300 starts, ends, refusals, denials, indicators, kills, unlisted destinations, requests and notes, the newest first
           items: { $ref: "#/components/schemas/TimelineEvent" }
         audit:
           type: object
@@ -604,6 +650,34 @@ components:
             problem: { type: string }
             entries: { type: integer, description: At the last check that passed }
             head: { type: string, description: "SEQUENCE:HASH, at the last check that passed" }
+
+    Waiting:
+      type: object
+      required: [time, requests]
+      properties:
+        time: { type: string, format: date-time, description: "Now, by the node's clock" }
+        requests:
+          type: array
+          description: The oldest first, and at most 16 for each container
+          items:
+            allOf:
+              - $ref: "#/components/schemas/WaitingRequest"
+              - type: object
+                required: [container]
+                properties:
+                  container: { $ref: "#/components/schemas/Container" }
+
+    Answer:
+      type: object
+      required: [container_id, destination]
+      properties:
+        container_id: { type: string, description: The whole id }
+        destination: { type: string, description: Exactly as the request has it }
+
+    Receipt:
+      type: object
+      properties:
+        obstacle: { type: string, description: What still keeps the container from a destination that is now allowed }
 
     Container:
       type: object
@@ -677,6 +751,6 @@ components:
       properties:
         seq: { type: integer, format: int64 }
         time: { type: string, format: date-time }
-        event: { type: string, enum: [start, refusal, denial, indicator, kill, end, egress, monitor] }
+        event: { type: string, enum: [start, refusal, denial, indicator, kill, end, egress, unlisted, ask, monitor] }
         container: { $ref: "#/components/schemas/Container" }
         detail: { type: string }

@@ -58,6 +58,9 @@ func TestDescriptionServiceAndClientHaveTheSameFields(t *testing.T) {
 		"Service":     {access.Catalogue{}},
 		"Run":         {access.Run{}},
 		"Node":        {node.State{}},
+		"Waiting":     {node.Waiting{}},
+		"Answer":      {node.Answer{}},
+		"Receipt":     {node.Receipt{}},
 	} {
 		for _, value := range values {
 			compare(t, reflect.TypeOf(value).String(), reflect.TypeOf(value), schemas[name].Value)

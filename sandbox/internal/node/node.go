@@ -1,4 +1,4 @@
-// Package node describes all of the node's hardened containers, whoever started them.
+// Package node describes all of the node's hardened containers, whoever started them, and answers their requests.
 package node
 
 import (
@@ -54,11 +54,11 @@ func (o *Observer) State(ctx context.Context) (State, error) {
 // readState does without [hooks.Status], which reads a day of the log each time.
 func readState(ctx context.Context) (State, error) {
 	// The running ones come first: one that ends meanwhile is then listed twice, and not missed.
-	live, err := monitorapi.Call(monitorapi.Request{Operation: monitorapi.List})
-	if err != nil && !errors.Is(err, monitorapi.ErrNotRunning) {
+	live, isMonitorRunning, err := readLive("")
+	if err != nil {
 		return State{}, err
 	}
-	state := State{IsMonitorRunning: err == nil, Timeline: []Event{}}
+	state := State{IsMonitorRunning: isMonitorRunning, Timeline: []Event{}}
 	var ended []record.Report
 	for entry, err := range hooks.Audit(ctx, hooks.AuditQuery{Events: shownEvents, Last: timelineLength}) {
 		if errors.Is(err, hooks.ErrDamagedEntry) {
@@ -72,8 +72,17 @@ func readState(ctx context.Context) (State, error) {
 		}
 	}
 	slices.Reverse(state.Timeline)
-	state.Containers = merge(ended, live.Reports)
+	state.Containers = merge(ended, live)
 	return state, nil
+}
+
+// readLive lists the running containers that a query matches, or all of them if it is empty.
+func readLive(query string) (_ []record.Report, isMonitorRunning bool, _ error) {
+	response, err := monitorapi.Call(monitorapi.Request{Operation: monitorapi.List, Query: query})
+	if errors.Is(err, monitorapi.ErrNotRunning) {
+		return nil, false, nil
+	}
+	return response.Reports, true, err
 }
 
 // merge keeps one report for each life of a container, and prefers that of its end.

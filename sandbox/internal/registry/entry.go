@@ -97,5 +97,22 @@ func since(before, now record.Report, elapsed time.Duration) record.Report {
 		}
 	}
 	now.Denials = denials
+	now.Reached = reachedSince(before.Reached, now.Reached)
 	return now
+}
+
+func reachedSince(before, now []record.Traffic) (reached []record.Traffic) {
+	for _, traffic := range now {
+		isSame := func(t record.Traffic) bool { return t.Kind == traffic.Kind && t.Destination == traffic.Destination }
+		at := slices.IndexFunc(before, isSame)
+		if at >= 0 {
+			traffic.Connections -= min(traffic.Connections, before[at].Connections)
+			traffic.SentBytes -= min(traffic.SentBytes, before[at].SentBytes)
+			traffic.ReceivedBytes -= min(traffic.ReceivedBytes, before[at].ReceivedBytes)
+		}
+		if at < 0 || traffic.Connections+traffic.SentBytes+traffic.ReceivedBytes > 0 {
+			reached = append(reached, traffic)
+		}
+	}
+	return reached
 }

@@ -1,5 +1,6 @@
 import "./App.css";
 import { useSyncExternalStore } from "react";
+import { Held } from "./held/Held";
 import { NodeView } from "./node/NodeView";
 import { RunView } from "./run/RunView";
 import { SignIn } from "./SignIn";
@@ -50,6 +51,7 @@ export function App() {
       </header>
       <main>
         {!session && !isResuming && <SignIn error={error} onSubmit={signIn} />}
+        {session && caller?.role === "operator" && <Held client={session.client} />}
         {/* It stays mounted, and so keeps its draft and its run. */}
         {session && <RunView session={session} isHidden={showsNode} />}
         {session && showsNode && <NodeView client={session.client} />}

@@ -7,7 +7,10 @@ interface Resources {
   service: Schema<"Service">;
   runs: { runs: Schema<"Run">[] };
   node: Schema<"Node">;
+  "node/waiting": Schema<"Waiting">;
 }
+
+export type Verb = "allow" | "deny";
 
 export class Refusal extends Error {
   readonly status: number;
@@ -28,6 +31,12 @@ export class Client {
   async get<Path extends keyof Resources>(path: Path, signal: AbortSignal): Promise<Resources[Path]> {
     const response = await this.open(path, { signal });
     return (await response.json()) as Resources[Path];
+  }
+
+  async answer(verb: Verb, answer: Schema<"Answer">): Promise<Schema<"Receipt">> {
+    const headers = { "Content-Type": "application/json" };
+    const response = await this.open(`node/waiting/${verb}`, { method: "POST", headers, body: JSON.stringify(answer) });
+    return (await response.json()) as Schema<"Receipt">;
   }
 
   /** Yields a run's events, as many at a time as have arrived. */

@@ -5,6 +5,7 @@ import { Evidence } from "../ui/Evidence";
 import { Icon } from "../ui/Icon";
 import { Meters } from "../ui/Meters";
 import { Panel } from "../ui/Panel";
+import { Reached } from "../ui/Reached";
 import { clock, duration, sentence, size, visible } from "../ui/text";
 import { denialsOf, isRunning, isWaiting, keyOf, nameOf, wasStopped } from "./containers";
 
@@ -74,7 +75,14 @@ function Row({ report, isOpen, onChoose }: { report: Report; isOpen: boolean } &
             <span className={report.name ? undefined : "id"}>{nameOf(report)}</span>
           </button>
         </th>
-        <td>{visible(report.profile)}</td>
+        <td>
+          {visible(report.profile)}{" "}
+          {report.unlisted === "record" && (
+            <span className="badge" data-tone="warning">
+              egress not enforced
+            </span>
+          )}
+        </td>
         <td>
           <Badge word={isWaiting(report) ? "waiting" : report.verdict} />
         </td>
@@ -90,6 +98,7 @@ function Row({ report, isOpen, onChoose }: { report: Report; isOpen: boolean } &
             <p className="reason">{sentence(visible(report.reason))}</p>
             {report.hint && <p className="muted">Fix: {visible(report.hint)}</p>}
             <Evidence of={report} />
+            <Reached of={report} />
             <Meters usage={usage} limits={report.limits} />
           </td>
         </tr>

@@ -6,6 +6,7 @@ import { Problem } from "../ui/Problem";
 import { Containers } from "./Containers";
 import { Summary } from "./Summary";
 import { Timeline } from "./Timeline";
+import { Unenforced } from "./Unenforced";
 
 export function NodeView({ client }: { client: Client }) {
   const read = useCallback((signal: AbortSignal) => client.get("node", signal), [client]);
@@ -16,6 +17,7 @@ export function NodeView({ client }: { client: Client }) {
       {error && <Problem message={`this view is out of date: ${error}`} />}
       {node && (
         <>
+          <Unenforced reports={node.containers} />
           <Summary node={node} />
           <div className="lists">
             <Containers reports={node.containers} chosen={chosen} onChoose={setChosen} />

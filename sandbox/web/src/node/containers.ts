@@ -21,6 +21,10 @@ export function isRunning(report: Report): boolean {
   return report.verdict === "running" && !isWaiting(report);
 }
 
+export function isUnenforced(report: Report): boolean {
+  return report.verdict === "running" && report.unlisted === "record";
+}
+
 /** Killed or refused by the runtime, and not ended by itself or its engine. */
 export function wasStopped({ verdict }: Report): boolean {
   return !["running", "exited", "signaled"].includes(verdict);

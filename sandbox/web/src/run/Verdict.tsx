@@ -2,6 +2,7 @@ import type { Schema } from "../api/client";
 import { Badge, toneOf } from "../ui/Badge";
 import { Evidence } from "../ui/Evidence";
 import { Problem } from "../ui/Problem";
+import { Reached } from "../ui/Reached";
 import { visible } from "../ui/text";
 import { type Mark, marksOf } from "./marks";
 import type { Run } from "./useRun";
@@ -62,6 +63,7 @@ function Explained({ result, onGoTo }: { result: Schema<"Result"> } & Pick<Props
         </ul>
       )}
       <Evidence of={result} />
+      <Reached of={result} />
       {intent && <Opinion title={`A model finds it ${intent.intent}`} text={intent.reason} />}
       {tutorNote && <Opinion title="A model’s note" text={tutorNote} />}
     </>

@@ -4,8 +4,9 @@ const words: Record<Exclude<Tone, "plain">, string[]> = {
   active: ["running"],
   good: ["accepted", "benign"],
   warning: [
-    ...["wrong_answer", "signaled", "timeout", "cpu_exceeded", "memory_exceeded", "disk_exceeded", "output_exceeded"],
-    ...["medium", "ambiguous", "unclear", "warning", "denial", "indicator"],
+    ...["wrong_answer", "signaled", "timeout"],
+    ...["cpu_exceeded", "memory_exceeded", "disk_exceeded", "output_exceeded", "upload_exceeded"],
+    ...["medium", "ambiguous", "unclear", "warning", "denial", "indicator", "unlisted", "ask"],
   ],
   bad: [
     ...["compile_error", "runtime_error", "rejected", "policy_violation", "refused", "monitor_lost"],

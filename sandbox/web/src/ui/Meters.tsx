@@ -37,6 +37,9 @@ export function Meters({ usage, limits }: { usage?: Schema<"Usage">; limits?: Sc
       ) : (
         <Meter name="Written to disk" used={usage?.disk_written_bytes} limit={limits?.disk_write_bytes} format={size} />
       )}
+      {limits?.upload_bytes && (
+        <Meter name="Uploaded" used={usage && (usage.upload_bytes ?? 0)} limit={limits.upload_bytes} format={size} />
+      )}
     </dl>
   );
 }
