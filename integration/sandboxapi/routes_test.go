@@ -39,6 +39,14 @@ func TestEveryRouteAnswersAsDescribed(t *testing.T) {
 	try("DELETE "+path, "", http.StatusNoContent, "")
 	try("POST /v1/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`, http.StatusOK, "create_sandbox", "Accept", "application/json, text/event-stream")
 
+	offerOnline(t, `network.unlisted = "ask"`)
+	for host, route := range map[string]string{"one.example": allowRequest, "two.example": denyRequest} {
+		body, _ := newTenant(t, alice, online).ask(host)
+		try(listRequests, "", http.StatusOK, host)
+		check.Eventually(t, `"waiting":[`, func() string { return try("GET /v1/node", "", http.StatusOK, "") })
+		try(route, body, http.StatusOK, "{")
+	}
+
 	for _, item := range description.Paths.Map() {
 		for _, operation := range item.Operations() {
 			if !answered[operation.OperationID] {

@@ -73,11 +73,14 @@ export const test = base.extend<{ dashboard: Dashboard }>({
   },
 });
 
+/** Returns what it prints on stdout. */
 export async function docker(...args: string[]) {
-  await promisify(execFile)("docker", args);
+  const { stdout } = await promisify(execFile)("docker", args);
+  return stdout.trim();
 }
 
 /** Starts a container of the image that has busybox and the probe. */
-export async function startContainer(name: string, script: string) {
-  await docker("run", "--detach", "--runtime=hardened", `--name=${name}`, "probe", "sh", "-c", script);
+export async function startContainer(name: string, script: string, profile?: string) {
+  const runtime = profile ? `hardened-${profile}` : "hardened";
+  await docker("run", "--detach", `--runtime=${runtime}`, `--name=${name}`, "probe", "sh", "-c", script);
 }
