@@ -125,6 +125,15 @@ test("so does an answer that comes too late for a list that is out of date", asy
   await expect(late).toContainText("its time has run out");
 });
 
+test("a request's text stays text", async ({ dashboard, page }) => {
+  const time = new Date().toISOString();
+  const container = { id: "a", name: "<i>name</i>", profile: "<u>profile</u>" };
+  const request = { container, destination: "<b>a</b>\u202e.example:7", since: time, until: time };
+  await page.route("**/v1/node/waiting", (route) => route.fulfill({ json: { time, requests: [request] } }));
+  await expect(requestOf(dashboard, "<i>name</i>", "<b>a</b>\\u202e.example:7")).toBeVisible();
+  await expect(dashboard.region("Held connections")).toContainText("under <u>profile</u>");
+});
+
 test("a submitter is shown no request", async ({ dashboard, page }) => {
   await startContainer("private", greet("private.example"), "asking");
   await expect(requestOf(dashboard, "private", "private.example:7")).toBeVisible();

@@ -6,7 +6,7 @@ const phrases: Partial<Record<Schema<"Traffic">["kind"], string>> = {
   udp: "over UDP",
   lookup: "was only looked up",
   failed_lookup: "was not found",
-  inbound: "Those that others began",
+  inbound: "Inbound, and the replies to it",
   further: "All further destinations",
 };
 
