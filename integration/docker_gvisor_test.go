@@ -27,5 +27,6 @@ func TestDockersFloorHoldsUnderGvisor(t *testing.T) {
 	underGvisor(t,
 		TestDockerCannotSwitchTheFloorOff, TestDockerRequestsAreRefusedByName, TestDockerExecAndUpdateStayUnderTheFloor,
 		TestDockerEgressIsDenied, TestDockersResolverCannotBeReachedByABackDoor, TestDockerContainerReachesItsOwnAddresses,
-		TestDockerStoriesAreToldAfterRemoval, TestDockerRuntimeNameChoosesAProfile)
+		TestDockerStoriesAreToldAfterRemoval, TestDockerRuntimeNameChoosesAProfile,
+		TestDockerPeersAreAllowedByOneEntry)
 }

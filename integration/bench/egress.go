@@ -20,6 +20,7 @@ const (
 	connectsPerRound = 50
 	downloadMiB      = 256
 	sourcePort       = "19"
+	sinkPort         = "9"
 	connectTarget    = time.Millisecond
 )
 
@@ -27,8 +28,8 @@ const (
 type route struct {
 	name, runtime, id, host string
 	// target is the share of the direct throughput that it should keep.
-	target              float64
-	connects, downloads samples
+	target                       float64
+	connects, downloads, uploads samples
 }
 
 // benchEgress has the routes take turns, in an order that is shuffled for each round.
@@ -47,12 +48,16 @@ func benchEgress(root string, _ int) error {
 	for range egressRounds {
 		for _, i := range shuffler.Perm(len(routes)) {
 			r := routes[i]
-			if err := errors.Join(r.measure(&r.connects, "connects", rig.EchoPort, connectsPerRound), r.measure(&r.downloads, "download", sourcePort, downloadMiB)); err != nil {
+			if err := errors.Join(
+				r.measure(&r.connects, "connects", rig.EchoPort, connectsPerRound),
+				r.measure(&r.downloads, "download", sourcePort, downloadMiB),
+				r.measure(&r.uploads, "upload tcp", sinkPort, downloadMiB<<20),
+			); err != nil {
 				return err
 			}
 		}
 	}
-	fmt.Printf("\nto a server in another namespace: %d rounds of %d connections with one echo each, and of %d MiB down\n", egressRounds, connectsPerRound, downloadMiB)
+	fmt.Printf("\nto a server in another namespace: %d rounds of %d connections with one echo each, and of %d MiB each way\n", egressRounds, connectsPerRound, downloadMiB)
 	for _, r := range routes {
 		connect, download := r.connects.percentile(50), r.downloads.percentile(50)
 		fmt.Printf("  %-20s %5d µs %6.0f MiB/s", r.name, connect.Microseconds(), downloadMiB/download.Seconds())
@@ -60,7 +65,8 @@ func benchEgress(root string, _ int) error {
 			extra, share := connect-routes[0].connects.percentile(50), float64(routes[0].downloads.percentile(50))/float64(download)
 			fmt.Printf("   %+d µs (under %v: %s)   %.0f%% (at least %.0f%%: %s)", extra.Microseconds(), connectTarget, verdict(extra < connectTarget), 100*share, 100*r.target, verdict(share >= r.target))
 		}
-		fmt.Println()
+		upload, direct := r.uploads.percentile(50), routes[0].uploads.percentile(50)
+		fmt.Printf("   up: %.0f MiB/s, %.0f%%\n", downloadMiB/upload.Seconds(), 100*float64(direct)/float64(upload))
 	}
 	return benchGateMemory(routes[1])
 }
@@ -71,12 +77,17 @@ func setUpRoutes(root string, routes []*route) error {
 	if err := errors.Join(outsideErr, lanErr); err != nil {
 		return err
 	}
-	allow := fmt.Sprintf(`profiles.default.network.allow = ["%[1]s:%[2]s", "%[1]s:%[3]s", "bench.example:%[2]s", "bench.example:%[3]s"]`, rig.Server4, rig.EchoPort, sourcePort)
+	allow := "[profiles.default]\nlimits.upload = '1 TiB'\nnetwork.allow = ["
+	for _, port := range []string{rig.EchoPort, sourcePort, sinkPort} {
+		allow += fmt.Sprintf(`"%s:%s", "bench.example:%[2]s", `, rig.Server4, port)
+	}
+	allow += "]"
 	spec := rig.NewSpec(root, "probe", "wait")
 	rig.JoinNamespace(spec, specs.NetworkNamespace, lan.Path)
 	spec.Mounts = append(spec.Mounts, specs.Mount{Source: "/etc/resolv.conf", Destination: "/etc/resolv.conf", Options: []string{"bind", "ro"}})
 	bundle, err := rig.WriteBundle(spec)
 	problems := []error{err, os.MkdirAll(layout.ConfigDir, 0o755), os.WriteFile(layout.ConfigFile, []byte(allow), 0o644), outside.Serve(sourcePort, pour)}
+	problems = append(problems, outside.Serve(sinkPort, discard))
 	outside.StopCounting()
 	for _, r := range routes {
 		problems = append(problems, rig.Run(r.runtime, "run", "--detach", "--bundle", bundle, r.id).Err())
@@ -92,8 +103,17 @@ func pour(conn *net.TCPConn) {
 	}
 }
 
+func discard(conn *net.TCPConn) {
+	for block := make([]byte, 128<<10); ; {
+		if _, err := conn.Read(block); err != nil {
+			return
+		}
+	}
+}
+
 func (r *route) measure(into *samples, probe, port string, amount int) error {
-	result := rig.Run(r.runtime, "exec", r.id, "probe", probe, r.host+":"+port, strconv.Itoa(amount))
+	command := fmt.Sprintf("exec %s probe %s %s:%s %d", r.id, probe, r.host, port, amount)
+	result := rig.Run(r.runtime, strings.Fields(command)...)
 	nanoseconds, err := strconv.ParseInt(strings.TrimSuffix(result.Stdout, "\nok"), 10, 64)
 	if err != nil {
 		return errors.New(result.String())

@@ -106,7 +106,7 @@ func TestTheUploadBudgetHoldsOnEachRoute(t *testing.T) {
 			t.Run(network+" to "+host, func(t *testing.T) {
 				upload := fmt.Sprintf("probe upload %s %s:%d %d", network, host, port, 4*budget)
 				heard.Store(0)
-				check.Prints(t, start(t, profile).sh(upload), "ok")
+				check.Contains(t, start(t, profile).sh(upload).Stdout, "ok")
 				check.Eventually(t, "true", func() string { return fmt.Sprint(heard.Load() > 2*budget) })
 
 				c := start(t, profile+"\nlimits.upload = '4 MiB'")
@@ -134,7 +134,7 @@ func TestTheUploadBudgetCanBeUsedWhollyAndSparesDownloads(t *testing.T) {
 	}()
 	check.Equal(t, "the download", ending(client), fmt.Sprint(64<<20, " bytes and EOF"))
 	upload := fmt.Sprintf("probe upload udp %s:%d ", rig.Server4, port)
-	check.Prints(t, c.sh(upload+"1000"), "ok")
+	check.Contains(t, c.sh(upload+"1000").Stdout, "ok")
 	check.Equal(t, "usage", check.Verdict(t, c.id, record.Running).Usage.UploadBytes, 1001)
 	c.sh(upload + "1")
 	check.Eventually(t, "upload_exceeded", func() string { return hardened("why", c.id).Stdout })

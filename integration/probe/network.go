@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -122,7 +122,7 @@ func serve(args []string) error {
 	return wait(nil)
 }
 
-// upload tcp|udp ADDRESS BYTES sends zeros, slowly enough that no datagram is lost.
+// upload tcp|udp ADDRESS BYTES prints the time, in nanoseconds, to send so many. It pauses so that no datagram is lost.
 func upload(args []string) error {
 	conn, err := net.DialTimeout(args[0], args[1], patience)
 	if err != nil {
@@ -130,12 +130,13 @@ func upload(args []string) error {
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(patience))
-	left, err := strconv.Atoi(args[2])
-	for block := make([]byte, 32<<10); left > 0 && err == nil; left -= len(block) {
+	start, block := time.Now(), make([]byte, 32<<10)
+	for left := number(args[2]); left > 0 && err == nil; left -= len(block) {
 		_, err = conn.Write(block[:min(left, len(block))])
 		if args[0] == "udp" {
 			time.Sleep(time.Millisecond)
 		}
 	}
+	fmt.Println(time.Since(start).Nanoseconds())
 	return err
 }

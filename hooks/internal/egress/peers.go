@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"errors"
 	"hardened/policy"
 	"maps"
 	"net/netip"
@@ -11,7 +10,7 @@ import (
 // maxPeers bounds the addresses of peers whose names are remembered.
 const maxPeers = 1024
 
-// peers has the name under which each address on the container's Docker network was last looked up.
+// peers has the names under which each address on the container's Docker network was looked up, the newest first.
 func (c *Controller) peers() map[netip.Addr][]policy.Host {
 	if known := c.peersAt.Load(); known != nil {
 		return *known
@@ -24,15 +23,16 @@ func (c *Controller) notePeer(host policy.Host, addresses []netip.Addr) error {
 	c.applying.Lock()
 	defer c.applying.Unlock()
 	known := map[netip.Addr][]policy.Host{}
-	maps.Copy(known, c.peers())
+	if len(c.peers()) < maxPeers {
+		maps.Copy(known, c.peers())
+	}
 	for _, address := range addresses {
-		known[address] = []policy.Host{host}
+		if hosts := known[address]; !slices.Contains(hosts, host) {
+			known[address] = slices.Concat([]policy.Host{host}, hosts[:min(len(hosts), maxNamesAt-1)])
+		}
 	}
 	if maps.EqualFunc(known, c.peers(), slices.Equal) {
 		return nil
-	}
-	if len(known) > maxPeers {
-		return errors.New("too many peers")
 	}
 	c.peersAt.Store(&known)
 	c.container.Saved.Put("peers", known)
