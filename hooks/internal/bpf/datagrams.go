@@ -7,9 +7,9 @@ import (
 
 // RouteDatagrams lets UDP for an address that stands for a name go to the real one, on the ports of some destinations.
 // With none, it takes the route away. Past the room in c/datagrams.h, the later ones are left out.
-func (a *Attachment) RouteDatagrams(known, real netip.Addr, ports []policy.Destination) error {
+func (a *Attachment) RouteDatagrams(known, server netip.Addr, ports []policy.Destination) error {
 	var route bpfDatagramRoute
-	route.Real.Words = wordsOf(real)
+	route.Real.Words = wordsOf(server)
 	for i, d := range ports[:min(len(ports), len(route.Ports))] {
 		route.Ports[i].First, route.Ports[i].Last = d.Ports()
 	}

@@ -10,11 +10,11 @@ import (
 
 // routeDatagrams opens UDP for a name that the gate has resolved. The caller holds c.applying.
 func (c *Controller) routeDatagrams(host policy.Host, synthetic netip.Addr, resolved []netip.Addr) error {
-	var real netip.Addr
+	var server netip.Addr
 	if i := slices.IndexFunc(resolved, func(a netip.Addr) bool { return a.Is4() == synthetic.Is4() }); i >= 0 {
-		real = resolved[i]
+		server = resolved[i]
 	}
-	return c.container.Attachment.RouteDatagrams(synthetic, real, c.datagramPorts([]policy.Host{host}, real))
+	return c.container.Attachment.RouteDatagrams(synthetic, server, c.datagramPorts([]policy.Host{host}, server))
 }
 
 // renewDatagramRoutes follows a change of the rules. The caller holds c.applying.
@@ -25,15 +25,15 @@ func (c *Controller) renewDatagramRoutes() (err error) {
 			routes[address] = address
 		}
 	}
-	for known, real := range routes {
-		ports := c.datagramPorts(c.HostsAt(known), real)
-		err = errors.Join(err, c.container.Attachment.RouteDatagrams(known, real, ports))
+	for known, server := range routes {
+		ports := c.datagramPorts(c.HostsAt(known), server)
+		err = errors.Join(err, c.container.Attachment.RouteDatagrams(known, server, ports))
 	}
 	return err
 }
 
 // datagramPorts lists the ports on which UDP passes to a real address, for any of the names that lead there.
-func (c *Controller) datagramPorts(hosts []policy.Host, real netip.Addr) (ports []policy.Destination) {
+func (c *Controller) datagramPorts(hosts []policy.Host, server netip.Addr) (ports []policy.Destination) {
 	egress := c.Egress()
 	// The answer can change only at the edge of some entry's ports.
 	edges := []int{1, math.MaxUint16 + 1}
@@ -41,7 +41,7 @@ func (c *Controller) datagramPorts(hosts []policy.Host, real netip.Addr) (ports 
 		edges = append(edges, int(port), int(port)+1)
 	}
 	for _, d := range slices.Concat(egress.Allow, egress.Deny, egress.Inspected()) {
-		if d.Addresses.Contains(real) || slices.ContainsFunc(c.formsOf(hosts), d.Name.Matches) {
+		if d.Addresses.Contains(server) || slices.ContainsFunc(c.formsOf(hosts), d.Name.Matches) {
 			first, last := d.Ports()
 			edges = append(edges, int(first), int(last)+1)
 		}
@@ -50,7 +50,7 @@ func (c *Controller) datagramPorts(hosts []policy.Host, real netip.Addr) (ports 
 	edges = slices.Compact(edges)
 	wasOpen := false
 	for i, first := range edges[:len(edges)-1] {
-		peer, last := netip.AddrPortFrom(real, uint16(first)), uint16(edges[i+1]-1)
+		peer, last := netip.AddrPortFrom(server, uint16(first)), uint16(edges[i+1]-1)
 		isOpen := slices.ContainsFunc(hosts, func(host policy.Host) bool { return c.passesDatagrams(host, peer) })
 		switch {
 		case isOpen && wasOpen:
@@ -71,13 +71,13 @@ func (c *Controller) formsOf(hosts []policy.Host) (forms []policy.Host) {
 }
 
 // passesDatagrams is false where UDP would get round the gate's checks, as QUIC would.
-func (c *Controller) passesDatagrams(host policy.Host, real netip.AddrPort) bool {
-	egress, forms, port := c.Egress(), c.names.Forms(host), real.Port()
+func (c *Controller) passesDatagrams(host policy.Host, server netip.AddrPort) bool {
+	egress, forms, port := c.Egress(), c.names.Forms(host), server.Port()
 	action := egress.Decide(policy.Destination{Name: policy.Pattern(host), Port: port})
 	switch {
-	case !real.Addr().IsValid(), !action.Passes(), egress.Denies(policy.DestinationOf(real)):
+	case !server.Addr().IsValid(), !action.Passes(), egress.Denies(policy.DestinationOf(server)):
 		return false
-	case action == policy.Record && !c.isOpenUnlisted(real.Addr()), !c.mayLeadTo(host, real.Addr()):
+	case action == policy.Record && !c.isOpenUnlisted(server.Addr()), !c.mayLeadTo(host, server.Addr()):
 		return false
 	case slices.ContainsFunc(forms, func(form policy.Host) bool { return egress.Inspects(form, port) }):
 		return false

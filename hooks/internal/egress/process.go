@@ -54,7 +54,8 @@ func (c *Controller) spawn() (*process, error) {
 }
 
 func (p *process) save(saved keeper.Bucket) {
-	saved.Put(gateItem, savedProcess{p.PID, gateapi.Version}, append(keeper.FDs(p.Files()...), keeper.FDs(p.line)...)...)
+	fds := append(keeper.FDs(p.Files()...), keeper.FDs(p.line)...)
+	saved.Put(gateItem, savedProcess{p.PID, gateapi.Version}, fds...)
 }
 
 // adopt returns a process even with an error.

@@ -81,7 +81,7 @@ func (c *Controller) findRequest(d policy.Destination) (_ request, isNew bool) {
 	}
 	now := time.Now().UTC()
 	r := request{d, now, now.Add(cmp.Or(c.container.Egress.AskTime, policy.DefaultAskTime))}
-	c.requests.list = append(list, r)
+	c.requests.list = append(c.requests.list, r)
 	c.container.Saved.Put("requests", c.requests.list)
 	return r, true
 }

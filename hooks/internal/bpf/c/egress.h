@@ -105,7 +105,8 @@ static __always_inline int is_from_own_address(struct __sk_buff *skb, struct bpf
 static __always_inline int is_revoked(struct egress *rules, struct bpf_sock *socket)
 {
 	struct aim *aim = rules->has_revoked ? bpf_sk_storage_get(&aims, socket, 0, 0) : 0;
-	return aim && aim->route == DIRECT && !(routes_to(rules->container, kernel_socket(socket), &aim->peer) & DIRECT);
+	return aim && aim->route == DIRECT &&
+	       !(routes_to(rules->container, kernel_socket(socket), &aim->peer) & DIRECT);
 }
 
 static __always_inline int is_reply(const struct flow *flow)

@@ -29,7 +29,8 @@ static __always_inline int has_ipv6(struct net_device *device, const struct addr
 		struct inet6_ifaddr *entry = entry_of(node, struct inet6_ifaddr, if_list);
 		struct address address;
 		bpf_core_read(&address, sizeof(address), &entry->addr);
-		if (or_subnet ? same_prefix(&address, wanted, BPF_CORE_READ(entry, prefix_len)) : same_address(&address, wanted))
+		if (or_subnet ? same_prefix(&address, wanted, BPF_CORE_READ(entry, prefix_len)) :
+				same_address(&address, wanted))
 			return 1;
 		node = BPF_CORE_READ(node, next);
 	}
@@ -50,7 +51,8 @@ static __always_inline int has_address(__u64 socket, const struct address *addre
 	struct list_head *head = __builtin_preserve_access_index(&net->dev_base_head), *node = BPF_CORE_READ(head, next);
 	for (int i = 0; i < MAX_INTERFACES && node && node != head; i++) {
 		struct net_device *device = entry_of(node, struct net_device, dev_list);
-		if (is_ipv4(address) ? has_ipv4(device, address->words[3], or_subnet) : has_ipv6(device, address, or_subnet))
+		if (is_ipv4(address) ? has_ipv4(device, address->words[3], or_subnet) :
+				       has_ipv6(device, address, or_subnet))
 			return 1;
 		node = BPF_CORE_READ(node, next);
 	}

@@ -59,7 +59,8 @@ static long match_range(__u64 index, struct range_search *search)
 	const struct range *range = &search->ranges->each[index];
 	const struct peer *peer = &search->peer;
 	if (range->first_port <= peer->port && peer->port <= range->last_port &&
-	    range->is_ipv4 == is_ipv4(&peer->address) && same_prefix(&range->address, &peer->address, range->prefix_bits))
+	    range->is_ipv4 == is_ipv4(&peer->address) &&
+	    same_prefix(&range->address, &peer->address, range->prefix_bits))
 		search->routes |= range->routes;
 	return 0;
 }

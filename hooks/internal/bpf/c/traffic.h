@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// What each container has sent and received, and its upload budget. Only payload counts, so a download costs none of it.
+// What each container has sent and received, and its upload budget.
+// Only payload counts, so a download costs none of the budget.
 #pragma once
 
 #include "rules.h"

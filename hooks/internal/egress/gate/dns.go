@@ -141,7 +141,7 @@ func (g *gate) isDeniedInAnyForm(sent policy.Host) bool {
 func (g *gate) answerAddress(question dns.Question, host policy.Host) (_ []dns.RR, code int) {
 	addresses, err := g.addressesOf(context.Background(), host, 0)
 	switch {
-	case errors.Is(err, errNoAddress):
+	case errors.Is(err, errNoAddress), errors.Is(err, errDenied):
 		return nil, dns.RcodeNameError
 	case errors.Is(err, errTooManyNames):
 		return nil, dns.RcodeRefused

@@ -68,7 +68,7 @@ func (g *gate) open(ctx context.Context, caller netip.AddrPort) (*flow, error) {
 	}
 	f.early, err = f.dial(ctx)
 	switch {
-	case errors.Is(err, errNoAddress):
+	case errors.Is(err, errDenied):
 		return nil, err
 	case err != nil:
 		return nil, errRefused

@@ -31,7 +31,7 @@ const (
 var resolverTimeouts = []time.Duration{2 * time.Second, 5 * time.Second}
 
 var (
-	errNoAddress    = errors.New("the name has no address that it may lead to")
+	errNoAddress    = errors.New("the name has no address")
 	errTooManyNames = errors.New("too many names are being looked up")
 )
 
@@ -51,7 +51,7 @@ func (g *gate) addressesOf(ctx context.Context, host policy.Host, port uint16) (
 	}
 	cause, _ := g.checkAddress(host, found.as, netip.AddrPortFrom(found.addresses[0], port))
 	g.record(cause, host, port, found.addresses[0].String())
-	return nil, errNoAddress
+	return nil, errDenied
 }
 
 // checkAddress decides on an address that a host has resolved to under one of its forms.
