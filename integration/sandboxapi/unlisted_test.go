@@ -3,9 +3,11 @@ package sandboxapi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
 	"hardened/integration/internal/served"
 	"hardened/policy"
 	"hardened/sandbox/client"
@@ -14,8 +16,10 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 const (
@@ -287,11 +291,33 @@ func TestACommandInAScopeWithItsOwnHostsGetsOnlyThose(t *testing.T) {
 	check.Equal(t, "tunnels", proxy.tunnels.Load(), 2)
 }
 
-func TestAllowingGivesASandboxNoRoute(t *testing.T) {
-	offerOnline(t, `network.unlisted = "ask"`)
-	body, result := newTenant(t, alice, online).ask("new.example")
-	call(t, served.Operator, allowRequest, body).expect(t, http.StatusOK, `"obstacle":"its network has only a loopback`)
-	check.Equal(t, "the outcome", result().Outcome, client.RuntimeError)
+var newOutside = sync.OnceValues(rig.NewOutside)
+
+func TestNeitherAnAnswerNorRecordingGivesASandboxARoute(t *testing.T) {
+	outside := check.Must(newOutside())(t)
+	hosts := []string{"new.example", rig.Server4}
+	for _, host := range hosts {
+		command := greet(host)
+		check.Prints(t, rig.Run(command[0], command[1:]...), "hello") // the node itself has a route
+	}
+	check.NoError(t, rig.Await(func() error { // for the last packets of the controls
+		time.Sleep(200 * time.Millisecond)
+		if outside.Packets() > 0 {
+			return errors.New("packets still arrive")
+		}
+		return nil
+	}))
+
+	for _, host := range hosts {
+		offerOnline(t, `network.unlisted = "ask"`)
+		body, result := newTenant(t, alice, online).ask(host)
+		call(t, served.Operator, allowRequest, body).expect(t, http.StatusOK, `"obstacle":"its network has only`)
+		check.Equal(t, "the outcome", result().Outcome, client.RuntimeError)
+
+		offerOnline(t, `network.unlisted = "record"`)
+		check.Equal(t, "the outcome", newTenant(t, bob, online).exec(greet(host)...).Outcome, client.RuntimeError)
+	}
+	check.Equal(t, "packets", outside.Packets(), 0)
 }
 
 func TestASandboxIsStoppedAtItsUploadBudget(t *testing.T) {
