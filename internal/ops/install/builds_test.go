@@ -64,6 +64,14 @@ func TestUninstallingBuildsKeepsTheRest(t *testing.T) {
 	}
 }
 
+func TestUninstallHasSystemdReloadBeforeDockerRestarts(t *testing.T) {
+	o := forBuilds(t, "docker", "26.1.5", nil)
+	do(t, Install, o)
+	if next := do(t, Uninstall, o).Next; !strings.Contains(next[0], "daemon-reload") {
+		t.Errorf("got %q", next)
+	}
+}
+
 func TestALaterInstallKeepsTheConfigOfBuilds(t *testing.T) {
 	o := forBuilds(t, BuildKit, "", nil)
 	o.Config = "/etc/the team's config.toml"

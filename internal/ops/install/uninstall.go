@@ -33,12 +33,12 @@ func Uninstall(o Options) (Outcome, error) {
 		}
 		one := o
 		one.Engine = name
+		outcome.uncoverBuilds(one) // first, since dockerd does not start while systemd still names the script
 		if !o.OnlyBuilds || name == BuildKit {
 			if err := outcome.register(one, nil); err != nil {
 				return Outcome{}, err
 			}
 		}
-		outcome.uncoverBuilds(one)
 	}
 	if o.OnlyBuilds {
 		return outcome, outcome.apply()
