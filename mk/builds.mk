@@ -24,7 +24,7 @@ builders: build/docker26 build/runsc13 build/builds/root build/buildkit/buildkit
 test-builds:
 	$(LANE) -tags lane ./integration/builds
 
-# The drop-in under systemd as pid 1, with cgroup v2 and AppArmor.
+# The drop-in under systemd as pid 1, with cgroup v2.
 test-builds-guest: build/guest-trixie/disk rig build/buildx/bin/docker-buildx
 	@scripts/need deb:qemu-system-x86 deb:qemu-utils
 	rm -rf build/job-builds
