@@ -23,7 +23,9 @@ const (
 // stepScript runs the steps of an engine's builds. Its path is the same for any profile, so another needs no restart.
 func (o Options) stepScript() string { return filepath.Join(o.root+wrapperDir, o.Engine+"-builds") }
 
-func (o Options) buildsProfile() string { return cmp.Or(o.Builds, wrappedFlag(o.stepScript(), "--profile")) }
+func (o Options) buildsProfile() string {
+	return cmp.Or(o.Builds, wrappedFlag(o.stepScript(), "--profile"))
+}
 
 // StepProfile returns a profile as the steps of builds get it, or why they cannot. No name means the default one.
 func StepProfile(config *policy.Config, name string) (*policy.Profile, error) {
