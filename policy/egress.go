@@ -25,10 +25,11 @@ func (e Egress) Allows(d Destination) bool { return anyCovers(e.Allow, d) && !e.
 
 // Denies reports whether any of a destination is in [Network.Deny].
 func (e Egress) Denies(d Destination) bool {
-	return slices.ContainsFunc(e.Deny, func(denied Destination) bool {
-		_, overlaps := denied.Overlap(d)
-		return overlaps
-	})
+	plain := d
+	if d.Addresses.IsSingleIP() {
+		plain = DestinationOf(netip.AddrPortFrom(undisguised(d.Addresses.Addr()), 0)).OnPorts(d.Ports())
+	}
+	return slices.ContainsFunc(e.Deny, d.Overlaps) || slices.ContainsFunc(e.Deny, plain.Overlaps)
 }
 
 // Action is what becomes of a connection or a look-up. The zero value denies it.
@@ -52,6 +53,8 @@ func (e Egress) Decide(d Destination) Action {
 		return Deny
 	case anyCovers(e.Allow, d):
 		return Allow
+	case e.IsMocked(Host(d.Name)): // the real host must not be reached on another port
+		return Deny
 	}
 	return e.ForUnlisted()
 }

@@ -32,7 +32,11 @@ func (p *Profile) networkFix(a Attempt) *Fix {
 	case codes.UDPByName:
 		return p.udpFix(a)
 	case codes.PrivateAddress:
-		return p.privateFix(a.Subject)
+		fix := p.privateFix(a.Subject)
+		if p.Network.Unlisted == UnlistedAsk && a.Port != 0 { // an answer to a request does not permit that
+			fix.Allow = named(Host(a.Subject), a.Port).String()
+		}
+		return fix
 	case codes.StaleAddress:
 		return advise("look the name up again: its address holds only in the network namespace that was given it")
 	case codes.OtherName:

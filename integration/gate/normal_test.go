@@ -110,7 +110,8 @@ func TestRangesOfPortsAndDenials(t *testing.T) {
 	}
 	c.probes(want)
 	check.Contains(t, c.say("a.example:25"), "220 ")
-	for _, address := range []string{"a.example:6667", "any.example:25", "b.example:7"} {
+	check.Equal(t, "a denied port", c.say("any.example:25"), "ECONNREFUSED")
+	for _, address := range []string{"a.example:6667", "b.example:7"} {
 		if heard := c.say(address, "hello\n"); strings.Contains(heard, "220") || strings.Contains(heard, "hello") {
 			t.Errorf("%s said %q", address, heard)
 		}
@@ -125,4 +126,13 @@ func TestRangesOfPortsAndDenials(t *testing.T) {
 	check.Must(open.Write([]byte("still there?")))(t)
 	c.probes(map[string]string{"connect tcp [" + rig.Server6 + "]:7": "EPERM"})
 	check.Equal(t, "packets", outside.Packets(), 0)
+}
+
+func TestAClientThatIsSilentForLongStillReachesAWebServer(t *testing.T) {
+	s := newTestServer(t)
+	c := start(t, fmt.Sprintf(`network.mocks = { "mock.example:80" = %q }`, s.onNode))
+	client := check.Must(c.dial("mock.example:80"))(t)
+	check.NoError(t, s.accept(t).Close())
+	check.Must(client.Write([]byte("GET / HTTP/1.1\r\nHost: mock.example\r\n\r\n")))(t)
+	check.Equal(t, "bytes heard", check.Must(s.accept(t).Read(make([]byte, 3)))(t), 3)
 }

@@ -167,3 +167,15 @@ func TestTheUploadBudgetHoldsWithoutAMonitor(t *testing.T) {
 	check.NoError(t, syscall.Kill(keeper, syscall.SIGCONT))
 	check.Eventually(t, "upload_exceeded", func() string { return hardened("why", c.id).Stdout })
 }
+
+func TestTheUploadBudgetOutlastsItsContainer(t *testing.T) {
+	const budget = 100_000
+	port, heard := sink(t)
+	c := start(t, fmt.Sprintf("network.allow = ['%s:*']\nlimits.upload = %d", rig.Server4, budget))
+	// The test holds the socket, as the kernel would hold an orphan with a full buffer.
+	conn := check.Must(c.dial(fmt.Sprint(rig.Server4, ":", port)))(t)
+	check.OK(t, hardened("delete", "--force", c.id))
+	_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
+	_, _ = io.CopyN(conn, zeros{}, 64<<20)
+	check.Equal(t, "more than the budget has arrived", heard.Load() > budget, false)
+}

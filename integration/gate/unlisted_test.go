@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
 const (
@@ -19,20 +21,20 @@ const (
 
 func TestRecordLetsTheUnlistedPassAndListsIt(t *testing.T) {
 	outside.SetName("inner.example", rig.LANAddress4)
-	c := start(t, recording+`network.allow = ["listed.example:7"]`, writing("hosts", rig.Other4+" filed.example"))
+	c := start(t, recording+`network.allow = ["known.example:7"]`, writing("hosts", rig.Other4+" filed.example"))
 	check.OK(t, hardened("exec", "--detach", c.id, "probe", "serve", "7"))
 	check.Eventually(t, "ok", func() string { return c.sh("probe connect tcp 127.0.0.1:7").Stdout })
 	want := map[string]string{"lookup asked.example": "ok", "lookup gone.invalid": "NXDOMAIN"}
 	rows := []string{"lookup asked.example", "failed_lookup gone.invalid", "tcp inner.example:7 privately"}
 	for _, address := range []string{
-		"new.example:7", "listed.example:77", "filed.example:7", rig.Server4 + ":7", "[" + rig.Server6 + "]:7",
+		"new.example:7", "known.example:77", "filed.example:7", rig.Server4 + ":7", "[" + rig.Server6 + "]:7",
 	} {
 		for _, network := range []string{"tcp ", "udp "} {
 			want["connect "+network+address] = "ok"
 			rows = append(rows, network+address)
 		}
 	}
-	want["connect tcp inner.example:7"], want["connect tcp listed.example:7"] = "ok", "ok"
+	want["connect tcp inner.example:7"], want["connect tcp known.example:7"] = "ok", "ok"
 	c.probes(want)
 	c.hasNoDenial()
 
@@ -61,8 +63,8 @@ func TestRecordKeepsTheNodeAndTheOtherLayersClosed(t *testing.T) {
 	outside.SetName("node.internal", node)
 	outside.SetName("resolver.example", "127.0.0.11")
 	control := start(t, "", underRunc)
-	c := start(t, recording+`network.deny = ["bad.example", "filed.example", "`+rig.Server4+`:77"]`,
-		writing("hosts", rig.Other4+" filed.example"))
+	c := start(t, recording+`network.deny = ["bad.example", "filed.example", "`+rig.Server4+`:77"]
+		network.mocks = { "bank.example:80" = "127.0.0.1:1" }`, writing("hosts", rig.Other4+" filed.example"))
 	check.OK(t, rig.Run("ip", "address", "add", later+"/32", "dev", "lo"))
 	defer rig.Run("ip", "address", "del", later+"/32", "dev", "lo")
 	check.Eventually(t, "EPERM", func() string { return c.say(at(later)) })
@@ -76,11 +78,60 @@ func TestRecordKeepsTheNodeAndTheOtherLayersClosed(t *testing.T) {
 	outside.Asked()
 	c.probes(map[string]string{
 		"lookup bad.example": "NXDOMAIN", "connect tcp " + rig.Server4 + ":77": "EPERM", "mount": "EPERM",
+		"connect tcp bank.example:7":                    "ECONNRESET",
+		"connect tcp [64:ff9b::" + rig.Server4 + "]:77": "EPERM", "send [2001:db8::]:7": "EPERM",
 		"connect tcp filed.example:7": "EPERM", "send 224.0.0.1:7": "EPERM", "connect tcp 127.0.0.11:80": "EPERM",
 	})
 	check.Equal(t, "queries", outside.Queries(), 0)
 	c.probes(map[string]string{"lookup resolver.example": "NXDOMAIN"})
 	check.Contains(t, c.say("www.example:80", "GET / HTTP/1.1\r\nHost: evil.example\r\n\r\n"), "403 Forbidden")
+}
+
+func TestRecordDoesNotOpenTheNodesLoopback(t *testing.T) {
+	listener := check.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer listener.Close()
+	port := listener.Addr().(*net.TCPAddr).Port
+	outside.SetName("loop.example", "127.0.0.1")
+	onTheNode := func(_ *container, spec *specs.Spec) {
+		spec.Linux.Namespaces = slices.DeleteFunc(spec.Linux.Namespaces, func(n specs.LinuxNamespace) bool {
+			return n.Type == specs.NetworkNamespace
+		})
+	}
+	control := start(t, "", onTheNode, underRunc)
+	c := start(t, recording+"permit.host_namespaces = ['network']", onTheNode)
+	for host, outcome := range map[string]string{"127.0.0.1": "EPERM", "0.0.0.0": "EPERM", "loop.example": "NXDOMAIN"} {
+		check.Must(control.dial(fmt.Sprint(host, ":", port)))(t)
+		check.Equal(t, host, c.say(fmt.Sprint(host, ":", port)), outcome)
+	}
+	c.probes(map[string]string{"connect tcp new.example:7": "ok"})
+}
+
+func TestASearchDomainDoesNotGetRoundADenial(t *testing.T) {
+	for _, service := range []string{"db", "cache"} {
+		outside.SetName(service+".prod.svc.cluster.local", rig.Other4)
+		outside.SetName(service + ".prod")
+	}
+	pod := writing("resolv.conf", "search svc.cluster.local\nnameserver "+rig.Resolver+"\noptions ndots:5")
+	start(t, recording, pod).probes(map[string]string{"connect tcp db.prod:7": "ok", "connect udp cache.prod.:7": "ok"})
+	c := start(t, recording+`network.deny = ["db.prod.svc.cluster.local", "cache.prod.svc.cluster.local:7"]`, pod)
+	outside.Asked()
+	c.probes(map[string]string{
+		"connect tcp db.prod:7": "NXDOMAIN", "connect tcp db.prod.:7": "NXDOMAIN", "connect tcp cache.prod.:77": "ok",
+		"connect tcp cache.prod.:7": "ECONNRESET", "connect udp cache.prod.:7": "EPERM",
+	})
+	check.Equal(t, "sent upstream", slices.Contains(outside.Asked(), "db.prod.svc.cluster.local"), false)
+}
+
+func TestAnAnswerDoesNotOpenAPrivateAddress(t *testing.T) {
+	outside.SetName("inner.example", rig.LANAddress4)
+	c := start(t, asking)
+	check.OK(t, hardened("exec", "--detach", c.id, "probe", "serve", "7"))
+	held := c.hold("inner.example:7")
+	check.OK(t, hardened("allow", c.id, "inner.example:7"))
+	check.Equal(t, "the outcome", <-held, "ECONNRESET")
+	check.Contains(t, hardened("why", c.id).Stdout, "private address", "hardened allow "+c.id+" inner.example:7")
+	check.OK(t, hardened("allow", c.id, "inner.example:7"))
+	c.probes(map[string]string{"connect tcp inner.example:7": "ok"})
 }
 
 // hold starts a connection, and returns once it waits. The result is what the probe prints.
@@ -101,7 +152,7 @@ func (c *container) waiting() string {
 }
 
 func TestAskHoldsAConnectionForTheAnswer(t *testing.T) {
-	c := start(t, asking+`network.allow = ["listed.example:7"]`)
+	c := start(t, asking+`network.allow = ["known.example:7"]`)
 	for _, hosts := range [][2]string{{"yes.example", "no.example"}, {rig.Server4, rig.Other4}} {
 		yes, no := hosts[0]+":7", hosts[1]+":7"
 		outside.Asked()
@@ -123,7 +174,7 @@ func TestAskHoldsAConnectionForTheAnswer(t *testing.T) {
 		check.Equal(t, "waiting", c.waiting(), "")
 		check.Equal(t, "sent upstream", slices.Contains(outside.Asked(), hosts[1]), false)
 		check.OK(t, hardened("allow", c.id, no))
-		c.probes(map[string]string{"connect tcp " + no: "ok", "connect tcp listed.example:7": "ok"})
+		c.probes(map[string]string{"connect tcp " + no: "ok", "connect tcp known.example:7": "ok"})
 	}
 	c.probes(map[string]string{"connect tcp 203.0.113.1:7": "EPERM", "connect udp new.example:7": "EPERM"})
 }
@@ -141,13 +192,13 @@ func TestAnUnansweredRequestIsDenied(t *testing.T) {
 
 func TestWhatIsHeldIsBounded(t *testing.T) {
 	const requests, connections = 16, 64
-	const profile = asking + `network.allow = ["listed.example:7"]`
+	const profile = asking + `network.allow = ["known.example:7"]`
 	flooder, other := start(t, profile), start(t, profile)
 	for i := range requests {
 		flooder.hold(fmt.Sprintf("n%d.example:7", i))
 	}
 	flooder.hasNoDenial()
-	flooder.probes(map[string]string{"connect tcp more.example:7": "ECONNREFUSED", "connect tcp listed.example:7": "ok"})
+	flooder.probes(map[string]string{"connect tcp more.example:7": "ECONNREFUSED", "connect tcp known.example:7": "ok"})
 	flooder.denial("more than 16 destinations")
 	check.OK(t, hardened("deny", flooder.id, "n0.example"))
 	flooder.hold("later.example:7")

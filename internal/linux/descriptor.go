@@ -33,6 +33,9 @@ func Poll(fd int, events int16, timeout time.Duration) int16 {
 // HasHungUp reports whether a socket is closed or reset, or has ended in both directions. It may have data left.
 func HasHungUp(socket syscall.Conn) bool { return isReady(socket, 0) }
 
+// HasPeerClosed reports whether a socket's peer will send nothing more.
+func HasPeerClosed(socket syscall.Conn) bool { return isReady(socket, unix.POLLRDHUP) }
+
 // IsReadable reports whether a read or an accept would return at once.
 func IsReadable(file syscall.Conn) bool { return isReady(file, unix.POLLIN) }
 

@@ -12,6 +12,10 @@ import (
 // MaxDestinations is how many the kernel counts one by one. So many look-ups of each outcome are listed, too.
 const MaxDestinations = 256
 
+// mostRefused is more than a client sends before the gate's refusal resets it. Past that, a peer that the gate has not
+// named is summed up with the further ones, so that no upload goes unlisted.
+const mostRefused = 64 << 10
+
 // Traffic is what the kernel has counted.
 type Traffic struct {
 	Uploaded int64
@@ -131,6 +135,11 @@ func (s *State) reached() (rows []record.Traffic) {
 	isListed := map[policy.Host]bool{}
 	for slot, tally := range traffic.Destinations {
 		d, isKnown := s.Destinations[slot]
+		if !isKnown && tally.Sent > mostRefused {
+			traffic.Further.Connections += tally.Connections
+			traffic.Further.Sent += tally.Sent
+			traffic.Further.Received += tally.Received
+		}
 		if !isKnown {
 			continue
 		}

@@ -127,6 +127,7 @@ func attach(cgroup *os.File, hook ebpf.AttachType, program *ebpf.Program, flags 
 
 // Forget frees the container's state. Whatever is left in its cgroup stays denied.
 func (a *Attachment) Forget() {
+	a.programs.stopIfLimited(a.id, a.owner)
 	for key := range a.routes {
 		_ = a.programs.objects.Allowed.Delete(key)
 	}

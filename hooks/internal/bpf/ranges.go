@@ -11,9 +11,11 @@ import (
 
 var (
 	everywhere = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
-	// linkRanges reach the node, or a cloud's services, without being among the node's addresses.
+	// linkRanges reach the node, or a cloud's services, without being among the node's addresses. Loopback is the
+	// node's if the container shares its network.
 	linkRanges = []netip.Prefix{
 		netip.MustParsePrefix("169.254.0.0/16"), netip.MustParsePrefix("224.0.0.0/3"),
+		netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::/127"),
 		netip.MustParsePrefix("fe80::/10"), netip.MustParsePrefix("ff00::/8"),
 	}
 )

@@ -1,6 +1,7 @@
 package bpf
 
 import (
+	"errors"
 	"fmt"
 	"hardened/policy"
 	"net/netip"
@@ -59,10 +60,11 @@ func (g GateEndpoint) route() uint8 {
 
 // SetRules replaces the container's rules. An open connection that they no longer allow passes no more packets.
 func (a *Attachment) SetRules(rules Rules) error {
-	if err := a.setRanges(rules); err != nil {
-		return err
-	}
 	a.hasRevoked = a.hasRevoked || rules.IsNarrower
+	return errors.Join(a.setRanges(rules), a.setRoutes(rules)) // a failure of one must not keep a revoke from the other
+}
+
+func (a *Attachment) setRoutes(rules Rules) error {
 	routes := map[bpfAllowKey]uint8{}
 	for _, d := range slices.DeleteFunc(slices.Clone(rules.Direct), hasPortRange) {
 		routes[allowKey(a.id, d)] = direct

@@ -166,6 +166,7 @@ func (a *Attachment) claimRoutes() {
 func (p *Programs) ForgetUnclaimed() {
 	left := p.unclaimed
 	for id := range left.containers {
+		p.stopIfLimited(id, id)
 		p.eraseContainer(id)
 	}
 	for id := range left.recordings {

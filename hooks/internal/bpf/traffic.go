@@ -30,6 +30,13 @@ func (a *Attachment) LimitUpload(bytes int64) error {
 	return a.programs.objects.UploadLimits.Put(a.id, uint64(bytes))
 }
 
+// stopIfLimited is for a cgroup whose counts are about to go. Its sockets outlive it, and would go on sending.
+func (p *Programs) stopIfLimited(id, owner uint64) {
+	if p.objects.UploadLimits.Lookup(owner, new(uint64)) == nil {
+		_ = p.objects.Egress.Update(id, bpfEgress{}, ebpf.UpdateExist)
+	}
+}
+
 func (a *Attachment) observeTraffic(seen *assess.Observation) error {
 	traffic := new(bpfTraffic)
 	if err := a.programs.objects.Traffic.Lookup(a.id, traffic); err != nil {

@@ -19,15 +19,24 @@ func (c *Controller) routeDatagrams(host policy.Host, synthetic netip.Addr, reso
 
 // renewDatagramRoutes follows a change of the rules. The caller holds c.applying.
 func (c *Controller) renewDatagramRoutes() (err error) {
-	routes := c.container.Attachment.DatagramRoutes()
-	for address := range c.names.HostsAt {
-		if address.IsGlobalUnicast() {
-			routes[address] = address
+	route := func(known, server netip.Addr, hosts []policy.Host) {
+		err = errors.Join(err, c.container.Attachment.RouteDatagrams(known, server, c.datagramPorts(hosts, server)))
+	}
+	for known, server := range c.container.Attachment.DatagramRoutes() {
+		if isSynthetic(known) {
+			route(known, server, c.HostsAt(known))
 		}
 	}
-	for known, server := range routes {
-		ports := c.datagramPorts(c.HostsAt(known), server)
-		err = errors.Join(err, c.container.Attachment.RouteDatagrams(known, server, ports))
+	// No gate checks the addresses in the hosts file.
+	egress := c.Egress()
+	for address, hosts := range c.names.HostsAt {
+		route(address, address, slices.DeleteFunc(slices.Clone(hosts), func(host policy.Host) bool {
+			if !address.IsGlobalUnicast() || !egress.Resolves(host) {
+				return true
+			}
+			node, _ := ownAddresses()
+			return !egress.MayLeadTo(host, address, node)
+		}))
 	}
 	return err
 }
@@ -77,7 +86,7 @@ func (c *Controller) passesDatagrams(host policy.Host, server netip.AddrPort) bo
 	switch {
 	case !server.Addr().IsValid(), !action.Passes(), egress.Denies(policy.DestinationOf(server)):
 		return false
-	case action == policy.Record && !c.isOpenUnlisted(server.Addr()), !c.mayLeadTo(host, server.Addr()):
+	case action == policy.Record && !c.isOpenUnlisted(server.Addr()):
 		return false
 	case slices.ContainsFunc(forms, func(form policy.Host) bool { return egress.Inspects(form, port) }):
 		return false
@@ -86,16 +95,9 @@ func (c *Controller) passesDatagrams(host policy.Host, server netip.AddrPort) bo
 	return !isNamesChecked && !egress.IsProxied(host) && !slices.ContainsFunc(forms, egress.IsMocked)
 }
 
-// mayLeadTo repeats the gate's check of an address. It cannot know which of the name's forms was found.
-func (c *Controller) mayLeadTo(host policy.Host, address netip.Addr) bool {
-	egress := c.Egress()
-	mayLead := func(form policy.Host) bool { return egress.MayLeadTo(form, address, nil) }
-	return slices.ContainsFunc(c.names.Attempts(host), mayLead) || c.isOpenUnlisted(address)
-}
-
 // isOpenUnlisted reports whether network.unlisted lets a name lead to an address.
 func (c *Controller) isOpenUnlisted(address netip.Addr) bool {
-	isUnicast := address.IsGlobalUnicast() || address.IsLoopback()
+	isUnicast := address.IsGlobalUnicast() || address.IsLoopback() && c.container.Egress.Loopback
 	return c.container.Egress.ForUnlisted() == policy.Record && isUnicast && !policy.IsForbidden(address) &&
 		!c.container.Node.has(address)
 }

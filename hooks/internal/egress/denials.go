@@ -16,7 +16,12 @@ func (c *Controller) Deny(destination policy.Destination) error {
 		c.denied = denied
 		return fmt.Errorf("the container has its most denials by the operator, %d", policy.MaxDestinations)
 	}
-	return c.enforce([]policy.Destination{destination})
+	err := c.enforce([]policy.Destination{destination})
+	if err != nil {
+		c.denied = denied
+		_ = c.enforce(nil)
+	}
+	return err
 }
 
 // lift returns what is left of the operator's denials once some destinations are allowed. It fails if one would still

@@ -20,7 +20,7 @@ type grant struct {
 	policy.Destination
 	// Until is on the monotonic clock, and zero if the grant is for good.
 	Until time.Duration `json:"Until"`
-	// IsOperators means that the operator has added it to the running container.
+	// IsOperators means that the operator has added it to the running container, and not in answer to it.
 	IsOperators bool `json:"IsOperators,omitempty"`
 
 	timer *time.Timer // nil if it is for good
@@ -57,7 +57,8 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 	c.denied = stillDenied
 	var added []*grant
 	for _, d := range destinations {
-		granted := &grant{Destination: d, IsOperators: true}
+		// The container chose the name in a request, and the operator does not see where it leads.
+		granted := &grant{Destination: d, IsOperators: c.Egress().Decide(d) != policy.Ask}
 		if lifetime > 0 {
 			granted.Until = proc.Now() + lifetime
 		}

@@ -8,6 +8,7 @@ import (
 	"hardened/internal/linux"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 
 	"github.com/sirupsen/logrus"
@@ -64,17 +65,19 @@ func (n *NodeAddresses) refresh() error {
 	if err != nil {
 		return err
 	}
+	if device, err := net.InterfaceByName(serviceDevice); err == nil {
+		services, _ := prefixesOf(device.Addrs())
+		for _, service := range services {
+			if i := slices.Index(prefixes, service); i >= 0 { // only once, since another interface may have it too
+				prefixes = slices.Delete(prefixes, i, i+1)
+			}
+		}
+	}
 	addresses := map[netip.Addr]bool{}
 	for _, prefix := range prefixes {
 		if prefix.Addr().IsGlobalUnicast() {
 			addresses[prefix.Addr()] = true
 			addresses[broadcastOf(prefix)] = true
-		}
-	}
-	if device, err := net.InterfaceByName(serviceDevice); err == nil {
-		services, _ := prefixesOf(device.Addrs())
-		for _, service := range services {
-			delete(addresses, service.Addr())
 		}
 	}
 	n.addresses = addresses
@@ -83,9 +86,11 @@ func (n *NodeAddresses) refresh() error {
 
 // broadcastOf returns the subnet's address at which the node hears too, or its own if the subnet has none.
 func broadcastOf(prefix netip.Prefix) netip.Addr {
-	const pointToPoint = 31
-	if !prefix.Addr().Is4() || prefix.Bits() >= pointToPoint {
+	switch {
+	case prefix.Bits() >= prefix.Addr().BitLen()-1:
 		return prefix.Addr()
+	case prefix.Addr().Is6():
+		return prefix.Masked().Addr() // the anycast address of the subnet's routers
 	}
 	bytes := prefix.Addr().As4()
 	binary.BigEndian.PutUint32(bytes[:], binary.BigEndian.Uint32(bytes[:])|^uint32(0)>>prefix.Bits())

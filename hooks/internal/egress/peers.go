@@ -34,7 +34,11 @@ func (c *Controller) notePeer(host policy.Host, addresses []netip.Addr) error {
 	if maps.EqualFunc(known, c.peers(), slices.Equal) {
 		return nil
 	}
-	c.peersAt.Store(&known)
+	before := c.peersAt.Swap(&known)
+	if err := c.applyRules(false); err != nil {
+		c.peersAt.Store(before)
+		return err
+	}
 	c.container.Saved.Put("peers", known)
-	return c.applyRules(false)
+	return nil
 }

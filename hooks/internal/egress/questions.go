@@ -98,5 +98,8 @@ func (c *Controller) assign(name policy.Host, resolved []netip.Addr) (ipv4, ipv6
 	}
 	c.applying.Lock()
 	defer c.applying.Unlock()
-	return ipv4, ipv6, errors.Join(c.routeDatagrams(host, ipv4, resolved), c.routeDatagrams(host, ipv6, resolved))
+	if err := errors.Join(c.routeDatagrams(host, ipv4, resolved), c.routeDatagrams(host, ipv6, resolved)); err != nil {
+		c.warn(err) // UDP stays closed, and TCP needs no route
+	}
+	return ipv4, ipv6, nil
 }

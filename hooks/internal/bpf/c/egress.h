@@ -155,14 +155,14 @@ static __always_inline int send(struct __sk_buff *skb)
 			return enter_gate(skb, rules, socket, &flow, aim);
 		if (rules->loopback && flow.on_loopback)
 			return PASS;
+		__u32 routes = routes_to(flow.container, kernel_socket(socket), &flow.peer);
 		struct peer *known = is_tcp ? 0 : known_as(socket, &flow.peer);
-		if (known && has_datagram_route(flow.container, known))
+		if (known && !(routes & DENIED) && has_datagram_route(flow.container, known))
 			return count_opening(skb, socket, rules->owner, known, DIRECT);
 		// An answer is no destination of the container's choosing, even where a rule would allow it.
-		int is_answer = !is_tcp && is_reply(&flow);
-		__u32 route = routes_to(flow.container, kernel_socket(socket), &flow.peer) & (DIRECT | UNLISTED_DIRECT);
-		if (route && (!is_answer || find_slot(rules->owner, &flow.peer, DIRECT) != FURTHER))
-			return count_opening(skb, socket, rules->owner, &flow.peer, route);
+		int is_answer = !is_tcp && !(routes & DENIED) && is_reply(&flow);
+		if (routes & DIRECT && (!is_answer || find_slot(rules->owner, &flow.peer, DIRECT) != FURTHER))
+			return count_opening(skb, socket, rules->owner, &flow.peer, routes & (DIRECT | UNLISTED_DIRECT));
 		if (is_answer)
 			return count_sent(rules->owner, INBOUND, payload_size(skb, 0), 0);
 		if (known)

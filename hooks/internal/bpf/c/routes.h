@@ -58,9 +58,10 @@ static long match_range(__u64 index, struct range_search *search)
 		return 1;
 	const struct range *range = &search->ranges->each[index];
 	const struct peer *peer = &search->peer;
-	if (range->first_port <= peer->port && peer->port <= range->last_port &&
-	    range->is_ipv4 == is_ipv4(&peer->address) &&
-	    same_prefix(&range->address, &peer->address, range->prefix_bits))
+	if (peer->port < range->first_port || range->last_port < peer->port)
+		return 0;
+	struct address address = range->routes == DENIED && range->is_ipv4 ? without_nat64(peer->address) : peer->address;
+	if (range->is_ipv4 == is_ipv4(&address) && same_prefix(&range->address, &address, range->prefix_bits))
 		search->routes |= range->routes;
 	return 0;
 }
@@ -76,7 +77,7 @@ __noinline int routes_to(__u64 container, __u64 socket, const struct peer *peer)
 	bpf_loop(search.ranges->count, match_range, &search, 0);
 	__u32 routes = search.routes;
 	if (routes & DENIED)
-		return routes & (THROUGH_GATE | HELD); // the gate decides for itself
+		return routes & (DENIED | THROUGH_GATE | HELD); // the gate decides for itself
 	if (routes & (DIRECT | THROUGH_GATE))
 		return routes & (DIRECT | THROUGH_GATE | HELD);
 	if (routes & ONLY_LISTED || bpf_map_lookup_elem(&node_addresses, &peer->address))

@@ -71,10 +71,14 @@ struct {
 	__type(value, struct aim);
 } aims SEC(".maps");
 
+static __always_inline struct address without_nat64(struct address address)
+{
+	return address.words[0] == bpf_htonl(NAT64_PREFIX) ? ipv4(address.words[3]) : address;
+}
+
 static __always_inline int is_forbidden(struct address address)
 {
-	if (address.words[0] == bpf_htonl(NAT64_PREFIX))
-		address = ipv4(address.words[3]);
+	address = without_nat64(address);
 	return !!bpf_map_lookup_elem(&forbidden, &address);
 }
 

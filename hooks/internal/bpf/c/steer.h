@@ -43,7 +43,7 @@ static __always_inline int steer(struct bpf_sock_addr *ctx, struct address addre
 	if (!is_closed && !is_gate && rules->loopback && is_own_address(kernel_socket(ctx->sk), &address))
 		return PASS;
 
-	__u8 routes = routes_to(rules->container, kernel_socket(ctx->sk), &peer);
+	__u8 routes = routes_to(rules->container, kernel_socket(ctx->sk), &peer) & ~DENIED;
 	if (is_closed) // a container's resolver is often at such an address
 		routes &= peer.port == DNS_PORT ? THROUGH_GATE : 0;
 	struct aim *aim = routes ? bpf_sk_storage_get(&aims, ctx->sk, 0, BPF_SK_STORAGE_GET_F_CREATE) : 0;

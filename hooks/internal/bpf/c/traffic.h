@@ -149,6 +149,8 @@ static __always_inline int count_segment(struct __sk_buff *skb, struct bpf_sock 
 	__u32 *slot = bpf_sk_storage_get(&socket_slots, socket, 0, 0);
 	if (!slot && skb->ifindex == LOOPBACK_INTERFACE)
 		return PASS;
+	if (!owner) // the container has ended under a budget, and its sockets may hold any amount
+		return is_outbound ? DENY : PASS;
 	if (!slot && bpf_sk_storage_get(&socket_slots, socket, &inbound, BPF_SK_STORAGE_GET_F_CREATE))
 		count_sent(owner, INBOUND, 0, 1);
 	__u64 at = slot ? *slot : INBOUND;

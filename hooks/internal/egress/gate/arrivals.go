@@ -30,8 +30,8 @@ type arrival struct {
 	caller   netip.AddrPort
 	sequence uint32
 	// open waits for the one attempt to make the flow.
-	open    func() (*flow, error)
-	isEnded bool
+	open                func() (*flow, error)
+	isAccepted, isEnded bool
 }
 
 func (g *gate) screenSYNs(socket *net.IPConn) {
@@ -80,14 +80,19 @@ func (g *gate) arrive(caller netip.AddrPort, s *syn) *arrival {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	known := all.byCaller[caller]
-	if known != nil && (s == nil || known.sequence == 0 || known.sequence == s.sequence()) {
+	switch {
+	case known == nil:
+	case s == nil && !known.isAccepted:
+		known.isAccepted = true
+		return known
+	case s != nil && (known.sequence == 0 || known.sequence == s.sequence()):
 		return known
 	}
 	delete(all.byCaller, caller)
 	if s != nil && all.count+len(g.clients.served) >= gateapi.MaxConnections {
 		return nil
 	}
-	a := &arrival{caller: caller}
+	a := &arrival{caller: caller, isAccepted: s == nil}
 	a.open = sync.OnceValues(func() (*flow, error) { return g.open(context.Background(), caller) })
 	if s != nil {
 		a.sequence = s.sequence()

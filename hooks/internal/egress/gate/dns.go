@@ -111,11 +111,16 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	switch {
 	case !isAllowed && host != sent && slices.ContainsFunc(g.names.Attempts(host), egress.Resolves):
 		return nil, dns.RcodeNameError // a search list makes many forms of a name on its way to the one that is allowed
-	case !isAllowed && (action == policy.Deny || action == policy.Allow || g.isDeniedInAnyForm(sent)):
+	case !isAllowed && (action == policy.Deny || action == policy.Allow):
 		g.recordDenied(host)
+		return nil, dns.RcodeNameError
+	case g.isAllDenied(onAnyPort(sent)):
+		g.recordDenied(sent)
 		return nil, dns.RcodeNameError
 	case isRoutine(question):
 		return nil, dns.RcodeSuccess
+	case isAddress && action == policy.Ask && g.awaitTurn() != nil:
+		return nil, dns.RcodeRefused
 	case isAddress && (isByNode || action == policy.Ask): // the name goes upstream only once it is allowed
 		return g.answerSynthetic(question, host, nil)
 	case isAddress:
@@ -129,13 +134,6 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 		g.record(gateapi.UnservedType, host, 0, cmp.Or(dns.TypeToString[question.Qtype], "unknown"))
 	}
 	return nil, dns.RcodeSuccess
-}
-
-// isDeniedInAnyForm keeps a search domain from making an unlisted name of a denied one.
-func (g *gate) isDeniedInAnyForm(sent policy.Host) bool {
-	egress := g.egress.Load()
-	isDenied := func(host policy.Host) bool { return egress.DecideLookup(host) == policy.Deny }
-	return slices.ContainsFunc(g.names.Meanings(sent), isDenied)
 }
 
 func (g *gate) answerAddress(question dns.Question, host policy.Host) (_ []dns.RR, code int) {
@@ -153,7 +151,11 @@ func (g *gate) answerAddress(question dns.Question, host policy.Host) (_ []dns.R
 
 // answerSynthetic gives an address in each family that the host has, or in IPv4 if it has not been looked up.
 func (g *gate) answerSynthetic(question dns.Question, host policy.Host, resolved []netip.Addr) (_ []dns.RR, code int) {
-	synthetic, err := g.monitor.Ask(gateapi.Question{AddressesFor: host, Resolved: resolved})
+	asked := gateapi.Question{AddressesFor: host, Resolved: resolved}
+	if as := g.cache.get(host).as; as != host && g.egress.Load().Denies(onAnyPort(as)) {
+		asked.Resolved = nil // so UDP gets no route: the monitor does not know which form was found
+	}
+	synthetic, err := g.monitor.Ask(asked)
 	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET, Ttl: syntheticTTL}
 	switch {
 	case err != nil:

@@ -54,6 +54,7 @@ func (f *flow) run(ctx context.Context) {
 	timeout := greetingTimeout
 	if isStrict {
 		tcprelay.AwaitReadable(f.client)
+		f.dropEarlyIfEnded()
 	} else {
 		var err error
 		f.early, err = f.dial(ctx)
@@ -192,10 +193,10 @@ func (f *flow) dropEarly() {
 	}
 }
 
-// dropEarlyIfEnded is for a client that has kept its request waiting. A web server speaks first only to hang up.
+// dropEarlyIfEnded is for a client that has been silent for so long that the server may have hung up.
 func (f *flow) dropEarlyIfEnded() {
 	f.mu.Lock()
-	isEnded := f.early != nil && linux.IsReadable(f.early)
+	isEnded := f.early != nil && linux.HasPeerClosed(f.early)
 	f.mu.Unlock()
 	if isEnded {
 		f.dropEarly()

@@ -84,7 +84,10 @@ func (f *flow) awaitPermission() error {
 		return nil
 	}
 	i := slices.IndexFunc(f.hosts, func(host policy.Host) bool { return f.decide(host) == policy.Ask })
-	if i < 0 {
+	switch {
+	case i < 0 && g.egress.Load().Denies(f.destination(f.host())):
+		return errRefused
+	case i < 0:
 		return errDenied
 	}
 	f.hosts = f.hosts[i : i+1]

@@ -15,8 +15,7 @@ import (
 func (g *gate) isPeer(host policy.Host) bool {
 	egress := g.egress.Load()
 	matches := func(d policy.Destination) bool { return d.Name.Matches(host) }
-	everyPort := policy.Destination{Name: policy.Pattern(host)}.OnAnyPort()
-	isDenied := slices.ContainsFunc(egress.Deny, func(d policy.Destination) bool { return d.Covers(everyPort) })
+	isDenied := g.isAllDenied(onAnyPort(host))
 	if !egress.Peers || isDenied || egress.IsMocked(host) || slices.ContainsFunc(egress.Inspected(), matches) {
 		return false
 	}

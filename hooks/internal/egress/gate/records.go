@@ -35,7 +35,7 @@ func (g *gate) relay(question dns.Question, host policy.Host) (_ []dns.RR, code 
 	defer cancel()
 	// With no such record the answer is empty, since "no such name" would be taken to hold for its address too.
 	code = dns.RcodeSuccess
-	for _, name := range g.names.Attempts(host) {
+	for _, name := range g.attempts(host) {
 		records, err := g.query(ctx, policy.Host(service)+name, question.Qtype)
 		records = slices.DeleteFunc(records, func(r dns.RR) bool { return r.Header().Rrtype != question.Qtype })
 		for _, record := range records {

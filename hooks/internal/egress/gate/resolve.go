@@ -65,8 +65,10 @@ func (g *gate) checkAddress(host, as policy.Host, server netip.AddrPort) (_ gate
 	switch {
 	case policy.IsForbidden(address):
 		return gateapi.ForbiddenAddress, false
-	case slices.ContainsFunc(egress.Deny, func(d policy.Destination) bool { return d.Covers(peer) }):
+	case g.isAllDenied(peer), server.Port() != 0 && egress.Denies(peer):
 		return gateapi.DeniedAddress, false
+	case egress.Denies(policy.Destination{Name: policy.Pattern(as), Port: server.Port()}):
+		return gateapi.NotAllowed, false
 	case isListed && mayLead:
 		return 0, true
 	case g.isOpenUnlisted(address):
@@ -76,6 +78,19 @@ func (g *gate) checkAddress(host, as policy.Host, server netip.AddrPort) (_ gate
 		return gateapi.PrivateAddress, false
 	}
 	return gateapi.NotAllowed, false
+}
+
+func (g *gate) isAllDenied(d policy.Destination) bool {
+	return slices.ContainsFunc(g.egress.Load().Deny, func(denied policy.Destination) bool { return denied.Covers(d) })
+}
+
+func onAnyPort(host policy.Host) policy.Destination {
+	return policy.Destination{Name: policy.Pattern(host)}.OnAnyPort()
+}
+
+// attempts lists the full names to ask the resolver for. A search domain must not make a denied one.
+func (g *gate) attempts(host policy.Host) []policy.Host {
+	return slices.DeleteFunc(g.names.Attempts(host), func(name policy.Host) bool { return g.isAllDenied(onAnyPort(name)) })
 }
 
 // isOpenUnlisted asks the monitor, since the node's addresses change.
@@ -115,7 +130,7 @@ func (g *gate) search(host policy.Host) (resolution, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
 	failure := errNoAddress
-	for _, name := range g.names.Attempts(host) {
+	for _, name := range g.attempts(host) {
 		found, err := g.lookUp(ctx, name)
 		if len(found.addresses) > 0 {
 			g.cache.put(host, found)
