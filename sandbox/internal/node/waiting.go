@@ -6,6 +6,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/sandbox/internal/errkind"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -48,8 +49,13 @@ func ReadWaiting() (Waiting, error) {
 	return waiting, err
 }
 
+// answering lets only the first of two answers find its request. A second allow would open private addresses too.
+var answering sync.Mutex
+
 // Allow releases the request's connections, and lets the container reach the destination until it ends.
 func (a Answer) Allow() (receipt Receipt, err error) {
+	answering.Lock()
+	defer answering.Unlock()
 	if err := a.check(); err != nil {
 		return receipt, err
 	}
@@ -59,6 +65,8 @@ func (a Answer) Allow() (receipt Receipt, err error) {
 
 // Deny refuses the request's connections, and those that the container makes to the destination later.
 func (a Answer) Deny() (receipt Receipt, err error) {
+	answering.Lock()
+	defer answering.Unlock()
 	if err := a.check(); err != nil {
 		return receipt, err
 	}
