@@ -11,12 +11,13 @@ const maxCredentials = 32
 
 func (d *draft) readCredentials(l *layer, key *tomltree.Key) ([]Credential, error) {
 	var names []string
+	readFile := func(key *tomltree.Key) (string, error) { return d.readKeyFile(l, key) }
 	return tomltree.Tables(key, maxCredentials, func(table *tomltree.Key) (Credential, error) {
 		c := Credential{Header: "authorization"}
 		var hosts *tomltree.Key
 		err := table.Read(tomltree.Readers{
 			"env":              into(&c.Env, text(parseVariable)),
-			"file":             into(&c.File, text(d.parseKeyFile)),
+			"file":             into(&c.File, readFile),
 			"header":           into(&c.Header, text(parseHeader)),
 			"allow_other_keys": into(&c.AllowOtherKeys, boolean),
 			"hosts": func(key *tomltree.Key) error {

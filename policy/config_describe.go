@@ -20,6 +20,8 @@ type Description struct {
 	Settings []Setting `json:"settings"`
 	// Exceptions are those for all callers, and then the others. Settings has nothing of them.
 	Exceptions []Exception `json:"exceptions,omitempty"`
+	// InheritedDenials are the network.deny of each exception to an ancestor. They hold here for the same callers.
+	InheritedDenials []Setting `json:"inherited_denials,omitempty"`
 	// Groups are those that the profile, its ancestors and its exceptions use.
 	Groups []Group `json:"groups,omitempty"`
 }
@@ -45,7 +47,7 @@ func (e Exception) Profile() *Profile {
 
 // AppliesTo reports whether the exception is for a caller's containers.
 func (e Exception) AppliesTo(caller Caller) bool {
-	return slices.Contains(caller.selectors(), e.Selector)
+	return slices.Contains(caller.Selectors(), e.Selector)
 }
 
 // Setting is a key that holds for a profile.
@@ -74,8 +76,16 @@ func (c *Config) Describe() []Description {
 		last := own[len(own)-1]
 		isUsed := own[0].isBuiltIn || isNamed[name]
 		all = append(all, Description{
-			name, last.placeOf(last.key), isUsed, c.settingsOf(name), c.exceptionsOf(name), c.groupsOf(name),
+			name, last.placeOf(last.key), isUsed, c.settingsOf(name), c.exceptionsOf(name),
+			c.inheritedDenials(name), c.groupsOf(name),
 		})
+	}
+	return all
+}
+
+func (c *Config) inheritedDenials(name string) (all []Setting) {
+	for _, e := range c.draft.inheritedBy(name) {
+		all = append(all, Setting{denyKey, tomltree.Format(e.key.Value), e.table(), e.key.Place()})
 	}
 	return all
 }
@@ -95,7 +105,7 @@ func (c *Config) groupsOf(name string) []Group {
 }
 
 func (c *Config) exceptionsOf(name string) (all []Exception) {
-	selectors := []string{everyCaller}
+	selectors := []string{EveryCaller}
 	for _, e := range c.draft.exceptions {
 		if e.profile == name {
 			selectors = appendNew(selectors, e.selector)
@@ -106,14 +116,14 @@ func (c *Config) exceptionsOf(name string) (all []Exception) {
 		layers := slices.Clip(shared)
 		for _, e := range c.draft.exceptionsFor(name, selector) {
 			layers = append(layers, e.layer)
-			table := "exceptions." + name + "." + tomltree.FormatName(selector)
+			table := e.table()
 			var settings []Setting
 			e.eachSetting(e.key, func(name string, key *tomltree.Key) {
 				settings = append(settings, Setting{name, tomltree.Format(key.Value), table, key.Place()})
 			})
 			all = append(all, Exception{selector, table, settings, layers})
 		}
-		if selector == everyCaller {
+		if selector == EveryCaller {
 			shared = layers
 		}
 	}
@@ -139,7 +149,7 @@ func (c *Config) settingsOf(name string) []Setting {
 		l.eachSetting(l.key, func(name string, key *tomltree.Key) {
 			set := func(name, value string) { settings[name] = Setting{name, value, l.key.Name, l.placeOf(key)} }
 			set(name, tomltree.Format(key.Value))
-			if more, _ := key.Value.([]any); name == "network.deny" { // it alone adds to the inherited list
+			if more, _ := key.Value.([]any); name == denyKey { // it alone adds to the inherited list
 				denied = appendNew(denied, more...)
 				set(name, tomltree.Format(denied))
 			}

@@ -9,10 +9,14 @@ import (
 	"strings"
 )
 
-const maxExceptions = 1024
+const (
+	maxExceptions = 1024
+	denyKey       = "network.deny"
+)
 
-// exception is one [[exceptions.PROFILE.SELECTOR]] table. It changes a profile for some callers, and no heir of it.
+// exception is one [[exceptions.PROFILE.SELECTOR]] table. It changes a profile for some callers.
 // Its lists add to the profile's, and any number of files may have one, so that a fix can be saved as it is.
+// The profile's heirs get only its network.deny, or a container could shed that by choosing one of them.
 type exception struct {
 	layer
 	profile, selector string
@@ -48,7 +52,7 @@ func (d *draft) readException(profile, selector string, table *tomltree.Key) (*e
 	}
 	d.failException(e, err)
 	d.refer(table, profile)
-	if e.isSelectable && selector == everyCaller {
+	if e.isSelectable && selector == EveryCaller {
 		d.menu.selectable = append(d.menu.selectable, profile)
 	}
 	return e, nil
@@ -97,13 +101,36 @@ func (d *draft) exceptionsFor(profile string, selectors ...string) (found []*exc
 	return found
 }
 
+// inheritedBy returns the exceptions to a profile's ancestors that have network.deny, each cut down to that key.
+func (d *draft) inheritedBy(profile string) (found []*exception) {
+	_, chain, _ := d.lineage(profile)
+	for _, e := range d.exceptions {
+		if !slices.Contains(chain[1:], e.profile) {
+			continue
+		}
+		// This goes by what is written, since a mistake may have kept the key from being read.
+		e.eachSetting(e.key, func(name string, key *tomltree.Key) {
+			if name == denyKey {
+				part := &exception{layer: newLayer(key), profile: e.profile, selector: e.selector, mistake: e.mistake}
+				part.deny(key, e.denied)
+				found = append(found, part)
+			}
+		})
+	}
+	return found
+}
+
+func (e *exception) table() string {
+	return "exceptions." + e.profile + "." + tomltree.FormatName(e.selector)
+}
+
 // checkExceptions builds each profile for each of its selectors, so that a mistake shows before a container meets it.
 func (d *draft) checkExceptions(profiles map[string]*Profile) {
 	isChecked := map[[2]string]bool{}
 	for _, e := range d.exceptions {
 		if pair := [2]string{e.profile, e.selector}; profiles[e.profile] != nil && !isChecked[pair] {
 			isChecked[pair] = true
-			_, err := d.buildWith(e.profile, d.exceptionsFor(e.profile, appendNew(nil, everyCaller, e.selector)...))
+			_, err := d.buildWith(e.profile, d.exceptionsFor(e.profile, appendNew(nil, EveryCaller, e.selector)...))
 			d.failException(e, err)
 		}
 	}
@@ -144,22 +171,28 @@ func (c *Config) ProfileFor(caller Caller, name string) (*Profile, error) {
 	}
 	profile := new(*shared)
 	origin := c.draft.originOf(caller)
-	exceptions := c.draft.exceptionsFor(profile.Name, caller.selectors()...)
+	exceptions := c.draft.exceptionsFor(profile.Name, caller.Selectors()...)
+	if len(exceptions) == 0 {
+		origin.File = c.draft.fileOf(profile.Name)
+	}
+	isForOthers := func(e *exception) bool { return !slices.Contains(caller.Selectors(), e.selector) }
+	exceptions = append(exceptions, slices.DeleteFunc(c.draft.inheritedBy(profile.Name), isForOthers)...)
 	if i := slices.IndexFunc(exceptions, func(e *exception) bool { return e.mistake != "" }); i >= 0 {
 		return nil, refuseForMistake(theProfile(name), exceptions[i].mistake)
 	}
-	if len(exceptions) == 0 {
-		origin.File = c.draft.fileOf(profile.Name)
-	} else if profile, err = c.draft.buildWith(profile.Name, exceptions); err != nil {
-		return nil, refuseForMistake(theProfile(name), err.Error())
+	if len(exceptions) > 0 {
+		if profile, err = c.draft.buildWith(profile.Name, exceptions); err != nil {
+			return nil, refuseForMistake(theProfile(name), err.Error())
+		}
 	}
-	for _, e := range c.draft.exceptionsFor(profile.Name, caller.narrowest()) {
+	for _, e := range c.draft.exceptionsFor(profile.Name, caller.Narrowest()) {
 		origin.DropIn = e.key.File() // an exception at the end of the last such file outranks the others
 	}
 	if caller.Kind == SandboxCaller {
 		origin.File = cmp.Or(c.draft.sandboxFile, c.draft.file)
 	}
 	profile.Origin = origin
+	profile.offers = c.draft.offers
 	return profile, nil
 }
 
@@ -174,6 +207,6 @@ func (d *draft) fileOf(profile string) string {
 
 // isSelectableBy reports whether an exception of the caller's own lets it choose a profile.
 func (d *draft) isSelectableBy(caller Caller, profile string) bool {
-	own := d.exceptionsFor(profile, caller.selectors()[1:]...)
+	own := d.exceptionsFor(profile, caller.Selectors()[1:]...)
 	return slices.ContainsFunc(own, func(e *exception) bool { return e.isSelectable })
 }

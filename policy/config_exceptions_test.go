@@ -143,3 +143,39 @@ func TestExceptionsAreBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestAnHeirGetsOnlyTheDenialsOfItsAncestorsExceptions(t *testing.T) {
+	config := loadText(t, `
+		profiles.default.network.allow = ["*.example"]
+		profiles.own.extends = "agent"
+		exceptions.default.all = [{ network = { deny = ["all.example"], allow = ["extra.test"] } }]
+		exceptions.agent."image:a" = [{ network.deny = ["a.example"] }]
+		exceptions.default."image:broken" = [{ limits.memroy = 1, network.deny = ["b.example"] }]
+		exceptions.default."image:loose" = [{ limits.memroy = 1 }]`)
+	for _, c := range [][3]string{
+		{"own", "a", "[all.example:* a.example:*]"},
+		{"own", "b", "[all.example:*]"},
+		{"default", "a", "[all.example:*]"},
+		{"own", "broken", "has a mistake"},
+		{"own", "loose", "[all.example:*]"},
+	} {
+		p, err := config.ProfileFor(Caller{Kind: DockerCaller, Image: c[1]}, c[0])
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(p.Network.Deny)
+		}
+		if !strings.Contains(got, c[2]) {
+			t.Errorf("%v: got %s", c, got)
+		}
+	}
+	if p, _ := config.ProfileFor(Caller{}, "own"); anyCovers(p.Network.Allow, named("extra.test", 443)) {
+		t.Errorf("the heir allows %v", p.Network.Allow)
+	}
+	want := Setting{"network.deny", `["a.example"]`, `exceptions.agent."image:a"`, "0.toml:5"}
+	for _, description := range config.Describe() {
+		isHeir, isKnown := map[string]bool{"own": true, "agent": false, "default": false}[description.Name]
+		if isKnown && slices.Contains(description.InheritedDenials, want) != isHeir {
+			t.Errorf("%s inherits %v", description.Name, description.InheritedDenials)
+		}
+	}
+}

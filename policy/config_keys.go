@@ -46,6 +46,7 @@ type layer struct {
 	extends          *reference
 	limits, ceilings map[string]setting
 	edits            []func(*Profile)
+	denied           []Destination // its own network.deny
 	// checks are for a whole profile, once every layer is applied.
 	checks []func(*Profile) error
 	// groups are the config's, and usedGroups name those that the layer's lists have.

@@ -62,6 +62,12 @@ func (l *layer) readDeny(key *tomltree.Key) error {
 		d, err := ParseDenied(text)
 		return []Destination{d}, err
 	})(key)
+	l.deny(key, denied)
+	return err
+}
+
+func (l *layer) deny(key *tomltree.Key, denied []Destination) {
+	l.denied = denied
 	l.edits = append(l.edits, func(p *Profile) { p.Network.Deny = appendNew(slices.Clip(p.Network.Deny), denied...) })
 	l.check(key, func(p *Profile) error {
 		if len(p.Network.Deny) > MaxDestinations {
@@ -70,7 +76,6 @@ func (l *layer) readDeny(key *tomltree.Key) error {
 		}
 		return nil
 	})
-	return err
 }
 
 // parseUnlisted gives "deny" as the zero value, so that a profile has one way to say it.

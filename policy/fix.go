@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"hardened/internal/plaintext"
 	"hardened/policy/internal/tomltree"
 	"slices"
 	"strings"
@@ -68,13 +69,13 @@ func (f *Fix) ForRunning(name string) string {
 		hint += "; that applies to a new container, since this one keeps its profile"
 	}
 	if f != nil && f.Allow != "" {
-		hint += fmt.Sprintf("; for this one, run: hardened allow %s %s", name, f.Allow)
+		hint += "; for this one, run: hardened allow " + plaintext.ShellWords(name, f.Allow)
 	}
 	return hint
 }
 
 func (f *Fix) describeEdits() string {
-	isException := f.File != "" && (f.InPlace == "" || f.Selector != everyCaller)
+	isException := f.File != "" && (f.InPlace == "" || f.Selector != EveryCaller)
 	var added, inPlace []string
 	for _, edit := range f.Edits {
 		table, name := splitKey(edit.Key)
@@ -102,7 +103,7 @@ func (f *Fix) describeEdits() string {
 func (e Edit) isNodes() bool { return strings.HasPrefix(e.Key, "sandbox.") }
 
 func (f *Fix) heading() string {
-	return fmt.Sprintf("[[exceptions.%s.%s]]", f.Profile, tomltree.FormatName(cmp.Or(f.Selector, everyCaller)))
+	return fmt.Sprintf("[[exceptions.%s.%s]]", f.Profile, tomltree.FormatName(cmp.Or(f.Selector, EveryCaller)))
 }
 
 func (e Edit) line(name string, have []string) string {
@@ -180,11 +181,11 @@ func quoteEach[Item ~string](items []Item) []string {
 func (p *Profile) edit(edits ...Edit) *Fix {
 	const longestToRepeat = 8
 	origin := p.Origin
-	fix := &Fix{Edits: edits, Profile: p.Name, Selector: origin.Caller.narrowest(), File: origin.DropIn}
+	fix := &Fix{Edits: edits, Profile: p.Name, Selector: origin.Caller.Narrowest(), File: origin.DropIn}
 	isLong := slices.ContainsFunc(edits, func(e Edit) bool { return len(e.Have) > longestToRepeat })
 	switch {
 	case origin.DropIn == "": // no container has this profile, so its author is asking
-	case fix.Selector == everyCaller && !isLong && origin.File != "":
+	case fix.Selector == EveryCaller && !isLong && origin.File != "":
 		fix.InPlace = origin.File
 	default:
 		for i := range edits {

@@ -137,3 +137,10 @@ func TestTheFixForASetuidProgram(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCommandInAHintIsQuotedForAShell(t *testing.T) {
+	hint := (&Fix{Allow: "[2001:db8::1]:80"}).ForRunning("-a'b")
+	if !strings.HasSuffix(hint, `hardened allow -- '-a'\''b' '[2001:db8::1]:80'`) {
+		t.Error(hint)
+	}
+}

@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"hardened/policy/internal/tomltree"
 	"path"
 	"slices"
 	"strings"
@@ -84,21 +85,43 @@ func (o offer) clashesWith(other offer) bool {
 	return true
 }
 
-// parseKeyFile reads a credential's file.
-func (d *draft) parseKeyFile(text string) (string, error) {
-	file, err := parseHostPath(text)
-	if err != nil {
-		return "", err
+// reserves reports whether the offer spells out a part of a file for which another offer let a container choose.
+func (o offer) reserves(file string, chosenFrom offer) bool {
+	parts := offerOf(file)
+	if !slices.EqualFunc(o, parts, func(own, part string) bool { return own == part || isField(own) }) {
+		return false
 	}
+	for i, part := range chosenFrom {
+		if part == keyField && !isField(o[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// readKeyFile reads a credential's file. Clashes are sought once all files are read, so that one stops both sides.
+func (d *draft) readKeyFile(l *layer, key *tomltree.Key) (string, error) {
+	file, err := text(parseKeyFile)(key)
 	o := offerOf(file)
-	if err := o.check(); err != nil || !o.hasFields() {
+	if err != nil || !o.hasFields() {
 		return file, err
-	}
-	if other, clashes := first(d.offers, o.clashesWith); clashes {
-		return "", fmt.Errorf("one tenant's file here could be another's in %q; give each a folder of its own", other)
 	}
 	if !slices.ContainsFunc(d.offers, func(known offer) bool { return slices.Equal(known, o) }) {
 		d.offers = append(d.offers, o)
 	}
+	l.check(key, func(*Profile) error {
+		if other, clashes := first(d.offers, o.clashesWith); clashes {
+			return fmt.Errorf("one tenant's file here could be another's in %q; give each a folder of its own", other)
+		}
+		return nil
+	})
 	return file, nil
+}
+
+func parseKeyFile(text string) (string, error) {
+	file, err := parseHostPath(text)
+	if err != nil {
+		return "", err
+	}
+	return file, offerOf(file).check()
 }

@@ -30,6 +30,8 @@ type Caller struct {
 	Service string `json:"service,omitempty"`
 	// Namespace is a pod's.
 	Namespace string `json:"namespace,omitempty"`
+	// HasNoNetwork means that Docker has put it on no network. Another program may have, as with cri-dockerd's pods.
+	HasNoNetwork bool `json:"-"`
 }
 
 // Origin is what a fix must know of one container's profile. It decides nothing.
@@ -53,8 +55,10 @@ type Origin struct {
 	LanguageLimits Allowance `json:"language_limits,omitzero"`
 }
 
+// EveryCaller is the selector of an exception that is for all of a profile's containers.
+const EveryCaller = "all"
+
 const (
-	everyCaller    = "all"
 	defaultTag     = ":latest"
 	exceptionsFile = "conf.d/exceptions.toml"
 	validSelectors = `all, sandbox, build, "image:NAME", "service:PROJECT/SERVICE" or "namespace:NAME"`
@@ -63,9 +67,9 @@ const (
 // isSelector reports whether the kind's own name selects its containers.
 func (k CallerKind) isSelector() bool { return k == SandboxCaller || k == BuildCaller }
 
-// selectors lists those that match the caller, from the widest to the narrowest.
-func (c Caller) selectors() []string {
-	selectors := []string{everyCaller}
+// Selectors lists those that match the caller, from the widest to the narrowest.
+func (c Caller) Selectors() []string {
+	selectors := []string{EveryCaller}
 	if c.Kind.isSelector() {
 		return append(selectors, string(c.Kind))
 	}
@@ -97,8 +101,9 @@ func ParseCaller(selectors ...string) (caller Caller, _ error) {
 	return caller, nil
 }
 
-func (c Caller) narrowest() string {
-	selectors := c.selectors()
+// Narrowest returns the last of the selectors, which is the one that a fix has.
+func (c Caller) Narrowest() string {
+	selectors := c.Selectors()
 	return selectors[len(selectors)-1]
 }
 
@@ -107,7 +112,7 @@ func isSelector(text string) bool {
 	if kind == "service" {
 		return strings.Count(strings.Trim(name, "/"), "/") == 1
 	}
-	return text == everyCaller || CallerKind(text).isSelector() ||
+	return text == EveryCaller || CallerKind(text).isSelector() ||
 		(kind == "image" || kind == "namespace") && name != "" && !strings.Contains(name, "*")
 }
 

@@ -75,8 +75,8 @@ func (pl *planner) planEgress(plan *Plan, request *Request) error {
 // hasPeers reports whether the container's subnets are Docker's networks. Any other could be the node's or a cluster's.
 func (pl *planner) hasPeers(plan *Plan, request *Request) bool {
 	var why string
-	switch {
-	case !pl.profile.Origin.Caller.isDocker():
+	switch caller := pl.profile.Origin.Caller; {
+	case !caller.isDocker(), caller.HasNoNetwork:
 		why = "it stands for a Docker network, and this container is on none"
 	case isHosts(plan.Spec.Linux, request, specs.NetworkNamespace):
 		why = "the container is in the host's network namespace"

@@ -38,3 +38,11 @@ func TestASandboxThatAsksForLessIsNotLeftRecording(t *testing.T) {
 		}
 	}
 }
+
+func TestADockerContainerOnAnotherProgramsNetworkHasNoPeers(t *testing.T) {
+	config := parse(t, `profiles.default.network.allow = ["@network"]`)
+	p, _ := config.ProfileFor(Caller{Kind: DockerCaller, HasNoNetwork: true}, "default")
+	if plan, err := p.Plan(ordinaryRequest(), testNode); err != nil || plan.Egress.Peers {
+		t.Errorf("got %+v, %v", plan, err)
+	}
+}

@@ -34,7 +34,8 @@ func (pl *planner) planKeys(plan *Plan, request *Request) error {
 		if err != nil {
 			return err
 		}
-		if slices.Contains(request.OwnFiles, file) {
+		isReserved := func(other offer) bool { return other.reserves(file, offered) }
+		if slices.Contains(request.OwnFiles, file) || slices.ContainsFunc(pl.profile.offers, isReserved) {
 			return Refuse(codes.Invalid, what, "the config has another use for "+file,
 				advise("keep the keys that it offers in a folder of their own"))
 		}

@@ -86,3 +86,33 @@ func TestTheFolderOfOfferedKeysIsSecretDespiteAMistake(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAClashOfOffersStopsBothSides(t *testing.T) {
+	const exception = "exceptions.default.'image:a' = [{ credentials = [{ env = 'K', file = '/s/{container}', " +
+		"hosts = ['a.example'] }] }]"
+	config := loadText(t, exception, offering("agent", "/s/{namespace}"), offering("debug", "/t/{key}"))
+	for _, c := range []struct {
+		image, profile string
+		isStopped      bool
+	}{{"a", "default", true}, {"b", "agent", true}, {"b", "default", false}, {"b", "debug", false}} {
+		_, err := config.ProfileFor(Caller{Kind: DockerCaller, Image: c.image}, c.profile)
+		if strings.Contains(fmt.Sprint(err), "could be another's") != c.isStopped {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func TestAKeyThatAnotherOfferSpellsOutCannotBeChosen(t *testing.T) {
+	config := parse(t, offering("default", "/s/{namespace}/{key}")+offering("agent", "/s/{namespace}/admin")+
+		offering("debug", "/t/{namespace}/main"))
+	for _, c := range [][3]string{
+		{"default", "admin", "another use for /s/acme/admin"}, {"default", "main", "<nil>"}, {"agent", "", "<nil>"},
+	} {
+		p, _ := config.ProfileFor(Caller{Kind: PodCaller, Namespace: "acme"}, c[0])
+		request := ordinaryRequest()
+		request.Spec.Annotations = map[string]string{keyAnnotation: c[1]}
+		if _, err := p.Plan(request, testNode); !strings.Contains(fmt.Sprint(err), c[2]) {
+			t.Errorf("%v: got %v", c, err)
+		}
+	}
+}

@@ -34,6 +34,9 @@ type Profile struct {
 	Written map[string][]string `json:"written,omitempty"`
 	// Origin is zero unless the profile is one container's, from [Config.ProfileFor].
 	Origin Origin `json:"origin,omitzero"`
+
+	// offers are the whole config's, so that a container cannot choose a key that one of them has another use for.
+	offers []offer
 }
 
 // Require holds what a profile demands of a request, beyond the floor.

@@ -41,6 +41,9 @@ func ProfileLines(description policy.Description) []string {
 	for _, e := range description.Exceptions {
 		lines = slices.Concat(lines, []string{""}, table("[["+e.Table+"]]", e.Settings))
 	}
+	for _, s := range description.InheritedDenials {
+		lines = append(lines, "", fmt.Sprintf("# From [[%s]], %s: %s = %s", s.From, s.Place, s.Key, s.Value))
+	}
 	for _, group := range description.Groups {
 		heading := fmt.Sprintf("%-48s # %s", "[destinations."+group.Name+"]", group.Place)
 		lines = append(lines, "", heading, group.Line())

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"hardened/internal/jsonfile"
 	"hardened/policy"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -27,6 +25,9 @@ type DockerContainer struct {
 		// IsAnonymousEndpoint means that Docker 20.10 made the name up, and so does not resolve it.
 		IsAnonymousEndpoint bool
 	}
+
+	id           string
+	hasNoNetwork bool
 }
 
 // Endpoint is a container's place on one network.
@@ -41,29 +42,33 @@ type Endpoint struct {
 const dockerFile = "config.v2.json"
 
 // Docker reads a container's file in Docker's store.
-func (s Store) Docker(id string) (container DockerContainer) {
-	_ = jsonfile.Read(filepath.Join(string(s), id, dockerFile), &container)
-	container.Name = strings.TrimPrefix(container.Name, "/")
+func (s Store) Docker(id string) DockerContainer {
+	container := s.readDocker(id)
+	networks := container.NetworkSettings.Networks
+	if len(networks) == 0 && container.Name != "" {
+		networks = s.readDocker(s.networkOwner(id)).NetworkSettings.Networks
+	}
+	_, isOnNone := networks["none"]
+	container.hasNoNetwork = isOnNone || len(networks) == 0
 	return container
 }
 
-func (s Store) dockerContainers() map[string]DockerContainer {
-	containers := map[string]DockerContainer{}
-	folders, _ := os.ReadDir(string(s))
-	for _, folder := range folders {
-		if container := s.Docker(folder.Name()); container.Name != "" {
-			containers[folder.Name()] = container
-		}
-	}
-	return containers
+func (s Store) readDocker(id string) DockerContainer {
+	container := DockerContainer{id: id}
+	_ = jsonfile.Read(filepath.Join(string(s), id, dockerFile), &container)
+	container.Name = strings.TrimPrefix(container.Name, "/")
+	return container
 }
 
 // DockerContainers returns all that Docker has, by id.
 func (stores Stores) DockerContainers() map[string]DockerContainer {
 	containers := map[string]DockerContainer{}
 	for _, store := range stores {
-		if store.isDocker() {
-			maps.Copy(containers, store.dockerContainers())
+		if !store.isDocker() {
+			continue
+		}
+		for id, saved := range store.dockerContainers() {
+			containers[id] = saved.DockerContainer
 		}
 	}
 	return containers
@@ -76,7 +81,7 @@ func (c DockerContainer) Caller() policy.Caller {
 	if c.Name == "" {
 		return policy.Caller{}
 	}
-	caller := policy.Caller{Kind: policy.DockerCaller, Image: c.Config.Image}
+	caller := policy.Caller{Kind: policy.DockerCaller, Image: c.Config.Image, HasNoNetwork: c.hasNoNetwork}
 	if c.Config.Labels[composeLabel+"config-hash"] != "" {
 		caller.Kind = policy.ComposeCaller
 	}
@@ -116,11 +121,12 @@ func (c DockerContainer) SharesNetwork(other DockerContainer) bool {
 
 // IsCalled reports whether Docker's resolver knows the container by a name.
 func (c DockerContainer) IsCalled(host string) bool {
-	names := []string{c.Name}
-	for _, network := range c.NetworkSettings.Networks {
-		names = append(names, network.Aliases...)
+	for _, endpoint := range c.NetworkSettings.Networks {
+		if hasAnyOf(c.namesOn(endpoint), []string{host}) {
+			return true
+		}
 	}
-	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) })
+	return false
 }
 
 // Ports returns the TCP ports on which others can reach the container now, or else those that it exposes.

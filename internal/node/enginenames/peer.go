@@ -26,7 +26,7 @@ func (stores Stores) IsPeer(id, name string) bool {
 }
 
 func (s Store) isPeer(id, name string) bool {
-	all := s.recentContainers()
+	all := s.dockerContainers()
 	if _, exists := all[id]; exists && len(all[id].NetworkSettings.Networks) == 0 {
 		id = s.networkOwner(id)
 	}
@@ -40,7 +40,7 @@ func (s Store) isPeer(id, name string) bool {
 			endpoint, isOn := other.NetworkSettings.Networks[network]
 			// Docker saves the endpoint only after the start, so the one that asks may lack it yet.
 			isUp := endpoint.EndpointID != "" || otherID == id
-			if isOn && isUp && hasAnyOf(other.namesOn(endpoint, otherID), wanted) {
+			if isOn && isUp && hasAnyOf(other.namesOn(endpoint), wanted) {
 				return true
 			}
 		}
@@ -66,9 +66,9 @@ func (e Endpoint) follow(name string) string {
 }
 
 // namesOn does not go by Docker 26's own list, DNSNames, which misses a rename.
-func (c DockerContainer) namesOn(endpoint Endpoint, id string) []string {
+func (c DockerContainer) namesOn(endpoint Endpoint) []string {
 	const shortID = 12
-	names := append([]string{id[:min(len(id), shortID)], c.Config.Hostname}, endpoint.Aliases...)
+	names := append([]string{c.id[:min(len(c.id), shortID)], c.Config.Hostname}, endpoint.Aliases...)
 	if !c.NetworkSettings.IsAnonymousEndpoint {
 		names = append(names, c.Name)
 	}
@@ -89,8 +89,8 @@ type savedContainer struct {
 	file os.FileInfo
 }
 
-// recentContainers reads only the files that Docker has replaced since the last call.
-func (s Store) recentContainers() map[string]savedContainer {
+// dockerContainers reads only the files that Docker has replaced since the last call.
+func (s Store) dockerContainers() map[string]savedContainer {
 	stored, _ := recent.Load(s)
 	before, _ := stored.(map[string]savedContainer)
 	folders, _ := os.ReadDir(string(s))
@@ -102,10 +102,12 @@ func (s Store) recentContainers() map[string]savedContainer {
 			continue
 		}
 		saved := before[id]
-		if !isUnchanged(saved.file, file) || saved.Name == "" {
+		if !isUnchanged(saved.file, file) {
 			saved = savedContainer{s.Docker(id), file}
 		}
-		now[id] = saved
+		if saved.Name != "" {
+			now[id] = saved
+		}
 	}
 	recent.Store(s, now)
 	return now

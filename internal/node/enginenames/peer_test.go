@@ -80,3 +80,31 @@ func BenchmarkIsPeerAmong200(b *testing.B) {
 		Stores{store}.IsPeer("0", "example.com")
 	}
 }
+
+func TestACallerSaysWhetherDockerGaveItNoNetwork(t *testing.T) {
+	store := Store(filepath.Join(t.TempDir(), "containers"))
+	save(t, store, "web", dockerFile, onNetworks("web", `"bridge": {}`))
+	save(t, store, "pause", dockerFile, onNetworks("pause", `"none": {}`))
+	for _, owner := range []string{"web", "pause", "gone"} {
+		save(t, store, "with-"+owner, dockerFile, onNetworks("joiner", ""))
+		save(t, store, "with-"+owner, "hostconfig.json", `{"NetworkMode": "container:`+owner+`"}`)
+	}
+	for id, want := range map[string]bool{
+		"web": false, "with-web": false, "pause": true, "with-pause": true, "with-gone": true,
+	} {
+		if store.Docker(id).Caller().HasNoNetwork != want {
+			t.Errorf("%s: want %v", id, want)
+		}
+	}
+}
+
+func TestAContainerIsCalledByEachNameThatItsPeersResolve(t *testing.T) {
+	store := Store(filepath.Join(t.TempDir(), "containers"))
+	save(t, store, "d8fa94669f1f0123", dockerFile, onNetworks("db", `"plain": {"Aliases": ["store"]}`))
+	container := Stores{store}.DockerContainers()["d8fa94669f1f0123"]
+	for name := range strings.FieldsSeq("DB store db-host d8fa94669f1f other") {
+		if container.IsCalled(name) != (name != "other") {
+			t.Errorf("wrong for %s", name)
+		}
+	}
+}

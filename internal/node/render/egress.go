@@ -3,10 +3,9 @@ package render
 import (
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/plaintext"
 	"hardened/policy"
 	"math"
-	"regexp"
-	"strings"
 	"time"
 )
 
@@ -22,7 +21,7 @@ func egress(r record.Report) string {
 
 func waiting(r record.Report) (items []item) {
 	for _, request := range r.Waiting {
-		arguments := shellWords(r.Query(), request.Destination)
+		arguments := plaintext.ShellWords(r.Query(), request.Destination)
 		items = append(items, item{
 			describeRequest(request),
 			"to let it through, run: hardened allow " + arguments,
@@ -91,22 +90,4 @@ func Count[N int | uint64](number N, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", number, noun)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
-
-// shellWords writes the arguments of a command that the operator will paste.
-func shellWords(words ...string) string {
-	var endOfFlags string
-	var quoted []string
-	for _, word := range words {
-		if strings.HasPrefix(word, "-") {
-			endOfFlags = "-- "
-		}
-		if !plainWord.MatchString(word) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		quoted = append(quoted, word)
-	}
-	return endOfFlags + strings.Join(quoted, " ")
 }

@@ -91,7 +91,7 @@ func Report(r record.Report, withChanges bool) string {
 	if r.Unlisted == policy.UnlistedRecord {
 		p.line("")
 		p.line("For a drop-in that allows what it reached and denies the rest, run: hardened learn --name NAME %s",
-			shellWords(r.Query()))
+			plaintext.ShellWords(r.Query()))
 	}
 	return p.String()
 }
@@ -158,7 +158,8 @@ func denials(r record.Report, list []record.Denial) (items []item) {
 			}
 			lines[1] = fix.String()
 			if fix.Allow != "" && r.Verdict == record.Running {
-				lines = append(lines, "for this container, run: hardened allow "+r.Query()+" "+fix.Allow)
+				arguments := plaintext.ShellWords(r.Query(), fix.Allow)
+				lines = append(lines, "for this container, run: hardened allow "+arguments)
 			}
 		}
 		items = append(items, lines)
