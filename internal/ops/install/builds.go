@@ -74,6 +74,7 @@ func (outcome *Outcome) coverDockersBuilds(o Options, handlers []handler) error 
 	if o.hasDropIn() {
 		return nil
 	}
+	outcome.backUpDropIn(o)
 	outcome.add(Edit{Path: o.root + buildsDropIn, Content: o.dropIn(), mode: 0o644})
 	if o.unitWords("docker") == nil {
 		const format = "There is no docker.service, so start dockerd with %s=%s in its environment."
@@ -83,9 +84,42 @@ func (outcome *Outcome) coverDockersBuilds(o Options, handlers []handler) error 
 	return nil
 }
 
+// backUpDropIn keeps one that the operator has edited, under a name that systemd does not read.
+func (outcome *Outcome) backUpDropIn(o Options) {
+	path := o.root + buildsDropIn
+	if content, err := os.ReadFile(path); err == nil && !o.hasDropIn() {
+		outcome.add(Edit{Path: path + previousSuffix, Content: string(content), mode: 0o600})
+		outcome.Notes = append(outcome.Notes, path+" had been edited, and is kept as "+path+previousSuffix+".")
+	}
+}
+
+// usualBuildsNeedScript reports whether another config was named than that of an engine whose builds are covered.
+func (o Options) usualBuildsNeedScript() bool {
+	if o.EngineConfig == "" || o.Engine != "docker" && o.Engine != BuildKit {
+		return false
+	}
+	usual := o
+	usual.EngineConfig = ""
+	s, err := usual.open()
+	if err == nil && s.files()[0].path == o.EngineConfig {
+		return false
+	}
+	if o.Engine == BuildKit {
+		return err != nil || o.isUsedBy(joined(s.files()))
+	}
+	_, err = os.Lstat(o.root + buildsDropIn)
+	return err == nil
+}
+
 // uncoverBuilds plans the removal of what only builds use.
 func (outcome *Outcome) uncoverBuilds(o Options) {
+	if o.usualBuildsNeedScript() {
+		const format = "The builds of the usual %s stay covered. To end that, run: hardened uninstall %[1]s --builds"
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf(format, o.Engine))
+		return
+	}
 	if _, err := os.Lstat(o.root + buildsDropIn); err == nil && o.Engine == "docker" {
+		outcome.backUpDropIn(o)
 		outcome.add(Edit{Path: o.root + buildsDropIn, Remove: true})
 		outcome.addNext("Builds fail until you run: " + restartDocker)
 	}

@@ -135,3 +135,36 @@ func TestInstallWarnsOfABuildKitThatWouldNotWork(t *testing.T) {
 		}
 	}
 }
+
+func TestUninstallFromAnotherConfigLeavesTheUsualEnginesBuilds(t *testing.T) {
+	engines := map[string]func(Options) Coverage{"docker": DockersBuilds, BuildKit: BuildKitsBuilds}
+	for engine, coverage := range engines {
+		usual := forBuilds(t, engine, "26.1.5", nil)
+		do(t, Install, usual)
+		other := usual
+		other.EngineConfig = usual.root + "/etc/other"
+		do(t, Install, other)
+		do(t, Uninstall, other)
+		if got := coverage(usual); !got.IsCovered || filesOf(usual)["/etc/other"] != "" {
+			t.Errorf("%s: got %+v from %q", engine, got, filesOf(usual))
+		}
+		other.EngineConfig = usual.root + map[string]string{"docker": daemonJSON, BuildKit: buildKitTOML}[engine]
+		do(t, Uninstall, other)
+		if left := filesOf(usual); len(left) > 0 {
+			t.Errorf("%s: naming the usual config left %q", engine, left)
+		}
+	}
+}
+
+func TestAnEditedDropInIsBackedUp(t *testing.T) {
+	for _, command := range []func(Options) (Outcome, error){Install, Uninstall} {
+		o := forBuilds(t, "docker", "26.1.5", nil)
+		do(t, Install, o)
+		edited := o.dropIn() + "Environment=MINE=1\n"
+		put(t, o.root+buildsDropIn, edited)
+		do(t, command, o)
+		if files := filesOf(o); files[buildsDropIn+previousSuffix] != edited || files[buildsDropIn] == edited {
+			t.Errorf("got %q", files)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"hardened/internal/layout"
+	"hardened/internal/plaintext"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +25,7 @@ func (outcome *Outcome) wrap(o Options, handlers []handler) []handler {
 		}
 		script := wrapperStart
 		for _, word := range append([]string{h.program}, h.flags...) {
-			script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			script += " " + plaintext.ShellQuote(word)
 		}
 		script += wrapperEnd
 		path := filepath.Join(o.root+wrapperDir, h.name)
