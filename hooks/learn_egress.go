@@ -8,6 +8,7 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/layout"
 	"hardened/policy"
+	"slices"
 	"strings"
 	"time"
 )
@@ -59,10 +60,14 @@ func checkNewGroup(config *policy.Config, name string) error {
 func reachUnder(dir, profile string, since time.Time, live []record.Report) (*learn.Reach, error) {
 	reach := learn.NewReach()
 	isCounted := map[record.Container]bool{}
+	// firstUses are all that is left of a run whose node lost power. Only a report has counts, and the caller.
+	firstUses := map[record.Container][]record.Traffic{}
 	add := func(run record.Report) {
-		life := record.Container{ID: run.ID, Created: run.Created.UTC()}
+		life := identityOf(run.Container)
 		if run.Profile == profile && run.Unlisted == policy.UnlistedRecord && !isCounted[life] {
 			isCounted[life] = true
+			run.Reached = slices.Concat(firstUses[life], run.Reached)
+			delete(firstUses, life)
 			reach.Add(run)
 		}
 	}
@@ -76,8 +81,8 @@ func reachUnder(dir, profile string, since time.Time, live []record.Report) (*le
 		case entry.Report != nil:
 			add(*entry.Report)
 		case entry.Traffic != nil && entry.Container != nil && entry.Container.Profile == profile:
-			// This is all that is left of a run whose node lost power. The counts come from the reports.
-			reach.AddTraffic(record.Traffic{
+			life := identityOf(*entry.Container)
+			firstUses[life] = append(firstUses[life], record.Traffic{
 				Kind: entry.Traffic.Kind, Destination: entry.Traffic.Destination,
 				IsUnlisted: true, NeedsPrivate: entry.Traffic.NeedsPrivate,
 			})
@@ -85,6 +90,11 @@ func reachUnder(dir, profile string, since time.Time, live []record.Report) (*le
 	}
 	for _, run := range live {
 		add(run)
+	}
+	for _, uses := range firstUses {
+		for _, traffic := range uses {
+			reach.AddLost(traffic)
+		}
 	}
 	if reach.Runs == 0 {
 		const format = `there is no record of a run under the profile %s with network.unlisted = "record"`
@@ -94,4 +104,8 @@ func reachUnder(dir, profile string, since time.Time, live []record.Report) (*le
 		return nil, fmt.Errorf(format+" since %s", profile, since.Local().Format(time.DateTime))
 	}
 	return reach, nil
+}
+
+func identityOf(c record.Container) record.Container {
+	return record.Container{ID: c.ID, Created: c.Created.UTC()}
 }

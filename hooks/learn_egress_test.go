@@ -36,16 +36,23 @@ func TestAProfilesRunsAreEachCountedOnce(t *testing.T) {
 
 	reach, err := reachUnder(dir, "ci", since, []record.Report{ending, run("live", "ci", policy.UnlistedRecord)})
 	must(t, err)
-	text := learn.Allowlist{Name: "job", Reach: reach, Under: &policy.Profile{Name: "ci"}}.DropIn()
+	under := &policy.Profile{Name: "ci", Network: policy.Network{Unlisted: policy.UnlistedRecord}}
+	allowlist := learn.Allowlist{Name: "job", Reach: reach, Under: under, IsWholeProfile: true}
+	text := allowlist.DropIn()
 	const want = `allow = [
-  "live.example:443",  # 1 connection, 0B sent, 0B received
-  "lost.example:443",  # 0 connections, 0B sent, 0B received
-  "twice.example:443", # 2 connections, 0B sent, 0B received
+  "live.example:443",  # 1 connection that moved no bytes, and may have failed
+  "lost.example:443",  # its counts were lost
+  "twice.example:443", # 2 connections that moved no bytes, and may have failed
 ]`
 	if reach.Runs != 3 || !strings.Contains(text, want) {
 		t.Errorf("got:\n%s", text)
 	}
-	if _, err := reachUnder(dir, "default", time.Time{}, nil); err == nil || !strings.Contains(err.Error(), "no record") {
+	under.Network.Unlisted = "" // so only some containers recorded, and nothing says which of them was lost
+	if text := allowlist.DropIn(); strings.Contains(text, "lost.example") || !strings.Contains(text, "CAUTION") {
+		t.Errorf("got:\n%s", text)
+	}
+	_, err = reachUnder(dir, "default", time.Time{}, nil)
+	if err == nil || !strings.Contains(err.Error(), "no record") {
 		t.Errorf("with no runs, got %v", err)
 	}
 }

@@ -2,17 +2,14 @@ package learn
 
 import (
 	"fmt"
-	"hardened/hooks/internal/behaviour"
-	"hardened/internal/codes"
 	"hardened/internal/layout"
 	"hardened/internal/node/render"
 	"hardened/policy"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 )
-
-const everyCaller = "all"
 
 // Allowlist takes a profile from recording unlisted egress to denying it. It does so by exceptions, whose lists
 // add to the profile's, so that no file is edited and no container has to choose another profile.
@@ -27,11 +24,53 @@ type Allowlist struct {
 	IsWholeProfile bool
 }
 
-// DropIn returns a file for conf.d.
+// DropIn returns a file for conf.d. A container gets the hosts of others only if the whole profile records.
 func (a Allowlist) DropIn() string {
 	var page page
-	selectors := a.selectors()
-	group := newGroup(a.Name, a.Reach, a.room())
+	if a.IsWholeProfile && a.unlistedFor(policy.EveryCaller) == policy.UnlistedRecord {
+		a.writeForAll(&page)
+	} else {
+		a.writeForEach(&page)
+	}
+	return page.String()
+}
+
+func (a Allowlist) writeForAll(page *page) {
+	selectors := []string{policy.EveryCaller}
+	for _, e := range a.recordingExceptions() { // each outranks the exception for all
+		hasRun := slices.ContainsFunc(slices.Collect(maps.Keys(a.Reach.callers)), e.AppliesTo)
+		if hasRun && !slices.Contains(selectors, e.Selector) {
+			selectors = append(selectors, e.Selector)
+		}
+	}
+	a.introduce(page, selectors)
+	a.writeShared(page, policy.EveryCaller, newGroup(a.Name, a.Reach, a.room()), false)
+	for _, selector := range selectors[1:] {
+		page.line("")
+		page.comment("This ends the recording of these containers too.")
+		page.line("[[exceptions.%s.%s]]", a.Under.Name, quote(selector))
+		page.line("network.unlisted = %q", policy.UnlistedDeny)
+	}
+}
+
+func (a Allowlist) writeForEach(page *page) {
+	selectors := slices.Sorted(maps.Keys(a.Reach.parts))
+	a.introduce(page, selectors)
+	for _, selector := range selectors {
+		group := newGroup(a.Name, a.Reach.parts[selector], a.room())
+		group.hasGaps = group.hasGaps || a.Reach.hasGaps || a.Reach.hasLost
+		if len(selectors) == 1 {
+			a.writeShared(page, selector, group, a.asks(group.reach))
+			return
+		}
+		a.beginException(page, selector, a.asks(group.reach))
+		group.writeCautions(page)
+		group.writeEntries(page, "network.allow")
+		group.writeNames(page, "network.", policy.Network{})
+	}
+}
+
+func (a Allowlist) introduce(page *page, selectors []string) {
 	page.comment("Learned from %s under %s. Review it, and save it as %s/conf.d/%s.",
 		render.Count(a.Reach.Runs, "run"), a.Under.Name, layout.ConfigDir, a.fileName(selectors))
 	if risky := a.Reach.risky; len(risky) > 0 {
@@ -41,26 +80,66 @@ func (a Allowlist) DropIn() string {
 		page.comment("A whole run may need more, since this includes %s that failed or had not ended.",
 			someOf(unfinished))
 	}
-	group.writeCautions(&page)
-	group.write(&page)
-	for _, selector := range selectors {
-		page.line("")
-		heading := quote(selector)
-		if selector == everyCaller {
-			heading = selector
-			page.comment("This is for every container under %s, and not for the profiles that extend it.", a.Under.Name)
-		} else {
-			page.comment("Other containers under %s stay as they are.", a.Under.Name)
-		}
-		page.line("[[exceptions.%s.%s]]", a.Under.Name, heading)
-		page.line("network.unlisted = %q", policy.UnlistedDeny)
-		if references := group.references(); references != nil {
-			page.list("network.allow", references)
-		}
-		group.writeNames(&page, "network.", policy.Network{})
+	if !a.IsWholeProfile && !slices.Contains(selectors, policy.EveryCaller) {
+		return
 	}
-	return page.String()
+	for _, e := range a.recordingExceptions() {
+		if !slices.Contains(selectors, e.Selector) {
+			page.comment("CAUTION: [[%s]] goes on recording, since the runs do not stand for it.", e.Table)
+		}
+	}
 }
+
+// writeShared writes the file's one group, and the exception that has it.
+func (a Allowlist) writeShared(page *page, selector string, group group, keepsAsking bool) {
+	group.writeCautions(page)
+	group.write(page)
+	a.beginException(page, selector, keepsAsking)
+	if references := group.references(); references != nil {
+		page.list("network.allow", references)
+	}
+	group.writeNames(page, "network.", policy.Network{})
+}
+
+func (a Allowlist) beginException(page *page, selector string, keepsAsking bool) {
+	page.line("")
+	heading := quote(selector)
+	if selector == policy.EveryCaller {
+		heading = selector
+		page.comment("This is for every container under %s, and not for the profiles that extend it.", a.Under.Name)
+	} else {
+		page.comment("Other containers under %s stay as they are.", a.Under.Name)
+	}
+	page.line("[[exceptions.%s.%s]]", a.Under.Name, heading)
+	if !keepsAsking {
+		page.line("network.unlisted = %q", policy.UnlistedDeny)
+	}
+}
+
+// asks reports whether the operator has since set "ask" for the callers of all of some runs.
+func (a Allowlist) asks(reach *Reach) bool {
+	for caller := range reach.callers {
+		if a.unlistedFor(caller.Selectors()...) != policy.UnlistedAsk {
+			return false
+		}
+	}
+	return true
+}
+
+// unlistedFor returns what now holds for a caller with some selectors, the widest first.
+func (a Allowlist) unlistedFor(selectors ...string) policy.Unlisted {
+	unlisted := a.Under.Network.Unlisted
+	for _, selector := range selectors {
+		for _, e := range a.Exceptions {
+			if e.Selector == selector && slices.ContainsFunc(e.Settings, setsUnlisted) {
+				unlisted = e.Profile().Network.Unlisted
+			}
+		}
+	}
+	return unlisted
+}
+
+func setsUnlisted(s policy.Setting) bool { return s.Key == "network.unlisted" }
 
 // room is what a group may have. A profile's list, with what its exceptions add, may have twice that.
 func (a Allowlist) room() int {
@@ -78,42 +157,11 @@ func someOf(names []string) string {
 	return fmt.Sprintf("%d runs (such as %s)", len(names), names[len(names)-1])
 }
 
-// selectors are wide enough to outrank whatever had the runs record, and give the hosts to nobody else.
-func (a Allowlist) selectors() (selectors []string) {
-	recording := a.recordingExceptions()
-	if a.IsWholeProfile && a.Under.Network.Unlisted == policy.UnlistedRecord {
-		selectors = append(selectors, everyCaller)
-	}
-	for caller := range a.Reach.callers {
-		if !a.IsWholeProfile {
-			selectors = append(selectors, narrowest(caller))
-			continue
-		}
-		var own []string
-		for _, e := range recording {
-			if e.AppliesTo(caller) {
-				own = append(own, e.Selector)
-			}
-		}
-		if own == nil {
-			own = []string{everyCaller}
-		}
-		selectors = append(selectors, own...)
-	}
-	return behaviour.Union(selectors)
-}
-
-// narrowest returns the selector that a fix for the caller has.
-func narrowest(caller policy.Caller) string {
-	profile := policy.Profile{Origin: policy.Origin{Caller: caller}}
-	return profile.FixFor(policy.Attempt{Code: codes.PrivateAddress}).Selector
-}
-
-// recordingExceptions each keep only the setting that makes them record.
+// recordingExceptions are those under a heading that records. Each keeps only its network.unlisted.
 func (a Allowlist) recordingExceptions() (found []policy.Exception) {
 	for _, e := range a.Exceptions {
-		i := slices.IndexFunc(e.Settings, func(s policy.Setting) bool { return s.Key == "network.unlisted" })
-		if i >= 0 && e.Profile().Network.Unlisted == policy.UnlistedRecord {
+		i := slices.IndexFunc(e.Settings, setsUnlisted)
+		if i >= 0 && a.unlistedFor(e.Selector) == policy.UnlistedRecord {
 			e.Settings = e.Settings[i : i+1]
 			found = append(found, e)
 		}

@@ -177,7 +177,8 @@ func TestTheGroupFitsBesideALongList(t *testing.T) {
 		listed = append(listed, fmt.Sprintf("'h%d.example'", i))
 	}
 	node := "[profiles.ci.network]\nunlisted = 'record'\nallow = [" + strings.Join(listed, ", ") + "]"
-	run := recorded(unlisted(record.TCP, "a.test:1"), unlisted(record.TCP, "a.test:2"), unlisted(record.TCP, "a.test:3"))
+	run := recorded(
+		unlisted(record.TCP, "a.test:1"), unlisted(record.TCP, "a.test:2"), unlisted(record.TCP, "a.test:3"))
 	text, networkOf := enforced(t, node, true, run)
 	if len(networkOf(imageA).Allow) != 2*policy.MaxDestinations || !strings.Contains(text, "lacks the 1 least") {
 		t.Errorf("got:\n%s", text)
@@ -224,7 +225,7 @@ func TestALearnedProfileHasTheGroupAndEnforces(t *testing.T) {
 		run.Egress = recorded(private, record.Traffic{Kind: record.TCP, Destination: "listed.example:443"}).Egress
 	})
 	n := profile.Network
-	if summary(n) != `"" [listed.example:443 new.test:443]` || !n.Peers || len(n.Private) != 2 ||
+	if summary(n) != `"" [listed.example:443 new.test:443]` || len(n.Private) != 2 ||
 		!strings.Contains(page, `"@job"]`) {
 		t.Errorf("%+v from:\n%s", n, page)
 	}
@@ -239,5 +240,72 @@ func TestALearnedProfileKeepsANameOverUDP(t *testing.T) {
 	})
 	if summary(profile.Network) != `"" [stats.example:8125]` {
 		t.Error(page)
+	}
+}
+
+func TestAContainerGetsNoHostThatOnlyOthersReached(t *testing.T) {
+	const (
+		asking = "[profiles.ci.network]\nunlisted = 'ask'\n"
+		both   = "exceptions.ci.'image:a' = [{ network.unlisted = 'record' }]\n" +
+			"exceptions.ci.'image:b' = [{ network.unlisted = 'record' }]\n"
+	)
+	a, b := recorded(unlisted(record.TCP, "a.test:1")), recorded(unlisted(record.TCP, "b.test:1"))
+	b.Caller = imageB
+	for _, c := range []struct {
+		node    string
+		isWhole bool
+		want    string
+	}{
+		{asking, true, `"ask" [a.test:1], "ask" [b.test:1], "ask" []`},
+		{both + asking, true, `"" [a.test:1], "" [b.test:1], "ask" []`},
+		{"profiles.ci.network.unlisted = 'record'", false, `"" [a.test:1], "" [b.test:1], "record" []`},
+	} {
+		text, networkOf := enforced(t, c.node, c.isWhole, a, b)
+		got := []string{summary(networkOf(imageA)), summary(networkOf(imageB)), summary(networkOf(policy.Caller{}))}
+		if strings.Join(got, ", ") != c.want {
+			t.Errorf("%+v: got %s from:\n%s", c, got, text)
+		}
+	}
+}
+
+func TestAnExceptionThatGoesOnRecordingIsNamed(t *testing.T) {
+	const node = recording + "[[exceptions.ci.'image:a']]\nnetwork.unlisted = 'record'\n" +
+		"[[exceptions.ci.'image:b']]\nnetwork.unlisted = 'record'"
+	text, networkOf := enforced(t, node, true, recorded())
+	if networkOf(imageA).Unlisted != "" || networkOf(imageB).Unlisted != policy.UnlistedRecord ||
+		strings.Count(text, "CAUTION") != 1 || !strings.Contains(text, `"image:b"]] goes on recording`) {
+		t.Error(text)
+	}
+}
+
+func TestAnAttemptOrALookUpAloneIsPointedOut(t *testing.T) {
+	refused, lookup := unlisted(record.TCP, "down.test:1"), unlisted(record.Lookup, "inner.test")
+	refused.SentBytes = 0
+	lookup.NeedsPrivate = true
+	text, networkOf := enforced(t, recording, true, recorded(refused, lookup))
+	n := networkOf(imageA)
+	if summary(n) != `"" [listed.example:443 down.test:1 inner.test:9]` || n.Private != nil ||
+		!strings.Contains(text, "moved no bytes") || !strings.Contains(text, `# network.private = ["inner.test"]`) {
+		t.Errorf("%+v from:\n%s", n, text)
+	}
+}
+
+func TestALearnedProfileHasPeersOnlyIfOneWasReached(t *testing.T) {
+	for host, want := range map[string]bool{"listed.example:443": false, "db:5432": true} {
+		did := ran("/bin/sh")
+		did.Programs[0].Hosts = []string{host}
+		page, profile := learned(t, "network.allow = ['*.example', '@network']", did, nil)
+		if profile.Network.Peers != want {
+			t.Error(page)
+		}
+	}
+}
+
+func TestALearnedProfileKeepsTheDenialsOfExceptions(t *testing.T) {
+	const exception = "[[exceptions.trial.all]]\nnetwork.deny = ['admin.example']\n"
+	page, _ := learned(t, exception, ran("/bin/sh"), nil)
+	profile, err := parse(t, page+"\n[profiles.trial]\n"+exception).ProfileFor(imageA, "job")
+	if err != nil || len(profile.Network.Deny) != 1 || strings.Contains(page, "does not inherit") {
+		t.Errorf("%+v, %v from:\n%s", profile, err, page)
 	}
 }

@@ -106,8 +106,12 @@ func (l Lesson) mustExtend() bool {
 	under.Network.Peers = l.Default.Network.Peers
 	under.Network.Unlisted = l.Default.Network.Unlisted
 	under.Written = l.Default.Written // it only spells the lists
-	return !reflect.DeepEqual(&under, l.Default)
+	denies := func(e policy.Exception) bool { return slices.ContainsFunc(e.Settings, isDeny) }
+	return !reflect.DeepEqual(&under, l.Default) || slices.ContainsFunc(l.Exceptions, denies)
 }
+
+// isDeny reports whether a setting is the one that an heir gets of an exception.
+func isDeny(s policy.Setting) bool { return s.Key == "network.deny" }
 
 // needsNewPrivileges looks at the runs too, which may have had the permit from an exception.
 func (l Lesson) needsNewPrivileges() bool {
@@ -142,10 +146,32 @@ func (l Lesson) listedHosts() (hosts []string) {
 			}
 		}
 	}
-	if l.Under.Network.Peers {
+	if l.Under.Network.Peers && slices.ContainsFunc(hosts, l.mayBePeer) {
 		hosts = append(hosts, policy.PeersEntry)
 	}
 	return behaviour.Union(hosts)
+}
+
+// mayBePeer reports whether no entry of the runs' profile explains how a host was reached.
+func (l Lesson) mayBePeer(host string) bool {
+	entries := slices.Clone(l.Under.Network.Allow)
+	for _, mock := range l.Under.Network.Mocks {
+		entries = append(entries, mock.Host)
+	}
+	for _, e := range l.appliedExceptions() {
+		entries = append(entries, e.Profile().Network.Allow...)
+	}
+	reached, err := policy.ParseDestinations(host)
+	return err == nil && !slices.ContainsFunc(entries, func(d policy.Destination) bool { return d.Covers(reached[0]) })
+}
+
+func (l Lesson) appliedExceptions() (applied []policy.Exception) {
+	for _, e := range l.Exceptions {
+		if slices.ContainsFunc(l.Runs, func(run record.Report) bool { return e.AppliesTo(run.Caller) }) {
+			applied = append(applied, e)
+		}
+	}
+	return applied
 }
 
 func (l Lesson) writeHosts(page *page, did record.Behaviour, listed []string, group group) {
@@ -166,13 +192,14 @@ func (l Lesson) writeHosts(page *page, did record.Behaviour, listed []string, gr
 
 // writeExceptions lists those that applied to a run. They are left to a person, since each loosens a profile.
 func (l Lesson) writeExceptions(page *page) {
-	for _, e := range l.Exceptions {
-		if slices.ContainsFunc(l.Runs, func(run record.Report) bool { return e.AppliesTo(run.Caller) }) {
+	for _, e := range l.appliedExceptions() {
+		settings := slices.DeleteFunc(slices.Clone(e.Settings), isDeny)
+		if len(settings) > 0 {
 			page.line("")
-			page.comment("This profile does not inherit [[%s]]. Copy what the job needs of it:", e.Table)
-			for _, setting := range e.Settings {
-				page.comment("  %s = %s", setting.Key, setting.Value)
-			}
+			page.comment("This profile does not inherit these keys of [[%s]]. Copy what the job needs:", e.Table)
+		}
+		for _, setting := range settings {
+			page.comment("  %s = %s", setting.Key, setting.Value)
 		}
 	}
 }

@@ -14,7 +14,7 @@ const (
 	// lookupPort is that of the discard service. A name can be looked up only if it is allowed on some port.
 	lookupPort = 9
 	// maxUses bounds the memory that a whole audit log can take.
-	maxUses = 1 << 16
+	maxUses = 1 << 17
 )
 
 // Reach sums up the unlisted destinations of any number of runs.
@@ -25,25 +25,49 @@ type Reach struct {
 	// notFound are names that the resolver did not know, and misnamed those that failed the check of names.
 	notFound, misnamed map[policy.Host]bool
 	callers            map[policy.Caller]bool
+	// parts have the same runs by their callers' narrowest selector. All share the room that is left for uses.
+	parts map[string]*Reach
+	room  *int
 	// risky and unfinished each have the names of some runs.
 	risky, unfinished []string
 	hasGaps           bool
+	// hasLost means that some uses are in no part, since nothing says whose run they were.
+	hasLost bool
 }
 
 // NewReach returns the sum of some runs.
 func NewReach(runs ...record.Report) *Reach {
-	r := &Reach{
-		uses: map[policy.Destination]record.Traffic{}, callers: map[policy.Caller]bool{},
-		notFound: map[policy.Host]bool{}, misnamed: map[policy.Host]bool{},
-	}
+	r := emptyReach(new(maxUses))
 	for _, run := range runs {
 		r.Add(run)
 	}
 	return r
 }
 
+func emptyReach(room *int) *Reach {
+	return &Reach{
+		uses: map[policy.Destination]record.Traffic{}, callers: map[policy.Caller]bool{},
+		notFound: map[policy.Host]bool{}, misnamed: map[policy.Host]bool{}, parts: map[string]*Reach{}, room: room,
+	}
+}
+
 // Add takes in a run.
 func (r *Reach) Add(run record.Report) {
+	selector := run.Caller.Narrowest()
+	if r.parts[selector] == nil {
+		r.parts[selector] = emptyReach(r.room)
+	}
+	r.add(run)
+	r.parts[selector].add(run)
+}
+
+// AddLost takes in one destination of a run that left no report.
+func (r *Reach) AddLost(t record.Traffic) {
+	r.hasLost = true
+	r.addTraffic(t)
+}
+
+func (r *Reach) add(run record.Report) {
 	r.Runs++
 	r.callers[run.Caller] = true
 	if run.Risk != record.LowRisk {
@@ -53,23 +77,22 @@ func (r *Reach) Add(run record.Report) {
 		r.unfinished = append(r.unfinished, nameOf(run))
 	}
 	for _, traffic := range run.Reached {
-		r.AddTraffic(traffic)
+		r.addTraffic(traffic)
 	}
 	for _, denial := range run.Denials {
 		if denial.Code == codes.OtherName {
-			addHost(r.misnamed, denial.Subject)
+			r.addHost(r.misnamed, denial.Subject)
 		}
 	}
 }
 
-// AddTraffic takes in one destination of a run.
-func (r *Reach) AddTraffic(t record.Traffic) {
+func (r *Reach) addTraffic(t record.Traffic) {
 	switch {
 	case t.Kind == record.Further:
 		r.hasGaps = true
 	case !t.IsUnlisted:
 	case t.Kind == record.FailedLookup:
-		addHost(r.notFound, t.Destination)
+		r.addHost(r.notFound, t.Destination)
 	default:
 		if destination, ok := entryFor(t); ok {
 			r.count(destination, t)
@@ -82,7 +105,7 @@ func (r *Reach) NoteGap() { r.hasGaps = true }
 
 func (r *Reach) count(destination policy.Destination, t record.Traffic) {
 	sum, isKnown := r.uses[destination]
-	if !isKnown && len(r.uses) >= maxUses {
+	if !isKnown && !r.takeRoom() {
 		r.hasGaps = true
 		return
 	}
@@ -94,6 +117,11 @@ func (r *Reach) count(destination policy.Destination, t record.Traffic) {
 	}
 	sum.NeedsPrivate = sum.NeedsPrivate || t.NeedsPrivate
 	r.uses[destination] = sum
+}
+
+func (r *Reach) takeRoom() bool {
+	*r.room--
+	return *r.room >= 0
 }
 
 // entryFor returns the least entry that allows some traffic. No text of a container's becomes more than one host.
@@ -115,8 +143,8 @@ func isConnection(t record.Traffic) bool {
 	return t.Kind == record.TCP || t.Kind == record.UDP && t.SentBytes > 0
 }
 
-func addHost(hosts map[policy.Host]bool, text string) {
-	if host, err := policy.ParseHost(text); err == nil && len(hosts) < maxUses {
+func (r *Reach) addHost(hosts map[policy.Host]bool, text string) {
+	if host, err := policy.ParseHost(text); err == nil && !hosts[host] && r.takeRoom() {
 		hosts[host] = true
 	}
 }

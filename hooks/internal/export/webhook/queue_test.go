@@ -45,7 +45,8 @@ func TestRequestsLeaveRoomForIndicators(t *testing.T) {
 }
 
 func TestRequestsAreSentAndUnlistedDestinationsAreNot(t *testing.T) {
-	got := newTrial(t, 200).send(time.Minute, record.Entry{Event: record.EventAsk}, record.Entry{Event: record.EventUnlisted})
+	got := newTrial(t, 200).send(time.Minute,
+		record.Entry{Event: record.EventAsk}, record.Entry{Event: record.EventUnlisted})
 	if got != "1 []" {
 		t.Error(got)
 	}
