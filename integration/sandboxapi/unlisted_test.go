@@ -249,9 +249,10 @@ func TestAResultHasWhatItsOwnCommandReached(t *testing.T) {
 
 	arguments := object{"profile": "online", "command": greet("new.example")}
 	check.Contains(t, newAgent(t, alice, "").use("run", arguments), `"destination":"new.example:7"`, `"sent_bytes":6`)
-	check.Eventually(t, `"detail":"tcp: new.example:7"`, func() string {
-		return call(t, served.Operator, "GET /v1/node", "").body
-	})
+	check.NoError(t, hers.Destroy(t.Context(), hers.id))
+	time.Sleep(time.Second) // one reading of the node serves for a while
+	call(t, served.Operator, "GET /v1/node", "").
+		expect(t, http.StatusOK, `"destination":"new.example:7"`).lacks(t, `"event":"unlisted"`)
 }
 
 func TestARequestGetsNoMoreThanItsProfileGives(t *testing.T) {

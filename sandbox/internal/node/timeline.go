@@ -9,9 +9,10 @@ import (
 const timelineLength = 300
 
 // shownEvents leave out the steps that every container takes, but for its start and its end.
+// They also leave out unlisted destinations, since one container's can outnumber the whole timeline.
 var shownEvents = []record.Event{
 	record.EventStart, record.EventRefusal, record.EventDenial, record.EventIndicator,
-	record.EventKill, record.EventEnd, record.EventEgress, record.EventUnlisted, record.EventAsk, record.EventMonitor,
+	record.EventKill, record.EventEnd, record.EventEgress, record.EventAsk, record.EventMonitor,
 }
 
 // Event is an entry of the audit log, in a phrase.
@@ -32,8 +33,6 @@ func eventOf(entry record.Entry) Event {
 		event.Detail = fmt.Sprintf("%s: %s", entry.Denial.Kind, entry.Denial.What)
 	case indicator != nil:
 		event.Detail = fmt.Sprintf("%s (%s): %s", indicator.Pattern, indicator.Severity, indicator.Evidence)
-	case entry.Traffic != nil:
-		event.Detail = fmt.Sprintf("%s: %s", entry.Traffic.Kind, entry.Traffic.Destination)
 	case entry.Request != nil:
 		event.Detail = entry.Request.Destination
 	case entry.Report != nil:
