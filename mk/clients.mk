@@ -3,6 +3,7 @@
 .PHONY: test-clients test-gate-limits
 
 test-clients:
+	@command -v npm >/dev/null || scripts/need deb:npm
 	$(LANE) -tags lane ./integration/clients
 
 # Drives each of the gate's limits to its edge, past it and back, and all of them at once.

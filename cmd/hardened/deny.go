@@ -25,7 +25,8 @@ func denyCommand() *cli.Command {
 			case c.Bool("json"):
 				return printJSON(egressChange{Container: container, Destination: destination})
 			}
-			_, err = fmt.Println(plaintext.Line(fmt.Sprintf("%s may not reach %s.", render.Title(container), destination)))
+			outcome := fmt.Sprintf("%s may not reach %s.", render.Title(container), destination)
+			_, err = fmt.Println(plaintext.Line(outcome))
 			return err
 		}),
 	}

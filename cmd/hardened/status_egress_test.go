@@ -15,7 +15,8 @@ func TestStatusShowsWhatIsNotEnforcedAndWhatWaits(t *testing.T) {
 		report := record.Report{Container: record.Container{ID: id, Profile: "agent"}}
 		for i := range count {
 			until := time.Date(2026, 1, 31, 8, 1, i, 0, time.Local)
-			report.Waiting = append(report.Waiting, record.Request{Destination: fmt.Sprint(id, i, ":443"), Until: until})
+			request := record.Request{Destination: fmt.Sprint(id, i, ":443"), Until: until}
+			report.Waiting = append(report.Waiting, request)
 		}
 		return report
 	}
