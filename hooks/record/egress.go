@@ -45,6 +45,8 @@ type Traffic struct {
 	IsUnlisted bool `json:"unlisted,omitempty"`
 	// NeedsPrivate means that the name led to a private address, which network.private does not let it.
 	NeedsPrivate bool `json:"needs_private,omitempty"`
+	// NeedsUnchecked means that a connection to the name named another host, or none, and is not in network.unchecked.
+	NeedsUnchecked bool `json:"needs_unchecked,omitempty"`
 }
 
 // Request is a destination for which connections are held, until the operator allows or denies it.

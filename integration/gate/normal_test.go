@@ -136,3 +136,25 @@ func TestAClientThatIsSilentForLongStillReachesAWebServer(t *testing.T) {
 	check.Must(client.Write([]byte("GET / HTTP/1.1\r\nHost: mock.example\r\n\r\n")))(t)
 	check.Equal(t, "bytes heard", check.Must(s.accept(t).Read(make([]byte, 3)))(t), 3)
 }
+
+func TestAnAddressThatMayBeReachedHasItsName(t *testing.T) {
+	six := check.Must(dns.ReverseAddr(rig.Server6))(t)
+	check.NoError(t, outside.SetRecords(
+		"10.113.0.203.in-addr.arpa. PTR server.example.", "11.113.0.203.in-addr.arpa. PTR other.example.",
+		six+" PTR six.example."))
+	nameOf := func(c *container, address string) string {
+		reverse := strings.TrimSuffix(check.Must(dns.ReverseAddr(address))(t), ".")
+		return fmt.Sprint(c.resolver()(reverse, dns.TypePTR).Answer)
+	}
+	check.Contains(t, nameOf(start(t, recording), rig.Other4), "other.example")
+	c := start(t, `network.allow = ["db.example:7", "`+rig.Server4+`:7", "[`+rig.Server6+`]:7"]`)
+	check.Contains(t, nameOf(c, rig.Server4), "server.example")
+	check.Contains(t, nameOf(c, rig.Server6), "six.example")
+	synthetic := c.addressOf("db.example")
+	outside.Asked()
+	check.Contains(t, nameOf(c, synthetic), "db.example")
+	check.Equal(t, "another address", nameOf(c, rig.Other4), "[]")
+	c.resolver()("secret.10.113.0.203.in-addr.arpa", dns.TypePTR)
+	check.Equal(t, "queries", outside.Queries(), 0)
+	c.hasNoDenial()
+}

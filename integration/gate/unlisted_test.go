@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"crypto/tls"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
@@ -84,7 +85,28 @@ func TestRecordKeepsTheNodeAndTheOtherLayersClosed(t *testing.T) {
 	})
 	check.Equal(t, "queries", outside.Queries(), 0)
 	c.probes(map[string]string{"lookup resolver.example": "NXDOMAIN"})
-	check.Contains(t, c.say("www.example:80", "GET / HTTP/1.1\r\nHost: evil.example\r\n\r\n"), "403 Forbidden")
+}
+
+func TestRecordNotesAConnectionThatNamesAnotherHost(t *testing.T) {
+	const other = "GET / HTTP/1.1\r\nHost: other.example\r\n\r\n"
+	c := start(t, recording+`network.rules = [{ hosts = ["ruled.example"] }]`)
+	check.Contains(t, c.say("ruled.example:80", other), "403 Forbidden")
+	check.Contains(t, c.say("backend.example:80", other), "hello from other.example")
+	check.Contains(t, c.say("proxy.example:80", strings.Replace(other, "/", "http://other.example/", 1)), "200 OK")
+	check.Contains(t, fetch(c.client(2), "GET http://grpc.example/", "Host: other.example"), " 200 ")
+	shared := tls.Client(check.Must(c.dial("shared.example:443"))(t),
+		&tls.Config{ServerName: "other.example", RootCAs: c.roots()})
+	check.NoError(t, shared.Handshake())
+	check.Contains(t, c.say("binary.example:80", "\x00\x01\r\n\r\n"), "400 Bad Request")
+	check.Contains(t, fetch(c.client(1), "GET http://www.example/"), " 200 ")
+
+	var needy []string
+	for _, row := range check.Verdict(t, c.id, record.Running).Reached {
+		if row.NeedsUnchecked {
+			needy = append(needy, strings.Split(row.Destination, ".")[0])
+		}
+	}
+	check.Equal(t, "what needs unchecked", strings.Join(needy, " "), "backend proxy grpc shared binary")
 }
 
 func TestRecordDoesNotOpenTheNodesLoopback(t *testing.T) {
@@ -127,8 +149,11 @@ func TestAnAnswerDoesNotOpenAPrivateAddress(t *testing.T) {
 	c := start(t, asking)
 	check.OK(t, hardened("exec", "--detach", c.id, "probe", "serve", "7"))
 	held := c.hold("inner.example:7")
+	check.Fails(t, hardened("allow", c.id, "inner.example"), "it waits for inner.example:7")
+	check.OK(t, hardened("allow", "--revoke", c.id, "inner.example"))
 	check.OK(t, hardened("allow", c.id, "inner.example:7"))
 	check.Equal(t, "the outcome", <-held, "ECONNRESET")
+	check.Equal(t, "reached", len(check.Verdict(t, c.id, record.Running).Reached), 0)
 	check.Contains(t, hardened("why", c.id).Stdout, "private address", "hardened allow "+c.id+" inner.example:7")
 	check.OK(t, hardened("allow", c.id, "inner.example:7"))
 	c.probes(map[string]string{"connect tcp inner.example:7": "ok"})

@@ -42,11 +42,12 @@ type destination struct {
 	IsUnlisted bool `json:"IsUnlisted,omitempty"`
 }
 
-// lookup is a name that was sent to the resolver only because network.unlisted is "record".
+// lookup is a name that passed only because network.unlisted is "record".
 type lookup struct {
-	Host         policy.Host `json:"Host"`
-	IsFound      bool        `json:"IsFound,omitempty"`
-	NeedsPrivate bool        `json:"NeedsPrivate,omitempty"`
+	Host           policy.Host `json:"Host"`
+	IsFound        bool        `json:"IsFound,omitempty"`
+	NeedsPrivate   bool        `json:"NeedsPrivate,omitempty"`
+	NeedsUnchecked bool        `json:"NeedsUnchecked,omitempty"`
 }
 
 func (s *State) observeTraffic(traffic Traffic) {
@@ -61,7 +62,7 @@ func (s *State) observeTraffic(traffic Traffic) {
 // GatePassage takes in what a gate has let through. For a connection it follows an observation.
 func (s *State) GatePassage(passage gateapi.Passage, isUnlisted bool) {
 	if !passage.Origin.IsValid() {
-		s.noteLookup(lookup{passage.Host, passage.IsFound, passage.NeedsPrivate})
+		s.noteLookup(lookup{passage.Host, passage.IsFound, passage.NeedsPrivate, passage.NeedsUnchecked})
 		return
 	}
 	for slot, tally := range s.seen.Traffic.Destinations {
@@ -107,7 +108,7 @@ func (s *State) noteLookup(l lookup) {
 
 func (l lookup) row() record.Traffic {
 	row := record.Traffic{Kind: record.Lookup, Destination: string(l.Host), IsUnlisted: true}
-	row.NeedsPrivate = l.NeedsPrivate
+	row.NeedsPrivate, row.NeedsUnchecked = l.NeedsPrivate, l.NeedsUnchecked
 	if !l.IsFound {
 		row.Kind = record.FailedLookup
 	}
@@ -124,8 +125,13 @@ func (s *State) rowOf(d destination, tally Tally) record.Traffic {
 		row.Kind = record.UDP
 	}
 	row.Destination = d.String()
-	row.NeedsPrivate = slices.Contains(s.Lookups, lookup{policy.Host(d.Name), true, true})
-	row.IsUnlisted = d.IsUnlisted || row.NeedsPrivate
+	for _, l := range s.Lookups {
+		if l.Host == policy.Host(d.Name) {
+			row.NeedsPrivate = row.NeedsPrivate || l.NeedsPrivate
+			row.NeedsUnchecked = row.NeedsUnchecked || l.NeedsUnchecked
+		}
+	}
+	row.IsUnlisted = d.IsUnlisted || row.NeedsPrivate || row.NeedsUnchecked
 	return row
 }
 

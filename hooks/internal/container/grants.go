@@ -37,16 +37,23 @@ func (n *Node) ChangeEgress(request monitorapi.Request) (response monitorapi.Res
 	if err != nil {
 		return response, fmt.Errorf("%s: %w", change.Destination, err)
 	}
-	response.Reports = []record.Report{record.NewReport(c.who, record.Running, c.obstacleTo(destinations[0]))}
+	obstacle := c.obstacleTo(destinations)
+	response.Reports = []record.Report{record.NewReport(c.who, record.Running, obstacle)}
 	return response, nil
 }
 
-// obstacleTo says what keeps the container from a destination whatever is allowed, or returns "" if nothing does.
-func (c *Container) obstacleTo(destination policy.Destination) string {
+// obstacleTo says what keeps the container from a host that is allowed, or returns "" if nothing does.
+func (c *Container) obstacleTo(destinations []policy.Destination) string {
+	for _, request := range c.egress[0].Waiting() {
+		waiting, _ := policy.ParseDestinations(request.Destination)
+		if len(destinations) > 1 && waiting[0].OnAnyPort() == destinations[0].OnAnyPort() {
+			return "no port means 80 and 443, and it waits for " + request.Destination
+		}
+	}
 	switch {
 	case c.spec.Task.IsOneProgram:
 		return "require.one_program forbids it any internet socket; " + c.spec.Profile.OneProgramHint()
-	case c.egress[0].LacksRoute(destination):
+	case c.egress[0].LacksRoute(destinations[0]):
 		return "its network has only a loopback; it needs a network, or network.mocks or network.proxy in its profile"
 	}
 	return ""

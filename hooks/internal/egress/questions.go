@@ -52,6 +52,8 @@ func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, f
 		answer.Hosts = c.HostsAt(answer.Origin.Addr())
 		answer.IsSynthetic = isSynthetic(answer.Origin.Addr())
 		c.setBusy(true)
+	case question.HostsAt.IsValid():
+		answer.Hosts, answer.IsSynthetic = c.HostsAt(question.HostsAt), isSynthetic(question.HostsAt)
 	case question.IsIdle:
 		c.setBusy(false)
 	case question.IsOrphan.IsValid():

@@ -94,11 +94,12 @@ func (g *gate) answer(question dns.Question) (_ []dns.RR, code int) {
 	}
 	_, subject := splitService(question)
 	sent, err := policy.ParseHost(subject)
-	// No rule could allow a reverse look-up, and servers make one for each client unasked.
-	if err != nil || strings.HasSuffix(string(sent), ".arpa") {
+	switch {
+	case err != nil:
 		return nil, dns.RcodeNameError
-	}
-	if g.isPeer(sent) {
+	case strings.HasSuffix(string(sent), ".arpa"):
+		return g.answerReverse(question, sent)
+	case g.isPeer(sent):
 		return g.answerForPeer(question, sent)
 	}
 	host, isAllowed := g.meant(sent)

@@ -66,7 +66,8 @@ func (e *exchange) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (e *exchange) decide(r *http.Request) *refusal {
 	named := url.URL{Host: r.Host}
-	if r.Host != "" && !e.claim(named.Hostname()) || named.Port() != "" && named.Port() != fmt.Sprint(e.port) {
+	isOtherPort := named.Port() != "" && named.Port() != fmt.Sprint(e.port)
+	if (r.Host != "" && !e.claim(named.Hostname()) || isOtherPort) && !e.waivesNames() {
 		text := fmt.Sprintf("this connection is to %s, and the request names another host", e.host())
 		return &refusal{gateapi.OtherName, r.Host, text}
 	}

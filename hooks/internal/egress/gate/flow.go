@@ -90,7 +90,7 @@ func (f *flow) run(ctx context.Context) {
 		f.gate.overLimit("%d KiB in a ClientHello or a first line", maxGreetingSize>>10)
 	case kind != protocolTLS && !isStrict && errors.Is(err, syscall.ECONNRESET):
 		f.pass(ctx, hello.head, err)
-	case kind != protocolTLS && !isStrict:
+	case kind != protocolTLS && !isStrict, len(hello.head) > 0 && f.waivesNames():
 		f.pass(ctx, hello.head, nil)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		f.gate.overLimit("%v for a ClientHello or a first line", greetingTimeout)
@@ -103,9 +103,9 @@ func (f *flow) run(ctx context.Context) {
 
 func (f *flow) passTLS(ctx context.Context, hello []byte, name string, isStrict bool) {
 	switch {
-	case name == "" && isStrict:
+	case name == "" && isStrict && !f.waivesNames():
 		f.record(gateapi.OtherName, "no host")
-	case name != "" && !f.claim(name):
+	case name != "" && !f.claim(name) && !f.waivesNames():
 		f.record(gateapi.OtherName, name)
 	case f.isInspected(f.host()):
 		f.serveHTTP(ctx, hello, protocolTLS)
@@ -159,6 +159,24 @@ func (f *flow) host() policy.Host {
 func (f *flow) isInspected(host policy.Host) bool {
 	inspects := func(form policy.Host) bool { return f.gate.egress.Load().Inspects(form, f.port) }
 	return slices.ContainsFunc(f.gate.names.Forms(host), inspects)
+}
+
+// waivesNames is for a flow that fails the check of names. Under "record" that passes, and is noted for learn.
+func (f *flow) waivesNames() bool {
+	if !f.isOnlyRecorded() {
+		return false
+	}
+	f.gate.notePassage(gateapi.Passage{Host: f.host(), IsFound: true, NeedsUnchecked: true})
+	return true
+}
+
+// isOnlyRecorded reports whether the gate has nothing to enforce on the flow.
+func (f *flow) isOnlyRecorded() bool {
+	f.mu.Lock()
+	hosts := f.hosts
+	f.mu.Unlock()
+	return f.gate.egress.Load().ForUnlisted() == policy.Record && !slices.ContainsFunc(hosts, f.isInspected) &&
+		!f.isProxiedInPlain()
 }
 
 // claim reports whether a name from the SNI or a Host header is the one that was resolved.

@@ -62,15 +62,14 @@ func (g *gate) open(ctx context.Context, caller netip.AddrPort) (*flow, error) {
 		f.recordDenied()
 		return nil, err
 	}
-	g.notePassage(gateapi.Passage{Host: f.host(), Origin: origin})
-	if f.isProxiedInPlain() {
-		return f, nil // only a request would tell the proxy where to connect
+	if !f.isProxiedInPlain() { // there only a request tells the proxy where to connect
+		f.early, err = f.dial(ctx)
 	}
-	f.early, err = f.dial(ctx)
-	switch {
-	case errors.Is(err, errDenied):
+	if errors.Is(err, errDenied) {
 		return nil, err
-	case err != nil:
+	}
+	g.notePassage(gateapi.Passage{Host: f.host(), Origin: origin})
+	if err != nil {
 		return nil, errRefused
 	}
 	return f, nil

@@ -53,10 +53,19 @@ func (f *flow) passHTTP(ctx context.Context, greeting []byte) {
 	} else if errors.Is(err, io.EOF) {
 		tcprelay.Close(f.client)
 	}
-	if isDetached {
-		buffered, _ := p.from.Peek(p.from.Buffered())
-		f.serveHTTP(ctx, slices.Concat(p.head, buffered, unread.Bytes()), protocolHTTP1)
+	if !isDetached {
+		return
 	}
+	buffered, _ := p.from.Peek(p.from.Buffered())
+	rest := slices.Concat(p.head, buffered, unread.Bytes())
+	if !f.isOnlyRecorded() {
+		f.serveHTTP(ctx, rest, protocolHTTP1)
+		return
+	}
+	if line, _, _ := bytes.Cut(rest, []byte(crlf)); !requestLine.MatchString(string(line) + crlf) {
+		f.waivesNames() // as for a forward proxy, to which a client sends a whole URL or CONNECT
+	}
+	f.pass(ctx, rest, nil)
 }
 
 func (p *plainRequests) forwardAll(to io.Writer, request *http.Request) (err error) {

@@ -36,11 +36,7 @@ func (g *gate) relay(question dns.Question, host policy.Host) (_ []dns.RR, code 
 	// With no such record the answer is empty, since "no such name" would be taken to hold for its address too.
 	code = dns.RcodeSuccess
 	for _, name := range g.attempts(host) {
-		records, err := g.query(ctx, policy.Host(service)+name, question.Qtype)
-		records = slices.DeleteFunc(records, func(r dns.RR) bool { return r.Header().Rrtype != question.Qtype })
-		for _, record := range records {
-			record.Header().Name = question.Name // it may have come by an alias, or a search domain
-		}
+		records, err := g.recordsOf(ctx, policy.Host(service)+name, question)
 		if len(records) > 0 {
 			g.noteLookup(host, true)
 			return records, dns.RcodeSuccess
@@ -51,6 +47,16 @@ func (g *gate) relay(question dns.Question, host policy.Host) (_ []dns.RR, code 
 	}
 	g.noteLookup(host, false)
 	return nil, code
+}
+
+// recordsOf asks the resolver about a name, and returns the records that answer a question.
+func (g *gate) recordsOf(ctx context.Context, name policy.Host, question dns.Question) ([]dns.RR, error) {
+	records, err := g.query(ctx, name, question.Qtype)
+	records = slices.DeleteFunc(records, func(r dns.RR) bool { return r.Header().Rrtype != question.Qtype })
+	for _, record := range records {
+		record.Header().Name = question.Name // it may have come by an alias, or a search domain
+	}
+	return records, err
 }
 
 // isRoutine reports whether clients ask a question unbidden, and do as well with an empty answer.

@@ -66,6 +66,8 @@ type Question struct {
 	IsIdle bool `json:",omitempty"`
 	// AddressesFor asks for the addresses by which the container is to know a host.
 	AddressesFor policy.Host `json:",omitempty"`
+	// HostsAt asks for the names by which the container knows an address.
+	HostsAt netip.Addr `json:",omitzero"`
 	// IsPeer asks whether a name is that of a container on the same Docker network. Peer tells of its addresses.
 	IsPeer policy.Host `json:",omitempty"`
 	Peer   policy.Host `json:",omitempty"`
@@ -106,8 +108,8 @@ type Passage struct {
 	Host policy.Host
 	// Origin is what the container connected to, and zero for a look-up.
 	Origin netip.AddrPort
-	// These are for a look-up.
-	IsFound, NeedsPrivate bool
+	// These are for a look-up, and say what else the name would need under "deny".
+	IsFound, NeedsPrivate, NeedsUnchecked bool
 }
 
 // Destination returns that of a connection.
