@@ -215,6 +215,14 @@ func TestAnUnansweredRequestIsDenied(t *testing.T) {
 	check.Equal(t, "reached", len(check.Verdict(t, c.id, record.Running).Reached), 0)
 }
 
+func TestARequestThatOutlastsItsContainerIsADenial(t *testing.T) {
+	c := start(t, asking)
+	c.hold("slow.example:7")
+	c.hold(rig.Server4 + ":7")
+	check.OK(t, hardened("delete", "--force", c.id))
+	check.Contains(t, hardened("why", "--fix", c.id).Stdout, `"slow.example:7"`, `"`+rig.Server4+`:7"`)
+}
+
 func TestWhatIsHeldIsBounded(t *testing.T) {
 	const requests, connections = 16, 64
 	const profile = asking + `network.allow = ["known.example:7"]`

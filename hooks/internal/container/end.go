@@ -72,6 +72,9 @@ func (c *Container) end() {
 	}
 	c.measure(true)
 	c.observePrograms()
+	if len(c.egress) > 0 {
+		c.egress[0].DenyWaiting()
+	}
 	var report record.Report
 	isFirst := c.state.Locked(func(state *assess.State) {
 		report = state.Ending(c.host.Now())

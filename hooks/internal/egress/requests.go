@@ -50,6 +50,22 @@ func (c *Controller) Waiting() (list []record.Request) {
 	return list
 }
 
+// DenyWaiting is for a container that has ended. Its report then says what it was waiting for.
+func (c *Controller) DenyWaiting() {
+	c.requests.mu.Lock()
+	unanswered := c.waiting()
+	c.requests.list = nil
+	c.requests.mu.Unlock()
+	for _, r := range unanswered {
+		d := r.Destination
+		refusal := gateapi.Refusal{Cause: gateapi.NotAllowed, Host: policy.Host(d.Name), Port: d.Port}
+		if d.Name == "" {
+			refusal.Detail = d.Addresses.Addr().String()
+		}
+		c.container.Refused(refusal)
+	}
+}
+
 // ask returns how long a connection to a destination may be held. Only the gate's questions call it.
 func (c *Controller) ask(text string) (time.Duration, error) {
 	parsed, err := policy.ParseDestinations(text)

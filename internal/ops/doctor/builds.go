@@ -10,7 +10,10 @@ import (
 func dockerBuildCheck(options install.Options) Check {
 	coverage := install.DockersBuilds(options)
 	check := checkCoverage("docker build", coverage, options.Policy)
-	if name := install.DockersDefault(options); name != "" && !coverage.IsCovered {
+	switch name := install.DockersDefault(options); {
+	case name == "" && check.Remedy == "":
+		check.Detail += ", but not with DOCKER_BUILDKIT=0, whose steps get Docker's default runtime"
+	case name != "" && !coverage.IsCovered:
 		check.Detail += ", though the default runtime is " + name
 		check.Remedy += "; or build with DOCKER_BUILDKIT=0, whose steps get the default runtime"
 	}

@@ -27,6 +27,7 @@ type Key struct {
 	Value any
 
 	file     string
+	header   string          // the path as TOML spells it
 	children map[string]*Key // by name as written
 	items    []*Key          // of a list of [[tables]]
 }
@@ -145,13 +146,14 @@ func (k *Key) Errorf(format string, args ...any) error {
 func (k *Key) Each(read func(*Key) error) error {
 	table, ok := k.Value.(map[string]any)
 	if !ok {
-		return k.Errorf("must be a table, such as [%s]", k.Path)
+		return k.Errorf("must be a table, such as [%s]", k.header)
 	}
 	var keys []*Key
 	for written, value := range table {
 		key := k.child(written, k.Line)
 		if key.Value == nil { // a second walk only reads
 			key.Path = strings.TrimPrefix(k.Path+"."+key.Name, ".")
+			key.header = strings.TrimPrefix(k.header+"."+FormatName(key.Name), ".")
 			key.Value = value
 		}
 		keys = append(keys, key)
@@ -217,7 +219,7 @@ func (k *Key) Switch() (bool, error) {
 func Tables[T any](k *Key, most int, read func(*Key) (T, error)) ([]T, error) {
 	items, ok := k.Value.([]any)
 	if !ok {
-		return nil, k.Errorf("must be a list of tables, each under [[%s]]", k.Path)
+		return nil, k.Errorf("must be a list of tables, each under [[%s]]", k.header)
 	}
 	if len(items) > most {
 		return nil, k.Errorf("more than %d entries", most)
@@ -228,7 +230,7 @@ func Tables[T any](k *Key, most int, read func(*Key) (T, error)) ([]T, error) {
 		if i < len(k.items) {
 			table = k.items[i]
 		}
-		table.Path = k.Path
+		table.Path, table.header = k.Path, k.header
 		table.Value = item
 		var err error
 		if list[i], err = read(table); err != nil {

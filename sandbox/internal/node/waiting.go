@@ -88,7 +88,8 @@ func (a Answer) check() error {
 		return errkind.NotFound.Errorf("the container has ended, or none has the id %.100q", a.ContainerID)
 	}
 	if !slices.ContainsFunc(live[at].Waiting, func(r record.Request) bool { return r.Destination == a.Destination }) {
-		const format = "no request for %.300q is waiting; its time has run out, or it has been answered"
+		const format = "no request for %.300q is waiting; its time has run out, or it has been answered, " +
+			"or the list spells it otherwise"
 		return errkind.Ended.Errorf(format, a.Destination)
 	}
 	return nil
