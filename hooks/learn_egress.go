@@ -85,6 +85,7 @@ func reachUnder(dir, profile string, since time.Time, live []record.Report) (*le
 			firstUses[life] = append(firstUses[life], record.Traffic{
 				Kind: entry.Traffic.Kind, Destination: entry.Traffic.Destination,
 				IsUnlisted: true, NeedsPrivate: entry.Traffic.NeedsPrivate,
+				NeedsUnchecked: entry.Traffic.NeedsUnchecked,
 			})
 		}
 	}

@@ -179,3 +179,10 @@ func TestAnHeirGetsOnlyTheDenialsOfItsAncestorsExceptions(t *testing.T) {
 		}
 	}
 }
+
+func TestAHintSpellsATablesHeaderAsTOMLDoes(t *testing.T) {
+	_, err := ParseConfig("f", []byte("[exceptions.default.\"image:a\"]\nlimits.tasks = 20"), testNode)
+	if err == nil || !strings.Contains(err.Error(), `[[exceptions.default."image:a"]]`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -128,6 +128,11 @@ func egress() []row {
 			docker:  says("in roots under"), sandbox: says("in roots under"),
 		},
 		{
+			code: codes.Budget, budget: "upload", profile: "network.allow = ['www.example:7']\nlimits.upload = 1000",
+			script: "seq -s '' 400 | nc www.example 7 | wc -c && sleep 1 && echo ok",
+			docker: works("limits.upload ="), sandbox: works("limits.upload ="),
+		},
+		{
 			code: codes.GateLimit, profile: allowSite,
 			script: "fetch http://www.example/$(seq -s '' 20000) | tail -c 99",
 			docker: never("64 KiB"), sandbox: never("64 KiB"),

@@ -9,11 +9,11 @@ import (
 
 func TestALookUpThatTheGateDoesNotServeIsListed(t *testing.T) {
 	check.NodeConfig(t, `profiles.default.network.allow = ["db.example"]`)
-	id, _ := runSpec(t, shellOnLAN(t, `for type in A AAAA TXT MX; do nslookup -type=$type db.example; done
+	id, _ := runSpec(t, shellOnLAN(t, `for type in A AAAA TXT MX NS SOA CNAME; do nslookup -type=$type db.example; done
 		for service in _mongodb _https; do nslookup -type=SRV $service._tcp.db.example; done`))
 	denials := check.Verdict(t, id, record.Exited).Denials
 	check.Equal(t, "denials", len(denials), 3)
-	for _, kind := range []string{"SRV", "TXT", "MX"} {
+	for _, kind := range []string{"NS", "SOA", "CNAME"} {
 		denial := denialOf(t, denials, "the "+kind+" record of db.example")
 		check.Equal(t, kind+" look-ups", denial.Count, 1)
 		check.Contains(t, denial.Hint, "no profile can permit it")

@@ -309,3 +309,12 @@ func TestALearnedProfileKeepsTheDenialsOfExceptions(t *testing.T) {
 		t.Errorf("%+v, %v from:\n%s", profile, err, page)
 	}
 }
+
+func TestAHostThatWasNamedOtherwiseStaysUnchecked(t *testing.T) {
+	backend := unlisted(record.TCP, "web:8080")
+	backend.NeedsUnchecked = true
+	_, networkOf := enforced(t, recording, true, recorded(backend, unlisted(record.TCP, "git.example:443")))
+	if got := fmt.Sprint(networkOf(imageB).Unchecked); got != "[web]" {
+		t.Errorf("unchecked is %s", got)
+	}
+}

@@ -89,8 +89,11 @@ func (g group) writeNames(page *page, prefix string, inherited policy.Network) {
 	for d, sum := range g.reach.uses {
 		needsPrivate[d.Name] = needsPrivate[d.Name] || sum.NeedsPrivate
 	}
-	var private, lookedUp []policy.Pattern
+	var private, lookedUp, unchecked []policy.Pattern
 	for _, d := range g.entries {
+		if d.Name != "" && g.reach.uses[d].NeedsUnchecked {
+			unchecked = append(unchecked, d.Name)
+		}
 		switch {
 		case d.Name == "" || !needsPrivate[d.Name]:
 		case g.reach.uses[d].Kind == "":
@@ -107,9 +110,13 @@ func (g group) writeNames(page *page, prefix string, inherited policy.Network) {
 		page.comment("Some names had a private address, but were only looked up. If they need it, use this list:")
 		page.suggestList(prefix+"private", behaviour.Union(texts(inherited.Private), texts(private), texts(lookedUp)))
 	}
+	if len(unchecked) > 0 {
+		page.comment("Connections to these named another host, as to a proxy or its backend. They may go on doing so.")
+		page.list(prefix+"unchecked", behaviour.Union(texts(inherited.Unchecked), texts(unchecked)))
+	}
 	if misnamed := texts(slices.Sorted(maps.Keys(g.reach.misnamed))); len(misnamed) > 0 {
 		page.comment("Connections to these did not name their host, and are still denied. If they should pass:")
-		page.suggestList(prefix+"unchecked", behaviour.Union(texts(inherited.Unchecked), misnamed))
+		page.suggestList(prefix+"unchecked", behaviour.Union(texts(inherited.Unchecked), texts(unchecked), misnamed))
 	}
 	notFound := slices.Sorted(maps.Keys(g.reach.notFound))
 	notFound = slices.DeleteFunc(notFound, func(host policy.Host) bool {

@@ -22,7 +22,7 @@ type Reach struct {
 	// Runs is how many were added.
 	Runs int
 	uses map[policy.Destination]record.Traffic
-	// notFound are names that the resolver did not know, and misnamed those that failed the check of names.
+	// notFound are names that the resolver did not know, and misnamed those that the check of names refused.
 	notFound, misnamed map[policy.Host]bool
 	callers            map[policy.Caller]bool
 	// parts have the same runs by their callers' narrowest selector. All share the room that is left for uses.
@@ -116,6 +116,7 @@ func (r *Reach) count(destination policy.Destination, t record.Traffic) {
 		sum.ReceivedBytes += t.ReceivedBytes
 	}
 	sum.NeedsPrivate = sum.NeedsPrivate || t.NeedsPrivate
+	sum.NeedsUnchecked = sum.NeedsUnchecked || t.NeedsUnchecked
 	r.uses[destination] = sum
 }
 

@@ -32,9 +32,7 @@ type DockerContainer struct {
 
 // Endpoint is a container's place on one network.
 type Endpoint struct {
-	// EndpointID is empty unless the container runs.
-	EndpointID string
-	Aliases    []string
+	Aliases []string
 	// Links are each "TARGET:ALIAS", and only this container can look such an alias up.
 	Links []string
 }

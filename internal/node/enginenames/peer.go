@@ -12,8 +12,8 @@ import (
 // predefined are the networks on which Docker resolves no names.
 var predefined = []string{"bridge", "host", "none"}
 
-// IsPeer reports whether Docker's resolver answers a container's query for an address itself, and so does not forward
-// it. It does if the name is that of a running container on one of the same user-defined networks, this one included.
+// IsPeer reports whether a name is that of a container on one of the same user-defined networks, this one included.
+// Docker's resolver forwards any other name. It forwards a stopped peer's too, but the container has not chosen that.
 // The name must be sent on as it is given here, since the case of a network's name and of a link's counts.
 func (stores Stores) IsPeer(id, name string) bool {
 	name = strings.TrimSuffix(name, ".")
@@ -36,11 +36,9 @@ func (s Store) isPeer(id, name string) bool {
 		}
 		short := strings.TrimSuffix(name, "."+network)
 		wanted := []string{own.follow(name), own.follow(short)}
-		for otherID, other := range all {
+		for _, other := range all {
 			endpoint, isOn := other.NetworkSettings.Networks[network]
-			// Docker saves the endpoint only after the start, so the one that asks may lack it yet.
-			isUp := endpoint.EndpointID != "" || otherID == id
-			if isOn && isUp && hasAnyOf(other.namesOn(endpoint), wanted) {
+			if isOn && hasAnyOf(other.namesOn(endpoint), wanted) {
 				return true
 			}
 		}

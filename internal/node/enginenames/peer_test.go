@@ -48,9 +48,9 @@ func TestAPeerIsANameThatDockerAnswersItself(t *testing.T) {
 	stores := Stores{"/nowhere/containers", store}
 	for want, names := range map[bool]string{
 		true: "me db DB db. db-host store.example second second.Net db.plain d8fa94669f1f b2f71742c6f0 new linked " +
-			"linked.plain",
-		false: ". .plain plain second.plain second.net third db.far x.db db.plain.plain d8fa94669f1 made_up old gone " +
-			"dangling stranger joiner dam example.com",
+			"linked.plain gone dangling",
+		false: ". .plain plain second.plain second.net third db.far x.db db.plain.plain d8fa94669f1 made_up old " +
+			"stranger joiner dam example.com",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			for _, id := range []string{"me", "joiner"} {
@@ -64,10 +64,10 @@ func TestAPeerIsANameThatDockerAnswersItself(t *testing.T) {
 		t.Error("a container has another's peers")
 	}
 
-	save(t, store, "stopped", dockerFile, onNetworks("gone", `"plain": `+up))
+	save(t, store, "stopped", dockerFile, onNetworks("back", `"plain": `+up))
 	_ = os.RemoveAll(filepath.Join(string(store), "renamed"))
-	if !stores.IsPeer("me", "gone") || stores.IsPeer("me", "new") {
-		t.Error("a start or a removal was missed")
+	if !stores.IsPeer("me", "back") || stores.IsPeer("me", "new") {
+		t.Error("a change or a removal was missed")
 	}
 }
 

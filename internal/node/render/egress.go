@@ -71,6 +71,8 @@ func describeTraffic(t record.Traffic) string {
 		return "further destinations"
 	case t.Kind == record.FailedLookup:
 		return fmt.Sprintf("%s: %s (not found)", record.Lookup, t.Destination)
+	case t.NeedsUnchecked:
+		return fmt.Sprintf("%s: %s (naming another host)", t.Kind, t.Destination)
 	case t.NeedsPrivate:
 		return fmt.Sprintf("%s: %s (at a private address)", t.Kind, t.Destination)
 	}

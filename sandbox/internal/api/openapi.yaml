@@ -585,6 +585,7 @@ components:
         received_bytes: { type: integer, format: int64 }
         unlisted: { type: boolean, description: It passed only because egress is not enforced }
         needs_private: { type: boolean, description: "The name led to a private address, and network.private lacks it" }
+        needs_unchecked: { type: boolean, description: "A connection named another host, and network.unchecked lacks it" }
 
     WaitingRequest:
       type: object

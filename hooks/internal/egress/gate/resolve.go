@@ -90,7 +90,8 @@ func onAnyPort(host policy.Host) policy.Destination {
 
 // attempts lists the full names to ask the resolver for. A search domain must not make a denied one.
 func (g *gate) attempts(host policy.Host) []policy.Host {
-	return slices.DeleteFunc(g.names.Attempts(host), func(name policy.Host) bool { return g.isAllDenied(onAnyPort(name)) })
+	isDenied := func(name policy.Host) bool { return g.isAllDenied(onAnyPort(name)) }
+	return slices.DeleteFunc(g.names.Attempts(host), isDenied)
 }
 
 // isOpenUnlisted asks the monitor, since the node's addresses change.

@@ -21,12 +21,12 @@ func (g *gate) answerReverse(question dns.Question, name policy.Host) (records [
 	}
 	egress := g.egress.Load()
 	known, _ := g.monitor.Ask(gateapi.Question{HostsAt: address})
-	isListed := slices.ContainsFunc(egress.Allow, func(d policy.Destination) bool { return d.Addresses.Contains(address) })
+	hasAddress := func(d policy.Destination) bool { return d.Addresses.Contains(address) }
 	switch {
 	case len(known.Hosts) > 0:
 		header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypePTR, Class: dns.ClassINET, Ttl: syntheticTTL}
 		return []dns.RR{&dns.PTR{Hdr: header, Ptr: string(known.Hosts[0]) + "."}}, dns.RcodeSuccess
-	case known.IsSynthetic, !isListed && egress.ForUnlisted() != policy.Record:
+	case known.IsSynthetic, !slices.ContainsFunc(egress.Allow, hasAddress) && egress.ForUnlisted() != policy.Record:
 		return nil, dns.RcodeNameError
 	case g.isAllDenied(policy.DestinationOf(netip.AddrPortFrom(address, 0)).OnAnyPort()):
 		return nil, dns.RcodeNameError
