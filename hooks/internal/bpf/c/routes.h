@@ -80,7 +80,8 @@ __noinline int routes_to(__u64 container, __u64 socket, const struct peer *peer)
 		return routes & (DENIED | THROUGH_GATE | HELD); // the gate decides for itself
 	if (routes & (DIRECT | THROUGH_GATE))
 		return routes & (DIRECT | THROUGH_GATE | HELD);
-	if (routes & ONLY_LISTED || bpf_map_lookup_elem(&node_addresses, &peer->address))
+	// Linux 6.1 takes no key that an argument points to.
+	if (routes & ONLY_LISTED || bpf_map_lookup_elem(&node_addresses, &search.peer.address))
 		return 0;
 	if (routes & ON_LINK && is_on_link(socket, &peer->address))
 		return DIRECT;
