@@ -74,7 +74,7 @@ func (p *Profile) addressFix(a Attempt) *Fix {
 		return nil
 	}
 	isAllowlist := p.Network.Mode == NetworkAllowlist
-	destination := Destination{Addresses: netip.PrefixFrom(address, address.BitLen()), Port: a.Port}
+	destination := DestinationOf(netip.AddrPortFrom(address, a.Port))
 	switch denial := p.deniedFix(a, destination); {
 	case address == dockerResolver && isAllowlist:
 		return never("Docker's resolver forwards any name")

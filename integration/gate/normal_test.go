@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"hardened/hooks"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"net"
@@ -126,6 +127,39 @@ func TestRangesOfPortsAndDenials(t *testing.T) {
 	check.Must(open.Write([]byte("still there?")))(t)
 	c.probes(map[string]string{"connect tcp [" + rig.Server6 + "]:7": "EPERM"})
 	check.Equal(t, "packets", outside.Packets(), 0)
+}
+
+func TestUDPByNameIsLearned(t *testing.T) {
+	c := start(t, "learn = true\nnetwork.allow = ['time.example:7', 'unused.example:7']")
+	c.probes(map[string]string{"connect udp time.example:7": "ok"})
+	check.Contains(t, check.OK(t, hardened("learn", "--name", "job", c.id)), `allow = ["time.example:7"]`)
+}
+
+func TestTheLimitsOnRulesAreReachedAndFreed(t *testing.T) {
+	const ranges, denials, udpRanges = 1024, 256, 16
+	entries := []string{"many.example:7"}
+	for port := 1001; len(entries) <= udpRanges; port += 2 {
+		entries = append(entries, fmt.Sprint("many.example:", port))
+	}
+	c := start(t, "network.allow = ['"+strings.Join(entries, "', '")+"']")
+	c.probes(map[string]string{"connect udp many.example:1029": "ECONNREFUSED", "connect udp many.example:1031": "EPERM"})
+
+	for i := range denials {
+		check.Must(hooks.Deny(c.id, fmt.Sprintf("n%d.example", i)))(t)
+	}
+	check.Fails(t, hardened("deny", c.id, "more.example"), "most denials")
+	check.OK(t, hardened("allow", c.id, "n0.example:*"))
+	check.OK(t, hardened("deny", c.id, "more.example"))
+	check.OK(t, hardened("allow", "--revoke", c.id, "n0.example:*"))
+
+	for i := range ranges {
+		check.Must(hooks.Allow(c.id, fmt.Sprintf("%s:7-%d", rig.Other4, 8+i), 0))(t)
+	}
+	check.Fails(t, hardened("allow", c.id, rig.Server4+":7-8"), "more than 1024 ranges")
+	c.probes(map[string]string{"connect tcp " + rig.Other4 + ":77": "ok", "connect tcp " + rig.Server4 + ":7": "EPERM"})
+	check.OK(t, hardened("allow", "--revoke", c.id, fmt.Sprintf("%s:7-%d", rig.Other4, 7+ranges)))
+	check.OK(t, hardened("allow", c.id, rig.Server4+":7-8"))
+	c.probes(map[string]string{"connect tcp " + rig.Other4 + ":77": "EPERM", "connect tcp " + rig.Server4 + ":7": "ok"})
 }
 
 func TestAClientThatIsSilentForLongStillReachesAWebServer(t *testing.T) {

@@ -94,17 +94,16 @@ func (r *Recorder) classify(contact Contact) destination {
 	address, port := contact.Peer.Addr(), contact.Peer.Port()
 	isTCP := contact.Protocol == syscall.IPPROTO_TCP
 	hosts := r.network.HostsAt(address)
-	forms := []policy.Destination{{Addresses: netip.PrefixFrom(address, address.BitLen()), Port: port}}
-	if isTCP {
-		for _, host := range slices.Backward(hosts) {
-			forms = slices.Insert(forms, 0, policy.Destination{Name: policy.Pattern(host), Port: port})
-		}
+	forms := []policy.Destination{policy.DestinationOf(contact.Peer)}
+	for _, host := range slices.Backward(hosts) {
+		forms = slices.Insert(forms, 0, policy.Destination{Name: policy.Pattern(host), Port: port})
 	}
+	isQUIC := !isTCP && len(hosts) > 0 && slices.Contains(policy.WebPorts(), port)
 	switch allowed := slices.IndexFunc(forms, r.network.Egress().Allows); {
-	case policy.IsForbidden(address):
-	case allowed >= 0 && (isTCP || len(hosts) == 0):
+	case policy.IsForbidden(address), isQUIC, !isTCP && port == 0:
+	case allowed >= 0:
 		return destination{forms[allowed].String(), true}
-	case r.network.Egress().Decide(forms[0]) == policy.Record && (isTCP || len(hosts) == 0):
+	case r.network.Egress().Decide(forms[0]) == policy.Record:
 		return destination{forms[0].String(), true}
 	case isTCP: // programs connect a UDP socket just to learn their own address
 		return destination{text: forms[0].String()}
