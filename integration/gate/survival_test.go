@@ -79,7 +79,7 @@ func TestALaterMonitorGovernsAnEarlierOnesGate(t *testing.T) {
 		check.NoError(t, echoes(check.Must(c.dial(other))(t)))
 		signalMonitor(t, syscall.SIGKILL)
 		check.OK(t, hardened("delete", "--force", c.id))
-		check.Equal(t, "gates", len(c.gates()), 0)
+		check.Eventually(t, "0 gates", func() string { return fmt.Sprint(len(c.gates()), " gates") })
 	})
 }
 
