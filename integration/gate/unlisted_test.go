@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/vishvananda/netlink"
 )
 
 const (
@@ -66,8 +67,9 @@ func TestRecordKeepsTheNodeAndTheOtherLayersClosed(t *testing.T) {
 	control := start(t, "", underRunc)
 	c := start(t, recording+`network.deny = ["bad.example", "filed.example", "`+rig.Server4+`:77"]
 		network.mocks = { "bank.example:80" = "127.0.0.1:1" }`, writing("hosts", rig.Other4+" filed.example"))
-	check.OK(t, rig.Run("ip", "address", "add", later+"/32", "dev", "lo"))
-	defer rig.Run("ip", "address", "del", later+"/32", "dev", "lo")
+	loopback, added := check.Must(netlink.LinkByName("lo"))(t), check.Must(netlink.ParseAddr(later+"/32"))(t)
+	check.NoError(t, netlink.AddrAdd(loopback, added))
+	t.Cleanup(func() { check.NoError(t, netlink.AddrDel(loopback, added)) })
 	check.Eventually(t, "EPERM", func() string { return c.say(at(later)) })
 
 	for host, outcome := range map[string]string{
