@@ -52,6 +52,11 @@ type CreateOptions struct {
 	// AfterStep is called by Run if the container was a step of a build, once its output and its record are complete.
 	AfterStep func(isOutputFiltered bool)
 
+	// Choose, if set, takes the place of the runtime's own choice of a profile. The caller answers for it.
+	Choose func(*policy.Config) (*policy.Profile, error)
+	// Owner says in the records on whose behalf the container runs.
+	Owner string
+
 	// launcherProfile is set for a container whose first process is the launcher, as Park chooses the profile itself.
 	launcherProfile *policy.Profile
 }
@@ -141,7 +146,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	defer unlock()
 
 	c := &creation{runtime: r, options: options, spec: spec}
-	c.identity = record.Container{ID: id, Created: time.Now().UTC()}
+	c.identity = record.Container{ID: id, Created: time.Now().UTC(), Owner: options.Owner}
 	c.identity.Name, c.identity.Pod = bundle.Names(id, options.Bundle, spec)
 	if bundle.IsBuildStep(options.Bundle) {
 		c.identity.Name = record.BuildName

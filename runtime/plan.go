@@ -34,10 +34,13 @@ func (c *creation) makePlan() error {
 		isStep: c.identity.Step != "",
 	}
 	profile := c.options.launcherProfile
-	if profile == nil {
-		if profile, err = r.chooseProfile(c.spec, known); err != nil {
-			return err
-		}
+	if c.options.Choose != nil {
+		profile, err = c.options.Choose(config.Config)
+	} else if profile == nil {
+		profile, err = r.chooseProfile(c.spec, known)
+	}
+	if err != nil {
+		return err
 	}
 	c.identity.Profile = profile.Name // a refusal is recorded with it
 

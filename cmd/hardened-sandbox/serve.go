@@ -26,6 +26,8 @@ func serveCommand() *cli.Command {
 			listFlag("host", "answer to `NAME`, besides localhost and IP addresses"),
 			countFlag("requests-each", "let each submitter have `N` requests under way", server.DefaultRequestsEach),
 			countFlag("sandboxes-each", "let each submitter hold `N` sandboxes", server.DefaultSandboxesEach),
+			&cli.BoolFlag{Name: "e2b", Usage: "serve E2B's API too, and offer the profile workspace"},
+			textFlag("ports-domain", "serve a lasting sandbox's port as PORT-ID.`DOMAIN`", "localhost"),
 			imageFlag(),
 		},
 		Action: serve,
@@ -55,6 +57,7 @@ func serve(c *cli.Context) error {
 		SubmitterTokenFiles: c.StringSlice("submitter-token-file"),
 		OperatorTokenFiles:  c.StringSlice("operator-token-file"),
 		RequestsEach:        c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
+		E2B: c.Bool("e2b"), PortsDomain: c.String("ports-domain"),
 	})
 	if err != nil {
 		return err

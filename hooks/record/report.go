@@ -18,6 +18,8 @@ type Container struct {
 	Pod string `json:"pod,omitempty"`
 	// Step is the command of a build's step, with only the names of its programs. The Name is then [BuildName].
 	Step string `json:"step,omitempty"`
+	// Owner is the name of the sandbox service's caller who asked for it.
+	Owner string `json:"owner,omitempty"`
 }
 
 // BuildName is the name that all steps of builds share.

@@ -9,6 +9,8 @@ import (
 	"hardened/sandbox/client"
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/api"
+	"hardened/sandbox/internal/e2b"
+	"hardened/sandbox/internal/ports"
 	"net"
 	"net/http"
 	"strings"
@@ -43,6 +45,10 @@ type Options struct {
 	Hosts []string
 	// RequestsEach and SandboxesEach bound what one submitter may have at once. Zero is the default.
 	RequestsEach, SandboxesEach int
+	// E2B serves E2B's API too, and offers the profile workspace to lasting sandboxes.
+	E2B bool
+	// PortsDomain is the one below which the ports of lasting sandboxes have their names. The default is localhost.
+	PortsDomain string
 }
 
 // Server holds its addresses until it is closed.
@@ -51,6 +57,8 @@ type Server struct {
 	tokens    *access.Tokens
 	hosts     []string
 	quota     access.Quota
+	hasE2B    bool
+	ports     ports.Domain
 }
 
 // Listen reads the tokens and takes the addresses. Callers wait until [Server.Serve].
@@ -74,7 +82,8 @@ func Listen(options Options) (*Server, error) {
 	if len(options.Addresses) == 0 {
 		options.Addresses = []string{client.DefaultAddress}
 	}
-	s := &Server{tokens: tokens, hosts: options.Hosts, quota: quota}
+	s := &Server{tokens: tokens, hosts: options.Hosts, quota: quota, hasE2B: options.E2B}
+	s.ports = ports.Domain(cmp.Or(options.PortsDomain, "localhost"))
 	for _, address := range options.Addresses {
 		listener, err := listen(address, len(options.OperatorTokenFiles)+len(options.SubmitterTokenFiles) > 0)
 		if err != nil {
@@ -100,7 +109,13 @@ func (s *Server) Addresses() (addresses []string) {
 
 // Serve answers until the context ends, which ends the requests that are under way too.
 func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error) {
-	server := standardTimeouts.server(api.New(access.NewQuotas(service, s.quota), s.tokens, s.hosts))
+	quotas := access.NewQuotas(service, s.quota)
+	quotas.Tokens = s.tokens
+	handler := api.New(quotas, s.tokens, s.hosts, s.ports)
+	if s.hasE2B {
+		handler = e2b.Wrap(handler, quotas, s.ports)
+	}
+	server := standardTimeouts.server(ports.Wrap(handler, quotas, s.ports))
 	server.MaxHeaderBytes = maxHeaderSize
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	failed := make(chan error, len(s.listeners))

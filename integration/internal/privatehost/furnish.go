@@ -18,7 +18,8 @@ var (
 	// emptied start with nothing in them.
 	emptied = []string{
 		"/etc/hardened", "/etc/docker", "/etc/containerd", "/etc/cni", "/var/log",
-		"/var/lib/hardened", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/kubelet", "/var/lib/cni",
+		"/var/lib/hardened", "/var/lib/hardened-sandbox",
+		"/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/kubelet", "/var/lib/cni",
 	}
 )
 

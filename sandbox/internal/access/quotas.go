@@ -2,6 +2,7 @@ package access
 
 import (
 	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/lasting"
 	"sync"
 )
 
@@ -13,6 +14,10 @@ func (q Quota) AllRequests() int { return 4 * q.Requests }
 
 // Quotas admits requests to a backend. It only counts, and calls nothing under its lock.
 type Quotas struct {
+	// Lasting and Tokens are set before the first request about a lasting sandbox.
+	Lasting func(lasting.Owner) lasting.Backend
+	Tokens  *Tokens
+
 	backend Backend
 	each    Quota
 	history history

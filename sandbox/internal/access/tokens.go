@@ -3,9 +3,12 @@ package access
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hardened/internal/node/nodekey"
 	"hardened/internal/node/rootfile"
+	"hardened/sandbox/internal/errkind"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -118,4 +121,21 @@ func (t *Tokens) confirm(hash tokenHash) (caller Caller, isKnown bool) {
 		}
 	}
 	return Caller{}, false
+}
+
+// Derive returns a token for one purpose, which changes when the caller's own does.
+func (t *Tokens) Derive(caller Caller, purpose string) (string, error) {
+	var own tokenHash
+	if caller != Root {
+		at := slices.IndexFunc(t.files, func(file tokenFile) bool { return file.holder == caller })
+		if at < 0 {
+			return "", errkind.Forbidden.Errorf("%s no longer has a token", caller.Name)
+		}
+		var err error
+		if own, err = t.files[at].read(); err != nil {
+			return "", errkind.Forbidden.Errorf("%s no longer has a token", caller.Name)
+		}
+	}
+	derived, err := nodekey.Derive("sandbox token", string(own[:]), purpose)
+	return hex.EncodeToString(derived), err
 }

@@ -6,6 +6,7 @@ import (
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/dashboard"
 	"hardened/sandbox/internal/node"
+	"hardened/sandbox/internal/ports"
 	"net/http"
 	"strings"
 )
@@ -37,6 +38,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type api struct {
 	tokens *access.Tokens
 	quotas *access.Quotas
+	ports  ports.Domain
 	node   node.Observer
 }
 
@@ -62,8 +64,8 @@ func (a *api) routes() map[string]handler {
 }
 
 // New returns the API and the dashboard. Hosts are the names that requests may use, besides localhost and addresses.
-func New(quotas *access.Quotas, tokens *access.Tokens, hosts []string) http.Handler {
-	a := &api{tokens: tokens, quotas: quotas}
+func New(quotas *access.Quotas, tokens *access.Tokens, hosts []string, domain ports.Domain) http.Handler {
+	a := &api{tokens: tokens, quotas: quotas, ports: domain}
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for route, handle := range a.routes() {
