@@ -4,7 +4,7 @@ import "slices"
 
 // Credential is a secret that the gate adds to a container's requests, and that the container never sees.
 type Credential struct {
-	// Env is the variable that holds the placeholder.
+	// Env is the variable that holds the placeholder. Only a caller's key may have none. Header is then always set.
 	Env string `json:"env"`
 	// File holds the real value. It is read for each request.
 	// In a profile it may have fields, such as {namespace}, which a plan fills in.
@@ -14,6 +14,8 @@ type Credential struct {
 	Header string `json:"header"`
 	// AllowOtherKeys lets the container send keys of its own to Hosts, and so use another account there.
 	AllowOtherKeys bool `json:"allow_other_keys,omitempty"`
+	// IsCallers means that the caller of a lasting sandbox handed it over, and not the operator.
+	IsCallers bool `json:"is_callers,omitempty"`
 	// StandIn is the placeholder. It is empty in a profile. Each container has its own.
 	StandIn string `json:"stand_in,omitempty"`
 }

@@ -15,6 +15,8 @@ type Egress struct {
 	Credentials []Credential `json:"credentials,omitempty"`
 	// Trust is how the container comes to trust the gate, if that ends TLS for any host.
 	Trust *Trust `json:"trust,omitempty"`
+	// Route is nil unless the gate is the container's only way out.
+	Route *Route `json:"route,omitempty"`
 }
 
 // HasGate reports whether the container's DNS, and its connections by name, go to a gate.

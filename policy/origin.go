@@ -48,6 +48,8 @@ type Origin struct {
 	Mounts map[string]bool `json:"mounts,omitempty"`
 	// Filtered are the calls that the floor reports, and that the request's own filter denies too.
 	Filtered []string `json:"filtered,omitempty"`
+	// Denied are the entries of network.deny that the request added.
+	Denied []Destination `json:"denied,omitempty"`
 	// Scope names the one that the whole container is in, if it has hosts of its own.
 	Scope string `json:"scope,omitempty"`
 	// Language names a sandbox's, if its LanguageLimits take the place of the profile's.

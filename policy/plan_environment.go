@@ -20,6 +20,9 @@ type Variable struct {
 // With no gate there is no broker, and a value that was passed is still withheld.
 func (pl *planner) planVariables(plan *Plan, _ *Request) error {
 	for i, credential := range pl.profile.Credentials {
+		if credential.Env == "" {
+			continue
+		}
 		variable := Variable{Name: credential.Env}
 		if plan.Egress.HasGate() {
 			variable.Value = plan.Egress.Credentials[i].StandIn

@@ -32,6 +32,8 @@ type Profile struct {
 	Baseline string `json:"baseline,omitempty"`
 	// Written has, by dotted key, the lists that name a group, for a fix to repeat. It lacks what exceptions add.
 	Written map[string][]string `json:"written,omitempty"`
+	// Route is nil unless the profile is a lasting sandbox's, from [Config.LastingProfile].
+	Route *Route `json:"route,omitempty"`
 	// Origin is zero unless the profile is one container's, from [Config.ProfileFor].
 	Origin Origin `json:"origin,omitzero"`
 
