@@ -118,5 +118,6 @@ tool github.com/cilium/ebpf/cmd/bpf2go
 
 ignore (
 	./build
+	./integration/e2b/node_modules
 	./sandbox/web
 )
