@@ -23,9 +23,17 @@ const (
 	Busy      Kind = http.StatusTooManyRequests
 )
 
+// The kinds that only a lasting sandbox's files have.
+const (
+	Exists  Kind = http.StatusPreconditionFailed
+	NoSpace Kind = http.StatusInsufficientStorage
+	// Broken means that a program in the sandbox has failed, or has answered with nonsense.
+	Broken Kind = http.StatusBadGateway
+)
+
 var words = map[Kind]string{
 	Invalid: "invalid request", Forbidden: "forbidden", NotFound: "not found", Ended: "the sandbox has ended",
-	TooLarge: "too large", Busy: "busy",
+	TooLarge: "too large", Busy: "busy", Exists: "exists already", NoSpace: "no space", Broken: "broken",
 }
 
 func (k Kind) Error() string { return cmp.Or(words[k], http.StatusText(int(k))) }
