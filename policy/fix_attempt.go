@@ -61,6 +61,10 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 	case codes.Idle:
 		longer := tomltree.Format(quantity.Milliseconds.Format(2 * a.Limit))
 		return &Fix{Edits: []Edit{set("sandbox.idle_time", longer)}, InPlace: p.Origin.File}
+	case codes.Expired:
+		return advise("give the sandbox a longer timeout, or set that anew while it runs")
+	case codes.Killed:
+		return advise("to keep a sandbox's files, pause it or take a snapshot before it is killed")
 	case codes.Patterns:
 		return p.edit(set("detection.patterns", fmt.Sprint(p.Detection.Patterns+1)))
 	case codes.Escalation:

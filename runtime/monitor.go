@@ -45,6 +45,20 @@ func (c *Container) tellMonitor(operation monitorapi.Operation) error {
 // and has written any last message to the container's stderr.
 func (c *Container) AwaitVerdict() error { return c.tellMonitor(monitorapi.AwaitEnd) }
 
+// Dismissal says why a sandbox is ended that has done nothing wrong.
+type Dismissal = monitorapi.Dismissal
+
+// Dismiss has the monitor kill the container, so that its verdict gives the cause. The caller then deletes it.
+func (c *Container) Dismiss(dismissal Dismissal) {
+	if c.saved == nil {
+		return
+	}
+	request := c.request(monitorapi.Kill)
+	request.Reason = string(dismissal.Cause)
+	request.Dismissal = &dismissal
+	_, _ = monitorapi.Call(request) // it may have ended
+}
+
 // killForFailure has the monitor kill a container that a failure leaves unusable, so that its verdict names the cause.
 func (c *Container) killForFailure(step string, cause error) {
 	request := c.request(monitorapi.Kill)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"hardened/internal/node/rootfile"
+	"hardened/runtime"
 	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/queue"
 	"hardened/sandbox/internal/registry"
@@ -62,10 +63,11 @@ func New(ctx context.Context, options Options) (*Service, error) {
 		return nil, errors.New("sandboxes need root, for their cgroups and BPF programs; " +
 			"the code in them runs unprivileged")
 	}
-	reloader, err := newReloader(options.ConfigFile)
+	node, err := runtime.Node()
 	if err != nil {
 		return nil, err
 	}
+	reloader := rootfile.NewConfigReloader(options.ConfigFile, node)
 	if _, err := reloader.Load(); err != nil {
 		return nil, err
 	}
@@ -91,6 +93,9 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	}
 	return s, nil
 }
+
+// Options are those that it was started with.
+func (s *Service) Options() Options { return s.options }
 
 func (s *Service) sweep() {
 	for {

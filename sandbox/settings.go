@@ -1,13 +1,10 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
-	"hardened/internal/layout"
 	"hardened/internal/llm"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
-	"hardened/runtime"
 	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/pool"
 	"slices"
@@ -19,14 +16,6 @@ type settings struct {
 	config *rootfile.Config
 	maker  instance.Maker
 	pool   *pool.Pool
-}
-
-func newReloader(configFile string) (*rootfile.Reloader[*rootfile.Config], error) {
-	node, err := runtime.Node()
-	return &rootfile.Reloader[*rootfile.Config]{
-		Path: cmp.Or(configFile, layout.ConfigFile), IsOptional: configFile == "",
-		Parse: func(files []policy.File) (*rootfile.Config, error) { return rootfile.ParseConfig(files, node) },
-	}, err
 }
 
 // current reads the config again if it has changed, so that no sandbox starts under terms that no longer hold.

@@ -37,17 +37,7 @@ func checkCommand(command, env []string) error {
 	return nil
 }
 
-func (c Confinement) check() error {
-	if c.Network != "" && !c.Network.IsKnown() {
-		return errkind.Invalid.Errorf(
-			"unknown network mode %.64q (valid: allowlist, localhost_only, blocked)", c.Network)
-	}
-	if c.Filesystem != "" && !c.Filesystem.IsKnown() {
-		return errkind.Invalid.Errorf(
-			"unknown filesystem mode %.64q (valid: writable, temp_only, blocked, read_only)", c.Filesystem)
-	}
-	return nil
-}
+func (c Confinement) check() error { return errkind.CheckModes(c.Network, c.Filesystem) }
 
 func (r ExecRequest) check() error {
 	switch {

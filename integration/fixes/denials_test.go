@@ -15,6 +15,7 @@ const (
 	onlyShell = "programs = ['/bin/sh']"
 	// twoWatchedCalls are denied under any profile, so the drop-in permits neither.
 	twoWatchedCalls = "probe type; probe call seccomp 1 8"
+	isLasting       = "it ends a lasting sandbox, as in integration/lasting"
 	needsAFault     = "it takes a process with privileges that no container is given"
 )
 
@@ -239,6 +240,14 @@ func limits() []row {
 			code: codes.Idle, node: "sandbox.idle_time = " + limit, command: succeed, execs: 1,
 			pause:  time.Duration(seconds) * 1200 * time.Millisecond,
 			docker: cannot("it is the sandbox service's rule"), sandbox: works("idle_time ="),
+		},
+		{
+			code: codes.Expired, docker: cannot("it is the sandbox service's rule"),
+			sandbox: says("longer timeout").inPolicy(isLasting, attempting(policy.Attempt{Code: codes.Expired})),
+		},
+		{
+			code: codes.Killed, docker: cannot("it is the sandbox service's rule"),
+			sandbox: says("snapshot").inPolicy(isLasting, attempting(policy.Attempt{Code: codes.Killed})),
 		},
 		{
 			code: codes.Budget, budget: "scratch", profile: "limits.scratch = '2MiB'",

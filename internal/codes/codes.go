@@ -49,8 +49,10 @@ const (
 	Write         Code = "write"
 	Memory        Code = "memory"
 	Tasks         Code = "tasks"
-	Budget        Code = "budget" // its subject is the budget's key
-	Idle          Code = "idle"   // a created sandbox went unused for sandbox.idle_time
+	Budget        Code = "budget"  // its subject is the budget's key
+	Idle          Code = "idle"    // a created sandbox went unused for sandbox.idle_time
+	Expired       Code = "expired" // a lasting sandbox reached the timeout that its caller gave it
+	Killed        Code = "killed"  // a caller of the sandbox service ended a lasting sandbox
 	Patterns      Code = "patterns"
 	Escalation    Code = "escalation" // a critical indicator
 	Overflow      Code = "overflow"   // stands for the denials that a report has no room for

@@ -120,6 +120,24 @@ func (s *State) Abort(reason string) {
 	}
 }
 
+// Dismiss is for a lasting sandbox that was idle or expired after so long, or that a caller killed.
+func (s *State) Dismiss(cause codes.Code, after time.Duration, by string) {
+	attempt := policy.Attempt{Code: cause, Limit: after.Milliseconds()}
+	switch {
+	case s.seen.ExitedAt != 0:
+	case cause == codes.Idle:
+		s.kill(record.Timeout, idleReason(after), attempt)
+	case cause == codes.Expired:
+		s.kill(record.Timeout, fmt.Sprintf("expired; its timeout was %v", after), attempt)
+	default:
+		s.kill(record.Signaled, "was killed by the caller "+by, attempt)
+	}
+}
+
+func idleReason(idleTime time.Duration) string {
+	return fmt.Sprintf("was idle for too long; sandbox.idle_time is %v", idleTime)
+}
+
 // Lose is for a container that can no longer be watched.
 func (s *State) Lose(reason string) { s.kill(record.MonitorLost, reason, policy.Attempt{}) }
 

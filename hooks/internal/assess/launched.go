@@ -1,7 +1,6 @@
 package assess
 
 import (
-	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/codes"
 	"hardened/policy"
@@ -34,7 +33,7 @@ func (s *State) Returned(r Return) record.Report {
 	}
 	if r.Idle > 0 {
 		report.Verdict = record.Timeout
-		report.Reason = fmt.Sprintf("was idle for too long; sandbox.idle_time is %v", r.Idle)
+		report.Reason = idleReason(r.Idle)
 		report.ExitCode = nil
 		s.blame(&report, policy.Attempt{Code: codes.Idle, Limit: r.Idle.Milliseconds()})
 	}

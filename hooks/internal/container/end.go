@@ -26,16 +26,24 @@ func (c *Container) IsRunning() bool {
 	return !c.host.HasEnded() && c.state.IfRunning(func(*assess.State) {})
 }
 
-// Kill is for a container that the runtime has given up.
+// Kill is for a container that the runtime has given up, or the sandbox service dismisses.
 func (c *Container) Kill(request monitorapi.Request) error {
+	if d := request.Dismissal; d != nil {
+		c.killAs(func(state *assess.State) { state.Dismiss(d.Cause, d.After, d.By) })
+		return nil
+	}
 	c.abort(cmp.Or(request.Reason, "it was deleted by force, with its state damaged or unfinished"))
 	return nil
 }
 
 // abort kills the container for a failure of our own, which its verdict then names.
 func (c *Container) abort(reason string) {
+	c.killAs(func(state *assess.State) { state.Abort(reason) })
+}
+
+func (c *Container) killAs(decide func(*assess.State)) {
 	c.observe()
-	c.state.Apply(func(state *assess.State) { state.Abort(reason) })
+	c.state.Apply(decide)
 	c.killSurvivors()
 }
 

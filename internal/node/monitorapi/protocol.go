@@ -84,6 +84,8 @@ type Request struct {
 	Origin *policy.Origin `json:"origin,omitempty"`
 	// Reason says why the runtime asks for a Kill.
 	Reason string `json:"reason,omitempty"`
+	// Dismissal takes the place of the Reason for a Kill that is no failure. An older monitor goes by the Reason.
+	Dismissal *Dismissal `json:"dismissal,omitempty"`
 	// Ticket names one exec. Its listener has the metadata "token/ticket".
 	Ticket string `json:"ticket,omitempty"`
 	// Scope is the tool scope of an exec.
@@ -102,6 +104,14 @@ type Returned struct {
 	IsLast bool `json:"is_last,omitempty"`
 	// Idle is sandbox.idle_time, if no command ran and the container is ended for that.
 	Idle time.Duration `json:"idle_ns,omitempty"`
+}
+
+// Dismissal says why a sandbox is ended that has done nothing wrong.
+type Dismissal struct {
+	// Cause is "idle" or "expired" After so long, or "killed" By a caller.
+	Cause policy.Code   `json:"cause"`
+	After time.Duration `json:"after_ns,omitempty"`
+	By    string        `json:"by,omitempty"`
 }
 
 // EgressChange is an operator's allow, revoke or deny.

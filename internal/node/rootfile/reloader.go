@@ -2,6 +2,8 @@ package rootfile
 
 import (
 	"bytes"
+	"cmp"
+	"hardened/internal/layout"
 	"hardened/policy"
 	"slices"
 	"sync"
@@ -19,6 +21,14 @@ type Reloader[T any] struct {
 	files    []policy.File
 	good     T
 	parseErr error
+}
+
+// NewConfigReloader follows a config file that must exist, or without one the node's.
+func NewConfigReloader(path string, node policy.Node) *Reloader[*Config] {
+	return &Reloader[*Config]{
+		Path: cmp.Or(path, layout.ConfigFile), IsOptional: path == "",
+		Parse: func(files []policy.File) (*Config, error) { return ParseConfig(files, node) },
+	}
 }
 
 // Load reads the files anew. With an error, it returns the last good value.

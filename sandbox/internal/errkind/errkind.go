@@ -31,6 +31,9 @@ const (
 	Broken Kind = http.StatusBadGateway
 )
 
+// Unreachable is for a lasting sandbox's port at which nothing listens.
+const Unreachable Kind = http.StatusBadGateway
+
 var words = map[Kind]string{
 	Invalid: "invalid request", Forbidden: "forbidden", NotFound: "not found", Ended: "the sandbox has ended",
 	TooLarge: "too large", Busy: "busy", Exists: "exists already", NoSpace: "no space", Broken: "broken",
@@ -49,6 +52,18 @@ type callerError struct {
 }
 
 func (e *callerError) Unwrap() []error { return []error{e.kind, e.error} }
+
+// CheckModes is for those by which a caller tightens a profile. Either may be empty.
+func CheckModes(network policy.NetworkMode, filesystem policy.FilesystemMode) error {
+	if network != "" && !network.IsKnown() {
+		return Invalid.Errorf("unknown network mode %.64q (valid: allowlist, localhost_only, blocked)", network)
+	}
+	if filesystem != "" && !filesystem.IsKnown() {
+		return Invalid.Errorf(
+			"unknown filesystem mode %.64q (valid: writable, temp_only, blocked, read_only)", filesystem)
+	}
+	return nil
+}
 
 // Classify gives a kind to those of policy's and the runtime's errors that the caller has caused.
 func Classify(err error) error {

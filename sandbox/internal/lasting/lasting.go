@@ -45,7 +45,7 @@ type Backend interface {
 	// Kill ends a sandbox, and removes its files.
 	Kill(ctx context.Context, id string) error
 
-	// Snapshot saves a sandbox's files. The name is optional, and is taken from any snapshot that had it.
+	// Snapshot saves a sandbox's files. The name is optional, and means the owner's newest snapshot that has it.
 	Snapshot(ctx context.Context, id, name string) (Snapshot, error)
 	Snapshots(context.Context) ([]Snapshot, error)
 	RemoveSnapshot(ctx context.Context, idOrName string) error
