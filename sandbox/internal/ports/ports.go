@@ -2,25 +2,125 @@
 package ports
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/errkind"
 	"net/http"
-	"net/url"
-	"strings"
+	"strconv"
 )
 
-// Domain is the one below which each port has its name.
-type Domain string
+// Where a request may have the sandbox's token of the scope [access.Ports].
+const (
+	TokenHeader    = "Hardened-Port-Token"
+	E2BTokenHeader = "E2b-Traffic-Access-Token"
+	TokenParameter = "hardened_token"
+)
 
-// For adds the TCP port at which a request has reached the service.
-func (d Domain) For(r *http.Request) string {
-	return strings.TrimSuffix(string(d)+":"+(&url.URL{Host: r.Host}).Port(), ":")
-}
+// The headers that name a port, for a client that cannot resolve its host.
+const (
+	idHeader   = "E2b-Sandbox-Id"
+	portHeader = "E2b-Sandbox-Port"
+)
 
-// Host is where the sender of a request finds a sandbox's port.
-func (d Domain) Host(r *http.Request, id string, port uint16) string {
-	return fmt.Sprintf("%d-%s.%s", port, id, d.For(r))
+// With those headers, these ports are package e2b's.
+const (
+	envdPort = "49983"
+	codePort = "49999"
+)
+
+const badGateway errkind.Kind = http.StatusBadGateway
+
+// visit is a request for a port.
+type visit struct {
+	w    http.ResponseWriter
+	r    *http.Request
+	id   string
+	port uint16
+	// hasOwnOrigin is false if headers name the port, and the origin is thus the API's.
+	hasOwnOrigin bool
 }
 
 // Wrap takes the requests that are for a port, and passes on the rest.
-func Wrap(next http.Handler, _ *access.Quotas, _ Domain) http.Handler { return next }
+func Wrap(next http.Handler, quotas *access.Quotas, domain Domain) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		id, port, hasOwnOrigin := domain.split(r)
+		if !hasOwnOrigin {
+			id, port = r.Header.Get(idHeader), r.Header.Get(portHeader)
+			if id == "" || port == "" || port == envdPort || port == codePort {
+				next.ServeHTTP(w, r)
+				return
+			}
+		}
+		v := &visit{w: w, r: r, id: id, hasOwnOrigin: hasOwnOrigin}
+		var err error
+		if v.port, err = parsePort(port); err == nil {
+			err = v.serve(quotas)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	})
+}
+
+// parsePort refuses 0, which would be the holder.
+func parsePort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || text[0] == '0' {
+		return 0, errkind.Invalid.Errorf("%.16q is not a port from 1 to 65535", text)
+	}
+	return uint16(port), nil
+}
+
+func (v *visit) serve(quotas *access.Quotas) error {
+	proof, err := v.proof()
+	if err != nil {
+		return err
+	}
+	call, _, err := quotas.AdmitToSandbox(v.r.Context(), v.id, access.Ports, proof)
+	if err != nil {
+		return err
+	}
+	defer call.Close()
+	if v.asksForCookie() {
+		return v.giveCookie()
+	}
+	ctx, err := call.Stream(v.r.Context())
+	if err != nil {
+		return err
+	}
+	conn, err := call.Lasting().Dial(ctx, v.id, v.port)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	v.forward(ctx, conn)
+	return nil
+}
+
+func (v *visit) proof() (access.Proof, error) {
+	if !v.hasOwnOrigin && v.r.Header.Get(siteHeader) != "" {
+		return nil, errkind.Forbidden.Errorf("a browser reaches a sandbox's port only under that port's own host name")
+	}
+	if token := cmp.Or(v.queryToken(), v.r.Header.Get(TokenHeader), v.r.Header.Get(E2BTokenHeader)); token != "" {
+		return access.Shows(token), nil
+	}
+	if cookies := v.r.CookiesNamed(v.cookieName()); len(cookies) > 0 && v.mayHaveCookie() {
+		return v.cookieProof(cookies)
+	}
+	const format = "this needs the sandbox's token for ports, in the header %s or E2B-Traffic-Access-Token, " +
+		"or in a browser as ?%s=TOKEN"
+	return nil, access.Unauthorized.Errorf(format, TokenHeader, TokenParameter)
+}
+
+func (v *visit) queryToken() string { return v.r.URL.Query().Get(TokenParameter) }
+
+func (v *visit) fail(err error) {
+	kind := badGateway
+	errors.As(err, &kind)
+	if kind == errkind.Busy {
+		v.w.Header().Set("Retry-After", "1")
+	}
+	v.w.Header().Set("Cache-Control", "no-store")
+	http.Error(v.w, err.Error(), int(kind))
+}
