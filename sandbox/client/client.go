@@ -6,6 +6,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -24,9 +25,12 @@ type Client struct {
 }
 
 // New takes "unix:PATH" or a URL such as "http://127.0.0.1:8080". A Unix socket needs no token.
-func New(address, token string) (*Client, error) {
+func New(address, token string) (*Client, error) { return NewTLS(address, token, nil) }
+
+// NewTLS is New with settings for https, such as RootCAs for a private CA.
+func NewTLS(address, token string, config *tls.Config) (*Client, error) {
 	// We drop an idle connection before the service does, so that no request meets a closing one.
-	transport := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second}
+	transport := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second, TLSClientConfig: config}
 	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket {
 		address = "http://localhost"
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -58,8 +62,7 @@ func (c *Client) Exec(ctx context.Context, id string, request ExecRequest, progr
 
 // PutFile writes an executable file. The path is in /tmp, or relative to it.
 func (c *Client) PutFile(ctx context.Context, id, path string, content []byte) error {
-	header := http.Header{"Content-Type": {"application/octet-stream"}}
-	_, err := readAll(c.open(ctx, http.MethodPut, filePath(id, path), header, bytes.NewReader(content)))
+	_, err := readAll(c.open(ctx, http.MethodPut, filePath(id, path), bytesHeader, bytes.NewReader(content)))
 	return err
 }
 

@@ -16,6 +16,8 @@ const (
 	streamType = "application/x-ndjson"
 )
 
+var bytesHeader = http.Header{"Content-Type": {"application/octet-stream"}}
+
 // Error is the service's refusal of a request, or its failure.
 type Error struct {
 	// Status is HTTP's. After 429, the same request may succeed later.
@@ -54,12 +56,27 @@ func (c *Client) post(ctx context.Context, path string, request any, accept stri
 	return c.open(ctx, http.MethodPost, path, http.Header{"Content-Type": {jsonType}, "Accept": {accept}}, &body)
 }
 
-func ask[Answer any](ctx context.Context, c *Client, path string, request any) (answer Answer, err error) {
-	body, err := readAll(c.post(ctx, path, request, jsonType))
+func ask[Answer any](ctx context.Context, c *Client, path string, request any) (Answer, error) {
+	return parse[Answer](c.post(ctx, path, request, jsonType))
+}
+
+// call is for a request without a body.
+func call[Answer any](ctx context.Context, c *Client, method, path string) (Answer, error) {
+	return parse[Answer](c.open(ctx, method, path, nil, nil))
+}
+
+func parse[Answer any](response io.ReadCloser, err error) (answer Answer, _ error) {
+	body, err := readAll(response, err)
 	if err == nil {
 		err = json.Unmarshal(body, &answer)
 	}
 	return answer, err
+}
+
+// discard is for an answer that says only that all went well.
+func discard(response io.ReadCloser, err error) error {
+	_, err = readAll(response, err)
+	return err
 }
 
 func (c *Client) execute(ctx context.Context, path string, request any, progress Progress) (Result, error) {

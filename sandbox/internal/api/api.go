@@ -23,6 +23,8 @@ type exchange struct {
 	// isKnown means that the caller has been identified. call is nil until it has also been admitted.
 	isKnown bool
 	call    *access.Request
+	// pid is set on the routes that have one.
+	pid int
 }
 
 // handler answers, unless it returns an error.
@@ -60,6 +62,40 @@ func (a *api) routes() map[string]handler {
 		"POST /v1/node/waiting/allow":  forOperators(answering(node.Answer.Allow)),
 		"POST /v1/node/waiting/deny":   forOperators(answering(node.Answer.Deny)),
 		"POST /v1/mcp":                 callTool,
+
+		"GET /v1/templates":                 listTemplates,
+		"GET /v1/snapshots":                 listSnapshots,
+		"DELETE /v1/snapshots/{id}":         removeSnapshot,
+		"POST /v1/lasting":                  taking(createLasting),
+		"GET /v1/lasting":                   listLasting,
+		"GET /v1/lasting/{id}":              describeLasting,
+		"DELETE /v1/lasting/{id}":           kill,
+		"GET /v1/lasting/{id}/report":       report,
+		"GET /v1/lasting/{id}/samples":      listSamples,
+		"POST /v1/lasting/{id}/pause":       pause,
+		"POST /v1/lasting/{id}/resume":      resume,
+		"POST /v1/lasting/{id}/timeout":     taking(setTimeout),
+		"POST /v1/lasting/{id}/snapshots":   taking(takeSnapshot),
+		"GET /v1/lasting/{id}/ports/{port}": a.describePort,
+
+		"POST /v1/lasting/{id}/exec":                    streaming(taking(waitForCommand)),
+		"POST /v1/lasting/{id}/processes":               taking(startProcess),
+		"GET /v1/lasting/{id}/processes":                listProcesses,
+		"GET /v1/lasting/{id}/processes/{pid}/output":   streaming(ofProcess(attach)),
+		"POST /v1/lasting/{id}/processes/{pid}/input":   streaming(ofProcess(sendInput)),
+		"DELETE /v1/lasting/{id}/processes/{pid}/input": ofProcess(closeInput),
+		"POST /v1/lasting/{id}/processes/{pid}/signal":  ofProcess(taking(sendSignal)),
+		"POST /v1/lasting/{id}/processes/{pid}/resize":  ofProcess(taking(resize)),
+
+		"GET /v1/lasting/{id}/file":    streaming(ofFile(download)),
+		"PUT /v1/lasting/{id}/file":    streaming(ofFile(upload)),
+		"DELETE /v1/lasting/{id}/file": ofFile(remove),
+		"GET /v1/lasting/{id}/stat":    ofFile(stat),
+		"GET /v1/lasting/{id}/folder":  ofFile(listFolder),
+		"POST /v1/lasting/{id}/folder": ofFile(makeFolder),
+		"POST /v1/lasting/{id}/link":   ofFile(makeLink),
+		"POST /v1/lasting/{id}/move":   ofFile(move),
+		"GET /v1/lasting/{id}/watch":   streaming(ofFile(watch)),
 	}
 }
 

@@ -137,6 +137,433 @@ paths:
               schema: { type: string, format: binary }
         default: { $ref: "#/components/responses/Error" }
 
+  /v1/templates:
+    get:
+      operationId: listTemplates
+      summary: List the root filesystems that a lasting sandbox can start from
+      responses:
+        "200":
+          description: As the config is now
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [templates]
+                properties:
+                  templates: { type: array, items: { $ref: "#/components/schemas/Template" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/snapshots:
+    get:
+      operationId: listSnapshots
+      summary: List the caller's snapshots, or for an operator everyone's
+      responses:
+        "200":
+          description: The snapshots
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [snapshots]
+                properties:
+                  snapshots: { type: array, items: { $ref: "#/components/schemas/Snapshot" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/snapshots/{id}:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    delete:
+      operationId: removeSnapshot
+      summary: Remove a snapshot, by its id or its name
+      responses:
+        "204": { description: It is gone }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting:
+    post:
+      operationId: createLasting
+      summary: Create a lasting sandbox
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Spec" }
+      responses:
+        "201": { $ref: "#/components/responses/Lasting" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listLasting
+      summary: List the caller's lasting sandboxes, or for an operator everyone's
+      responses:
+        "200":
+          description: Also those that have lately ended
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sandboxes]
+                properties:
+                  sandboxes: { type: array, items: { $ref: "#/components/schemas/Lasting" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    get:
+      operationId: describeLasting
+      summary: Describe a lasting sandbox
+      responses:
+        "200": { $ref: "#/components/responses/Lasting" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: killLasting
+      summary: End a lasting sandbox, and remove its files
+      responses:
+        "204": { description: It has ended }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/report:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    get:
+      operationId: reportLasting
+      summary: Say what a lasting sandbox has used, reached and been denied
+      responses:
+        "200":
+          description: The monitor's report
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Report" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/samples:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    get:
+      operationId: listSamples
+      summary: List recent samples of a lasting sandbox's usage
+      responses:
+        "200":
+          description: The oldest first. The last is taken now.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [samples]
+                properties:
+                  samples: { type: array, items: { $ref: "#/components/schemas/Sample" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/pause:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: pauseLasting
+      summary: Freeze its processes, which stay in memory
+      responses:
+        "200": { $ref: "#/components/responses/Lasting" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/resume:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: resumeLasting
+      summary: Let its processes go on
+      responses:
+        "200": { $ref: "#/components/responses/Lasting" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/timeout:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: setTimeout
+      summary: Have it expire after so long from now
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/TimeoutRequest" }
+      responses:
+        "200": { $ref: "#/components/responses/Lasting" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/snapshots:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: takeSnapshot
+      summary: Save its files, and neither its memory nor its processes
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SnapshotRequest" }
+      responses:
+        "201":
+          description: The snapshot, whose id or name can be a Spec's template
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Snapshot" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/ports/{port}:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - { name: port, in: path, required: true, schema: { type: integer, minimum: 1, maximum: 65535 } }
+    get:
+      operationId: describePort
+      summary: Say how to reach a server in it
+      responses:
+        "200":
+          description: Whether or not anything listens there yet
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Port" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/exec:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: waitForCommand
+      summary: Start a process, and wait for its end
+      description: Nothing is sent until then. Closing the connection leaves the process running.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/WaitedCommand" }
+      responses:
+        "200":
+          description: Whatever its exit
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CommandResult" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/processes:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: startProcess
+      summary: Start a process in the background, or with `Accept application/x-ndjson` follow it from its first byte
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Command" }
+      responses:
+        "200": { $ref: "#/components/responses/LastingEvents" }
+        "201":
+          description: It runs in the background
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Process" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listProcesses
+      summary: List the processes that callers have started
+      responses:
+        "200":
+          description: The oldest first, also those that have lately ended
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [processes]
+                properties:
+                  processes: { type: array, items: { $ref: "#/components/schemas/Process" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/processes/{pid}/output:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/PID"
+    get:
+      operationId: attach
+      summary: Follow a process, also one that has lately ended
+      description: The process waits for a slow reader. Closing the connection leaves it running.
+      parameters:
+        - { name: offset, in: query, schema: { type: integer, format: int64, minimum: -1, default: 0 }, description: "How many bytes of output to leave out, or -1 for all so far" }
+      responses:
+        "200": { $ref: "#/components/responses/LastingEvents" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/processes/{pid}/input:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/PID"
+    post:
+      operationId: sendInput
+      summary: Write up to 1 MiB to a process's stdin or terminal
+      description: Wait for the answer before sending more, or the pieces may change places.
+      requestBody:
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "204": { description: It has taken all of the bytes }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: closeInput
+      summary: Close a process's stdin
+      responses:
+        "204": { description: It is closed }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/processes/{pid}/signal:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/PID"
+    post:
+      operationId: sendSignal
+      summary: Signal a process and its process group
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SignalRequest" }
+      responses:
+        "204": { description: It is sent }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/processes/{pid}/resize:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/PID"
+    post:
+      operationId: resize
+      summary: Resize a process's terminal
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Size" }
+      responses:
+        "204": { description: It is resized }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/file:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/Path"
+      - $ref: "#/components/parameters/User"
+    get:
+      operationId: download
+      summary: Read a file of any size
+      responses:
+        "200":
+          description: Its bytes. After a failure on the way, the connection is broken off.
+          content:
+            application/octet-stream:
+              schema: { type: string, format: binary }
+        default: { $ref: "#/components/responses/Error" }
+    put:
+      operationId: upload
+      summary: Write a file of any size, and the folders above it
+      parameters:
+        - $ref: "#/components/parameters/Mode"
+      requestBody:
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "200": { $ref: "#/components/responses/File" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: removeFile
+      summary: Remove a file, a link, or a folder with all that is in it
+      responses:
+        "204": { description: It is gone }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/stat:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/Path"
+      - $ref: "#/components/parameters/User"
+    get:
+      operationId: stat
+      summary: Describe a file, a folder or a link
+      responses:
+        "200": { $ref: "#/components/responses/File" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/folder:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/Path"
+      - $ref: "#/components/parameters/User"
+    get:
+      operationId: listFolder
+      summary: List what is in a folder
+      parameters:
+        - { name: depth, in: query, schema: { type: integer, minimum: 1, maximum: 1024, default: 1 }, description: "How many levels to list" }
+      responses:
+        "200":
+          description: Links in it are not followed
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [files]
+                properties:
+                  files: { type: array, items: { $ref: "#/components/schemas/File" } }
+        default: { $ref: "#/components/responses/Error" }
+    post:
+      operationId: makeFolder
+      summary: Make a folder that does not exist, and those above it
+      parameters:
+        - $ref: "#/components/parameters/Mode"
+      responses:
+        "200": { $ref: "#/components/responses/File" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/link:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/Path"
+      - $ref: "#/components/parameters/User"
+    post:
+      operationId: makeLink
+      summary: Make a symbolic link
+      parameters:
+        - { name: target, in: query, required: true, schema: { type: string }, description: "What the link holds" }
+      responses:
+        "200": { $ref: "#/components/responses/File" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/move:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/Path"
+      - $ref: "#/components/parameters/User"
+    post:
+      operationId: move
+      summary: Move or rename a file or a folder
+      parameters:
+        - { name: to, in: query, required: true, schema: { type: string }, description: "Its new path" }
+      responses:
+        "200": { $ref: "#/components/responses/File" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/lasting/{id}/watch:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+      - $ref: "#/components/parameters/Path"
+      - $ref: "#/components/parameters/User"
+    get:
+      operationId: watch
+      summary: Follow the changes in a folder
+      description: The watch is in force once the first line has come.
+      parameters:
+        - { name: recursive, in: query, schema: { type: boolean, default: false }, description: "Whether to watch the folders below it too" }
+      responses:
+        "200": { $ref: "#/components/responses/LastingEvents" }
+        default: { $ref: "#/components/responses/Error" }
+
   /v1/node:
     get:
       operationId: describeNode
@@ -227,8 +654,27 @@ components:
 
   parameters:
     ID: { name: id, in: path, required: true, schema: { type: string } }
+    PID: { name: pid, in: path, required: true, schema: { type: integer } }
+    Path: { name: path, in: query, required: true, schema: { type: string }, description: "Absolute, or relative to the user's home" }
+    User: { name: user, in: query, schema: { type: string }, description: "Whose rights to use. By default user." }
+    Mode: { name: mode, in: query, schema: { type: string }, description: "In octal, such as 755. Without it, a file that exists keeps its own." }
 
   responses:
+    Lasting:
+      description: The lasting sandbox
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Lasting" }
+    File:
+      description: The file as it is now
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/File" }
+    LastingEvents:
+      description: An event on each line. A process's stream begins with the process, and ends with its exit or an error.
+      content:
+        application/x-ndjson:
+          schema: { $ref: "#/components/schemas/LastingEvent" }
     Result:
       description: The result, or with `Accept application/x-ndjson` an event on each line, of which the last has a result or an error
       content:
@@ -251,9 +697,9 @@ components:
         - 400: the request makes no sense
         - 401: the token is missing or unknown
         - 403: policy, the caller's role, or the check of Host and Origin forbids it
-        - 404: there is no such route, file or running container, or no such sandbox that the caller sees
+        - 404: there is no such route, file, process, snapshot or running container, or no such sandbox that the caller sees
         - 405, 408, 415: the method is wrong, the body too slow, or not JSON
-        - 409: the sandbox has ended, or the request that is answered does not wait
+        - 409: the sandbox has ended or is paused, the file exists, or the request that is answered does not wait
         - 413: the request or the file is too large
         - 429: the caller or the service has too much under way; see Retry-After
         - 500, 503: the service has failed, or is stopping
@@ -412,6 +858,227 @@ components:
             bytes: { type: integer }
         result: { $ref: "#/components/schemas/Result" }
         error: { $ref: "#/components/schemas/Error" }
+
+    Spec:
+      type: object
+      description: A lasting sandbox. It can tighten the profile, and add only what the profile lets a container request.
+      properties:
+        template: { type: string, description: "A template's name, or a snapshot's id or name. By default base." }
+        profile: { type: string, description: "By default the template's or the snapshot's" }
+        memory_bytes: { type: integer, format: int64 }
+        cpu_ms: { type: integer, format: int64, description: "For the sandbox's whole life" }
+        wall_ms: { type: integer, format: int64, description: "For the sandbox's whole life" }
+        network: { $ref: "#/components/schemas/NetworkMode" }
+        filesystem: { $ref: "#/components/schemas/FilesystemMode" }
+        allow: { type: array, items: { type: string }, description: "Further destinations, from among the profile's may_request" }
+        deny: { type: array, items: { type: string }, description: "Destinations to take away" }
+        keys: { type: array, items: { $ref: "#/components/schemas/Key" } }
+        env: { type: object, additionalProperties: { type: string }, description: "Variables for every process" }
+        metadata: { type: object, additionalProperties: { type: string }, description: "The caller's own" }
+        timeout_ms: { type: integer, format: int64, description: "How soon it expires. Without one, it ends once it has been idle for sandbox.idle_time." }
+        pause_on_expiry: { type: boolean }
+        resume_on_use: { type: boolean, description: "A command, a file or a port resumes it" }
+
+    Key:
+      type: object
+      description: A secret that the gate puts into the sandbox's HTTPS requests, and that the sandbox never sees
+      required: [value, hosts]
+      properties:
+        env: { type: string, description: "The variable for its placeholder. Without one, the header of every request is set to the value." }
+        value: { type: string }
+        hosts: { type: array, items: { type: string }, description: "They must also be allowed" }
+        header: { type: string, description: "By default Authorization" }
+
+    Owner:
+      type: object
+      required: [name]
+      properties:
+        name: { type: string }
+        operator: { type: boolean }
+
+    Lasting:
+      type: object
+      required: [id, owner, template, profile, limits, state, created]
+      properties:
+        id: { type: string, description: "Also its id in the audit log" }
+        owner: { $ref: "#/components/schemas/Owner" }
+        template: { type: string }
+        profile: { type: string }
+        limits: { $ref: "#/components/schemas/Limits" }
+        metadata: { type: object, additionalProperties: { type: string } }
+        state: { type: string, enum: [running, paused, ended] }
+        created: { type: string, format: date-time }
+        expires: { type: string, format: date-time, description: "Left out for one that ends when it is idle" }
+        pause_on_expiry: { type: boolean }
+        resume_on_use: { type: boolean }
+        end: { $ref: "#/components/schemas/End" }
+
+    End:
+      type: object
+      required: [time, verdict, reason]
+      properties:
+        time: { type: string, format: date-time }
+        verdict: { $ref: "#/components/schemas/Verdict" }
+        cause: { type: string, description: "idle, expired, killed if a caller did that, or else what the monitor killed it for" }
+        reason: { type: string }
+        hint: { type: string }
+
+    TimeoutRequest:
+      type: object
+      required: [timeout_ms]
+      properties:
+        timeout_ms: { type: integer, format: int64, minimum: 1 }
+
+    Sample:
+      type: object
+      required: [time, cpu_percent, memory_bytes, disk_written_bytes]
+      properties:
+        time: { type: string, format: date-time }
+        cpu_percent: { type: number, description: "Of its limit, since the sample before" }
+        memory_bytes: { type: integer, format: int64 }
+        disk_written_bytes: { type: integer, format: int64 }
+
+    SnapshotRequest:
+      type: object
+      properties:
+        name: { type: string, description: "It is taken from any of the caller's snapshots that has it" }
+
+    Snapshot:
+      type: object
+      required: [id, owner, sandbox_id, template, profile, created, bytes]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        owner: { $ref: "#/components/schemas/Owner" }
+        sandbox_id: { type: string }
+        template: { type: string }
+        profile: { type: string }
+        created: { type: string, format: date-time }
+        bytes: { type: integer, format: int64 }
+
+    Template:
+      type: object
+      required: [name, profile]
+      properties:
+        name: { type: string }
+        image: { type: string, description: "Left out for the machine's toolchain" }
+        profile: { type: string }
+
+    Port:
+      type: object
+      required: [url, token]
+      properties:
+        url: { type: string }
+        token: { type: string, description: "It opens all of the sandbox's ports, and nothing else" }
+
+    Command:
+      type: object
+      required: [command]
+      properties:
+        command: { type: array, items: { type: string }, description: "A program and its arguments, with no shell" }
+        env: { type: object, additionalProperties: { type: string } }
+        user: { type: string, description: "A name or a number. By default user." }
+        cwd: { type: string, description: "By default the user's home" }
+        stdin: { type: boolean, description: "Keeps its stdin open for input. Otherwise that is empty." }
+        terminal: { $ref: "#/components/schemas/Size" }
+        timeout_ms: { type: integer, format: int64, description: "How soon it is killed, with its process group" }
+        tag: { type: string, description: "The caller's own name for it" }
+
+    WaitedCommand:
+      allOf:
+        - $ref: "#/components/schemas/Command"
+        - type: object
+          properties:
+            input: { type: string, description: "All of its stdin, up to 1 MiB" }
+            input_base64: { type: string, format: byte, description: "In place of input" }
+
+    Size:
+      type: object
+      description: A terminal's, in characters
+      required: [rows, columns]
+      properties:
+        rows: { type: integer, minimum: 0, maximum: 65535 }
+        columns: { type: integer, minimum: 0, maximum: 65535 }
+
+    SignalRequest:
+      type: object
+      required: [signal]
+      properties:
+        signal: { type: integer, minimum: 1, maximum: 64, description: "Linux's number" }
+
+    Process:
+      allOf:
+        - $ref: "#/components/schemas/Command"
+        - type: object
+          required: [pid, started]
+          properties:
+            pid: { type: integer, description: "Its id within the sandbox" }
+            started: { type: string, format: date-time }
+            exit: { $ref: "#/components/schemas/Exit" }
+
+    Exit:
+      type: object
+      required: [code]
+      properties:
+        code: { type: integer, description: "As a shell gives it: 128 more than the signal, if there was one" }
+        signal: { type: integer }
+        timed_out: { type: boolean }
+
+    CommandResult:
+      type: object
+      description: It keeps the last 1 MiB of each stream. A terminal's output counts as stdout.
+      required: [pid, exit, stdout, stderr]
+      properties:
+        pid: { type: integer }
+        exit: { $ref: "#/components/schemas/Exit" }
+        stdout: { type: string }
+        stderr: { type: string }
+        stdout_omitted: { type: integer, format: int64, description: "How many bytes came before" }
+        stderr_omitted: { type: integer, format: int64, description: "How many bytes came before" }
+        stdout_base64: { type: string, format: byte, description: "The exact bytes of stdout, if they are not UTF-8" }
+        stderr_base64: { type: string, format: byte, description: "The exact bytes of stderr, if they are not UTF-8" }
+
+    LastingEvent:
+      type: object
+      description: A line of a stream, which has one of these. Pass over a line that has none, such as the keep-alive every 15 s.
+      properties:
+        process: { $ref: "#/components/schemas/Process" }
+        output: { $ref: "#/components/schemas/Output" }
+        exit: { $ref: "#/components/schemas/Exit" }
+        change: { $ref: "#/components/schemas/Change" }
+        error: { $ref: "#/components/schemas/Error" }
+
+    Output:
+      type: object
+      description: A piece of what a process has printed. It can end within a character.
+      required: [stream, offset, base64]
+      properties:
+        stream: { type: string, enum: [stdout, stderr, terminal] }
+        offset: { type: integer, format: int64, description: "The bytes before it, of all streams together. A gap means that those are no longer kept." }
+        base64: { type: string, format: byte }
+
+    File:
+      type: object
+      description: A sandbox can make this say anything.
+      required: [path, kind, size, mode, owner, group, modified]
+      properties:
+        path: { type: string, description: "Absolute" }
+        kind: { type: string, enum: [file, folder, link, special] }
+        size: { type: integer, format: int64 }
+        mode: { type: integer, description: "The number that chmod takes, so 420 for octal 644" }
+        owner: { type: string }
+        group: { type: string }
+        modified: { type: string, format: date-time }
+        target: { type: string, description: "What a link holds" }
+        target_kind: { type: string, enum: [file, folder, link, special], description: "Left out unless the target exists" }
+
+    Change:
+      type: object
+      required: [name, action]
+      properties:
+        name: { type: string, description: "Relative to the folder that is watched" }
+        action: { type: string, enum: [create, write, remove, rename, chmod], description: "The new name of a renamed file gets create" }
+        file: { $ref: "#/components/schemas/File" }
 
     Outcome:
       type: string

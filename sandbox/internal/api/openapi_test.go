@@ -5,6 +5,7 @@ import (
 	"hardened/sandbox"
 	"hardened/sandbox/client"
 	"hardened/sandbox/internal/access"
+	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/node"
 	"maps"
 	"reflect"
@@ -61,6 +62,19 @@ func TestDescriptionServiceAndClientHaveTheSameFields(t *testing.T) {
 		"Waiting":     {node.Waiting{}},
 		"Answer":      {node.Answer{}},
 		"Receipt":     {node.Receipt{}},
+
+		"Spec":            {lasting.Spec{}},
+		"Lasting":         {lasting.Sandbox{}},
+		"Sample":          {lasting.Sample{}},
+		"Snapshot":        {lasting.Snapshot{}},
+		"Template":        {lasting.Template{}},
+		"Port":            {lasting.Port{}},
+		"CommandResult":   {lasting.Result{}},
+		"LastingEvent":    {lastingEvent{}},
+		"WaitedCommand":   {waitedCommand{}},
+		"SignalRequest":   {signalRequest{}},
+		"TimeoutRequest":  {timeoutRequest{}},
+		"SnapshotRequest": {snapshotRequest{}},
 	} {
 		for _, value := range values {
 			compare(t, reflect.TypeOf(value).String(), reflect.TypeOf(value), schemas[name].Value)
@@ -95,6 +109,7 @@ func compare(t *testing.T, where string, goType reflect.Type, schema *openapi3.S
 var jsonTypes = map[reflect.Kind]string{
 	reflect.String: "string", reflect.Bool: "boolean", reflect.Float64: "number",
 	reflect.Int: "integer", reflect.Int64: "integer", reflect.Uint64: "integer",
+	reflect.Uint16: "integer", reflect.Uint32: "integer", reflect.Map: "object",
 }
 
 func compareFields(t *testing.T, where string, goType reflect.Type, schema *openapi3.Schema) {

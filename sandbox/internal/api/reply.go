@@ -18,9 +18,13 @@ func (x *exchange) reply(value any, err error) error {
 		return err
 	}
 	result, _ := value.(sandbox.Result) // any other value is small
+	return x.replyOfSize(value, access.OutputSize(result))
+}
+
+func (x *exchange) replyOfSize(value any, size int64) error {
 	var body spool.Buffer
 	defer body.Close()
-	if err := x.encode(&body, value, access.OutputSize(result)); err != nil {
+	if err := x.encode(&body, value, size); err != nil {
 		return err
 	}
 	x.set("Content-Type", jsonType)

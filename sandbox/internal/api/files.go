@@ -1,0 +1,121 @@
+package api
+
+import (
+	"cmp"
+	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/files"
+	"io"
+	"net/http"
+	"strconv"
+)
+
+const maxDepth = 1024
+
+// ofFile is for the routes that have a path and a user.
+func ofFile(handle func(*exchange, files.Client) error) handler {
+	return func(x *exchange) error {
+		if _, err := x.needed("path"); err != nil {
+			return err
+		}
+		return handle(x, files.For(x.call.Lasting(), x.id(), x.r.URL.Query().Get("user")))
+	}
+}
+
+func (x *exchange) needed(name string) (string, error) {
+	value := x.r.URL.Query().Get(name)
+	if value == "" {
+		return "", errkind.Invalid.Errorf("this route needs the parameter %s in its query", name)
+	}
+	return value, nil
+}
+
+// mode is nil if the request has none.
+func (x *exchange) mode() (*uint32, error) {
+	if !x.r.URL.Query().Has("mode") {
+		return nil, nil
+	}
+	text := x.r.URL.Query().Get("mode")
+	mode, err := strconv.ParseUint(text, 8, 12)
+	if err != nil {
+		return nil, errkind.Invalid.Errorf("the mode must be in octal, from 0 to 7777, and not %.32q", text)
+	}
+	return new(uint32(mode)), nil
+}
+
+func download(x *exchange, c files.Client) error {
+	content, _, err := c.Open(x.r.Context(), x.path())
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	x.set("Content-Type", "application/octet-stream")
+	x.set("Content-Disposition", "attachment")
+	count, err := io.Copy(x.w, content)
+	if err != nil && count > 0 {
+		panic(http.ErrAbortHandler) // or a part would pass for the whole
+	}
+	return err
+}
+
+func upload(x *exchange, c files.Client) error {
+	mode, err := x.mode()
+	if err != nil {
+		return err
+	}
+	return x.reply(c.Write(x.r.Context(), x.path(), bodyReader{x.r.Body}, mode))
+}
+
+func stat(x *exchange, c files.Client) error { return x.reply(c.Stat(x.r.Context(), x.path())) }
+func remove(x *exchange, c files.Client) error {
+	return x.acknowledge(c.Remove(x.r.Context(), x.path()))
+}
+
+func listFolder(x *exchange, c files.Client) error {
+	depth, err := number("depth", cmp.Or(x.r.URL.Query().Get("depth"), "1"), 1, maxDepth)
+	if err != nil {
+		return err
+	}
+	found, err := c.List(x.r.Context(), x.path(), int(depth))
+	return x.reply(listed("files", found), err)
+}
+
+func makeFolder(x *exchange, c files.Client) error {
+	mode, err := x.mode()
+	if err != nil {
+		return err
+	}
+	return x.reply(c.MakeFolder(x.r.Context(), x.path(), mode))
+}
+
+func makeLink(x *exchange, c files.Client) error {
+	target, err := x.needed("target")
+	if err != nil {
+		return err
+	}
+	return x.reply(c.MakeLink(x.r.Context(), x.path(), target))
+}
+
+func move(x *exchange, c files.Client) error {
+	to, err := x.needed("to")
+	if err != nil {
+		return err
+	}
+	return x.reply(c.Move(x.r.Context(), x.path(), to))
+}
+
+func watch(x *exchange, c files.Client) error {
+	isRecursive, err := strconv.ParseBool(cmp.Or(x.r.URL.Query().Get("recursive"), "false"))
+	if err != nil {
+		return errkind.Invalid.Errorf("the parameter recursive must be true or false")
+	}
+	watcher, err := c.Watch(x.r.Context(), x.path(), isRecursive)
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	x.follow(lastingEvent{}, func() (lastingEvent, error) {
+		change, err := watcher.Next()
+		return lastingEvent{Change: &change}, err
+	})
+	return nil
+}

@@ -1,0 +1,23 @@
+package lasting
+
+// Result is how a command went that a caller has waited for.
+type Result struct {
+	PID  int  `json:"pid"`
+	Exit Exit `json:"exit"`
+	// Stdout also has what a terminal showed. Of a long stream, each has the end.
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+	// StdoutOmitted and StderrOmitted count the bytes before that end.
+	StdoutOmitted int64 `json:"stdout_omitted,omitempty"`
+	StderrOmitted int64 `json:"stderr_omitted,omitempty"`
+	// StdoutBytes and StderrBytes repeat a stream that is not UTF-8, which a string of JSON cannot carry.
+	StdoutBytes []byte `json:"stdout_base64,omitempty"`
+	StderrBytes []byte `json:"stderr_base64,omitempty"`
+}
+
+// Port says how to reach a server in a sandbox.
+type Port struct {
+	URL string `json:"url"`
+	// Token opens all of that sandbox's ports, and nothing else.
+	Token string `json:"token"`
+}
