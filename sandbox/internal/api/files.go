@@ -5,11 +5,8 @@ import (
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/files"
 	"io"
-	"net/http"
 	"strconv"
 )
-
-const maxDepth = 1024
 
 // ofFile is for the routes that have a path and a user.
 func ofFile(handle func(*exchange, files.Client) error) handler {
@@ -43,18 +40,16 @@ func (x *exchange) mode() (*uint32, error) {
 }
 
 func download(x *exchange, c files.Client) error {
-	content, _, err := c.Open(x.r.Context(), x.path())
+	content, file, err := c.Open(x.r.Context(), x.path())
 	if err != nil {
 		return err
 	}
 	defer content.Close()
 	x.set("Content-Type", "application/octet-stream")
 	x.set("Content-Disposition", "attachment")
-	count, err := io.Copy(x.w, content)
-	if err != nil && count > 0 {
-		panic(http.ErrAbortHandler) // or a part would pass for the whole
-	}
-	return err
+	x.set("Content-Length", strconv.FormatInt(file.Size, 10))
+	_, _ = io.Copy(x.w, content) // the caller sees by the length that it was cut short
+	return nil
 }
 
 func upload(x *exchange, c files.Client) error {
@@ -71,7 +66,7 @@ func remove(x *exchange, c files.Client) error {
 }
 
 func listFolder(x *exchange, c files.Client) error {
-	depth, err := number("depth", cmp.Or(x.r.URL.Query().Get("depth"), "1"), 1, maxDepth)
+	depth, err := number("depth", cmp.Or(x.r.URL.Query().Get("depth"), "1"), 1, files.MaxDepth)
 	if err != nil {
 		return err
 	}

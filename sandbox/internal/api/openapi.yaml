@@ -455,7 +455,7 @@ paths:
       summary: Read a file of any size
       responses:
         "200":
-          description: Its bytes. After a failure on the way, the connection is broken off.
+          description: Its bytes. After a failure on the way, there are fewer than Content-Length says.
           content:
             application/octet-stream:
               schema: { type: string, format: binary }
@@ -500,7 +500,7 @@ paths:
       operationId: listFolder
       summary: List what is in a folder
       parameters:
-        - { name: depth, in: query, schema: { type: integer, minimum: 1, maximum: 1024, default: 1 }, description: "How many levels to list" }
+        - { name: depth, in: query, schema: { type: integer, minimum: 1, maximum: 64, default: 1 }, description: "How many levels to list" }
       responses:
         "200":
           description: Links in it are not followed
@@ -1356,6 +1356,7 @@ components:
         profile: { type: string }
         name: { type: string }
         pod: { type: string }
+        owner: { type: string, description: The caller of the sandbox service who asked for it }
         step: { type: string, description: "The command of a build's step, without its arguments" }
 
     Report:
