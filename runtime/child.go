@@ -13,6 +13,9 @@ type Child struct {
 	PID int
 	// Terminal is the master of its terminal, if it has one. The caller closes it.
 	Terminal *os.File
+	// Control is nil unless it was asked for, and the child only stands in for a process on a guest kernel. The socket
+	// gives that process's id as text, and takes each signal for its process group as a byte. The caller closes it.
+	Control *os.File
 }
 
 // CreateChild is as [Runtime.Create]. A first process without a terminal gets three files as its stdio,
@@ -48,6 +51,8 @@ func (ch *child) handOver() (Child, error) {
 		ch.abort()
 		return Child{}, err
 	}
+	child := Child{PID: ch.pid, Terminal: terminal, Control: ch.control}
+	ch.control = nil
 	ch.close()
-	return Child{PID: ch.pid, Terminal: terminal}, nil
+	return child, nil
 }

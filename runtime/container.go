@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hardened/internal/linux"
 	"hardened/internal/node/monitorapi"
+	"hardened/policy"
 	"hardened/runtime/internal/driver"
 	"hardened/runtime/internal/mountns"
 	"os"
@@ -62,6 +63,14 @@ func (c *Container) inMounts(function func() error) error {
 		return ErrNotRunning
 	}
 	return mountns.Do(state.PID, function)
+}
+
+// Terms returns what holds for each of the container's processes. The caller must change nothing in it.
+func (c *Container) Terms() (policy.Terms, error) {
+	if c.savedErr != nil {
+		return policy.Terms{}, c.savedErr
+	}
+	return c.saved.Terms, nil
 }
 
 // Signal sends a signal to the container's first process.

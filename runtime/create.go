@@ -56,6 +56,8 @@ type CreateOptions struct {
 	Choose func(*policy.Config) (*policy.Profile, error)
 	// Owner says in the records on whose behalf the container runs.
 	Owner string
+	// MountsInside shows the container the program hardened-inside, read-only. No bundle may mount one of our files.
+	MountsInside bool
 
 	// launcherProfile is set for a container whose first process is the launcher, as Park chooses the profile itself.
 	launcherProfile *policy.Profile
@@ -155,6 +157,7 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 	defer c.closeFiles()
 	for _, step := range []func() error{
 		c.makePlan,
+		c.addInside,
 		c.makeRulesets,
 		c.chooseSpawnOptions,
 		c.makeUsers,
@@ -179,6 +182,21 @@ func (r *Runtime) create(id string, options CreateOptions) (_ *Container, _ *chi
 		}
 	}
 	return c.container, c.first, nil
+}
+
+func (c *creation) addInside() error {
+	if !c.options.MountsInside {
+		return nil
+	}
+	program, err := filepath.EvalSymlinks(besideUs(layout.InsideProgram))
+	if err != nil {
+		return fmt.Errorf("%s belongs beside the runtime: %w", layout.InsideProgram, err)
+	}
+	c.plan.Spec.Mounts = append(c.plan.Spec.Mounts, specs.Mount{
+		Type: "bind", Source: program, Destination: layout.InsidePath,
+		Options: []string{"bind", "ro", "nosuid", "nodev"},
+	})
+	return nil
 }
 
 // makeRulesets comes early, since init inherits them. They can be filled only once the container has its mounts.

@@ -23,6 +23,8 @@ type ExecOptions struct {
 	SubCgroups map[string]string
 	// IgnorePaused lets it wait for a paused container to be resumed.
 	IgnorePaused bool
+	// WantsControl asks for [Child.Control].
+	WantsControl bool
 }
 
 // FirstProcess returns the process that the container's bundle describes, as a template for Exec.
@@ -164,12 +166,22 @@ func (c *Container) spawnExec(plan *execPlan, options ExecOptions) (_ *child, er
 	if err != nil {
 		return nil, err
 	}
-	spawn, err := driver.Exec(plan.process)
+	exec := driver.Exec
+	if options.WantsControl {
+		exec = driver.ExecWithControl
+	}
+	spawn, err := exec(plan.process)
 	if err != nil {
 		return nil, err
 	}
 	defer spawn.Close()
-	return c.spawn(spawn, spawning)
+	child, err := c.spawn(spawn, spawning)
+	if err != nil {
+		_ = spawn.Control.Close()
+		return nil, err
+	}
+	child.control = spawn.Control
+	return child, nil
 }
 
 // withdraw frees the ticket of an exec that failed, which may have been before its listener could use the ticket up.

@@ -14,9 +14,11 @@ import (
 // ensureMonitor starts the monitor that lies beside this program, unless one is running.
 func ensureMonitor() error { return monitorapi.EnsureRunning(monitorProgram()) }
 
-func monitorProgram() string {
+func monitorProgram() string { return besideUs(layout.MonitorProgram) }
+
+func besideUs(name string) string {
 	program, _ := os.Executable()
-	return filepath.Join(filepath.Dir(program), layout.MonitorProgram)
+	return filepath.Join(filepath.Dir(program), name)
 }
 
 func (c *Container) request(operation monitorapi.Operation) monitorapi.Request {

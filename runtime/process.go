@@ -62,6 +62,7 @@ type child struct {
 	connection *stdio.Connection
 	foreground *stdio.Foreground // nil if detached
 	output     monitorapi.Files  // for the relay, if there is one
+	control    *os.File
 }
 
 // spawnOptions say how one process enters its container.
@@ -196,6 +197,7 @@ func (ch *child) explainFilterKill(cause error) error {
 }
 
 func (ch *child) close() {
+	_ = ch.control.Close()
 	ch.output.Close()
 	ch.connection.Close()
 	if ch.foreground != nil {

@@ -29,6 +29,9 @@ const (
 	// EmptyDir is the root of every gate.
 	EmptyDir = StateDir + "/empty"
 
+	// LastingDir has the bundles, the sockets and the keys of lasting sandboxes.
+	LastingDir = "/run/hardened-lasting"
+
 	RecordsDir = "/var/lib/hardened"
 	MonitorLog = RecordsDir + "/monitor.log"
 )
@@ -40,7 +43,12 @@ const (
 	ShimProgram    = shimPrefix + shimSuffix
 	PolicyProgram  = "hardened-policy"
 	SandboxProgram = "hardened-sandbox"
+	HolderProgram  = "hardened-holder"
+	InsideProgram  = "hardened-inside"
 )
+
+// InsidePath is where a lasting sandbox has InsideProgram.
+const InsidePath = "/.hardened/inside"
 
 const shimPrefix, shimSuffix = "containerd-shim-hardened", "-v1"
 

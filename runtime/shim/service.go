@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/hooks/record"
-	"hardened/runtime/shim/internal/children"
+	"hardened/internal/children"
 	"os"
 	"sync"
 	"time"

@@ -31,6 +31,7 @@ func NewConfig(config *policy.Config, files []policy.File) (*Config, error) {
 	own := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, program}
 	for _, name := range []string{
 		layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram,
+		layout.HolderProgram, layout.InsideProgram,
 	} {
 		if path := filepath.Join(filepath.Dir(program), name); path != program {
 			own = append(own, path)

@@ -15,6 +15,8 @@ type Driver interface {
 	// First is called once the container has its state folder.
 	First(*policy.Plan) (Spawn, error)
 	Exec(*specs.Process) (Spawn, error)
+	// ExecWithControl sets [Spawn.Control] if the host cannot see the process.
+	ExecWithControl(*specs.Process) (Spawn, error)
 }
 
 // Container is what a driver is told of its container.
@@ -33,6 +35,8 @@ type Spawn struct {
 	ForMonitor monitorapi.Files
 	// Verify, unless it is nil, must pass before a first process is let start.
 	Verify func(pid int) error
+	// Control is as [guest.AddControl] returns it. Close leaves it open.
+	Control *os.File
 }
 
 // Close closes our copies of the files.
@@ -52,3 +56,5 @@ func (hostKernel) First(plan *policy.Plan) (Spawn, error) {
 func (hostKernel) Exec(process *specs.Process) (Spawn, error) {
 	return Spawn{Process: process}, nil
 }
+
+func (d hostKernel) ExecWithControl(process *specs.Process) (Spawn, error) { return d.Exec(process) }

@@ -44,6 +44,21 @@ func (d guestKernel) Exec(process *specs.Process) (Spawn, error) {
 	return newSpawn(guest.NewExecProxy(d.kernel, process, d.container.StateDir))
 }
 
+func (d guestKernel) ExecWithControl(process *specs.Process) (Spawn, error) {
+	spawn, err := d.Exec(process)
+	if err != nil {
+		return Spawn{}, err
+	}
+	ours, proxys, err := guest.AddControl(spawn.Process)
+	if err != nil {
+		spawn.Close()
+		return Spawn{}, err
+	}
+	spawn.Files = append(spawn.Files, proxys)
+	spawn.Control = ours
+	return spawn, nil
+}
+
 // newSpawn closes the files after an error.
 func newSpawn(process *specs.Process, files []*os.File, err error) (Spawn, error) {
 	spawn := Spawn{Process: process, Files: files}

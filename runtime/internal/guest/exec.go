@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 	"net"
 	"os"
 	"sync/atomic"
@@ -16,16 +17,17 @@ import (
 
 // An exec is one connection. The proxy sends the version as a byte, with its stdio and its job, and then a byte for
 // each signal. The supervisor answers with the exit code as a byte, and kills the command if the proxy ends first.
-// After an upgrade the supervisor is the older of the two.
+// A control socket may follow the job. After an upgrade the supervisor is the older of the two.
 const execVersion = 1
 
-func runExecProxy() (int, error) {
+func runExecProxy(control ...*os.File) (int, error) {
 	signals := collectSignals()
 	conn, err := fdpass.UnixConn(socketFD)
 	if err != nil {
 		return Failed, err
 	}
-	return proxyExec(conn, signals, os.Stdin, os.Stdout, os.Stderr, os.NewFile(jobFD, "job"))
+	files := []*os.File{os.Stdin, os.Stdout, os.Stderr, os.NewFile(jobFD, "job")}
+	return proxyExec(conn, signals, append(files, control...)...)
 }
 
 func proxyExec(conn *net.UnixConn, signals <-chan os.Signal, stdioAndJob ...*os.File) (int, error) {
@@ -55,6 +57,12 @@ func (s *supervisor) acceptExecs(listener net.Listener) {
 func (s *supervisor) serveExec(conn *net.UnixConn) {
 	defer conn.Close()
 	version, fds, err := fdpass.Receive(conn, make([]byte, 1))
+	var control *os.File
+	if len(fds) == jobFD+2 {
+		control = linux.Pollable(fds[jobFD+1], "control")
+		defer control.Close()
+		fds = fds[:jobFD+1]
+	}
 	if err != nil || !bytes.Equal(version, []byte{execVersion}) || len(fds) != jobFD+1 {
 		fdpass.CloseAll(fds)
 		return
@@ -63,6 +71,9 @@ func (s *supervisor) serveExec(conn *net.UnixConn) {
 	if command, err := s.startExec(fds); err == nil {
 		var hasEnded atomic.Bool
 		go s.passSignals(conn, command, &hasEnded)
+		if leader, ok := command.(Leader); ok && control != nil {
+			s.serveControl(control, leader)
+		}
 		code = command.Wait()
 		hasEnded.Store(true)
 	}

@@ -100,6 +100,8 @@ func Run(kernel Kernel, args []string) {
 		runSupervisor(kernel)
 	case slices.Equal(args, []string{execProxyRole}):
 		Exit(runExecProxy())
+	case slices.Equal(args, []string{execProxyRole, controlArgument}):
+		Exit(runExecProxy(os.NewFile(controlFD, "control")))
 	}
 	Exit(Failed, errors.New("this command is for the runtime's own use"))
 }

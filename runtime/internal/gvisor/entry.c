@@ -1,5 +1,5 @@
 // The guest entry is the first program of each process that runsc starts. Its arguments are
-// ENTRY_COMMAND UMASK PROGRAM [ARGUMENT...]
+// ENTRY_COMMAND UMASK PROGRAM [ARGUMENT...], or ENTRY_SIGNAL GROUP SIGNAL
 // runsc's own filter would know no error but EPERM, and would not cover execs.
 // It runs before Go's runtime, which takes a hundred slow calls to start and would obey the workload's variables.
 #include "entry.h"
@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,8 @@ static int install_filter(void)
 // glibc passes a constructor the program's arguments.
 __attribute__((constructor)) static void enter(int argc, char **argv)
 {
+	if (argc == 4 && strcmp(argv[1], ENTRY_SIGNAL) == 0)
+		_exit(install_filter() < 0 || killpg(atoi(argv[2]), atoi(argv[3])) < 0 ? FAILED : 0);
 	if (argc < 4 || strcmp(argv[1], ENTRY_COMMAND) != 0)
 		return;
 	umask(atoi(argv[2]));

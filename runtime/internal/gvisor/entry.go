@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
@@ -25,5 +26,15 @@ func (k *Kernel) throughEntry(p *specs.Process) *specs.Process {
 	return &specs.Process{
 		Args: slices.Concat(entry, p.Args), Env: p.Env, Cwd: p.Cwd, User: p.User, Terminal: p.Terminal,
 		Capabilities: p.Capabilities, Rlimits: p.Rlimits, NoNewPrivileges: true,
+	}
+}
+
+// groupSignaller returns a process that signals a process group of any user.
+func groupSignaller(group int, signal syscall.Signal) *specs.Process {
+	kill := []string{"CAP_KILL"}
+	return &specs.Process{
+		Args: []string{entryInGuest + entryProgram, C.ENTRY_SIGNAL, fmt.Sprint(group), fmt.Sprint(int(signal))},
+		Cwd:  "/", NoNewPrivileges: true,
+		Capabilities: &specs.LinuxCapabilities{Bounding: kill, Effective: kill, Permitted: kill},
 	}
 }

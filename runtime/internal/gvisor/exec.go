@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"github.com/opencontainers/runc/libcontainer/utils"
@@ -22,6 +23,8 @@ type guestExec struct {
 	// pidPipe gives pid, the command's id in the guest.
 	pidPipe *os.File
 	pid     int
+	// awaitStart reads it once, for all who ask.
+	awaitStart func() error
 }
 
 // Exec starts a further process.
@@ -42,10 +45,30 @@ func (k *Kernel) Exec(process *specs.Process, stdio [3]*os.File) (guest.Exec, er
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, pidPipe.Close())
 	}
-	return &guestExec{runsc: cmd, hasTerminal: process.Terminal, pidPipe: pidPipe}, nil
+	e := &guestExec{runsc: cmd, hasTerminal: process.Terminal, pidPipe: pidPipe}
+	e.awaitStart = sync.OnceValue(e.readPID)
+	return e, nil
 }
 
-func (e *guestExec) AwaitStart() (err error) {
+func (e *guestExec) AwaitStart() error { return e.awaitStart() }
+
+func (e *guestExec) PID() int { return e.pid }
+
+// SignalGroup goes through the guest entry, since runsc can signal only one process or all.
+func (e *guestExec) SignalGroup(signal syscall.Signal) {
+	job, err := sealed.New(groupSignaller(e.pid, signal))
+	if err != nil {
+		return
+	}
+	defer job.Close()
+	kill := runscCommand("exec", "--process=/proc/self/fd/3", guestID)
+	kill.ExtraFiles = []*os.File{job}
+	if kill.Start() == nil {
+		go func() { _ = kill.Wait() }()
+	}
+}
+
+func (e *guestExec) readPID() (err error) {
 	defer e.pidPipe.Close()
 	text := make([]byte, 16)
 	size, _ := e.pidPipe.Read(text)

@@ -77,6 +77,9 @@ func (u *Users) mapBind(mount specs.Mount) (*os.File, error) {
 	if asksForMapping || mount.UIDMappings != nil { // libcontainer maps it
 		return copyAs(mount.Source, flags, unix.MountAttr{})
 	}
+	if mount.Destination == layout.InsidePath { // the container's root must not own the node's program
+		return copyAs(mount.Source, flags, unix.MountAttr{})
+	}
 	mapped, err := u.mappedCopy(mount.Source, flags)
 	switch {
 	case !errors.Is(err, errUnmappable):

@@ -22,9 +22,6 @@ import (
 // InitCommand is the argument with which libcontainer runs our program again, as a container's init.
 const InitCommand = "init"
 
-// InitNamePrefix begins the name that the kernel shows for init, and for the processes of nsenter before it.
-const InitNamePrefix = "runc:["
-
 const firstExtraFile = 3
 
 // initJob is what init does before libcontainer's own code runs in it.

@@ -1,11 +1,10 @@
-// Package children waits for a shim's children one by one.
+// Package children waits for the children of a shim or a holder one by one.
 // A reaper of all would take those that libcontainer waits for.
 package children
 
 import (
 	"errors"
 	"fmt"
-	"hardened/runtime/internal/libct"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -14,11 +13,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/opencontainers/runc/libcontainer/utils"
 	"golang.org/x/sys/unix"
 )
 
-// Set is the processes that a shim has put into containers.
+// initNamePrefix begins the name that the kernel shows for libcontainer's init, and for nsenter's processes before it.
+const initNamePrefix = "runc:["
+
+// Set is the processes that a program has put into containers.
 type Set struct {
 	// starting is shared by those who start one, and held alone to look for strays.
 	starting sync.RWMutex
@@ -31,6 +32,8 @@ type Child struct {
 	set   *Set
 	pidfd *os.File
 	raw   syscall.RawConn
+	// reaping keeps the id from being freed while it is used.
+	reaping sync.Mutex
 }
 
 // Start adopts the child that a function starts.
@@ -84,11 +87,20 @@ func isFromLibcontainer(pid int) bool {
 	ours, _ := os.Readlink("/proc/self/ns/pid")
 	theirs, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid))
 	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
-	return err == nil && theirs != ours || strings.HasPrefix(string(name), libct.InitNamePrefix)
+	return err == nil && theirs != ours || strings.HasPrefix(string(name), initNamePrefix)
 }
 
 // Wait reaps the child, and returns its exit code as a shell gives it. It holds no thread meanwhile.
 func (c *Child) Wait() int {
+	status := c.WaitStatus()
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// WaitStatus is Wait for a caller that tells a signal from an exit code.
+func (c *Child) WaitStatus() unix.WaitStatus {
 	defer c.set.known.CompareAndDelete(c.PID, c)
 	defer c.pidfd.Close()
 	status := unix.WaitStatus(unix.SIGKILL) // if libcontainer has killed and reaped it after a failure
@@ -99,13 +111,15 @@ func (c *Child) Wait() int {
 		if err != nil || info.Signo == 0 {
 			return errors.Is(err, unix.ECHILD)
 		}
+		c.reaping.Lock()
+		defer c.reaping.Unlock()
 		var reaped unix.WaitStatus
 		if pid, _ := unix.Wait4(c.PID, &reaped, unix.WNOHANG, nil); pid == c.PID {
 			status = reaped
 		}
 		return true
 	})
-	return utils.ExitStatus(status)
+	return status
 }
 
 // Signal fails with [os.ErrProcessDone] once the child has been reaped.
@@ -114,4 +128,14 @@ func (c *Child) Signal(signal syscall.Signal) (err error) {
 		return os.ErrProcessDone
 	}
 	return err
+}
+
+// SignalGroup is for a child that leads a process group. It fails once the child has been reaped.
+func (c *Child) SignalGroup(signal syscall.Signal) error {
+	c.reaping.Lock()
+	defer c.reaping.Unlock()
+	if err := c.Signal(0); err != nil {
+		return err
+	}
+	return unix.Kill(-c.PID, signal)
 }

@@ -1,0 +1,93 @@
+package container
+
+import (
+	"cmp"
+	"errors"
+	"hardened/internal/environ"
+	"hardened/runtime"
+	"hardened/sandbox/internal/lasting"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// Start starts a process, which leads a session and a process group. The caller waits for it, and closes it.
+func (c *Container) Start(command lasting.Command) (*Child, error) {
+	process, err := c.describe(command)
+	if err != nil {
+		return nil, err
+	}
+	child := &Child{Outputs: map[lasting.Stream]*os.File{}, HasRelay: c.terms.HasRelay()}
+	if err := c.exec(child, process, command.HasStdin); err != nil {
+		child.Close()
+		switch c.status() {
+		case "paused":
+			return nil, errPaused
+		case "stopped":
+			return nil, errEnded
+		}
+		return nil, err
+	}
+	return child, nil
+}
+
+func (c *Container) describe(command lasting.Command) (*specs.Process, error) {
+	user, err := c.root.User(cmp.Or(command.User, lasting.DefaultUser))
+	if err != nil {
+		return nil, err
+	}
+	process := newProcess(c.terms.Profile, specs.User{UID: user.UID, GID: user.GID, AdditionalGids: user.Groups})
+	process.Args = command.Args
+	if process.Cwd, err = c.root.Folder(user, command.Dir); err != nil {
+		return nil, err
+	}
+	env := []string{"HOME=" + user.Home, "USER=" + user.Name, "LOGNAME=" + user.Name, "SHELL=" + user.Shell}
+	if size := command.Terminal; size != nil {
+		process.Terminal = true
+		process.ConsoleSize = &specs.Box{Height: uint(cmp.Or(size.Rows, 24)), Width: uint(cmp.Or(size.Columns, 80))}
+		env = append(env, "TERM=xterm-256color")
+	}
+	env = append(env, c.env...)
+	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
+		env = append(env, name+"="+command.Env[name])
+	}
+	process.Env = environ.Compact(env)
+	return process, c.root.CheckProgram(process.Args[0], process.Cwd, environ.Get(env, "PATH"))
+}
+
+func (c *Container) exec(child *Child, process *specs.Process, hasStdin bool) (err error) {
+	var stdio [3]*os.File
+	defer func() { closeAll(stdio[:]...) }()
+	if !process.Terminal {
+		if err := child.makePipes(&stdio, hasStdin); err != nil {
+			return err
+		}
+	}
+	c.starting <- struct{}{}
+	defer func() { <-c.starting }()
+	// One handle would start one process at a time.
+	handle, err := existing.Load(c.id)
+	if err != nil {
+		return err
+	}
+	var started runtime.Child
+	child.onHost, err = ours.Start(func() (_ int, err error) {
+		started, err = handle.ExecChild(process, runtime.ExecOptions{WantsControl: true}, stdio)
+		return started.PID, err
+	})
+	child.control = started.Control
+	if started.Terminal != nil {
+		child.Input = started.Terminal
+		child.Outputs[lasting.Terminal] = started.Terminal
+	}
+	if err != nil {
+		return err
+	}
+	closeAll(stdio[:]...)
+	if err := child.readPID(); err != nil {
+		return errors.Join(err, child.abort())
+	}
+	return nil
+}
