@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hardened/internal/codes"
 	"hardened/policy/internal/tomltree"
+	"math"
 	"net/url"
 	"path"
 	"slices"
@@ -29,6 +30,12 @@ type Sandbox struct {
 	Reject    []Ground            `json:"reject,omitempty"`
 	Model     Model               `json:"model,omitzero"`
 	Languages map[string]Language `json:"languages"`
+	// Memory is for all lasting sandboxes together, in bytes.
+	Memory    int64               `json:"memory_bytes"`
+	Templates map[string]Template `json:"templates"`
+	// ImageSize and ImageFiles bound what one image unpacks to, in all its layers.
+	ImageSize  int64 `json:"image_size_bytes"`
+	ImageFiles int   `json:"image_files"`
 }
 
 // Ground is a reason to turn source away unrun.
@@ -66,6 +73,8 @@ func defaultSandbox(node Node) Sandbox {
 	return Sandbox{
 		Toolchain: "/", Warm: 2, Concurrency: max(int(node.Size.MilliCPUs/500), 2), Queue: 64,
 		Sandboxes: 64, IdleTime: 5 * time.Minute, Languages: builtinLanguages(),
+		Memory: node.Size.Memory / 4 * 3, Templates: map[string]Template{BaseTemplate: {}},
+		ImageSize: defaultImageSize, ImageFiles: defaultImageFiles,
 	}
 }
 
@@ -116,6 +125,10 @@ func (d *draft) sandboxReaders() tomltree.Readers {
 		"reject":      into(&s.Reject, list(ground)),
 		"model":       into(&s.Model, readModel),
 		"languages":   each(d.readLanguage),
+		"memory":      into(&s.Memory, size(d.node.Size.Memory)),
+		"templates":   each(d.readTemplate),
+		"image_size":  into(&s.ImageSize, size(0)),
+		"image_files": into(&s.ImageFiles, between(1, math.MaxInt32)),
 	}
 }
 

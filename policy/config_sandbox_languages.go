@@ -82,10 +82,6 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 	if !isBuiltIn {
 		l = Language{CompileProfile: compileProfile, Profile: runProfile}
 	}
-	profile := func(key *tomltree.Key) (string, error) {
-		name, err := key.Text()
-		return d.refer(key, name).name, err
-	}
 	command := list(verbatim)
 	err := table.Read(tomltree.Readers{
 		"extensions":      into(&l.Extensions, list(parseExtension)),
@@ -95,8 +91,8 @@ func (d *draft) readLanguage(table *tomltree.Key) error {
 		"compile":         into(&l.Compile, command),
 		"artefacts":       into(&l.Artefacts, list(parseFileName)),
 		"run":             into(&l.Run, command),
-		"compile_profile": into(&l.CompileProfile, profile),
-		"profile":         into(&l.Profile, profile),
+		"compile_profile": into(&l.CompileProfile, d.readProfileName),
+		"profile":         into(&l.Profile, d.readProfileName),
 		"limits":          func(key *tomltree.Key) error { return d.readAllowance(table.Name, key, &l.Limits) },
 	})
 	switch {

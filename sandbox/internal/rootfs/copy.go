@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// copyPublic copies links as they are, and of the rest what any user may read.
+// CopyPublic copies links as they are, and of the rest what any user may read.
 // A package manager may be at work there, so what has gone since it was listed is left out.
-func copyPublic(to, from string) error {
+func CopyPublic(to, from string) error {
 	// Every step goes by this handle, and so sees one file, whatever takes its name meanwhile.
 	handle, err := os.OpenFile(from, unix.O_PATH|unix.O_NOFOLLOW, 0)
 	if err == nil {
@@ -48,7 +48,7 @@ func copyOpened(to string, handle *os.File) error {
 		if err != nil {
 			return err
 		}
-		return writePublic(to, content)
+		return errors.Join(writePublic(to, content), os.Chmod(to, 0o644|info.Mode()&0o111))
 	case info.IsDir():
 		return copyFolder(to, pathOf(handle), info.Mode().Perm())
 	}
@@ -65,7 +65,7 @@ func copyFolder(to, from string, mode fs.FileMode) error {
 	}
 	// A name that is replaced during the listing can be in it twice.
 	for _, entry := range slices.CompactFunc(entries, func(a, b fs.DirEntry) bool { return a.Name() == b.Name() }) {
-		if err := copyPublic(filepath.Join(to, entry.Name()), filepath.Join(from, entry.Name())); err != nil {
+		if err := CopyPublic(filepath.Join(to, entry.Name()), filepath.Join(from, entry.Name())); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,12 @@ import (
 
 const standardPath = "PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin"
 
+// NameFiles are what an engine would add. Any address but the sandbox's own leads to its gate, if it has one.
+var NameFiles = map[string]string{
+	"etc/resolv.conf": "nameserver 192.0.2.53\n",
+	"etc/hosts":       "127.0.0.1 localhost sandbox\n::1 localhost\n",
+}
+
 // Root is mounted until the folder that it was made in is unmounted.
 type Root struct {
 	Path string
@@ -55,9 +61,10 @@ func makeSkeleton(root string) (err error) {
 	for _, dir := range []string{"", "proc", "dev", "tmp", "var", "var/tmp", "etc"} {
 		err = errors.Join(err, makeFolder(filepath.Join(root, dir), 0o755))
 	}
-	// Any address but the sandbox's own leads to its gate, if it has one.
-	return errors.Join(err, writePublic(root+"/etc/resolv.conf", []byte("nameserver 192.0.2.53\n")),
-		writePublic(root+"/etc/hosts", []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")))
+	for name, content := range NameFiles {
+		err = errors.Join(err, writePublic(filepath.Join(root, name), []byte(content)))
+	}
+	return err
 }
 
 // makeFolder does not depend on the umask.

@@ -16,10 +16,10 @@ import (
 const User = 1000
 
 var (
-	// programFolders are shown. On most systems all but the first are links into it.
-	programFolders = []string{"usr", "bin", "sbin", "lib", "lib64"}
-	// dataFolders are hidden. They are where settings and data end up below /usr.
-	dataFolders = []string{"usr/etc", "usr/src", "usr/tmp", "usr/local/etc", "usr/local/src", "usr/local/var"}
+	// ProgramFolders are shown. On most systems all but the first are links into it.
+	ProgramFolders = []string{"usr", "bin", "sbin", "lib", "lib64"}
+	// DataFolders are hidden. They are where settings and data end up below /usr.
+	DataFolders = []string{"usr/etc", "usr/src", "usr/tmp", "usr/local/etc", "usr/local/src", "usr/local/var"}
 	// settings are all that is copied of /etc: what the toolchain needs to find its own parts.
 	settings = []string{"alternatives", "ld.so.cache", "java", "java-*-openjdk", "crypto-policies"}
 	// stubFiles take the place of the files that would describe the machine.
@@ -36,10 +36,10 @@ func makeToolchain(dir, system string, hidden []string) (Root, error) {
 	root, masks := filepath.Join(dir, "root"), filepath.Join(dir, "masks")
 	err := errors.Join(makeSkeleton(root), makeFolder(masks, 0o755))
 	err = errors.Join(err, fillEtc(filepath.Join(root, "etc"), filepath.Join(system, "etc")))
-	for _, name := range slices.Concat(dataFolders, hidden) {
+	for _, name := range slices.Concat(DataFolders, hidden) {
 		err = errors.Join(err, hide(masks, system, name))
 	}
-	for _, name := range programFolders {
+	for _, name := range ProgramFolders {
 		if err == nil {
 			err = show(filepath.Join(root, name), filepath.Join(masks, name), filepath.Join(system, name))
 		}
@@ -88,7 +88,7 @@ func fillEtc(etc, original string) (err error) {
 	for _, pattern := range settings {
 		matches, _ := fs.Glob(os.DirFS(original), pattern)
 		for _, name := range matches {
-			err = errors.Join(err, copyPublic(filepath.Join(etc, name), filepath.Join(original, name)))
+			err = errors.Join(err, CopyPublic(filepath.Join(etc, name), filepath.Join(original, name)))
 		}
 	}
 	return err

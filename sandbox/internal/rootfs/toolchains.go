@@ -32,7 +32,7 @@ func (t *Toolchains) Root(system string, private []string) (Root, error) {
 	if err != nil {
 		return Root{}, fmt.Errorf("the toolchain %s is no root filesystem: %w", system, err)
 	}
-	hidden := shownOf(resolved, private)
+	hidden := ShownOf(resolved, private)
 	key := fmt.Sprintf("%q %q", resolved, hidden)
 	if root, isMade := t.roots[key]; isMade {
 		return root, nil
@@ -49,12 +49,12 @@ func (t *Toolchains) Root(system string, private []string) (Root, error) {
 	return root, nil
 }
 
-// shownOf returns the names in a system of those paths that its root would show, in order.
-func shownOf(system string, paths []string) (names []string) {
+// ShownOf returns the names in a system of those paths that its root would show, in order.
+func ShownOf(system string, paths []string) (names []string) {
 	for _, path := range paths {
 		path, err := filepath.EvalSymlinks(path)
 		name, _ := filepath.Rel(system, path) // one that is outside begins with "..", or is empty
-		if top, _, _ := strings.Cut(name, "/"); err == nil && slices.Contains(programFolders, top) {
+		if top, _, _ := strings.Cut(name, "/"); err == nil && slices.Contains(ProgramFolders, top) {
 			names = append(names, name)
 		}
 	}

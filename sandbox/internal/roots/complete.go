@@ -1,0 +1,55 @@
+package roots
+
+import (
+	"hardened/internal/environ"
+	"hardened/policy"
+	"hardened/sandbox/internal/rootfs"
+	"io/fs"
+	"regexp"
+	"strings"
+)
+
+// bundles are where distributions keep their CA store in one file.
+var bundles = []string{
+	"etc/ssl/certs/ca-certificates.crt", "etc/pki/tls/certs/ca-bundle.crt", "etc/ssl/ca-bundle.pem", "etc/ssl/cert.pem",
+}
+
+// complete adds what every template has. Programs is the tree with its /usr, and machine the one with a CA store.
+func complete(t, programs, machine *tree, env []string) {
+	t.own(".", 0, 0, 0o755)
+	for _, name := range []string{"dev", "proc", "run", "sys"} {
+		t.folder(name)
+	}
+	for _, name := range []string{"tmp", "var/tmp"} {
+		t.own(name, 0, 0, fs.ModeSticky|0o777)
+	}
+	if !t.has("root") {
+		t.own("root", 0, 0, 0o700)
+	}
+	for name, content := range rootfs.NameFiles {
+		t.write(name, content, 0o644)
+	}
+	t.write("etc/hostname", "sandbox\n", 0o644)
+	if bundle := machine.first(bundles...); bundle != "" && t.first(bundles...) == "" {
+		t.write(bundles[0], machine.read(bundle), 0o644)
+		t.link("etc/ssl/cert.pem", "/"+bundles[0])
+	}
+	addUser(t, programs)
+	allowSudo(t, programs, environ.Get(env, "PATH"))
+}
+
+// allowSudo makes no /etc/sudoers for a sudo that is installed later, whose package would then ask which to keep.
+func allowSudo(t, programs *tree, path string) {
+	rules := "Defaults !fqdn, !requiretty\n" +
+		`Defaults env_keep += "DEBIAN_FRONTEND ` + strings.Join(policy.TrustVariables(), " ") + "\"\n" +
+		userName + " ALL=(ALL:ALL) NOPASSWD: ALL\n"
+	if !strings.ContainsAny(path, "\"\\\n") {
+		rules += `Defaults secure_path = "` + path + ":/usr/sbin:/sbin\"\n"
+	}
+	t.write("etc/sudoers.d/sandbox", rules, 0o440)
+	sudoers := t.read("etc/sudoers")
+	isIncluded := regexp.MustCompile(`(?m)^[#@]includedir /etc/sudoers.d/?$`).MatchString(sudoers)
+	if programs.first("usr/bin/sudo", "usr/local/bin/sudo", "bin/sudo") != "" && !isIncluded {
+		t.write("etc/sudoers", sudoers+"\nroot ALL=(ALL:ALL) ALL\n#includedir /etc/sudoers.d\n", 0o440)
+	}
+}
