@@ -18,8 +18,8 @@ const (
 	newDraftPrefix = draftPrefix + "new-"
 )
 
-// spareFolder is on disk, as /tmp may not be.
-const spareFolder = "/var/tmp"
+// spareFolders take a draft that cannot be beside its file. The first is more often on disk.
+var spareFolders = []string{"/var/tmp", "/tmp"}
 
 // draft holds a file's new content until all of it has come, so that an interrupted write changes nothing.
 type draft struct {
@@ -50,14 +50,16 @@ func newDraft(path string) (*draft, error) {
 		return nil, err
 	}
 	d := &draft{target: followLinks(path), old: old}
-	if d.createBeside(draftPrefix) == nil {
+	if err = d.createBeside(draftPrefix); err == nil {
 		return d, nil
 	}
-	if d.file, err = os.CreateTemp(spareFolder, draftPrefix); err != nil {
-		return nil, err
+	for _, folder := range spareFolders {
+		if d.file, _ = os.CreateTemp(folder, draftPrefix); d.file != nil {
+			_ = os.Remove(d.file.Name())
+			return d, nil
+		}
 	}
-	_ = os.Remove(d.file.Name())
-	return d, nil
+	return nil, err
 }
 
 // followLinks does not clean the path, since ".." after a link is for the kernel to resolve.

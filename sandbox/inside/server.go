@@ -8,6 +8,7 @@ import (
 	"hardened/sandbox/internal/wire"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -29,6 +30,7 @@ func serveFiles(in io.Reader, out io.Writer) error {
 		return err
 	}
 	syscall.Umask(0o022)
+	signal.Ignore(syscall.SIGPIPE) // or a client that leaves would leave a draft behind
 	s := &server{in: in, out: bufio.NewWriterSize(out, 32<<10), home: home}
 	for {
 		var request files.Request

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,7 +54,7 @@ func (s *server) watch(path string, isRecursive bool) error {
 	hasLeft := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, s.in)
-		_ = events.SetReadDeadline(firstTime)
+		_ = events.SetReadDeadline(time.Now())
 		close(hasLeft)
 	}()
 	if err := w.follow(events); !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -156,8 +157,10 @@ func (w *watcher) handleEntry(e event, name string) error {
 	if err := w.report(name, w.actionsOf(e)...); err != nil || !w.isRecursive || !e.has(unix.IN_ISDIR) {
 		return err
 	}
-	if e.has(unix.IN_MOVED_FROM | unix.IN_DELETE) {
+	if e.has(unix.IN_MOVED_FROM) {
 		w.drop(name)
+	}
+	if e.has(unix.IN_MOVED_FROM | unix.IN_DELETE) {
 		return nil
 	}
 	// A change of mode may have opened the folder to the user.

@@ -49,7 +49,8 @@ func (c Client) Remove(ctx context.Context, path string) error {
 }
 
 // List has what is in a folder, sorted by path, down to a depth that is by default 1. It follows no link within the
-// folder: each file's parent is the folder, or is itself listed as one.
+// folder: each file's parent is the folder, or is itself listed as one. In a name, each byte that is not UTF-8
+// becomes U+FFFD, so two files can have the same path.
 func (c Client) List(ctx context.Context, path string, depth int) ([]lasting.File, error) {
 	x, folder, err := c.open(ctx, Request{Operation: List, Path: []byte(path), Depth: cmp.Or(depth, 1)})
 	if err != nil {

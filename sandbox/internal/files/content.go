@@ -105,11 +105,11 @@ func (x *exchange) sendContent(content io.Reader) (isSent bool, _ error) {
 	defer buffers.Put(buffer)
 	for {
 		n, err := content.Read(buffer[:])
-		if n > 0 && wire.Write(x.conn, nil, buffer[:n]) != nil {
+		if n > 0 && wire.Write(x.conn.Conn, nil, buffer[:n]) != nil {
 			return false, nil
 		}
 		if err == io.EOF { //nolint:errorlint // an error that wraps it is no proper end
-			return wire.Write(x.conn, nil, nil) == nil, nil
+			return wire.Write(x.conn.Conn, nil, nil) == nil, nil
 		} else if err != nil {
 			return false, err
 		}

@@ -4,13 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/wire"
-	"io"
-	"net"
 	"sync"
 	"time"
 )
@@ -75,7 +72,7 @@ func ping(ctx context.Context, conn *connection) bool {
 
 func send(ctx context.Context, conn *connection, request Request) (*exchange, error) {
 	x := &exchange{conn: conn, ctx: ctx, request: request, stop: context.AfterFunc(ctx, func() { _ = conn.Close() })}
-	if err := wire.Write(conn, request, nil); err != nil {
+	if err := wire.Write(conn.Conn, request, nil); err != nil {
 		x.abort()
 		return nil, x.lost()
 	}
@@ -88,14 +85,13 @@ func (x *exchange) lost() error {
 
 // read returns a reply's failure as an error too.
 func (x *exchange) read() (reply Reply, data []byte, err error) {
-	data, err = wire.Read(x.conn.in, &reply)
-	_, isNetwork := errors.AsType[net.Error](err)
+	data, err = wire.Read(x.conn, &reply)
 	switch {
 	case err == nil && reply.Failure != nil:
 		return reply, nil, reply.Failure.errorFor(x.request)
 	case err == nil:
 		return reply, data, nil
-	case isNetwork || x.ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+	case x.conn.isLost:
 		return Reply{}, nil, x.lost()
 	default:
 		return Reply{}, nil, errNonsense

@@ -26,6 +26,14 @@ type connection struct {
 	address address
 	started time.Time
 	expiry  *time.Timer
+	// isLost tells a failed read from a frame that makes no sense.
+	isLost bool
+}
+
+func (c *connection) Read(buffer []byte) (int, error) {
+	n, err := c.in.Read(buffer)
+	c.isLost = err != nil
+	return n, err
 }
 
 // pool has the connections that no call uses.

@@ -1,0 +1,95 @@
+package inside
+
+import (
+	"errors"
+	"hardened/internal/fdpass"
+	"hardened/sandbox/internal/wire"
+	"net"
+	"os"
+	"os/signal"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// serveSudo runs the real sudo for one stand-in.
+func serveSudo(socket *os.File) error {
+	generic, err := net.FileConn(socket)
+	if err != nil {
+		return err
+	}
+	defer generic.Close()
+	conn, isUnix := generic.(*net.UnixConn)
+	if !isUnix {
+		return errors.New("stdin is not a Unix socket")
+	}
+	signal.Notify(make(chan os.Signal, 1), passedSignals...) // this process gets what it passes on
+	pid, err := startSudo(conn)
+	if err != nil {
+		return wire.Write(conn, sudoReply{Failure: err.Error()}, nil)
+	}
+	var hasEnded atomic.Bool
+	go deliverSignals(conn, pid, &hasEnded)
+	var reply sudoReply
+	for {
+		if _, err := syscall.Wait4(pid, &reply.Status, 0, nil); err == nil {
+			break
+		} else if !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+	}
+	// The stand-in now leaves, and what the command has left in the background must stay.
+	hasEnded.Store(true)
+	return wire.Write(conn, reply, nil)
+}
+
+func startSudo(conn *net.UnixConn) (pid int, _ error) {
+	_, fds, err := fdpass.Receive(conn, make([]byte, 1))
+	if err != nil {
+		return 0, err
+	}
+	defer fdpass.CloseAll(fds)
+	var request sudoRequest
+	text, err := wire.Read(conn, &request)
+	if err != nil {
+		return 0, err
+	}
+	words := strings.Split(string(text), "\x00")
+	if len(fds) != 4 || request.Arguments < 1 || request.Arguments > len(words) {
+		return 0, errors.New("the request is malformed")
+	}
+	if err := unix.Fchdir(fds[3]); err != nil {
+		return 0, err
+	}
+	syscall.Umask(request.Umask)
+	pid, err = syscall.ForkExec(realSudo, words[:request.Arguments], &syscall.ProcAttr{
+		Env:   words[request.Arguments:],
+		Files: []uintptr{uintptr(fds[0]), uintptr(fds[1]), uintptr(fds[2])},
+		Sys:   &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		return 0, sudoFailure(err)
+	}
+	return pid, nil
+}
+
+// deliverSignals signals the whole group, as a terminal would. It kills the group when the stand-in is gone.
+func deliverSignals(conn net.Conn, group int, hasEnded *atomic.Bool) {
+	for number := make([]byte, 1); ; {
+		if _, err := conn.Read(number); err != nil {
+			break
+		}
+		// sudo does not repeat to its command a signal that comes from within the group.
+		received, ownGroup := syscall.Signal(number[0]), group
+		if received == unix.SIGTSTP {
+			received, ownGroup = unix.SIGSTOP, 0
+		}
+		_ = unix.Setpgid(0, ownGroup)
+		_ = unix.Kill(-group, received)
+	}
+	if !hasEnded.Load() {
+		_ = unix.Kill(-group, unix.SIGKILL)
+	}
+}
