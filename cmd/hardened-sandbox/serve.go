@@ -9,6 +9,7 @@ import (
 	"hardened/sandbox/server"
 	"os"
 
+	"github.com/docker/go-units"
 	"github.com/urfave/cli/v2"
 )
 
@@ -26,6 +27,7 @@ func serveCommand() *cli.Command {
 			listFlag("host", "answer to `NAME`, besides localhost and IP addresses"),
 			countFlag("requests-each", "let each submitter have `N` requests under way", server.DefaultRequestsEach),
 			countFlag("sandboxes-each", "let each submitter hold `N` sandboxes", server.DefaultSandboxesEach),
+			textFlag("memory-each", "let each submitter's lasting sandboxes use `SIZE` of memory together", "no bound"),
 			&cli.BoolFlag{Name: "e2b", Usage: "serve E2B's API too, and offer the profile workspace"},
 			textFlag("ports-domain", "serve a lasting sandbox's port as PORT-ID.`DOMAIN`", "localhost"),
 			imageFlag(),
@@ -52,12 +54,19 @@ func serve(c *cli.Context) error {
 	if os.Geteuid() != 0 {
 		return errors.New("the service needs root; run it with sudo")
 	}
+	var memoryEach int64
+	if text := c.String("memory-each"); text != "" {
+		var err error
+		if memoryEach, err = units.RAMInBytes(text); err != nil || memoryEach < 1 {
+			return fmt.Errorf("--memory-each takes a size such as 8GiB, and not %.64q", text)
+		}
+	}
 	front, err := server.Listen(server.Options{
 		Addresses: c.StringSlice("listen"), Hosts: c.StringSlice("host"),
 		SubmitterTokenFiles: c.StringSlice("submitter-token-file"),
 		OperatorTokenFiles:  c.StringSlice("operator-token-file"),
 		RequestsEach:        c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
-		E2B: c.Bool("e2b"), PortsDomain: c.String("ports-domain"),
+		MemoryEach: memoryEach, E2B: c.Bool("e2b"), PortsDomain: c.String("ports-domain"),
 	})
 	if err != nil {
 		return err

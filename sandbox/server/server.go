@@ -45,6 +45,8 @@ type Options struct {
 	Hosts []string
 	// RequestsEach and SandboxesEach bound what one submitter may have at once. Zero is the default.
 	RequestsEach, SandboxesEach int
+	// MemoryEach bounds the bytes of memory of one submitter's lasting sandboxes together. Zero is no bound.
+	MemoryEach int64
 	// E2B serves E2B's API too, and offers the profile workspace to lasting sandboxes.
 	E2B bool
 	// PortsDomain is the one below which the ports of lasting sandboxes have their names. The default is localhost.
@@ -53,12 +55,13 @@ type Options struct {
 
 // Server holds its addresses until it is closed.
 type Server struct {
-	listeners []net.Listener
-	tokens    *access.Tokens
-	hosts     []string
-	quota     access.Quota
-	hasE2B    bool
-	ports     ports.Domain
+	listeners  []net.Listener
+	tokens     *access.Tokens
+	hosts      []string
+	quota      access.Quota
+	hasE2B     bool
+	memoryEach int64
+	ports      ports.Domain
 }
 
 // Listen reads the tokens and takes the addresses. Callers wait until [Server.Serve].
@@ -82,7 +85,7 @@ func Listen(options Options) (*Server, error) {
 	if len(options.Addresses) == 0 {
 		options.Addresses = []string{client.DefaultAddress}
 	}
-	s := &Server{tokens: tokens, hosts: options.Hosts, quota: quota, hasE2B: options.E2B}
+	s := &Server{tokens: tokens, hosts: options.Hosts, quota: quota, hasE2B: options.E2B, memoryEach: options.MemoryEach}
 	s.ports = ports.Domain(cmp.Or(options.PortsDomain, "localhost"))
 	for _, address := range options.Addresses {
 		listener, err := listen(address, len(options.OperatorTokenFiles)+len(options.SubmitterTokenFiles) > 0)
@@ -111,6 +114,12 @@ func (s *Server) Addresses() (addresses []string) {
 func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error) {
 	quotas := access.NewQuotas(service, s.quota)
 	quotas.Tokens = s.tokens
+	manager, err := s.openLasting(service)
+	if err != nil {
+		return err
+	}
+	defer manager.Close()
+	quotas.Lasting = manager.For
 	handler := api.New(quotas, s.tokens, s.hosts, s.ports)
 	if s.hasE2B {
 		handler = e2b.Wrap(handler, quotas, s.ports)

@@ -191,6 +191,9 @@ func (d *Daemon) LogTail() []byte {
 	return content[max(len(content)-4096, 0):]
 }
 
+// PID is the daemon's.
+func (d *Daemon) PID() int { return d.cmd.Process.Pid }
+
 // Signal signals the daemon.
 func (d *Daemon) Signal(signal os.Signal) error { return d.cmd.Process.Signal(signal) }
 

@@ -19,6 +19,7 @@ type Service struct {
 	URL string
 	// Tokens are by their holders' names.
 	Tokens map[string]string
+	args []string
 }
 
 // Operator names the holder of the one operator's token.
@@ -43,8 +44,20 @@ func Start(submitters []string, flags ...string) (*Service, error) {
 			return nil, err
 		}
 	}
-	s.Daemon, err = rig.StartDaemon(exec.Command(rig.Hardened, args...), func() error { return Answers(s.URL) })
-	return s, err
+	s.args = args
+	return s, s.StartAgain()
+}
+
+// StartAgain is for a service that has stopped or was killed. It has the same flags and tokens.
+func (s *Service) StartAgain() (err error) {
+	s.Daemon, err = rig.StartDaemon(exec.Command(rig.Hardened, s.args...), func() error { return Answers(s.URL) })
+	return err
+}
+
+// Kill returns once the service has died of SIGKILL.
+func (s *Service) Kill() {
+	_ = s.Signal(os.Kill)
+	s.Stop()
 }
 
 // Answers is nil once a service at the address has started.

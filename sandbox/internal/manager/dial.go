@@ -1,0 +1,87 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"hardened/internal/linux"
+	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/holderapi"
+	"hardened/sandbox/internal/lasting"
+	"net"
+	"net/netip"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// dialTimeout is for a server whose queue of connections is full.
+const dialTimeout = 10 * time.Second
+
+type duplex interface {
+	net.Conn
+	CloseWrite() error
+}
+
+// connection keeps its sandbox from being idle.
+type connection struct {
+	duplex
+	release func()
+}
+
+func (c connection) Close() error {
+	c.release()
+	return c.duplex.Close()
+}
+
+func (v view) Dial(ctx context.Context, id string, port uint16) (net.Conn, error) {
+	return callOn(ctx, v, id, func(ctx context.Context, s *sandbox) (net.Conn, error) {
+		if err := s.step(ctx, s.beginUse); err != nil {
+			return nil, err
+		}
+		release := sync.OnceFunc(func() { s.use(-1) })
+		conn, err := s.dial(ctx, port)
+		if err != nil {
+			release()
+			return nil, err
+		}
+		return connection{conn, release}, nil
+	})
+}
+
+func (s *sandbox) beginUse() error {
+	err := s.requireAlive()
+	switch {
+	case err != nil || s.State == lasting.Running:
+	case s.ResumesOnUse:
+		err = s.resume()
+	default:
+		err = errkind.Ended.Errorf("the sandbox is paused; resume it first")
+	}
+	if err == nil {
+		s.use(1)
+	}
+	return err
+}
+
+// dial tries both addresses of the loopback, since a server that listens on localhost may have either.
+func (s *sandbox) dial(ctx context.Context, port uint16) (conn duplex, err error) {
+	if port == lasting.HolderPort {
+		return holderapi.Dial(ctx, s.ID)
+	}
+	dialer := net.Dialer{Timeout: dialTimeout}
+	err = linux.InNamespaces(s.init, unix.CLONE_NEWNET, func() (err error) {
+		for _, loopback := range []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()} {
+			conn, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(loopback, port))
+			if !errors.Is(err, syscall.ECONNREFUSED) {
+				break
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, errkind.Unreachable.Errorf("nothing in the sandbox answers on the port %d", port)
+	}
+	return conn, nil
+}

@@ -1,0 +1,122 @@
+package manager
+
+import (
+	"context"
+	"hardened/internal/linux"
+	"hardened/runtime"
+	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/holderapi"
+	"hardened/sandbox/internal/lasting"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// creating is the state of a sandbox that counts for its owner's quota, and that nobody sees yet.
+const creating lasting.State = ""
+
+// sandbox is one that the manager has. The manager's lock guards its record, and the fields after that.
+type sandbox struct {
+	m *Manager
+	// container and init, which is a pidfd, are set before anybody sees it. They are nil if it had ended by then.
+	container *runtime.Container
+	init      *os.File
+	// steps has a value while it is being paused, resumed, copied or ended. Only such a step changes its record.
+	steps chan struct{}
+	// life ends when it is about to, which stops a long step.
+	life context.Context
+	stop context.CancelCauseFunc
+
+	sandboxRecord
+	// connections counts the open ones, and lastUsed is when the last was closed.
+	connections int
+	lastUsed    time.Time
+	timer       *time.Timer
+	samples     []sample
+}
+
+func (m *Manager) newSandbox(record sandboxRecord) *sandbox {
+	s := &sandbox{m: m, steps: make(chan struct{}, 1), sandboxRecord: record, lastUsed: time.Now()}
+	s.life, s.stop = context.WithCancelCause(m.life)
+	return s
+}
+
+func (s *sandbox) dir() string    { return filepath.Join(sandboxesDir, s.ID) }
+func (s *sandbox) runDir() string { return filepath.Join(holderapi.RunDir, s.ID) }
+
+func (s *sandbox) describe() lasting.Sandbox {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	return s.Sandbox
+}
+
+// step runs a function when no other step is under way.
+func (s *sandbox) step(ctx context.Context, function func() error) error {
+	select {
+	case s.steps <- struct{}{}:
+		defer func() { <-s.steps }()
+		return function()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// update is for a step. The change holds only if it could be saved.
+func (s *sandbox) update(change func(*sandboxRecord)) error {
+	next := s.sandboxRecord
+	change(&next)
+	if err := save(filepath.Join(s.dir(), sandboxFile), next); err != nil {
+		return err
+	}
+	s.apply(change)
+	return nil
+}
+
+func (s *sandbox) apply(change func(*sandboxRecord)) {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	change(&s.sandboxRecord)
+	s.schedule()
+}
+
+// requireAlive is for a step.
+func (s *sandbox) requireAlive() error {
+	if s.End != nil {
+		return errkind.Ended.Errorf("the sandbox has ended: it %s", s.End.Reason)
+	}
+	return nil
+}
+
+// open finds the sandbox's container. The error is [runtime.ErrNotRunning] if that has ended.
+func (s *sandbox) open() (isFrozen bool, _ error) {
+	container, err := containers.Load(s.ID)
+	if err != nil {
+		return false, err
+	}
+	state, err := container.State()
+	if err != nil {
+		return false, err
+	}
+	pidfd, err := unix.PidfdOpen(state.PID, 0)
+	if err != nil {
+		return false, runtime.ErrNotRunning
+	}
+	init := linux.Pollable(pidfd, "init")
+	if again, _ := container.State(); again.PID != state.PID { // the id may have gone to another process
+		_ = init.Close()
+		return false, runtime.ErrNotRunning
+	}
+	s.container, s.init = container, init
+	return state.Status == "paused", nil
+}
+
+// watch clears the sandbox away when its first process ends by itself, or by the monitor's hand.
+func (s *sandbox) watch() {
+	context.AfterFunc(s.life, func() { _ = s.init.Close() })
+	if linux.Await(s.init, unix.POLLIN) == nil {
+		s.stop(errkind.Ended.Errorf("the sandbox has ended"))
+		s.logged(s.step(s.m.life, func() error { return s.end(nil) }))
+	}
+}

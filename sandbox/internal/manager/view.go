@@ -1,0 +1,110 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"hardened/hooks"
+	"hardened/hooks/record"
+	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/lasting"
+	"maps"
+	"slices"
+)
+
+// view is a [lasting.Backend]. Each of its methods finds a sandbox or a snapshot only through sees.
+type view struct {
+	*Manager
+	owner lasting.Owner
+}
+
+func (v view) sees(owner lasting.Owner) bool { return v.owner.IsOperator || v.owner == owner }
+
+// enter admits a call. Its context then ends with the manager too.
+func (v view) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
+	if !v.join() {
+		return nil, nil, errClosed
+	}
+	if err := v.Claim(); err != nil {
+		v.work.Done()
+		return nil, nil, err
+	}
+	ctx, cancel := untilEither(ctx, v.life)
+	return ctx, func() {
+		cancel()
+		v.work.Done()
+	}, nil
+}
+
+func untilEither(ctx, other context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// call runs a function once it has been admitted.
+func call[T any](ctx context.Context, v view, function func(context.Context) (T, error)) (none T, _ error) {
+	ctx, leave, err := v.enter(ctx)
+	if err != nil {
+		return none, err
+	}
+	defer leave()
+	return function(ctx)
+}
+
+// callOn is call for one sandbox. The error is the same for one that is gone as for another's.
+func callOn[T any](ctx context.Context, v view, id string, use func(context.Context, *sandbox) (T, error)) (T, error) {
+	return call(ctx, v, func(ctx context.Context) (none T, _ error) {
+		v.mu.Lock()
+		s := v.sandboxes[id]
+		isSeen := s != nil && s.State != creating && v.sees(s.Owner)
+		v.mu.Unlock()
+		if !isSeen {
+			return none, errkind.NotFound.Errorf("there is no lasting sandbox %.64q", id)
+		}
+		return use(ctx, s)
+	})
+}
+
+func (v view) Get(ctx context.Context, id string) (lasting.Sandbox, error) {
+	return callOn(ctx, v, id, func(_ context.Context, s *sandbox) (lasting.Sandbox, error) { return s.describe(), nil })
+}
+
+func (v view) List(ctx context.Context) ([]lasting.Sandbox, error) {
+	return call(ctx, v, func(context.Context) ([]lasting.Sandbox, error) {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		seen := []lasting.Sandbox{}
+		for _, s := range v.oldestFirst() {
+			if s.State != creating && v.sees(s.Owner) {
+				seen = append(seen, s.Sandbox)
+			}
+		}
+		return seen, nil
+	})
+}
+
+// oldestFirst needs the lock.
+func (m *Manager) oldestFirst() []*sandbox {
+	return slices.SortedFunc(maps.Values(m.sandboxes), func(a, b *sandbox) int { return a.Created.Compare(b.Created) })
+}
+
+func (v view) Report(ctx context.Context, id string) (record.Report, error) {
+	return callOn(ctx, v, id, func(context.Context, *sandbox) (record.Report, error) { return hooks.Why(id) })
+}
+
+func (v view) Templates(context.Context) ([]lasting.Template, error) {
+	config, err := v.config.Load()
+	if err != nil {
+		return nil, err
+	}
+	templates := []lasting.Template{}
+	defined := config.Sandbox().Templates
+	for _, name := range slices.Sorted(maps.Keys(defined)) {
+		profile := cmp.Or(defined[name].Profile, lasting.DefaultProfile)
+		templates = append(templates, lasting.Template{Name: name, Image: defined[name].Image, Profile: profile})
+	}
+	return templates, nil
+}

@@ -1,0 +1,28 @@
+package server
+
+import (
+	"hardened/sandbox"
+	"hardened/sandbox/internal/lasting"
+	"hardened/sandbox/internal/manager"
+	"net"
+)
+
+// openLasting takes over the node's lasting sandboxes. The caller closes the manager.
+func (s *Server) openLasting(service *sandbox.Service) (*manager.Manager, error) {
+	options := manager.Options{
+		ConfigFile: service.Options().ConfigFile, SandboxesEach: s.quota.Sandboxes, MemoryEach: s.memoryEach,
+	}
+	for _, listener := range s.listeners {
+		if address, isTCP := listener.Addr().(*net.TCPAddr); isTCP {
+			options.Addresses = append(options.Addresses, address.AddrPort())
+		}
+	}
+	if s.hasE2B {
+		options.Offered = []string{lasting.DefaultProfile}
+	}
+	m, err := manager.New(options)
+	if err == nil && s.hasE2B { // which has no other use
+		err = m.Claim()
+	}
+	return m, err
+}
