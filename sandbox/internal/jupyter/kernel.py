@@ -150,7 +150,8 @@ class Kernel:
 
     async def receive(self) -> dict | None:
         await asyncio.sleep(0)  # a kernel that never stops printing must not hold up the other contexts
-        await self.client.shell_channel.get_msgs()  # the replies say nothing new
+        if await self.client.shell_channel.msg_ready():
+            await self.client.get_shell_msg()  # a reply says nothing new
         try:
             return await self.client.get_iopub_msg(timeout=POLL_SECONDS)
         except queue.Empty:
