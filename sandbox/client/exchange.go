@@ -127,9 +127,7 @@ func (c *Client) open(
 		return nil, err
 	}
 	maps.Copy(request.Header, header)
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	}
+	c.authorize(request)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, err

@@ -62,6 +62,7 @@ func (a *api) routes() map[string]handler {
 		"POST /v1/node/waiting/allow":  forOperators(answering(node.Answer.Allow)),
 		"POST /v1/node/waiting/deny":   forOperators(answering(node.Answer.Deny)),
 		"POST /v1/mcp":                 callTool,
+		"POST /v1/mcp/lasting":         a.callLastingTool,
 
 		"GET /v1/templates":                 listTemplates,
 		"GET /v1/snapshots":                 listSnapshots,

@@ -26,19 +26,6 @@ func (x *exchange) needed(name string) (string, error) {
 	return value, nil
 }
 
-// mode is nil if the request has none.
-func (x *exchange) mode() (*uint32, error) {
-	if !x.r.URL.Query().Has("mode") {
-		return nil, nil
-	}
-	text := x.r.URL.Query().Get("mode")
-	mode, err := strconv.ParseUint(text, 8, 12)
-	if err != nil {
-		return nil, errkind.Invalid.Errorf("the mode must be in octal, from 0 to 7777, and not %.32q", text)
-	}
-	return new(uint32(mode)), nil
-}
-
 func download(x *exchange, c files.Client) error {
 	content, file, err := c.Open(x.r.Context(), x.path())
 	if err != nil {
@@ -53,7 +40,7 @@ func download(x *exchange, c files.Client) error {
 }
 
 func upload(x *exchange, c files.Client) error {
-	mode, err := x.mode()
+	mode, err := files.ParseMode(x.r.URL.Query().Get("mode"))
 	if err != nil {
 		return err
 	}
@@ -75,7 +62,7 @@ func listFolder(x *exchange, c files.Client) error {
 }
 
 func makeFolder(x *exchange, c files.Client) error {
-	mode, err := x.mode()
+	mode, err := files.ParseMode(x.r.URL.Query().Get("mode"))
 	if err != nil {
 		return err
 	}

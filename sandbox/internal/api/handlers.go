@@ -2,6 +2,7 @@ package api
 
 import (
 	"hardened/sandbox"
+	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/mcptools"
 	"hardened/sandbox/internal/node"
 	"hardened/sandbox/internal/spool"
@@ -80,9 +81,16 @@ func answering(apply func(node.Answer) (node.Receipt, error)) handler {
 	}
 }
 
-func callTool(x *exchange) error {
+func callTool(x *exchange) error { return x.serveMCP(mcptools.Decode) }
+
+func (a *api) callLastingTool(x *exchange) error {
+	portOf := mcptools.PortOf(func(id string, port uint16) (lasting.Port, error) { return a.portOf(x, id, port) })
+	return x.serveMCP(portOf.DecodeLasting)
+}
+
+func (x *exchange) serveMCP(decode func([]byte) (mcptools.Message, error)) error {
 	// This takes no batch, which would be many requests for the price of one.
-	message, err := readObject(x.r, mcptools.Decode)
+	message, err := readObject(x.r, decode)
 	if err != nil {
 		return err
 	}

@@ -633,6 +633,25 @@ paths:
         "202": { description: The message was a notification }
         default: { $ref: "#/components/responses/Error" }
 
+  /v1/mcp/lasting:
+    post:
+      operationId: mcpLasting
+      summary: Take one message of the Model Context Protocol, for the tools of lasting sandboxes
+      description: The transport is that of /v1/mcp.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, additionalProperties: true }
+      responses:
+        "200":
+          description: A JSON-RPC response
+          content:
+            application/json:
+              schema: { type: object, additionalProperties: true }
+        "202": { description: The message was a notification }
+        default: { $ref: "#/components/responses/Error" }
+
   /v1/openapi.yaml:
     get:
       operationId: describeAPI

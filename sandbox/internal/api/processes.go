@@ -13,12 +13,8 @@ import (
 	"unicode/utf8"
 )
 
-const (
-	// maxInput is for one request, and keptOutput for each stream of a result.
-	maxInput   = 1 << 20
-	keptOutput = 1 << 20
-	maxSignal  = 64
-)
+// keptOutput is for each stream of a result.
+const keptOutput = 1 << 20
 
 type (
 	waitedCommand struct {
@@ -31,7 +27,7 @@ type (
 	}
 )
 
-var errLongInput = errkind.TooLarge.Errorf("one request may have at most %d MiB of input", maxInput>>20)
+var errLongInput = errkind.TooLarge.Errorf("one request may have at most %d MiB of input", collect.MaxInput>>20)
 
 func (x *exchange) holder() holderapi.Client { return holderapi.For(x.call.Lasting(), x.id()) }
 
@@ -90,7 +86,7 @@ func (x *exchange) followProcess(attachment *holderapi.Attachment, err error) er
 func waitForCommand(x *exchange, request waitedCommand) error {
 	input := append([]byte(request.Input), request.InputBytes...)
 	switch {
-	case len(input) > maxInput:
+	case len(input) > collect.MaxInput:
 		return errLongInput
 	case request.Input != "" && len(request.InputBytes) > 0:
 		return errkind.Invalid.Errorf("give either input or input_base64")
@@ -124,11 +120,11 @@ func exactly(tail collect.Tail) (text string, repeated []byte, omitted int64) {
 
 // sendInput reads the whole body first, so that the sender's time does not run while the process reads nothing.
 func sendInput(x *exchange) error {
-	input, err := io.ReadAll(io.LimitReader(bodyReader{x.r.Body}, maxInput+1))
+	input, err := io.ReadAll(io.LimitReader(bodyReader{x.r.Body}, collect.MaxInput+1))
 	if err != nil {
 		return err
 	}
-	if len(input) > maxInput {
+	if len(input) > collect.MaxInput {
 		return errLongInput
 	}
 	return x.acknowledge(x.holder().Input(x.r.Context(), x.pid, input))
@@ -137,8 +133,8 @@ func sendInput(x *exchange) error {
 func closeInput(x *exchange) error { return x.acknowledge(x.holder().CloseInput(x.r.Context(), x.pid)) }
 
 func sendSignal(x *exchange, request signalRequest) error {
-	if request.Signal < 1 || request.Signal > maxSignal {
-		return errkind.Invalid.Errorf("the signal must be a number from 1 to %d, such as 15 for SIGTERM", maxSignal)
+	if request.Signal < 1 || request.Signal > collect.MaxSignal {
+		return errkind.Invalid.Errorf("the signal must be a number from 1 to %d, such as 15 for SIGTERM", collect.MaxSignal)
 	}
 	return x.acknowledge(x.holder().Signal(x.r.Context(), x.pid, request.Signal))
 }

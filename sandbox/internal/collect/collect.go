@@ -8,6 +8,12 @@ import (
 	"unicode/utf8"
 )
 
+// The bounds on what one request sends to a process.
+const (
+	MaxInput  = 1 << 20
+	MaxSignal = 64
+)
+
 // Tail is the end of one stream.
 type Tail struct {
 	most  int

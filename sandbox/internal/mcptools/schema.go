@@ -1,6 +1,7 @@
 package mcptools
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"hardened/policy"
@@ -40,10 +41,16 @@ var elements = map[string]string{
 	"command": "The program, or one argument.",
 	"cases":   "One test.",
 	"env":     "One variable, as NAME=value.",
+	"allow":   "One destination, such as example.com:443.",
+	"deny":    "One destination.",
+	"keys":    "One secret.",
+	"hosts":   "One host's name.",
 }
 
 var choices = map[string][]any{
-	"network": {policy.NetworkAllowlist, policy.NetworkLocalhostOnly, policy.NetworkBlocked},
+	"action":    {"pause", "resume", "set_timeout", "snapshot", "remove", "remove_snapshot"},
+	"operation": {"list", "stat", "make_folder", "make_link", "move", "remove"},
+	"network":   {policy.NetworkAllowlist, policy.NetworkLocalhostOnly, policy.NetworkBlocked},
 	"filesystem": {
 		policy.FilesystemWritable, policy.FilesystemTempOnly, policy.FilesystemBlocked, policy.FilesystemReadOnly,
 	},
@@ -62,7 +69,11 @@ type tool struct {
 
 // newTool makes a tool of a function, and takes its schemas from the function's types.
 func newTool[In, Out any](function func(*exchange, In) (Out, error), t *mcp.Tool) tool {
-	t.InputSchema = describe(schemaOf[In]())
+	return newToolWith(parameters, function, t)
+}
+
+func newToolWith[In, Out any](words map[string]string, function func(*exchange, In) (Out, error), t *mcp.Tool) tool {
+	t.InputSchema = describe(schemaOf[In](), words, "")
 	t.OutputSchema = schemaOf[Out]()
 	accepted := must(schemaOf[In]().Resolve(nil)) // which, unlike the one that is shown, takes a null
 	return tool{t, func(arguments json.RawMessage) call {
@@ -103,15 +114,16 @@ func schemaOf[T any]() *jsonschema.Schema {
 }
 
 // describe gives each parameter its description, and one type, since some models' APIs take no list of types.
-func describe(object *jsonschema.Schema) *jsonschema.Schema {
+func describe(object *jsonschema.Schema, words map[string]string, outer string) *jsonschema.Schema {
 	for name, parameter := range object.Properties {
-		parameter.Description, parameter.Enum = parameters[name], choices[name]
+		parameter.Description = cmp.Or(words[outer+"."+name], words[name])
+		parameter.Enum = choices[name]
 		if at := slices.IndexFunc(parameter.Types, func(kind string) bool { return kind != "null" }); at >= 0 {
 			parameter.Type, parameter.Types = parameter.Types[at], nil
 		}
-		describe(parameter)
+		describe(parameter, words, name)
 		if parameter.Items != nil {
-			describe(parameter.Items).Description = elements[name]
+			describe(parameter.Items, words, name).Description = elements[name]
 		}
 	}
 	return object

@@ -100,15 +100,22 @@ func putFile(x *exchange, in putInput) (nothing, error) {
 	if err := x.reserve(int64(len(in.Content))); err != nil {
 		return nothing{}, err
 	}
-	var content io.Reader = strings.NewReader(in.Content)
-	if in.IsBase64 {
-		decoded, err := base64.StdEncoding.DecodeString(in.Content)
-		if err != nil {
-			return nothing{}, fmt.Errorf("content: %w", err)
-		}
-		content = bytes.NewReader(decoded)
+	content, err := in.reader()
+	if err != nil {
+		return nothing{}, err
 	}
 	return nothing{}, x.PutFile(in.ID, in.Path, content)
+}
+
+func (f file) reader() (io.Reader, error) {
+	if !f.IsBase64 {
+		return strings.NewReader(f.Content), nil
+	}
+	decoded, err := base64.StdEncoding.DecodeString(f.Content)
+	if err != nil {
+		return nil, fmt.Errorf("content: %w", err)
+	}
+	return bytes.NewReader(decoded), nil
 }
 
 func getFile(x *exchange, in fileInput) (file, error) {
@@ -121,8 +128,15 @@ func getFile(x *exchange, in fileInput) (file, error) {
 		return file{}, err
 	}
 	content, err := spooled.Bytes()
-	if utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 { // a NUL would take 13 bytes in the answer
-		return file{Content: string(content)}, err
-	}
-	return file{base64.StdEncoding.EncodeToString(content), true}, err
+	return fileOf(content), err
 }
+
+func fileOf(content []byte) file {
+	if isText(content) {
+		return file{Content: string(content)}
+	}
+	return file{base64.StdEncoding.EncodeToString(content), true}
+}
+
+// isText is false with a NUL, which would take 13 bytes in the answer.
+func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }
