@@ -38,7 +38,7 @@ func newApp() *cli.App {
 		Name: "hardened sandbox", HelpName: "hardened sandbox",
 		Usage:    "run code with no engine, by command, API or browser",
 		Flags:    []cli.Flag{textFlag("config", "read profiles and languages from `FILE`", layout.ConfigFile)},
-		Commands: []*cli.Command{runCommand(), serveCommand()},
+		Commands: append([]*cli.Command{runCommand(), serveCommand()}, lastingCommands()...),
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
 				return fmt.Errorf("unknown command %q; try: %s --help", c.Args().First(), c.App.Name)

@@ -1,0 +1,198 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hardened/internal/ops/cmdline"
+	"hardened/sandbox/client"
+	"io"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/containerd/console"
+)
+
+const (
+	inputChunk = 256 << 10
+	// controlTimeout keeps a service that does not answer from making Ctrl-C useless.
+	controlTimeout = 5 * time.Second
+)
+
+// session joins this program's streams and signals to a process in a sandbox.
+type session struct {
+	ctx        context.Context
+	box        *client.Lasting
+	attachment *client.Attachment
+	signals    chan os.Signal
+	// stopCancelling keeps a signal from ending ctx, once it can be passed on.
+	stopCancelling func() bool
+	cancel         context.CancelFunc
+	isRaw          bool
+}
+
+// left is the end of a session whose process runs on.
+type left struct{ code int }
+
+func (left) Error() string { return "the process runs on" }
+
+func newSession(signalled context.Context, box *client.Lasting) *session {
+	s := &session{box: box, signals: make(chan os.Signal, 16)}
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(signalled))
+	s.stopCancelling = context.AfterFunc(signalled, s.cancel)
+	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT,
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or it would leave the terminal raw
+	return s
+}
+
+func (s *session) close()            { s.cancel() }
+func (s *session) hasTerminal() bool { return s.attachment.Terminal != nil }
+
+// follow returns how this program is to exit.
+func (s *session) follow(hasInput bool) error {
+	s.stopCancelling()
+	exit, err := s.relay(hasInput)
+	if gone, hasLeft := errors.AsType[left](err); hasLeft {
+		remark("%s", s.howToAttach())
+		return &cmdline.Exit{Code: gone.code}
+	}
+	switch {
+	case errors.Is(err, errNoReader):
+		_ = s.signal(syscall.SIGPIPE) // as a pipe of its own would
+		return &cmdline.Exit{Code: signalled + int(syscall.SIGPIPE)}
+	case err != nil:
+		return s.explain(err)
+	case exit.IsTimedOut:
+		remark("the process was killed at its time limit")
+	case exit.Signal == int(syscall.SIGKILL):
+		if end := s.end(); end != nil {
+			remark("%v", end)
+		}
+	}
+	if s.attachment.Lost > 0 {
+		remark("%d bytes of the output were no longer kept", s.attachment.Lost)
+	}
+	return &cmdline.Exit{Code: exit.Code}
+}
+
+func (s *session) howToAttach() string {
+	return fmt.Sprintf("to follow the process again, run: hardened sandbox attach %s %d", short(s.box.ID), s.attachment.PID)
+}
+
+// end is nil unless the sandbox is known to have ended.
+func (s *session) end() error {
+	ctx, cancel := context.WithTimeout(s.ctx, controlTimeout)
+	defer cancel()
+	if described, _ := s.box.Describe(ctx); described.End != nil {
+		return fmt.Errorf("the sandbox has ended (%s)", endOf(described))
+	}
+	return nil
+}
+
+func (s *session) explain(err error) error {
+	if end := s.end(); end != nil {
+		return end
+	}
+	return fmt.Errorf("%w; %s", err, s.howToAttach())
+}
+
+// relay has the terminal as it was by the time that it returns.
+func (s *session) relay(hasInput bool) (client.Exit, error) {
+	stdout, stderr := safe(os.Stdout), safe(os.Stderr)
+	if s.hasTerminal() {
+		stdout = os.Stdout
+	}
+	if own, err := console.ConsoleFromFile(os.Stdin); err == nil && hasInput && s.hasTerminal() {
+		defer own.Reset() //nolint:errcheck // it fails only if the terminal is gone
+		if err := own.SetRaw(); err != nil {
+			return client.Exit{}, err
+		}
+		s.isRaw = true
+	}
+	exited := make(chan client.Exit, 1)
+	failed := make(chan error, 4)
+	go func() {
+		if exit, err := s.attachment.Wait(ownOutput{stdout}, ownOutput{stderr}); err != nil {
+			failed <- err
+		} else {
+			exited <- exit
+		}
+	}()
+	if hasInput {
+		go s.sendInput(failed)
+	}
+	for {
+		select {
+		case exit := <-exited:
+			return exit, nil
+		case err := <-failed:
+			return client.Exit{}, err
+		case received := <-s.signals:
+			if err := s.handle(received.(syscall.Signal)); err != nil {
+				return client.Exit{}, err
+			}
+		}
+	}
+}
+
+var errNoReader = errors.New("the output has no reader")
+
+// ownOutput tells a broken pipe of this program's from one to the service.
+type ownOutput struct{ to io.Writer }
+
+func (o ownOutput) Write(data []byte) (int, error) {
+	count, err := o.to.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
+		err = errNoReader
+	}
+	return count, err
+}
+
+// handle passes no signal on from a raw terminal, where keys send none and a shell would ignore most.
+func (s *session) handle(received syscall.Signal) error {
+	if received == syscall.SIGWINCH {
+		if s.hasTerminal() {
+			s.resize()
+		}
+		return nil
+	}
+	if s.isRaw || received == syscall.SIGQUIT || s.signal(received) != nil {
+		return left{signalled + int(received)}
+	}
+	return nil
+}
+
+func (s *session) signal(number syscall.Signal) error {
+	ctx, cancel := context.WithTimeout(s.ctx, controlTimeout)
+	defer cancel()
+	return s.box.Signal(ctx, s.attachment.PID, int(number))
+}
+
+func (s *session) resize() {
+	ctx, cancel := context.WithTimeout(s.ctx, controlTimeout)
+	defer cancel()
+	if size := terminalSize(); size != (client.Size{}) {
+		_ = s.box.Resize(ctx, s.attachment.PID, size) // it may have ended
+	}
+}
+
+// sendInput reports each failure but that of a process that takes no more.
+func (s *session) sendInput(failed chan<- error) {
+	var stdin io.Reader = os.Stdin
+	if s.isRaw {
+		stdin = typedAhead(os.Stdin, func() { failed <- left{} })
+	}
+	chunk := make([]byte, inputChunk)
+	var err error
+	for err == nil {
+		count, readErr := stdin.Read(chunk)
+		err = cmp.Or(s.box.Input(s.ctx, s.attachment.PID, chunk[:count]), readErr)
+		if readErr == io.EOF && err == readErr && !s.hasTerminal() { //nolint:errorlint // only stdin's own end
+			err = cmp.Or(s.box.CloseInput(s.ctx, s.attachment.PID), err)
+		}
+	}
+}
