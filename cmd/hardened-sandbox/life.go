@@ -123,7 +123,7 @@ func showPort(r remote, box *client.Lasting) error {
 		return fmt.Errorf("%.32q is not a port", r.Args().Get(1))
 	}
 	port, err := box.Port(r.ctx, uint16(number))
-	return r.show(port, err, func() error { return printLine(port.Link()) })
+	return r.show(port, err, func() error { return printLine(port.Link) })
 }
 
 func pidOf(text string) (int, error) {

@@ -39,7 +39,7 @@ func lastingCommands() []*cli.Command {
 // remote is one command's use of the service.
 type remote struct {
 	*cli.Context
-ctx context.Context
+	ctx    context.Context
 	client *client.Client
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
@@ -29,7 +28,7 @@ func newScreen() *screen {
 }
 
 func safe(file *os.File) io.Writer {
-	if _, err := unix.IoctlGetTermios(int(file.Fd()), unix.TCGETS); err != nil {
+	if !isTerminal(file) {
 		return file
 	}
 	return transform.NewWriter(textWriter{file}, runes.ReplaceIllFormed())

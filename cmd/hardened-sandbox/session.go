@@ -12,8 +12,6 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-
-	"github.com/containerd/console"
 )
 
 const (
@@ -39,10 +37,10 @@ type left struct{ code int }
 
 func (left) Error() string { return "the process runs on" }
 
-func newSession(signalled context.Context, box *client.Lasting) *session {
+func newSession(ctx context.Context, box *client.Lasting) *session {
 	s := &session{box: box, signals: make(chan os.Signal, 16)}
-	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(signalled))
-	s.stopCancelling = context.AfterFunc(signalled, s.cancel)
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.stopCancelling = context.AfterFunc(ctx, s.cancel)
 	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT,
 		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or it would leave the terminal raw
@@ -106,15 +104,16 @@ func (s *session) relay(hasInput bool) (client.Exit, error) {
 	if s.hasTerminal() {
 		stdout = os.Stdout
 	}
-	if own, err := console.ConsoleFromFile(os.Stdin); err == nil && hasInput && s.hasTerminal() {
-		defer own.Reset() //nolint:errcheck // it fails only if the terminal is gone
-		if err := own.SetRaw(); err != nil {
+	s.isRaw = hasInput && s.hasTerminal() && isTerminal(os.Stdin)
+	if s.isRaw {
+		restore, err := makeRaw(os.Stdin)
+		if err != nil {
 			return client.Exit{}, err
 		}
-		s.isRaw = true
+		defer restore()
 	}
 	exited := make(chan client.Exit, 1)
-	failed := make(chan error, 4)
+	failed := make(chan error, 2)
 	go func() {
 		if exit, err := s.attachment.Wait(ownOutput{stdout}, ownOutput{stderr}); err != nil {
 			failed <- err
@@ -123,7 +122,11 @@ func (s *session) relay(hasInput bool) (client.Exit, error) {
 		}
 	}()
 	if hasInput {
-		go s.sendInput(failed)
+		go func() {
+			if err := s.sendInput(); err != nil && !takesNoMore(err) {
+				failed <- err
+			}
+		}()
 	}
 	for {
 		select {
@@ -180,19 +183,30 @@ func (s *session) resize() {
 	}
 }
 
-// sendInput reports each failure but that of a process that takes no more.
-func (s *session) sendInput(failed chan<- error) {
-	var stdin io.Reader = os.Stdin
-	if s.isRaw {
-		stdin = typedAhead(os.Stdin, func() { failed <- left{} })
-	}
-	chunk := make([]byte, inputChunk)
-	var err error
-	for err == nil {
-		count, readErr := stdin.Read(chunk)
-		err = cmp.Or(s.box.Input(s.ctx, s.attachment.PID, chunk[:count]), readErr)
-		if readErr == io.EOF && err == readErr && !s.hasTerminal() { //nolint:errorlint // only stdin's own end
-			err = cmp.Or(s.box.CloseInput(s.ctx, s.attachment.PID), err)
+func (s *session) sendInput() error {
+	var keys leavingKeys
+	for chunk := make([]byte, inputChunk); ; {
+		count, err := os.Stdin.Read(chunk)
+		if errors.Is(err, io.EOF) && !s.isRaw {
+			return s.box.CloseInput(s.ctx, s.attachment.PID)
+		} else if err != nil {
+			return err
+		}
+		data, leaves := chunk[:count], false
+		if s.isRaw {
+			data, leaves = keys.filter(data)
+		}
+		if err := s.box.Input(s.ctx, s.attachment.PID, data); err != nil {
+			return err
+		}
+		if leaves {
+			return left{}
 		}
 	}
+}
+
+// takesNoMore reports whether input has failed because the process has closed its stdin, or has ended.
+func takesNoMore(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusNotFound)
 }

@@ -4,6 +4,7 @@ import (
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
+	"hardened/sandbox/internal/ports"
 	"math"
 	"net/http"
 	"strconv"
@@ -116,5 +117,6 @@ func (a *api) portOf(x *exchange, id string, port uint16) (lasting.Port, error) 
 		scheme = "https://"
 	}
 	token, err := x.call.SandboxToken(sandbox, access.Ports)
-	return lasting.Port{URL: scheme + a.ports.Host(x.r, sandbox.ID, port), Token: token}, err
+	address := scheme + a.ports.Host(x.r, sandbox.ID, port)
+	return lasting.Port{URL: address, Token: token, Link: address + "/?" + ports.TokenParameter + "=" + token}, err
 }

@@ -985,10 +985,11 @@ components:
 
     Port:
       type: object
-      required: [url, token]
+      required: [url, token, link]
       properties:
         url: { type: string }
-        token: { type: string, description: "It opens all of the sandbox's ports, and nothing else" }
+        token: { type: string, description: "It opens all of the sandbox's ports, and nothing else. It goes in the header Hardened-Port-Token." }
+        link: { type: string, description: "The URL with the token, for a browser" }
 
     Command:
       type: object

@@ -18,6 +18,8 @@ type Result struct {
 // Port says how to reach a server in a sandbox.
 type Port struct {
 	URL string `json:"url"`
-	// Token opens all of that sandbox's ports, and nothing else.
+	// Token opens all of that sandbox's ports, and nothing else. It goes in the header Hardened-Port-Token.
 	Token string `json:"token"`
+	// Link is the URL with the token, for a browser.
+	Link string `json:"link"`
 }
