@@ -55,10 +55,11 @@ func (c *Controller) Allow(destinations []policy.Destination, lifetime time.Dura
 		return err
 	}
 	c.denied = stillDenied
+	before := c.Egress()
 	var added []*grant
 	for _, d := range destinations {
 		// The container chose the name in a request, and the operator does not see where it leads.
-		granted := &grant{Destination: d, IsOperators: c.Egress().Decide(d) != policy.Ask}
+		granted := &grant{Destination: d, IsOperators: before.ForUnlisted() != policy.Ask || before.Allows(d)}
 		if lifetime > 0 {
 			granted.Until = proc.Now() + lifetime
 		}
