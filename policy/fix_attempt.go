@@ -32,6 +32,9 @@ type Attempt struct {
 	ResolvedTo netip.Addr `json:"resolved_to,omitzero"`
 	// IsRefused means that the operator has denied the destination to this container alone.
 	IsRefused bool `json:"refused,omitempty"`
+	// IsUDP goes with an address, and IsService means that the sandbox service listens there.
+	IsUDP     bool `json:"udp,omitempty"`
+	IsService bool `json:"service,omitempty"`
 	// Limit is the value of a limit that was reached.
 	Limit int64 `json:"limit,omitempty"`
 }
@@ -85,13 +88,15 @@ func (p *Profile) oneProgramFix() *Fix { return p.edit(set("require.one_program"
 func (p *Profile) setuidFix() *Fix {
 	const instead = "start the container or the command as the user that it needs"
 	switch kind := isolation.Of(p.Isolation); {
-	case p.isSandbox():
+	case p.isLauncher():
 		return never("a sandbox has one user, and always has no_new_privs")
 	case !kind.Has(isolation.UserNamespace):
 		return advise("permit.new_privileges needs a user namespace, and %s; %s",
 			kind.WhyNot(isolation.UserNamespace), instead)
 	case p.listsPrograms():
 		return advise("permit.new_privileges cannot be combined with programs or tools; %s", instead)
+	case p.Permit.NewPrivileges && p.isSandbox():
+		return advise("the profile permits it; keep the program in the sandbox's root, and out of its other mounts")
 	case p.Permit.NewPrivileges:
 		return advise("the profile permits it; leave %s out of the request, and keep the program on a mount "+
 			"without nosuid, with an owner that the container has", p.spell(noNewPrivilegesOption))
@@ -204,7 +209,7 @@ func (p *Profile) writeFix(scope, folder string) *Fix {
 	switch {
 	case isIn("/proc"), isIn("/sys"):
 		return never("those files are the kernel's")
-	case p.isSandbox() && !isIn("/tmp"):
+	case p.isLauncher() && !isIn("/tmp"):
 		return never("a sandbox's root is shared and read-only; write under /tmp")
 	case !isListable(folder):
 		return advise(cannotList)
@@ -214,7 +219,7 @@ func (p *Profile) writeFix(scope, folder string) *Fix {
 		return p.edit(add("tools."+scope+".writable", p.scope(scope).Writable, folder))
 	case p.wasAsked("filesystem.mode"):
 		return advise("the request chose the filesystem mode %q; leave that out", p.Filesystem.Mode)
-	case p.isSandbox():
+	case p.isLauncher():
 		return p.modeFix(FilesystemTempOnly)
 	}
 	mount := p.mountOf(folder)

@@ -52,6 +52,12 @@ func (p *Profile) denyFix(destinations ...Destination) *Fix {
 		}
 		entries = appendNew(entries, p.Network.Deny[at].String())
 	}
+	isProfiles := func(d Destination) bool {
+		return anyCovers(p.Network.Deny[:len(p.Network.Deny)-len(p.Origin.Denied)], d)
+	}
+	if len(p.Origin.Denied) > 0 && !slices.ContainsFunc(destinations, isProfiles) {
+		return advise("the request has %s among the hosts to deny; leave that out", strings.Join(entries, " and "))
+	}
 	const format = "network.deny has %s, and wins over any allow; `hardened policy explain %s` shows the list"
 	return advise(format, strings.Join(entries, " and "), p.Name)
 }

@@ -11,10 +11,13 @@ import (
 	"unicode"
 )
 
-const noRoute = "a sandbox has no route to other hosts, but network.mocks or network.proxy can carry a name"
+const (
+	noRoute = "a sandbox has no route to other hosts, but network.mocks or network.proxy can carry a name"
+	onlyTCP = "only TCP and DNS leave a lasting sandbox"
+)
 
 func (p *Profile) hasNoRoute() bool {
-	return p.isSandbox() && len(Egress{Network: p.Network}.NodeServers()) == 0
+	return p.isLauncher() && len(Egress{Network: p.Network}.NodeServers()) == 0
 }
 
 func (p *Profile) networkFix(a Attempt) *Fix {
@@ -87,9 +90,13 @@ func (p *Profile) addressFix(a Attempt) *Fix {
 		return p.allowFix("", "") // the gate answers in the resolver's place
 	case address.IsLoopback() && p.Network.Mode == NetworkBlocked:
 		return p.networkModeFix(NetworkLocalhostOnly)
+	case a.IsService && !a.IsUDP:
+		return never("it is the sandbox service's own address")
 	case denial != nil:
 		return denial
-	case p.isSandbox():
+	case a.IsUDP && p.Route != nil:
+		return never(onlyTCP)
+	case p.isLauncher():
 		return advise(noRoute)
 	}
 	return p.allowFix(a.Scope, destination.String())
@@ -100,7 +107,7 @@ func (p *Profile) nameFix(a Attempt) *Fix {
 	switch denial := p.deniedFix(a, named(host, a.Port)); {
 	case denial != nil:
 		return denial
-	case p.isSandbox() && !(Egress{Network: p.Network}).IsProxied(host):
+	case p.isLauncher() && !(Egress{Network: p.Network}).IsProxied(host):
 		return advise(noRoute)
 	case a.Port != 0:
 		return p.allowFix(a.Scope, named(host, a.Port).String())
@@ -121,8 +128,10 @@ func (p *Profile) udpFix(a Attempt) *Fix {
 	switch denial := p.deniedFix(a, named(host, a.Port)); {
 	case denial != nil:
 		return denial
-	case isTCPOnly && a.Port == httpsPort:
+	case (isTCPOnly || p.Route != nil) && a.Port == httpsPort:
 		return advise(quic)
+	case p.Route != nil:
+		return never(onlyTCP)
 	case isTCPOnly:
 		return advise("a host with a mock, a proxy, a credential or a rule takes only TCP; " +
 			"for UDP, allow the host's address and use that")

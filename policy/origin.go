@@ -173,6 +173,9 @@ func (p *Profile) spell(o option, args ...any) string {
 
 func (p *Profile) isSandbox() bool { return p.Origin.Caller.Kind == SandboxCaller }
 
+// isLauncher reports whether the container is a sandbox that is not a lasting one.
+func (p *Profile) isLauncher() bool { return p.isSandbox() && p.Route == nil }
+
 func (p *Profile) wasAsked(key string) bool { return slices.Contains(p.Origin.Asked, key) }
 
 func (p *Profile) noteAsked(key string) {

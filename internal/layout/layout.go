@@ -26,6 +26,8 @@ const (
 	StagingDir = StateDir + "/staging"
 	// AuditBacklog has the entries that wait for room on the disk of the records.
 	AuditBacklog = StateDir + "/backlog.jsonl"
+	// ServiceAddresses says where the sandbox service listens.
+	ServiceAddresses = StateDir + "/sandbox-addresses.json"
 	// EmptyDir is the root of every gate.
 	EmptyDir = StateDir + "/empty"
 

@@ -51,6 +51,8 @@ type State struct {
 	HostsAt func(netip.Addr) []policy.Host
 	// Denies, if set, reports whether network.deny or the operator denies any of a destination.
 	Denies func(policy.Destination) bool
+	// IsService, if set, reports whether the sandbox service listens at an address.
+	IsService func(netip.AddrPort) (bool, error)
 	// Passage names a peer that the kernel has let through, and says whether it is an unlisted name.
 	Passage func(netip.AddrPort) (_ policy.Destination, isUnlisted bool)
 

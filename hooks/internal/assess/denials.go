@@ -81,6 +81,7 @@ func (s *State) deny(now time.Duration, d denial, times uint64) {
 
 func (s *State) describe(d denial, times uint64) record.Denial {
 	d.IsRefused = s.isRefused(d)
+	d.IsService = s.isService(d)
 	fix := cmp.Or(d.fix, s.Profile.FixFor(d.Attempt))
 	return record.Denial{
 		Kind: d.kind, What: d.what, Count: times,

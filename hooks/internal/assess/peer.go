@@ -49,6 +49,7 @@ func (d DeniedPeer) describe(host policy.Host) denial {
 	port := d.Peer.Port()
 	peer := denied(record.NetworkDenial, "", codes.Address, cmp.Or(string(host), d.Peer.Addr().String()))
 	peer.Port = port
+	peer.IsUDP = d.Protocol == syscall.IPPROTO_UDP
 	where := net.JoinHostPort(peer.Subject, strconv.Itoa(int(port)))
 	switch {
 	case port == 0:
@@ -65,6 +66,13 @@ func (d DeniedPeer) describe(host policy.Host) denial {
 	protocol := cmp.Or(protocolNames[d.Protocol], fmt.Sprintf("protocol %d", d.Protocol))
 	peer.what = fmt.Sprintf("%s (%s)", where, protocol)
 	return peer
+}
+
+func (s *State) isService(d denial) (isService bool) {
+	if address, err := netip.ParseAddr(d.Subject); err == nil && s.IsService != nil && d.Code == codes.Address {
+		isService, _ = s.IsService(netip.AddrPortFrom(address, d.Port))
+	}
+	return isService
 }
 
 // isRefused reports whether a denial is of a destination that is denied as such, and not merely unlisted.

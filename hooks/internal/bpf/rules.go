@@ -25,6 +25,8 @@ const (
 // Rules say where a container's traffic may go. All destinations are addresses.
 type Rules struct {
 	Loopback bool
+	// IsRouted means that the loopback has the default route, as a lasting sandbox's has.
+	IsRouted bool
 	Direct   []policy.Destination
 	// Gated connections go to the gate, and so does UDP if it is DNS.
 	Gated []policy.Destination
@@ -36,6 +38,14 @@ type Rules struct {
 	Unlisted policy.Action
 	// IsNarrower means that open connections may no longer be allowed.
 	IsNarrower bool
+}
+
+func (r Rules) loopback() uint8 {
+	const hasDefaultRoute = 2
+	if r.Loopback && r.IsRouted {
+		return 1 | hasDefaultRoute
+	}
+	return flag(r.Loopback)
 }
 
 // GateEndpoint is where a container's gate listens, on its loopback.
@@ -95,7 +105,7 @@ func (a *Attachment) setRoutes(rules Rules) error {
 		delete(a.routes, key)
 	}
 	return a.programs.objects.Egress.Update(a.id, bpfEgress{
-		Container: a.id, Owner: a.owner, Loopback: flag(rules.Loopback),
+		Container: a.id, Owner: a.owner, Loopback: rules.loopback(),
 		HasRevoked: uint32(flag(a.hasRevoked)), IsRecorded: uint32(flag(a.isRecorded)),
 		GateMark: rules.Gate.Mark, GatePort: rules.Gate.Port, GateHasIpv6: flag(rules.Gate.HasIPv6),
 	}, ebpf.UpdateExist)

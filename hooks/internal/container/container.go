@@ -92,6 +92,7 @@ func (c *Container) assemble(request monitorapi.Request, newEgress egressBuilder
 	}
 	state := assess.New(c.who, c.spec.Profile, *request.Limits, request.Changes)
 	state.HostsAt, state.Passage = c.egress[0].HostsAt, c.egress[0].Passage
+	state.IsService = c.egress[0].IsService
 	state.Denies = func(d policy.Destination) bool { return c.egress[0].Egress().Denies(d) }
 	if err := c.startRecording(state); err != nil {
 		return err

@@ -6,6 +6,8 @@ import (
 	"hardened/hooks/record"
 	"hardened/internal/node/monitorapi"
 	"hardened/policy"
+	"net/netip"
+	"slices"
 )
 
 // ChangeEgress acts on the one running container that a query names, and answers with its report.
@@ -51,12 +53,21 @@ func (c *Container) obstacleTo(destinations []policy.Destination) string {
 		}
 	}
 	switch {
+	case slices.ContainsFunc(destinations, c.isService):
+		return "it is the sandbox service's own address, which nothing can allow"
 	case c.spec.Task.IsOneProgram:
 		return "require.one_program forbids it any internet socket; " + c.spec.Profile.OneProgramHint()
 	case c.egress[0].LacksRoute(destinations[0]):
 		return "its network has only a loopback; it needs a network, or network.mocks or network.proxy in its profile"
 	}
 	return ""
+}
+
+func (c *Container) isService(d policy.Destination) (isService bool) {
+	if d.Addresses.IsSingleIP() && d.LastPort == 0 && !d.Addresses.Addr().IsLoopback() {
+		isService, _ = c.egress[0].IsService(netip.AddrPortFrom(d.Addresses.Addr(), d.Port))
+	}
+	return isService
 }
 
 func (c *Container) allow(change *monitorapi.EgressChange, destinations []policy.Destination) error {

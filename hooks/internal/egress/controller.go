@@ -73,6 +73,8 @@ type Controller struct {
 	requests requests
 	// dialling has an entry for each connection that is being made to a server of the operator's.
 	dialling chan struct{}
+	// querying has one for each query that is being forwarded.
+	querying chan struct{}
 	warnings rate.Sometimes
 	// isBusy belongs to the goroutine that answers the gate.
 	isBusy bool
@@ -109,8 +111,8 @@ func New(container Container) (*Controller, error) {
 
 func newController(container Container) *Controller {
 	c := &Controller{
-		container: container,
-		dialling:  make(chan struct{}, maxDialling), warnings: rate.Sometimes{Interval: time.Minute},
+		container: container, querying: make(chan struct{}, gateapi.MaxQueries),
+		dialling: make(chan struct{}, maxDialling), warnings: rate.Sometimes{Interval: time.Minute},
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	for _, d := range container.Egress.Allow {
@@ -135,7 +137,11 @@ func (c *Controller) Open() (err error) {
 	}
 	defer root.Close()
 	c.names.release() // after a start that failed
-	c.names = readNameService(root, egress.Resolvers)
+	if c.isRouted() {
+		c.names = nodeNameService(egress.Resolvers)
+	} else {
+		c.names = readNameService(root, egress.Resolvers)
+	}
 	if parent := c.container.Parent; parent != nil {
 		c.caKeys = parent.caKeys
 	} else if egress.Trust != nil {
@@ -154,6 +160,11 @@ func (c *Controller) Open() (err error) {
 	c.network, err = os.Open(init + "/ns/net")
 	if err != nil {
 		return err
+	}
+	if c.isRouted() {
+		if err := c.addDefaultRoute(); err != nil {
+			return fmt.Errorf("give the sandbox its route: %w", err)
+		}
 	}
 	if err := linux.InNetwork(c.network, c.sockets.open); err != nil {
 		return fmt.Errorf("open the gate's sockets: %w", err)

@@ -84,7 +84,7 @@ func (c *Controller) passesDatagrams(host policy.Host, server netip.AddrPort) bo
 	egress, forms, port := c.Egress(), c.names.Forms(host), server.Port()
 	action := egress.Decide(policy.Destination{Name: policy.Pattern(host), Port: port})
 	switch {
-	case !server.Addr().IsValid(), !action.Passes(), egress.Denies(policy.DestinationOf(server)):
+	case c.isRouted(), !server.Addr().IsValid(), !action.Passes(), egress.Denies(policy.DestinationOf(server)):
 		return false
 	case action == policy.Record && !c.isOpenUnlisted(server.Addr()):
 		return false

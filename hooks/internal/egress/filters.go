@@ -4,8 +4,9 @@ import "golang.org/x/sys/unix"
 
 // The fields that a socket filter loads.
 const (
-	markField = 0xfffff000 + 20 // SKF_AD_OFF + SKF_AD_MARK
-	tcpFlags  = 13
+	protocolField = 0xfffff000      // SKF_AD_OFF + SKF_AD_PROTOCOL
+	markField     = 0xfffff000 + 20 // SKF_AD_OFF + SKF_AD_MARK
+	tcpFlags      = 13
 )
 
 // keep ends a filter that has dropped nothing.

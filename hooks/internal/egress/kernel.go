@@ -24,15 +24,18 @@ func (c *Controller) applyRules(isNarrower bool) error {
 	egress := c.Egress()
 	rules := bpf.Rules{
 		Loopback: egress.Loopback, Gate: c.sockets.endpoint, Peers: egress.Peers, Unlisted: egress.ForUnlisted(),
-		IsNarrower: isNarrower,
+		IsNarrower: isNarrower, IsRouted: c.isRouted(),
 	}
-	if rules.Peers || rules.Unlisted != policy.Deny {
+	if rules.IsRouted && rules.Unlisted == policy.Record {
+		rules.Unlisted = policy.Ask // the kernel gives it to the gate, which lets it through
+	}
+	if rules.Peers || rules.Unlisted != policy.Deny || rules.IsRouted && egress.HasGate() {
 		if err := c.container.Node.follow(); err != nil {
 			return err
 		}
 	}
 	for _, d := range egress.Allow {
-		if d.Name == "" {
+		if d.Name == "" && !rules.IsRouted {
 			rules.Direct = append(rules.Direct, d)
 		}
 	}
@@ -55,11 +58,13 @@ func (c *Controller) applyRules(isNarrower bool) error {
 }
 
 // gated lists what goes to the gate: DNS, and each address that may stand for a name that is not denied.
+// For a lasting sandbox, so does each address that is allowed.
 func (c *Controller) gated(egress policy.Egress) []policy.Destination {
 	gated := map[policy.Destination]bool{}
 	for _, all := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
 		dns := policy.Destination{Addresses: netip.PrefixFrom(all, 0), Port: dnsPort}
-		if !slices.ContainsFunc(egress.Allow, func(d policy.Destination) bool { return d.Covers(dns) }) {
+		coversDNS := func(d policy.Destination) bool { return d.Covers(dns) }
+		if c.isRouted() || !slices.ContainsFunc(egress.Allow, coversDNS) {
 			gated[dns] = true
 		}
 	}
@@ -77,6 +82,8 @@ func (c *Controller) gated(egress policy.Egress) []policy.Destination {
 			gateSynthetic(d)
 			fromHostsFile = append(fromHostsFile, addressesOf(d, c.names.HostsAt)...)
 			fromHostsFile = fromHostsFile[:min(len(fromHostsFile), maxGated)]
+		} else if c.isRouted() {
+			gated[d] = true
 		}
 	}
 	return slices.AppendSeq(fromHostsFile, maps.Keys(gated))

@@ -43,6 +43,16 @@ func readNameService(root *os.File, pinned []netip.AddrPort) (n nameService) {
 	return n
 }
 
+// nodeNameService is for a lasting sandbox, whose queries leave from the node. It has no hosts file.
+func nodeNameService(pinned []netip.AddrPort) (n nameService) {
+	n.Servers = pinned
+	if len(pinned) == 0 {
+		content, _ := os.ReadFile("/etc/resolv.conf")
+		n.readResolver(string(content))
+	}
+	return n
+}
+
 func (n *nameService) release() {
 	for _, c := range n.Copies {
 		c.release()

@@ -53,7 +53,7 @@ func (c *Controller) connectToNode(address string) ([]*os.File, error) {
 }
 
 func (c *Controller) handConnection(gate *net.UnixConn, address string) error {
-	dialer := net.Dialer{Timeout: nodeDialTimeout, Control: prepareToDial}
+	dialer := net.Dialer{Timeout: nodeDialTimeout, Control: c.prepareToDial}
 	conn, err := dialer.DialContext(c.ctx, "tcp", address)
 	if err != nil {
 		return err
@@ -69,9 +69,9 @@ func (c *Controller) handConnection(gate *net.UnixConn, address string) error {
 	})
 }
 
-func prepareToDial(_, address string, socket syscall.RawConn) error {
+func (c *Controller) prepareToDial(_, address string, socket syscall.RawConn) error {
 	peer, err := netip.ParseAddrPort(address)
-	if err != nil || policy.IsForbidden(peer.Addr()) {
+	if err != nil || policy.IsForbidden(peer.Addr()) || c.refusesAsService(peer) {
 		return fmt.Errorf("no rule can allow %s", address)
 	}
 	if !peer.Addr().IsLoopback() {
@@ -85,11 +85,12 @@ func prepareToDial(_, address string, socket syscall.RawConn) error {
 func onlyFrom(peer netip.AddrPort) []unix.SockFilter {
 	const networkHeader, ipv4Source, ipv6Source = 0xfff00000, 12, 8 // the first is SKF_NET_OFF
 	address := peer.Addr().Unmap()
-	source := uint32(networkHeader + ipv6Source)
+	protocol, source := uint32(unix.ETH_P_IPV6), uint32(networkHeader+ipv6Source)
 	if address.Is4() {
-		source = networkHeader + ipv4Source
+		protocol, source = unix.ETH_P_IP, networkHeader+ipv4Source
 	}
-	filter := require(unix.BPF_H, 0, uint32(peer.Port()))
+	// An IPv6 socket takes IPv4 too, and the middle of that header could spell the peer's address.
+	filter := append(require(unix.BPF_W, protocolField, protocol), require(unix.BPF_H, 0, uint32(peer.Port()))...)
 	for word := range slices.Chunk(address.AsSlice(), 4) {
 		filter = append(filter, require(unix.BPF_W, source, binary.BigEndian.Uint32(word))...)
 		source += 4

@@ -47,6 +47,10 @@ func (c *Controller) answer(question gateapi.Question) (answer gateapi.Answer, f
 	switch {
 	case question.NodeServer != "":
 		files, err = c.connectToNode(question.NodeServer)
+	case question.Server != nil && c.isRouted():
+		files, err = c.connectToServer(*question.Server)
+	case question.Query != nil && c.isRouted():
+		files, err = c.forwardQuery(*question.Query)
 	case question.Caller.IsValid():
 		answer.Origin, err = c.container.Attachment.Origin(question.Caller)
 		answer.Hosts = c.HostsAt(answer.Origin.Addr())

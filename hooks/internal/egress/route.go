@@ -16,7 +16,7 @@ func (c *Controller) LacksRoute(d policy.Destination) bool {
 	host := policy.Host(d.Name)
 	isByNode := host != "" && (egress.IsMocked(host) || egress.IsProxied(host))
 	isLoopback := d.Addresses.Addr().IsLoopback() || slices.ContainsFunc(c.names.Hosts[host], netip.Addr.IsLoopback)
-	if c.network == nil || isByNode || isLoopback {
+	if c.network == nil || c.isRouted() || isByNode || isLoopback {
 		return false
 	}
 	var own []netip.Addr

@@ -46,7 +46,9 @@ func (c *Controller) superviseGate() {
 		if c.ctx.Err() != nil {
 			return
 		}
-		c.reportEnd(err)
+		if err != nil {
+			c.reportEnd(err)
+		}
 		if time.Since(started) > longestPause {
 			pause = shortestPause
 		}

@@ -32,6 +32,7 @@ var features = []feature{
 		return slices.ContainsFunc(slices.Concat(r.Egress.Allow, r.Egress.Inspected()), hasRange)
 	}},
 	{"peers", needsVersion, func(r *Registration) bool { return r.Egress.Peers }},
+	{"route", needsVersion, func(r *Registration) bool { return r.Egress.Route != nil }},
 	{"unlisted", needsVersion, func(r *Registration) bool { return r.Egress.ForUnlisted() != policy.Deny }},
 }
 

@@ -153,7 +153,8 @@ static __always_inline int send(struct __sk_buff *skb)
 		struct aim *aim = is_gate ? bpf_sk_storage_get(&aims, socket, 0, 0) : 0;
 		if (aim && aim->route & THROUGH_GATE)
 			return enter_gate(skb, rules, socket, &flow, aim);
-		if (rules->loopback && flow.on_loopback)
+		if (rules->loopback && flow.on_loopback &&
+		    (!(rules->loopback & HAS_DEFAULT_ROUTE) || is_own_address(kernel_socket(socket), &flow.peer.address)))
 			return PASS;
 		__u32 routes = routes_to(flow.container, kernel_socket(socket), &flow.peer);
 		struct peer *known = is_tcp ? 0 : known_as(socket, &flow.peer);

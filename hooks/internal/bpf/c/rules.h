@@ -17,6 +17,9 @@
 #define THROUGH_GATE 2
 #define HELD 4 // with THROUGH_GATE: the gate sees the SYN first, and lets it in or refuses it
 
+// Beside 1 in egress.loopback: the default route leads there too, so not every packet on it is for the container itself.
+#define HAS_DEFAULT_ROUTE 2
+
 // The zero value, which a cgroup has from the moment of attaching, allows nothing.
 struct egress {
 	__u64 container; // or a scope in one, which has rules of its own

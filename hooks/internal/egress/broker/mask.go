@@ -11,6 +11,8 @@ import (
 	"strings"
 )
 
+const shortestForm = 8 // anything shorter would turn up by chance
+
 // Mask hides secrets behind as many asterisks, so that lengths and frames stay valid.
 type Mask struct {
 	forms [][]byte
@@ -21,7 +23,6 @@ type Mask struct {
 
 // NewMask hides each secret as it is, and as a URL, JSON, hex or Base64 would spell it.
 func NewMask(secrets ...string) *Mask {
-	const shortestForm = 8 // anything shorter would turn up by chance
 	m := &Mask{}
 	for _, secret := range secrets {
 		m.add(secret)

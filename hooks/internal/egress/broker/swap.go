@@ -62,9 +62,11 @@ func OtherKey(header http.Header, credentials []policy.Credential) string {
 		return ""
 	}
 	for name, values := range header {
-		name = strings.ReplaceAll(strings.ToLower(name), "_", "-") // CGI makes no difference between the two
-		isNamed := func(c policy.Credential) bool { return strings.ReplaceAll(c.Header, "_", "-") == name }
-		if !slices.Contains(keyHeaders, name) && !slices.ContainsFunc(credentials, isNamed) {
+		name = plainName(name)
+		isNamed := func(c policy.Credential) bool { return plainName(c.Header) == name }
+		isReplaced := func(c policy.Credential) bool { return isNamed(c) && c.Env == "" }
+		isForKeys := slices.Contains(keyHeaders, name) || slices.ContainsFunc(credentials, isNamed)
+		if !isForKeys || slices.ContainsFunc(credentials, isReplaced) {
 			continue
 		}
 		for _, value := range values {
@@ -76,6 +78,17 @@ func OtherKey(header http.Header, credentials []policy.Credential) string {
 		}
 	}
 	return ""
+}
+
+// plainName spells a header as CGI would see it, which makes no difference between a hyphen and an underscore.
+func plainName(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
+
+// secretsIn returns a header's whole value, and each key in it. It leaves out what is so short that it would turn up
+// by chance, since such a header may hold no more than a flag.
+func secretsIn(value string) []string {
+	_, afterScheme, _ := strings.Cut(value, " ")
+	parts := append(parseField(value).keys, value, strings.TrimSpace(afterScheme))
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestForm })
 }
 
 // Swap replaces a credential's placeholder where it is the whole key in the credential's own header.

@@ -1,10 +1,12 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"hardened/policy"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
@@ -84,7 +86,12 @@ func (t *Transport) swap(header http.Header, isEncrypted bool) (*Mask, error) {
 	for _, credential := range t.Own {
 		values, err := t.Vault.values(credential.File)
 		if err != nil {
-			return nil, fmt.Errorf("the credential %s is not available; the monitor's log says why", credential.Env)
+			name := cmp.Or(credential.Env, credential.Header)
+			return nil, fmt.Errorf("the credential %s is not available; the monitor's log says why", name)
+		}
+		if credential.Env == "" {
+			secrets = append(secrets, replace(header, credential.Header, values, isEncrypted)...)
+			continue
 		}
 		secrets = append(secrets, values...)
 		if isEncrypted {
@@ -96,6 +103,18 @@ func (t *Transport) swap(header http.Header, isEncrypted bool) (*Mask, error) {
 		mask.add(token)
 	}
 	return mask, nil
+}
+
+// replace sets a header to the last of its values, in place of whatever the container sent. It returns their secrets.
+func replace(header http.Header, name string, values []string, isEncrypted bool) (secrets []string) {
+	maps.DeleteFunc(header, func(sent string, _ []string) bool { return plainName(sent) == plainName(name) })
+	if isEncrypted {
+		header.Set(name, values[len(values)-1])
+	}
+	for _, value := range values {
+		secrets = append(secrets, secretsIn(value)...)
+	}
+	return secrets
 }
 
 func (t *Transport) report(err error) {

@@ -76,6 +76,7 @@ func (g *gate) screen(s syn, a *arrival) {
 // arrive finds a caller's arrival, or adds it. The SYN is nil for a connection that has been accepted. With one,
 // the result is nil if there is no room.
 func (g *gate) arrive(caller netip.AddrPort, s *syn) *arrival {
+	g.wasUsed.Store(true)
 	all := &g.arrivals
 	all.mu.Lock()
 	defer all.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hardened/hooks/internal/egress/gateapi"
 	"hardened/hooks/internal/egress/tcprelay"
 	"hardened/policy"
 	"io"
@@ -58,7 +59,7 @@ func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, pref
 			slices.Reverse(addresses)
 		}
 		for _, address := range addresses {
-			conn, err := g.dialAddress(ctx, netip.AddrPortFrom(address, port), timeout)
+			conn, err := g.dialAddress(ctx, host, netip.AddrPortFrom(address, port), timeout)
 			if err == nil {
 				return conn, nil
 			}
@@ -72,12 +73,16 @@ func (g *gate) dialHost(ctx context.Context, host policy.Host, port uint16, pref
 	return nil, ctx.Err()
 }
 
-func (g *gate) dialAddress(ctx context.Context, server netip.AddrPort, timeout time.Duration) (*net.TCPConn, error) {
-	dialled, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", server.String())
+// dialAddress takes the host that has led to the address, if any has.
+func (g *gate) dialAddress(
+	ctx context.Context, host policy.Host, server netip.AddrPort, timeout time.Duration,
+) (*net.TCPConn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := g.connect(ctx, gateapi.Server{Host: host, Address: server})
 	if err != nil {
 		return nil, err
 	}
-	conn := dialled.(*net.TCPConn)
 	tcprelay.ResetUnlessClosed(conn)
 	g.limitBuffers(conn)
 	return conn, nil

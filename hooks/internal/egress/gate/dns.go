@@ -33,6 +33,7 @@ func (g *gate) answerDatagrams(socket net.PacketConn) {
 		if err != nil {
 			continue
 		}
+		g.wasUsed.Store(true)
 		// A query that must wait for a slot waits in the socket's own bounded queue.
 		g.queries <- struct{}{}
 		go func() {
@@ -146,6 +147,8 @@ func (g *gate) answerAddress(question dns.Question, host policy.Host) (_ []dns.R
 		return nil, dns.RcodeRefused
 	case err != nil:
 		return nil, dns.RcodeServerFailure
+	case g.route != nil: // the sandbox has only IPv4, and the gate connects by either
+		addresses = nil
 	}
 	return g.answerSynthetic(question, host, addresses)
 }

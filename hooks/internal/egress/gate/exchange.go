@@ -112,10 +112,18 @@ func (e *exchange) decide(r *http.Request) *refusal {
 }
 
 // subject is the form of the flow's name that the real server must prove: the one that a credential is for, if any.
+// The operator's come first, so that a caller's key for another form cannot take the place of one.
 func (f *flow) subject() policy.Host {
 	forms := f.gate.names.Forms(f.host())
-	hasCredential := func(form policy.Host) bool { return len(f.credentialsFor(form)) > 0 }
-	return forms[max(slices.IndexFunc(forms, hasCredential), 0)]
+	for _, isCallers := range []bool{false, true} {
+		isMeant := func(c policy.Credential) bool { return c.IsCallers == isCallers }
+		for _, form := range forms {
+			if slices.ContainsFunc(f.credentialsFor(form), isMeant) {
+				return form
+			}
+		}
+	}
+	return forms[0]
 }
 
 func (f *flow) credentials() []policy.Credential { return f.credentialsFor(f.subject()) }

@@ -226,7 +226,7 @@ func (f *flow) dial(ctx context.Context) (*net.TCPConn, error) {
 		return server, nil
 	}
 	if f.host() == "" {
-		return f.gate.dialAddress(ctx, netip.AddrPortFrom(f.address, f.port), dialTimeout)
+		return f.gate.dialAddress(ctx, "", netip.AddrPortFrom(f.address, f.port), dialTimeout)
 	}
 	return f.dialName(ctx)
 }

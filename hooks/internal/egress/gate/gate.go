@@ -45,6 +45,7 @@ type monitor interface {
 
 type gate struct {
 	monitor monitor
+	route   route // nil unless the container is a lasting sandbox
 	names   gateapi.NameService
 	node    []netip.Addr
 	roots   *x509.CertPool
@@ -64,6 +65,9 @@ type gate struct {
 	clients                      clients
 	queries, requests, held      slots
 	largeDownloads, largeUploads slots
+	forwarding                   slots
+	// wasUsed is set by each query and connection.
+	wasUsed atomic.Bool
 
 	mu      sync.Mutex
 	flows   map[*flow]context.CancelFunc
@@ -77,7 +81,7 @@ func newGate(config gateapi.Config, m monitor, roots *x509.CertPool) *gate {
 		unlistedDenials: rate.Sometimes{Interval: time.Second}, flows: map[*flow]context.CancelFunc{},
 		queries: make(slots, maxOpenQueries), requests: make(slots, maxOpenRequests),
 		largeDownloads: make(slots, largeWindows), largeUploads: make(slots, largeWindows),
-		held: make(slots, maxHeld), changed: make(chan struct{}),
+		held: make(slots, maxHeld), forwarding: make(slots, gateapi.MaxQueries), changed: make(chan struct{}),
 		arrivals: arrivals{byCaller: map[netip.AddrPort]*arrival{}},
 		clients: clients{
 			served: make(slots, gateapi.MaxConnections), waiting: make(slots, gateapi.MaxConnections),

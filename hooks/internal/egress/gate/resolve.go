@@ -61,7 +61,8 @@ func (g *gate) checkAddress(host, as policy.Host, server netip.AddrPort) (_ gate
 	if server.Port() == 0 {
 		peer, isListed = peer.OnAnyPort(), egress.Resolves(host)
 	}
-	mayLead := egress.MayLeadTo(host, address, g.node) || egress.MayLeadTo(as, address, g.node)
+	// For a lasting sandbox the monitor checks again, and cannot know which form was found.
+	mayLead := egress.MayLeadTo(host, address, g.node) || g.route == nil && egress.MayLeadTo(as, address, g.node)
 	switch {
 	case policy.IsForbidden(address):
 		return gateapi.ForbiddenAddress, false
@@ -231,10 +232,17 @@ func (g *gate) query(ctx context.Context, name policy.Host, kind uint16) (_ []dn
 func (g *gate) askResolvers(ctx context.Context, query *dns.Msg, timeout time.Duration) (*dns.Msg, error) {
 	err := errors.New("there is no resolver")
 	for _, server := range g.names.Servers {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		var reply *dns.Msg
 		for _, network := range []string{"udp", "tcp"} {
-			client := dns.Client{Net: network, Timeout: timeout, UDPSize: dns.DefaultMsgSize}
-			reply, _, err = client.ExchangeContext(ctx, query, server.String())
+			if g.route != nil {
+				reply, err = g.forward(query, server, network, timeout)
+			} else {
+				client := dns.Client{Net: network, Timeout: timeout, UDPSize: dns.DefaultMsgSize}
+				reply, _, err = client.ExchangeContext(ctx, query, server.String())
+			}
 			if reply == nil || !reply.Truncated {
 				break
 			}

@@ -44,19 +44,24 @@ func Run() error {
 	log.SetOutput(io.Discard) // net/http would quote traffic there
 
 	g := newGate(config, m, roots)
+	if config.Egress.Route != nil {
+		g.route = m
+	}
 	if err := g.takeSockets(config); err != nil {
 		return err
 	}
 	configs.acknowledge()
-	g.follow(configs)
 
-	done := make(chan struct{}, 2)
+	done, monitorGone := make(chan struct{}, 2), make(chan struct{})
 	go func() {
+		g.awaitRest(monitorGone)
 		g.awaitIdle()
 		_, _ = line.Write([]byte{1})
 		done <- struct{}{}
 	}()
 	go func() {
+		g.follow(configs)
+		close(monitorGone)
 		for configs, err := connect(line, m); err == nil; configs, err = connect(line, m) {
 			g.follow(configs)
 		}

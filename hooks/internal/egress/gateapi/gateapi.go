@@ -81,6 +81,10 @@ type Question struct {
 	Secret string `json:",omitempty"`
 	// NodeServer asks for a socket on which a connection to one of the operator's servers will come.
 	NodeServer string `json:",omitempty"`
+	// Server asks for a socket that has begun to connect, and Query for one on which a resolver's reply will come.
+	// They are for a lasting sandbox.
+	Server *Server `json:",omitempty"`
+	Query  *Query  `json:",omitempty"`
 	// Refusal and Passage are for the record.
 	Passage *Passage `json:",omitempty"`
 	Refusal *Refusal `json:",omitempty"`
