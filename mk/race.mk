@@ -5,7 +5,7 @@
 race-programs: build
 	@scripts/need test
 	install -D -t build/race $(BIN)/*
-	CGO_ENABLED=1 $(GO) build -race -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o build/race/ ./cmd/hardenedd ./cmd/hardened-sandbox
+	CGO_ENABLED=1 $(GO) build -race -tags $(TAGS) -ldflags '$(STATIC) $(STAMP)' -o build/race/ ./cmd/hardenedd ./cmd/hardened-sandbox ./cmd/hardened-holder
 
 # The detector multiplies a program's memory, so the tests of that are left out.
 test-race: race-programs

@@ -36,6 +36,8 @@ const (
 
 	RecordsDir = "/var/lib/hardened"
 	MonitorLog = RecordsDir + "/monitor.log"
+	// HolderLog has the failures of all lasting sandboxes' holders.
+	HolderLog = RecordsDir + "/holders.log"
 )
 
 // The file names of our programs, which are installed side by side.

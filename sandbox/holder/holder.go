@@ -17,6 +17,7 @@ import (
 	"os/signal"
 	"slices"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
 
@@ -36,17 +37,17 @@ func Main(args []string) error {
 	// If the service ignores these, so would every process of the sandbox.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT)
 	unix.Umask(0o022)
-	if args[0] == holderapi.CreateCommand {
-		if err := create(listener); err != nil {
-			return err
-		}
+	logrus.SetLevel(logrus.ErrorLevel) // a sandbox can cause warnings without end
+	if args[0] == holderapi.CreateCommand && !create(listener) {
+		return nil
 	}
 	remove, err := leaveServicesCgroups()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "this holder will stop with the service:", err)
+		logrus.Errorf("the holder of %s will stop with the service: %v", args[1], err)
 	}
 	defer remove()
-	return newServer(args[1], listener).run()
+	newServer(args[1], listener).run()
+	return nil
 }
 
 func inheritListener() (*net.UnixListener, error) {
@@ -63,17 +64,16 @@ func inheritListener() (*net.UnixListener, error) {
 }
 
 // create serves the first connection, which is that of whoever started us.
-func create(listener net.Listener) error {
+func create(listener net.Listener) (isCreated bool) {
 	conn, err := listener.Accept()
 	if err != nil {
-		return err
+		return false
 	}
 	defer conn.Close()
 	var job holderapi.Job
-	if _, err := wire.Read(conn, &job); err != nil {
-		return err
+	if _, err = wire.Read(conn, &job); err == nil {
+		err = container.Create(job)
 	}
-	err = container.Create(job)
 	_ = reply(conn, nil, errkind.Classify(err)) // if the service has died, the next finds the container
-	return err
+	return err == nil
 }

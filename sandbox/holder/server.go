@@ -39,7 +39,7 @@ func newServer(id string, listener *net.UnixListener) *server {
 }
 
 // run returns when the holder is not needed.
-func (s *server) run() error {
+func (s *server) run() {
 	if s.openErr == nil {
 		go func() {
 			s.container.AwaitEnd()
@@ -58,11 +58,11 @@ func (s *server) run() error {
 			s.admit(conn)
 		case errors.Is(err, net.ErrClosed):
 			s.awaitReaders()
-			return nil
+			return
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			time.Sleep(10 * time.Millisecond) // out of descriptors
 		case s.connections.Load() == 0 && s.processes.IsEmpty() && s.stopListening():
-			return s.openErr
+			return
 		}
 	}
 }

@@ -52,6 +52,16 @@ var bans = []struct {
 			"github.com/cilium/ebpf github.com/hanwen/go-fuse/v2/fuse net/http crypto/tls",
 	},
 	{why: "the shim starts for each container", from: shim, banned: "hardened/hooks/monitor"},
+	{
+		why:  "the holder starts for each lasting sandbox, and again on the way of each of its processes",
+		from: "./cmd/hardened-holder",
+		banned: "hardened/hooks/monitor hardened/runtime/shim hardened/sandbox testing " +
+			"github.com/cilium/ebpf net/http crypto/tls",
+	},
+	{
+		why:  "it runs in each lasting sandbox, and counts against its memory",
+		from: "./cmd/hardened-inside", banned: "hardened/runtime hardened/hooks hardened/sandbox testing crypto/tls",
+	},
 
 	{
 		why: "a model may draft a policy or add a refusal in a gate, and nothing that grants or kills may ask one",

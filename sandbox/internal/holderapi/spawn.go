@@ -74,7 +74,7 @@ func Create(ctx context.Context, job Job) error {
 		_, err = wire.Read(conn, &reply)
 	}
 	if err != nil {
-		return fmt.Errorf("the sandbox's holder did not answer: %w", err)
+		return fmt.Errorf("the sandbox's holder did not answer; see %s: %w", layout.HolderLog, err)
 	}
 	return reply.Failure.Err()
 }
@@ -131,7 +131,8 @@ func launch(listener *net.UnixListener, id, command string) error {
 	}
 	defer socket.Close()
 	// The holder outlives us, so it gets none of our stdio.
-	log, err := os.OpenFile(filepath.Join(Folder(id), "holder.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	_ = os.MkdirAll(layout.RecordsDir, 0o700) // or the open fails
+	log, err := os.OpenFile(layout.HolderLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
