@@ -6,40 +6,40 @@ import (
 	"errors"
 	"fmt"
 	"hardened/policy"
-	"net/http"
 	"os/exec"
 )
 
 // Kind is a target for [errors.Is]. Its value is the status that an API answers with.
+// Those are numbers here, since the programs that start for each sandbox must not link net/http.
 type Kind int
 
 // The kinds that package sandbox exports, and documents.
 const (
-	Invalid   Kind = http.StatusBadRequest
-	Forbidden Kind = http.StatusForbidden
-	NotFound  Kind = http.StatusNotFound
-	Ended     Kind = http.StatusConflict
-	TooLarge  Kind = http.StatusRequestEntityTooLarge
-	Busy      Kind = http.StatusTooManyRequests
+	Invalid   Kind = 400
+	Forbidden Kind = 403
+	NotFound  Kind = 404
+	Ended     Kind = 409
+	TooLarge  Kind = 413
+	Busy      Kind = 429
 )
 
 // The kinds that only a lasting sandbox's files have.
 const (
-	Exists  Kind = http.StatusPreconditionFailed
-	NoSpace Kind = http.StatusInsufficientStorage
+	Exists  Kind = 412
+	NoSpace Kind = 507
 	// Broken means that a program in the sandbox has failed, or has answered with nonsense.
-	Broken Kind = http.StatusBadGateway
+	Broken Kind = 502
 )
 
 // Unreachable is for a lasting sandbox's port at which nothing listens.
-const Unreachable Kind = http.StatusBadGateway
+const Unreachable Kind = 502
 
 var words = map[Kind]string{
 	Invalid: "invalid request", Forbidden: "forbidden", NotFound: "not found", Ended: "the sandbox has ended",
 	TooLarge: "too large", Busy: "busy", Exists: "exists already", NoSpace: "no space", Broken: "broken",
 }
 
-func (k Kind) Error() string { return cmp.Or(words[k], http.StatusText(int(k))) }
+func (k Kind) Error() string { return cmp.Or(words[k], fmt.Sprint("status ", int(k))) }
 
 // Errorf returns an error of the kind, which its text does not repeat.
 func (k Kind) Errorf(format string, args ...any) error {
