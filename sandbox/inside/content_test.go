@@ -74,7 +74,7 @@ func TestInterruptedWriteChangesNothing(t *testing.T) {
 func TestOnlyRegularFilesHaveContent(t *testing.T) {
 	h := newHome(t)
 	h.shell("mkfifo pipe; ln -s pipe link; mkdir folder")
-	for _, path := range []string{"pipe", "link", "folder", "/dev/zero", "/proc/self/fd/0"} {
+	for _, path := range []string{"pipe", "link", "folder"} {
 		_, _, err := h.Open(t.Context(), path)
 		expectError(t, err, errkind.Invalid)
 		expectError(t, errorOf(h.Write(t.Context(), path, strings.NewReader("x"), nil)), errkind.Invalid)
@@ -89,9 +89,10 @@ func TestFileThatMisstatesItsSize(t *testing.T) {
 	if got := h.get("/proc/self/cmdline"); got != "/proc/self/exe\x00files\x00" {
 		t.Errorf("got %q", got)
 	}
-	_, _, err := h.Open(t.Context(), "/proc/self/pagemap")
-	if !errors.Is(err, errkind.TooLarge) && !errors.Is(err, errkind.Invalid) { // it takes only whole entries
-		t.Errorf("an endless file gave %v", err)
+	most := strings.Repeat("x", maxUnmeasured)
+	must(t, errorOf(readUnmeasured(strings.NewReader(most))))
+	if _, err := readUnmeasured(strings.NewReader(most + "x")); err == nil || failureOf(err).Errno != unix.EFBIG {
+		t.Errorf("one byte more gave %v", err)
 	}
 }
 

@@ -59,12 +59,9 @@ func (s *server) read(path string) error {
 	described := s.describe(path, info)
 	var content io.Reader = file
 	if described.Size <= smallFile {
-		all, err := io.ReadAll(io.LimitReader(file, maxUnmeasured+1))
+		all, err := readUnmeasured(file)
 		if err != nil {
 			return err
-		}
-		if len(all) > maxUnmeasured {
-			return refusal{syscall.EFBIG, "it is much longer than its size says; copy it to an ordinary file first"}
 		}
 		described.Size = int64(len(all))
 		content = bytes.NewReader(all)
@@ -73,6 +70,14 @@ func (s *server) read(path string) error {
 		return err
 	}
 	return s.sendContent(content, described.Size)
+}
+
+func readUnmeasured(file io.Reader) ([]byte, error) {
+	all, err := io.ReadAll(io.LimitReader(file, maxUnmeasured+1))
+	if len(all) > maxUnmeasured {
+		return nil, refusal{syscall.EFBIG, "it is much longer than its size says; copy it to an ordinary file first"}
+	}
+	return all, err
 }
 
 func (s *server) sendContent(content io.Reader, size int64) error {

@@ -113,7 +113,9 @@ func (s *server) move(from, to string) error {
 	if err := makeParents(to); err != nil {
 		return err
 	}
-	if err := syscall.Rename(from, to); err != nil {
+	if err := syscall.Rename(from, to); errors.Is(err, syscall.EXDEV) {
+		return refusal{syscall.EXDEV, "they are on different filesystems; run mv in the sandbox"}
+	} else if err != nil {
 		return err
 	}
 	return s.sendFile(to)
