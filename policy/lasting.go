@@ -14,7 +14,7 @@ type LastingRequest struct {
 	Allowance  Allowance      `json:"allowance,omitzero"`
 	Network    NetworkMode    `json:"network,omitempty"`
 	Filesystem FilesystemMode `json:"filesystem,omitempty"`
-	// Allow and Deny add to the profile's lists. Allow must be within network.may_request.
+	// Allow and Deny add to the profile's lists. Allow must be within network.may_request. See also [Others].
 	Allow []string     `json:"allow,omitempty"`
 	Deny  []string     `json:"deny,omitempty"`
 	Keys  []LastingKey `json:"keys,omitempty"`
@@ -67,6 +67,10 @@ func (c *Config) LastingProfile(name string, request LastingRequest) (*Profile, 
 }
 
 func (p *Profile) addDestinations(allow, deny []string) error {
+	deniesOthers := slices.Contains(deny, Others)
+	if deniesOthers {
+		p.Network.Allow = p.Network.withMocks() // so that a mocked host can be among those kept
+	}
 	requested, err := p.readRequested(allow, "the hosts to allow")
 	if err != nil {
 		return err
@@ -76,6 +80,9 @@ func (p *Profile) addDestinations(allow, deny []string) error {
 		return refuseInvalid(what, fmt.Sprintf("it has more than %d destinations", MaxDestinations))
 	}
 	for _, entry := range deny {
+		if entry == Others {
+			continue
+		}
 		denied, err := ParseDenied(entry)
 		if err != nil {
 			return refuseInvalid(what, err.Error())
@@ -84,5 +91,8 @@ func (p *Profile) addDestinations(allow, deny []string) error {
 	}
 	p.Network.Allow = slices.Concat(p.Network.Allow, requested)
 	p.Network.Deny = slices.Concat(p.Network.Deny, p.Origin.Denied)
+	if deniesOthers {
+		p.Network.keepOnly(requested)
+	}
 	return nil
 }
