@@ -4,7 +4,7 @@ E2B := integration/e2b
 E2B_NPM = PATH=$(CURDIR)/build/node22/bin:$$PATH npm --prefix $(E2B)
 E2B_PACKAGES := $(E2B)/node_modules/.package-lock.json
 
-.PHONY: e2b-clients lint-e2b test-e2b clean-e2b
+.PHONY: e2b-clients lint-e2b test-e2b need-protoc clean-e2b
 
 build/node22/bin/node:
 	micromamba create -qy -p $(CURDIR)/build/node22 -c conda-forge nodejs=22
@@ -20,6 +20,11 @@ lint-e2b: e2b-clients
 test-e2b:
 	@scripts/need test
 	$(LANE) -v -tags lane ./$(E2B)
+
+# The messages of envd are generated too.
+generate: need-protoc
+need-protoc:
+	@scripts/need deb:protobuf-compiler deb:libprotobuf-dev
 
 clean: clean-e2b
 clean-e2b:

@@ -9,6 +9,9 @@ import (
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/ports"
 	"net/http"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // The headers by which a client names a sandbox and one of its ports, and shows its tokens.
@@ -28,6 +31,12 @@ const (
 type door struct {
 	quotas *access.Quotas
 	ports  ports.Domain
+	// creating has the idempotency keys of the creates that are under way.
+	creating sync.Map
+	// searching is held while the sandbox of a signed URL is looked for.
+	searching *semaphore.Weighted
+	// watchers has each *polledWatcher by its watcherKey.
+	watchers sync.Map
 }
 
 // routes are by the patterns of [http.ServeMux].
@@ -35,18 +44,21 @@ type routes map[string]handler
 
 // Wrap takes the requests that are E2B's, and passes on the rest.
 func Wrap(next http.Handler, quotas *access.Quotas, domain ports.Domain) http.Handler {
-	d := &door{quotas: quotas, ports: domain}
+	d := &door{quotas: quotas, ports: domain, searching: semaphore.NewWeighted(1)}
 	rest := newMux(d.restRoutes(), d.asCaller)
 	envd := newMux(d.envdRoutes(), d.inSandbox)
 	code := newMux(d.codeRoutes(), d.forCode)
+	signed := newMux(routes{"GET /files": download, "POST /files": upload}, d.bySignature)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch port := r.Header.Get(portHeader); {
+		case r.Header.Get(apiKeyHeader) != "": // Python's connect names a port too
+			rest.ServeHTTP(w, r)
 		case port == envdPort:
 			envd.ServeHTTP(w, r)
 		case port == codePort:
 			code.ServeHTTP(w, r)
-		case r.Header.Get(apiKeyHeader) != "":
-			rest.ServeHTTP(w, r)
+		case isSigned(r):
+			signed.ServeHTTP(w, r)
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -78,10 +90,4 @@ func guard(next handler) handler {
 		}
 		return next(x)
 	}
-}
-
-func (d *door) restRoutes() routes { return routes{} }
-
-func (d *door) envdRoutes() routes {
-	return routes{"GET /health": func(x *exchange) error { return x.acknowledge(nil) }}
 }

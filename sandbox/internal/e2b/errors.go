@@ -9,7 +9,9 @@ import (
 	"hardened/sandbox/internal/lasting"
 	"net/http"
 	"strings"
+	"time"
 
+	"connectrpc.com/connect"
 	"github.com/sirupsen/logrus"
 )
 
@@ -17,11 +19,15 @@ import (
 const (
 	// notRunning is what E2B's proxy answers for a sandbox that is paused or gone.
 	notRunning  errkind.Kind = http.StatusBadGateway
+	conflict    errkind.Kind = http.StatusConflict
 	unsupported errkind.Kind = http.StatusNotImplemented
 )
 
 // notFoundWords end in those by which a client tells a sandbox that does not run from a network that is down.
 const notFoundWords = "a running sandbox was not found"
+
+// endDelay is how long after its last process a sandbox's end may be recorded.
+const endDelay = 2 * time.Second
 
 func notOffered(format string, args ...any) error {
 	return unsupported.Errorf("this service does not offer %s; see docs/e2b.md", fmt.Sprintf(format, args...))
@@ -38,11 +44,24 @@ func (x *exchange) explain(err error) error {
 	if !errors.Is(err, errkind.Ended) {
 		return err
 	}
-	sandbox, getErr := x.backend.Get(x.r.Context(), x.sandbox.ID)
-	if getErr != nil {
-		return err
+	for deadline := time.Now().Add(endDelay); time.Now().Before(deadline); time.Sleep(endDelay / 50) {
+		sandbox, getErr := x.backend.Get(x.r.Context(), x.sandbox.ID)
+		if getErr != nil {
+			break
+		}
+		if why := checkRunning(sandbox); why != nil {
+			return why
+		}
 	}
-	return cmp.Or(checkRunning(sandbox), err)
+	return err
+}
+
+// unreadable is for a failure to read a request's body. It returns nil for nil.
+func unreadable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errkind.Invalid.Errorf("the body cannot be read: %.200v", err)
 }
 
 // failure is an error as a client gets it. Its code repeats the status, and clients go by it.
@@ -65,6 +84,10 @@ func (x *exchange) failureOf(err error) failure {
 }
 
 func (x *exchange) fail(err error) {
+	if x.isRPC() {
+		_ = connect.NewErrorWriter().Write(x.w, x.r, x.rpcError(err))
+		return
+	}
 	f := x.failureOf(err)
 	_ = x.reply(int(f.Code), f)
 }

@@ -2,13 +2,16 @@ package e2b
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // maxBodySize bounds every body but a file's.
@@ -37,12 +40,31 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (x *exchange) set(header, value string) { x.w.Header().Set(header, value) }
 
+// stream is for a request that may stay open for long.
+func (x *exchange) stream(ctx context.Context) (context.Context, error) {
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Time{}) // the server sets one anew at each write
+	return x.call.Stream(ctx)
+}
+
+// number reads one from the query.
+func (x *exchange) number(name string, byDefault, least, most int64) (int64, error) {
+	text := x.r.URL.Query().Get(name)
+	if text == "" {
+		return byDefault, nil
+	}
+	value, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || value < least || value > most {
+		return 0, errkind.Invalid.Errorf("%s is a number from %d to %d, and not %.32q", name, least, most, text)
+	}
+	return value, nil
+}
+
 // decode takes an empty body for an empty object. It refuses an unknown field, which might have asked for a limit.
 func (x *exchange) decode(value any) error {
 	body, err := io.ReadAll(io.LimitReader(x.r.Body, maxBodySize+1))
 	switch {
 	case err != nil:
-		return errkind.Invalid.Errorf("the body cannot be read: %v", err)
+		return unreadable(err)
 	case len(body) > maxBodySize:
 		return errkind.TooLarge.Errorf("the body is larger than %d MiB", maxBodySize>>20)
 	case len(body) == 0:
