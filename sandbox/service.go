@@ -68,7 +68,8 @@ func New(ctx context.Context, options Options) (*Service, error) {
 		return nil, err
 	}
 	reloader := rootfile.NewConfigReloader(options.ConfigFile, node)
-	if _, err := reloader.Load(); err != nil {
+	config, err := reloader.Load()
+	if err != nil {
 		return nil, err
 	}
 	s := &Service{
@@ -81,7 +82,7 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	}
 	s.work.Go(s.sweep)
 	if options.Image != "" {
-		s.maker.Root, err = rootfs.Image(ctx, s.maker.State.Mounts(), options.Image)
+		s.maker.Root, err = rootfs.Image(ctx, s.maker.State.Mounts(), options.Image, rootfs.BoundsOf(config.Sandbox()))
 	} else {
 		s.toolchains, err = rootfs.NewToolchains(s.maker.State.Mounts())
 	}

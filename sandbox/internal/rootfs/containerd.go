@@ -23,7 +23,7 @@ import (
 
 // unpackFromContainerd goes by the variables that ctr does. It does without containerd's
 // client, whose start-up would be paid again by each sandbox's init.
-func unpackFromContainerd(ctx context.Context, name string) (string, error) {
+func unpackFromContainerd(ctx context.Context, name string, bounds Bounds) (string, error) {
 	address := cmp.Or(os.Getenv("CONTAINERD_ADDRESS"), defaults.DefaultAddress)
 	conn, err := grpc.NewClient("unix:"+address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
@@ -52,7 +52,7 @@ func unpackFromContainerd(ctx context.Context, name string) (string, error) {
 			return cache.Folder(ctx, "images", target.GetDigest(), func(dir string) error {
 				return unpack(ctx, dir, proxy.NewContentStore(conn), oci.Descriptor{
 					MediaType: target.GetMediaType(), Digest: digest.Digest(target.GetDigest()), Size: target.GetSize(),
-				})
+				}, bounds)
 			})
 		}
 	}

@@ -2,11 +2,8 @@ package roots
 
 import (
 	"hardened/internal/environ"
-	"hardened/policy"
 	"hardened/sandbox/internal/rootfs"
 	"io/fs"
-	"regexp"
-	"strings"
 )
 
 // bundles are where distributions keep their CA store in one file.
@@ -36,20 +33,4 @@ func complete(t, programs, machine *tree, env []string) {
 	}
 	addUser(t, programs)
 	allowSudo(t, programs, environ.Get(env, "PATH"))
-}
-
-// allowSudo makes no /etc/sudoers for a sudo that is installed later, whose package would then ask which to keep.
-func allowSudo(t, programs *tree, path string) {
-	rules := "Defaults !fqdn, !requiretty\n" +
-		`Defaults env_keep += "DEBIAN_FRONTEND ` + strings.Join(policy.TrustVariables(), " ") + "\"\n" +
-		userName + " ALL=(ALL:ALL) NOPASSWD: ALL\n"
-	if !strings.ContainsAny(path, "\"\\\n") {
-		rules += `Defaults secure_path = "` + path + ":/usr/sbin:/sbin\"\n"
-	}
-	t.write("etc/sudoers.d/sandbox", rules, 0o440)
-	sudoers := t.read("etc/sudoers")
-	isIncluded := regexp.MustCompile(`(?m)^[#@]includedir /etc/sudoers.d/?$`).MatchString(sudoers)
-	if programs.first("usr/bin/sudo", "usr/local/bin/sudo", "bin/sudo") != "" && !isIncluded {
-		t.write("etc/sudoers", sudoers+"\nroot ALL=(ALL:ALL) ALL\n#includedir /etc/sudoers.d\n", 0o440)
-	}
 }

@@ -26,7 +26,7 @@ type mask struct {
 	wanted map[string]bool
 }
 
-// updateMask changes a mask in place. At no moment does that show what is hidden both before and after.
+// updateMask changes a mask in place, and removes a whiteout only when it has added the new ones.
 func updateMask(dir, usr string, hidden []string) error {
 	fd, err := unix.OpenTree(unix.AT_FDCWD, usr, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
 	if err != nil {
@@ -73,7 +73,6 @@ func (m *mask) visit(name string, entry fs.DirEntry, hidden []string) error {
 			err = m.whiteout("usr/" + name)
 		}
 	case info.IsDir():
-		// It is shown only after what is private in it has been hidden, unless something is.
 		if err = m.search(name, hidden); err == nil && isTop {
 			err = m.showFolder(name)
 		}

@@ -50,7 +50,6 @@ case :$PATH: in *:"$HOME/.local/bin":*) ;; *) PATH=$HOME/.local/bin:$PATH ;; esa
 
 // makeSkeleton fills a new tree with what a system needs besides /usr, and with nothing private of it.
 func makeSkeleton(t, system *tree, hidden, env []string) error {
-	system = &tree{dir: system.dir}
 	t.folder(".")
 	for _, name := range rootfs.ProgramFolders[1:] {
 		copyPrograms(t, system, name, hidden)

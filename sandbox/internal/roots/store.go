@@ -13,6 +13,7 @@ import (
 	"hardened/internal/jsonfile"
 	"hardened/internal/node/rootfile"
 	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/rootfs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -28,7 +29,7 @@ import (
 const (
 	// layersName has a folder for each layer, with the layer itself in filesName.
 	layersName = "layers"
-	filesName  = "files"
+	filesName  = rootfs.FilesName
 	// recordsName says what each source was last made into.
 	recordsName = "records"
 	// partsName has what is half made or half removed.
@@ -129,7 +130,15 @@ func (s *Store) prepare(ctx context.Context, config *rootfile.Config, name strin
 }
 
 func (s *Store) sourceOf(config *rootfile.Config, name string) (source, error) {
-	return s.toolchain(config.Sandbox().Toolchain, config.OwnFiles)
+	settings := config.Sandbox()
+	switch image := settings.Templates[name].Image; {
+	case image == "":
+		return s.toolchain(settings.Toolchain, config.OwnFiles)
+	case filepath.IsAbs(image):
+		return s.archive(image, rootfs.BoundsOf(settings))
+	default:
+		return s.registry(image, rootfs.BoundsOf(settings))
+	}
 }
 
 // start makes a source, unless that is under way.
