@@ -65,11 +65,16 @@ type exchangeKey struct{}
 
 func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
+// flusher is for Connect, which does not look through a wrapped writer.
+type flusher struct{ http.ResponseWriter }
+
+func (f flusher) Flush() { _ = http.NewResponseController(f.ResponseWriter).Flush() }
+
 // viaConnect passes a request on, with a body of at most that size. The handler finds the exchange in its context.
 func viaConnect(served *connect.Handler, most int64) handler {
 	bounded := http.MaxBytesHandler(served, most)
 	return func(x *exchange) error {
-		bounded.ServeHTTP(x.w, x.r.WithContext(context.WithValue(x.r.Context(), exchangeKey{}, x)))
+		bounded.ServeHTTP(flusher{x.w}, x.r.WithContext(context.WithValue(x.r.Context(), exchangeKey{}, x)))
 		return nil
 	}
 }
