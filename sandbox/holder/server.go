@@ -9,6 +9,7 @@ import (
 	"hardened/sandbox/internal/holderapi"
 	"net"
 	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 )
@@ -46,15 +47,16 @@ func (s *server) run() {
 			_ = s.listener.Close()
 		}()
 	}
-	for {
-		wait := lingerTime
-		if s.openErr != nil {
-			wait = 10 * time.Millisecond
-		}
+	wait := lingerTime
+	if s.openErr != nil {
+		wait = 10 * time.Millisecond
+	}
+	for hasGarbage := true; ; {
 		_ = s.listener.SetDeadline(time.Now().Add(wait))
 		conn, err := s.listener.AcceptUnix()
 		switch {
 		case err == nil:
+			hasGarbage = true
 			s.admit(conn)
 		case errors.Is(err, net.ErrClosed):
 			s.awaitReaders()
@@ -63,6 +65,9 @@ func (s *server) run() {
 			time.Sleep(10 * time.Millisecond) // out of descriptors
 		case s.connections.Load() == 0 && s.processes.IsEmpty() && s.stopListening():
 			return
+		case hasGarbage:
+			hasGarbage = false
+			debug.FreeOSMemory()
 		}
 	}
 }

@@ -56,6 +56,9 @@ func (e *guestExec) PID() int { return e.pid }
 
 // SignalGroup goes through the guest entry, since runsc can signal only one process or all.
 func (e *guestExec) SignalGroup(signal syscall.Signal) {
+	if signal == unix.SIGKILL { // the guest's root could end the entry first
+		defer e.Signal(signal)
+	}
 	job, err := sealed.New(groupSignaller(e.pid, signal))
 	if err != nil {
 		return
