@@ -51,6 +51,11 @@ var bans = []struct {
 		banned: "hardened/hooks/monitor hardened/runtime/shim hardened/sandbox " +
 			"github.com/cilium/ebpf github.com/hanwen/go-fuse/v2/fuse net/http crypto/tls",
 	},
+	{
+		why:    "only the sandbox service pulls images",
+		from:   cli + " " + shim + " ./cmd/hardenedd ./cmd/hardened-holder ./cmd/hardened-inside ./sandbox/client",
+		banned: "github.com/google/go-containerregistry/pkg/v1",
+	},
 	{why: "the shim starts for each container", from: shim, banned: "hardened/hooks/monitor"},
 	{
 		why:  "the holder starts for each lasting sandbox, and again on the way of each of its processes",

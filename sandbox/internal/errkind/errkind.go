@@ -31,7 +31,7 @@ const (
 	Broken Kind = 502
 )
 
-// Unreachable is for a lasting sandbox's port at which nothing listens.
+// Unreachable is for a lasting sandbox's port at which nothing listens, or an image that its registry does not give.
 const Unreachable Kind = 502
 
 var words = map[Kind]string{

@@ -27,7 +27,7 @@ const (
 
 // Copy makes the folder to, as an exact copy of an upper folder that nothing writes to. After a failure there is none.
 // The size is what the files take on disk. The error is [errkind.TooLarge] if that is more than most,
-// and [errkind.Busy] if the disk is nearly full.
+// and [errkind.NoSpace] if the disk is nearly full.
 func Copy(ctx context.Context, to, from string, most int64) (size int64, err error) {
 	if err := os.Mkdir(to, 0o700); err != nil {
 		return 0, err

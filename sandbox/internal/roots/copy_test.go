@@ -120,7 +120,7 @@ func TestACopyLeavesRoomOnTheDisk(t *testing.T) {
 	from, disk := t.TempDir(), smallDisk(t, 1<<20)
 	put(t, from, "file", strings.Repeat("x", 1<<20+1), 0o644)
 	_, err := Copy(t.Context(), disk+"/past", from, math.MaxInt64)
-	wantError(t, err, errkind.Busy, "256 MiB")
+	wantError(t, err, errkind.NoSpace, "256 MiB")
 	put(t, from, "file", strings.Repeat("x", 1<<20), 0o644)
 	_, err = Copy(t.Context(), disk+"/edge", from, math.MaxInt64)
 	must(t, err)

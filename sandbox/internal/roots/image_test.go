@@ -209,7 +209,7 @@ func TestWhatCannotFitIsNotStored(t *testing.T) {
 			store, err := Open(smallDisk(t, room))
 			must(t, err)
 			_, err = store.Prepare(t.Context(), configOf(t, "%s", key), "a")
-			wantError(t, err, errkind.Busy, "nearly full")
+			wantError(t, err, errkind.NoSpace, "nearly full")
 			wantEmpty(t, store)
 		}
 	}

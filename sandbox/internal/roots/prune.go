@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/sirupsen/logrus"
 )
 
 // grace is how long a caller of Prepare has to record what it got.
@@ -30,7 +32,12 @@ func (s *Store) Prune(config *rootfile.Config, inUse []Base) error {
 		keep(made.Base)
 		kept[s.recordPath(from)] = true
 		if err == nil && made.Layers != nil && from.life > 0 && time.Since(made.Checked) > from.life {
-			s.start(from)
+			done := s.start(from)
+			go func() {
+				if result := <-done; result.Err != nil {
+					logrus.Warnf("the template %s stays as it was: %v", name, result.Err)
+				}
+			}()
 		}
 	}
 	parts, err := s.setAside(kept)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/rootfs"
 	"io"
 	"net/http"
@@ -43,7 +44,7 @@ func (s *Store) registry(image string, bounds rootfs.Bounds) (source, error) {
 	from.make = func(ctx context.Context) (Base, error) {
 		p := pull{repository: reference.Context(), bounds: bounds}
 		if err := p.lookUp(ctx, reference); err != nil {
-			return Base{}, fmt.Errorf("look up the image %s: %w", image, err)
+			return Base{}, errkind.Unreachable.Errorf("look up the image %s: %w", image, err)
 		}
 		return s.image(image, p.target.Digest.String(), func(dir string) error {
 			return rootfs.UnpackFetched(ctx, dir, bounds, func(blobs content.Store) (oci.Descriptor, error) {

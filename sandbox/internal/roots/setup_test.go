@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/containerd/log"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -31,6 +32,7 @@ func TestMain(m *testing.M) {
 		}
 		// Nothing may depend on the umask.
 		unix.Umask(0o077)
+		_ = log.SetLevel("error") // containerd warns of each disk without fs-verity
 		m.Run()
 		return
 	}
