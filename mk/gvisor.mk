@@ -7,6 +7,7 @@ test-gvisor: build/docker26 build/runsc13
 	$(LANE) -tags lane -run Gvisor ./integration
 	HARDENED_TEST_DOCKER=$(CURDIR)/$< HARDENED_TEST_SHIM=true $(LANE) -p 1 -tags lane -run 'Gvisor|BothIsolations' ./integration ./integration/gvisor
 	HARDENED_TEST_RUNSC=$(CURDIR)/build/runsc13/usr/bin/runsc $(LANE) ./integration/gvisor
+	HARDENED_TEST_RUNSC=$(CURDIR)/build/runsc13/usr/bin/runsc $(LANE) -run TestProcesses/gvisor ./integration/lasting
 
 # Debian 13's.
 build/runsc13:

@@ -3,12 +3,10 @@
 package gvisor
 
 import (
-	"errors"
 	"fmt"
 	"hardened/hooks/record"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/internal/node/runsc"
 	"net/http"
 	"os"
 	"slices"
@@ -17,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"golang.org/x/sys/unix"
 )
 
 var (
@@ -28,10 +25,7 @@ var (
 
 func TestMain(m *testing.M) {
 	fixture = rig.SetUp("build/fetch")
-	if other := os.Getenv("HARDENED_TEST_RUNSC"); other != "" {
-		own, err := runsc.Find()
-		rig.OrExit(errors.Join(err, unix.Mount(other, own, "", unix.MS_BIND, "")))
-	}
+	rig.OrExit(rig.UseRunsc())
 	rig.OrExit(fixture.Outside.ServeWeb(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		lastKey.Store(r.Header.Get("Authorization"))
 		_, _ = fmt.Fprintln(w, "hello from", r.Host)

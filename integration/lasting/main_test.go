@@ -30,6 +30,7 @@ var service *served.Service
 
 func TestMain(m *testing.M) {
 	rig.Enter("rig")
+	rig.OrExit(rig.UseRunsc())
 	rig.OrExit(os.WriteFile(layout.ConfigFile, []byte(config), 0o644))
 	var err error
 	service, err = served.Start([]string{alice, bob}, "--e2b", "--sandboxes-each", "25")
