@@ -123,13 +123,13 @@ func (p *Profile) syscallFix(name string, args [6]uint64) *Fix {
 	edits := []Edit{add("permit.syscalls", p.Permit.Syscalls, syscalls.WithCompanions(name)...)}
 	var asks []string
 	if capability := syscalls.NeededCapability(name, args); capability != "" {
-		if p.isSandbox() || p.isBuild() || slices.Contains(forbiddenCapabilities, capability) {
+		if p.isLauncher() || p.isBuild() || slices.Contains(forbiddenCapabilities, capability) {
 			return never("the kernel wants " + capability + " for it, which this container cannot have")
 		}
 		if !slices.Contains(p.Permit.Capabilities, capability) {
 			edits = append(edits, p.permitCapabilities(capability))
 		}
-		if !p.wasAsked(capability) {
+		if !p.wasAsked(capability) && !p.isSandbox() { // a lasting sandbox has each that is permitted
 			asks = append(asks, p.spell(capabilityOption, strings.TrimPrefix(capability, "CAP_")))
 		}
 	}
