@@ -8,6 +8,7 @@ import (
 	"hardened/internal/layout"
 	"hardened/internal/linux"
 	"hardened/internal/node/rootfile"
+	"hardened/internal/node/serviceaddress"
 	"hardened/runtime"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/holderapi"
@@ -110,6 +111,9 @@ func (m *Manager) Claim() error {
 		return errkind.Forbidden.Errorf("another service on this machine has the lasting sandboxes, and only one can")
 	} else if err != nil {
 		return err
+	}
+	if err := serviceaddress.Write(layout.ServiceAddresses, m.options.Addresses); err != nil {
+		return errors.Join(err, lock.Close())
 	}
 	if m.templates, err = roots.Open(templatesDir); err != nil {
 		return errors.Join(err, lock.Close())
