@@ -3,11 +3,15 @@ package lastingegress
 import (
 	"fmt"
 	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
+	"hardened/internal/layout"
 	"hardened/sandbox/client"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
 func TestKeysReachTheirHostsAndNeverTheSandbox(t *testing.T) {
@@ -49,4 +53,16 @@ func TestKeysReachTheirHostsAndNeverTheSandbox(t *testing.T) {
 
 	_, err := try(t, client.Spec{Keys: []client.Key{{Header: "X-Org", Value: org, Hosts: []string{"theirs.example"}}}})
 	check.Contains(t, fmt.Sprint(err), "the profile has a credential for one of its hosts")
+}
+
+func TestNoContainerMayMountTheCallersKeys(t *testing.T) {
+	configure(t, `network.allow = ["mine.example"]`)
+	s := create(t, client.Spec{Keys: []client.Key{{Value: "always-key", Hosts: []string{"mine.example"}}}})
+	run := func(source string) rig.Result {
+		spec := rig.NewSpec(fixture.Root, "true")
+		spec.Mounts = append(spec.Mounts, specs.Mount{Source: source, Destination: "/mnt", Options: []string{"bind", "ro"}})
+		return hardened("run", "--bundle", check.Must(rig.WriteBundle(spec))(t), check.UniqueName("c"))
+	}
+	check.OK(t, run(t.TempDir()))
+	check.Fails(t, run(filepath.Join(layout.LastingDir, s.ID)), "refused")
 }

@@ -23,9 +23,12 @@ const (
 	node = "203.0.113.1"
 	// streamPort of the outside echoes for as long as a connection lasts.
 	streamPort = "9"
+	// widePort is the service's on each of the node's addresses. On loopback it has 8080 too.
+	widePort = "8443"
 )
 
 var (
+	fixture rig.Fixture
 	outside *rig.Outside
 	service *served.Service
 	// lastHeader is that of the last request to the outside's web server, which also sends it back.
@@ -33,7 +36,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	outside = rig.SetUp().Outside
+	fixture = rig.SetUp()
+	outside = fixture.Outside
 	rig.OrExit(outside.ServeWeb(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		lastHeader.Store(&r.Header)
 		_, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -41,7 +45,7 @@ func TestMain(m *testing.M) {
 	})))
 	rig.OrExit(outside.Serve(streamPort, func(conn *net.TCPConn) { _, _ = io.Copy(conn, conn) }))
 	var err error
-	service, err = served.Start([]string{caller})
+	service, err = served.Start([]string{caller}, "--listen", "0.0.0.0:"+widePort)
 	rig.OrExit(err)
 	code := m.Run()
 	service.Stop()

@@ -22,18 +22,19 @@ func TestNothingOpensTheServicesAddress(t *testing.T) {
 		"three.example:7" = "localhost:8080"
 		"control.example:7" = "127.0.0.1:`+port+`"`)
 	s := create(t, client.Spec{})
-	check.Contains(t, s.sh("curl -sS "+rig.Server4+":8080"), "hello")
-	check.NoError(t, served.Answers("http://"+node+":8080"))
+	const wide = node + ":" + widePort
+	check.Contains(t, s.sh("curl -sSk --connect-to ::"+rig.Server4+" https://a.example:"+widePort), "hello")
+	check.NoError(t, served.Answers("http://"+wide))
 	want := map[string]string{}
 	for _, control := range []string{node + ":" + port, "node.internal:" + port, "control.example:7"} {
 		want["connect tcp "+control] = "ok"
 	}
-	for _, own := range []string{node + ":8080", "node.internal:8080", "one.example:7", "two.example:7", "three.example:7"} {
+	for _, own := range []string{wide, "node.internal:" + widePort, "one.example:7", "two.example:7", "three.example:7"} {
 		want["connect tcp "+own] = "ECONNREFUSED"
 	}
-	check.Fails(t, hardened("allow", s.ID, node+":8080"), servicesOwn)
+	check.Fails(t, hardened("allow", s.ID, wide), servicesOwn)
 	s.probes(want)
-	s.denied(node+":8080", servicesOwn)
+	s.denied(wide, servicesOwn)
 	s.denied("127.0.0.1:8080", servicesOwn)
 }
 
@@ -47,7 +48,7 @@ func TestARestartedServiceIsUnreachableAtItsNewAddress(t *testing.T) {
 	check.NoError(t, control.Close())
 
 	service.Stop()
-	service = check.Must(served.Start([]string{caller}, "--listen", address))(t)
+	service = check.Must(served.Start([]string{caller}, "--listen", address, "--listen", "0.0.0.0:"+widePort))(t)
 	check.NoError(t, served.Answers("http://"+address))
 	again := check.Must(client.New(service.URL, service.Tokens[caller]))(t)
 	defer again.Close()
