@@ -104,4 +104,5 @@ func decode[Request any](body []byte) (request Request, err error) {
 
 var jsonNames = map[reflect.Kind]string{
 	reflect.String: "a string", reflect.Slice: "an array", reflect.Struct: "an object", reflect.Float64: "a number",
+	reflect.Map: "an object", reflect.Bool: "true or false",
 }
