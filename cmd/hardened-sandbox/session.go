@@ -85,10 +85,20 @@ func (s *session) howToAttach() string {
 func (s *session) end() error {
 	ctx, cancel := context.WithTimeout(s.ctx, controlTimeout)
 	defer cancel()
-	if described, _ := s.box.Describe(ctx); described.End != nil {
-		return fmt.Errorf("the sandbox has ended (%s)", endOf(described))
+	// Its processes end first. A use of it waits for an end that is under way, and a description does not.
+	if _, err := s.box.Processes(ctx); err == nil {
+		return nil
 	}
-	return nil
+	for {
+		described, _ := s.box.Describe(ctx)
+		if described.End != nil {
+			return fmt.Errorf("the sandbox has ended (%s)", endOf(described))
+		}
+		if described.State != client.Running {
+			return nil
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
 func (s *session) explain(err error) error {

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/pem"
 	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/sandbox/client"
 	"io"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +36,7 @@ func alices(args ...string) rig.Result { return rig.RunCmd(alicesCommand(args...
 
 func alicesLine(t *testing.T, args ...string) string {
 	t.Helper()
-	return strings.TrimSpace(check.OK(t, alices(args...)))
+	return check.OK(t, alices(args...))
 }
 
 func createByCommand(t *testing.T, args ...string) string {
@@ -46,8 +50,8 @@ func createByCommand(t *testing.T, args ...string) string {
 func TestCommandsTakeASandboxThroughItsLife(t *testing.T) {
 	id := createByCommand(t, "--memory", "256MiB", "-e", "A=b, c", "--metadata", "job=7", "--timeout", "10m")[:8]
 	check.Contains(t, alicesLine(t, "list", "--json"), `"job": "7"`, `"memory_bytes": 268435456`)
-	check.Prints(t, alices("exec", "-e", "D=e", "-w", "/tmp", id, "sh", "-c", "echo $A $D $PWD | tee ~/f"), "b, c e /tmp\n")
-	check.Prints(t, alices("exec", "-u", "root", id, "--", "id", "-u"), "0\n")
+	check.Prints(t, alices("exec", "-e", "D=e", "-w", "/tmp", id, "sh", "-c", "echo $A $D $PWD | tee ~/f"), "b, c e /tmp")
+	check.Prints(t, alices("exec", "-u", "root", id, "--", "id", "-u"), "0")
 	check.OK(t, alices("pause", id))
 	check.Fails(t, alices("exec", id, "true"), "paused")
 	check.OK(t, alices("resume", id))
@@ -65,7 +69,7 @@ func TestCommandsTakeASandboxThroughItsLife(t *testing.T) {
 
 	snapshot := alicesLine(t, "snapshot", id, "by-command")[:14]
 	check.Contains(t, alicesLine(t, "snapshots"), "by-command")
-	check.Prints(t, alices("exec", createByCommand(t, snapshot), "cat", "f"), "b, c e /tmp\n")
+	check.Prints(t, alices("exec", createByCommand(t, snapshot), "cat", "f"), "b, c e /tmp")
 	check.OK(t, alices("rm", "--snapshot", snapshot))
 	check.Fails(t, alices("rm", "none", id), `no sandbox "none"`)
 	check.Contains(t, alicesLine(t, "list"), "killed: ")
@@ -107,21 +111,33 @@ func TestCommandsSayWhatIsWrong(t *testing.T) {
 
 func TestAKeyComesFromAVariableAndIsNotSeen(t *testing.T) {
 	t.Setenv("MODEL_KEY", "the-secret-of-this-test")
-	id := createByCommand(t, "--key", "env=MODEL_KEY,host=pypi.org")
+	dropIn(t, "[[exceptions.workspace.sandbox]]\nnetwork.allow = [\"model.test\"]\n")
+	id := createByCommand(t, "--key", "env=MODEL_KEY,host=model.test")
 	if seen := alicesLine(t, "exec", id, "printenv", "MODEL_KEY"); seen == "" || strings.Contains(seen, "secret-of") {
 		t.Errorf("the sandbox sees %q", seen)
 	}
 }
 
+func TestCommandsTrustAPrivateCAThatTheyAreGiven(t *testing.T) {
+	id := create(t, client.Spec{}).ID
+	proxy := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(check.Must(url.Parse(service.URL))(t)))
+	defer proxy.Close()
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw})
+	check.NoError(t, os.WriteFile(ca, certificate, 0o600))
+	check.Prints(t, alices("exec", "--address", proxy.URL, "--ca-file", ca, id, "echo", "secure"), "secure")
+	check.Fails(t, alices("list", "--address", proxy.URL), "give --ca-file")
+}
+
 func TestOnlyTheSocketNeedsRoot(t *testing.T) {
 	id := create(t, client.Spec{}).ID
-	check.Prints(t, rig.Run(rig.Hardened, "sandbox", "exec", id[:10], "echo", "root"), "root\n")
+	check.Prints(t, rig.Run(rig.Hardened, "sandbox", "exec", id[:10], "echo", "root"), "root")
 	asNobody := func(args ...string) rig.Result {
 		cmd := alicesCommand(args...)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 		return rig.RunCmd(cmd)
 	}
-	check.Prints(t, asNobody("exec", id, "echo", "nobody"), "nobody\n")
+	check.Prints(t, asNobody("exec", id, "echo", "nobody"), "nobody")
 	check.Fails(t, asNobody("list", "--address", client.DefaultAddress), "only root may use")
 }
 
@@ -130,14 +146,15 @@ func TestExecWithoutATerminalIsAnExactPipe(t *testing.T) {
 	input := check.Must(io.ReadAll(io.LimitReader(rand.Reader, 5<<20)))(t)
 	cmd := alicesCommand("exec", "-i", id, "sh", "-c", `cat; printf '\033e' >&2; exit 7`)
 	cmd.Stdin = bytes.NewReader(input)
-	result := rig.RunCmd(cmd)
-	check.Equal(t, "stdout is the input", result.Stdout == string(input), true)
-	check.Equal(t, "stderr", result.Stderr, "\033e")
-	check.Equal(t, "the exit code", result.Code, 7)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	check.Equal(t, "the exit code", rig.RunCmd(cmd).Code, 7)
+	check.Equal(t, "stdout is the input", bytes.Equal(stdout.Bytes(), input), true)
+	check.Equal(t, "stderr", stderr.String(), "\033e")
 
-	cmd = alicesCommand("exec", "-i", id, "head", "-c", "1")
+	cmd = alicesCommand("exec", "-i", id, "echo", "unread")
 	cmd.Stdin = bytes.NewReader(input)
-	check.Prints(t, rig.RunCmd(cmd), string(input[:1]))
+	check.Prints(t, rig.RunCmd(cmd), "unread")
 	check.Fails(t, alices("exec", "--timeout", "100ms", id, "sleep", "99"), "time limit")
 
 	cmd = alicesCommand("exec", id, "yes")
@@ -244,8 +261,8 @@ func TestTheTerminalIsRestoredHoweverExecEnds(t *testing.T) {
 	}
 	s := sitAtShell(t, box.ID)
 	check.NoError(t, box.Kill(t.Context()))
-	s.enter("", "the sandbox has ended (killed")
 	_ = s.cmd.Wait()
+	check.Eventually(t, "the sandbox has ended (killed", s.screen)
 	check.Equal(t, "the terminal's settings", s.settings(), s.before)
 }
 
@@ -268,9 +285,9 @@ func TestCopyKeepsModesAndLinksBothWays(t *testing.T) {
 	check.OK(t, rig.Run("sh", "-c", build))
 	want := check.OK(t, rig.Run("sh", "-c", "cd tree;"+describe))
 	check.OK(t, alices("cp", "tree", box.ID[:9]+":"))
-	check.Equal(t, "the tree in the sandbox", sh(t, box, "cd tree;"+describe)+"\n", want)
+	check.Equal(t, "the tree in the sandbox", sh(t, box, "cd tree;"+describe), want)
 	check.OK(t, alices("cp", "-u", "root", "tree/.", box.ID+":/opt/new"))
-	check.Equal(t, "root's tree", sh(t, box, "cd /opt/new;"+describe)+"\n", want)
+	check.Equal(t, "root's tree", alicesLine(t, "exec", "-u", "root", "-w", "/opt/new", box.ID, "sh", "-c", describe), want)
 
 	sh(t, box, "mkfifo tree/pipe; chmod 6751 'tree/a b'")
 	for _, source := range []string{":tree", ":tree/."} { // the second is onto the first

@@ -117,6 +117,7 @@ func workAsAModel(t *testing.T, u *toolUser) {
 	pid := json.Number(fieldOf(t, started, "pid"))
 	u.use("describe", toolArguments{"port": 80}, `"command":"cat"`, `"url":"http://80-`)
 	u.use("process", toolArguments{"pid": pid, "input": "one", "wait_ms": 0}, `"running":true`)
+	check.Eventually(t, `"stdout":"one"`, func() string { return u.use("process", toolArguments{"pid": pid, "wait_ms": 0}) })
 	last := toolArguments{"pid": pid, "input": "two", "offset": 3, "close_stdin": true}
 	u.use("process", last, `"exit":{"code":0},"stdout":"two"`, `"next_offset":6`)
 	started = u.use("exec", toolArguments{"command": []string{"sleep", "99"}, "terminal": true, "wait_ms": 0})

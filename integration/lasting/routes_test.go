@@ -117,7 +117,8 @@ func TestEachLastingRouteAnswersAsDescribed(t *testing.T) {
 	cat := "@/processes/" + fieldOf(t, a.expect("POST @/processes", `{"command": ["cat"], "stdin": true}`, 201), "pid")
 	a.expect("POST "+cat+"/input", "skip\xff", 204)
 	a.expect("DELETE "+cat+"/input", "", 204)
-	a.expect("GET "+cat+"/output?offset=4", "", 200, `"exit":{"code":0}}`, `"offset":4,"base64":"/w=="`)
+	a.expect("GET "+cat+"/output", "", 200, `"exit":{"code":0}`)
+	a.expect("GET "+cat+"/output?offset=4", "", 200, `"offset":4,"base64":"/w=="`)
 	const withTerminal = `{"command": ["sleep", "99"], "terminal": {"rows": 5, "columns": 9}}`
 	sleep := "@/processes/" + fieldOf(t, a.expect("POST @/processes", withTerminal, 201), "pid")
 	a.expect("POST "+sleep+"/resize", `{"rows": 7, "columns": 11}`, 204)
@@ -197,7 +198,7 @@ func TestBadRequestsToLastingRoutesNameTheirCause(t *testing.T) {
 		{"PUT @/file?path=a&mode=7777", "", 200, `"kind":"file"`},
 		{"PUT @/file?path=a&mode=10000", "", 400, "octal"},
 		{"PUT @/file?path=a&mode=rw", "", 400, "octal"},
-		{"POST @/folder?path=a", "", 409, "exists"},
+		{"POST @/folder?path=a", "", 412, "exists"},
 		{"GET @/folder?path=.&depth=64", "", 200, "/home/user/a"},
 		{"GET @/folder?path=.&depth=65", "", 400, "from 1 to 64"},
 		{"POST @/move?path=a", "", 400, "parameter to"},

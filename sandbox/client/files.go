@@ -54,7 +54,7 @@ func (l *Lasting) List(ctx context.Context, path string, depth int) ([]File, err
 	return answer.Files, err
 }
 
-// MakeFolder also makes those above it. For one that exists, the error's status is 409.
+// MakeFolder also makes those above it. For one that exists, the error's status is 412.
 func (l *Lasting) MakeFolder(ctx context.Context, path string, mode uint32) (File, error) {
 	return call[File](ctx, l.client, http.MethodPost, l.file("folder", path, withMode(mode)))
 }

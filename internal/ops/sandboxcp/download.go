@@ -1,7 +1,7 @@
 // Package sandboxcp copies files, folders and links to and from a lasting sandbox.
 //
 // If the destination is a folder, the source is put in it under its own name. A source that ends in "/." stands for
-// what is in it. No link is followed, and no owner or time is kept.
+// what is in it. A link is copied as a link, and no owner or time is kept.
 package sandboxcp
 
 import (

@@ -16,16 +16,17 @@ const ownersBits = 0o700
 // Upload keeps the permission bits of each mode.
 func (c Copier) Upload(ctx context.Context, source, destination string) error {
 	old, _ := c.Sandbox.Stat(ctx, destination) // if that fails for good, so will the next call
-	isFolder := old.Kind == client.Folder || old.TargetKind == client.Folder
 	info, err := os.Lstat(source)
 	if err != nil {
 		return err
 	}
-	if isFolder || strings.HasSuffix(destination, "/") && !info.IsDir() {
+	if isFolder(old) || strings.HasSuffix(destination, "/") && !info.IsDir() {
 		destination = strings.TrimSuffix(destination, "/") + "/" + nameOf(source)
 	}
 	return c.send(ctx, source, destination)
 }
+
+func isFolder(f client.File) bool { return f.Kind == client.Folder || f.TargetKind == client.Folder }
 
 func (c Copier) send(ctx context.Context, from, to string) error {
 	info, err := os.Lstat(from)
@@ -58,7 +59,7 @@ func (c Copier) sendFile(ctx context.Context, from, to string, mode uint32) erro
 
 func exists(err error) bool {
 	refusal, ok := errors.AsType[*client.Error](err)
-	return ok && refusal.Status == http.StatusConflict
+	return ok && refusal.Status == http.StatusPreconditionFailed
 }
 
 func (c Copier) sendLink(ctx context.Context, from, to string) error {
@@ -82,7 +83,9 @@ func (c Copier) sendFolder(ctx context.Context, from, to string, mode uint32) er
 	made, err := c.Sandbox.MakeFolder(ctx, to, mode|ownersBits)
 	isNew := err == nil
 	if exists(err) {
-		_, err = c.Sandbox.Stat(ctx, to+"/.") // which fails unless it is a folder
+		if old, _ := c.Sandbox.Stat(ctx, to); isFolder(old) {
+			err = nil
+		}
 	}
 	if err != nil {
 		return err

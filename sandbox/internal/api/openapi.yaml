@@ -718,10 +718,13 @@ components:
         - 403: policy, the caller's role, or the check of Host and Origin forbids it
         - 404: there is no such route, file, process, snapshot or running container, or no such sandbox that the caller sees
         - 405, 408, 415: the method is wrong, the body too slow, or not JSON
-        - 409: the sandbox has ended or is paused, the file exists, or the request that is answered does not wait
+        - 409: the sandbox has ended or is paused, or the request that is answered does not wait
+        - 412: the file exists
         - 413: the request or the file is too large
         - 429: the caller or the service has too much under way; see Retry-After
         - 500, 503: the service has failed, or is stopping
+        - 502: a program in the sandbox has failed to answer
+        - 507: there is no room on the disk
       content:
         application/json:
           schema:

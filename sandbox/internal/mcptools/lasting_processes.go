@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"hardened/hooks/record"
 	"hardened/internal/plaintext"
 	"hardened/policy"
@@ -15,6 +14,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -147,11 +147,16 @@ func (x *exchange) follow(
 	}()
 	output := collect.New(int(in.bytes()), in.Offset)
 	if err := output.Read(attachment); err != nil && !errors.Is(err, errStillRunning) {
-		return progress{}, x.withEnd(in.ID, err)
+		return progress{}, cmp.Or(x.end(in.ID), err)
 	}
 	out := progressOf(in.PID, output)
 	if err := <-sent; err != nil && out.IsRunning {
 		out.Note = err.Error()
+	}
+	if out.Exit != nil && out.Exit.Signal == int(syscall.SIGKILL) {
+		if end := x.end(in.ID); end != nil {
+			out.Note = end.Error()
+		}
 	}
 	if out.Exit != nil && out.Exit.Code != 0 {
 		after, _ := x.Lasting().Report(x.ctx, in.ID) // the output matters more
@@ -183,12 +188,15 @@ func progressOf(pid int, output *collect.Output) progress {
 	}
 }
 
-// withEnd adds why the sandbox has ended, if it has.
-func (x *exchange) withEnd(id string, err error) error {
-	if sandbox, _ := x.Lasting().Get(x.ctx, id); sandbox.End != nil {
-		return fmt.Errorf("%w; it has ended: %s", err, strings.TrimSpace(sandbox.End.Reason+" "+sandbox.End.Hint))
+// end is nil unless the sandbox is known to have ended.
+func (x *exchange) end(id string) error {
+	// Its processes end first. A use of it waits for an end that is under way, and a description does not.
+	_, _ = holderapi.For(x.Lasting(), id).List(x.ctx)
+	sandbox, _ := x.Lasting().Get(x.ctx, id)
+	if sandbox.End == nil {
+		return nil
 	}
-	return err
+	return errkind.Ended.Errorf("the sandbox has ended: %s", strings.TrimSpace(sandbox.End.Reason+"\n"+sandbox.End.Hint))
 }
 
 type (
