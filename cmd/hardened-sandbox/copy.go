@@ -13,7 +13,7 @@ func copyCommand() *cli.Command {
 	return asClient(2, 2, copyFiles, &cli.Command{
 		Name: "cp", Usage: "copy a file or a folder to or from a sandbox",
 		ArgsUsage: "SOURCE ID:DESTINATION | ID:SOURCE DESTINATION",
-		Description: "If DESTINATION is a folder, SOURCE is put in it. A SOURCE that ends in /. stands for its content.\n" +
+		Description: "If DESTINATION is a folder, SOURCE is put in it. SOURCE/. stands for its content.\n" +
 			"Links and permissions are kept, and owners, times and the bits setuid, setgid and sticky are not.",
 		Flags: []cli.Flag{userFlag()},
 	})

@@ -15,7 +15,7 @@ import (
 func createCommand() *cli.Command {
 	return asClient(0, 1, create, &cli.Command{
 		Name: "create", Usage: "create a lasting sandbox, and print its id", ArgsUsage: "[TEMPLATE | SNAPSHOT]",
-		Description: "A key is a secret that is put into the sandbox's HTTPS requests, and that it never sees. KEY is\n" +
+		Description: "A key is a secret for the sandbox's HTTPS requests, which it never sees. KEY is\n" +
 			"host=HOST[,host=HOST][,env=NAME][,header=HEADER][,file=FILE | ,from-env=VARIABLE].\n" +
 			"In the sandbox, NAME holds a placeholder. The secret comes from FILE, or your VARIABLE, or your NAME.",
 		Flags: []cli.Flag{
@@ -90,7 +90,7 @@ func keyOf(text string) (key client.Key, err error) {
 		case fields[name] != nil:
 			*fields[name] = value
 		default:
-			return key, errors.New("its fields are host, env, header, file and from-env, and the secret is none of them")
+			return key, errors.New("its fields are host, env, header, file and from-env; the secret is none of them")
 		}
 	}
 	if file != "" {

@@ -36,7 +36,8 @@ func lifeCommands() []*cli.Command {
 			Flags: []cli.Flag{jsonFlag()},
 		}),
 		asClient(3, 3, onSandbox(sendSignal), &cli.Command{
-			Name: "signal", Usage: "send a signal, such as TERM, to a process and its group", ArgsUsage: "ID PID SIGNAL",
+			Name: "signal", Usage: "send a signal, such as TERM, to a process and its group",
+			ArgsUsage: "ID PID SIGNAL",
 		}),
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+var implementation = &mcp.Implementation{Name: "hardened", Version: version.Number}
+
 func mcpCommand() *cli.Command {
 	return asClient(0, 0, relayMCP, &cli.Command{
 		Name: "mcp", Usage: "offer the MCP tools of lasting sandboxes on stdin and stdout",
@@ -24,7 +26,7 @@ func relayMCP(r remote) error {
 	if err != nil {
 		return err
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "hardened", Version: version.Number}, &mcp.ServerOptions{
+	server := mcp.NewServer(implementation, &mcp.ServerOptions{
 		Instructions: session.InitializeResult().Instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
@@ -65,5 +67,5 @@ func (r remote) dialMCP(ctx context.Context) (*mcp.ClientSession, error) {
 	}
 	endpoint, httpClient := r.client.MCP()
 	transport := &mcp.StreamableClientTransport{Endpoint: endpoint, HTTPClient: httpClient, DisableStandaloneSSE: true}
-	return mcp.NewClient(&mcp.Implementation{Name: "hardened", Version: version.Number}, nil).Connect(ctx, transport, nil)
+	return mcp.NewClient(implementation, nil).Connect(ctx, transport, nil)
 }

@@ -54,7 +54,8 @@ func asClient(least, most int, action func(remote) error, command *cli.Command) 
 		},
 		textFlag("token-file", "read the token from `FILE`", "$"+tokenVariable),
 		&cli.StringFlag{
-			Name: "ca-file", Usage: "trust only the CA in `FILE` for https", EnvVars: []string{"HARDENED_SANDBOX_CA_FILE"},
+			Name: "ca-file", Usage: "trust only the CA in `FILE` for https",
+			EnvVars: []string{"HARDENED_SANDBOX_CA_FILE"},
 		})
 	act := func(c *cli.Context) error {
 		if c.NArg() < least || c.NArg() > most {

@@ -78,7 +78,8 @@ func (s *session) follow(hasInput bool) error {
 }
 
 func (s *session) howToAttach() string {
-	return fmt.Sprintf("to follow the process again, run: hardened sandbox attach %s %d", short(s.box.ID), s.attachment.PID)
+	const format = "to follow the process again, run: hardened sandbox attach %s %d"
+	return fmt.Sprintf(format, short(s.box.ID), s.attachment.PID)
 }
 
 // end is nil unless the sandbox is known to have ended.

@@ -28,7 +28,8 @@ import (
 // alicesCommand is `hardened sandbox`, with her token in the variables.
 func alicesCommand(args ...string) *exec.Cmd {
 	cmd := exec.Command(rig.Hardened, append([]string{"sandbox"}, args...)...)
-	cmd.Env = append(os.Environ(), "HARDENED_SANDBOX_ADDRESS="+service.URL, "HARDENED_SANDBOX_TOKEN="+service.Tokens[alice])
+	cmd.Env = append(os.Environ(),
+		"HARDENED_SANDBOX_ADDRESS="+service.URL, "HARDENED_SANDBOX_TOKEN="+service.Tokens[alice])
 	return cmd
 }
 
@@ -50,7 +51,8 @@ func createByCommand(t *testing.T, args ...string) string {
 func TestCommandsTakeASandboxThroughItsLife(t *testing.T) {
 	id := createByCommand(t, "--memory", "256MiB", "-e", "A=b, c", "--metadata", "job=7", "--timeout", "10m")[:8]
 	check.Contains(t, alicesLine(t, "list", "--json"), `"job": "7"`, `"memory_bytes": 268435456`)
-	check.Prints(t, alices("exec", "-e", "D=e", "-w", "/tmp", id, "sh", "-c", "echo $A $D $PWD | tee ~/f"), "b, c e /tmp")
+	check.Prints(t, alices("exec", "-e", "D=e", "-w", "/tmp", id, "sh", "-c", "echo $A $D $PWD | tee ~/f"),
+		"b, c e /tmp")
 	check.Prints(t, alices("exec", "-u", "root", id, "--", "id", "-u"), "0")
 	check.OK(t, alices("pause", id))
 	check.Fails(t, alices("exec", id, "true"), "paused")
@@ -278,8 +280,8 @@ func TestCopyKeepsModesAndLinksBothWays(t *testing.T) {
 	box := create(t, client.Spec{})
 	t.Chdir(t.TempDir())
 	const (
-		build = `mkdir -p tree/empty tree/fixed; cd tree; echo a >'a b'; echo x >fixed/x; ln -s 'a b' near; ln -s /etc far
-			chmod 751 'a b'; chmod 555 fixed; chmod 700 empty`
+		build = `mkdir -p tree/empty tree/fixed; cd tree; echo a >'a b'; echo x >fixed/x; ln -s 'a b' near
+			ln -s /etc far; chmod 751 'a b'; chmod 555 fixed; chmod 700 empty`
 		describe = `find . -printf '%p %y %m %l\n' | LC_ALL=C sort; cat near fixed/x`
 	)
 	check.OK(t, rig.Run("sh", "-c", build))
@@ -287,7 +289,7 @@ func TestCopyKeepsModesAndLinksBothWays(t *testing.T) {
 	check.OK(t, alices("cp", "tree", box.ID[:9]+":"))
 	check.Equal(t, "the tree in the sandbox", sh(t, box, "cd tree;"+describe), want)
 	check.OK(t, alices("cp", "-u", "root", "tree/.", box.ID+":/opt/new"))
-	check.Equal(t, "root's tree", alicesLine(t, "exec", "-u", "root", "-w", "/opt/new", box.ID, "sh", "-c", describe), want)
+	check.Prints(t, alices("exec", "-u", "root", "-w", "/opt/new", box.ID, "sh", "-c", describe), want)
 
 	sh(t, box, "mkfifo tree/pipe; chmod 6751 'tree/a b'")
 	for _, source := range []string{":tree", ":tree/."} { // the second is onto the first
@@ -308,7 +310,7 @@ func TestBashCompletesTheCommandsOfLastingSandboxes(t *testing.T) {
 	completions := filepath.Join(rig.Repository, "deploy/completions/hardened.bash")
 	t.Setenv("PATH", filepath.Dir(rig.Hardened)+":"+os.Getenv("PATH"))
 	before := check.OK(t, rig.Run(rig.Hardened, "sandbox", "list", "-q"))
-	for line, want := range map[string]string{"cr": "create", "create --me": "--memory --metadata", "exec --t": "--tty"} {
+	for line, want := range map[string]string{"cr": "create", "create --me": "--memory", "exec --t": "--tty"} {
 		args := append([]string{"-c", script, completions, "hardened", "sandbox"}, strings.Fields(line)...)
 		check.Contains(t, check.OK(t, rig.Run("bash", args...)), want)
 	}

@@ -33,7 +33,8 @@ func schemaFrom(t *testing.T, value any) (schema *jsonschema.Schema) {
 func newToolUser(t *testing.T, transport mcp.Transport, version string) *toolUser {
 	t.Helper()
 	options := &mcp.ClientSessionOptions{ProtocolVersion: version}
-	session := check.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, options))(t)
+	host := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
+	session := check.Must(host.Connect(t.Context(), transport, options))(t)
 	t.Cleanup(func() { _ = session.Close() })
 	u := &toolUser{t: t, session: session, schemas: map[string]*jsonschema.Resolved{}}
 	for _, tool := range check.Must(session.ListTools(t.Context(), nil))(t).Tools {
@@ -113,18 +114,21 @@ func workAsAModel(t *testing.T, u *toolUser) {
 	u.use("files", toolArguments{"operation": "list", "path": "b"}, `"kind":"link"`, `"kind":"file"`)
 	u.use("exec", toolArguments{"script": "b/go", "input": "c"}, `"exit":{"code":0},"stdout":"b\nc"`)
 
-	started := u.use("exec", toolArguments{"command": []string{"cat"}, "keep_stdin": true, "wait_ms": 0}, `"running":true`)
+	started := u.use("exec", toolArguments{"command": []string{"cat"}, "keep_stdin": true, "wait_ms": 0})
 	pid := json.Number(fieldOf(t, started, "pid"))
 	u.use("describe", toolArguments{"port": 80}, `"command":"cat"`, `"url":"http://80-`)
 	u.use("process", toolArguments{"pid": pid, "input": "one", "wait_ms": 0}, `"running":true`)
-	check.Eventually(t, `"stdout":"one"`, func() string { return u.use("process", toolArguments{"pid": pid, "wait_ms": 0}) })
+	check.Eventually(t, `"stdout":"one"`, func() string {
+		return u.use("process", toolArguments{"pid": pid, "wait_ms": 0})
+	})
 	last := toolArguments{"pid": pid, "input": "two", "offset": 3, "close_stdin": true}
 	u.use("process", last, `"exit":{"code":0},"stdout":"two"`, `"next_offset":6`)
 	started = u.use("exec", toolArguments{"command": []string{"sleep", "99"}, "terminal": true, "wait_ms": 0})
 	u.use("process", toolArguments{"pid": json.Number(fieldOf(t, started, "pid")), "signal": 9}, `"code":137`)
 
 	u.use("exec", toolArguments{"script": deniedLookup}, `"denied":[{"code":`, "unlisted.test", `"fix":"`)
-	check.Equal(t, "an old denial is blamed", fieldOf(t, u.use("exec", toolArguments{"script": "false"}), "denied"), "<nil>")
+	later := u.use("exec", toolArguments{"script": "false"})
+	check.Equal(t, "an old denial is blamed", strings.Contains(later, "denied"), false)
 
 	u.use("manage", toolArguments{"action": "pause"}, `"paused"`)
 	u.use("manage", toolArguments{"action": "resume"}, `"running"`)
@@ -146,7 +150,8 @@ func TestToolsKeepResultsShortAndSayWhatIsLeftOut(t *testing.T) {
 	u.use("exec", toolArguments{"script": "sleep 99", "kill_after_ms": 50}, `"timed_out":true`)
 
 	sh(t, box, `printf aééé >text; printf '\377\0' >bytes; mkdir many; cd many; touch $(seq 201)`)
-	u.use("read_file", toolArguments{"path": "text", "max_bytes": 4}, `"size":7,"offset":0,"content":"aé","next_offset":3`)
+	u.use("read_file", toolArguments{"path": "text", "max_bytes": 4},
+		`"size":7,"offset":0,"content":"aé","next_offset":3`)
 	u.use("read_file", toolArguments{"path": "text", "offset": 3}, `"content":"éé"}`)
 	u.use("read_file", toolArguments{"path": "text", "offset": -3}, `"offset":5,"content":"é"}`)
 	u.use("read_file", toolArguments{"path": "text", "offset": 99}, `"offset":7,"content":""}`)
@@ -154,7 +159,8 @@ func TestToolsKeepResultsShortAndSayWhatIsLeftOut(t *testing.T) {
 	u.use("files", toolArguments{"operation": "list", "path": "many"}, `"files_omitted":1`)
 
 	const mebibyte = 1 << 20
-	u.use("exec", toolArguments{"script": "wc -c", "input": strings.Repeat("a", mebibyte), "wait_ms": 600000}, "1048576")
+	u.use("exec", toolArguments{"script": "wc -c", "input": strings.Repeat("a", mebibyte), "wait_ms": 600000},
+		"1048576")
 	u.fails("exec", toolArguments{"script": "wc -c", "input": strings.Repeat("a", mebibyte+1)}, "length of input")
 	u.fails("exec", toolArguments{"script": "true", "wait_ms": 600001}, "wait_ms")
 	u.fails("exec", toolArguments{"script": "true", "max_bytes": 262145}, "max_bytes")

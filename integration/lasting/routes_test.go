@@ -40,30 +40,36 @@ type describedAPI struct {
 }
 
 func newDescribedAPI(t *testing.T, box *client.Lasting) *describedAPI {
-	document := check.Must(openapi3.NewLoader().LoadFromURI(check.Must(url.Parse(service.URL + "/v1/openapi.yaml"))(t)))(t)
-	return &describedAPI{t, document, check.Must(legacy.NewRouter(document))(t), "/v1/lasting/" + box.ID, map[string]bool{}}
+	location := check.Must(url.Parse(service.URL + "/v1/openapi.yaml"))(t)
+	document := check.Must(openapi3.NewLoader().LoadFromURI(location))(t)
+	router := check.Must(legacy.NewRouter(document))(t)
+	return &describedAPI{t, document, router, "/v1/lasting/" + box.ID, map[string]bool{}}
 }
 
-func (a *describedAPI) open(holder, route, body, accept string) *http.Response {
+// openAnswer has a body that is yet to be read.
+type openAnswer struct{ *http.Response }
+
+func (a *describedAPI) open(route, body, accept string) openAnswer {
 	a.t.Helper()
 	method, path, _ := strings.Cut(strings.Replace(route, "@", a.box, 1), " ")
-	request := check.Must(http.NewRequestWithContext(a.t.Context(), method, service.URL+path, strings.NewReader(body)))(a.t)
+	request, err := http.NewRequestWithContext(a.t.Context(), method, service.URL+path, strings.NewReader(body))
+	check.NoError(a.t, err)
 	request.Header = http.Header{
-		"Content-Type": {"application/json"}, "Accept": {accept}, "Authorization": {"Bearer " + service.Tokens[holder]},
+		"Content-Type": {"application/json"}, "Accept": {accept}, "Authorization": {"Bearer " + service.Tokens[alice]},
 		"Origin": {service.URL}, // as the dashboard's fetch has it
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // check does
 	check.NoError(a.t, err)
-	return response
+	return openAnswer{response}
 }
 
-// expect returns the body, which must have each part. Of a stream it reads the lines up to that.
+// expect returns the body, which must have each part. A stream is read only up to the first part.
 func (a *describedAPI) expect(route, body string, status int, parts ...string) string {
 	a.t.Helper()
-	return a.check(a.open(alice, route, body, "*/*"), status, parts...)
+	return a.check(a.open(route, body, "*/*"), status, parts...)
 }
 
-func (a *describedAPI) check(response *http.Response, status int, parts ...string) string {
+func (a *describedAPI) check(response openAnswer, status int, parts ...string) string {
 	a.t.Helper()
 	defer response.Body.Close()
 	route, parameters, err := a.router.FindRoute(response.Request)
@@ -113,7 +119,7 @@ func TestEachLastingRouteAnswersAsDescribed(t *testing.T) {
 	a.expect("POST @/exec", `{"command": ["cat"], "input_base64": "/wA="}`, 200, `"stdout_base64":"/wA="`, `"code":0`)
 	a.expect("POST @/exec", `{"command": ["sh", "-c", "`+deniedLookup+`"]}`, 200, `"code":2`)
 	check.Eventually(t, "unlisted.test", func() string { return a.expect("GET @/report", "", 200) })
-	a.check(a.open(alice, "POST @/processes", `{"command": ["echo", "a"]}`, ndjson), 200, `"exit"`, `"base64":"YQo="`)
+	a.check(a.open("POST @/processes", `{"command": ["echo", "a"]}`, ndjson), 200, `"exit"`, `"base64":"YQo="`)
 	cat := "@/processes/" + fieldOf(t, a.expect("POST @/processes", `{"command": ["cat"], "stdin": true}`, 201), "pid")
 	a.expect("POST "+cat+"/input", "skip\xff", 204)
 	a.expect("DELETE "+cat+"/input", "", 204)
@@ -128,7 +134,7 @@ func TestEachLastingRouteAnswersAsDescribed(t *testing.T) {
 
 	a.expect("POST @/folder?path=a/b&mode=750", "", 200, `"mode":488`)
 	a.expect("GET @/folder?path=a/b", "", 200, `{"files":[]}`)
-	watch := a.open(alice, "GET @/watch?path=a&recursive=true", "", "*/*")
+	watch := a.open("GET @/watch?path=a&recursive=true", "", "*/*")
 	a.expect("PUT @/file?path=a/b/c&mode=600", "text", 200, `"path":"/home/user/a/b/c"`, `"mode":384`)
 	a.check(watch, 200, `"name":"b/c"`)
 	a.expect("POST @/move?path=a/b/c&to=a/d", "", 200, `/a/d"`)

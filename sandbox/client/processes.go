@@ -75,8 +75,9 @@ func (l *Lasting) process(pid int, rest string) string {
 
 // Input returns once the process's stdin or terminal has taken all of the bytes.
 func (l *Lasting) Input(ctx context.Context, pid int, data []byte) error {
+	route := l.process(pid, "input")
 	for chunk := range slices.Chunk(data, maxInput) {
-		err := discard(l.client.open(ctx, http.MethodPost, l.process(pid, "input"), bytesHeader, bytes.NewReader(chunk)))
+		err := discard(l.client.open(ctx, http.MethodPost, route, bytesHeader, bytes.NewReader(chunk)))
 		if err != nil {
 			return err
 		}

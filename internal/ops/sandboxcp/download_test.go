@@ -42,6 +42,7 @@ func copierOf(t *testing.T, top client.File, listed ...client.File) Copier {
 func regular(path string) client.File {
 	return client.File{Path: path, Kind: client.Regular, Mode: 0o7755}
 }
+
 func folder(path string) client.File {
 	return client.File{Path: path, Kind: client.Folder, Mode: 0o7777}
 }
@@ -93,7 +94,8 @@ func TestNoListingLeadsOutOfTheTarget(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := newHome(t)
-			if err := copierOf(t, folder("/out"), c.listed...).Download(t.Context(), "out", home); (err != nil) != c.fails {
+			err := copierOf(t, folder("/out"), c.listed...).Download(t.Context(), "out", home)
+			if (err != nil) != c.fails {
 				t.Errorf("got the error %v", err)
 			}
 			checkOnlyTheTargetChanged(t, home)

@@ -40,15 +40,19 @@ func listed[Item any](name string, items []Item) map[string][]Item {
 func number(name, text string, least, most int64) (int64, error) {
 	value, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || value < least || value > most {
-		return 0, errkind.Invalid.Errorf("the %s must be a number from %d to %d, and not %.32q", name, least, most, text)
+		const format = "the %s must be a number from %d to %d, and not %.32q"
+		return 0, errkind.Invalid.Errorf(format, name, least, most, text)
 	}
 	return value, nil
 }
 
 func describeLasting(x *exchange) error { return x.reply(x.call.Lasting().Get(x.r.Context(), x.id())) }
-func pause(x *exchange) error           { return x.reply(x.call.Lasting().Pause(x.r.Context(), x.id())) }
-func resume(x *exchange) error          { return x.reply(x.call.Lasting().Resume(x.r.Context(), x.id())) }
-func kill(x *exchange) error            { return x.acknowledge(x.call.Lasting().Kill(x.r.Context(), x.id())) }
+
+func pause(x *exchange) error { return x.reply(x.call.Lasting().Pause(x.r.Context(), x.id())) }
+
+func resume(x *exchange) error { return x.reply(x.call.Lasting().Resume(x.r.Context(), x.id())) }
+
+func kill(x *exchange) error { return x.acknowledge(x.call.Lasting().Kill(x.r.Context(), x.id())) }
 
 func createLasting(x *exchange, spec lasting.Spec) error {
 	x.status = http.StatusCreated

@@ -134,7 +134,7 @@ func closeInput(x *exchange) error { return x.acknowledge(x.holder().CloseInput(
 
 func sendSignal(x *exchange, request signalRequest) error {
 	if request.Signal < 1 || request.Signal > collect.MaxSignal {
-		return errkind.Invalid.Errorf("the signal must be a number from 1 to %d, such as 15 for SIGTERM", collect.MaxSignal)
+		return errkind.Invalid.Errorf("the signal must be a number from 1 to %d, such as 15", collect.MaxSignal)
 	}
 	return x.acknowledge(x.holder().Signal(x.r.Context(), x.pid, request.Signal))
 }

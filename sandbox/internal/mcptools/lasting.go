@@ -32,7 +32,7 @@ It needs no parameters. The default user is "user", in /home/user. The parameter
 		}),
 		lastingTool(describeLasting, &mcp.Tool{
 			Name: "lasting_describe", Annotations: readOnly,
-			Description: `Show a lasting sandbox's state, limits, usage and latest processes, why it has ended if it has,
+			Description: `Show a lasting sandbox's state, limits, usage and latest processes, why it has ended,
 and what it was denied. Give port to get the URL and token of a server that runs in it.`,
 		}),
 		lastingTool(manage, &mcp.Tool{
@@ -58,7 +58,7 @@ If there is more, the result has next_offset. Content that is not text comes in 
 		}),
 		lastingTool(writeFile, &mcp.Tool{
 			Name:        "lasting_write_file",
-			Description: "Write a whole file anywhere in a lasting sandbox that the user may, and the folders above it.",
+			Description: "Write a whole file anywhere in a lasting sandbox, and the folders above it.",
 		}),
 		lastingTool(useFiles, &mcp.Tool{
 			Name:        "lasting_files",
@@ -153,7 +153,7 @@ func describeLasting(x *exchange, in describeInput) (description, error) {
 		if err != nil {
 			return out, err
 		}
-		out.Processes, out.ProcessesOmitted = summarize(processes)
+		out.Processes, out.ProcessesOmitted = summarise(processes)
 	}
 	if in.Port != 0 {
 		port, err := x.portOf(in.ID, in.Port)

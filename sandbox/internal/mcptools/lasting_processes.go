@@ -196,7 +196,8 @@ func (x *exchange) end(id string) error {
 	if sandbox.End == nil {
 		return nil
 	}
-	return errkind.Ended.Errorf("the sandbox has ended: %s", strings.TrimSpace(sandbox.End.Reason+"\n"+sandbox.End.Hint))
+	why := strings.TrimSpace(sandbox.End.Reason + "\n" + sandbox.End.Hint)
+	return errkind.Ended.Errorf("the sandbox has ended: %s", why)
 }
 
 type (
@@ -213,7 +214,7 @@ type (
 
 func deniedSince(before, after []record.Denial) (out denials) {
 	for _, d := range after {
-		isSame := func(old record.Denial) bool { return old.Kind == d.Kind && old.What == d.What && old.Count == d.Count }
+		isSame := func(o record.Denial) bool { return o.Kind == d.Kind && o.What == d.What && o.Count == d.Count }
 		if !slices.ContainsFunc(before, isSame) {
 			out.Denied = append(out.Denied, denial{d.Code, d.What, d.Hint})
 		}
@@ -228,8 +229,8 @@ type process struct {
 	Exit    *lasting.Exit `json:"exit,omitempty"`
 }
 
-// summarize leaves out those that have ended before any that runs.
-func summarize(all []lasting.Process) (kept []process, omitted int) {
+// summarise leaves out those that have ended before any that runs.
+func summarise(all []lasting.Process) (kept []process, omitted int) {
 	var ended, running []process
 	for _, p := range all {
 		summary := process{p.PID, plaintext.Clip(plaintext.ShellWords(p.Args...), shownCommand), p.Exit}
