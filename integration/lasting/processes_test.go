@@ -320,3 +320,17 @@ func TestABrokenPasswdLeavesRootToMendIt(t *testing.T) {
 	sh(t, root, "rm /etc/passwd; ln -s ../../good /etc/passwd")
 	check.Equal(t, "user", sh(t, sandbox, "id -un"), "user")
 }
+
+// It is not parallel, since the holders share that cgroup.
+func TestTheLastHolderRemovesTheCgroup(t *testing.T) {
+	hasCgroup := func() string {
+		unified, _ := filepath.Glob("/sys/fs/cgroup/hardened-holders")
+		hybrid, _ := filepath.Glob("/sys/fs/cgroup/*/hardened-holders")
+		return fmt.Sprint(len(unified)+len(hybrid) > 0)
+	}
+	sandbox := create(t, client.Spec{})
+	sh(t, sandbox, "true")
+	check.Equal(t, "while it runs", hasCgroup(), "true")
+	check.NoError(t, sandbox.Kill(t.Context()))
+	check.Eventually(t, "false", hasCgroup)
+}

@@ -73,3 +73,24 @@ func TestTheStandInForSudoStaysOutOfACopyThatHasTheRealOne(t *testing.T) {
 	check.NoError(t, clientOf(t, alice).RemoveSnapshot(t.Context(), snapshot.ID))
 	check.Equal(t, "in the copy", sh(t, copied, script), "/usr/bin/sudo\n0")
 }
+
+func TestAProfilesRulesHoldForEachCommand(t *testing.T) {
+	dropIn(t, `
+[profiles.white]
+programs = ["/usr/bin/echo"]
+require = { no_plain_secrets = true }
+`)
+	secret := map[string]string{"MY_TOKEN": "plain"}
+	_, err := clientOf(t, alice).CreateLasting(t.Context(), client.Spec{Profile: "white", Env: secret})
+	checkRefusal(t, err, http.StatusForbidden, "MY_TOKEN", "permit.variables")
+
+	sandbox := create(t, client.Spec{Profile: "white"})
+	echo := client.Command{Args: []string{"echo", "listed"}}
+	check.Equal(t, "output", check.Must(sandbox.Run(t.Context(), echo))(t).Stdout, "listed\n")
+	check.Must(sandbox.Stat(t.Context(), "/etc/hosts"))(t)
+	_, err = sandbox.Run(t.Context(), client.Command{Args: []string{"id"}})
+	checkRefusal(t, err, http.StatusForbidden, "/usr/bin/id", "programs")
+	echo.Env = secret
+	_, err = sandbox.Run(t.Context(), echo)
+	checkRefusal(t, err, http.StatusForbidden, "MY_TOKEN")
+}

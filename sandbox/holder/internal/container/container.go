@@ -37,7 +37,8 @@ type Container struct {
 	env      []string
 	root     view.Root
 	first    *os.File // a pidfd
-	starting chan struct{}
+	// starters each start one process at a time. One is nil until it is needed.
+	starters chan *runtime.Container
 }
 
 // Open finds the container of a sandbox that has not ended.
@@ -48,7 +49,10 @@ func Open(id string) (*Container, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	c := &Container{id: id, watched: watched, starting: make(chan struct{}, maxStarting)}
+	c := &Container{id: id, watched: watched, starters: make(chan *runtime.Container, maxStarting)}
+	for range maxStarting {
+		c.starters <- nil
+	}
 	err = c.findFirst()
 	// If it still runs, its id has not gone to another process meanwhile.
 	if c.status() == "stopped" {

@@ -8,6 +8,7 @@ import (
 	"hardened/sandbox/internal/holderapi"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/opencontainers/cgroups/systemd"
 )
@@ -34,9 +35,13 @@ func Create(job holderapi.Job) error {
 	}
 	return createAndStart(containers, job.ID, runtime.CreateOptions{
 		Bundle: bundle, Owner: job.Owner, MountsInside: true,
+		// Each process would get a keyring, and the kernel gives a user only 200 keys.
+		NoNewKeyring: !slices.ContainsFunc(asked.Permit.Syscalls, isKeyCall),
 		Choose: func(*policy.Config) (*policy.Profile, error) { return profile, refusal },
 	})
 }
+
+func isKeyCall(name string) bool { return name == "keyctl" || name == "add_key" || name == "request_key" }
 
 func createAndStart(containers *runtime.Runtime, id string, options runtime.CreateOptions) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)

@@ -65,12 +65,12 @@ func (c *Container) exec(child *Child, process *specs.Process, hasStdin bool) (e
 			return err
 		}
 	}
-	c.starting <- struct{}{}
-	defer func() { <-c.starting }()
-	// One handle would start one process at a time.
-	handle, err := existing.Load(c.id)
-	if err != nil {
-		return err
+	handle := <-c.starters
+	defer func() { c.starters <- handle }()
+	if handle == nil {
+		if handle, err = existing.Load(c.id); err != nil {
+			return err
+		}
 	}
 	var started runtime.Child
 	child.onHost, err = ours.Start(func() (_ int, err error) {
