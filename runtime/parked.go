@@ -95,6 +95,9 @@ func (p *Parked) awaitLauncher() (err error) {
 	return nil
 }
 
+// SetOwner says in the records on whose behalf the container runs, from when it is taken.
+func (p *Parked) SetOwner(name string) { p.container.saved.Container.Owner = name }
+
 // Take starts the container's budgets. It does not wait for the monitor to acknowledge that, as the first launch does.
 // If policy refuses the allowance, the error is a [policy.Refusal].
 func (p *Parked) Take(allowance policy.Allowance) error { return p.TakeFor(allowance, nil) }

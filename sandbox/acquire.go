@@ -47,7 +47,7 @@ func (s *Service) start(sandbox instance.Instance, t terms, files []pipeline.Fil
 			return err
 		}
 	}
-	return sandbox.Start(t.allowance, &t.profile.Origin)
+	return sandbox.Start(t.owner, t.allowance, &t.profile.Origin)
 }
 
 // release is for a call that has entered. It waits only if teardowns have fallen behind.

@@ -35,6 +35,7 @@ func (s *Service) fillCache(key string, t terms, program pipeline.Program) strin
 		return ""
 	}
 	defer leave()
+	t.owner = "" // the cache is everyone's
 	dir, err := cache.Folder(ctx, "caches", key, func(dir string) error {
 		sandbox, err := s.acquire(t, nil)
 		if err != nil {

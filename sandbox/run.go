@@ -6,6 +6,7 @@ import (
 	"hardened/runtime"
 	"hardened/sandbox/internal/explain"
 	"hardened/sandbox/internal/pipeline"
+	"hardened/sandbox/internal/registry"
 	"slices"
 	"time"
 )
@@ -38,10 +39,11 @@ func (s *Service) Run(ctx context.Context, request RunRequest, progress Progress
 	if err := r.applyConfig(); err != nil {
 		return Result{}, err
 	}
-	if err := s.runs.Enter(ctx, r.settings.Concurrency, r.settings.Queue); err != nil {
+	caller := registry.OwnerOf(ctx).Name
+	if err := s.runs.Enter(ctx, caller, r.settings.Concurrency, r.settings.Queue); err != nil {
 		return Result{}, err
 	}
-	defer s.runs.Leave()
+	defer s.runs.Leave(caller)
 	if err := r.applyConfig(); err != nil { // it may have changed during the wait
 		return Result{}, err
 	}
@@ -69,6 +71,7 @@ func (r *run) applyConfig() error {
 		}
 	}
 	r.terms, err = settings.terms(r.request.Confinement, r.program.Submitted.Language)
+	r.owner = registry.OwnerOf(r.ctx).Caller
 	return err
 }
 
@@ -126,7 +129,7 @@ func (r *run) compile() (c pipeline.Compilation, err error) {
 	if err != nil {
 		return c, err
 	}
-	compiler := terms{settings: r.settings, profile: profile}
+	compiler := terms{settings: r.settings, profile: profile, owner: r.owner}
 	cache, err := r.service.awaitCache(r.ctx, compiler, r.program)
 	if err != nil {
 		return c, err

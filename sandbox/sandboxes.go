@@ -44,6 +44,7 @@ func (s *Service) Create(ctx context.Context, confinement Confinement) (Sandbox,
 	if err != nil {
 		return Sandbox{}, err
 	}
+	t.owner = registry.OwnerOf(ctx).Caller
 	e, err := s.registry.Create(ctx, settings.Sandbox, func() (instance.Instance, error) {
 		sandbox, err := s.acquire(t, nil)
 		if err == nil && ctx.Err() != nil { // nobody would learn its id, and it would keep its slot until it was idle

@@ -19,9 +19,9 @@ type fake struct {
 	isRemoved bool
 }
 
-func (f *fake) Ended() <-chan struct{}                       { return nil }
-func (f *fake) Start(policy.Allowance, *policy.Origin) error { return f.err }
-func (f *fake) Remove()                                      { f.isRemoved = true }
+func (f *fake) Ended() <-chan struct{}                               { return nil }
+func (f *fake) Start(string, policy.Allowance, *policy.Origin) error { return f.err }
+func (f *fake) Remove()                                              { f.isRemoved = true }
 
 func newService(t *testing.T) *Service {
 	return &Service{life: t.Context(), registry: registry.New(), teardowns: make(chan struct{}, 1)}

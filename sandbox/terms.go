@@ -16,6 +16,8 @@ type terms struct {
 	allowance policy.Allowance
 	// isTightened means that the profile's modes were changed, so that no warm sandbox fits.
 	isTightened bool
+	// owner is the name of the caller, for the audit log.
+	owner string
 }
 
 // terms decides on what a caller asks for. A language's limits hold only under its own profile.

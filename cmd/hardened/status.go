@@ -103,7 +103,7 @@ func countContainers(reports []record.Report) string {
 
 func waitingRows(reports []record.Report) (rows [][]string) {
 	for _, r := range reports {
-		name := render.Title(r.Container)
+		name := render.OwnedTitle(r.Container)
 		for _, request := range r.Waiting[:min(len(r.Waiting), waitingShown)] {
 			rows = append(rows, []string{name, request.Destination, request.Until.Local().Format(time.TimeOnly)})
 		}
@@ -128,7 +128,7 @@ func describeMonitor(monitor hooks.MonitorStatus) string {
 }
 
 func statusCells(r record.Report) []string {
-	name := render.Title(r.Container)
+	name := render.OwnedTitle(r.Container)
 	memory, threads, files, budgets := unknown, unknown, unknown, unknown
 	if h := r.Holding; h != nil {
 		memory = render.Size(h.MemoryBytes)

@@ -10,6 +10,7 @@ import (
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/api"
 	"hardened/sandbox/internal/e2b"
+	"hardened/sandbox/internal/node"
 	"hardened/sandbox/internal/ports"
 	"net"
 	"net/http"
@@ -120,6 +121,7 @@ func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error
 	}
 	defer manager.Close()
 	quotas.Lasting = manager.For
+	quotas.Node = new(node.Observer)
 	handler := api.New(quotas, s.tokens, s.hosts, s.ports)
 	if s.hasE2B {
 		handler = e2b.Wrap(handler, quotas, s.ports)

@@ -8,6 +8,7 @@ import (
 	"hardened/policy"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 // ChangeEgress acts on the one running container that a query names, and answers with its report.
@@ -30,7 +31,7 @@ func (n *Node) ChangeEgress(request monitorapi.Request) (response monitorapi.Res
 	defer c.state.Flush()
 	switch {
 	case request.Operation == monitorapi.DenyEgress:
-		err = c.deny(change.Destination)
+		err = c.deny(change)
 	case change.IsRevoke:
 		err = c.revoke(change, destinations)
 	default:
@@ -71,7 +72,7 @@ func (c *Container) isService(d policy.Destination) (isService bool) {
 }
 
 func (c *Container) allow(change *monitorapi.EgressChange, destinations []policy.Destination) error {
-	note := "the operator allowed " + change.Destination
+	note := noteOf(change, "allowed")
 	if change.For > 0 {
 		note += " for " + change.For.String()
 	}
@@ -86,18 +87,22 @@ func (c *Container) revoke(change *monitorapi.EgressChange, destinations []polic
 	if err != nil {
 		return err
 	}
-	return c.narrowScopes("the operator revoked " + change.Destination)
+	return c.narrowScopes(noteOf(change, "revoked"))
 }
 
-func (c *Container) deny(text string) error {
-	destination, err := policy.ParseDenied(text)
+func (c *Container) deny(change *monitorapi.EgressChange) error {
+	destination, err := policy.ParseDenied(change.Destination)
 	if err == nil {
 		err = c.egress[0].Deny(destination)
 	}
 	if err != nil {
 		return err
 	}
-	return c.narrowScopes("the operator denied " + text)
+	return c.narrowScopes(noteOf(change, "denied"))
+}
+
+func noteOf(change *monitorapi.EgressChange, verb string) string {
+	return fmt.Sprint(strings.TrimSpace("the operator "+change.Operator), " ", verb, " ", change.Destination)
 }
 
 // narrowScopes follows the operator's taking of something from the container, and records that.

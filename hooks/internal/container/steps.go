@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"hardened/hooks/internal/assess"
 	"hardened/internal/node/monitorapi"
 )
@@ -14,7 +15,12 @@ func (c *Container) Start(request monitorapi.Request) error {
 	}
 	defer c.lookAgain()
 	setupCPU := c.host.CPU()
-	return c.state.Step(request, nil, func(state *assess.State) {
+	// One that was prepared ahead learns its owner only now, in time for this step's entry.
+	own := func(state *assess.State) error {
+		state.Container.Owner = cmp.Or(state.Container.Owner, request.Container.Owner)
+		return nil
+	}
+	return c.state.Step(request, own, func(state *assess.State) {
 		state.Start(c.host.Now(), setupCPU)
 		if request.Origin != nil {
 			state.Profile = new(*state.Profile) // others read the first one without the lock

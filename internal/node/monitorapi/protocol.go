@@ -119,6 +119,8 @@ type EgressChange struct {
 	Destination string        `json:"destination"`
 	For         time.Duration `json:"for_ns,omitempty"`
 	IsRevoke    bool          `json:"revoke,omitempty"`
+	// Operator is the name of the sandbox service's caller who has answered a request.
+	Operator string `json:"operator,omitempty"`
 }
 
 // Registration is what the monitor needs to take charge of a container.

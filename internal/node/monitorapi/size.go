@@ -32,7 +32,7 @@ func tooLarge(limit int) error { return fmt.Errorf("a message is larger than %d 
 func (r Request) Clipped() Request {
 	texts := []*string{
 		&r.Container.ID, &r.Container.Name, &r.Container.Pod, &r.Container.Step, &r.Container.Profile,
-		&r.Program, &r.Reason,
+		&r.Container.Owner, &r.Program, &r.Reason,
 	}
 	if r.Refusal != nil {
 		r.Refusal = new(*r.Refusal)

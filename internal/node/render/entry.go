@@ -12,7 +12,7 @@ import (
 func Entry(e record.Entry) string {
 	who := "-"
 	if e.Container != nil {
-		who = Title(*e.Container)
+		who = OwnedTitle(*e.Container)
 	}
 	line := fmt.Sprintf("%s  %-9s  %s  %s", e.Time.Local().Format(time.RFC3339), e.Event, who, detail(e))
 	return plaintext.Line(strings.TrimRight(line, " "))

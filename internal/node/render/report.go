@@ -47,6 +47,7 @@ func Report(r record.Report, withChanges bool) string {
 	var p page
 	p.field("Container", Title(r.Container))
 	p.field("Step", r.Step)
+	p.field("Owner", r.Owner)
 	p.field("Profile", r.Profile)
 	p.field("Verdict", verdict(r))
 	p.field("", r.Hint)
@@ -102,6 +103,14 @@ func Title(c record.Container) string {
 		return fmt.Sprintf("%s (%.12s)", name, c.ID)
 	}
 	return c.ID
+}
+
+// OwnedTitle adds the caller of the sandbox service whose container it is.
+func OwnedTitle(c record.Container) string {
+	if c.Owner == "" {
+		return Title(c)
+	}
+	return Title(c) + " of " + c.Owner
 }
 
 // Size writes a number of bytes.

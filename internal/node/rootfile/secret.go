@@ -26,6 +26,18 @@ func ReadSecret(path string) (string, error) {
 	return secret, nil
 }
 
+// ReadTrustedSecret is [ReadSecret] for a file that only root can have put in its place.
+func ReadTrustedSecret(path string) (string, error) {
+	secret, err := ReadSecret(path)
+	if err == nil {
+		err = requireTrusted(path)
+	}
+	if err != nil {
+		return "", err
+	}
+	return secret, nil
+}
+
 func readRootOnly(path string) (string, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {

@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"hardened/sandbox"
+	"hardened/sandbox/internal/node"
 	"io"
 )
 
@@ -20,6 +21,13 @@ type Backend interface {
 	PutFile(id, path string, content io.Reader) error
 	OpenFile(id, path string) (io.ReadCloser, error)
 	Destroy(id string) error
+}
+
+// Node is all of the node's containers, as an operator sees and answers them. [node.Observer] is one.
+type Node interface {
+	State(context.Context) (node.State, error)
+	Waiting(context.Context) (node.Waiting, error)
+	Decide(context.Context, node.Decision) (node.Receipt, error)
 }
 
 // OutputSize counts the program's bytes in a result, beside which the rest is small.

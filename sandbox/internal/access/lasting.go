@@ -56,18 +56,32 @@ func Shows(shown string) Proof {
 func (q *Quotas) AdmitToSandbox(
 	ctx context.Context, id string, scope Scope, proves Proof,
 ) (*Request, lasting.Sandbox, error) {
-	sandbox, err := q.Lasting(lasting.Owner{IsOperator: true}).Get(ctx, id)
-	token := ""
-	if err == nil {
-		token, err = q.sandboxToken(sandbox, scope)
-	}
+	sandbox, token, err := q.lookUp(ctx, id, scope)
 	if err != nil || !proves(token) {
 		return nil, lasting.Sandbox{}, errkind.NotFound.Errorf("there is no sandbox %.64q with that token", id)
 	}
-	request, err := q.Admit(callerOf(sandbox.Owner))
-	return request, sandbox, err
+	NoteKnown(ctx)
+	if scope == Control {
+		request, err := q.Admit(callerOf(sandbox.Owner))
+		return request, sandbox, err
+	}
+	// A browser asks for a page's parts all at once, so these are streams from the start.
+	request := q.newRequest(callerOf(sandbox.Owner))
+	if _, err := request.beginStream(); err != nil {
+		return nil, sandbox, err
+	}
+	return request, sandbox, nil
 }
 
-// Stream is for a request that may stay open for long, which then counts as a stream and no longer as a request.
-// The context ends if the caller's token is revoked.
-func (r *Request) Stream(ctx context.Context) (context.Context, error) { return ctx, nil }
+// lookUp is for callers that are not yet known, and so takes few at a time.
+func (q *Quotas) lookUp(ctx context.Context, id string, scope Scope) (_ lasting.Sandbox, token string, _ error) {
+	if err := q.lookUps.Acquire(ctx, 1); err != nil {
+		return lasting.Sandbox{}, "", err
+	}
+	defer q.lookUps.Release(1)
+	sandbox, err := q.Lasting(lasting.Owner{IsOperator: true}).Get(ctx, id)
+	if err == nil {
+		token, err = q.sandboxToken(sandbox, scope)
+	}
+	return sandbox, token, err
+}

@@ -13,6 +13,14 @@ type Request struct {
 	Caller  Caller
 	quotas  *Quotas
 	backend Backend
+	// version is that of the caller's token when the request began.
+	version string
+
+	// The rest is under the quotas' lock.
+	hasSlot bool
+	// life is nil unless the request is a stream.
+	life context.Context
+	end  context.CancelCauseFunc
 }
 
 // Catalogue is what a caller may choose from.
@@ -34,7 +42,7 @@ func (r *Request) Catalogue() (Catalogue, error) {
 
 // Run also remembers how it went.
 func (r *Request) Run(ctx context.Context, run sandbox.RunRequest, progress sandbox.Progress) (sandbox.Result, error) {
-	result, err := r.backend.Run(ctx, run, progress)
+	result, err := r.backend.Run(r.owning(ctx), run, progress)
 	if err == nil {
 		r.quotas.history.add(r.Caller, result)
 	}
@@ -46,11 +54,15 @@ func (r *Request) Runs() []Run { return r.quotas.history.seenBy(r.Caller) }
 
 // Create makes a sandbox that is the caller's.
 func (r *Request) Create(ctx context.Context, confinement sandbox.Confinement) (sandbox.Sandbox, error) {
-	owner := registry.Owner{Name: r.Caller.asOwner()}
+	return r.backend.Create(r.owning(ctx), confinement)
+}
+
+func (r *Request) owning(ctx context.Context) context.Context {
+	owner := registry.Owner{Name: r.Caller.asOwner(), Caller: r.Caller.Name}
 	if r.Caller.Role != Operator {
 		owner.Quota = r.quotas.each.Sandboxes
 	}
-	return r.backend.Create(registry.WithOwner(ctx, owner), confinement)
+	return registry.WithOwner(ctx, owner)
 }
 
 // Sandboxes lists those that the caller sees, the oldest first.

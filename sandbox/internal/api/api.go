@@ -5,7 +5,6 @@ import (
 	_ "embed" // the description
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/dashboard"
-	"hardened/sandbox/internal/node"
 	"hardened/sandbox/internal/ports"
 	"net/http"
 	"strings"
@@ -41,7 +40,6 @@ type api struct {
 	tokens *access.Tokens
 	quotas *access.Quotas
 	ports  ports.Domain
-	node   node.Observer
 }
 
 // routes has all that needs a caller.
@@ -58,9 +56,9 @@ func (a *api) routes() map[string]handler {
 		"PUT /v1/sandboxes/{id}/file":  putFile,
 		"GET /v1/sandboxes/{id}/file":  getFile,
 		"GET /v1/node":                 forOperators(a.describeNode),
-		"GET /v1/node/waiting":         forOperators(listWaiting),
-		"POST /v1/node/waiting/allow":  forOperators(answering(node.Answer.Allow)),
-		"POST /v1/node/waiting/deny":   forOperators(answering(node.Answer.Deny)),
+		"GET /v1/node/waiting":         forOperators(a.listWaiting),
+		"POST /v1/node/waiting/allow":  forOperators(a.answering(true)),
+		"POST /v1/node/waiting/deny":   forOperators(a.answering(false)),
 		"POST /v1/mcp":                 callTool,
 		"POST /v1/mcp/lasting":         a.callLastingTool,
 

@@ -47,6 +47,7 @@ func (a *api) admitting(handle handler) handler {
 			return err
 		}
 		x.isKnown = true
+		access.NoteKnown(x.r.Context())
 		if x.call, err = a.quotas.Admit(caller); err != nil {
 			return err
 		}

@@ -68,16 +68,17 @@ func getFile(x *exchange) error {
 	return nil
 }
 
-func (a *api) describeNode(x *exchange) error { return x.reply(a.node.State(x.r.Context())) }
-func listWaiting(x *exchange) error           { return x.reply(node.ReadWaiting()) }
+func (a *api) describeNode(x *exchange) error { return x.reply(a.quotas.Node.State(x.r.Context())) }
+func (a *api) listWaiting(x *exchange) error  { return x.reply(a.quotas.Node.Waiting(x.r.Context())) }
 
-func answering(apply func(node.Answer) (node.Receipt, error)) handler {
+func (a *api) answering(isAllow bool) handler {
 	return func(x *exchange) error {
 		answer, err := readObject(x.r, decode[node.Answer])
 		if err != nil {
 			return err
 		}
-		return x.reply(apply(answer))
+		decision := node.Decision{Answer: answer, IsAllow: isAllow, Operator: x.call.Caller.Name}
+		return x.reply(a.quotas.Node.Decide(x.r.Context(), decision))
 	}
 }
 

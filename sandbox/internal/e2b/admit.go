@@ -14,6 +14,7 @@ func (d *door) asCaller(handle handler) handler {
 		if !isKnown {
 			return access.Unauthorized.Errorf("E2B_API_KEY is not one of this service's tokens")
 		}
+		access.NoteKnown(x.r.Context())
 		if x.call, err = d.quotas.Admit(caller); err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ type Instance interface {
 	Limits() policy.Limits
 	Files() *workdir.Dir
 	// Start starts the budgets. It comes before the first command.
-	Start(policy.Allowance, *policy.Origin) error
+	Start(owner string, _ policy.Allowance, _ *policy.Origin) error
 	// Run takes one command at a time. It returns the command's report, or the sandbox's if that ended first.
 	Run(context.Context, runtime.Command) (record.Report, error)
 	// Ended is closed once the sandbox has ended.

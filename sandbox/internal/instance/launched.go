@@ -73,7 +73,8 @@ func (l *launched) Profile() *policy.Profile     { return l.profile }
 func (l *launched) Files() *workdir.Dir          { return l.files }
 func (l *launched) Wait() (record.Report, error) { return l.ending() }
 
-func (l *launched) Start(a policy.Allowance, origin *policy.Origin) error {
+func (l *launched) Start(owner string, a policy.Allowance, origin *policy.Origin) error {
+	l.SetOwner(owner)
 	return l.TakeFor(a, origin)
 }
 

@@ -2,8 +2,9 @@ package node
 
 import (
 	"cmp"
-	"hardened/hooks"
+	"context"
 	"hardened/hooks/record"
+	"hardened/internal/node/monitorapi"
 	"hardened/sandbox/internal/errkind"
 	"slices"
 	"sync"
@@ -30,14 +31,21 @@ type Answer struct {
 	Destination string `json:"destination"`
 }
 
+// Decision is an operator's answer.
+type Decision struct {
+	Answer
+	IsAllow  bool   `json:"allow"`
+	Operator string `json:"operator"`
+}
+
 // Receipt is for an answer that has been applied.
 type Receipt struct {
 	// Obstacle is what still keeps the container from a destination that is now allowed.
 	Obstacle string `json:"obstacle,omitempty"`
 }
 
-// ReadWaiting asks the monitor each time, so that it never lists a request that has been answered.
-func ReadWaiting() (Waiting, error) {
+// Waiting asks the monitor each time, so that it never lists a request that has been answered.
+func (*Observer) Waiting(context.Context) (Waiting, error) {
 	live, _, err := readLive("")
 	waiting := Waiting{Time: time.Now().UTC(), Requests: []Request{}}
 	for _, report := range live {
@@ -52,26 +60,25 @@ func ReadWaiting() (Waiting, error) {
 // answering lets only the first of two answers find its request. A second allow would open private addresses too.
 var answering sync.Mutex
 
-// Allow releases the request's connections, and lets the container reach the destination until it ends.
-func (a Answer) Allow() (receipt Receipt, err error) {
+// Decide applies an answer to the request's connections, and to the container's later ones to that destination.
+func (*Observer) Decide(_ context.Context, d Decision) (Receipt, error) {
 	answering.Lock()
 	defer answering.Unlock()
-	if err := a.check(); err != nil {
-		return receipt, err
+	if err := d.check(); err != nil {
+		return Receipt{}, err
 	}
-	_, receipt.Obstacle, err = hooks.Grant(a.ContainerID, a.Destination, 0)
-	return receipt, a.explain(err)
-}
-
-// Deny refuses the request's connections, and those that the container makes to the destination later.
-func (a Answer) Deny() (receipt Receipt, err error) {
-	answering.Lock()
-	defer answering.Unlock()
-	if err := a.check(); err != nil {
-		return receipt, err
+	request := monitorapi.Request{
+		Operation: monitorapi.DenyEgress, Query: d.ContainerID,
+		EgressChange: &monitorapi.EgressChange{Destination: d.Destination, Operator: d.Operator},
 	}
-	_, err = hooks.Deny(a.ContainerID, a.Destination)
-	return receipt, a.explain(err)
+	if d.IsAllow {
+		request.Operation = monitorapi.ChangeEgress
+	}
+	response, err := monitorapi.Call(request)
+	if err != nil || !d.IsAllow {
+		return Receipt{}, d.explain(err)
+	}
+	return Receipt{Obstacle: response.Reports[0].Reason}, nil
 }
 
 // check keeps an answer to what a container has asked for. Only root, with `hardened allow`, can open anything else.

@@ -16,6 +16,8 @@ import (
 // Owner is who creates a sandbox. The zero value is the service's own program, which has no quota.
 type Owner struct {
 	Name string
+	// Caller is the name that the audit log has.
+	Caller string
 	// Quota is how many sandboxes it may have at once, unless that is zero.
 	Quota int
 }
@@ -25,6 +27,12 @@ type ownerKey struct{}
 // WithOwner returns a context under which the sandboxes that are created are that owner's.
 func WithOwner(ctx context.Context, owner Owner) context.Context {
 	return context.WithValue(ctx, ownerKey{}, owner)
+}
+
+// OwnerOf returns the one that [WithOwner] has set.
+func OwnerOf(ctx context.Context) Owner {
+	owner, _ := ctx.Value(ownerKey{}).(Owner)
+	return owner
 }
 
 // NotFound is the error for a sandbox that is gone, and equally for one that its caller may not see.
@@ -51,7 +59,7 @@ func New() *Registry { return &Registry{entries: map[string]*Entry{}, slots: map
 func (r *Registry) Create(
 	ctx context.Context, config policy.Sandbox, makeSandbox func() (instance.Instance, error),
 ) (*Entry, error) {
-	owner, _ := ctx.Value(ownerKey{}).(Owner)
+	owner := OwnerOf(ctx)
 	if err := r.reserve(owner, config.Sandboxes); err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func run(r *Registry, id string) error {
 
 func TestQuotasAtTheirEdgePastItAndFreed(t *testing.T) {
 	withRegistry(t, func(t *testing.T, r *Registry) {
-		alice, bob := Owner{"alice", 2}, Owner{"bob", 2}
+		alice, bob := Owner{Name: "alice", Quota: 2}, Owner{Name: "bob", Quota: 2}
 		first := create(t, r, alice, newFake(), nil)
 		create(t, r, alice, newFake(), nil)
 		create(t, r, alice, newFake(), errkind.Busy)
@@ -110,10 +110,10 @@ func TestQuotasAtTheirEdgePastItAndFreed(t *testing.T) {
 
 func TestASandboxHoldsItsSlotWhileItIsMadeAndFreesItIfThatFails(t *testing.T) {
 	withRegistry(t, func(t *testing.T, r *Registry) {
-		alice, broken := Owner{"alice", 1}, errors.New("broken")
+		alice, broken := Owner{Name: "alice", Quota: 1}, errors.New("broken")
 		_, err := r.Create(WithOwner(t.Context(), alice), config, func() (instance.Instance, error) {
 			create(t, r, alice, newFake(), errkind.Busy)
-			create(t, r, Owner{"bob", 1}, newFake(), nil)
+			create(t, r, Owner{Name: "bob", Quota: 1}, newFake(), nil)
 			return nil, broken
 		})
 		expect(t, err, broken)
@@ -123,7 +123,7 @@ func TestASandboxHoldsItsSlotWhileItIsMadeAndFreesItIfThatFails(t *testing.T) {
 
 func TestOnlyAnIdleSandboxIsRemovedAndIsToldWhy(t *testing.T) {
 	withRegistry(t, func(t *testing.T, r *Registry) {
-		alice, sandbox := Owner{"alice", 1}, newFake()
+		alice, sandbox := Owner{Name: "alice", Quota: 1}, newFake()
 		create(t, r, alice, sandbox, nil)
 		expect(t, r.Use(t.Context(), sandbox.id, func(ctx context.Context, _ *Entry) error {
 			expect(t, run(r, sandbox.id), nil) // the end of one call does not make it idle during another
