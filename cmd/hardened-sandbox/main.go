@@ -13,6 +13,7 @@ import (
 	"hardened/internal/ops/cmdline"
 	"hardened/runtime"
 	"hardened/sandbox"
+	"hardened/sandbox/server"
 	"os"
 	"os/signal"
 	"syscall"
@@ -20,7 +21,10 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { runtime.Init() }
+func init() {
+	runtime.Init()
+	server.Init()
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)

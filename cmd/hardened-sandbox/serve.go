@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/heap"
 	"hardened/internal/ops/cmdline"
 	"hardened/sandbox"
 	"hardened/sandbox/client"
@@ -16,7 +17,7 @@ import (
 func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "serve the API, the MCP tools and the dashboard, from a warm pool",
-		Description: "Addresses, token files and hosts may be given several times.",
+		Description: "Addresses, token files, token folders and hosts may be given several times.",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{
 				Name: "listen", Usage: "listen on `ADDRESS`: unix:PATH, :PORT for loopback, or HOST:PORT",
@@ -24,8 +25,13 @@ func serveCommand() *cli.Command {
 			},
 			listFlag("submitter-token-file", "admit the token in `FILE`, whose holder sees its own runs and sandboxes"),
 			listFlag("operator-token-file", "admit the token in `FILE`, whose holder sees everyone's, and the node"),
+			listFlag("submitter-token-dir", "admit each file in `DIR` as a submitter's token, as files come and go"),
+			listFlag("operator-token-dir", "admit each file in `DIR` as an operator's token, as files come and go"),
+			textFlag("tls-cert", "serve TCP addresses over TLS, with the certificates in the PEM `FILE`", ""),
+			textFlag("tls-key", "take the certificate's key from the PEM `FILE`", ""),
 			listFlag("host", "answer to `NAME`, besides localhost and IP addresses"),
 			countFlag("requests-each", "let each submitter have `N` requests under way", server.DefaultRequestsEach),
+			countFlag("streams-each", "let each caller have `N` streams open", server.DefaultStreamsEach),
 			countFlag("sandboxes-each", "let each submitter hold `N` sandboxes", server.DefaultSandboxesEach),
 			textFlag("memory-each", "let each submitter's lasting sandboxes use `SIZE` of memory together", "no bound"),
 			&cli.BoolFlag{Name: "e2b", Usage: "serve E2B's API too, and offer the profile workspace"},
@@ -65,14 +71,17 @@ func serve(c *cli.Context) error {
 		Addresses: c.StringSlice("listen"), Hosts: c.StringSlice("host"),
 		SubmitterTokenFiles: c.StringSlice("submitter-token-file"),
 		OperatorTokenFiles:  c.StringSlice("operator-token-file"),
-		RequestsEach:        c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
+		SubmitterTokenDirs:  c.StringSlice("submitter-token-dir"),
+		OperatorTokenDirs:   c.StringSlice("operator-token-dir"),
+		TLSCertFile:         c.String("tls-cert"), TLSKeyFile: c.String("tls-key"),
+		StreamsEach: c.Int("streams-each"), RequestsEach: c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
 		MemoryEach: memoryEach, E2B: c.Bool("e2b"), PortsDomain: c.String("ports-domain"),
 	})
 	if err != nil {
 		return err
 	}
 	defer front.Close()
-	boundHeap()
+	heap.Bound()
 	options := optionsOf(c)
 	options.Warm = true
 	service, err := sandbox.New(c.Context, options)

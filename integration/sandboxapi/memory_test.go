@@ -13,12 +13,16 @@ const inputMiB = 15
 
 var countInput = object{"command": []string{"wc", "-c"}, "stdin": strings.Repeat("x", inputMiB<<20)}
 
-// memoryMiB reads a line of the service's status.
-func memoryMiB(t *testing.T, name string) (size int) {
+// memoryMiB adds up a line of the status of the service and of its front.
+func memoryMiB(t *testing.T, name string) (total int) {
 	t.Helper()
-	_, line, _ := strings.Cut(string(check.Must(os.ReadFile(serviceProc(t)+"/status"))(t)), name+":")
-	check.Must(fmt.Sscan(line, &size))(t)
-	return size >> 10
+	for _, proc := range []string{serviceProc(t), frontProc(t)} {
+		var size int
+		_, line, _ := strings.Cut(string(check.Must(os.ReadFile(proc+"/status"))(t)), name+":")
+		check.Must(fmt.Sscan(line, &size))(t)
+		total += size
+	}
+	return total >> 10
 }
 
 // checkMemory holds the service's peak during some work to the bound that the docs state, and sees it fall again.
@@ -26,6 +30,7 @@ func checkMemory(t *testing.T, heldMiB int, work func()) {
 	t.Helper()
 	const resetPeak = "5"
 	check.NoError(t, os.WriteFile(serviceProc(t)+"/clear_refs", []byte(resetPeak), 0))
+	check.NoError(t, os.WriteFile(frontProc(t)+"/clear_refs", []byte(resetPeak), 0))
 	work()
 	peak, bound := memoryMiB(t, "VmHWM"), heldMiB*5/4+300
 	t.Logf("with %d MiB held, the peak was %d MiB", heldMiB, peak)

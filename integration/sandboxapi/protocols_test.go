@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hardened/integration/internal/check"
+	"hardened/integration/internal/rig"
 	"hardened/sandbox/client"
 	"io"
 	"maps"
@@ -156,10 +157,23 @@ func serviceProc(t *testing.T) string {
 	return fmt.Sprint("/proc/", check.Must(unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED))(t).Pid)
 }
 
+// frontProc returns the folder of the service's front.
+func frontProc(t *testing.T) string {
+	t.Helper()
+	return frontOf(t, serviceProc(t))
+}
+
+func frontOf(t *testing.T, serviceProc string) string {
+	t.Helper()
+	found := rig.Run("pgrep", "-P", filepath.Base(serviceProc), "-fx", "hardened-sandbox sandbox-front")
+	check.OK(t, found)
+	return "/proc/" + strings.TrimSpace(found.Stdout)
+}
+
 // spools counts the messages that the service has on disk.
 func spools(t *testing.T) (count int) {
 	t.Helper()
-	for _, fd := range check.Must(filepath.Glob(serviceProc(t) + "/fd/*"))(t) {
+	for _, fd := range check.Must(filepath.Glob(frontProc(t) + "/fd/*"))(t) {
 		if target, _ := os.Readlink(fd); strings.Contains(target, "/spool") {
 			count++
 		}

@@ -5,6 +5,8 @@ package layout
 // unless they are told otherwise, and below the ids that systemd keeps for foreign images.
 const (
 	SandboxIDs = 0x7000_0000
+	// FrontID is that of the sandbox service's front. No sandbox gets it.
+	FrontID    = SandboxIDs
 	PrivateIDs = 0x7739_0000
 	EndOfIDs   = 0x7ffe_0000
 )

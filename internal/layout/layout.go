@@ -28,7 +28,7 @@ const (
 	AuditBacklog = StateDir + "/backlog.jsonl"
 	// ServiceAddresses says where the sandbox service listens.
 	ServiceAddresses = StateDir + "/sandbox-addresses.json"
-	// EmptyDir is the root of every gate.
+	// EmptyDir is the root of every gate, and of the sandbox service's front.
 	EmptyDir = StateDir + "/empty"
 
 	// LastingDir has the bundles, the sockets and the keys of lasting sandboxes.

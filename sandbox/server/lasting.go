@@ -10,18 +10,18 @@ import (
 // openLasting takes over the node's lasting sandboxes. The caller closes the manager.
 func (s *Server) openLasting(service *sandbox.Service) (*manager.Manager, error) {
 	options := manager.Options{
-		ConfigFile: service.Options().ConfigFile, SandboxesEach: s.quota.Sandboxes, MemoryEach: s.memoryEach,
+		ConfigFile: service.Options().ConfigFile, SandboxesEach: s.settings.Quota.Sandboxes, MemoryEach: s.memoryEach,
 	}
 	for _, listener := range s.listeners {
 		if address, isTCP := listener.Addr().(*net.TCPAddr); isTCP {
 			options.Addresses = append(options.Addresses, address.AddrPort())
 		}
 	}
-	if s.hasE2B {
+	if s.settings.HasE2B {
 		options.Offered = []string{lasting.DefaultProfile}
 	}
 	m, err := manager.New(options)
-	if err == nil && s.hasE2B { // which has no other use
+	if err == nil && s.settings.HasE2B { // which has no other use
 		err = m.Claim()
 	}
 	return m, err

@@ -10,9 +10,25 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// handoverTime is for the front of a service that was just killed, which outlives it by a moment.
+const handoverTime = time.Second
+
+var errSocketInUse = errors.New("another service is listening there")
+
+func listenPatiently(address string, hasTokens bool) (net.Listener, error) {
+	for began := time.Now(); ; time.Sleep(handoverTime / 50) {
+		listener, err := listen(address, hasTokens)
+		isInUse := errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, errSocketInUse)
+		if !isInUse || time.Since(began) > handoverTime {
+			return listener, err
+		}
+	}
+}
 
 func listen(address string, hasTokens bool) (net.Listener, error) {
 	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket {
@@ -76,5 +92,5 @@ func removeStale(path string) error {
 		return err
 	}
 	_ = connection.Close()
-	return errors.New("another service is listening there")
+	return errSocketInUse
 }

@@ -4,35 +4,32 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hardened/sandbox"
 	"hardened/sandbox/client"
 	"hardened/sandbox/internal/access"
-	"hardened/sandbox/internal/api"
-	"hardened/sandbox/internal/e2b"
+	"hardened/sandbox/internal/certificate"
+	"hardened/sandbox/internal/frontapi"
 	"hardened/sandbox/internal/node"
 	"hardened/sandbox/internal/ports"
 	"net"
-	"net/http"
+	"slices"
 	"strings"
-	"time"
 
-	"golang.org/x/net/netutil"
+	"github.com/sirupsen/logrus"
 )
 
 // What one submitter may have at once, unless the options say otherwise.
 const (
 	DefaultRequestsEach  = 32
 	DefaultSandboxesEach = 16
+	DefaultStreamsEach   = access.DefaultStreams
 )
 
 const (
-	// connectionsPerRequest leaves room, at each address, for those that are idle or are being refused.
-	connectionsPerRequest = 8
-	maxQuota              = 4096
-	maxHeaderSize         = 16 << 10
-	// stopTimeout is for the last answers, after their programs have been ended.
-	stopTimeout = 2 * time.Second
+	maxQuota   = 4096
+	maxStreams = 1 << 16
 )
 
 // Options say where to listen, and to whom.
@@ -42,10 +39,16 @@ type Options struct {
 	// Each token file has one caller's token, and only root may read it. TCP needs at least one.
 	// A change to a file applies to the next request.
 	OperatorTokenFiles, SubmitterTokenFiles []string
+	// Each token folder has such files, which may come and go. A file's name is its holder's.
+	OperatorTokenDirs, SubmitterTokenDirs []string
+	// TLSCertFile and TLSKeyFile are in PEM, and are for every TCP address. A change applies to new connections.
+	TLSCertFile, TLSKeyFile string
 	// Hosts are the names that a request's Host may have, besides localhost and IP addresses.
 	Hosts []string
 	// RequestsEach and SandboxesEach bound what one submitter may have at once. Zero is the default.
 	RequestsEach, SandboxesEach int
+	// StreamsEach bounds one caller's requests that may stay open for long. Zero is the default.
+	StreamsEach int
 	// MemoryEach bounds the bytes of memory of one submitter's lasting sandboxes together. Zero is no bound.
 	MemoryEach int64
 	// E2B serves E2B's API too, and offers the profile workspace to lasting sandboxes.
@@ -56,55 +59,98 @@ type Options struct {
 
 // Server holds its addresses until it is closed.
 type Server struct {
+	settings   settings
 	listeners  []net.Listener
 	tokens     *access.Tokens
-	hosts      []string
-	quota      access.Quota
-	hasE2B     bool
 	memoryEach int64
-	ports      ports.Domain
+	// certificate is nil without TLS.
+	certificate *certificate.Follower
+
+	life context.Context
+	end  context.CancelFunc
 }
 
 // Listen reads the tokens and takes the addresses. Callers wait until [Server.Serve].
-func Listen(options Options) (*Server, error) {
-	tokens, err := access.ReadTokens(options.OperatorTokenFiles, options.SubmitterTokenFiles)
-	if err != nil {
+func Listen(options Options) (_ *Server, err error) {
+	s := &Server{memoryEach: options.MemoryEach}
+	places := access.TokenPlaces{
+		OperatorFiles: options.OperatorTokenFiles, SubmitterFiles: options.SubmitterTokenFiles,
+		OperatorDirs: options.OperatorTokenDirs, SubmitterDirs: options.SubmitterTokenDirs,
+	}
+	if s.tokens, err = places.Read(); err != nil {
 		return nil, err
 	}
+	if s.settings, err = settingsOf(options); err != nil {
+		return nil, err
+	}
+	if s.settings.HasTLS {
+		files := certificate.Files{Chain: options.TLSCertFile, Key: options.TLSKeyFile}
+		if s.certificate, err = certificate.Follow(files.Read); err != nil {
+			return nil, err
+		}
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	if err := s.takeAddresses(options.Addresses, !places.IsEmpty()); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func settingsOf(options Options) (settings, error) {
 	quota := access.Quota{
 		Requests:  cmp.Or(options.RequestsEach, DefaultRequestsEach),
 		Sandboxes: cmp.Or(options.SandboxesEach, DefaultSandboxesEach),
+		Streams:   cmp.Or(options.StreamsEach, DefaultStreamsEach),
 	}
-	if min(quota.Requests, quota.Sandboxes) < 0 || max(quota.Requests, quota.Sandboxes) > maxQuota {
-		return nil, fmt.Errorf("a submitter's requests and sandboxes are each from 1 to %d", maxQuota)
+	switch {
+	case min(quota.Requests, quota.Sandboxes) < 0 || max(quota.Requests, quota.Sandboxes) > maxQuota:
+		return settings{}, fmt.Errorf("a submitter's requests and sandboxes are each from 1 to %d", maxQuota)
+	case quota.Streams < 0 || quota.Streams > maxStreams:
+		return settings{}, fmt.Errorf("a caller's streams are from 1 to %d", maxStreams)
+	case (options.TLSCertFile == "") != (options.TLSKeyFile == ""):
+		return settings{}, errors.New("TLS needs both --tls-cert and --tls-key, which may name the same file")
 	}
 	for _, host := range options.Hosts {
 		if host == "" || strings.ContainsAny(host, ":/* ") {
-			return nil, fmt.Errorf("the host %q is not a plain name, such as sandbox.example.com", host)
+			return settings{}, fmt.Errorf("the host %q is not a plain name, such as sandbox.example.com", host)
 		}
 	}
-	if len(options.Addresses) == 0 {
-		options.Addresses = []string{client.DefaultAddress}
+	return settings{
+		Hosts: options.Hosts, Quota: quota, Ports: ports.Domain(cmp.Or(options.PortsDomain, "localhost")),
+		HasE2B: options.E2B, HasTLS: options.TLSCertFile != "",
+	}, nil
+}
+
+func (s *Server) takeAddresses(addresses []string, hasTokens bool) error {
+	if len(addresses) == 0 {
+		addresses = []string{client.DefaultAddress}
 	}
-	s := &Server{tokens: tokens, hosts: options.Hosts, quota: quota, hasE2B: options.E2B, memoryEach: options.MemoryEach}
-	s.ports = ports.Domain(cmp.Or(options.PortsDomain, "localhost"))
-	for _, address := range options.Addresses {
-		listener, err := listen(address, len(options.OperatorTokenFiles)+len(options.SubmitterTokenFiles) > 0)
+	for _, address := range addresses {
+		listener, err := listenPatiently(address, hasTokens)
 		if err != nil {
-			s.Close()
-			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
+			return fmt.Errorf("cannot listen on %s: %w", address, err)
 		}
-		s.listeners = append(s.listeners, netutil.LimitListener(listener, connectionsPerRequest*quota.AllRequests()))
+		s.listeners = append(s.listeners, listener)
+		if tcp, isTCP := listener.Addr().(*net.TCPAddr); isTCP && !tcp.IP.IsLoopback() && !s.settings.HasTLS {
+			logrus.Warnf("%s is beyond loopback and has no TLS, so tokens and code travel in plain text; "+
+				"give --tls-cert and --tls-key", address)
+		}
 	}
-	return s, nil
+	if s.settings.HasTLS && !slices.ContainsFunc(s.listeners, isTCP) {
+		return errors.New("TLS is for TCP addresses, and there is none; give --listen HOST:PORT")
+	}
+	return nil
 }
 
 // Addresses are as [client.New] takes them.
 func (s *Server) Addresses() (addresses []string) {
 	for _, listener := range s.listeners {
 		scheme := "http://"
-		if listener.Addr().Network() == "unix" {
+		if !isTCP(listener) {
 			scheme = "unix:"
+		} else if s.settings.HasTLS {
+			scheme = "https://"
 		}
 		addresses = append(addresses, scheme+listener.Addr().String())
 	}
@@ -112,46 +158,38 @@ func (s *Server) Addresses() (addresses []string) {
 }
 
 // Serve answers until the context ends, which ends the requests that are under way too.
-func (s *Server) Serve(ctx context.Context, service *sandbox.Service) (err error) {
-	quotas := access.NewQuotas(service, s.quota)
-	quotas.Tokens = s.tokens
+// In a program that calls [Init], a second process parses the requests.
+func (s *Server) Serve(ctx context.Context, service *sandbox.Service) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
 	manager, err := s.openLasting(service)
 	if err != nil {
 		return err
 	}
 	defer manager.Close()
-	quotas.Lasting = manager.For
-	quotas.Node = new(node.Observer)
-	handler := api.New(quotas, s.tokens, s.hosts, s.ports)
-	if s.hasE2B {
-		handler = e2b.Wrap(handler, quotas, s.ports)
+	root := frontapi.Root{Backend: service, Lasting: manager.For, Tokens: s.tokens, Node: new(node.Observer)}
+	if s.certificate != nil {
+		root.Certificate = s.certificate.Pair
 	}
-	server := standardTimeouts.server(ports.Wrap(handler, quotas, s.ports))
-	server.MaxHeaderBytes = maxHeaderSize
-	server.BaseContext = func(net.Listener) context.Context { return ctx }
-	failed := make(chan error, len(s.listeners))
-	for _, listener := range s.listeners {
-		go func() { failed <- server.Serve(listener) }()
+	if canBeFront {
+		err = s.serveThroughFront(ctx, root)
+	} else {
+		err = s.settings.serve(ctx, s.listeners, root)
 	}
-	select {
-	case err = <-failed:
-	case <-ctx.Done():
+	if s.life.Err() != nil {
+		err = net.ErrClosed
 	}
-	stop(server)
+	s.Close()
 	return err
-}
-
-func stop(server *http.Server) {
-	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-	defer cancel()
-	if server.Shutdown(ctx) != nil {
-		_ = server.Close()
-	}
 }
 
 // Close gives up the addresses, and removes the sockets.
 func (s *Server) Close() {
 	for _, listener := range s.listeners {
 		_ = listener.Close()
+	}
+	if s.end != nil {
+		s.end()
 	}
 }

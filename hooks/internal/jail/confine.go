@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/layout"
+	"hardened/internal/node/confine"
 	"os"
 	"os/exec"
-	"slices"
 	"syscall"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
@@ -19,14 +19,6 @@ const (
 	// Each of a gate's connections has two sockets, and a pipe for each direction that is busy. A look-up has two.
 	maxOpenFiles = 8192
 )
-
-// runtimeCalls are all that Go's runtime needs, with files that are open already. None opens a file or runs a program.
-var runtimeCalls = []string{
-	"read", "write", "writev", "close", "fcntl", "eventfd2", "epoll_create1", "epoll_ctl", "epoll_pwait",
-	"sendmsg", "recvmsg", "mmap", "munmap", "madvise", "futex", "nanosleep", "sched_yield", "clock_gettime",
-	"getrandom", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "restart_syscall",
-	"getpid", "gettid", "tgkill", "exit", "exit_group",
-}
 
 var networkCalls = []string{
 	"pipe2", "splice", "ppoll", "accept4", "connect", "shutdown",
@@ -48,44 +40,16 @@ func Prepare(cmd *exec.Cmd, memory int64) error {
 // Enter leaves the process with an empty root, no capability and few calls.
 // The monitor has given it namespaces and a cgroup.
 func Enter(withNetwork bool) error {
-	if err := errors.Join(
-		syscall.Setrlimit(unix.RLIMIT_CORE, &syscall.Rlimit{}), limitOpenFiles(),
-		syscall.Chroot(layout.EmptyDir), os.Chdir("/"),
-		syscall.Setgroups(nil), syscall.Setgid(nobody), syscall.Setuid(nobody),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), // so that no other process of that user can read its memory
-	); err != nil {
+	if err := errors.Join(limitOpenFiles(), confine.Become(nobody)); err != nil {
 		return err
 	}
-	allowed := allow()
+	allowed := confine.Allow()
 	if withNetwork {
-		allowed = allow(networkCalls...)
+		allowed = confine.Allow(networkCalls...)
 		allowed.NamesWithCondtions = append(allowed.NamesWithCondtions,
-			when("socket", seccomp.Equal, unix.AF_INET), when("socket", seccomp.Equal, unix.AF_INET6))
+			confine.When("socket", seccomp.Equal, unix.AF_INET), confine.When("socket", seccomp.Equal, unix.AF_INET6))
 	}
-	return loadFilter(allowed)
-}
-
-// allow returns the calls of Go's runtime and some more.
-func allow(calls ...string) seccomp.SyscallGroup {
-	return seccomp.SyscallGroup{
-		Action:             seccomp.ActionAllow,
-		Names:              slices.Concat(runtimeCalls, calls),
-		NamesWithCondtions: []seccomp.NameWithConditions{when("clone", seccomp.BitsSet, unix.CLONE_THREAD)},
-	}
-}
-
-// loadFilter denies what no group names. Only the last may have conditions: after one that fails, the library would
-// take the argument for the call's number.
-func loadFilter(groups ...seccomp.SyscallGroup) error {
-	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
-		DefaultAction: seccomp.ActionErrno,
-		Syscalls:      groups,
-	}})
-}
-
-func when(name string, operation seccomp.Operation, first uint64) seccomp.NameWithConditions {
-	conditions := seccomp.ArgumentConditions{{Operation: operation, Value: first}}
-	return seccomp.NameWithConditions{Name: name, Conditions: conditions}
+	return confine.LoadFilter(allowed)
 }
 
 func limitOpenFiles() error {

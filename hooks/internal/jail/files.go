@@ -2,10 +2,10 @@ package jail
 
 import (
 	"errors"
+	"hardened/internal/node/confine"
 	"runtime"
 	"syscall"
 
-	seccomp "github.com/elastic/go-seccomp-bpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -29,6 +29,5 @@ func EnterFolder(fd int) error {
 	); err != nil {
 		return err
 	}
-	absent := seccomp.SyscallGroup{Action: seccomp.ActionErrno | seccomp.Action(unix.ENOSYS), Names: []string{"statx"}}
-	return loadFilter(absent, allow(fileCalls...))
+	return confine.LoadFilter(confine.Absent("statx"), confine.Allow(fileCalls...))
 }

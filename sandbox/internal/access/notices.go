@@ -8,6 +8,7 @@ type noticeKey int
 const (
 	knownKey noticeKey = iota
 	streamKey
+	revokedKey
 )
 
 // OnKnown returns a context under which a function is called once a request has shown a good token.
@@ -18,6 +19,11 @@ func OnKnown(ctx context.Context, function func()) context.Context {
 // OnStream returns a context under which a function is called once a request has become a stream.
 func OnStream(ctx context.Context, function func()) context.Context {
 	return on(ctx, streamKey, function)
+}
+
+// OnRevoked returns a context under which a function is called once a stream's token has been revoked.
+func OnRevoked(ctx context.Context, function func()) context.Context {
+	return on(ctx, revokedKey, function)
 }
 
 // NoteKnown keeps a request's connection from being closed to make room for others.

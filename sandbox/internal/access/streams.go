@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"errors"
 	"hardened/sandbox/internal/errkind"
 	"maps"
 	"slices"
@@ -31,7 +32,12 @@ func (r *Request) Stream(ctx context.Context) (context.Context, error) {
 	}
 	notify(ctx, streamKey)
 	ctx, cancel := context.WithCancelCause(ctx)
-	context.AfterFunc(life, func() { cancel(context.Cause(life)) })
+	context.AfterFunc(life, func() {
+		cancel(context.Cause(life))
+		if errors.Is(context.Cause(life), Unauthorized) {
+			notify(ctx, revokedKey)
+		}
+	})
 	return ctx, nil
 }
 

@@ -19,7 +19,10 @@ const WorkDir = "/tmp"
 // newHostUser picks at random, so that services need not agree.
 // Two sandboxes with the same one would share only the kernel's per-user counts.
 // The id before it is the sandbox's root, who owns its mounts and has no process.
-func newHostUser() int { return layout.SandboxIDs + rand.IntN(layout.PrivateIDs-layout.SandboxIDs) | 1 }
+func newHostUser() int {
+	const first = layout.FrontID + 2
+	return first + rand.IntN(layout.PrivateIDs-first) | 1
+}
 
 // newSpec asks for nothing that the floor would have to trim.
 func newSpec(id string, root rootfs.Root, profile *policy.Profile, hostUser int) *specs.Spec {

@@ -51,7 +51,8 @@ type Backend interface {
 	RemoveSnapshot(ctx context.Context, idOrName string) error
 
 	// Dial connects to a TCP port on a running sandbox's loopback, or to its holder if that is [HolderPort].
-	// The sandbox is not idle until the connection is closed. The connection has a method CloseWrite.
+	// The sandbox is not idle until the connection is closed. The connection has a method CloseWrite,
+	// and one that comes from the manager is a [syscall.Conn].
 	Dial(ctx context.Context, id string, port uint16) (net.Conn, error)
 }
 

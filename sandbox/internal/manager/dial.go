@@ -22,6 +22,8 @@ const dialTimeout = 10 * time.Second
 type duplex interface {
 	net.Conn
 	CloseWrite() error
+	// The service hands the socket itself to its front.
+	syscall.Conn
 }
 
 // connection keeps its sandbox from being idle.

@@ -81,7 +81,12 @@ func newToolWith[In, Out any](words map[string]string, function func(*exchange, 
 		if err != nil {
 			return failing(fmt.Errorf(`validating "arguments": %.500s`, err.Error())) // it may quote a whole value
 		}
-		return func(x *exchange) (any, error) { return function(x, in) }
+		return func(x *exchange) (any, error) {
+			// The message outlives the call, and must not hold what the function has passed on.
+			taken := in
+			in = *new(In)
+			return function(x, taken)
+		}
 	}}
 }
 

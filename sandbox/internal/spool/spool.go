@@ -29,6 +29,9 @@ var ErrFull = errkind.Kind(http.StatusInsufficientStorage).Errorf("there is no r
 // dir is a variable for the tests' sake.
 var dir = cache.Dir
 
+// Create makes a buffer's file. A process that can open none replaces it, before its first buffer.
+var Create = CreateUnnamed
+
 // Buffer is a queue of bytes, of which all but the first few are in a file with no name.
 // The zero value is empty, and safe for concurrent use. Its user closes it.
 type Buffer struct {
@@ -70,7 +73,7 @@ func (b *Buffer) Write(p []byte) (int, error) {
 
 func (b *Buffer) makeRoom(size int64) (err error) {
 	if b.file == nil {
-		if b.file, err = createUnnamed(); err != nil {
+		if b.file, err = Create(); err != nil {
 			return fmt.Errorf("make a file for a large message: %w", err)
 		}
 	}
@@ -84,8 +87,8 @@ func (b *Buffer) makeRoom(size int64) (err error) {
 	return nil
 }
 
-// createUnnamed does without O_TMPFILE, which overlayfs lacks before Linux 6.10.
-func createUnnamed() (*os.File, error) {
+// CreateUnnamed does without O_TMPFILE, which overlayfs lacks before Linux 6.10.
+func CreateUnnamed() (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

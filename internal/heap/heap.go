@@ -1,4 +1,5 @@
-package main
+// Package heap keeps the garbage of a process that holds large requests small.
+package heap
 
 import (
 	"runtime"
@@ -15,9 +16,9 @@ const (
 	heapRecheck = 2 * time.Second
 )
 
-// boundHeap keeps the process's memory near what requests hold, where Go would let it grow to twice that.
+// Bound keeps the process's memory near what requests hold, where Go would let it grow to twice that.
 // A fixed GOGC would slow the usual small heap. Large heaps are nearly all text, which is quick to collect.
-func boundHeap() {
+func Bound() {
 	recheck := time.AfterFunc(heapRecheck, debug.FreeOSMemory)
 	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 100
 	afterEachGC(func() {

@@ -1,6 +1,6 @@
 //go:build race
 
-package jail
+package confine
 
 // A program with the race detector is never shipped. It makes its threads through the C library.
 func init() {
