@@ -50,7 +50,8 @@ func Start(submitters []string, flags ...string) (*Service, error) {
 
 // StartAgain is for a service that has stopped or was killed. It has the same flags and tokens.
 func (s *Service) StartAgain() (err error) {
-	s.Daemon, err = rig.StartDaemon(exec.Command(rig.Hardened, s.args...), func() error { return Answers(s.URL) })
+	isReady := func() error { return Answers(client.DefaultAddress) } // where there is never TLS
+	s.Daemon, err = rig.StartDaemon(exec.Command(rig.Hardened, s.args...), isReady)
 	return err
 }
 
