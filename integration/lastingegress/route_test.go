@@ -118,8 +118,10 @@ func TestTheOperatorAnswersAndChangesTheRules(t *testing.T) {
 	configure(t, `network.unlisted = "ask"`)
 	s := create(t, client.Spec{})
 	for _, answer := range [][3]string{
-		{"allow", "yes.example:7", "ok"}, {"deny", "no.example:7", "ECONNREFUSED"},
-		{"allow", rig.Server4 + ":7", "ok"}, {"deny", rig.Other4 + ":7", "ECONNREFUSED"},
+		{"allow", "yes.example:7", "ok"},
+		{"deny", "no.example:7", "ECONNREFUSED"},
+		{"allow", rig.Server4 + ":7", "ok"},
+		{"deny", rig.Other4 + ":7", "ECONNREFUSED"},
 	} {
 		outside.Packets()
 		outcome := make(chan string, 1)

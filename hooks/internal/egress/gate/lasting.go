@@ -11,7 +11,7 @@ import (
 	"github.com/miekg/dns"
 )
 
-// restTime is how long a lasting sandbox's gate stays with nothing to do, at the least. It is half the most.
+// restTime is how long a lasting sandbox's gate stays with nothing to do, at the least. The most is twice that.
 const restTime = 5 * time.Second
 
 // route is the way out for a lasting sandbox's gate, which is in a network namespace that has only a loopback.
