@@ -161,6 +161,8 @@ func (p *Profile) allowFix(scope, entry string) *Fix {
 	}
 	var fix *Fix
 	switch {
+	case len(edits) > 0 && p.wasAsked("network.allow"):
+		fix = advise("the request denies every host that it does not list; add this one to the hosts to allow")
 	case len(edits) > 0:
 		fix = p.edit(edits...)
 	case slices.ContainsFunc(p.Tools, func(t Tool) bool { return t.Allow != nil }):

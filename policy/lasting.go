@@ -93,6 +93,7 @@ func (p *Profile) addDestinations(allow, deny []string) error {
 	p.Network.Deny = slices.Concat(p.Network.Deny, p.Origin.Denied)
 	if deniesOthers {
 		p.Network.keepOnly(requested)
+		p.noteAsked("network.allow")
 	}
 	return nil
 }

@@ -98,7 +98,8 @@ func TestALastingRequestCannotLoosen(t *testing.T) {
 		many = append(many, key(fmt.Sprint("K", i), "", api))
 	}
 	hosts := slices.Repeat([]string{api}, MaxDestinations+1)
-	most := LastingRequest{Keys: many[1:], Allow: hosts[1:], Deny: slices.Repeat([]string{"a.example"}, MaxDestinations)}
+	most := LastingRequest{Keys: many[1:], Allow: hosts[1:]}
+	most.Deny = slices.Repeat([]string{"a.example"}, MaxDestinations)
 	if _, err := config.LastingProfile("workspace", most); err != nil {
 		t.Errorf("at the limits: %v", err)
 	}
@@ -150,7 +151,8 @@ func TestTheFixOfAHostThatMayNotBeRequestedWorks(t *testing.T) {
 	if !ok {
 		t.Fatal(err)
 	}
-	if _, err := loadText(t, lastingConfig, DropIn([]*Fix{refusal.Fix})).LastingProfile("workspace", request); err != nil {
+	fixed := loadText(t, lastingConfig, DropIn([]*Fix{refusal.Fix}))
+	if _, err := fixed.LastingProfile("workspace", request); err != nil {
 		t.Error(err)
 	}
 }
@@ -170,6 +172,10 @@ func TestFixesFitALastingSandbox(t *testing.T) {
 		if got := p.FixFor(attempt).String(); !strings.Contains(got, want) {
 			t.Errorf("want %q, got %q", want, got)
 		}
+	}
+	narrow := lastingProfile(t, LastingRequest{Deny: []string{Others}})
+	if got := narrow.NameHint("api.example.com", 0); !strings.Contains(got, "denies every host that it does not list") {
+		t.Errorf("with %s it is %q", Others, got)
 	}
 	launcher := profileFor(t, parse(t, lastingConfig), Caller{Kind: SandboxCaller}, "workspace")
 	if got := launcher.ConnectionHint(netip.MustParseAddrPort("192.0.2.1:22")); got != noRoute {

@@ -65,7 +65,9 @@ func (p *Profile) readRequested(asked []string, what string) (requested []Destin
 		if fix := p.denyFix(destinations...); fix != nil {
 			return nil, Refuse(codes.MayRequest, shortForms(destinations)[0]+" in "+what, "the profile denies it", fix)
 		}
-		isLacking := func(d Destination) bool { return !anyCovers(network.MayRequest, d) && !anyCovers(network.Allow, d) }
+		isLacking := func(d Destination) bool {
+			return !anyCovers(network.MayRequest, d) && !anyCovers(network.Allow, d)
+		}
 		if i := slices.IndexFunc(destinations, isLacking); i >= 0 {
 			refused = cmp.Or(refused, destinations[i].String())
 			lacking = appendNew(lacking, shortForms(destinations)[0])

@@ -60,7 +60,8 @@ func TestNoContainerMayMountTheCallersKeys(t *testing.T) {
 	s := create(t, client.Spec{Keys: []client.Key{{Value: "always-key", Hosts: []string{"mine.example"}}}})
 	run := func(source string) rig.Result {
 		spec := rig.NewSpec(fixture.Root, "true")
-		spec.Mounts = append(spec.Mounts, specs.Mount{Source: source, Destination: "/mnt", Options: []string{"bind", "ro"}})
+		bind := specs.Mount{Source: source, Destination: "/mnt", Options: []string{"bind", "ro"}}
+		spec.Mounts = append(spec.Mounts, bind)
 		return hardened("run", "--bundle", check.Must(rig.WriteBundle(spec))(t), check.UniqueName("c"))
 	}
 	check.OK(t, run(t.TempDir()))

@@ -8,6 +8,8 @@ import (
 	"hardened/policy"
 	"hardened/sandbox/client"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +22,7 @@ func TestASandboxReachesWhatIsAllowedAndNoMore(t *testing.T) {
 	outside.SetName("moved.example", rig.Other4)
 	configure(t, `network.allow = [
 			"web.example", "echo.example:7", "six.example:7", "moved.example:7", "echo.example:1",
-			"`+rig.Server4+`:77", "[`+rig.Server6+`]:70-80",
+			"`+rig.Server4+`:77", "[`+rig.Server6+`]:70-80", "`+rig.Other4+`:77",
 		]
 		network.may_request = ["*.example.net:7"]
 		[[exceptions.test.sandbox]]
@@ -39,11 +41,12 @@ func TestASandboxReachesWhatIsAllowedAndNoMore(t *testing.T) {
 	outside.Packets()
 	s.probes(map[string]string{
 		"lookup other.example.net": "NXDOMAIN", "connect tcp " + rig.Server4 + ":7": "EPERM",
-		"connect udp " + rig.Server4 + ":77": "EPERM",
+		"connect udp " + rig.Server4 + ":77": "EPERM", "connect udp [" + rig.Server6 + "]:77": "ENETUNREACH",
+		"connect tcp " + rig.Other4 + ":77": "ECONNREFUSED",
 	})
 	check.Equal(t, "packets", outside.Packets(), 0)
 	s.probes(map[string]string{"lookup moved.example": "NXDOMAIN", "connect udp echo.example:7": "EPERM"})
-	check.Equal(t, "under another name", s.sh("curl -so /dev/null -w '%{http_code}' -H 'Host: b.example' web.example"), "403")
+	check.Contains(t, s.sh("curl -sS -H 'Host: b.example' web.example"), "the request names another host")
 	s.denied("other.example.net", `[[exceptions.test.sandbox]] with network.allow = ["other.example.net"]`)
 	s.denied(rig.Server4+":7 (tcp)", `network.allow = ["`+rig.Server4+`:7"]`)
 	s.denied(rig.Server4+":77 (udp)", "only TCP and DNS leave a lasting sandbox")
@@ -112,6 +115,19 @@ func TestAResolverOnTheNodesLoopbackIsAsked(t *testing.T) {
 		create(t, client.Spec{}).probes(map[string]string{"connect tcp far.example:7": "ok"})
 		check.Equal(t, "the outside's resolver was asked", outside.Queries() > 0, queries)
 	}
+}
+
+func TestNamesGoThroughTheProxy(t *testing.T) {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprint(w, "the proxy got ", r.URL)
+	}))
+	defer proxy.Close()
+	configure(t, `network.allow = ["web.example", "`+rig.Server4+`"]`+"\nnetwork.proxy = '"+proxy.URL+"'")
+	s := create(t, client.Spec{})
+	outside.Packets()
+	check.Contains(t, s.sh("curl -sS web.example"), "the proxy got http://web.example")
+	check.Equal(t, "packets", outside.Packets(), 0)
+	check.Contains(t, s.sh("curl -sS "+rig.Server4), "hello from")
 }
 
 func TestTheOperatorAnswersAndChangesTheRules(t *testing.T) {

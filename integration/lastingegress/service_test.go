@@ -29,7 +29,9 @@ func TestNothingOpensTheServicesAddress(t *testing.T) {
 	for _, control := range []string{node + ":" + port, "node.internal:" + port, "control.example:7"} {
 		want["connect tcp "+control] = "ok"
 	}
-	for _, own := range []string{wide, "node.internal:" + widePort, "one.example:7", "two.example:7", "three.example:7"} {
+	for _, own := range []string{
+		wide, "node.internal:" + widePort, "one.example:7", "two.example:7", "three.example:7",
+	} {
 		want["connect tcp "+own] = "ECONNREFUSED"
 	}
 	check.Fails(t, hardened("allow", s.ID, wide), servicesOwn)

@@ -26,7 +26,8 @@ func destinations(t *testing.T, entries ...string) (all []policy.Destination) {
 func routedController(network policy.Network) *Controller {
 	network.Mode = policy.NetworkAllowlist
 	node := &NodeAddresses{isFollowed: true, addresses: map[netip.Addr]bool{netip.MustParseAddr("203.0.113.1"): true}}
-	c := newController(Container{Egress: policy.Egress{Network: network, Loopback: true, Route: &policy.Route{}}, Node: node})
+	egress := policy.Egress{Network: network, Loopback: true, Route: &policy.Route{}}
+	c := newController(Container{Egress: egress, Node: node})
 	c.inForce.Store(new(c.egress()))
 	return c
 }
@@ -39,14 +40,18 @@ func TestTheMonitorDecidesOnEachServerItself(t *testing.T) {
 		Mocks: []policy.Mock{{Host: destinations(t, "bank.example:443")[0], Address: "127.0.0.1:1"}},
 	}
 	listed := []string{"a.example 192.0.2.1:443", "db 10.0.0.1:5432", "db 203.0.113.1:5432", " 203.0.113.1:22"}
-	unlisted := []string{"b.example 192.0.2.1:443", "a.example 192.0.2.1:25", "a.example 10.0.0.1:443", " 192.0.2.1:443"}
+	unlisted := []string{
+		"b.example 192.0.2.1:443", "a.example 192.0.2.1:25", "a.example 10.0.0.1:443", " 192.0.2.1:443",
+	}
 	never := []string{
 		"a.example 203.0.113.1:443", " 203.0.113.1:443", "a.example 169.254.0.1:443", "bank.example 192.0.2.1:443",
-		"a.example 192.0.2.66:443", "a.example [64:ff9b::192.0.2.66]:443", " 192.0.2.66:22", "bad.example 192.0.2.1:443",
+		"a.example 192.0.2.66:443", "a.example [64:ff9b::192.0.2.66]:443", " 192.0.2.66:22",
+		"bad.example 192.0.2.1:443",
 		"db 127.0.0.1:5432", "db 0.0.0.0:5432", " 127.0.0.2:22", " [::1]:22", " [::]:22", "db [fe80::1%lo]:5432",
 	}
 	for _, address := range policy.ForbiddenAddresses() {
-		never = append(never, "db "+netip.AddrPortFrom(address, 5432).String(), " "+netip.AddrPortFrom(address, 22).String())
+		never = append(never, "db "+netip.AddrPortFrom(address, 5432).String())
+		never = append(never, " "+netip.AddrPortFrom(address, 22).String())
 	}
 	for _, network.Unlisted = range []policy.Unlisted{policy.UnlistedDeny, policy.UnlistedAsk, policy.UnlistedRecord} {
 		c := routedController(network)
@@ -88,7 +93,8 @@ func TestQueriesGoOnlyToTheResolverAndAreBounded(t *testing.T) {
 	must(t, err)
 	defer silent.Close()
 	query := gateapi.Query{
-		Resolver: silent.LocalAddr().(*net.UDPAddr).AddrPort(), Network: "udp", Message: []byte("?"), Timeout: time.Minute,
+		Resolver: silent.LocalAddr().(*net.UDPAddr).AddrPort(), Network: "udp",
+		Message: []byte("?"), Timeout: time.Minute,
 	}
 	c := routedController(policy.Network{})
 	defer c.running.Wait()

@@ -87,7 +87,7 @@ func plainName(name string) string { return strings.ReplaceAll(strings.ToLower(n
 // by chance, since such a header may hold no more than a flag.
 func secretsIn(value string) []string {
 	_, afterScheme, _ := strings.Cut(value, " ")
-	parts := append(parseField(value).keys, value, strings.TrimSpace(afterScheme))
+	parts := append([]string{value, strings.TrimSpace(afterScheme)}, parseField(value).keys...)
 	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestForm })
 }
 
