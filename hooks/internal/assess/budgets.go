@@ -176,7 +176,7 @@ func (s *State) checkBudgets(now time.Duration) {
 // reason gives the reason for the verdict, with the usage as it is now.
 func (s *State) reason(now time.Duration) string {
 	b, ok := budget.ByVerdict(s.Verdict)
-	if !ok {
+	if !ok || s.Reason != "" { // a sandbox that is idle or has expired has a budget's verdict, and its own reason
 		return s.Reason
 	}
 	used := s.usage(now)
