@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { create, eventually, output } from "./helpers.js";
 
-const sandbox = await Sandbox.create({ envs: { SHARED: "of the sandbox" } });
+const metadata = { "hardened.profile": process.env.PROFILE };
+const sandbox = await Sandbox.create({ metadata, envs: { SHARED: "of the sandbox" } });
 after(() => sandbox.kill());
 
 /** Runs code that must raise nothing. */
@@ -154,7 +155,7 @@ test("other languages", async () => {
 });
 
 test("a kernel that dies, and a bridge that does", async (t) => {
-  const own = await create(t, Sandbox);
+  const own = await create(t, Sandbox, { metadata });
   const { error } = await own.runCode("import os; x = 1; os.kill(os.getpid(), 9)");
   assert.equal(error.name, "DeadKernelError");
   assert.match(error.value, /signal 9/);
@@ -169,7 +170,7 @@ test("a kernel that dies, and a bridge that does", async (t) => {
 });
 
 test("variables outlast a pause, and are not in a snapshot", async (t) => {
-  const own = await create(t, Sandbox);
+  const own = await create(t, Sandbox, { metadata });
   await run("x = 7; open('file', 'w').write('kept')", {}, own);
   await own.pause();
   await assert.rejects(own.runCode("x"), /paused/);
@@ -183,7 +184,7 @@ test("variables outlast a pause, and are not in a snapshot", async (t) => {
 });
 
 test("the ports' token manages contexts, up to their limit, and starts no kernel", async (t) => {
-  const own = await create(t, Sandbox);
+  const own = await create(t, Sandbox, { metadata });
   async function post(path, headers, body = {}) {
     headers = { "E2b-Sandbox-Id": own.sandboxId, "E2b-Sandbox-Port": "49999", ...headers };
     const answer = await fetch(process.env.E2B_SANDBOX_URL + path, { method: "POST", headers, body: JSON.stringify(body) });
