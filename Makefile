@@ -76,6 +76,7 @@ lint: build/golangci-lint
 		GOOS=$$system $(GO) vet $$(ls $$package/*.go | grep -v '_test\.go$$') || exit; done; done
 	build/golangci-lint run --build-tags $(TAGS),lane,guest
 	shellcheck .ci/run scripts/* deploy/package/debian/p* deploy/completions/*.bash
+	flake8 --max-line-length 120 sandbox/internal/jupyter
 
 # The results are committed, so that building needs no clang.
 generate:

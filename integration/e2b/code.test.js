@@ -34,7 +34,6 @@ test("output, results, errors and counts", async () => {
   has(error, { name: "ZeroDivisionError", value: "division by zero" });
   assert.match(error.traceback, /-> 1 x \/ 0\n/);
   assert.equal((await run("print('é€😀' * 200_000)")).logs.stdout.join(""), "é€😀".repeat(200_000) + "\n");
-  assert.equal((await run("for i in range(3000): display(i)")).results.length, 3000);
   assert.equal((await sandbox.runCode("input()")).error.name, "StdinNotImplementedError");
 });
 
@@ -181,35 +180,4 @@ test("variables outlast a pause, and are not in a snapshot", async (t) => {
   t.after(() => copy.kill().then(() => Sandbox.deleteSnapshot(snapshotId)));
   assert.equal(await text("'x' in dir(), open('file').read()", {}, copy), "(False, 'kept')");
   await assert.rejects(own.runCode("print(flush=True)\nwhile True: pass", { onStdout: () => own.kill() }), /was killed/);
-});
-
-test("the ports' token manages contexts, up to their limit, and starts no kernel", async (t) => {
-  const own = await create(t, Sandbox, { metadata });
-  async function post(path, headers, body = {}) {
-    headers = { "E2b-Sandbox-Id": own.sandboxId, "E2b-Sandbox-Port": "49999", ...headers };
-    const answer = await fetch(process.env.E2B_SANDBOX_URL + path, { method: "POST", headers, body: JSON.stringify(body) });
-    await answer.text();
-    return answer.status;
-  }
-  const ports = { "E2B-Traffic-Access-Token": own.trafficAccessToken };
-  assert.equal(await post("/contexts", {}), 502);
-  assert.equal(await post("/contexts", { "E2B-Traffic-Access-Token": sandbox.trafficAccessToken }), 502);
-  assert.equal(await post("/contexts", ports, { code: "1" }), 400);
-  assert.equal(await post("/execute", ports, { code: "1" }), 502);
-  assert.equal(await post("/execute", { "X-Access-Token": own.trafficAccessToken }, { code: "1" }), 502);
-  for (let count = 1; count < 64; count++) assert.equal(await post("/contexts", ports), 200);
-  assert.equal(await post("/contexts", ports), 429);
-  const kernels = () => output(own, "pgrep -fc '[i]pykernel_launcher' || true");
-  assert.equal(await kernels(), "0");
-  await run("1", {}, own);
-  assert.equal(await kernels(), "1");
-});
-
-test("the limit on an execution's output", async (t) => {
-  const context = await newContext(t);
-  const printing = (count) => `for i in range(${count}): print('a' * (2**20 - 100), flush=True)`;
-  assert.equal((await run(printing(64), { context })).logs.stdout.join("").length, 64 * (2 ** 20 - 99));
-  assert.equal((await sandbox.runCode(printing(65), { context })).error.name, "OutputTooLarge");
-  assert.equal((await sandbox.runCode(printing(10 ** 9), { context })).error.name, "OutputTooLarge");
-  assert.equal(await text("1", { context }), "1");
 });

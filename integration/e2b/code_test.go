@@ -23,6 +23,7 @@ func TestCode(t *testing.T) {
 	for _, profile := range []string{"workspace", "agent-gvisor"} {
 		t.Run(profile, func(t *testing.T) { runScript(t, service, "code.test.js", "PROFILE="+profile) })
 	}
+	t.Run("limits", func(t *testing.T) { runScript(t, service, "code_limits.test.js") })
 	run := func(t *testing.T, script string, args ...string) rig.Result {
 		script = `import { Sandbox } from "@e2b/code-interpreter";` + script
 		return rig.RunCmd(node(service, append([]string{"--input-type=module", "--eval", script}, args...)...))

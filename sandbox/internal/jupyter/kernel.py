@@ -125,8 +125,11 @@ class Kernel:
 
     async def run(self, code: str, relay: Callable | None = None, is_unwanted: Callable[[], bool] = bool) -> None:
         """Code without a relay is not counted as an execution."""
-        self.check_not_stopped()
-        request = self.client.execute(code, silent=not relay, allow_stdin=False, stop_on_error=False)
+        async with self.in_use:
+            self.check_not_stopped()
+            while await self.client.shell_channel.msg_ready():
+                await self.client.get_shell_msg()  # the earlier replies say nothing new
+            request = self.client.execute(code, silent=not relay, allow_stdin=False, stop_on_error=False)
         next_interrupt = float("inf")  # a kernel ignores one until it has begun
         while True:
             async with self.in_use:
@@ -150,8 +153,6 @@ class Kernel:
 
     async def receive(self) -> dict | None:
         await asyncio.sleep(0)  # a kernel that never stops printing must not hold up the other contexts
-        if await self.client.shell_channel.msg_ready():
-            await self.client.get_shell_msg()  # a reply says nothing new
         try:
             return await self.client.get_iopub_msg(timeout=POLL_SECONDS)
         except queue.Empty:

@@ -2,6 +2,7 @@ package jupyter
 
 import (
 	"context"
+	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"io"
@@ -38,6 +39,8 @@ func (r *relay) advance() error {
 	switch {
 	case r.exit != nil && r.exit.Code == 0:
 		return io.EOF
+	case r.exit != nil && r.exit.Code == 128+int(syscall.SIGKILL): // as at the sandbox's end
+		return errkind.Ended.Errorf("the sandbox's python3 was killed")
 	case r.exit != nil:
 		complaint := asText(strings.TrimSpace(string(r.complaint)))
 		return Broken.Errorf("the sandbox's python3 has exited with status %d: %s", r.exit.Code, complaint)
