@@ -61,12 +61,28 @@ test("charts", async () => {
     assert.equal(Buffer.from(result.png, "base64").subarray(1, 4).toString(), "PNG");
     return result.chart;
   }
-  const elements = [{ label: "a", points: [[1, 3], [2, 4]] }];
+  const elements = [
+    {
+      label: "a",
+      points: [
+        [1, 3],
+        [2, 4],
+      ],
+    },
+  ];
   has(await chart("plt.plot([1, 2], [3, 4], label='a'); plt.axhline(1); plt.title('T'); plt.xlabel('Time (s)')"), {
-    type: "line", title: "T", x_label: "Time (s)", x_unit: "s", y_unit: null, x_scale: "linear", elements,
+    type: "line",
+    title: "T",
+    x_label: "Time (s)",
+    x_unit: "s",
+    y_unit: null,
+    x_scale: "linear",
+    elements,
   });
   has(await chart("plt.scatter([1, 2], [3, 4], c=[1, 2], label='a'); plt.colorbar(); plt.yscale('log')"), {
-    type: "scatter", y_scale: "log", elements,
+    type: "scatter",
+    y_scale: "log",
+    elements,
   });
   for (const plot of ["plt.plot(days, [1, 2, 3])", "pandas.Series([1, 2, 3], days).plot()"]) {
     const dated = await chart(`days = pandas.date_range('2020-01-01', periods=3); ${plot}`);
@@ -75,11 +91,19 @@ test("charts", async () => {
   }
   for (const bar of ["bar", "barh"]) {
     has(await chart(`plt.${bar}(['a', 'b'], [5, -7], label='g')`), {
-      type: "bar", elements: [{ label: "a", value: 5, group: "g" }, { label: "b", value: -7, group: "g" }],
+      type: "bar",
+      elements: [
+        { label: "a", value: 5, group: "g" },
+        { label: "b", value: -7, group: "g" },
+      ],
     });
   }
   has(await chart("plt.pie([1, 3], labels=['a', 'b'])"), {
-    type: "pie", elements: [{ label: "a", angle: 90, radius: 1 }, { label: "b", angle: 270, radius: 1 }],
+    type: "pie",
+    elements: [
+      { label: "a", angle: 90, radius: 1 },
+      { label: "b", angle: 270, radius: 1 },
+    ],
   });
   for (const options of ["", "vert=False, patch_artist=True, showmeans=True"]) {
     has(await chart(`plt.boxplot([[1, 2, 3, 4, 50]], labels=['a'], ${options})`), {
@@ -89,7 +113,10 @@ test("charts", async () => {
   }
   const several = await chart("figure, (a, b) = plt.subplots(2); figure.suptitle('T'); a.plot([1, 2])");
   has(several, { type: "superchart", title: "T" });
-  assert.deepEqual(several.elements.map((each) => each.type), ["line", "unknown"]);
+  assert.deepEqual(
+    several.elements.map((each) => each.type),
+    ["line", "unknown"],
+  );
 });
 
 test("variables for one execution", async () => {
@@ -108,7 +135,10 @@ test("contexts", async () => {
 
   const endless = "print(flush=True)\nwhile True: pass";
   let restart;
-  const stopped = await sandbox.runCode(endless, { context, onStdout: () => (restart = sandbox.restartCodeContext(context)) });
+  const stopped = await sandbox.runCode(endless, {
+    context,
+    onStdout: () => (restart = sandbox.restartCodeContext(context)),
+  });
   await restart;
   assert.equal(stopped.error.name, "ContextRestarting");
   has(await run("'own' in dir()", { context }), { text: "False", executionCount: 1 });
@@ -179,5 +209,8 @@ test("variables outlast a pause, and are not in a snapshot", async (t) => {
   const copy = await Sandbox.create(snapshotId);
   t.after(() => copy.kill().then(() => Sandbox.deleteSnapshot(snapshotId)));
   assert.equal(await text("'x' in dir(), open('file').read()", {}, copy), "(False, 'kept')");
-  await assert.rejects(own.runCode("print(flush=True)\nwhile True: pass", { onStdout: () => own.kill() }), /was killed/);
+  await assert.rejects(
+    own.runCode("print(flush=True)\nwhile True: pass", { onStdout: () => own.kill() }),
+    /was killed/,
+  );
 });

@@ -8,7 +8,11 @@ test("the ports' token manages contexts, up to their limit, and starts no kernel
   const other = await create(t, Sandbox);
   async function post(path, headers, body = {}) {
     headers = { "E2b-Sandbox-Id": own.sandboxId, "E2b-Sandbox-Port": "49999", ...headers };
-    const answer = await fetch(process.env.E2B_SANDBOX_URL + path, { method: "POST", headers, body: JSON.stringify(body) });
+    const answer = await fetch(process.env.E2B_SANDBOX_URL + path, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+    });
     await answer.text();
     return answer.status;
   }

@@ -111,13 +111,17 @@ func settingsOf(options Options) (settings, error) {
 	case (options.TLSCertFile == "") != (options.TLSKeyFile == ""):
 		return settings{}, errors.New("TLS needs both --tls-cert and --tls-key, which may name the same file")
 	}
+	domain, err := ports.ParseDomain(cmp.Or(options.PortsDomain, "localhost"))
+	if err != nil {
+		return settings{}, err
+	}
 	for _, host := range options.Hosts {
 		if host == "" || strings.ContainsAny(host, ":/* ") {
 			return settings{}, fmt.Errorf("the host %q is not a plain name, such as sandbox.example.com", host)
 		}
 	}
 	return settings{
-		Hosts: options.Hosts, Quota: quota, Ports: ports.Domain(cmp.Or(options.PortsDomain, "localhost")),
+		Hosts: options.Hosts, Quota: quota, Ports: domain,
 		HasE2B: options.E2B, HasTLS: options.TLSCertFile != "",
 	}, nil
 }
