@@ -16,7 +16,7 @@ func TestASandboxRuns256CommandsAtOnce(t *testing.T) {
 	for range 8 {
 		starts.Go(func() {
 			for range 32 {
-				if _, err := sandbox.Background(t.Context(), client.Command{Args: []string{"sleep", "999"}}); err != nil {
+				if _, err := sandbox.Background(t.Context(), shell("exec sleep 999")); err != nil {
 					t.Error(err)
 				}
 			}

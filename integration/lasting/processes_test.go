@@ -100,8 +100,8 @@ func testIdentity(t *testing.T, sandbox *client.Lasting) {
 	check.Equal(t, "stderr", result.Stderr, "e\n")
 	check.Equal(t, "exit", result.Exit, client.Exit{Code: 3})
 
-	const ann = `echo ann:x:1500:1600::/tmp:/bin/dash >>/etc/passwd; echo crew:x:1700:bo,ann >>/etc/group; mkdir /tmp/in`
-	sh(t, sandbox.As("root"), ann)
+	sh(t, sandbox.As("root"), `echo ann:x:1500:1600::/tmp:/bin/dash >>/etc/passwd
+		echo crew:x:1700:bo,ann >>/etc/group; mkdir /tmp/in`)
 	command = shell(`echo $(id -G) $USER $SHELL $PWD $(grep CapEff /proc/self/status)`)
 	command.Dir = "~/in"
 	result = check.Must(sandbox.As("1500").Run(t.Context(), command))(t)
@@ -110,10 +110,10 @@ func testIdentity(t *testing.T, sandbox *client.Lasting) {
 
 func testMistakenCommands(t *testing.T, sandbox *client.Lasting) {
 	for want, command := range map[string]client.Command{
-		`has no user "nemo"`:                     {Args: []string{"true"}, User: "nemo"},
-		`folder "/home/user/absent"`:             {Args: []string{"true"}, Dir: "absent"},
-		"not a directory":                        {Args: []string{"true"}, Dir: "/etc/passwd"},
-		`"no-such" is not found`:                 {Args: []string{"no-such"}},
+		`has no user "nemo"`:                      {Args: []string{"true"}, User: "nemo"},
+		`folder "/home/user/absent"`:              {Args: []string{"true"}, Dir: "absent"},
+		"not a directory":                         {Args: []string{"true"}, Dir: "/etc/passwd"},
+		`"no-such" is not found`:                  {Args: []string{"no-such"}},
 		`"/etc/passwd" cannot be run: permission`: {Args: []string{"/etc/passwd"}},
 	} {
 		_, err := sandbox.Run(t.Context(), command)
@@ -121,7 +121,7 @@ func testMistakenCommands(t *testing.T, sandbox *client.Lasting) {
 	}
 	checkRefusal(t, sandbox.Signal(t.Context(), 1, 9), http.StatusNotFound, "no process 1")
 	sleeper := startProcess(t, sandbox, shell("sleep 100"))
-	pid := sleeper.Process.PID
+	pid := sleeper.PID
 	checkRefusal(t, sandbox.Input(t.Context(), pid, []byte("x")), http.StatusBadRequest, "without stdin")
 	size := client.Size{Rows: 1, Columns: 1}
 	checkRefusal(t, sandbox.Resize(t.Context(), pid, size), http.StatusBadRequest, "no terminal")
@@ -137,16 +137,17 @@ func testStdin(t *testing.T, sandbox *client.Lasting) {
 	command.HasStdin = true
 	counter := startProcess(t, sandbox, command)
 	for range 3 {
-		check.NoError(t, sandbox.Input(t.Context(), counter.Process.PID, make([]byte, 500_000)))
+		check.NoError(t, sandbox.Input(t.Context(), counter.PID, make([]byte, 500_000)))
 	}
-	check.NoError(t, sandbox.CloseInput(t.Context(), counter.Process.PID))
+	check.NoError(t, sandbox.CloseInput(t.Context(), counter.PID))
 	readUntil(t, counter, "1500000")
 }
 
 func testGroupSignal(t *testing.T, sandbox *client.Lasting) {
-	leader := startProcess(t, sandbox, shell(`sleep 100 & member=$!; setsid sh -c "echo $member \$\$; sleep 100" & wait`))
+	const script = `sleep 100 & member=$!; setsid sh -c "echo $member \$\$; sleep 100" & wait`
+	leader := startProcess(t, sandbox, shell(script))
 	pids := strings.Fields(readUntil(t, leader, "\n"))
-	check.NoError(t, sandbox.Signal(t.Context(), leader.Process.PID, int(syscall.SIGTERM)))
+	check.NoError(t, sandbox.Signal(t.Context(), leader.PID, int(syscall.SIGTERM)))
 	check.Equal(t, "exit", exitOf(t, leader), client.Exit{Code: 143, Signal: 15})
 	check.Eventually(t, "gone", func() string { return sh(t, sandbox, isRunning(pids[0])) })
 	check.Equal(t, "the one that left the group", sh(t, sandbox, isRunning(pids[1])), "runs")
@@ -163,7 +164,7 @@ func testTimeLimit(t *testing.T, sandbox *client.Lasting) {
 func testTerminal(t *testing.T, sandbox *client.Lasting) {
 	command := client.Command{Args: []string{"bash", "--norc"}, Terminal: &client.Size{Rows: 30, Columns: 100}}
 	bash := startProcess(t, sandbox, command)
-	pid := bash.Process.PID
+	pid := bash.PID
 	press := func(keys, want string) {
 		t.Helper()
 		check.NoError(t, sandbox.Input(t.Context(), pid, []byte(keys)))
@@ -240,7 +241,8 @@ func testMachine(t *testing.T, sandbox *client.Lasting) {
 	result := check.Must(sandbox.Run(t.Context(), login))(t)
 	check.Equal(t, "sudo in a login shell", result.Stdout+result.Stderr, "0\n")
 
-	const change = `for change in 'chmod 777' 'truncate -s0' 'chown user' rm; do $change %s 2>/dev/null && echo $change; done; :`
+	const change = `for change in 'chmod 777' 'truncate -s0' 'chown user' rm; do
+		$change %s 2>/dev/null && echo $change; done; :`
 	root := sandbox.As("root")
 	check.Equal(t, "changes to the node's program", sh(t, root, fmt.Sprintf(change, layout.InsidePath)), "")
 	sh(t, root, "cp "+layout.InsidePath+" /copy")
@@ -266,7 +268,7 @@ func TestAPauseHoldsTimeLimitsAndStarts(t *testing.T) {
 	check.Must(sandbox.Pause(t.Context()))(t)
 	time.Sleep(2 * time.Second)
 	check.Must(sandbox.Resume(t.Context()))(t)
-	check.NoError(t, sandbox.Input(t.Context(), limited.Process.PID, []byte("in time\n")))
+	check.NoError(t, sandbox.Input(t.Context(), limited.PID, []byte("in time\n")))
 	readUntil(t, limited, "in time")
 	starts.Wait()
 }
@@ -290,7 +292,8 @@ func TestAHolderComesAndGoes(t *testing.T) {
 	if holder == 0 {
 		t.Fatal("the sandbox has no holder")
 	}
-	check.Contains(t, string(check.Must(os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", holder)))(t)), "0::/hardened-holders")
+	cgroups := check.Must(os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", holder)))(t)
+	check.Contains(t, string(cgroups), "0::/hardened-holders")
 
 	check.NoError(t, syscall.Kill(holder, syscall.SIGKILL))
 	awaitNoHolder(t, sandbox)
@@ -308,10 +311,10 @@ func TestABrokenPasswdLeavesRootToMendIt(t *testing.T) {
 	root := sandbox.As("root")
 	sh(t, root, "cp /etc/passwd /good")
 	for script, want := range map[string]string{
-		"mkfifo /etc/passwd":               "not a regular file",
-		"ln -s /proc/version /etc/passwd":  "not a regular file",
-		"truncate -s 1048577 /etc/passwd":  "larger than",
-		"ln -s ../../absent /etc/passwd":   "has no user",
+		"mkfifo /etc/passwd":              "not a regular file",
+		"ln -s /proc/version /etc/passwd": "not a regular file",
+		"truncate -s 1048577 /etc/passwd": "larger than",
+		"ln -s ../../absent /etc/passwd":  "has no user",
 	} {
 		sh(t, root, "rm /etc/passwd; "+script)
 		_, err := sandbox.Run(t.Context(), shell("true"))

@@ -10,6 +10,7 @@ import (
 	"sync"
 )
 
+// The bounds, in bytes.
 const (
 	// MaxKept is for one process, and MaxTotal for all. What an attached reader has yet to get is kept beyond them.
 	MaxKept  = 1 << 20

@@ -32,11 +32,11 @@ var (
 type Container struct {
 	id string
 	// watched starts no process, so it answers while a pause holds a start up.
-	watched  *runtime.Container
-	terms    policy.Terms
-	env      []string
-	root     view.Root
-	first    *os.File // a pidfd
+	watched *runtime.Container
+	terms   policy.Terms
+	env     []string
+	root    view.Root
+	first   *os.File // a pidfd
 	// starters each start one process at a time. One is nil until it is needed.
 	starters chan *runtime.Container
 }

@@ -37,11 +37,13 @@ func Create(job holderapi.Job) error {
 		Bundle: bundle, Owner: job.Owner, MountsInside: true,
 		// Each process would get a keyring, and the kernel gives a user only 200 keys.
 		NoNewKeyring: !slices.ContainsFunc(asked.Permit.Syscalls, isKeyCall),
-		Choose: func(*policy.Config) (*policy.Profile, error) { return profile, refusal },
+		Choose:       func(*policy.Config) (*policy.Profile, error) { return profile, refusal },
 	})
 }
 
-func isKeyCall(name string) bool { return name == "keyctl" || name == "add_key" || name == "request_key" }
+func isKeyCall(name string) bool {
+	return name == "keyctl" || name == "add_key" || name == "request_key"
+}
 
 func createAndStart(containers *runtime.Runtime, id string, options runtime.CreateOptions) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)

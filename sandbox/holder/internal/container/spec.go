@@ -23,7 +23,8 @@ var (
 
 // newSpec asks for nothing that the profile would refuse. Policy adds the user namespace and the limits.
 func newSpec(job holderapi.Job, profile *policy.Profile) *specs.Spec {
-	linux := &specs.Linux{CgroupsPath: job.Cgroup, Sysctl: map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}}
+	lowPorts := map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+	linux := &specs.Linux{CgroupsPath: job.Cgroup, Sysctl: lowPorts}
 	for _, kind := range []specs.LinuxNamespaceType{"mount", "pid", "network", "ipc", "uts", "cgroup"} {
 		linux.Namespaces = append(linux.Namespaces, specs.LinuxNamespace{Type: kind})
 	}

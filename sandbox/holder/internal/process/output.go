@@ -28,7 +28,7 @@ type output struct {
 }
 
 // newOutput needs the file's deadline for reads to be set to the past, before ended is done.
-func newOutput(file *os.File, ended context.Context, hasRelay bool) *output {
+func newOutput(ended context.Context, file *os.File, hasRelay bool) *output {
 	o := &output{file: file, ended: ended, grace: plainGrace, buffer: make([]byte, 32<<10)}
 	if hasRelay {
 		o.grace = relayGrace
@@ -39,12 +39,12 @@ func newOutput(file *os.File, ended context.Context, hasRelay bool) *output {
 // copyOwn passes on all that the process wrote. It returns soon after the process's end, whatever a daemon does.
 func (o *output) copyOwn(pass func([]byte)) {
 	for o.ended.Err() == nil {
-		count, err := o.read()
-		if count > 0 {
+		switch count, err := o.read(); {
+		case count > 0:
 			pass(o.buffer[:count])
-		} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		case errors.Is(err, os.ErrDeadlineExceeded):
 			<-o.ended.Done()
-		} else {
+		default:
 			return
 		}
 	}

@@ -24,7 +24,7 @@ func TestAllThatIsInThePipeAtTheExitIsPassedOn(t *testing.T) {
 	_, _ = into.Write(make([]byte, size))
 	ended, end := context.WithCancel(t.Context())
 	end()
-	source := newOutput(from, ended, false)
+	source := newOutput(ended, from, false)
 	source.grace = -time.Second
 	passed := 0
 	source.copyOwn(func(data []byte) { passed += len(data) })

@@ -53,7 +53,7 @@ func (p *Process) run() {
 	for stream, file := range p.child.Outputs {
 		own.Add(1)
 		all.Go(func() {
-			source := newOutput(file, p.ended, p.child.HasRelay)
+			source := newOutput(p.ended, file, p.child.HasRelay)
 			source.copyOwn(func(data []byte) { p.log.Append(stream, data) })
 			own.Done()
 			source.discardRest()
