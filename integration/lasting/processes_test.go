@@ -296,7 +296,7 @@ func TestAHolderComesAndGoes(t *testing.T) {
 	check.Contains(t, string(cgroups), "0::/hardened-holders")
 
 	check.NoError(t, syscall.Kill(holder, syscall.SIGKILL))
-	awaitNoHolder(t, sandbox)
+	check.Eventually(t, syscall.ESRCH.Error(), func() string { return fmt.Sprint(syscall.Kill(holder, 0)) })
 	check.Equal(t, "a process of the killed holder", sh(t, sandbox, isRunning(fmt.Sprint(processes[0].PID))), "runs")
 
 	attached := startProcess(t, sandbox, shell("sleep 100"))
