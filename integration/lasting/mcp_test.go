@@ -176,3 +176,16 @@ func TestToolsKeepResultsShortAndSayWhatIsLeftOut(t *testing.T) {
 	u.fails("manage", toolArguments{"action": "set_timeout"}, "timeout_ms")
 	newToolUser(t, toolsOverHTTP(t, bob), "").fails("read_file", toolArguments{"id": box.ID, "path": "text"}, "no ")
 }
+
+func TestToolsOverStdioOutlastTheService(t *testing.T) {
+	u := newToolUser(t, &mcp.CommandTransport{Command: alicesCommand("mcp")}, "")
+	u.id = create(t, client.Spec{}).ID
+	started := u.use("exec", toolArguments{"command": []string{"cat"}, "keep_stdin": true, "wait_ms": 0})
+	finish := toolArguments{"pid": json.Number(fieldOf(t, started, "pid")), "input": "alive", "close_stdin": true}
+	func() {
+		service.Kill()
+		defer func() { check.NoError(t, service.StartAgain()) }()
+		u.fails("process", finish)
+	}()
+	u.use("process", finish, `"exit":{"code":0},"stdout":"alive"`)
+}

@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,6 +109,7 @@ func fieldOf(t *testing.T, object, name string) string {
 func TestEachLastingRouteAnswersAsDescribed(t *testing.T) {
 	a := newDescribedAPI(t, create(t, client.Spec{}))
 	a.expect("GET /v1/templates", "", 200, `"name":"base"`)
+	a.expect("POST /v1/mcp/lasting", `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`, 200, "lasting_exec")
 	a.expect("GET /v1/lasting", "", 200, `"state":"running"`)
 	a.expect("POST @/timeout", `{"timeout_ms": 600000}`, 200, `"expires"`)
 	a.expect("POST @/pause", "", 200, `"state":"paused"`)
@@ -156,7 +158,7 @@ func TestEachLastingRouteAnswersAsDescribed(t *testing.T) {
 
 	for path, item := range a.document.Paths.Map() {
 		for method, operation := range item.Operations() {
-			if strings.HasPrefix(path, "/v1/lasting") && !a.used[operation.OperationID] {
+			if slices.Contains(operation.Tags, "lasting") && !a.used[operation.OperationID] {
 				t.Errorf("%s %s was not tried", method, path)
 			}
 		}

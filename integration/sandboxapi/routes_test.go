@@ -5,6 +5,7 @@ import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/served"
 	"net/http"
+	"slices"
 	"testing"
 )
 
@@ -49,7 +50,8 @@ func TestEveryRouteAnswersAsDescribed(t *testing.T) {
 
 	for _, item := range description.Paths.Map() {
 		for _, operation := range item.Operations() {
-			if !answered[operation.OperationID] {
+			isLasting := slices.Contains(operation.Tags, "lasting") // integration/lasting must try each of those
+			if !answered[operation.OperationID] && !isLasting {
 				t.Errorf("%s was not tried", operation.OperationID)
 			}
 		}

@@ -140,6 +140,7 @@ paths:
   /v1/templates:
     get:
       operationId: listTemplates
+      tags: [lasting]
       summary: List the root filesystems that a lasting sandbox can start from
       responses:
         "200":
@@ -156,6 +157,7 @@ paths:
   /v1/snapshots:
     get:
       operationId: listSnapshots
+      tags: [lasting]
       summary: List the caller's snapshots, or for an operator everyone's
       responses:
         "200":
@@ -174,6 +176,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     delete:
       operationId: removeSnapshot
+      tags: [lasting]
       summary: Remove a snapshot, by its id or its name
       responses:
         "204": { description: It is gone }
@@ -182,6 +185,7 @@ paths:
   /v1/lasting:
     post:
       operationId: createLasting
+      tags: [lasting]
       summary: Create a lasting sandbox
       requestBody:
         required: true
@@ -193,6 +197,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     get:
       operationId: listLasting
+      tags: [lasting]
       summary: List the caller's lasting sandboxes, or for an operator everyone's
       responses:
         "200":
@@ -211,12 +216,14 @@ paths:
       - $ref: "#/components/parameters/ID"
     get:
       operationId: describeLasting
+      tags: [lasting]
       summary: Describe a lasting sandbox
       responses:
         "200": { $ref: "#/components/responses/Lasting" }
         default: { $ref: "#/components/responses/Error" }
     delete:
       operationId: killLasting
+      tags: [lasting]
       summary: End a lasting sandbox, and remove its files
       responses:
         "204": { description: It has ended }
@@ -227,6 +234,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     get:
       operationId: reportLasting
+      tags: [lasting]
       summary: Say what a lasting sandbox has used, reached and been denied
       responses:
         "200":
@@ -241,6 +249,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     get:
       operationId: listSamples
+      tags: [lasting]
       summary: List recent samples of a lasting sandbox's usage
       responses:
         "200":
@@ -259,6 +268,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     post:
       operationId: pauseLasting
+      tags: [lasting]
       summary: Freeze its processes, which stay in memory
       responses:
         "200": { $ref: "#/components/responses/Lasting" }
@@ -269,6 +279,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     post:
       operationId: resumeLasting
+      tags: [lasting]
       summary: Let its processes go on
       responses:
         "200": { $ref: "#/components/responses/Lasting" }
@@ -279,6 +290,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     post:
       operationId: setTimeout
+      tags: [lasting]
       summary: Have it expire after so long from now
       requestBody:
         required: true
@@ -294,6 +306,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     post:
       operationId: takeSnapshot
+      tags: [lasting]
       summary: Save its files, and neither its memory nor its processes
       requestBody:
         required: true
@@ -314,6 +327,7 @@ paths:
       - { name: port, in: path, required: true, schema: { type: integer, minimum: 1, maximum: 65535 } }
     get:
       operationId: describePort
+      tags: [lasting]
       summary: Say how to reach a server in it
       responses:
         "200":
@@ -328,6 +342,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     post:
       operationId: waitForCommand
+      tags: [lasting]
       summary: Start a process, and wait for its end
       description: Nothing is sent until then. Closing the connection leaves the process running.
       requestBody:
@@ -348,6 +363,7 @@ paths:
       - $ref: "#/components/parameters/ID"
     post:
       operationId: startProcess
+      tags: [lasting]
       summary: Start a process in the background, or with `Accept application/x-ndjson` follow it from its first byte
       requestBody:
         required: true
@@ -364,6 +380,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     get:
       operationId: listProcesses
+      tags: [lasting]
       summary: List the processes that callers have started
       responses:
         "200":
@@ -383,6 +400,7 @@ paths:
       - $ref: "#/components/parameters/PID"
     get:
       operationId: attach
+      tags: [lasting]
       summary: Follow a process, also one that has lately ended
       description: The process waits for a slow reader. Closing the connection leaves it running.
       parameters:
@@ -397,6 +415,7 @@ paths:
       - $ref: "#/components/parameters/PID"
     post:
       operationId: sendInput
+      tags: [lasting]
       summary: Write up to 1 MiB to a process's stdin or terminal
       description: Wait for the answer before sending more, or the pieces may change places.
       requestBody:
@@ -408,6 +427,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     delete:
       operationId: closeInput
+      tags: [lasting]
       summary: Close a process's stdin
       responses:
         "204": { description: It is closed }
@@ -419,6 +439,7 @@ paths:
       - $ref: "#/components/parameters/PID"
     post:
       operationId: sendSignal
+      tags: [lasting]
       summary: Signal a process and its process group
       requestBody:
         required: true
@@ -435,6 +456,7 @@ paths:
       - $ref: "#/components/parameters/PID"
     post:
       operationId: resize
+      tags: [lasting]
       summary: Resize a process's terminal
       requestBody:
         required: true
@@ -452,6 +474,7 @@ paths:
       - $ref: "#/components/parameters/User"
     get:
       operationId: download
+      tags: [lasting]
       summary: Read a file of any size
       responses:
         "200":
@@ -462,6 +485,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     put:
       operationId: upload
+      tags: [lasting]
       summary: Write a file of any size, and the folders above it
       parameters:
         - $ref: "#/components/parameters/Mode"
@@ -474,6 +498,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     delete:
       operationId: removeFile
+      tags: [lasting]
       summary: Remove a file, a link, or a folder with all that is in it
       responses:
         "204": { description: It is gone }
@@ -486,6 +511,7 @@ paths:
       - $ref: "#/components/parameters/User"
     get:
       operationId: stat
+      tags: [lasting]
       summary: Describe a file, a folder or a link
       responses:
         "200": { $ref: "#/components/responses/File" }
@@ -498,6 +524,7 @@ paths:
       - $ref: "#/components/parameters/User"
     get:
       operationId: listFolder
+      tags: [lasting]
       summary: List what is in a folder
       parameters:
         - { name: depth, in: query, schema: { type: integer, minimum: 1, maximum: 64, default: 1 }, description: "How many levels to list" }
@@ -514,6 +541,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     post:
       operationId: makeFolder
+      tags: [lasting]
       summary: Make a folder that does not exist, and those above it
       parameters:
         - $ref: "#/components/parameters/Mode"
@@ -528,6 +556,7 @@ paths:
       - $ref: "#/components/parameters/User"
     post:
       operationId: makeLink
+      tags: [lasting]
       summary: Make a symbolic link
       parameters:
         - { name: target, in: query, required: true, schema: { type: string }, description: "What the link holds" }
@@ -542,6 +571,7 @@ paths:
       - $ref: "#/components/parameters/User"
     post:
       operationId: move
+      tags: [lasting]
       summary: Move or rename a file or a folder
       parameters:
         - { name: to, in: query, required: true, schema: { type: string }, description: "Its new path" }
@@ -556,6 +586,7 @@ paths:
       - $ref: "#/components/parameters/User"
     get:
       operationId: watch
+      tags: [lasting]
       summary: Follow the changes in a folder
       description: The watch is in force once the first line has come.
       parameters:
@@ -636,6 +667,7 @@ paths:
   /v1/mcp/lasting:
     post:
       operationId: mcpLasting
+      tags: [lasting]
       summary: Take one message of the Model Context Protocol, for the tools of lasting sandboxes
       description: The transport is that of /v1/mcp.
       requestBody:
