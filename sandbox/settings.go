@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"hardened/internal/isolation"
 	"hardened/internal/llm"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
@@ -48,7 +49,8 @@ func (s *Service) current() (*settings, error) {
 	// A baseline's file may change while a sandbox waits, and the config not.
 	warmed := slices.DeleteFunc(s.settings.Choices(), func(name string) bool {
 		profile, err := sandboxProfile(config, name)
-		return !s.options.Warm || err != nil || profile.Baseline != ""
+		return !s.options.Warm || err != nil || profile.Baseline != "" ||
+			!isolation.Of(profile.Isolation).Has(isolation.Launcher)
 	})
 	s.settings.pool = pool.New(warmed, s.settings.Warm, func(name string) (instance.Instance, error) {
 		profile, _ := sandboxProfile(config, name)
