@@ -7,8 +7,11 @@ import (
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/integration/internal/served"
+	"net/http"
 	"os"
 	"os/exec"
+	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -53,4 +56,20 @@ func runScript(t *testing.T, service *served.Service, script string, env ...stri
 	if result.Code != 0 {
 		t.Errorf("%s has failed: %s\nthe service's log:\n%s", script, result.Stderr, service.LogTail())
 	}
+}
+
+var (
+	webHandler atomic.Value
+	startWeb   = sync.OnceValue(func() error {
+		return fixture.Outside.ServeWeb(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			webHandler.Load().(http.HandlerFunc)(w, r)
+		}))
+	})
+)
+
+// serveWeb replaces the handler of the outside's web server, which cannot be stopped.
+func serveWeb(t *testing.T, handler http.HandlerFunc) {
+	t.Helper()
+	webHandler.Store(handler)
+	check.NoError(t, startWeb())
 }
