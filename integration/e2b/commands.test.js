@@ -32,13 +32,16 @@ test("stdin is empty unless it is asked for", async () => {
   assert.equal(await output(sandbox, "wc -c"), "0");
   const counter = await commands.run("wc -c", { background: true, stdin: true });
   await counter.sendStdin(new Uint8Array(3 << 20));
-  await assert.rejects(counter.sendStdin(new Uint8Array(4 << 20)), /larger than/);
+  await assert.rejects(counter.sendStdin(new Uint8Array((3 << 20) + 4096)), /larger than/);
   const input = commands.streamInput(counter.pid);
-  await input.send("12");
-  await input.send("345");
+  await input.send("12345");
+  await input.send(new Uint8Array(384 << 10));
   await input.close();
+  const tooMuch = commands.streamInput(counter.pid);
+  await tooMuch.send(new Uint8Array(388 << 10));
+  await assert.rejects(tooMuch.close(), /larger than/);
   await counter.closeStdin();
-  assert.equal((await counter.wait()).stdout, `${(3 << 20) + 5}\n`);
+  assert.equal((await counter.wait()).stdout, `${(3 << 20) + 5 + (384 << 10)}\n`);
 });
 
 test("a command in the background is listed, left, joined and killed", async () => {

@@ -35,8 +35,7 @@ type door struct {
 	creating sync.Map
 	// searching is held while the sandbox of a signed URL is looked for.
 	searching *semaphore.Weighted
-	// watchers has each *polledWatcher by its watcherKey.
-	watchers sync.Map
+	watchers watchers
 }
 
 // routes are by the patterns of [http.ServeMux].
@@ -45,6 +44,7 @@ type routes map[string]handler
 // Wrap takes the requests that are E2B's, and passes on the rest.
 func Wrap(next http.Handler, quotas *access.Quotas, domain ports.Domain) http.Handler {
 	d := &door{quotas: quotas, ports: domain, searching: semaphore.NewWeighted(1)}
+	d.watchers.all = map[string]*polledWatcher{}
 	rest := newMux(d.restRoutes(), d.asCaller)
 	envd := newMux(d.envdRoutes(), d.inSandbox)
 	code := newMux(d.codeRoutes(), d.forCode)

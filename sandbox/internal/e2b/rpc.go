@@ -23,8 +23,9 @@ const (
 )
 
 const (
-	// maxMessageSize has room for 3 MiB of a process's input, which JSON has in base64.
-	maxMessageSize = 4<<20 + 4<<10
+	// These have room for 3 MiB and 384 KiB of input, which JSON has in base64. A caller may have far more streams.
+	maxCallSize     = 4<<20 + 4<<10
+	maxStreamedSize = 512<<10 + 4<<10
 	// maxSilence is how soon a stream sends a keep-alive, unless its client wants one sooner.
 	maxSilence = 20 * time.Second
 )
@@ -56,10 +57,10 @@ func (d *door) envdRoutes() routes {
 	}
 }
 
-var rpcOptions = connect.WithHandlerOptions(
-	connect.WithReadMaxBytes(maxMessageSize),
-	connect.WithCompressMinBytes(math.MaxInt32), // it would cost a megabyte for each answer
-)
+// messagesUpTo also leaves answers uncompressed, which saves a megabyte for each.
+func messagesUpTo(size int) connect.HandlerOption {
+	return connect.WithHandlerOptions(connect.WithReadMaxBytes(size), connect.WithCompressMinBytes(math.MaxInt32))
+}
 
 type exchangeKey struct{}
 
@@ -84,7 +85,7 @@ func unary[In, Out any](call func(context.Context, *exchange, *In) (*Out, error)
 		x := exchangeOf(ctx)
 		out, err := call(ctx, x, in)
 		return out, x.rpcError(x.explain(err))
-	}, rpcOptions), 2*maxMessageSize)
+	}, messagesUpTo(maxCallSize)), 2*maxCallSize)
 }
 
 func streaming[In, Out any](call func(context.Context, *exchange, *In, *connect.ServerStream[Out]) error) handler {
@@ -96,7 +97,7 @@ func streaming[In, Out any](call func(context.Context, *exchange, *In, *connect.
 		}
 		return x.rpcError(x.explain(err))
 	}
-	return viaConnect(connect.NewServerStreamHandlerSimple("", serve, rpcOptions), 2*maxMessageSize)
+	return viaConnect(connect.NewServerStreamHandlerSimple("", serve, messagesUpTo(maxStreamedSize)), maxCallSize)
 }
 
 func receiving[In any](call func(context.Context, *exchange, *connect.ClientStream[In]) error) handler {
@@ -108,7 +109,7 @@ func receiving[In any](call func(context.Context, *exchange, *connect.ClientStre
 		}
 		return &envd.Empty{}, x.rpcError(x.explain(err))
 	}
-	return viaConnect(connect.NewClientStreamHandlerSimple("", serve, rpcOptions), math.MaxInt64)
+	return viaConnect(connect.NewClientStreamHandlerSimple("", serve, messagesUpTo(maxStreamedSize)), math.MaxInt64)
 }
 
 func (x *exchange) isRPC() bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hardened/sandbox/internal/errkind"
 	"io"
+	"math"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -17,6 +18,8 @@ import (
 const (
 	// maxFiles bounds those of one upload, and so its answer.
 	maxFiles = 10_000
+	// maxPartHeaderSize replaces the 10 MiB that package multipart would keep for each upload.
+	maxPartHeaderSize = 64 << 10
 	// maxDrained is how much of a failed upload is read. Many clients read no answer until they have sent all.
 	maxDrained = 64 << 20
 )
@@ -79,7 +82,7 @@ func eachFile(r *http.Request, write func(name string, content io.Reader) error)
 	named := r.URL.Query().Get("path")
 	switch kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); {
 	case kind == "multipart/form-data":
-		return eachPart(multipart.NewReader(body, parameters["boundary"]), named, write)
+		return eachPart(body, parameters["boundary"], named, write)
 	case kind != "application/octet-stream":
 		return errkind.Invalid.Errorf("the Content-Type must be multipart/form-data or application/octet-stream")
 	case named == "":
@@ -101,10 +104,15 @@ func decompress(r *http.Request) (io.Reader, error) {
 }
 
 // eachPart goes by the name of each file, unless the request has named the only one.
-func eachPart(form *multipart.Reader, named string, write func(name string, content io.Reader) error) error {
+func eachPart(body io.Reader, boundary, named string, write func(name string, content io.Reader) error) error {
+	bounded := &io.LimitedReader{R: body}
+	form := multipart.NewReader(bounded, boundary)
 	for count := 0; ; count++ {
+		bounded.N = maxPartHeaderSize
 		part, err := form.NextRawPart()
 		switch {
+		case bounded.N == 0:
+			return errkind.TooLarge.Errorf("a part of the form has over %d KiB of headers", maxPartHeaderSize>>10)
 		case err == io.EOF: //nolint:errorlint // a form that is cut short wraps it
 			return nil
 		case err != nil:
@@ -119,6 +127,7 @@ func eachPart(form *multipart.Reader, named string, write func(name string, cont
 		if name == "" || part.FormName() != "file" {
 			return errkind.Invalid.Errorf(`each part of the form must be named "file", and have a path`)
 		}
+		bounded.N = math.MaxInt64
 		if err := write(name, part); err != nil {
 			return err
 		}
