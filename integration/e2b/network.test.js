@@ -38,7 +38,9 @@ test("a header is set on its way out, and cannot be read back", async (t) => {
   assert.equal(await output(sandbox, `curl -sS https://${hosts[0]}`), "with the key");
   assert.equal(await output(sandbox, `curl -sS http://${hosts[1]}`), "without it");
   const headers = { "X-API-Key": process.env.E2B_API_KEY };
-  const described = await (await fetch(`${process.env.E2B_API_URL}/sandboxes/${sandbox.sandboxId}`, { headers })).text();
+  const described = await (
+    await fetch(`${process.env.E2B_API_URL}/sandboxes/${sandbox.sandboxId}`, { headers })
+  ).text();
   assert.match(described, /running/);
   assert.ok(!(described + (await output(sandbox, "env"))).includes(process.env.SECRET));
 });

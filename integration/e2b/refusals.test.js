@@ -31,7 +31,8 @@ const notOffered = {
 };
 
 for (const [what, call] of Object.entries(notOffered)) {
-  test(`the client shows what is not offered: ${what}`, () => assert.rejects(call, new RegExp(`does not offer ${what}`)));
+  test(`the client shows what is not offered: ${what}`, () =>
+    assert.rejects(call, new RegExp(`does not offer ${what}`)));
 }
 
 test("metadata chooses among the profiles that the service lists", async (t) => {

@@ -45,7 +45,13 @@ test("the older routes work, with each field that Python's client needs", async 
   t.after(() => Sandbox.kill(sandboxID));
   const path = `/sandboxes/${sandboxID}`;
   const statuses = [];
-  for (const [action, body] of [["refreshes", { duration: 100 }], ["resume", {}], ["pause"], ["pause"], ["resume", {}]]) {
+  for (const [action, body] of [
+    ["refreshes", { duration: 100 }],
+    ["resume", {}],
+    ["pause"],
+    ["pause"],
+    ["resume", {}],
+  ]) {
     statuses.push((await send(`${path}/${action}`, key, body ? JSON.stringify(body) : "")).status);
   }
   assert.deepEqual(statuses, [204, 409, 204, 409, 201]);
