@@ -7,21 +7,34 @@ import (
 	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
+	"hardened/integration/internal/served"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
 
 func TestClients(t *testing.T) {
 	service := serve(t, `
-sandbox.profiles = ["small"]
+sandbox.profiles = ["small", "brief"]
 profiles.small = { extends = "workspace", limits = { memory = "256MiB" } }
+profiles.brief = { extends = "workspace", limits = { wall_time = "3s" } }
 `)
 	for _, name := range []string{"keys", "life", "commands", "files", "refusals", "wire"} {
 		t.Run(name, func(t *testing.T) { runScript(t, service, name+".test.js") })
+	}
+}
+
+// Only there do the clients speak HTTP/2.
+func TestClientsOverTLS(t *testing.T) {
+	chain, key := t.TempDir()+"/chain", t.TempDir()+"/key"
+	check.OK(t, rig.Run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=service",
+		"-addext", "subjectAltName=IP:127.0.0.1", "-out", chain, "-keyout", key))
+	service := serve(t, "", "--tls-cert", chain, "--tls-key", key)
+	service.URL = strings.Replace(service.URL, "http:", "https:", 1)
+	for _, name := range []string{"commands", "files"} {
+		t.Run(name, func(t *testing.T) { runScript(t, service, name+".test.js", "NODE_EXTRA_CA_CERTS="+chain) })
 	}
 }
 
@@ -64,22 +77,25 @@ func TestAHandleOutlivesTheService(t *testing.T) {
 
 func TestALargeFileTakesLittleMemory(t *testing.T) {
 	service := serve(t, "")
-	before := peakKiB(t, service.PID())
+	before := peakKiB(t, service)
 	runScript(t, service, "large.test.js")
-	after := peakKiB(t, service.PID())
+	after := peakKiB(t, service)
 	t.Logf("the service's peak went from %d to %d KiB", before, after)
 	if after-before > 32<<10 {
 		t.Error("it has grown by more than 32 MiB")
 	}
 }
 
-// peakKiB adds the most that a process has had in memory to that of its front.
-func peakKiB(t *testing.T, pid int) (total int) {
+// peakKiB adds the most that the service has had in memory to that of its front.
+func peakKiB(t *testing.T, service *served.Service) (total int) {
 	t.Helper()
-	_, peak, _ := strings.Cut(string(check.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))(t)), "VmHWM:")
-	check.Must(fmt.Sscan(peak, &total))(t)
-	for _, list := range check.Must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid)))(t) {
-		_ = list
+	root := fmt.Sprint(service.PID())
+	front := check.OK(t, rig.Run("pgrep", "-P", root, "-f", "sandbox-front"))
+	for _, pid := range []string{root, front} {
+		_, line, _ := strings.Cut(string(check.Must(os.ReadFile("/proc/"+pid+"/status"))(t)), "VmHWM:")
+		var peak int
+		check.Must(fmt.Sscan(line, &peak))(t)
+		total += peak
 	}
 	return total
 }

@@ -35,7 +35,7 @@ type door struct {
 	creating sync.Map
 	// searching is held while the sandbox of a signed URL is looked for.
 	searching *semaphore.Weighted
-	watchers watchers
+	watchers  watchers
 }
 
 // routes are by the patterns of [http.ServeMux].

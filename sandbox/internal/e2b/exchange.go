@@ -2,7 +2,6 @@ package e2b
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/errkind"
@@ -11,7 +10,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // maxBodySize bounds every body but a file's.
@@ -39,12 +37,6 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (x *exchange) set(header, value string) { x.w.Header().Set(header, value) }
-
-// stream is for a request that may stay open for long.
-func (x *exchange) stream(ctx context.Context) (context.Context, error) {
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Time{}) // the server sets one anew at each write
-	return x.call.Stream(ctx)
-}
 
 // number reads one from the query.
 func (x *exchange) number(name string, byDefault, least, most int64) (int64, error) {

@@ -1,6 +1,7 @@
 package e2b
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,17 +10,12 @@ import (
 	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"math"
-	"net/http"
 	"slices"
 	"strconv"
 	"syscall"
-	"time"
 
 	"connectrpc.com/connect"
 )
-
-// maxInputSilence is over twice the time after which a client sends a keep-alive.
-const maxInputSilence = 2 * time.Minute
 
 type processStream = connect.ServerStream[envd.ProcessReply]
 
@@ -207,11 +203,7 @@ func bytesOf(in *envd.Input) []byte {
 
 func streamInput(ctx context.Context, x *exchange, in *connect.ClientStream[envd.InputEvent]) (err error) {
 	pid := 0
-	for err == nil {
-		_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(maxInputSilence))
-		if !in.Receive() {
-			return in.Err()
-		}
+	for err == nil && in.Receive() {
 		switch event := in.Msg(); {
 		case event.Start != nil:
 			pid, err = x.findProcess(ctx, event.Start.Process)
@@ -221,5 +213,5 @@ func streamInput(ctx context.Context, x *exchange, in *connect.ClientStream[envd
 			err = x.holder().Input(ctx, pid, bytesOf(event.Data))
 		}
 	}
-	return err
+	return cmp.Or(err, in.Err())
 }

@@ -66,16 +66,11 @@ type exchangeKey struct{}
 
 func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
-// flusher is for Connect, which does not look through a wrapped writer.
-type flusher struct{ http.ResponseWriter }
-
-func (f flusher) Flush() { _ = http.NewResponseController(f.ResponseWriter).Flush() }
-
 // viaConnect passes a request on, with a body of at most that size. The handler finds the exchange in its context.
 func viaConnect(served *connect.Handler, most int64) handler {
 	bounded := http.MaxBytesHandler(served, most)
 	return func(x *exchange) error {
-		bounded.ServeHTTP(flusher{x.w}, x.r.WithContext(context.WithValue(x.r.Context(), exchangeKey{}, x)))
+		bounded.ServeHTTP(x.w, x.r.WithContext(context.WithValue(x.r.Context(), exchangeKey{}, x)))
 		return nil
 	}
 }
@@ -91,7 +86,7 @@ func unary[In, Out any](call func(context.Context, *exchange, *In) (*Out, error)
 func streaming[In, Out any](call func(context.Context, *exchange, *In, *connect.ServerStream[Out]) error) handler {
 	serve := func(ctx context.Context, in *In, out *connect.ServerStream[Out]) error {
 		x := exchangeOf(ctx)
-		ctx, err := x.stream(ctx)
+		ctx, err := x.call.Stream(ctx)
 		if err == nil {
 			err = call(ctx, x, in, out)
 		}
@@ -103,7 +98,7 @@ func streaming[In, Out any](call func(context.Context, *exchange, *In, *connect.
 func receiving[In any](call func(context.Context, *exchange, *connect.ClientStream[In]) error) handler {
 	serve := func(ctx context.Context, in *connect.ClientStream[In]) (*envd.Empty, error) {
 		x := exchangeOf(ctx)
-		ctx, err := x.stream(ctx)
+		ctx, err := x.call.Stream(ctx)
 		if err == nil {
 			err = call(ctx, x, in)
 		}

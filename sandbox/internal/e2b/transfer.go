@@ -25,7 +25,7 @@ const (
 )
 
 func download(x *exchange) error {
-	ctx, err := x.stream(x.r.Context())
+	ctx, err := x.call.Stream(x.r.Context())
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ type written struct {
 }
 
 func upload(x *exchange) error {
-	ctx, err := x.stream(x.r.Context())
+	ctx, err := x.call.Stream(x.r.Context())
 	if err != nil {
 		return err
 	}
