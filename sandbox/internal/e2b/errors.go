@@ -44,16 +44,17 @@ func (x *exchange) explain(err error) error {
 	if !errors.Is(err, errkind.Ended) {
 		return err
 	}
-	for deadline := time.Now().Add(endDelay); time.Now().Before(deadline); time.Sleep(endDelay / 50) {
-		sandbox, getErr := x.backend.Get(x.r.Context(), x.sandbox.ID)
-		if getErr != nil {
-			break
-		}
-		if why := checkRunning(sandbox); why != nil {
-			return why
+	return cmp.Or(checkRunning(x.awaitStop()), err)
+}
+
+// awaitStop describes the sandbox as soon as it no longer runs, or else after a while.
+func (x *exchange) awaitStop() lasting.Sandbox {
+	for deadline := time.Now().Add(endDelay); ; time.Sleep(endDelay / 50) {
+		sandbox, err := x.backend.Get(x.r.Context(), x.sandbox.ID)
+		if err != nil || sandbox.State != lasting.Running || time.Now().After(deadline) {
+			return sandbox
 		}
 	}
-	return err
 }
 
 // unreadable is for a failure to read a request's body. It returns nil for nil.

@@ -89,12 +89,16 @@ func follow(ctx context.Context, x *exchange, attachment *holderapi.Attachment, 
 		return errors.New("the holder has sent neither output nor an exit")
 	case exit.IsTimedOut:
 		return context.DeadlineExceeded
-	case exit.Signal == int(syscall.SIGKILL): // so is each process of a sandbox that ends
-		if _, err := x.holder().List(ctx); errors.Is(err, errkind.Ended) {
-			return err
-		}
+	case exit.Code == 128+int(syscall.SIGKILL) && x.isEnding(ctx):
+		return errkind.Ended
 	}
 	return out.Send(reply(&envd.ProcessEvent{End: endOf(*exit)}))
+}
+
+// isEnding tells the kill of one process from that of all, which is recorded only later.
+func (x *exchange) isEnding(ctx context.Context) bool {
+	_, err := x.files("").Stat(ctx, "/")
+	return err != nil && x.awaitStop().State == lasting.Ended
 }
 
 func outputOf(output lasting.Output) *envd.ProcessEvent_Output {
