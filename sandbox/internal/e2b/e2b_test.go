@@ -157,7 +157,9 @@ func TestTheTemplateForCodeIsTheOperatorsIfThereIsOne(t *testing.T) {
 func TestANetworkBecomesDestinationsAndKeys(t *testing.T) {
 	var n network
 	err := exchangeFor(nil, "/", `{"allowOut": ["a.example", "0.0.0.0/0"], "denyOut": ["::/0", "192.0.2.1"],
-		"rules": {"a.example": [{"transform": {"headers": {"Key": "old"}}}, {}, {"transform": {"headers": {"KEY": "new"}}}]}
+		"rules": {"a.example": [
+			{"transform": {"headers": {"Key": "old"}}}, {}, {"transform": {"headers": {"KEY": "new"}}}
+		]}
 	}`).decode(&n)
 	allow, deny := n.destinations(true)
 	if err != nil || !slices.Equal(allow, n.Allow[:1]) || !slices.Equal(deny, []string{"192.0.2.1", policy.Others}) {

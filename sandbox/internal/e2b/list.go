@@ -96,7 +96,8 @@ func listRunning(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return x.reply(http.StatusOK, slices.DeleteFunc(found, func(d description) bool { return d.State != lasting.Running }))
+	isPaused := func(d description) bool { return d.State == lasting.Paused }
+	return x.reply(http.StatusOK, slices.DeleteFunc(found, isPaused))
 }
 
 // placeOf sorts as the time does. As a page's token it stays good when the item that it names has gone.

@@ -114,7 +114,8 @@ func outputOf(output lasting.Output) *envd.ProcessEvent_Output {
 
 // endOf has envd's codes and words, which are those of Go's package os.
 func endOf(exit lasting.Exit) *envd.ProcessEvent_Ended {
-	end := &envd.ProcessEvent_Ended{ExitCode: int32(exit.Code), Exited: true, Status: fmt.Sprint("exit status ", exit.Code)}
+	status := fmt.Sprint("exit status ", exit.Code)
+	end := &envd.ProcessEvent_Ended{ExitCode: int32(exit.Code), Exited: true, Status: status}
 	if exit.Signal != 0 {
 		end = &envd.ProcessEvent_Ended{ExitCode: -1, Status: "signal: " + syscall.Signal(exit.Signal).String()}
 	}

@@ -36,7 +36,8 @@ func download(x *exchange) error {
 	}
 	defer content.Close()
 	x.set("Content-Type", "application/octet-stream")
-	x.set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(file.Path)}))
+	name := map[string]string{"filename": path.Base(file.Path)}
+	x.set("Content-Disposition", mime.FormatMediaType("attachment", name))
 	x.set("Content-Length", strconv.FormatInt(file.Size, 10))
 	_, _ = io.Copy(x.w, content) // by the length, the client can tell that it has only a part
 	return nil
@@ -113,7 +114,7 @@ func eachPart(body io.Reader, boundary, named string, write func(name string, co
 		switch {
 		case bounded.N == 0:
 			return errkind.TooLarge.Errorf("a part of the form has over %d KiB of headers", maxPartHeaderSize>>10)
-		case err == io.EOF: //nolint:errorlint // a form that is cut short wraps it
+		case err == io.EOF: // a form that is cut short wraps it
 			return nil
 		case err != nil:
 			return unreadable(err)
