@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const maxWakes = 100
+
 // serveSudo runs the real sudo for one stand-in.
 func serveSudo(socket *os.File) error {
 	generic, err := net.FileConn(socket)
@@ -25,24 +27,39 @@ func serveSudo(socket *os.File) error {
 	if !isUnix {
 		return errors.New("stdin is not a Unix socket")
 	}
-	signal.Notify(make(chan os.Signal, 1), passedSignals...) // this process gets what it passes on
+	// This process joins the command's group, and so gets its signals.
+	signal.Notify(make(chan os.Signal, 1), append(passedSignals, unix.SIGTTIN)...)
 	pid, err := startSudo(conn)
 	if err != nil {
 		return wire.Write(conn, sudoReply{Failure: err.Error()}, nil)
 	}
 	var hasEnded atomic.Bool
 	go deliverSignals(conn, pid, &hasEnded)
-	var reply sudoReply
-	for {
-		if _, err := syscall.Wait4(pid, &reply.Status, 0, nil); err == nil {
-			break
-		} else if !errors.Is(err, syscall.EINTR) {
-			return err
-		}
+	status, err := awaitSudo(pid)
+	if err != nil {
+		_ = unix.Kill(-pid, unix.SIGKILL)
+		return wire.Write(conn, sudoReply{Failure: err.Error()}, nil)
 	}
 	// The stand-in now leaves, and what the command has left in the background must stay.
 	hasEnded.Store(true)
-	return wire.Write(conn, reply, nil)
+	return wire.Write(conn, sudoReply{Status: status}, nil)
+}
+
+// awaitSudo wakes a shell that stops itself until it has the terminal's foreground, which it cannot get from here.
+// After some tries bash does without job control, and others never do.
+func awaitSudo(pid int) (status syscall.WaitStatus, _ error) {
+	for tries := 0; tries < maxWakes; {
+		_, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil || status.Exited() || status.Signaled():
+			return status, err
+		case status.StopSignal() == unix.SIGTTIN:
+			tries++
+			_ = unix.Kill(-pid, unix.SIGCONT)
+		}
+	}
+	return status, errors.New("this shell needs job control, which sudo lacks under gVisor; use bash")
 }
 
 func startSudo(conn *net.UnixConn) (pid int, _ error) {
