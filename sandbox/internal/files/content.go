@@ -108,7 +108,7 @@ func (x *exchange) sendContent(content io.Reader) (isSent bool, _ error) {
 		if n > 0 && wire.Write(x.conn.Conn, nil, buffer[:n]) != nil {
 			return false, nil
 		}
-		if err == io.EOF { //nolint:errorlint // an error that wraps it is no proper end
+		if err == io.EOF {
 			return wire.Write(x.conn.Conn, nil, nil) == nil, nil
 		} else if err != nil {
 			return false, err

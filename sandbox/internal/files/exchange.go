@@ -80,7 +80,8 @@ func send(ctx context.Context, conn *connection, request Request) (*exchange, er
 }
 
 func (x *exchange) lost() error {
-	return cmp.Or(context.Cause(x.ctx), errkind.Ended.Errorf("the connection to the sandbox's file server was lost"))
+	const text = "the connection to the sandbox's file server was lost; if the sandbox has ended, its record says why"
+	return cmp.Or(context.Cause(x.ctx), errkind.Ended.Errorf(text))
 }
 
 // read returns a reply's failure as an error too.

@@ -20,7 +20,7 @@ func (c Client) Watch(ctx context.Context, path string, isRecursive bool) (*Watc
 	return &Watcher{x, folder.Path}, nil
 }
 
-// Next waits for a change. An error ends the watch. It is Busy if changes were lost, and NotFound if the folder is gone.
+// Next waits for a change. An error ends the watch: Busy if changes were lost, and NotFound if the folder is gone.
 func (w *Watcher) Next() (lasting.Change, error) {
 	reply, _, err := w.x.read()
 	if err == nil && !acceptChange(reply.Change, w.folder, w.x.request.IsRecursive) {
