@@ -60,12 +60,15 @@ func testSudoInATerminal(t *testing.T, sandbox *client.Lasting) {
 		check.NoError(t, sandbox.Input(t.Context(), bash.PID, []byte(keys)))
 		readUntil(t, bash, want)
 	}
-	press(`sudo sh -c 'stty size; read word; echo "$word is $(id -un)"; exec sleep 600'`+"\n", "30 100")
+	press(`sudo sh -c 'stty size; while read word; do echo "$word is $USER"; done'`+"\n", "30 100")
 	press("this\n", "this is root")
 	press("\x1a", "Stopped")
-	press("fg\n", "sleep 600")
+	press("fg\n", "done'")
+	press("that\n", "that is root")
 	press("\x03", "$ ")
 	press("echo status $?\n", "status 130")
+	press("sudo sh -c 'kill -TSTP 0; echo back as $USER'\n", "Stopped") // as an editor does
+	press("fg; echo status $?\n", "status 0")
 	press("sudo -s\n", "# ")
 	press("sh -c 'echo I am $(id -un); exec sleep 600'\n", "I am root")
 	press("\x03", "# ")

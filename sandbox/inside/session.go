@@ -28,14 +28,14 @@ func serveSudo(socket *os.File) error {
 		return errors.New("stdin is not a Unix socket")
 	}
 	// This process joins the command's group, and so gets its signals.
-	signal.Notify(make(chan os.Signal, 1), append(passedSignals, unix.SIGTTIN)...)
+	signal.Notify(make(chan os.Signal, 1), append(passedSignals, unix.SIGTTIN, unix.SIGTTOU)...)
 	pid, err := startSudo(conn)
 	if err != nil {
 		return wire.Write(conn, sudoReply{Failure: err.Error()}, nil)
 	}
 	var hasEnded atomic.Bool
 	go deliverSignals(conn, pid, &hasEnded)
-	status, err := awaitSudo(pid)
+	status, err := awaitSudo(conn, pid)
 	if err != nil {
 		_ = unix.Kill(-pid, unix.SIGKILL)
 		return wire.Write(conn, sudoReply{Failure: err.Error()}, nil)
@@ -47,7 +47,7 @@ func serveSudo(socket *os.File) error {
 
 // awaitSudo wakes a shell that stops itself until it has the terminal's foreground, which it cannot get from here.
 // After some tries bash does without job control, and others never do.
-func awaitSudo(pid int) (status syscall.WaitStatus, _ error) {
+func awaitSudo(conn net.Conn, pid int) (status syscall.WaitStatus, _ error) {
 	for tries := 0; tries < maxWakes; {
 		_, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil)
 		switch {
@@ -57,6 +57,8 @@ func awaitSudo(pid int) (status syscall.WaitStatus, _ error) {
 		case status.StopSignal() == unix.SIGTTIN:
 			tries++
 			_ = unix.Kill(-pid, unix.SIGCONT)
+		default:
+			_ = wire.Write(conn, sudoReply{Status: status}, nil) // deliverSignals notices a stand-in that is gone
 		}
 	}
 	return status, errors.New("this shell needs job control, which sudo lacks under gVisor; use bash")

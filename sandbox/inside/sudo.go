@@ -21,7 +21,7 @@ import (
 // root, starts a session that runs the real one.
 //
 // The stand-in sends a byte with its stdio and its folder, then a sudoRequest, and then a byte for each signal.
-// The session answers with a sudoReply.
+// The session answers with a sudoReply each time that the command stops, and at its end.
 
 const realSudo = "/usr/bin/sudo"
 
@@ -59,14 +59,22 @@ func sudo(args []string) (code int, _ error) {
 		return 0, fmt.Errorf("hand the command over: %w", err)
 	}
 	go passSignals(conn, signals)
-	var reply sudoReply
-	if _, err := wire.Read(conn, &reply); err != nil {
-		return 0, fmt.Errorf("the command was lost: %w", err)
+	return followCommand(conn)
+}
+
+func followCommand(conn net.Conn) (code int, _ error) {
+	for {
+		var reply sudoReply
+		switch _, err := wire.Read(conn, &reply); {
+		case err != nil:
+			return 0, fmt.Errorf("the command was lost: %w", err)
+		case reply.Failure != "":
+			return 0, errors.New(reply.Failure)
+		case !reply.Status.Stopped():
+			return endLike(reply.Status), nil
+		}
+		_ = unix.Kill(os.Getpid(), unix.SIGSTOP) // the shell waits for this process to stop
 	}
-	if reply.Failure != "" {
-		return 0, errors.New(reply.Failure)
-	}
-	return endLike(reply.Status), nil
 }
 
 func sudoFailure(err error) error { return fmt.Errorf("cannot run the image's %s: %w", realSudo, err) }
@@ -89,9 +97,6 @@ func handOver(conn *net.UnixConn, args []string) error {
 func passSignals(conn net.Conn, signals <-chan os.Signal) {
 	for received := range signals {
 		_, _ = conn.Write([]byte{byte(received.(syscall.Signal))})
-		if received == unix.SIGTSTP {
-			_ = unix.Kill(os.Getpid(), unix.SIGSTOP) // the shell waits for this process to stop
-		}
 	}
 }
 
