@@ -79,6 +79,15 @@ func testSudoInATerminal(t *testing.T, sandbox *client.Lasting) {
 		map[string]string{"workspace": "0", "agent-gvisor": "1"}[check.Must(sandbox.Describe(t.Context()))(t).Profile])
 }
 
+func TestTheStandInForSudoWaitsForItsSocket(t *testing.T) {
+	sandbox := create(t, client.Spec{Profile: "agent-gvisor"})
+	sh(t, sandbox, "sudo mv /dev/hardened-sudo /dev/late")
+	early := startProcess(t, sandbox, shell("echo asking; sudo id -un"))
+	printed := readUntil(t, early, "asking\n")
+	sh(t, sandbox.As("root"), "sleep 0.5; mv /dev/late /dev/hardened-sudo")
+	check.Equal(t, "the output", printed+readUntil(t, early, "\n"), "asking\nroot\n")
+}
+
 func TestTheFirstProcessReapsAndIgnoresSignals(t *testing.T) {
 	inBothIsolations(t, map[string]func(*testing.T, *client.Lasting){"": func(t *testing.T, sandbox *client.Lasting) {
 		root := sandbox.As("root")

@@ -36,10 +36,13 @@ static gid_t sudo_group(void)
 // The socket's mode decides who may connect, since gVisor's SO_PEERCRED describes the asker and not its peer.
 static int listen_for_sudo(void)
 {
-	struct sockaddr_un address = {AF_UNIX, SUDO_SOCKET};
+	// It gets its name last, so that a stand-in never finds it half made.
+	struct sockaddr_un address = {AF_UNIX, SUDO_SOCKET ".new"};
+	const char *path = address.sun_path;
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
-	    chmod(SUDO_SOCKET, 0660) < 0 || chown(SUDO_SOCKET, 0, sudo_group()) < 0 || listen(listener, SOMAXCONN) < 0) {
+	    chmod(path, 0660) < 0 || chown(path, 0, sudo_group()) < 0 || listen(listener, SOMAXCONN) < 0 ||
+	    rename(path, SUDO_SOCKET) < 0) {
 		perror("hardened-inside: listen at " SUDO_SOCKET);
 		_exit(FAILED);
 	}

@@ -46,7 +46,7 @@ func sudo(args []string) (code int, _ error) {
 	if os.Geteuid() == 0 {
 		return 0, sudoFailure(syscall.Exec(realSudo, args, os.Environ()))
 	}
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: sudoSocket})
+	conn, err := dialFirstProcess()
 	if errors.Is(err, fs.ErrPermission) {
 		return 0, errors.New("only the members of the group " + sudoGroup + " may use sudo in this sandbox")
 	} else if err != nil {
@@ -60,6 +60,16 @@ func sudo(args []string) (code int, _ error) {
 	}
 	go passSignals(conn, signals)
 	return followCommand(conn)
+}
+
+// dialFirstProcess waits for the socket, since a sandbox's first command can overtake its first process.
+func dialFirstProcess() (*net.UnixConn, error) {
+	for end := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: sudoSocket})
+		if !errors.Is(err, fs.ErrNotExist) || time.Now().After(end) {
+			return conn, err
+		}
+	}
 }
 
 func followCommand(conn net.Conn) (code int, _ error) {
