@@ -32,7 +32,7 @@ func Copy(ctx context.Context, to, from string, most int64) (size int64, err err
 	if err := os.Mkdir(to, 0o700); err != nil {
 		return 0, err
 	}
-	c := copier{most: most, linked: map[uint64]uint64{}, buffer: make([]byte, longestAttribute)}
+	c := copier{most: most, linked: map[uint64]bool{}, buffer: make([]byte, longestAttribute)}
 	if err := c.copyTree(ctx, to, from); err != nil {
 		return 0, errors.Join(fmt.Errorf("copy the files: %w", err), Remove(to))
 	}
@@ -43,8 +43,8 @@ type copier struct {
 	from, to *cursor
 	// links has a name for each file with several, since the path of the first may be too long to use.
 	links *cursor
-	// linked counts the names that each of those has been given.
-	linked     map[uint64]uint64
+	// linked has the inodes of their originals.
+	linked     map[uint64]bool
 	size, most int64
 	buffer     []byte
 }
@@ -83,8 +83,8 @@ func (c *copier) copyEntry(ctx context.Context, name string) (isFolder bool, err
 	if err := unix.Fstat(handle, &info); err != nil {
 		return false, err
 	}
-	if c.linked[info.Ino] > 0 {
-		return false, errors.Join(c.count(ctx, sector), c.linkAgain(name, &info))
+	if c.linked[info.Ino] {
+		return false, errors.Join(c.count(ctx, sector), c.linkAgain(name, fmt.Sprint(info.Ino)))
 	}
 	if err := c.count(ctx, max(info.Blocks, 1)*sector); err != nil {
 		return false, err
@@ -109,19 +109,19 @@ func (c *copier) copyEntry(ctx context.Context, name string) (isFolder bool, err
 		err = c.copyAttributes(name, &info)
 	}
 	if err == nil && info.Nlink > 1 {
-		c.linked[info.Ino] = 1
+		c.linked[info.Ino] = true
 		err = unix.Linkat(c.to.fd, name, c.links.fd, fmt.Sprint(info.Ino), 0)
 	}
 	return false, err
 }
 
-// linkAgain gives up our own name with the last, since the file may have as many as a file can.
-func (c *copier) linkAgain(name string, info *unix.Stat_t) error {
-	c.linked[info.Ino]++
-	if c.linked[info.Ino] == uint64(info.Nlink) { //nolint:unconvert // it is narrower on arm64
-		return unix.Renameat(c.links.fd, fmt.Sprint(info.Ino), c.to.fd, name)
+// linkAgain gives up our own name if it is one too many, since the original may have as many as a file can.
+func (c *copier) linkAgain(name, own string) error {
+	err := unix.Linkat(c.links.fd, own, c.to.fd, name, 0)
+	if errors.Is(err, unix.EMLINK) {
+		return unix.Renameat(c.links.fd, own, c.to.fd, name)
 	}
-	return unix.Linkat(c.links.fd, fmt.Sprint(info.Ino), c.to.fd, name, 0)
+	return err
 }
 
 func (c *copier) count(ctx context.Context, size int64) error {

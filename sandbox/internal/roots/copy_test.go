@@ -128,7 +128,7 @@ func TestACopyLeavesRoomOnTheDisk(t *testing.T) {
 
 func TestATreeDeeperThanPathsAndDescriptorsIsCopiedAndRemoved(t *testing.T) {
 	const depth = 3000
-	dir := t.TempDir()
+	dir := smallDisk(t, 1<<20)
 	put(t, dir, "from/top", "linked", 0o644)
 	deepest := func(name string, each func(*cursor)) *cursor {
 		c, err := openCursor(filepath.Join(dir, name))
@@ -170,4 +170,19 @@ func TestRemoveFollowsNoLinkAndEntersNoMount(t *testing.T) {
 	wantError(t, Remove(dir), nil, "mounted there")
 	must(t, errors.Join(unix.Unmount(dir+"/mount", 0), Remove(dir)))
 	wantFiles(t, outside, map[string]string{"file": "kept"})
+}
+
+func TestAFileWithAsManyNamesAsItCanHaveIsCopied(t *testing.T) {
+	dir := t.TempDir()
+	put(t, dir, "from/0", "x", 0o644)
+	// ext4 allows 65,000, and some filesystems have no limit.
+	for n := 1; n < 1<<16 && os.Link(dir+"/from/0", fmt.Sprint(dir, "/from/", n)) == nil; {
+		n++
+	}
+	_, err := Copy(t.Context(), dir+"/to", dir+"/from", math.MaxInt64)
+	var got, want unix.Stat_t
+	must(t, errors.Join(err, unix.Stat(dir+"/to/0", &got), unix.Stat(dir+"/from/0", &want)))
+	if got.Nlink != want.Nlink {
+		t.Errorf("got %d names, want %d", got.Nlink, want.Nlink)
+	}
 }

@@ -49,25 +49,28 @@ func updateMask(dir, usr string, hidden []string) error {
 
 // search goes through a folder of /usr. A package manager may be at work there.
 func (m *mask) search(folder string, hidden []string) error {
-	entries, err := os.ReadDir(m.usr + folder)
+	opened, err := os.OpenFile(m.usr+folder, unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	entries, err := opened.Readdir(0)
+	opened.Close()
 	for _, entry := range entries {
 		if err := m.visit(filepath.Join(folder, entry.Name()), entry, hidden); err != nil {
 			return err
 		}
 	}
-	return unlessGone(err)
+	return err
 }
 
-func (m *mask) visit(name string, entry fs.DirEntry, hidden []string) error {
+func (m *mask) visit(name string, info fs.FileInfo, hidden []string) (err error) {
 	isTop := !strings.Contains(name, "/")
 	if isTop && name != "usr" {
 		if err := m.whiteout(name); err != nil {
 			return err
 		}
 	}
-	info, err := entry.Info()
 	switch {
-	case err != nil:
 	case !isPublic(info.Mode()) || slices.Contains(hidden, "usr/"+name):
 		if err = m.showFolder(filepath.Dir(name)); err == nil && !isTop {
 			err = m.whiteout("usr/" + name)

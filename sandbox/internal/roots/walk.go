@@ -9,11 +9,28 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// cursor is a place in a tree of any depth. It holds one descriptor, follows no link and enters no mount.
+// cursor is a place in a tree of any depth. It follows no link and enters no mount.
+//
+// It never opens "..", which on a bind mount takes time in proportion to the depth. It keeps open a few of the folders
+// above, ever further apart, and goes up by coming down from the nearest.
 type cursor struct {
 	fd int
-	// above has the inode of each folder on the way here.
-	above []uint64
+	// way has the top folder first, and this one last.
+	way []step
+}
+
+type step struct {
+	name string
+	fd   int
+}
+
+const closed = -1
+
+func (s *step) close() {
+	if s.fd != closed {
+		_ = unix.Close(s.fd)
+		s.fd = closed
+	}
 }
 
 func openCursor(path string) (*cursor, error) {
@@ -21,21 +38,19 @@ func openCursor(path string) (*cursor, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	return &cursor{fd: fd}, nil
+	return &cursor{fd: fd, way: []step{{fd: fd}}}, nil
 }
 
-func (c *cursor) close() { _ = unix.Close(c.fd) }
+func (c *cursor) close() {
+	for i := range c.way {
+		c.way[i].close()
+	}
+}
 
 // path is for the calls that take no folder's descriptor.
 func (c *cursor) path(name string) string { return fmt.Sprintf("/proc/self/fd/%d/%s", c.fd, name) }
 
-func (c *cursor) inode() (uint64, error) {
-	var info unix.Stat_t
-	err := unix.Fstat(c.fd, &info)
-	return info.Ino, err
-}
-
-func (c *cursor) move(name string) error {
+func (c *cursor) down(name string) error {
 	fd, err := unix.Openat2(c.fd, name, &unix.OpenHow{
 		Flags: unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
 	})
@@ -44,28 +59,30 @@ func (c *cursor) move(name string) error {
 	} else if err != nil {
 		return err
 	}
-	c.close()
-	c.fd = fd
+	depth := len(c.way)
+	c.fd, c.way = fd, append(c.way, step{name, fd})
+	// A folder stays open for twice as many levels as the lowest bit of its own depth says.
+	for bit := 1; 2*bit < depth; bit *= 2 {
+		if above := depth - 2*bit; above&-above == bit {
+			c.way[above].close()
+		}
+	}
 	return nil
 }
 
-func (c *cursor) down(name string) error {
-	here, err := c.inode()
-	if err != nil {
-		return err
-	}
-	c.above = append(c.above, here)
-	return c.move(name)
-}
-
 func (c *cursor) up() error {
-	want := c.above[len(c.above)-1]
-	c.above = c.above[:len(c.above)-1]
-	if err := c.move(".."); err != nil {
-		return err
+	last := len(c.way) - 1
+	c.way[last].close()
+	open := last
+	for c.way[open].fd == closed {
+		open--
 	}
-	if here, err := c.inode(); err != nil || here != want {
-		return errors.Join(err, errors.New("a folder was moved meanwhile"))
+	rest := c.way[open+1 : last]
+	c.fd, c.way = c.way[open].fd, c.way[:open+1]
+	for _, next := range rest {
+		if err := c.down(next.name); err != nil {
+			return err
+		}
 	}
 	return nil
 }
