@@ -16,7 +16,8 @@ func TestTemplatesAddToBase(t *testing.T) {
 		t.Errorf("by default: got %v", got)
 	}
 	for _, image := range []string{
-		"/srv/a.tar", "a", "localhost:5000/a/b-c:V1.2", "[::1]:5000/a", "r.example/a:1@sha256:" + strings.Repeat("0", 64),
+		"/srv/a.tar", "a", "localhost:5000/a/b-c:V1.2", "[::1]:5000/a",
+		"r.example/a:1@sha256:" + strings.Repeat("0", 64),
 	} {
 		parse(t, fmt.Sprintf("sandbox.templates.base.image = %q", image))
 	}
@@ -25,7 +26,8 @@ func TestTemplatesAddToBase(t *testing.T) {
 func TestTheMemoryOfLastingSandboxesIsASizeOrAShare(t *testing.T) {
 	whole := testNode.Size.Memory
 	for text, want := range map[string]int64{
-		"": whole / 4 * 3, "sandbox.memory = '100%'": whole, "sandbox.memory = '2GiB'": 2 << 30, "sandbox.memory = 1": 1,
+		"": whole / 4 * 3, "sandbox.memory = '100%'": whole, "sandbox.memory = '2GiB'": 2 << 30,
+		"sandbox.memory = 1": 1,
 	} {
 		if got := parse(t, text).Sandbox().Memory; got != want {
 			t.Errorf("%q: got %d, want %d", text, got, want)

@@ -24,7 +24,8 @@ import (
 
 func TestTemplateBaseKeepsItsChangesInASnapshot(t *testing.T) {
 	first := create(t, client.Spec{})
-	check.Equal(t, "the root", sh(t, first, `sudo id -u 2>&1; stat -c '%u %a' / /usr/bin /tmp ~; ls -A /usr/src; test ! -e /share`),
+	check.Equal(t, "the root",
+		sh(t, first, `sudo id -u 2>&1; stat -c '%u %a' / /usr/bin /tmp ~; ls -A /usr/src; test ! -e /share`),
 		"0\n0 755\n0 755\n0 1777\n1000 755")
 	// mv would copy a folder that the kernel refused to rename.
 	sh(t, first, `sudo perl -e 'rename "/usr/share/base-files", "/moved" or die $!' && sudo rm /usr/bin/tac`)
@@ -59,9 +60,11 @@ shell.image = %[1]q
 strict = { image = %[1]q, profile = "agent" }
 missing.image = "%[1]s0"`, pushShell(t)))
 	sandbox := create(t, client.Spec{Template: "shell", Env: map[string]string{"OTHER": "caller"}})
-	check.Equal(t, "the output", sh(t, sandbox, `echo $KIND $OTHER $PWD $(id -un) $(sudo id -un); test ! -e /usr/bin/perl`),
+	check.Equal(t, "the output",
+		sh(t, sandbox, `echo $KIND $OTHER $PWD $(id -un) $(sudo id -un); test ! -e /usr/bin/perl`),
 		"image caller /home/user user root")
-	check.Equal(t, "the profile", check.Must(create(t, client.Spec{Template: "strict"}).Describe(t.Context()))(t).Profile, "agent")
+	strict := create(t, client.Spec{Template: "strict"})
+	check.Equal(t, "the profile", check.Must(strict.Describe(t.Context()))(t).Profile, "agent")
 
 	_, err := clientOf(t, alice).CreateLasting(t.Context(), client.Spec{Template: "missing"})
 	checkRefusal(t, err, http.StatusBadGateway, "the template missing", "MANIFEST_UNKNOWN")

@@ -49,7 +49,8 @@ func (b Bounds) CheckPacked(size int64) error {
 }
 
 func (b Bounds) tooLarge() error {
-	return errkind.TooLarge.Errorf("it is larger than sandbox.image_size, which is %s", units.BytesSize(float64(b.Size)))
+	most := units.BytesSize(float64(b.Size))
+	return errkind.TooLarge.Errorf("it is larger than sandbox.image_size, which is %s", most)
 }
 
 // Watch returns a reader of what will be stored in dir. It fails past the bounds, at a full disk or with the context.

@@ -99,7 +99,9 @@ func copySystemAccounts(t, system *tree, owners ids) {
 	var users, groups accounts
 	for _, f := range readAccounts(system, "etc/passwd") {
 		if isNeeded(f, owners.users) {
-			users = append(users, []string{f[nameField], "x", f[idField], f[groupField], "", f[homeField], f[shellField]})
+			users = append(users, []string{
+				f[nameField], "x", f[idField], f[groupField], "", f[homeField], f[shellField],
+			})
 			owners.groups = append(owners.groups, systemID(uint32(number(f[groupField]))))
 		}
 	}

@@ -14,7 +14,8 @@ import (
 
 var (
 	aptSources = []string{
-		"etc/apt/sources.list", "etc/apt/sources.list.d/*.list", "etc/apt/sources.list.d/*.sources", "etc/apt/mirrors/*",
+		"etc/apt/sources.list", "etc/apt/sources.list.d/*.list", "etc/apt/sources.list.d/*.sources",
+		"etc/apt/mirrors/*",
 	}
 	packageRecords = []string{
 		"var/lib/dpkg/status", "var/lib/dpkg/info", "var/lib/dpkg/alternatives", "var/lib/dpkg/arch",
@@ -104,7 +105,8 @@ func copyOverrides(t, system *tree) {
 	users, groups := readAccounts(t, "etc/passwd"), readAccounts(t, "etc/group")
 	var kept strings.Builder
 	for line := range strings.Lines(system.read(name)) {
-		if words := strings.Fields(line); len(words) > 2 && users.named(words[0]) != nil && groups.named(words[1]) != nil {
+		words := strings.Fields(line)
+		if len(words) > 2 && users.named(words[0]) != nil && groups.named(words[1]) != nil {
 			kept.WriteString(line)
 		}
 	}

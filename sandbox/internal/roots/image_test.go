@@ -132,7 +132,8 @@ func TestAnImageGetsTheUserAndACAStore(t *testing.T) {
 	}, layer{".wh.old": "", "new": "new", "../../up": "up"})
 	index := mutate.AppendManifests(empty.Index,
 		mutate.IndexAddendum{
-			Add: imageOf(t, "s390x"), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "s390x"}},
+			Add:        imageOf(t, "s390x"),
+			Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "s390x"}},
 		},
 		mutate.IndexAddendum{
 			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: runtime.GOARCH}},
@@ -172,7 +173,7 @@ func TestAnImageKeepsItsOwnUserCAStoreAndPath(t *testing.T) {
 		"etc/passwd": "user:x:5:6::/home/user:/bin/sh\nroot:x:0:0::/root:/bin/sh\n", bundles[0]: "missing",
 	})
 	shell := exec.Command("/bin/sh", "-c", ". $ROOT/etc/profile; echo $PATH")
-	shell.Env = append(base.Env, "ROOT="+root)
+	shell.Env = append([]string{"ROOT=" + root}, base.Env...)
 	if got, err := shell.Output(); string(got) != environ.Get(base.Env, "PATH")+"\n" {
 		t.Errorf("a login shell has the PATH %s, %v", got, err)
 	}

@@ -14,7 +14,8 @@ import (
 // asUser runs a login shell in a root, as the default user.
 func asUser(t *testing.T, root string, base Base, script string) string {
 	t.Helper()
-	must(t, errors.Join(unix.Mount("proc", root+"/proc", "proc", 0, ""), unix.Mount("/dev", root+"/dev", "", unix.MS_BIND|unix.MS_REC, "")))
+	must(t, errors.Join(unix.Mount("proc", root+"/proc", "proc", 0, ""),
+		unix.Mount("/dev", root+"/dev", "", unix.MS_BIND|unix.MS_REC, "")))
 	shell := &exec.Cmd{
 		Path: "/bin/bash", Args: []string{"bash", "-l", "-e", "-c", script}, Dir: "/home/user",
 		Env: append([]string{"HOME=/home/user", "SSL_CERT_FILE=/gate"}, base.Env...),
@@ -30,11 +31,13 @@ func asUser(t *testing.T, root string, base Base, script string) string {
 }
 
 const installFromFolder = `mkdir -p /tmp/repo/p/DEBIAN /tmp/repo/p/usr/bin && cd /tmp/repo
-printf 'Package: greeting\nVersion: 1\nArchitecture: all\nMaintainer: a\nDepends: bash\nDescription: a\n' >p/DEBIAN/control
+printf 'Package: greeting\nVersion: 1\nArchitecture: all\nMaintainer: a\n' >p/DEBIAN/control
+printf 'Depends: bash\nDescription: a\n' >>p/DEBIAN/control
 printf '#!/bin/sh\nuseradd -r greeter\n' >p/DEBIAN/postinst
 printf '#!/bin/sh\nid -un greeter\n' >p/usr/bin/greeting
 chmod -R 755 /tmp/repo && dpkg-deb -b p p.deb >/dev/null
-{ cat p/DEBIAN/control; echo Filename: p.deb; echo Size: $(wc -c <p.deb); echo SHA256: $(sha256sum <p.deb | cut -c-64); } >Packages
+{ cat p/DEBIAN/control; echo Filename: p.deb; echo Size: $(wc -c <p.deb); } >Packages
+echo SHA256: $(sha256sum <p.deb | cut -c-64) >>Packages
 chmod 644 p.deb Packages
 sudo rm -f /etc/apt/sources.list.d/*
 echo 'deb [trusted=yes] copy:/tmp/repo ./' | sudo tee /etc/apt/sources.list >/dev/null

@@ -83,7 +83,9 @@ func (p *pull) lookUp(ctx context.Context, reference name.Reference) (err error)
 		return err
 	}
 	kind, err := image.MediaType()
-	p.target = oci.Descriptor{MediaType: string(kind), Digest: digest.FromBytes(p.manifest), Size: int64(len(p.manifest))}
+	p.target = oci.Descriptor{
+		MediaType: string(kind), Digest: digest.FromBytes(p.manifest), Size: int64(len(p.manifest)),
+	}
 	return err
 }
 
@@ -142,7 +144,8 @@ func (p *pull) fetchBlob(ctx context.Context, dir string, blobs content.Store, b
 		return err
 	}
 	defer body.Close()
-	return content.WriteBlob(ctx, blobs, blob.Digest.String(), p.bounds.Watch(ctx, dir, io.LimitReader(body, blob.Size)), blob)
+	watched := p.bounds.Watch(ctx, dir, io.LimitReader(body, blob.Size))
+	return content.WriteBlob(ctx, blobs, blob.Digest.String(), watched, blob)
 }
 
 func registryTransport() http.RoundTripper {

@@ -82,7 +82,7 @@ func makeSkeleton(t, system *tree, hidden, env []string) error {
 	copySystemAccounts(t, system, owners)
 	copyOverrides(t, system)
 	complete(t, system, system, env)
-	// A secret of the config may be among the settings.
+	// The mask hides only what is in /usr.
 	for _, name := range hidden {
 		if !strings.HasPrefix(name, "usr/") {
 			t.note(Remove(filepath.Join(t.dir, name)))

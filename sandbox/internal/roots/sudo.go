@@ -22,11 +22,13 @@ func allowSudo(t, programs *tree, path string) {
 	}
 	t.write("etc/sudoers.d/sandbox", rules, 0o440)
 	// What is private in the machine's /usr is hidden, and some distributions let nobody read their sudo.
-	if sudo := programs.first("usr/bin/sudo", "usr/local/bin/sudo"); sudo == "" || t != programs && !programs.isOpen(sudo) {
+	sudo := programs.first("usr/bin/sudo", "usr/local/bin/sudo")
+	if sudo == "" || t != programs && !programs.isOpen(sudo) {
 		addSudoScript(t, programs)
 		return
 	}
-	if sudoers := t.read("etc/sudoers"); !regexp.MustCompile(`(?m)^[#@]includedir /etc/sudoers.d/?$`).MatchString(sudoers) {
+	sudoers := t.read("etc/sudoers")
+	if !regexp.MustCompile(`(?m)^[#@]includedir /etc/sudoers.d/?$`).MatchString(sudoers) {
 		t.write("etc/sudoers", sudoers+"\nroot ALL=(ALL:ALL) ALL\n#includedir /etc/sudoers.d\n", 0o440)
 	}
 }

@@ -20,7 +20,7 @@ $account
 END
 if [ "${shell-}" ]; then
 	[ $# = 0 ] || set -- -c '"$@"' "$program" "$@"
-	set -- "$program" ${login-} "$@"
+	set -- "$program" ${login:+"$login"} "$@"
 fi
 [ $# != 0 ] || { echo "usage: sudo [-u USER] [-i | -s] [NAME=VALUE...] COMMAND..." >&2 && exit 1; }
 exec /usr/libexec/sandbox-setpriv --reuid "$uid" --regid "$gid" --init-groups env ${login:+-C "$home"} \

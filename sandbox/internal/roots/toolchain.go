@@ -44,7 +44,9 @@ func (s *Store) toolchain(dir string, private []string) (source, error) {
 	from.make = func(context.Context) (Base, error) {
 		env := []string{standardPath, "LANG=C.UTF-8"}
 		// Sandboxes of every age share the mask, as they share /usr.
-		mask, err := s.layer("mask "+usr, func(dir string) error { return os.Mkdir(filepath.Join(dir, filesName), 0o755) })
+		mask, err := s.layer("mask "+usr, func(dir string) error {
+			return os.Mkdir(filepath.Join(dir, filesName), 0o755)
+		})
 		if err == nil {
 			err = updateMask(mask, usr, hidden)
 		}

@@ -77,11 +77,14 @@ func TestWhatTurnsPrivateIsHiddenFromOlderSnapshotsToo(t *testing.T) {
 	if again := prepare(t, store, config, "base"); !slices.Equal(again.Layers, old.Layers) {
 		t.Errorf("made anew: %q", again.Layers)
 	}
-	wantFiles(t, mounted(t, old), map[string]string{"usr/bin/new": "missing", "usr/games/new": "x", "games/new": "missing"})
+	wantFiles(t, mounted(t, old), map[string]string{
+		"usr/bin/new": "missing", "usr/games/new": "x", "games/new": "missing",
+	})
 
 	put(t, system, "usr/share/a/b/deep", "x", 0o600)
 	put(t, system, "usr/share/a/b/closed/public", "x", 0o644)
-	must(t, errors.Join(os.Chmod(system+"/usr/share/a/b/opened", 0o644), os.Chmod(system+"/usr/share/a/b/closed", 0o700)))
+	must(t, errors.Join(os.Chmod(system+"/usr/share/a/b/opened", 0o644),
+		os.Chmod(system+"/usr/share/a/b/closed", 0o700)))
 	lookAgain(t, store, config, "base", maskLife)
 	wantFiles(t, mounted(t, old), map[string]string{
 		"usr/share/a/b/deep": "missing", "usr/share/a/b/opened": "x", "usr/share/a/b/closed/public": "missing",
@@ -91,20 +94,25 @@ func TestWhatTurnsPrivateIsHiddenFromOlderSnapshotsToo(t *testing.T) {
 func TestBaseHasThePackagesAndNothingPrivateOfTheMachine(t *testing.T) {
 	system, store := newSystem(t), newStore(t)
 	sum := md5.Sum([]byte("shipped"))
-	status := fmt.Sprintf("Package: a\nConffiles:\n /etc/a/same %x\n /etc/a/edited %[1]x\n /etc/profile.d/a.sh %[1]x\n", sum)
+	status := fmt.Sprintf("Package: a\nConffiles:\n /etc/a/same %x\n /etc/a/edited %[1]x\n /etc/profile.d/a.sh %[1]x\n",
+		sum)
 	for name, content := range map[string]string{
 		"var/lib/dpkg/status": status, "var/lib/dpkg/info/a.list": "/etc/a\n/etc/a/same\n/var/lib/a\n",
 		"var/lib/dpkg/statoverride": "root mail 2755 /usr/bin/a\nSECRET root 755 /usr/bin/b\n",
 		"etc/a/same":                "shipped", "etc/a/edited": "SECRET", "etc/profile.d/a.sh": "shipped",
 		"var/lib/a/data": "SECRET", "etc/hostname": "SECRET", "etc/shadow": "mail:SECRET:1::::::\n",
 		"etc/passwd": "root:SECRET:0:0::/root:/bin/sh\nmail:SECRET:8:8:SECRET:/var/mail:/bin/false\n" +
-			"a:x:120:121::/var/lib/a:/bin/false\nSECRET:x:1000:1000::/home/SECRET:/bin/sh\nSECRET2:x:500:8::/:/bin/sh\n",
+			"a:x:120:121::/var/lib/a:/bin/false\nSECRET:x:1000:1000::/home/SECRET:/bin/sh\n" +
+			"SECRET2:x:500:8::/:/bin/sh\n",
 		"etc/group":    "mail:SECRET:8:SECRET\nsudo:x:27:SECRET\na:x:121:\nSECRET:x:1000:\n",
 		"etc/pip.conf": "SECRET", "etc/npmrc": "SECRET", "etc/gitconfig": "SECRET", "etc/environment": "SECRET",
 		"etc/ssh/ssh_host_rsa_key.pub": "SECRET", "etc/ssl/certs/own.pem": "SECRET", "etc/apt/auth.conf": "SECRET",
-		"etc/apt/apt.conf.d/proxy": "SECRET", "etc/ssl/certs/ca-certificates.crt": "roots", "etc/apt/keyrings/a.gpg": "key",
-		"etc/apt/sources.list":             "# SECRET\ndeb http://a.example/ x main # SECRET\ndeb https://u:SECRET@b.example/ x main\n",
-		"etc/apt/sources.list.d/a.sources": "Types: deb\nURIs: https://b.example/?SECRET\n\nTypes: deb\nURIs: http://a.example\n",
+		"etc/apt/apt.conf.d/proxy": "SECRET", "etc/ssl/certs/ca-certificates.crt": "roots",
+		"etc/apt/keyrings/a.gpg": "key",
+		"etc/apt/sources.list": "# SECRET\ndeb http://a.example/ x main # SECRET\n" +
+			"deb https://u:SECRET@b.example/ x main\n",
+		"etc/apt/sources.list.d/a.sources": "Types: deb\nURIs: https://b.example/?SECRET\n\n" +
+			"Types: deb\nURIs: http://a.example\n",
 	} {
 		put(t, system, name, content, 0o644)
 	}
@@ -129,8 +137,8 @@ func TestBaseHasThePackagesAndNothingPrivateOfTheMachine(t *testing.T) {
 		"etc/group":                         "root:x:0:\nmail:x:8:\nsudo:x:27:user\na:x:121:\nuser:x:1000:\n",
 	})
 	for name, want := range map[string]string{
-		"var/lib/a": "40755 120", "var/lib/dpkg/info/a.postinst": "100755 0", "tmp": "41777 0", "home/user": "40755 1000",
-		".": "40755 0", "usr": "40755 0", "usr/bin": "40755 0",
+		"var/lib/a": "40755 120", "var/lib/dpkg/info/a.postinst": "100755 0", "tmp": "41777 0",
+		"home/user": "40755 1000", ".": "40755 0", "usr": "40755 0", "usr/bin": "40755 0",
 	} {
 		var info unix.Stat_t
 		if err := unix.Stat(filepath.Join(root, name), &info); fmt.Sprintf("%o %d", info.Mode, info.Uid) != want {
@@ -145,12 +153,14 @@ func TestBaseHasThePackagesAndNothingPrivateOfTheMachine(t *testing.T) {
 		t.Error("a restart has made it again")
 	}
 	put(t, system, "var/lib/dpkg/status", "Package: b\n", 0o644)
-	wantFiles(t, mounted(t, prepare(t, restarted, config, "base")), map[string]string{"var/lib/dpkg/status": "Package: b\n"})
+	root = mounted(t, prepare(t, restarted, config, "base"))
+	wantFiles(t, root, map[string]string{"var/lib/dpkg/status": "Package: b\n"})
 	wantFiles(t, mounted(t, base), map[string]string{"var/lib/dpkg/status": status})
 }
 
 func TestAWrongTemplateIsNamed(t *testing.T) {
-	config := configOf(t, "toolchain = '/nonexistent'\ntemplates.a.image = '/nonexistent.tar'\ntemplates.b.image = '/dev/null'")
+	config := configOf(t, "toolchain = '/nonexistent'\ntemplates.a.image = '/nonexistent.tar'\n"+
+		"templates.b.image = '/dev/null'")
 	for name, want := range map[string]string{
 		"base": "the toolchain /nonexistent is no root", "a": "/nonexistent.tar: no such file", "b": "it is not a file",
 	} {
