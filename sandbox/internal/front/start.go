@@ -11,6 +11,7 @@ import (
 	"hardened/internal/fdpass"
 	"hardened/internal/layout"
 	"hardened/sandbox/internal/frontapi"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -103,7 +104,7 @@ func (j Job) command(ctx context.Context, control *net.UnixConn) *exec.Cmd {
 	cmd.Args[0] = layout.SandboxProgram
 	cmd.Dir = "/"
 	cmd.Env = []string{}
-	cmd.Stderr = os.Stderr
+	cmd.Stderr = struct{ io.Writer }{os.Stderr} // a pipe, since it could read a terminal or rewrite a file
 	// The listeners, and what they accept, stay in the node's network.
 	const namespaces = unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
 	cmd.SysProcAttr = &unix.SysProcAttr{Cloneflags: namespaces, Setsid: true}
