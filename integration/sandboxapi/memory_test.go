@@ -13,16 +13,16 @@ const inputMiB = 15
 
 var countInput = object{"command": []string{"wc", "-c"}, "stdin": strings.Repeat("x", inputMiB<<20)}
 
-// memoryMiB adds up a line of the status of the service and of its front.
-func memoryMiB(t *testing.T, name string) (total int) {
+// memoryMiB adds up a line of the status of the service and of its front. They share their program's pages.
+func memoryMiB(t *testing.T, name string) int {
 	t.Helper()
-	for _, proc := range []string{serviceProc(t), frontProc(t)} {
-		var size int
-		_, line, _ := strings.Cut(string(check.Must(os.ReadFile(proc+"/status"))(t)), name+":")
+	read := func(proc, name string) (size int) {
+		_, line, _ := strings.Cut(readProc(t, proc, "status"), name+":")
 		check.Must(fmt.Sscan(line, &size))(t)
-		total += size
+		return size
 	}
-	return total >> 10
+	root, front := serviceProc(t), frontProc(t)
+	return (read(root, name) + read(front, name) - min(read(root, "RssFile"), read(front, "RssFile"))) >> 10
 }
 
 // checkMemory holds the service's peak during some work to the bound that the docs state, and sees it fall again.

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 )
 
@@ -12,13 +13,26 @@ const (
 	// heapSlack is how much garbage is let stand, unless that is less than leastGCPercent of what is in use.
 	heapSlack      = 32 << 20
 	leastGCPercent = 10
+	largeValue     = 8 << 20
 	// heapRecheck is how soon a large heap is collected again, if the service has gone quiet.
 	heapRecheck = 2 * time.Second
 )
 
+// isBound keeps Release from acting on a program that has not asked for that.
+var isBound atomic.Bool
+
+// Release is for when a value of that size has left several copies behind, which Go would return only slowly.
+func Release(size int64) {
+	if size >= largeValue && isBound.Load() {
+		runtime.GC() // it takes two collections to empty the encoders' pools
+		debug.FreeOSMemory()
+	}
+}
+
 // Bound keeps the process's memory near what requests hold, where Go would let it grow to twice that.
 // A fixed GOGC would slow the usual small heap. Large heaps are nearly all text, which is quick to collect.
 func Bound() {
+	isBound.Store(true)
 	recheck := time.AfterFunc(heapRecheck, debug.FreeOSMemory)
 	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 100
 	afterEachGC(func() {

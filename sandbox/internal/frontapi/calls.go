@@ -7,6 +7,7 @@ package frontapi
 
 import (
 	"context"
+	"hardened/internal/heap"
 	"hardened/sandbox"
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/certificate"
@@ -113,6 +114,7 @@ var (
 		return x.Backend.Exec(x.ctx, a.ID, a.Request, x.progress(a.Wanted))
 	})
 	putFile = define("put file", func(x *exchange, a fileArgs) (none, error) {
+		defer heap.Release(int64(len(a.Content)))
 		return none{}, x.Backend.PutFile(a.ID, a.Path, strings.NewReader(a.Content))
 	})
 	getFile = define("get file", func(x *exchange, a fileArgs) (none, error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"hardened/internal/heap"
 	"hardened/internal/version"
 	"hardened/policy"
 	"hardened/sandbox/internal/access"
@@ -125,6 +126,7 @@ func resultOf(out any, err error) *mcp.CallToolResult {
 	var encoded []byte
 	if err == nil {
 		encoded, err = json.Marshal(out)
+		heap.Release(int64(len(encoded))) // before the SDK makes its own copies
 	}
 	if err != nil {
 		var failed mcp.CallToolResult

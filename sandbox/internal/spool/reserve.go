@@ -2,6 +2,7 @@ package spool
 
 import (
 	"context"
+	"hardened/internal/heap"
 	"sync"
 )
 
@@ -16,6 +17,7 @@ func Reserve(ctx context.Context, size int64) (release func(), err error) {
 	}
 	select {
 	case reserved <- struct{}{}:
+		heap.Release(size)
 		return sync.OnceFunc(func() { <-reserved }), nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
