@@ -74,7 +74,8 @@ func serve(c *cli.Context) error {
 		SubmitterTokenDirs:  c.StringSlice("submitter-token-dir"),
 		OperatorTokenDirs:   c.StringSlice("operator-token-dir"),
 		TLSCertFile:         c.String("tls-cert"), TLSKeyFile: c.String("tls-key"),
-		StreamsEach: c.Int("streams-each"), RequestsEach: c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
+		StreamsEach:  c.Int("streams-each"),
+		RequestsEach: c.Int("requests-each"), SandboxesEach: c.Int("sandboxes-each"),
 		MemoryEach: memoryEach, E2B: c.Bool("e2b"), PortsDomain: c.String("ports-domain"),
 	})
 	if err != nil {

@@ -36,7 +36,7 @@ func TestTokensComeAndGoWithNoRestartAndTakeTheirStreams(t *testing.T) {
 
 	sandbox := newLasting(t, "carol")
 	hers := check.Must(sandbox.Start(t.Context(), sleeping))(t)
-	his := check.Must(clientOf(t, "oscar").Lasting(sandbox.ID).Attach(t.Context(), hers.Process.PID, 0))(t)
+	his := check.Must(clientOf(t, "oscar").Lasting(sandbox.ID).Attach(t.Context(), hers.PID, 0))(t)
 	port := check.Must(sandbox.Port(t.Context(), 3000))(t)
 	visit := func() int {
 		return call(t, "", "GET /", "", "Host", "3000-"+sandbox.ID+".localhost", "Hardened-Port-Token", port.Token).status
@@ -56,7 +56,7 @@ func TestTokensComeAndGoWithNoRestartAndTakeTheirStreams(t *testing.T) {
 	check.Must(io.ReadAll(upload))(t)
 
 	addToken(t, submitters, "carol") // whose new holder is the same caller
-	check.NoError(t, clientOf(t, "carol").Lasting(sandbox.ID).Signal(t.Context(), hers.Process.PID, 9))
+	check.NoError(t, clientOf(t, "carol").Lasting(sandbox.ID).Signal(t.Context(), hers.PID, 9))
 	check.Equal(t, "the old token for ports", visit(), http.StatusNotFound)
 	check.Equal(t, "what the other's stream ends with", check.Must(his.Wait(io.Discard, io.Discard))(t).Signal, 9)
 }

@@ -109,7 +109,7 @@ func TestAFrontDiesWithItsServiceEvenIfItIsStopped(t *testing.T) {
 	if command, _ := os.ReadFile(front + "/cmdline"); len(command) > 0 {
 		t.Errorf("%q lives on", command)
 	}
-	awaitAccepted(t, alice, "")
+	awaitAccepted(t, bob, "")
 }
 
 func TestALastingSandboxsBytesPassThroughTheFront(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/integration/internal/served"
 	"hardened/sandbox/client"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -50,18 +49,19 @@ func TestTLSFollowsItsFilesWithNoOutage(t *testing.T) {
 		t.Cleanup(transport.CloseIdleConnections)
 		request.URL.Scheme = "https"
 		response := check.Must(transport.RoundTrip(request))(t)
-		t.Cleanup(func() { _ = response.Body.Close() })
 		check.Equal(t, "the answer", response.Proto+" "+response.Status, "HTTP/2.0 200 OK")
 		return response
 	}
 	shown := func() string {
 		response := ask(newRequest(t, alice, "GET /v1/runs", nil))
-		check.Must(io.ReadAll(response.Body))(t)
+		defer response.Body.Close()
 		return response.TLS.PeerCertificates[0].Subject.CommonName
 	}
 	check.Equal(t, "the certificate", shown(), "first")
 	large := object{"command": []string{"wc", "-c"}, "stdin": strings.Repeat("x", 4<<20)}
-	check.Equal(t, "the count", streamed.read(ask(streamed.request(t, alice, "", large)), nil).streamed, "4194304\n")
+	response := ask(streamed.request(t, alice, "", large))
+	defer response.Body.Close()
+	check.Equal(t, "the count", streamed.read(response, nil).streamed, "4194304\n")
 	check.NoError(t, served.Answers(client.DefaultAddress)) // the socket has no TLS
 
 	chain, key = newCertificate(t, roots, "second")

@@ -18,13 +18,16 @@ const patience, quiet = 700 * time.Millisecond, 2500 * time.Millisecond
 
 var impatient = timeouts{forever, patience, patience, forever}
 
-// overBoth runs a test with HTTP/1.1 and with HTTP/2. It gets a function that posts to a handler.
-func overBoth(t *testing.T, test func(*testing.T, func(io.Reader, http.HandlerFunc) *http.Response)) {
+// poster sends a body to a handler, and returns the answer's.
+type poster func(io.Reader, http.HandlerFunc) io.Reader
+
+// overBoth runs a test with HTTP/1.1 and with HTTP/2.
+func overBoth(t *testing.T, test func(*testing.T, poster)) {
 	t.Parallel()
 	for _, major := range []int{1, 2} {
 		t.Run(fmt.Sprint("HTTP ", major), func(t *testing.T) {
 			t.Parallel()
-			test(t, func(body io.Reader, handler http.HandlerFunc) *http.Response {
+			test(t, func(body io.Reader, handler http.HandlerFunc) io.Reader {
 				server := httptest.NewUnstartedServer(nil)
 				server.Config = impatient.server(handler)
 				server.EnableHTTP2 = major == 2
@@ -35,14 +38,14 @@ func overBoth(t *testing.T, test func(*testing.T, func(io.Reader, http.HandlerFu
 					t.Fatalf("got %+v and the error %v", response, err)
 				}
 				t.Cleanup(func() { _ = response.Body.Close() })
-				return response
+				return response.Body
 			})
 		})
 	}
 }
 
 func TestAQuietStreamGoesOnBothWaysButAQuietBodyDoesNot(t *testing.T) {
-	overBoth(t, func(t *testing.T, post func(io.Reader, http.HandlerFunc) *http.Response) {
+	overBoth(t, func(t *testing.T, post poster) {
 		for isStream, want := range map[bool]string{true: "early late false", false: "early true"} {
 			body, sender := io.Pipe()
 			go func() {
@@ -62,7 +65,7 @@ func TestAQuietStreamGoesOnBothWaysButAQuietBodyDoesNot(t *testing.T) {
 				_, err := io.Copy(w, r.Body)
 				_, _ = fmt.Fprint(w, errors.Is(err, os.ErrDeadlineExceeded))
 			})
-			if answer, err := io.ReadAll(response.Body); string(answer) != want {
+			if answer, err := io.ReadAll(response); string(answer) != want {
 				t.Errorf("got %q and the error %v, want %q", answer, err, want)
 			}
 		}
@@ -70,7 +73,7 @@ func TestAQuietStreamGoesOnBothWaysButAQuietBodyDoesNot(t *testing.T) {
 }
 
 func TestAHandlersOwnSlownessIsNotItsCallers(t *testing.T) {
-	overBoth(t, func(t *testing.T, post func(io.Reader, http.HandlerFunc) *http.Response) {
+	overBoth(t, func(t *testing.T, post poster) {
 		response := post(strings.NewReader(strings.Repeat("x", 4<<20)), func(w http.ResponseWriter, r *http.Request) {
 			time.Sleep(quiet)
 			size, err := io.Copy(io.Discard, r.Body)
@@ -78,14 +81,14 @@ func TestAHandlersOwnSlownessIsNotItsCallers(t *testing.T) {
 			time.Sleep(quiet)
 			_, _ = fmt.Fprint(w, r.Context().Err())
 		})
-		if answer, err := io.ReadAll(response.Body); string(answer) != "4194304 <nil><nil>" {
+		if answer, err := io.ReadAll(response); string(answer) != "4194304 <nil><nil>" {
 			t.Errorf("got %q and the error %v", answer, err)
 		}
 	})
 }
 
 func TestAStalledReaderOfFlushedLinesIsDropped(t *testing.T) {
-	overBoth(t, func(t *testing.T, post func(io.Reader, http.HandlerFunc) *http.Response) {
+	overBoth(t, func(t *testing.T, post poster) {
 		ended := make(chan struct{})
 		post(nil, func(w http.ResponseWriter, r *http.Request) {
 			defer close(ended)

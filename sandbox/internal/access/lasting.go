@@ -9,6 +9,8 @@ import (
 )
 
 // Unauthorized is the kind of error for a token that is missing or wrong.
+//
+//nolint:misspell // HTTP spells it so
 const Unauthorized errkind.Kind = http.StatusUnauthorized
 
 // Scope says what a sandbox's own token opens.

@@ -21,7 +21,8 @@ import (
 func newPair(t *testing.T) Pair {
 	t.Helper()
 	public, private, _ := ed25519.GenerateKey(nil)
-	signed, signErr := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), public, private)
+	template := &x509.Certificate{}
+	signed, signErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
 	if err := errors.Join(signErr, keyErr); err != nil {
 		t.Fatal(err)
@@ -66,7 +67,8 @@ func TestPEMAsPeopleSaveIt(t *testing.T) {
 		{Pair{p.Chain, encrypted}, 0o600, "has a passphrase"},
 		{Pair{p.Key, p.Chain}, 0o600, "may have been switched"},
 	} {
-		if _, err := Follow(save(t, t.TempDir(), test.Pair, test.mode).Read); !strings.Contains(fmt.Sprint(err), test.want) {
+		_, err := Follow(save(t, t.TempDir(), test.Pair, test.mode).Read)
+		if !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%d: got %v, want %s", i, err, test.want)
 		}
 	}

@@ -75,7 +75,7 @@ func Enter(settings any) (*Process, error) {
 // readTables has the standard library read now what it would look for later.
 func readTables() {
 	mime.TypeByExtension(".html")
-	time.Now().Zone()
+	_ = time.Local.String()
 }
 
 func giveUpRoot() error {
@@ -88,7 +88,8 @@ func giveUpRoot() error {
 	// With this flag, a socket of the node's network could be made to connect somewhere.
 	noFastOpen := seccomp.ArgumentConditions{{Argument: 2, Operation: seccomp.BitsNotSet, Value: unix.MSG_FASTOPEN}}
 	allowed := confine.Allow(calls...)
-	allowed.Names = slices.DeleteFunc(allowed.Names, func(name string) bool { return name == "sendmsg" || name == "clone3" })
+	hasOwnRule := func(name string) bool { return name == "sendmsg" || name == "clone3" }
+	allowed.Names = slices.DeleteFunc(allowed.Names, hasOwnRule)
 	allowed.NamesWithCondtions = slices.Insert(allowed.NamesWithCondtions, 0,
 		seccomp.NameWithConditions{Name: "sendmsg", Conditions: noFastOpen})
 	// The C library then falls back on clone, whose flags a filter can see.

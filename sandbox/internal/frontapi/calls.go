@@ -180,7 +180,9 @@ var (
 	})
 
 	readPair  = define("certificate", func(x *exchange, _ none) (certificate.Pair, error) { return x.Certificate() })
-	spoolFile = define("spool", func(x *exchange, _ none) (none, error) { return none{}, x.lend(spool.CreateUnnamed()) })
+	spoolFile = define("spool", func(x *exchange, _ none) (none, error) {
+		return none{}, x.lend(spool.CreateUnnamed())
+	})
 )
 
 // view is the lasting sandboxes of one owner.
@@ -189,7 +191,8 @@ type view = lasting.Backend
 // ofOwner holds the name to what a token file's can be, since root makes paths of it.
 func ofOwner[Out any](name string, do func(*exchange, view, lastingArgs) (Out, error)) call[lastingArgs, Out] {
 	return define(name, func(x *exchange, a lastingArgs) (out Out, _ error) {
-		if owner := a.Owner.Name; len(owner) > 255 || owner == "." || owner == ".." || strings.ContainsAny(owner, "/\x00") {
+		owner := a.Owner.Name
+		if len(owner) > 255 || owner == "." || owner == ".." || strings.ContainsAny(owner, "/\x00") {
 			return out, errkind.Invalid.Errorf("%.64q is no caller's name", owner)
 		}
 		return do(x, x.Lasting(a.Owner), a)

@@ -77,7 +77,7 @@ func readAnswer(conn net.Conn, progress sandbox.Progress, result any) (isOver bo
 	var h head
 	data, err := wire.Read(conn, &h)
 	if err != nil {
-		return true, fmt.Errorf("the service's root process has not answered: %v", err) // and so is no io.EOF
+		return true, fmt.Errorf("the service's root process has not answered: %s", err.Error()) // never io.EOF
 	}
 	switch h.Kind {
 	case outputKind:

@@ -43,6 +43,7 @@ type backend struct{ c Client }
 func (b backend) Languages() ([]sandbox.Language, error) {
 	return languages.do(uncancelled, b.c, none{})
 }
+
 func (b backend) Profiles() ([]sandbox.Profile, error) { return profiles.do(uncancelled, b.c, none{}) }
 
 func wantedBy(p sandbox.Progress) wanted {
@@ -142,6 +143,7 @@ type observer struct{ c Client }
 func (o observer) State(ctx context.Context) (node.State, error) {
 	return nodeState.do(ctx, o.c, none{})
 }
+
 func (o observer) Waiting(ctx context.Context) (node.Waiting, error) {
 	return waiting.do(ctx, o.c, none{})
 }
