@@ -67,7 +67,10 @@ func nothingIsLeft() error {
 		matches, _ := filepath.Glob(pattern)
 		left = append(left, matches...)
 	}
-	if mounts, _ := os.ReadFile("/proc/self/mounts"); bytes.Contains(mounts, []byte("hardened-sandbox")) {
+	mounts, _ := os.ReadFile("/proc/self/mounts")
+	// The private host has mounted this one itself.
+	mounts = bytes.Replace(mounts, []byte(" "+layout.RecordsDir+"-sandbox "), nil, 1)
+	if bytes.Contains(mounts, []byte("hardened-sandbox")) {
 		left = append(left, "a mount")
 	}
 	if left = append(left, sandboxProcesses()...); len(left) > 0 {
