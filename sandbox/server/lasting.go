@@ -22,7 +22,7 @@ func (s *Server) openLasting(service *sandbox.Service) (*manager.Manager, error)
 	}
 	m, err := manager.New(options)
 	if err == nil && s.settings.HasE2B { // which has no other use
-		err = m.Claim()
+		err = m.Prepare()
 	}
 	return m, err
 }

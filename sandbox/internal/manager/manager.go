@@ -124,6 +124,19 @@ func (m *Manager) Claim() error {
 	return nil
 }
 
+// Prepare claims the sandboxes, and begins to make the default template, so that the first caller need not wait.
+func (m *Manager) Prepare() error {
+	if err := m.Claim(); err != nil {
+		return err
+	}
+	m.background(func() {
+		if config, err := m.config.Load(); err == nil {
+			_, _ = m.templates.Prepare(m.life, config, lasting.DefaultTemplate) // that caller hears of a failure
+		}
+	})
+	return nil
+}
+
 // join admits work, unless the manager is closing. The work ends with a call of m.work.Done.
 func (m *Manager) join() bool {
 	m.mu.Lock()
