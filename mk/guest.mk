@@ -1,7 +1,7 @@
 # The integration tests on Debian's own kernels, with systemd, cgroup v2 and AppArmor: 6.1 in bookworm, 6.12 in trixie.
 
 GUESTS ?= bookworm trixie
-GUEST_TESTS := ./integration $(addprefix ./integration/,gate task shim faults gvisor escapes policy users privileges)
+GUEST_TESTS := ./integration $(addprefix ./integration/,gate task shim faults gvisor escapes policy users privileges lasting)
 # Each gets a boot of its own, as it would get a private host.
 GUEST_PACKAGES ?= $(notdir $(GUEST_TESTS))
 # For the test program, such as -test.run=Docker.

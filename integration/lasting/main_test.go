@@ -10,6 +10,7 @@ import (
 	"hardened/internal/layout"
 	"hardened/sandbox/client"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -31,9 +32,10 @@ var service *served.Service
 func TestMain(m *testing.M) {
 	rig.Enter("rig")
 	rig.OrExit(rig.UseRunsc())
+	rig.OrExit(os.MkdirAll(layout.ConfigDir, 0o755)) // a guest has none
 	rig.OrExit(os.WriteFile(layout.ConfigFile, []byte(config), 0o644))
 	var err error
-	service, err = served.Start([]string{alice, bob}, "--e2b", "--sandboxes-each", "25")
+	service, err = served.Start([]string{alice, bob}, "--e2b", "--sandboxes-each", strconv.Itoa(sandboxesEach))
 	rig.OrExit(err)
 	code := m.Run()
 	service.Stop()
