@@ -32,6 +32,7 @@ var parts = []part{
 	{"crowd", benchCrowd},
 	{"containerd", benchContainerd},
 	{"sandbox", benchSandbox},
+	{"lasting", benchLasting},
 	{"egress", benchEgress},
 }
 
