@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hardened/internal/linux"
@@ -16,8 +17,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// dialTimeout is for a server whose queue of connections is full.
-const dialTimeout = 10 * time.Second
+// These are for a server whose queue of connections is full. Each dial has a thread while it waits.
+const (
+	dialTimeout = 10 * time.Second
+	maxDials    = 16
+)
 
 type duplex interface {
 	net.Conn
@@ -67,23 +71,36 @@ func (s *sandbox) beginUse() error {
 	return err
 }
 
-// dial tries both addresses of the loopback, since a server that listens on localhost may have either.
-func (s *sandbox) dial(ctx context.Context, port uint16) (conn duplex, err error) {
+func (s *sandbox) dial(ctx context.Context, port uint16) (duplex, error) {
+	ctx, cancel := untilEither(ctx, s.life)
+	defer cancel()
 	if port == lasting.HolderPort {
 		return holderapi.Dial(ctx, s.ID)
 	}
-	dialer := net.Dialer{Timeout: dialTimeout}
-	err = linux.InNamespaces(s.init, unix.CLONE_NEWNET, func() (err error) {
+	conn, err := s.dialPort(ctx, port)
+	if err != nil {
+		silence := errkind.Unreachable.Errorf("nothing in the sandbox answers on the port %d", port)
+		return nil, cmp.Or(context.Cause(ctx), context.Cause(s.life), silence)
+	}
+	return conn, nil
+}
+
+// dialPort tries both addresses of the loopback, since a server that listens on localhost may have either.
+func (s *sandbox) dialPort(ctx context.Context, port uint16) (conn duplex, err error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	connect := func() (err error) {
 		for _, loopback := range []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()} {
-			conn, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(loopback, port))
+			conn, err = new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(loopback, port))
 			if !errors.Is(err, syscall.ECONNREFUSED) {
 				break
 			}
 		}
 		return err
-	})
-	if err != nil {
-		return nil, errkind.Unreachable.Errorf("nothing in the sandbox answers on the port %d", port)
 	}
-	return conn, nil
+	err = inTurn(ctx, s.dials, func() error {
+		// This keeps the pidfd open. If a kill closed it, its number could come to mean another sandbox, or the node.
+		return linux.Control(s.init, func(int) error { return linux.InNamespaces(s.init, unix.CLONE_NEWNET, connect) })
+	})
+	return conn, err
 }

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"errors"
 	"hardened/internal/linux"
 	"hardened/runtime"
 	"hardened/sandbox/internal/errkind"
@@ -25,6 +26,8 @@ type sandbox struct {
 	init      *os.File
 	// steps has a value while it is being paused, resumed, copied or ended. Only such a step changes its record.
 	steps chan struct{}
+	// dials has a value for each connection to a port that is being made.
+	dials chan struct{}
 	// life ends when it is about to, which stops a long step.
 	life context.Context
 	stop context.CancelCauseFunc
@@ -39,6 +42,7 @@ type sandbox struct {
 
 func (m *Manager) newSandbox(record sandboxRecord) *sandbox {
 	s := &sandbox{m: m, steps: make(chan struct{}, 1), sandboxRecord: record, lastUsed: time.Now()}
+	s.dials = make(chan struct{}, maxDials)
 	s.life, s.stop = context.WithCancelCause(m.life)
 	return s
 }
@@ -54,9 +58,14 @@ func (s *sandbox) describe() lasting.Sandbox {
 
 // step runs a function when no other step is under way.
 func (s *sandbox) step(ctx context.Context, function func() error) error {
+	return inTurn(ctx, s.steps, function)
+}
+
+// inTurn runs a function when the channel has room.
+func inTurn(ctx context.Context, turns chan struct{}, function func() error) error {
 	select {
-	case s.steps <- struct{}{}:
-		defer func() { <-s.steps }()
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
 		return function()
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -100,11 +109,14 @@ func (s *sandbox) open() (isFrozen bool, _ error) {
 		return false, err
 	}
 	pidfd, err := unix.PidfdOpen(state.PID, 0)
-	if err != nil {
+	if state.PID == 0 || errors.Is(err, unix.ESRCH) {
 		return false, runtime.ErrNotRunning
+	} else if err != nil {
+		return false, os.NewSyscallError("pidfd_open", err)
 	}
 	init := linux.Pollable(pidfd, "init")
-	if again, _ := container.State(); again.PID != state.PID { // the id may have gone to another process
+	// The id may have gone to another process. The state would not tell: an empty cgroup can still be frozen.
+	if container.Signal(0) != nil {
 		_ = init.Close()
 		return false, runtime.ErrNotRunning
 	}
