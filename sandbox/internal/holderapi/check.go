@@ -1,6 +1,9 @@
 package holderapi
 
 import (
+	"fmt"
+	"hardened/internal/codes"
+	"hardened/policy"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
 	"math"
@@ -23,6 +26,12 @@ func CheckCommand(command lasting.Command) error {
 		return errkind.Invalid.Errorf("timeout_ms of %d is no length of time", command.TimeoutMS)
 	}
 	return CheckWords(command.Env, append([]string{command.User, command.Dir, command.Tag}, command.Args...))
+}
+
+// RefuseUnfiltered is for a way out of a sandbox whose profile filters its output.
+func RefuseUnfiltered(what, profile, advice string) error {
+	why := fmt.Sprintf("the profile %s filters all that leaves a sandbox, and this would pass no filter", profile)
+	return errkind.Classify(policy.Refuse(codes.Loosening, what, why, &policy.Fix{Advice: advice}))
 }
 
 // CheckWords bounds variables and other words together.

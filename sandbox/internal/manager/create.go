@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hardened/hooks"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"hardened/sandbox/internal/errkind"
@@ -200,13 +199,14 @@ func (c *creation) start() error {
 // publish lets the owner see the sandbox, and starts its time.
 func (c *creation) publish() error {
 	s := c.sandbox
-	report, err := hooks.Why(s.ID)
+	terms, err := s.container.Terms()
 	if err != nil {
 		return err
 	}
 	err = s.step(c.ctx, func() error {
 		return s.update(func(r *sandboxRecord) {
-			r.Limits = *report.Limits
+			r.Limits = terms.Limits
+			r.FiltersOutput = terms.Task.Output.Filter
 			r.run()
 		})
 	})

@@ -43,6 +43,9 @@ func (c connection) Close() error {
 
 func (v view) Dial(ctx context.Context, id string, port uint16) (net.Conn, error) {
 	return callOn(ctx, v, id, func(ctx context.Context, s *sandbox) (net.Conn, error) {
+		if s.FiltersOutput && port != lasting.HolderPort {
+			return nil, holderapi.RefuseUnfiltered("access to a port", s.Profile, "have a command fetch from it")
+		}
 		if err := s.step(ctx, s.beginUse); err != nil {
 			return nil, err
 		}

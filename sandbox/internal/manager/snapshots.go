@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/roots"
 	"maps"
@@ -31,6 +32,9 @@ func (s *snapshot) dir() string { return filepath.Join(snapshotsDir, s.ID) }
 
 func (v view) Snapshot(ctx context.Context, id, name string) (lasting.Snapshot, error) {
 	return callOn(ctx, v, id, func(ctx context.Context, s *sandbox) (none lasting.Snapshot, _ error) {
+		if s.FiltersOutput { // a copy could start under another profile
+			return none, holderapi.RefuseUnfiltered("a snapshot", s.Profile, "have a command print what you need")
+		}
 		config, err := v.config.Load()
 		if err := cmp.Or(checkSnapshotName(name), err); err != nil {
 			return none, err

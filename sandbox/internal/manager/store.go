@@ -33,6 +33,8 @@ type sandboxRecord struct {
 	// TimeoutMS starts anew at a resume. IdleMS applies to a sandbox that has none.
 	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	IdleMS    int64 `json:"idle_ms"`
+	// FiltersOutput means that only its commands' output may leave it.
+	FiltersOutput bool `json:"filters_output,omitempty"`
 	// hasFiles is true until they have been removed, and its record with them.
 	hasFiles bool
 }

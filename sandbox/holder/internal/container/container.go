@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/children"
-	"hardened/internal/codes"
 	"hardened/internal/linux"
 	"hardened/policy"
 	"hardened/runtime"
@@ -98,8 +97,6 @@ func (c *Container) CheckFiles() error {
 	if !c.terms.Task.Output.Filter {
 		return nil
 	}
-	why := fmt.Sprintf("the profile %s filters all that leaves a sandbox, and a file would pass no filter",
-		c.terms.Profile.Name)
-	fix := &policy.Fix{Advice: "have a command print the file, or write it from its stdin"}
-	return policy.Refuse(codes.Loosening, "access to the sandbox's files", why, fix)
+	const advice = "have a command print the file, or write it from its stdin"
+	return holderapi.RefuseUnfiltered("access to the sandbox's files", c.terms.Profile.Name, advice)
 }
