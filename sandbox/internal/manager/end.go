@@ -1,10 +1,12 @@
 package manager
 
 import (
+	"context"
 	"errors"
 	"hardened/hooks"
 	"hardened/hooks/record"
 	"hardened/internal/codes"
+	"hardened/internal/linux"
 	"hardened/policy"
 	"hardened/runtime"
 	"hardened/sandbox/internal/errkind"
@@ -13,12 +15,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 )
 
-// planned are the causes of an end that its owner has asked for, or knows to expect.
-var planned = []policy.Code{codes.Idle, codes.Expired, codes.Killed}
+// isPlanned reports whether the owner has asked for an end, or knows to expect it.
+// One that was to pause when it expired has ended only because it could not.
+func (s *sandbox) isPlanned(cause policy.Code) bool {
+	return cause == codes.Killed || cause == codes.Idle || cause == codes.Expired && !s.PausesOnExpiry
+}
 
 // end is a step. Without a dismissal it is for a container that has ended already.
 // After an end that was not planned the files stay for a while, so that a snapshot can still save them.
@@ -32,15 +36,32 @@ func (s *sandbox) end(dismissal *runtime.Dismissal) error {
 	}
 	err := s.deleteContainer()
 	end := endOf(s.ID)
+	isKilled := dismissal != nil && dismissal.Cause == codes.Killed
+	keepsFiles := err != nil || !isKilled && !s.isPlanned(end.Cause)
 	markEnded := func(r *sandboxRecord) {
 		r.State = lasting.Ended
 		r.End = end
+		r.hasFiles = keepsFiles
 	}
-	defer s.apply(markEnded) // even if that cannot be saved
-	if err == nil && (dismissal != nil || slices.Contains(planned, end.Cause)) {
-		return s.removeFiles()
+	s.apply(markEnded) // even if that cannot be saved
+	close(s.ended)
+	if keepsFiles {
+		return errors.Join(err, s.update(markEnded))
 	}
-	return errors.Join(err, s.update(markEnded))
+	return s.removeFiles()
+}
+
+// awaitEnding waits if an end has begun, so that nobody is told that the sandbox runs.
+func (s *sandbox) awaitEnding(ctx context.Context) error {
+	if s.describe().End != nil || s.life.Err() == nil && !linux.IsReadable(s.init) {
+		return nil
+	}
+	select {
+	case <-s.ended:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func endOf(id string) *lasting.End {

@@ -122,11 +122,15 @@ func (s *sandbox) expire() error {
 		s.schedule()
 	}
 	s.m.mu.Unlock()
-	switch {
-	case !isDue:
+	if !isDue {
 		return nil
-	case s.PausesOnExpiry && s.pause() == nil:
-		return nil
+	}
+	if s.PausesOnExpiry {
+		err := s.pause()
+		if err == nil {
+			return nil
+		}
+		s.logged(err)
 	}
 	return s.end(dismissal)
 }

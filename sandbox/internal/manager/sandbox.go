@@ -31,6 +31,8 @@ type sandbox struct {
 	// life ends when it is about to, which stops a long step.
 	life context.Context
 	stop context.CancelCauseFunc
+	// ended is closed once it has got its End.
+	ended chan struct{}
 
 	sandboxRecord
 	// connections counts the open ones, and lastUsed is when the last was closed.
@@ -43,6 +45,7 @@ type sandbox struct {
 func (m *Manager) newSandbox(record sandboxRecord) *sandbox {
 	s := &sandbox{m: m, steps: make(chan struct{}, 1), sandboxRecord: record, lastUsed: time.Now()}
 	s.dials = make(chan struct{}, maxDials)
+	s.ended = make(chan struct{})
 	s.life, s.stop = context.WithCancelCause(m.life)
 	return s
 }

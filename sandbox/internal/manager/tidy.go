@@ -54,7 +54,8 @@ func (m *Manager) outdated(now time.Time) (outdated []*sandbox) {
 		}
 		own := group{s.Owner, s.hasFiles}
 		counts[own]++
-		if counts[own] > most || now.Sub(s.End.Time) > longest {
+		hasQuota := !s.hasFiles || !s.Owner.IsOperator
+		if hasQuota && counts[own] > most || now.Sub(s.End.Time) > longest {
 			outdated = append(outdated, s)
 		}
 	}

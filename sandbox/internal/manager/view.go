@@ -64,6 +64,9 @@ func callOn[T any](ctx context.Context, v view, id string, use func(context.Cont
 		if !isSeen {
 			return none, errkind.NotFound.Errorf("there is no lasting sandbox %.64q", id)
 		}
+		if err := s.awaitEnding(ctx); err != nil {
+			return none, err
+		}
 		return use(ctx, s)
 	})
 }
