@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
+	"io/fs"
 	"sync"
 
 	"github.com/docker/go-units"
@@ -14,6 +15,7 @@ import (
 	cgroupmanager "github.com/opencontainers/cgroups/manager"
 	"github.com/opencontainers/cgroups/systemd"
 	"github.com/prometheus/procfs"
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
 
@@ -85,7 +87,7 @@ func newCgroup(parent *cgroup, name string) (_ *cgroup, err error) {
 	return c, err
 }
 
-// limit makes the cgroup if need be, and says whether it has room for another sandbox. No memory means no limit.
+// limit makes the cgroup if need be, and says whether it has room for another sandbox. A memory of -1 is no limit.
 func (c *cgroup) limit(memory int64) (hasRoom bool, _ error) {
 	if memory != -1 && c.memory != 0 {
 		stats, err := c.Stats(&cgroups.StatsOptions{Controllers: cgroups.Memory})
@@ -110,11 +112,23 @@ func (c *cgroup) limit(memory int64) (hasRoom bool, _ error) {
 	return c.limit(memory)
 }
 
-// inUse leaves out the page cache, which the kernel takes back. Cgroup v1 has its sums under other names.
+// remove spares a cgroup with processes, such as those of a sandbox whose record cannot be read: systemd would kill
+// them with their slice. A cgroup is of no more use after an attempt, which may have removed a part of it.
+func (c *cgroup) remove() (isAttempted bool) {
+	if members, err := c.GetAllPids(); len(members) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	if err := c.Destroy(); err != nil {
+		logrus.Warnf("remove the cgroup %s: %v", c.name, err)
+	}
+	return true
+}
+
+// inUse leaves out the caches, which the kernel takes back. Cgroup v1 has its sums under other names.
 func inUse(memory cgroups.MemoryStats) int64 {
 	cache := memory.Stats["total_active_file"] + memory.Stats["total_inactive_file"]
 	cache = cmp.Or(cache, memory.Stats["active_file"]+memory.Stats["inactive_file"])
-	return int64(memory.Usage.Usage) - int64(cache)
+	return int64(memory.Usage.Usage) - int64(cache+memory.Stats["slab_reclaimable"])
 }
 
 // cgroupOf needs the lock.
@@ -158,20 +172,24 @@ func (t *cgroupTree) admit(owner lasting.Owner, id string, total, share int64) (
 	return own.name + "/" + id, nil
 }
 
+// adopt is for an owner whose cgroup an earlier service may have made.
+func (t *cgroupTree) adopt(owner lasting.Owner) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, _ = t.cgroupOf(owner) // admit reports a failure
+}
+
 // removeUnused asks for the owners under its lock, so that it spares one whose first sandbox is being admitted.
 func (t *cgroupTree) removeUnused(owners func() map[lasting.Owner]bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	inUse := owners()
-	for owner := range inUse {
-		_, _ = t.cgroupOf(owner) // an earlier service may have made it
-	}
 	for owner, own := range t.owners {
-		if !inUse[owner] && own.Destroy() == nil {
+		if !inUse[owner] && own.remove() {
 			delete(t.owners, owner)
 		}
 	}
-	if t.all != nil && len(t.owners) == 0 && t.all.Destroy() == nil {
+	if t.all != nil && len(t.owners) == 0 && t.all.remove() {
 		t.all = nil
 	}
 }

@@ -37,6 +37,7 @@ func (m *Manager) adoptSandbox(id string) error {
 	} else if err != nil {
 		return err
 	}
+	m.cgroups.adopt(s.Owner)
 	return s.step(m.life, func() error {
 		isFrozen, err := s.open()
 		hasEnded := s.End != nil || errors.Is(err, runtime.ErrNotExist) || errors.Is(err, runtime.ErrNotRunning)
