@@ -36,6 +36,9 @@ const (
 	ListenerFD    = 3
 )
 
+// ErrEnded is for whoever does not know why.
+var ErrEnded = errkind.Ended.Errorf("the sandbox has ended")
+
 // Job describes a sandbox's container.
 type Job struct {
 	ID         string `json:"id"`
@@ -56,6 +59,14 @@ func Folder(id string) string { return filepath.Join(RunDir, id) }
 
 // Lock keeps a sandbox's holder from starting or leaving until the file is closed.
 func Lock(id string) (*os.File, error) { return linux.OpenLocked(Folder(id), unix.LOCK_EX) }
+
+// RemoveFolder takes the lock, or a holder that is being started could put its socket in the way.
+func RemoveFolder(id string) error {
+	if lock, err := Lock(id); err == nil {
+		defer lock.Close()
+	}
+	return os.RemoveAll(Folder(id))
+}
 
 func socketOf(id string) *net.UnixAddr {
 	return &net.UnixAddr{Net: "unix", Name: filepath.Join(Folder(id), "holder.sock")}
@@ -90,7 +101,7 @@ func connect(ctx context.Context, id, command string) (*net.UnixConn, error) {
 	}
 	lock, err := Lock(id)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errkind.Ended.Errorf("the sandbox has ended")
+		return nil, ErrEnded
 	} else if err != nil {
 		return nil, err
 	}
@@ -109,7 +120,9 @@ func connect(ctx context.Context, id, command string) (*net.UnixConn, error) {
 func startHolder(id, command string) (*net.UnixConn, error) {
 	_ = os.Remove(socketOf(id).Name)
 	listener, err := net.ListenUnix("unix", socketOf(id))
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) { // the folder was removed while we waited for its lock
+		return nil, ErrEnded
+	} else if err != nil {
 		return nil, err
 	}
 	listener.SetUnlinkOnClose(false)

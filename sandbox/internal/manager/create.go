@@ -161,9 +161,10 @@ func (c *creation) makeRoot() error {
 
 // writeKeys puts them in memory, where only root and so the monitor can read them.
 func (c *creation) writeKeys() error {
-	err := os.Mkdir(c.sandbox.runDir(), 0o700)
+	folder := holderapi.Folder(c.sandbox.ID)
+	err := os.Mkdir(folder, 0o700)
 	for i, key := range c.spec.Keys {
-		file := filepath.Join(c.sandbox.runDir(), fmt.Sprint("key-", i))
+		file := filepath.Join(folder, fmt.Sprint("key-", i))
 		err = errors.Join(err, os.WriteFile(file, []byte(key.Value), 0o600))
 		c.job.Request.Keys = append(c.job.Request.Keys,
 			policy.LastingKey{Env: key.Env, File: file, Header: key.Header, Hosts: key.Hosts})

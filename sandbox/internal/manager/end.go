@@ -9,7 +9,7 @@ import (
 	"hardened/internal/linux"
 	"hardened/policy"
 	"hardened/runtime"
-	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/roots"
 	"io/fs"
@@ -30,7 +30,7 @@ func (s *sandbox) end(dismissal *runtime.Dismissal) error {
 	if s.End != nil {
 		return nil
 	}
-	s.stop(errkind.Ended.Errorf("the sandbox has ended"))
+	s.stop(holderapi.ErrEnded)
 	if dismissal != nil {
 		s.container.Dismiss(*dismissal)
 	}
@@ -80,7 +80,7 @@ func (s *sandbox) deleteContainer() error {
 	if err := containers.Delete(s.ID, true); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(s.runDir()), roots.Unmount(s.dir()))
+	return errors.Join(holderapi.RemoveFolder(s.ID), roots.Unmount(s.dir()))
 }
 
 // removeFiles takes the record first, so that the next service finishes what a dead one has begun.

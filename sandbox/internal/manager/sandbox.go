@@ -50,8 +50,7 @@ func (m *Manager) newSandbox(record sandboxRecord) *sandbox {
 	return s
 }
 
-func (s *sandbox) dir() string    { return filepath.Join(sandboxesDir, s.ID) }
-func (s *sandbox) runDir() string { return filepath.Join(holderapi.RunDir, s.ID) }
+func (s *sandbox) dir() string { return filepath.Join(sandboxesDir, s.ID) }
 
 func (s *sandbox) describe() lasting.Sandbox {
 	s.m.mu.Lock()
@@ -131,7 +130,7 @@ func (s *sandbox) open() (isFrozen bool, _ error) {
 func (s *sandbox) watch() {
 	context.AfterFunc(s.life, func() { _ = s.init.Close() })
 	if linux.Await(s.init, unix.POLLIN) == nil {
-		s.stop(errkind.Ended.Errorf("the sandbox has ended"))
+		s.stop(holderapi.ErrEnded)
 		s.logged(s.step(s.m.life, func() error { return s.end(nil) }))
 	}
 }

@@ -23,7 +23,6 @@ var (
 	ours     children.Set
 	existing = &runtime.Runtime{Root: holderapi.Containers}
 
-	errEnded  = errkind.Ended.Errorf("the sandbox has ended")
 	errPaused = errkind.Ended.Errorf("the sandbox is paused; resume it first")
 )
 
@@ -44,7 +43,7 @@ type Container struct {
 func Open(id string) (*Container, error) {
 	watched, err := existing.Load(id)
 	if errors.Is(err, runtime.ErrNotExist) {
-		return nil, errEnded
+		return nil, holderapi.ErrEnded
 	} else if err != nil {
 		return nil, err
 	}
@@ -55,7 +54,7 @@ func Open(id string) (*Container, error) {
 	err = c.findFirst()
 	// If it still runs, its id has not gone to another process meanwhile.
 	if c.status() == "stopped" {
-		return nil, errEnded
+		return nil, holderapi.ErrEnded
 	}
 	first, firstErr := watched.FirstProcess()
 	terms, termsErr := watched.Terms()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hardened/internal/environ"
 	"hardened/runtime"
+	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"maps"
 	"os"
@@ -26,7 +27,7 @@ func (c *Container) Start(command lasting.Command) (*Child, error) {
 		case "paused":
 			return nil, errPaused
 		case "stopped":
-			return nil, errEnded
+			return nil, holderapi.ErrEnded
 		}
 		return nil, err
 	}
