@@ -98,7 +98,11 @@ func (c *creation) reserve() error {
 		}
 	}
 	c.sandbox = c.newSandbox(record)
-	return c.add(c.sandbox, settings.Sandboxes)
+	err := c.add(c.sandbox, settings.Sandboxes)
+	if err != nil {
+		c.sandbox.stop(err) // or the manager's context would keep it
+	}
+	return err
 }
 
 // add counts paused sandboxes too, since they hold their memory.

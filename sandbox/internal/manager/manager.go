@@ -31,7 +31,7 @@ const (
 )
 
 var (
-	containers = &runtime.Runtime{Root: holderapi.RunDir + "/containers"}
+	containers = &runtime.Runtime{Root: holderapi.Containers}
 	errClosed  = errors.New("the sandbox service is shutting down")
 )
 
@@ -76,6 +76,9 @@ type Manager struct {
 // The caller closes it.
 func New(options Options) (*Manager, error) {
 	node, err := runtime.Node()
+	if err == nil && options.ConfigFile != "" { // a holder has another working folder
+		options.ConfigFile, err = filepath.Abs(options.ConfigFile)
+	}
 	if err != nil {
 		return nil, err
 	}

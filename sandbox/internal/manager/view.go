@@ -19,22 +19,6 @@ type view struct {
 
 func (v view) sees(owner lasting.Owner) bool { return v.owner.IsOperator || v.owner == owner }
 
-// enter admits a call. Its context then ends with the manager too.
-func (v view) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
-	if !v.join() {
-		return nil, nil, errClosed
-	}
-	if err := v.Claim(); err != nil {
-		v.work.Done()
-		return nil, nil, err
-	}
-	ctx, cancel := untilEither(ctx, v.life)
-	return ctx, func() {
-		cancel()
-		v.work.Done()
-	}, nil
-}
-
 func untilEither(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
@@ -44,13 +28,17 @@ func untilEither(ctx, other context.Context) (context.Context, context.CancelFun
 	}
 }
 
-// call runs a function once it has been admitted.
+// call admits a function, whose context ends with the manager too.
 func call[T any](ctx context.Context, v view, function func(context.Context) (T, error)) (none T, _ error) {
-	ctx, leave, err := v.enter(ctx)
-	if err != nil {
+	if !v.join() {
+		return none, errClosed
+	}
+	defer v.work.Done()
+	if err := v.Claim(); err != nil {
 		return none, err
 	}
-	defer leave()
+	ctx, cancel := untilEither(ctx, v.life)
+	defer cancel()
 	return function(ctx)
 }
 
