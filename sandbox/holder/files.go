@@ -51,12 +51,20 @@ func (s *server) serveFiles(conn *net.UnixConn, user string) error {
 // carry returns when the server has closed its output, or the client its connection.
 func carry(conn *net.UnixConn, child *container.Child) {
 	output := child.Outputs[lasting.Stdout]
+	// A read would not notice the client leave while the server takes no input, and would keep a wait from starting.
+	watched, err := conn.File()
+	if err != nil {
+		return
+	}
+	defer watched.Close()
+	go func() {
+		_ = linux.Await(watched, 0)
+		_ = output.Close()
+	}()
 	go func() { _, _ = io.Copy(io.Discard, child.Outputs[lasting.Stderr]) }()
 	go func() {
 		_, _ = io.Copy(child.Input, conn)
 		_ = child.Input.Close()
-		_ = linux.Await(conn, 0)
-		_ = output.Close()
 	}()
 	_, _ = io.Copy(conn, output)
 }

@@ -20,13 +20,12 @@ func reply(conn io.Writer, described *lasting.Process, err error) error {
 }
 
 // serve answers one request. Its sender may be the front, which is not trusted beyond this sandbox.
-func (s *server) serve(conn *net.UnixConn, refusal error) {
+func (s *server) serve(conn *net.UnixConn) {
 	var request holderapi.Request
 	data, err := wire.Read(conn, &request)
 	if err != nil {
 		err = errkind.Invalid.Errorf("read the request: %w", err)
-	}
-	if err = cmp.Or(refusal, err); err == nil {
+	} else {
 		err = s.perform(conn, request, data)
 	}
 	if err != nil {

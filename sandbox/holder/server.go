@@ -74,13 +74,19 @@ func (s *server) run() {
 
 func (s *server) admit(conn *net.UnixConn) {
 	refusal := s.openErr
-	if s.connections.Add(1) > maxConnections {
+	if s.connections.Load() >= maxConnections {
 		refusal = errkind.Busy.Errorf("a sandbox takes at most %d requests at once", maxConnections)
 	}
+	if refusal != nil { // unread, so that it costs nothing
+		_ = reply(conn, nil, refusal)
+		_ = conn.Close()
+		return
+	}
+	s.connections.Add(1)
 	go func() {
 		defer s.connections.Add(-1)
 		defer conn.Close()
-		s.serve(conn, refusal)
+		s.serve(conn)
 	}()
 }
 

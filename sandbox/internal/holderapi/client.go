@@ -3,6 +3,7 @@ package holderapi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/wire"
@@ -34,7 +35,8 @@ func (c Client) open(ctx context.Context, request Request, data []byte) (*exchan
 		return nil, err
 	}
 	x := &exchange{Conn: conn, ctx: ctx, stop: context.AfterFunc(ctx, func() { _ = conn.Close() })}
-	if err = wire.Write(conn, request, data); err == nil {
+	err = wire.Write(conn, request, data)
+	if _, isOfSocket := errors.AsType[*net.OpError](err); err == nil || isOfSocket { // a refusal may have come first
 		_, err = x.read(&x.reply)
 	}
 	if err = cmp.Or(err, x.reply.Failure.Err()); err != nil {

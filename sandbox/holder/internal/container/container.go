@@ -16,7 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxStarting bounds the processes that are on their way in. Each takes several of the sandbox's tasks meanwhile.
+// maxStarting bounds the processes that are on their way in. Each takes several of the sandbox's tasks meanwhile,
+// and as much of our memory as the sandbox's /etc/passwd makes it.
 const maxStarting = 4
 
 var (

@@ -16,12 +16,17 @@ import (
 
 // Start starts a process, which leads a session and a process group. The caller waits for it, and closes it.
 func (c *Container) Start(command lasting.Command) (*Child, error) {
+	handle := <-c.starters
+	defer func() { c.starters <- handle }()
 	process, err := c.describe(command)
+	if err == nil && handle == nil {
+		handle, err = existing.Load(c.id)
+	}
 	if err != nil {
 		return nil, err
 	}
 	child := &Child{Outputs: map[lasting.Stream]*os.File{}, HasRelay: c.terms.HasRelay()}
-	if err := c.exec(child, process, command.HasStdin); err != nil {
+	if err := child.exec(handle, process, command.HasStdin); err != nil {
 		child.Close()
 		switch c.status() {
 		case "paused":
@@ -58,37 +63,30 @@ func (c *Container) describe(command lasting.Command) (*specs.Process, error) {
 	return process, c.root.CheckProgram(process.Args[0], process.Cwd, environ.Get(env, "PATH"))
 }
 
-func (c *Container) exec(child *Child, process *specs.Process, hasStdin bool) (err error) {
+func (c *Child) exec(handle *runtime.Container, process *specs.Process, hasStdin bool) (err error) {
 	var stdio [3]*os.File
 	defer func() { closeAll(stdio[:]...) }()
 	if !process.Terminal {
-		if err := child.makePipes(&stdio, hasStdin); err != nil {
-			return err
-		}
-	}
-	handle := <-c.starters
-	defer func() { c.starters <- handle }()
-	if handle == nil {
-		if handle, err = existing.Load(c.id); err != nil {
+		if err := c.makePipes(&stdio, hasStdin); err != nil {
 			return err
 		}
 	}
 	var started runtime.Child
-	child.onHost, err = ours.Start(func() (_ int, err error) {
+	c.onHost, err = ours.Start(func() (_ int, err error) {
 		started, err = handle.ExecChild(process, runtime.ExecOptions{WantsControl: true}, stdio)
 		return started.PID, err
 	})
-	child.control = started.Control
+	c.control = started.Control
 	if started.Terminal != nil {
-		child.Input = started.Terminal
-		child.Outputs[lasting.Terminal] = started.Terminal
+		c.Input = started.Terminal
+		c.Outputs[lasting.Terminal] = started.Terminal
 	}
 	if err != nil {
 		return err
 	}
 	closeAll(stdio[:]...)
-	if err := child.readPID(); err != nil {
-		return errors.Join(err, child.abort())
+	if err := c.readPID(); err != nil {
+		return errors.Join(err, c.abort())
 	}
 	return nil
 }
