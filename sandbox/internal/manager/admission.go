@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
-	"io/fs"
 	"sync"
 
 	"github.com/docker/go-units"
@@ -115,7 +114,7 @@ func (c *cgroup) limit(memory int64) (hasRoom bool, _ error) {
 // remove spares a cgroup with processes, such as those of a sandbox whose record cannot be read: systemd would kill
 // them with their slice. A cgroup is of no more use after an attempt, which may have removed a part of it.
 func (c *cgroup) remove() (isAttempted bool) {
-	if members, err := c.GetAllPids(); len(members) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if members, err := c.GetAllPids(); len(members) > 0 || err != nil && c.Exists() {
 		return false
 	}
 	if err := c.Destroy(); err != nil {
