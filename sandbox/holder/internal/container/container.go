@@ -9,7 +9,6 @@ import (
 	"hardened/policy"
 	"hardened/runtime"
 	"hardened/sandbox/holder/internal/view"
-	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/holderapi"
 	"os"
 
@@ -23,8 +22,6 @@ const maxStarting = 4
 var (
 	ours     children.Set
 	existing = &runtime.Runtime{Root: holderapi.Containers}
-
-	errPaused = errkind.Ended.Errorf("the sandbox is paused; resume it first")
 )
 
 // Container is one that has been started.

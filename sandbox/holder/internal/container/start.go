@@ -4,15 +4,23 @@ import (
 	"cmp"
 	"errors"
 	"hardened/internal/environ"
+	"hardened/internal/linux"
+	"hardened/internal/node/monitorapi"
+	"hardened/policy"
 	"hardened/runtime"
 	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
 )
+
+// dyingTime is how long the first process may outlast the others.
+const dyingTime = 500 * time.Millisecond
 
 // Start starts a process, which leads a session and a process group. The caller waits for it, and closes it.
 func (c *Container) Start(command lasting.Command) (*Child, error) {
@@ -28,15 +36,24 @@ func (c *Container) Start(command lasting.Command) (*Child, error) {
 	child := &Child{Outputs: map[lasting.Stream]*os.File{}, HasRelay: c.terms.HasRelay()}
 	if err := child.exec(handle, process, command.HasStdin); err != nil {
 		child.Close()
-		switch c.status() {
-		case "paused":
-			return nil, errPaused
-		case "stopped":
-			return nil, holderapi.ErrEnded
-		}
-		return nil, err
+		return nil, c.explain(err)
 	}
 	return child, nil
+}
+
+// explain is for a start that has failed. It may have been among the first to go in a container that is being killed.
+func (c *Container) explain(err error) error {
+	if _, isRefusal := errors.AsType[*policy.Refusal](err); isRefusal {
+		return err
+	}
+	_ = linux.Control(c.first, func(fd int) error {
+		linux.Poll(fd, unix.POLLIN, dyingTime)
+		return nil
+	})
+	if c.status() == "stopped" || errors.Is(err, monitorapi.ErrUnknownContainer) {
+		return holderapi.ErrEnded
+	}
+	return err
 }
 
 func (c *Container) describe(command lasting.Command) (*specs.Process, error) {
@@ -71,9 +88,11 @@ func (c *Child) exec(handle *runtime.Container, process *specs.Process, hasStdin
 			return err
 		}
 	}
+	// The service admits nobody to a paused sandbox. One that is frozen all the same is most likely being copied.
+	options := runtime.ExecOptions{WantsControl: true, IgnorePaused: true}
 	var started runtime.Child
 	c.onHost, err = ours.Start(func() (_ int, err error) {
-		started, err = handle.ExecChild(process, runtime.ExecOptions{WantsControl: true}, stdio)
+		started, err = handle.ExecChild(process, options, stdio)
 		return started.PID, err
 	})
 	c.control = started.Control
