@@ -16,7 +16,8 @@ func TestNoPortAndNoSnapshotLeadsRoundAFilter(t *testing.T) {
 	check.NoError(t, clientOf(t, alice).RemoveSnapshot(t.Context(), saved.ID))
 
 	sandbox := create(t, client.Spec{Profile: "filtered"})
-	check.Must(sandbox.Background(t.Context(), client.Command{Args: []string{"python3", "-c", portServer, "secret"}}))(t)
+	server := client.Command{Args: []string{"python3", "-c", portServer, "secret"}}
+	check.Must(sandbox.Background(t.Context(), server))(t)
 	sh(t, sandbox, "until grep -q :0BB8 /proc/net/tcp; do sleep 0.05; done")
 	check.Contains(t, fetchPort(t, check.Must(sandbox.Port(t.Context(), 3000))(t)), "403 ", "filters all that leaves")
 	_, err := sandbox.Snapshot(t.Context(), "")

@@ -26,10 +26,11 @@ func TestAClientCanLeaveAFileServerThatReadsNothing(t *testing.T) {
 		defer close(done)
 		carry(conn, &container.Child{Input: input, Outputs: map[lasting.Stream]*os.File{lasting.Stdout: output}})
 	}()
-	_, err := ours.Write(make([]byte, 128<<10)) // more than the pipe takes
-	if err := errors.Join(err, ours.Close()); err != nil {
-		t.Fatal(err)
+	_ = ours.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
+	if _, err := ours.Write(make([]byte, 16<<20)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatal("the pipe should be full:", err)
 	}
+	_ = ours.Close()
 	select {
 	case <-done:
 	case <-time.After(10 * time.Second):

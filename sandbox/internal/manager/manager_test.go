@@ -133,7 +133,8 @@ func TestSamplesAreBoundedAndGiveTheShareOfTheCPUs(t *testing.T) {
 	s.Created, s.Limits.MilliCPUs = time.Now(), 2000
 	var all []lasting.Sample
 	for i := range keptSamples + 10 {
-		all = s.addSample(sample{lasting.Sample{Time: s.Created.Add(time.Duration(i+1) * time.Second)}, 500 * int64(i+1)})
+		at := s.Created.Add(time.Duration(i+1) * time.Second)
+		all = s.addSample(sample{lasting.Sample{Time: at}, 500 * int64(i+1)})
 	}
 	if got := fmt.Sprint(len(s.samples), all[0].CPUPercent, all[len(all)-1].CPUPercent); got != "120 25 25" {
 		t.Errorf("the count, the first and the last are %s", got)
