@@ -14,6 +14,7 @@ const (
 	heapSlack      = 32 << 20
 	leastGCPercent = 10
 	largeValue     = 8 << 20
+	roomForCopies  = 128 << 20
 	// heapRecheck is how soon a large heap is collected again, if the service has gone quiet.
 	heapRecheck = 2 * time.Second
 )
@@ -27,6 +28,18 @@ func Release(size int64) {
 		runtime.GC() // it takes two collections to empty the encoders' pools
 		debug.FreeOSMemory()
 	}
+}
+
+// Tighten has Go collect and return memory eagerly while a value of that size is encoded, by one caller at a time.
+func Tighten(size int64) (relax func()) {
+	if size < largeValue || !isBound.Load() {
+		return func() {}
+	}
+	Release(size)
+	held := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(held)
+	earlier := debug.SetMemoryLimit(int64(held[0].Value.Uint64()-held[1].Value.Uint64()) + roomForCopies)
+	return func() { debug.SetMemoryLimit(earlier) }
 }
 
 // Bound keeps the process's memory near what requests hold, where Go would let it grow to twice that.

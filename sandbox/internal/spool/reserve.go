@@ -17,8 +17,11 @@ func Reserve(ctx context.Context, size int64) (release func(), err error) {
 	}
 	select {
 	case reserved <- struct{}{}:
-		heap.Release(size)
-		return sync.OnceFunc(func() { <-reserved }), nil
+		relax := heap.Tighten(size)
+		return sync.OnceFunc(func() {
+			relax()
+			<-reserved
+		}), nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
