@@ -1,15 +1,15 @@
 import { NotFoundError, Sandbox, TimeoutError } from "@e2b/code-interpreter";
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { create, eventually, output } from "./helpers.js";
+import { eventually, output } from "./helpers.js";
 
 const metadata = { "hardened.profile": process.env.PROFILE };
 const sandbox = await Sandbox.create({ metadata, envs: { SHARED: "of the sandbox" } });
 after(() => sandbox.kill());
 
 /** Runs code that must raise nothing. */
-async function run(code, options, where = sandbox) {
-  const execution = await where.runCode(code, options);
+async function run(code, options) {
+  const execution = await sandbox.runCode(code, options);
   assert.equal(execution.error, undefined);
   return execution;
 }
@@ -181,36 +181,4 @@ test("other languages", async () => {
   assert.match((await sandbox.runCode("1", { language: "own", envs: { A: "" } })).error.value, /offered only for/);
   await install("failing", ["false"]);
   assert.equal((await sandbox.runCode("1", { language: "failing" })).error.name, "KernelStartError");
-});
-
-test("a kernel that dies, and a bridge that does", async (t) => {
-  const own = await create(t, Sandbox, { metadata });
-  const { error } = await own.runCode("import os; x = 1; os.kill(os.getpid(), 9)");
-  assert.equal(error.name, "DeadKernelError");
-  assert.match(error.value, /signal 9/);
-  assert.equal(await text("'x' in dir()", {}, own), "False");
-  const lost = await own.runCode("import os, time; time.sleep(1); os.kill(os.getppid(), 9); time.sleep(60)");
-  assert.match(lost.error.value, /the bridge to Jupyter has ended/);
-  assert.equal(await text("1", {}, own), "1");
-
-  await output(own, "pkill -9 -f '[b]ridge.py'; mkdir -p $(python3 -m site --user-site)");
-  await output(own, "echo \"import sys; sys.modules['jupyter_client'] = None\" >$(python3 -m site --user-site)/no.pth");
-  await assert.rejects(own.runCode("1"), /install python3-ipykernel/);
-});
-
-test("variables outlast a pause, and are not in a snapshot", async (t) => {
-  const own = await create(t, Sandbox, { metadata });
-  await run("x = 7; open('file', 'w').write('kept')", {}, own);
-  await own.pause();
-  await assert.rejects(own.runCode("x"), /paused/);
-  await own.connect();
-  assert.equal(await text("x", {}, own), "7");
-  const { snapshotId } = await own.createSnapshot();
-  const copy = await Sandbox.create(snapshotId);
-  t.after(() => copy.kill().then(() => Sandbox.deleteSnapshot(snapshotId)));
-  assert.equal(await text("'x' in dir(), open('file').read()", {}, copy), "(False, 'kept')");
-  await assert.rejects(
-    own.runCode("print(flush=True)\nwhile True: pass", { onStdout: () => own.kill() }),
-    /was killed/,
-  );
 });

@@ -21,7 +21,11 @@ warm = 0
 func TestCode(t *testing.T) {
 	service := serve(t, codeConfig)
 	for _, profile := range []string{"workspace", "agent-gvisor"} {
-		t.Run(profile, func(t *testing.T) { runScript(t, service, "code.test.js", "PROFILE="+profile) })
+		for _, name := range []string{"code", "code_life"} {
+			t.Run(name+" under "+profile, func(t *testing.T) {
+				runScript(t, service, name+".test.js", "PROFILE="+profile)
+			})
+		}
 	}
 	t.Run("limits", func(t *testing.T) { runScript(t, service, "code_limits.test.js") })
 	run := func(t *testing.T, script string, args ...string) rig.Result {
