@@ -43,7 +43,8 @@ func requestPort(t *testing.T, port client.Port) *http.Request {
 
 func fetchPort(t *testing.T, port client.Port) string {
 	t.Helper()
-	answer := check.Must(http.DefaultClient.Do(requestPort(t, port)))(t)
+	answer, err := http.DefaultClient.Do(requestPort(t, port))
+	check.NoError(t, err)
 	defer answer.Body.Close()
 	return fmt.Sprintf("%d %s", answer.StatusCode, check.Must(io.ReadAll(answer.Body))(t))
 }
@@ -60,7 +61,8 @@ func TestPorts(t *testing.T) {
 			request := requestPort(t, port)
 			request.Header.Set("Connection", "Upgrade")
 			request.Header.Set("Upgrade", "websocket")
-			upgraded := check.Must(http.DefaultClient.Do(request))(t)
+			upgraded, err := http.DefaultClient.Do(request)
+			check.NoError(t, err)
 			defer upgraded.Body.Close()
 			check.Equal(t, "status", upgraded.StatusCode, http.StatusSwitchingProtocols)
 			fmt.Fprintln(upgraded.Body.(io.Writer), "ping")

@@ -1,7 +1,7 @@
 // Package jupyter runs code on Jupyter kernels in a lasting sandbox.
 //
 // The contexts belong to bridge.py, a daemon in the sandbox, so the service keeps nothing. Each request starts
-// relay.py, which carries it there. The sandbox can change both, so all that they print is bounded, and none is trusted.
+// relay.py, which carries it there. The sandbox can change both, so what they print is bounded and not trusted.
 package jupyter
 
 import (

@@ -19,7 +19,9 @@ const (
 )
 
 // isHTTPS may believe the header, since no page can add it to a request for another origin.
-func (v *visit) isHTTPS() bool { return v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https" }
+func (v *visit) isHTTPS() bool {
+	return v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https"
+}
 
 // mayHaveCookie is true where browsers send [siteHeader].
 func (v *visit) mayHaveCookie() bool {

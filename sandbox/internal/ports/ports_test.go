@@ -102,7 +102,7 @@ func (f *fake) get(t *testing.T, host, path string, headers ...string) answer {
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, f.front.URL+path, nil)
 	request.Host = host
 	add(request.Header, headers)
-	response, err := f.front.Client().Transport.RoundTrip(request) //nolint:bodyclose // by the test's end
+	response, err := f.front.Client().Transport.RoundTrip(request)
 	if err != nil {
 		t.Fatal(err)
 	}
