@@ -34,7 +34,8 @@ func leftovers(t *testing.T) []string {
 func awaitNothingLeft(t *testing.T, before []string) {
 	t.Helper()
 	check.Eventually(t, "[]", func() string {
-		return fmt.Sprint(slices.DeleteFunc(leftovers(t), func(line string) bool { return slices.Contains(before, line) }))
+		wasThere := func(line string) bool { return slices.Contains(before, line) }
+		return fmt.Sprint(slices.DeleteFunc(leftovers(t), wasThere))
 	})
 }
 
@@ -47,7 +48,8 @@ func ask(t *testing.T, method, path string, headers ...string) (status int, body
 		request.Header.Set(pair[0], pair[1])
 	}
 	request.Host = request.Header.Get("Host")
-	response := check.Must(http.DefaultClient.Do(request))(t)
+	response, err := http.DefaultClient.Do(request)
+	check.NoError(t, err)
 	defer response.Body.Close()
 	return response.StatusCode, string(check.Must(io.ReadAll(response.Body))(t))
 }
@@ -63,7 +65,8 @@ type tenant struct {
 
 func newTenant(t *testing.T, owner string) tenant {
 	t.Helper()
-	n := tenant{Lasting: createAs(t, clientOf(t, owner), client.Spec{}), owner: owner, secret: check.UniqueName("secret")}
+	n := tenant{owner: owner, secret: check.UniqueName("secret")}
+	n.Lasting = createAs(t, clientOf(t, owner), client.Spec{})
 	check.Must(n.Write(t.Context(), "secret", strings.NewReader(n.secret), client.DefaultMode))(t)
 	n.pid = check.Must(n.Background(t.Context(), shell("exec busybox httpd -f -p 8000")))(t).PID
 	n.portToken = check.Must(n.Port(t.Context(), 8000))(t).Token
@@ -122,7 +125,8 @@ func (n tenant) checkClosedTo(t *testing.T, other tenant) {
 		}
 	}
 	found := sh(t, other.As("root"), "grep -rsl "+n.secret+" /home /tmp /run /var/tmp /dev/shm; "+
-		"busybox wget -qO- http://127.0.0.1:8000/secret; busybox nc -w1 127.0.0.1 8080 </dev/null 2>/dev/null || echo .")
+		"busybox wget -qO- http://127.0.0.1:8000/secret; "+
+		"busybox nc -w1 127.0.0.1 8080 </dev/null 2>/dev/null || echo .")
 	check.Equal(t, "what it finds from inside", found, other.secret+".")
 }
 
@@ -138,7 +142,8 @@ func (n tenant) controlToken(t *testing.T) string {
 
 func (n tenant) readAsE2B(t *testing.T, token string) (status int, body string) {
 	t.Helper()
-	return ask(t, "GET", "/files?path=secret", "E2b-Sandbox-Id", n.ID, "E2b-Sandbox-Port", "49983", "X-Access-Token", token)
+	return ask(t, "GET", "/files?path=secret",
+		"E2b-Sandbox-Id", n.ID, "E2b-Sandbox-Port", "49983", "X-Access-Token", token)
 }
 
 func TestTwoCallersReachNothingOfEachOthers(t *testing.T) {

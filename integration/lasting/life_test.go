@@ -75,7 +75,7 @@ func TestAPauseStopsProcessesAndClocks(t *testing.T) {
 	sandbox := create(t, client.Spec{TimeoutMS: 60_000})
 	sh(t, sandbox, counter)
 	count := func() string {
-		return check.OK(t, rig.Run("sh", "-c", "cat "+storeDir+"/sandboxes/"+sandbox.ID+"/upper/home/user/count | wc -l"))
+		return rig.Run("wc", "-l", storeDir+"/sandboxes/"+sandbox.ID+"/upper/home/user/count").Stdout
 	}
 	check.Equal(t, "the state", check.Must(sandbox.Pause(t.Context()))(t).State, client.Paused)
 	check.Must(sandbox.SetTimeout(t.Context(), 300*time.Millisecond))(t)
@@ -117,7 +117,7 @@ func TestACopyHasTheFilesAndNoProcess(t *testing.T) {
 
 	copied := create(t, client.Spec{Template: "ready"})
 	check.NoError(t, clientOf(t, alice).RemoveSnapshot(t.Context(), "ready"))
-	got := sh(t, copied, "cat file; stat -c '%a %U' file; echo $COLOUR; ls /usr/bin/yes 2>/dev/null; pgrep -c sleep; true")
+	got := sh(t, copied, "cat file; stat -c '%a %U' file; echo $COLOUR; command -v yes; pgrep -c sleep; true")
 	check.Equal(t, "the copy", got, "one\n640 user\nred\n0")
 	_, err := clientOf(t, alice).CreateLasting(t.Context(), client.Spec{Template: "ready"})
 	checkRefusal(t, err, http.StatusNotFound, "no template or snapshot", "base")
