@@ -4,6 +4,7 @@
 package e2b
 
 import (
+	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
 	"hardened/integration/internal/served"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 var fixture rig.Fixture
@@ -45,7 +47,9 @@ func node(service *served.Service, args ...string) *exec.Cmd {
 // runScript runs the tests of one file, with further variables. HARDENED_TEST_NAMES picks some by a pattern.
 func runScript(t *testing.T, service *served.Service, script string, env ...string) {
 	t.Helper()
-	args := []string{"--test", "--test-reporter=spec", "--test-timeout=170000", "--test-force-exit"}
+	limit := 3*rig.Patience() - 10*time.Second // for the whole file; the rig's own would leave no report
+	args := []string{"--test", "--test-reporter=spec", "--test-force-exit"}
+	args = append(args, fmt.Sprint("--test-timeout=", limit.Milliseconds()))
 	if names := os.Getenv("HARDENED_TEST_NAMES"); names != "" {
 		args = append(args, "--test-name-pattern="+names)
 	}
