@@ -1,7 +1,7 @@
 import { defineConfig } from "@playwright/test";
 
 /** integration/browser sets these, inside a private host. The tests start containers and edit the audit log, so they run nowhere else. */
-export function setting(name: "CHROMIUM" | "DASHBOARD_URL" | "OPERATOR_TOKEN" | "SUBMITTER_TOKEN"): string {
+export function setting(name: "CHROMIUM" | "DASHBOARD_URL" | "OPERATOR_TOKEN" | "SUBMITTER_TOKEN" | "RESTART_URL"): string {
   const value = process.env[name];
   if (!value || process.env.HARDENED_PRIVATE_HOST !== "inside") {
     throw new Error("Run these tests with: sudo make test-browser");

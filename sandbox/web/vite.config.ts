@@ -13,8 +13,29 @@ const fontLicences: Plugin = {
   },
 };
 
+// xterm.js takes no nonce, and sets style attributes. With these edits it needs no 'unsafe-inline'.
+const terminalStyles: Plugin = {
+  name: "terminal-styles",
+  transform(code, id) {
+    if (!id.endsWith("/@xterm/xterm/lib/xterm.mjs")) {
+      return;
+    }
+    const edits: [RegExp, string][] = [
+      [/[\w.]+\.createElement\("style"\)/g, 'Object.assign($&,{nonce:document.querySelector("meta[property=csp-nonce]").nonce})'],
+      [/(\w+)\.setAttribute\("style",/g, 'Reflect.set($1.style,"cssText",'],
+    ];
+    for (const [pattern, replacement] of edits) {
+      if (code.search(pattern) < 0) {
+        this.error(`xterm.js no longer has ${pattern.source}`);
+      }
+      code = code.replace(pattern, replacement);
+    }
+    return { code, map: null };
+  },
+};
+
 export default defineConfig({
-  plugins: [react(), fontLicences],
+  plugins: [react(), fontLicences, terminalStyles],
   base: "./",
   html: { cspNonce: "CSP_NONCE" }, // the service replaces it in each response
   build: {

@@ -14,7 +14,7 @@ import (
 var files embed.FS
 
 const (
-	// The editor writes a style sheet of its own, and so needs a nonce.
+	// The editor and the terminal write style sheets of their own, and so need a nonce.
 	policy = "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-%s'; img-src 'self'; " +
 		"font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 		"require-trusted-types-for 'script'; trusted-types 'none'"

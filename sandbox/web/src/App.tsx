@@ -1,12 +1,16 @@
 import "./App.css";
 import { useSyncExternalStore } from "react";
 import { Held } from "./held/Held";
+import { LastingView } from "./lasting/LastingView";
+import { SandboxView } from "./lasting/SandboxView";
 import { NodeView } from "./node/NodeView";
 import { RunView } from "./run/RunView";
 import { SignIn } from "./SignIn";
 import logo from "./ui/logo.svg";
 import { ThemeSwitch } from "./ui/ThemeSwitch";
 import { useSession } from "./useSession";
+
+const titles = { run: "Run", lasting: "Sandboxes", node: "Node" };
 
 function watchHash(onChange: () => void) {
   addEventListener("hashchange", onChange);
@@ -17,7 +21,9 @@ export function App() {
   const { session, error, isResuming, signIn, signOut } = useSession();
   const hash = useSyncExternalStore(watchHash, () => location.hash);
   const caller = session?.service.caller;
-  const showsNode = caller?.role === "operator" && hash === "#node";
+  const views = caller?.role === "operator" ? (["run", "lasting", "node"] as const) : (["run", "lasting"] as const);
+  const [, wanted, id] = /^#(\w+)(?:\/([\w-]+))?$/.exec(hash) ?? [];
+  const view = views.find((name) => name === wanted) ?? "run";
   return (
     <>
       <header className="masthead">
@@ -25,14 +31,13 @@ export function App() {
           <img src={logo} alt="" width={24} height={24} />
           hardened
         </h1>
-        {caller?.role === "operator" && (
+        {caller && (
           <nav aria-label="Views">
-            <a href="#run" aria-current={showsNode ? undefined : "page"}>
-              Run
-            </a>
-            <a href="#node" aria-current={showsNode ? "page" : undefined}>
-              Node
-            </a>
+            {views.map((name) => (
+              <a key={name} href={`#${name}`} aria-current={name === view ? "page" : undefined}>
+                {titles[name]}
+              </a>
+            ))}
           </nav>
         )}
         <div className="account">
@@ -53,8 +58,11 @@ export function App() {
         {!session && !isResuming && <SignIn error={error} onSubmit={signIn} />}
         {session && caller?.role === "operator" && <Held client={session.client} />}
         {/* It stays mounted, and so keeps its draft and its run. */}
-        {session && <RunView session={session} isHidden={showsNode} />}
-        {session && showsNode && <NodeView client={session.client} />}
+        {session && <RunView session={session} isHidden={view !== "run"} />}
+        {session &&
+          view === "lasting" &&
+          (id ? <SandboxView key={id} session={session} id={id} /> : <LastingView session={session} />)}
+        {session && view === "node" && <NodeView client={session.client} />}
       </main>
     </>
   );

@@ -42,7 +42,7 @@ export function useSession() {
       setAttempt({ token });
     },
     signOut: () => {
-      sessionStorage.removeItem(tokenKey);
+      sessionStorage.clear(); // the next to sign in must not get these terminals
       setAnswer({});
     },
   };

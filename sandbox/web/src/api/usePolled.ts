@@ -7,6 +7,9 @@ interface Polled<Value> {
   error?: string;
 }
 
+/** A service that has stopped answering is an error too. */
+const patienceMS = 30_000;
+
 /** Reads again and again while the page is in view, and at once when `read` or `cause` changes. */
 export function usePolled<Value>(read: (signal: AbortSignal) => Promise<Value>, pauseMS: number, cause?: unknown): Polled<Value> {
   const [polled, setPolled] = useState<Polled<Value>>({});
@@ -16,7 +19,7 @@ export function usePolled<Value>(read: (signal: AbortSignal) => Promise<Value>, 
     async function poll() {
       try {
         if (!document.hidden) {
-          setPolled({ value: await read(stop.signal) });
+          setPolled({ value: await read(AbortSignal.any([stop.signal, AbortSignal.timeout(patienceMS)])) });
         }
       } catch (error) {
         if (!stop.signal.aborted) {

@@ -32,3 +32,7 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
 export function clock(time: string): string {
   return new Date(time).toLocaleTimeString("en-GB");
 }
+
+export function dayAndClock(time: string): string {
+  return `${new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short" })}, ${clock(time)}`;
+}
