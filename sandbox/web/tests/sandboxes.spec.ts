@@ -51,6 +51,7 @@ test("a submitter creates a sandbox, works in its terminal, sees a denial, and p
   const loaded: string[] = [];
   page.on("request", (request) => loaded.push(request.url()));
   await dashboard.signIn("SUBMITTER");
+  expect(loaded.join()).not.toMatch(/lasting|templates/);
   await page.getByRole("link", { name: "Sandboxes" }).click();
   await dashboard.region("New sandbox").getByLabel("Expires").selectOption("In 1 h");
   await page.getByRole("button", { name: "Create" }).click();
@@ -77,6 +78,10 @@ test("a submitter creates a sandbox, works in its terminal, sees a denial, and p
     await expect(terminal.screen.getByText("<b>link")).toHaveCSS("text-decoration-line", "none");
     await expect(page).toHaveTitle("hardened");
     expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("mine");
+
+    await terminal.screen.getByText("gold", { exact: true }).dblclick({ force: true });
+    await keyboard.press("Control+c");
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe("gold");
   });
 
   await test.step("a paste of more than one request's limit arrives whole", async () => {
@@ -90,7 +95,6 @@ test("a submitter creates a sandbox, works in its terminal, sees a denial, and p
     await expect(terminal.screen).toContainText(createHash("md5").update(text).digest("hex"));
   });
   await dashboard.expectAccessible();
-  await page.screenshot({ path: "../../build/page-shots/open.png" }); // SHOT
 
   await test.step("the shell has the size of a phone's terminal", async () => {
     await page.setViewportSize({ width: 390, height: 800 });
@@ -101,7 +105,6 @@ test("a submitter creates a sandbox, works in its terminal, sees a denial, and p
     }).toPass();
     await expect(page.locator("html")).toHaveJSProperty("scrollWidth", 390);
   });
-  await page.screenshot({ path: "../../build/page-shots/phone.png", fullPage: true }); // SHOT
 
   await keyboard.press("Shift+Tab");
   await expect(terminal.input).not.toBeFocused();
@@ -144,7 +147,6 @@ test("a terminal finds its shell after a reload and after the service was killed
     await expect(page.getByRole("alert").first()).toContainText("out of date");
     await expect(overviewOf(page)).toContainText(/was running.*Memory–/);
     await page.keyboard.type("unsent");
-    await page.screenshot({ path: "../../build/page-shots/lost.png" }); // SHOT
   } finally {
     await expect(await page.request.post(`${setting("RESTART_URL")}/start`)).toBeOK();
   }
@@ -175,10 +177,8 @@ test("an operator sees everyone's sandboxes, a submitter its own, and looking ke
   await expect(overviewOf(page, sams)).toContainText(/ended.*Ownersam.*idle/);
   await page.emulateMedia({ colorScheme: "dark" });
   await dashboard.expectAccessible();
-  await page.screenshot({ path: "../../build/page-shots/list.png" }); // SHOT
   await page.setViewportSize({ width: 390, height: 800 });
   await expect(page.locator("html")).toHaveJSProperty("scrollWidth", 390);
-  await page.screenshot({ path: "../../build/page-shots/list-phone.png" }); // SHOT
 
   await page.getByRole("button", { name: "Sign out" }).click();
   await dashboard.signIn("SUBMITTER");
