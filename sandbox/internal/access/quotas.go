@@ -83,6 +83,7 @@ func (r *Request) Close() {
 	q := r.quotas
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	r.isClosed = true
 	r.freeSlot()
 	r.endStream()
 }

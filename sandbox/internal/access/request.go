@@ -17,7 +17,9 @@ type Request struct {
 	version string
 
 	// The rest is under the quotas' lock.
-	hasSlot bool
+	hasSlot, isClosed bool
+	// held is its part of what its caller's streams hold.
+	held int
 	// life is nil unless the request is a stream.
 	life context.Context
 	end  context.CancelCauseFunc

@@ -12,6 +12,9 @@ import (
 // DefaultStreams is how many one caller may have open.
 const DefaultStreams = 2048
 
+// MaxHeld is how many bytes of input and output one caller's streams may keep in memory together.
+const MaxHeld = 256 << 20
+
 // tokenCheckInterval is how soon a stream notices that its token has been revoked.
 const tokenCheckInterval = time.Second
 
@@ -21,6 +24,7 @@ var errRevoked = Unauthorized.Errorf("the token has been revoked")
 type streams struct {
 	open  map[*Request]bool
 	check *time.Timer
+	held  int
 }
 
 // Stream is for a request that may stay open for long, which then counts as a stream and no longer as a request.
@@ -47,6 +51,8 @@ func (r *Request) beginStream() (life context.Context, _ error) {
 	defer q.mu.Unlock()
 	own := q.streams[r.Caller]
 	switch {
+	case r.isClosed:
+		return nil, context.Canceled
 	case r.life != nil:
 		return r.life, nil
 	case own != nil && len(own.open) >= q.each.streams():
@@ -65,6 +71,23 @@ func (r *Request) beginStream() (life context.Context, _ error) {
 	return r.life, nil
 }
 
+// Hold counts bytes that a stream keeps in memory, until its end. A caller has too many streams for each to keep much.
+func (r *Request) Hold(size int) error {
+	q := r.quotas
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	own := q.streams[r.Caller]
+	switch {
+	case own == nil || !own.open[r]:
+		return context.Canceled
+	case own.held+size > MaxHeld:
+		return errkind.Busy.Errorf("your streams may hold %d MiB of input and output, and have no room", MaxHeld>>20)
+	}
+	own.held += size
+	r.held += size
+	return nil
+}
+
 // endStream needs the lock.
 func (r *Request) endStream() {
 	own := r.quotas.streams[r.Caller]
@@ -73,6 +96,7 @@ func (r *Request) endStream() {
 	}
 	r.end(nil)
 	delete(own.open, r)
+	own.held -= r.held
 	r.quotas.allStreams--
 	if len(own.open) == 0 {
 		own.check.Stop()

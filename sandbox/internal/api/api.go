@@ -77,11 +77,11 @@ func (a *api) routes() map[string]handler {
 		"POST /v1/lasting/{id}/snapshots":   taking(takeSnapshot),
 		"GET /v1/lasting/{id}/ports/{port}": a.describePort,
 
-		"POST /v1/lasting/{id}/exec":                    streaming(taking(waitForCommand)),
+		"POST /v1/lasting/{id}/exec":                    taking(waitForCommand),
 		"POST /v1/lasting/{id}/processes":               taking(startProcess),
 		"GET /v1/lasting/{id}/processes":                listProcesses,
 		"GET /v1/lasting/{id}/processes/{pid}/output":   streaming(ofProcess(attach)),
-		"POST /v1/lasting/{id}/processes/{pid}/input":   streaming(ofProcess(sendInput)),
+		"POST /v1/lasting/{id}/processes/{pid}/input":   ofProcess(sendInput),
 		"DELETE /v1/lasting/{id}/processes/{pid}/input": ofProcess(closeInput),
 		"POST /v1/lasting/{id}/processes/{pid}/signal":  ofProcess(taking(sendSignal)),
 		"POST /v1/lasting/{id}/processes/{pid}/resize":  ofProcess(taking(resize)),

@@ -35,6 +35,16 @@ func streaming(handle handler) handler {
 	}
 }
 
+// streamWith is for a request whose body has been read, in the time that any request has, and has left that input.
+func (x *exchange) streamWith(input []byte, handle handler) error {
+	return streaming(func(x *exchange) error {
+		if err := x.call.Hold(len(input)); err != nil {
+			return err
+		}
+		return handle(x)
+	})(x)
+}
+
 // follow sends events up to an exit or an error. It asks for one only once the reader has had the one before.
 func (x *exchange) follow(first lastingEvent, next func() (lastingEvent, error)) {
 	x.set("Content-Type", streamType)

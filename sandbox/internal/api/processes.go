@@ -50,9 +50,9 @@ func listProcesses(x *exchange) error {
 
 func startProcess(x *exchange, command lasting.Command) error {
 	if strings.Contains(x.r.Header.Get("Accept"), streamType) {
-		return streaming(func(x *exchange) error {
+		return x.streamWith(nil, func(x *exchange) error {
 			return x.followProcess(x.holder().Start(x.r.Context(), command))
-		})(x)
+		})
 	}
 	attachment, err := x.holder().Start(x.r.Context(), command)
 	if err != nil {
@@ -91,8 +91,13 @@ func waitForCommand(x *exchange, request waitedCommand) error {
 	case request.Input != "" && len(request.InputBytes) > 0:
 		return errkind.Invalid.Errorf("give either input or input_base64")
 	}
-	request.HasStdin = request.HasStdin || len(input) > 0
-	attachment, err := x.holder().Start(x.r.Context(), request.Command)
+	command := request.Command
+	command.HasStdin = command.HasStdin || len(input) > 0
+	return x.streamWith(input, func(x *exchange) error { return x.runToEnd(command, input) })
+}
+
+func (x *exchange) runToEnd(command lasting.Command, input []byte) error {
+	attachment, err := x.holder().Start(x.r.Context(), command)
 	if err != nil {
 		return err
 	}
@@ -100,7 +105,7 @@ func waitForCommand(x *exchange, request waitedCommand) error {
 	if len(input) > 0 {
 		go collect.Feed(x.r.Context(), x.holder(), attachment.Process.PID, input)
 	}
-	output := collect.New(keptOutput, 0)
+	output := collect.New(keptOutput, 0, x.call.Hold)
 	if err := output.Read(attachment); err != nil {
 		return err
 	}
@@ -127,7 +132,9 @@ func sendInput(x *exchange) error {
 	if len(input) > collect.MaxInput {
 		return errLongInput
 	}
-	return x.acknowledge(x.holder().Input(x.r.Context(), x.pid, input))
+	return x.streamWith(input, func(x *exchange) error {
+		return x.acknowledge(x.holder().Input(x.r.Context(), x.pid, input))
+	})
 }
 
 func closeInput(x *exchange) error { return x.acknowledge(x.holder().CloseInput(x.r.Context(), x.pid)) }

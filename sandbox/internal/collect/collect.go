@@ -14,14 +14,21 @@ const (
 	MaxSignal = 64
 )
 
+// leastKept is what a tail keeps even if it may hold no more.
+const leastKept = 8 << 10
+
 // Tail is the end of one stream.
 type Tail struct {
+	hold  func(size int) error
 	most  int
 	kept  []byte
 	total int64
 }
 
 func (t *Tail) add(data []byte) {
+	if growth := min(len(data), t.most-len(t.kept)); growth > 0 && t.hold(growth) != nil {
+		t.most = min(t.most, max(len(t.kept), leastKept))
+	}
 	t.total += int64(len(data))
 	t.kept = append(t.kept, data...)
 	t.kept = t.kept[max(len(t.kept)-t.most, 0):]
@@ -48,9 +55,10 @@ type Output struct {
 	Exit *lasting.Exit
 }
 
-// New is for an attachment at that offset. It keeps so many bytes of each stream.
-func New(most int, offset int64) *Output {
-	return &Output{Stdout: Tail{most: most}, Stderr: Tail{most: most}, Offset: offset}
+// New is for an attachment at that offset. It keeps so many bytes of each stream, or fewer once hold refuses.
+func New(most int, offset int64, hold func(size int) error) *Output {
+	tail := Tail{hold: hold, most: most}
+	return &Output{Stdout: tail, Stderr: tail, Offset: offset}
 }
 
 // Read goes on until the exit, or an error.

@@ -60,7 +60,7 @@ func upload(x *exchange) error {
 	err = eachFile(x.r, func(name string, content io.Reader) error {
 		file, err := client.Write(ctx, name, sentBody{content}, nil)
 		all = append(all, written{path.Base(file.Path), "file", file.Path})
-		return err
+		return cmp.Or(err, x.call.Hold(len(file.Path)))
 	})
 	if err != nil {
 		_, _ = io.CopyN(io.Discard, x.r.Body, maxDrained)

@@ -123,6 +123,9 @@ func (x *exchange) follow(
 	in processInput, before []record.Denial, attach func(context.Context) (*holderapi.Attachment, error),
 ) (progress, error) {
 	ctx, err := x.Stream(x.ctx)
+	if err == nil {
+		err = x.Hold(len(in.Input))
+	}
 	if err != nil {
 		return progress{}, err
 	}
@@ -145,7 +148,7 @@ func (x *exchange) follow(
 		case <-reading.Done():
 		}
 	}()
-	output := collect.New(int(in.bytes()), in.Offset)
+	output := collect.New(int(in.bytes()), in.Offset, x.Hold)
 	if err := output.Read(attachment); err != nil && !errors.Is(err, errStillRunning) {
 		return progress{}, cmp.Or(x.end(in.ID), err)
 	}
