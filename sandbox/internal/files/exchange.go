@@ -86,7 +86,7 @@ func (x *exchange) lost() error {
 
 // read returns a reply's failure as an error too.
 func (x *exchange) read() (reply Reply, data []byte, err error) {
-	data, err = wire.Read(x.conn, &reply)
+	data, err = wire.ReadUpTo(x.conn, &reply, ChunkSize)
 	switch {
 	case err == nil && reply.Failure != nil:
 		return reply, nil, reply.Failure.errorFor(x.request)

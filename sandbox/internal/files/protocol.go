@@ -32,7 +32,7 @@ const (
 	Watch Operation = "watch"
 )
 
-// ChunkSize is how much of a file is sent in one frame.
+// ChunkSize is how much of a file is sent in one frame. The client takes no larger frame of any kind.
 const ChunkSize = 256 << 10
 
 // Request has the fields that its operation needs. Paths are bytes, since they need not be UTF-8.

@@ -36,7 +36,10 @@ func Write(w io.Writer, value any, data []byte) (err error) {
 
 // Read takes one frame and no byte more, so the connection can go on to carry something else.
 // It leaves the value alone if the frame has none. The error is [io.EOF] only between frames.
-func Read(r io.Reader, value any) (data []byte, err error) {
+func Read(r io.Reader, value any) (data []byte, err error) { return ReadUpTo(r, value, MaxPart*2) }
+
+// ReadUpTo is Read with a bound on both parts together.
+func ReadUpTo(r io.Reader, value any, most int) (data []byte, err error) {
 	var head [8]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return nil, err
@@ -44,6 +47,9 @@ func Read(r io.Reader, value any) (data []byte, err error) {
 	valueSize, dataSize := int(binary.BigEndian.Uint32(head[:])), int(binary.BigEndian.Uint32(head[4:]))
 	if err := checkSizes(valueSize, dataSize); err != nil {
 		return nil, err
+	}
+	if valueSize+dataSize > most {
+		return nil, fmt.Errorf("a frame has %d bytes, and the most is %d", valueSize+dataSize, most)
 	}
 	body := make([]byte, valueSize+dataSize)
 	if _, err := io.ReadFull(r, body); err == io.EOF { //nolint:errorlint // ReadFull does not wrap it
