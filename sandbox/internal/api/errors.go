@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sirupsen/logrus"
 )
@@ -21,6 +22,9 @@ const (
 	tooSlow      errkind.Kind = http.StatusRequestTimeout
 	notJSON      errkind.Kind = http.StatusUnsupportedMediaType
 )
+
+// drainTime is for the body of a stream that has failed, which has no other bound.
+const drainTime = 30 * time.Second
 
 // failure is an error as a caller gets it.
 type failure struct {
@@ -65,7 +69,9 @@ func (x *exchange) fail(err error) {
 	x.status = int(failure.Status)
 	_ = x.reply(event{Error: failure}, nil)
 	if drains {
-		_ = http.NewResponseController(x.w).Flush()
+		controller := http.NewResponseController(x.w)
+		_ = controller.Flush()
+		_ = controller.SetReadDeadline(time.Now().Add(drainTime))
 		_, _ = io.CopyN(io.Discard, x.r.Body, 2*maxJSONSize)
 	}
 }

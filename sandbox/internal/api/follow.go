@@ -30,8 +30,9 @@ func streaming(handle handler) handler {
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		x.r = x.r.WithContext(ctx)
-		return handle(x)
+		stream := *x // a failure is answered under the request's own context, which has not ended
+		stream.r = x.r.WithContext(ctx)
+		return handle(&stream)
 	}
 }
 
