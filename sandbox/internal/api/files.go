@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/files"
+	"hardened/sandbox/internal/lasting"
 	"io"
 	"strconv"
 )
@@ -58,7 +59,10 @@ func listFolder(x *exchange, c files.Client) error {
 		return err
 	}
 	found, err := c.List(x.r.Context(), x.path(), int(depth))
-	return x.reply(listed("files", found), err)
+	if err != nil {
+		return err
+	}
+	return replyWithLongList(x, "files", found, func(f lasting.File) int { return len(f.Path) + len(f.Target) })
 }
 
 func makeFolder(x *exchange, c files.Client) error {

@@ -36,6 +36,16 @@ func listed[Item any](name string, items []Item) map[string][]Item {
 	return map[string][]Item{name: append([]Item{}, items...)}
 }
 
+// replyWithLongList is for items whose text a sandbox or a caller chooses, and which is thus encoded in turn.
+func replyWithLongList[Item any](x *exchange, name string, items []Item, sizeOf func(Item) int) error {
+	const fieldsSize = 200
+	size := 0
+	for _, item := range items {
+		size += fieldsSize + sizeOf(item)
+	}
+	return x.replyOfSize(listed(name, items), int64(size))
+}
+
 // number parses a part of the path or of the query.
 func number(name, text string, least, most int64) (int64, error) {
 	value, err := strconv.ParseInt(text, 10, 64)

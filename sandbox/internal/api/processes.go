@@ -45,7 +45,21 @@ func ofProcess(handle handler) handler {
 
 func listProcesses(x *exchange) error {
 	processes, err := x.holder().List(x.r.Context())
-	return x.reply(listed("processes", processes), err)
+	if err != nil {
+		return err
+	}
+	return replyWithLongList(x, "processes", processes, textOf)
+}
+
+func textOf(p lasting.Process) int {
+	size := len(p.Dir) + len(p.Tag)
+	for _, argument := range p.Args {
+		size += len(argument)
+	}
+	for name, value := range p.Env {
+		size += len(name) + len(value)
+	}
+	return size
 }
 
 func startProcess(x *exchange, command lasting.Command) error {
