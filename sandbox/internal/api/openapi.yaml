@@ -1023,7 +1023,7 @@ components:
       required: [url, token, link]
       properties:
         url: { type: string }
-        token: { type: string, description: "It opens all of the sandbox's ports, and nothing else. It goes in the header Hardened-Port-Token." }
+        token: { type: string, description: "It opens all of the sandbox's ports, and goes in the header Hardened-Port-Token. With E2B's API it can also create, list, restart and remove the contexts of runCode." }
         link: { type: string, description: "The URL with the token, for a browser" }
 
     Command:

@@ -18,7 +18,8 @@ type Result struct {
 // Port says how to reach a server in a sandbox.
 type Port struct {
 	URL string `json:"url"`
-	// Token opens all of that sandbox's ports, and nothing else. It goes in the header Hardened-Port-Token.
+	// Token opens all of that sandbox's ports. It goes in the header Hardened-Port-Token.
+	// With E2B's API it can also create, list, restart and remove the contexts of runCode.
 	Token string `json:"token"`
 	// Link is the URL with the token, for a browser.
 	Link string `json:"link"`
