@@ -52,6 +52,8 @@ type clock struct {
 	// isBodyOver keeps a deadline from being set, which would then end the request's context.
 	isBodyOver bool
 	mayBeQuiet bool
+	// hasOwnDeadline means that the handler decides how long a write may take.
+	hasOwnDeadline bool
 	// left is the time for the rest of progressSize, of which progress has arrived.
 	left     time.Duration
 	progress int
@@ -75,7 +77,7 @@ func (c *clock) timeReads(timeout time.Duration) {
 func (c *clock) timeWrites(timeout time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.isOver {
+	if !c.isOver && !c.hasOwnDeadline {
 		_ = c.deadlines.SetWriteDeadline(after(timeout))
 	}
 }
@@ -122,9 +124,11 @@ func (c *clock) cutBody() {
 
 // finish bounds what net/http reads and writes after the handler.
 func (c *clock) finish() {
-	c.timeWrites(c.write)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.isOver {
+		_ = c.deadlines.SetWriteDeadline(after(c.write))
+	}
 	if c.mayBeQuiet {
 		c.timeReads(c.request)
 	}
@@ -179,6 +183,18 @@ func (w timedWriter) FlushError() (err error) {
 }
 
 func (w timedWriter) Flush() { _ = w.FlushError() }
+
+// SetWriteDeadline replaces the time for each write, until the handler returns.
+func (w timedWriter) SetWriteDeadline(deadline time.Time) error {
+	c := w.clock
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.isOver {
+		return nil
+	}
+	c.hasOwnDeadline = true
+	return c.deadlines.SetWriteDeadline(deadline)
+}
 
 // Hijack hands over a connection that has no deadline, and gets none.
 func (w timedWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {

@@ -13,6 +13,9 @@ import (
 // keepAlive is well within the time after which proxies close a silent connection.
 const keepAlive = 15 * time.Second
 
+// lastLineTime is how long a reader has for the error that ends its stream.
+const lastLineTime = time.Second
+
 // lastingEvent is a line of a stream about a lasting sandbox. It has one of its fields, or as a keep-alive none.
 type lastingEvent struct {
 	Process *lasting.Process `json:"process,omitempty"`
@@ -64,6 +67,13 @@ func (x *exchange) follow(first lastingEvent, next func() (lastingEvent, error))
 			e = lastingEvent{Error: x.failureOf(err)}
 		}
 	}
+}
+
+// waitForReader lets it stall for any time, as a pager does, unless its token is revoked or the service stops.
+func (x *exchange) waitForReader() (stop func() bool) {
+	controller := http.NewResponseController(x.w)
+	_ = controller.SetWriteDeadline(time.Time{})
+	return context.AfterFunc(x.r.Context(), func() { _ = controller.SetWriteDeadline(time.Now().Add(lastLineTime)) })
 }
 
 // every repeats a function until stop, which waits for it.

@@ -90,6 +90,7 @@ func (x *exchange) followProcess(attachment *holderapi.Attachment, err error) er
 		return err
 	}
 	defer attachment.Close()
+	defer x.waitForReader()()
 	x.follow(lastingEvent{Process: &attachment.Process}, func() (lastingEvent, error) {
 		event, err := attachment.Next()
 		return lastingEvent{Event: event}, err
