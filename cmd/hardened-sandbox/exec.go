@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened/sandbox/client"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 )
@@ -50,7 +51,7 @@ func commandOf(c *cli.Context) (command client.Command, err error) {
 	}
 	if command.Args[0] == "--" {
 		command.Args = command.Args[1:]
-	} else if isFlag(command.Args[0]) {
+	} else if strings.HasPrefix(command.Args[0], "-") {
 		return command, errors.New("put the flags before the id")
 	}
 	if c.Bool("tty") {

@@ -42,20 +42,15 @@ func lifeCommands() []*cli.Command {
 	}
 }
 
-// forEach goes on after an argument that fails. It does nothing if one of them looks like a flag.
+// forEach goes on after an argument that fails.
 func forEach(action func(remote, string) error) func(remote) error {
 	return func(r remote) (err error) {
-		if slices.ContainsFunc(r.Args().Slice(), isFlag) {
-			return errors.New("put the flags before the ids")
-		}
 		for _, argument := range r.Args().Slice() {
 			err = errors.Join(err, action(r, argument))
 		}
 		return err
 	}
 }
-
-func isFlag(argument string) bool { return strings.HasPrefix(argument, "-") }
 
 func remove(r remote, prefix string) error {
 	if r.Bool("snapshot") {
@@ -108,9 +103,6 @@ func expire(r remote, box *client.Lasting) error {
 }
 
 func snapshot(r remote, box *client.Lasting) error {
-	if isFlag(r.Args().Get(1)) {
-		return errors.New("put the flags before the id")
-	}
 	taken, err := box.Snapshot(r.ctx, r.Args().Get(1))
 	if err != nil {
 		return err

@@ -28,13 +28,22 @@ func init() {
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	err := newApp().RunContext(ctx, os.Args)
+	app := newApp()
+	err := app.RunContext(ctx, hoistFlags(app, os.Args))
 	stop()
 	exit := cmdline.ExitOf(err, 1)
 	if exit.Cause != nil {
 		fmt.Fprintln(os.Stderr, cmdline.Message(exit.Cause))
 	}
 	os.Exit(exit.Code)
+}
+
+// hoistFlags accepts flags anywhere. What follows the first argument of run or exec is another program's.
+func hoistFlags(app *cli.App, args []string) []string {
+	if args[len(args)-1] == "--generate-bash-completion" { // which counts only as the last word
+		return args
+	}
+	return cmdline.HoistFlags(app, args, "run", "exec")
 }
 
 func newApp() *cli.App {

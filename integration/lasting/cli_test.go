@@ -93,7 +93,7 @@ func TestCommandsSayWhatIsWrong(t *testing.T) {
 		"exec -it " + id + " sh":          "not a terminal",
 		"exec --timeout x " + id + " sh":  "--timeout",
 		"exec " + id + " absent":          "not found",
-		"rm " + id + " --snapshot":        "flags before the ids",
+		"rm " + id + " --snapshot":        "there is no snapshot",
 		"attach " + id + " one":           "not a pid",
 		"signal " + id + " 5 WAVE":        "not a signal",
 		"port " + id + " 65536":           "not a port",
