@@ -11,7 +11,6 @@ import (
 	"hardened/sandbox/client"
 	"io/fs"
 	"math"
-	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -103,8 +102,7 @@ func readSecret(path string) (string, error) {
 
 // advise adds what to do to an error of reaching the service.
 func advise(err error, address string) error {
-	dialing, _ := errors.AsType[*net.OpError](err)
-	isDial := dialing != nil && dialing.Op == "dial"
+	isDial := isUnsent(err)
 	refusal, _ := errors.AsType[*client.Error](err)
 	_, isUntrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	switch {

@@ -22,8 +22,9 @@ const (
 
 // session joins this program's streams and signals to a process in a sandbox.
 type session struct {
-	ctx        context.Context
-	box        *client.Lasting
+	ctx context.Context
+	box *client.Lasting
+	// attachment is the first one. It counts what later ones have lost too.
 	attachment *client.Attachment
 	signals    chan os.Signal
 	// stopCancelling keeps a signal from ending ctx, once it can be passed on.
@@ -126,7 +127,7 @@ func (s *session) relay(hasInput bool) (client.Exit, error) {
 	exited := make(chan client.Exit, 1)
 	failed := make(chan error, 2)
 	go func() {
-		if exit, err := s.attachment.Wait(ownOutput{stdout}, ownOutput{stderr}); err != nil {
+		if exit, err := s.copyOutput(&ownOutput{to: stdout}, &ownOutput{to: stderr}); err != nil {
 			failed <- err
 		} else {
 			exited <- exit
@@ -155,11 +156,15 @@ func (s *session) relay(hasInput bool) (client.Exit, error) {
 
 var errNoReader = errors.New("the output has no reader")
 
-// ownOutput tells a broken pipe of this program's from one to the service.
-type ownOutput struct{ to io.Writer }
+// ownOutput tells a failure of this program's output from one of the connection to the service.
+type ownOutput struct {
+	to        io.Writer
+	hasFailed bool
+}
 
-func (o ownOutput) Write(data []byte) (int, error) {
+func (o *ownOutput) Write(data []byte) (int, error) {
 	count, err := o.to.Write(data)
+	o.hasFailed = err != nil
 	if errors.Is(err, syscall.EPIPE) {
 		err = errNoReader
 	}
@@ -199,7 +204,7 @@ func (s *session) sendInput() error {
 	for chunk := make([]byte, inputChunk); ; {
 		count, err := os.Stdin.Read(chunk)
 		if errors.Is(err, io.EOF) && !s.isRaw {
-			return s.box.CloseInput(s.ctx, s.attachment.PID)
+			return s.retry(isUnsent, func() error { return s.box.CloseInput(s.ctx, s.attachment.PID) })
 		} else if err != nil {
 			return err
 		}
@@ -207,7 +212,7 @@ func (s *session) sendInput() error {
 		if s.isRaw {
 			data, leaves = keys.filter(data)
 		}
-		if err := s.box.Input(s.ctx, s.attachment.PID, data); err != nil {
+		if err := s.retry(isUnsent, func() error { return s.box.Input(s.ctx, s.attachment.PID, data) }); err != nil {
 			return err
 		}
 		if leaves {
