@@ -55,6 +55,9 @@ func (v *visit) rewriteRequest(r *httputil.ProxyRequest) {
 	for _, name := range []string{TokenHeader, E2BTokenHeader, idHeader, portHeader} {
 		out.Header.Del(name)
 	}
+	if port := fmt.Sprint(v.port); port == envdPort || port == codePort { // from a client that lacks E2B_SANDBOX_URL
+		out.Header.Del(controlHeader)
+	}
 	for _, name := range []string{"Origin", "Referer"} {
 		if address, err := url.Parse(out.Header.Get(name)); err == nil && address.Host == v.r.Host {
 			address.Scheme = "http"

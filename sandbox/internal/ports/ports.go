@@ -23,7 +23,10 @@ const (
 	portHeader = "E2b-Sandbox-Port"
 )
 
-// With those headers, these ports are package e2b's.
+// controlHeader is where E2B's clients put the token of the scope [access.Control]. Other servers use that name too.
+const controlHeader = "X-Access-Token"
+
+// With the headers that name one, these ports are package e2b's.
 const (
 	envdPort = "49983"
 	codePort = "49999"
