@@ -11,7 +11,7 @@ import (
 func TestAHandlerCanWaitForAStalledReaderAndThenGiveUp(t *testing.T) {
 	overBoth(t, func(t *testing.T, post poster) {
 		const size = 32 << 20
-		controllers, ended := make(chan *http.ResponseController, 1), make(chan error, 1)
+		controllers, ended := make(chan *http.ResponseController, 1), make(chan struct{})
 		response := post(nil, func(w http.ResponseWriter, _ *http.Request) {
 			controller := http.NewResponseController(w)
 			err := controller.SetWriteDeadline(time.Time{})
@@ -19,7 +19,7 @@ func TestAHandlerCanWaitForAStalledReaderAndThenGiveUp(t *testing.T) {
 			for chunk := make([]byte, 1<<20); err == nil; {
 				_, err = w.Write(chunk)
 			}
-			ended <- err
+			close(ended)
 		})
 		time.Sleep(quiet)
 		_, err := io.CopyN(io.Discard, response, size)

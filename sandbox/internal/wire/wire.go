@@ -52,7 +52,7 @@ func ReadUpTo(r io.Reader, value any, most int) (data []byte, err error) {
 		return nil, fmt.Errorf("a frame has %d bytes, and the most is %d", valueSize+dataSize, most)
 	}
 	body := make([]byte, valueSize+dataSize)
-	if _, err := io.ReadFull(r, body); err == io.EOF { //nolint:errorlint // ReadFull does not wrap it
+	if _, err := io.ReadFull(r, body); err == io.EOF {
 		return nil, io.ErrUnexpectedEOF
 	} else if err != nil {
 		return nil, err
