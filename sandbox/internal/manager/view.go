@@ -28,23 +28,31 @@ func untilEither(ctx, other context.Context) (context.Context, context.CancelFun
 	}
 }
 
-// call admits a function, whose context ends with the manager too.
-func call[T any](ctx context.Context, v view, function func(context.Context) (T, error)) (none T, _ error) {
+// call claims the store, and admits a function.
+func call[T any](ctx context.Context, v view, function func(context.Context) (T, error)) (T, error) {
+	return admit(ctx, v, func(ctx context.Context) (none T, _ error) {
+		if err := v.Claim(); err != nil {
+			return none, err
+		}
+		return function(ctx)
+	})
+}
+
+// admit runs a function, whose context ends with the manager too.
+func admit[T any](ctx context.Context, v view, function func(context.Context) (T, error)) (none T, _ error) {
 	if !v.join() {
 		return none, errClosed
 	}
 	defer v.work.Done()
-	if err := v.Claim(); err != nil {
-		return none, err
-	}
 	ctx, cancel := untilEither(ctx, v.life)
 	defer cancel()
 	return function(ctx)
 }
 
-// callOn is call for one sandbox. The error is the same for one that is gone as for another's.
+// callOn admits a function for one sandbox. The error is the same for one that is gone as for another's.
+// It claims nothing, since a request is looked up before its token can be checked.
 func callOn[T any](ctx context.Context, v view, id string, use func(context.Context, *sandbox) (T, error)) (T, error) {
-	return call(ctx, v, func(ctx context.Context) (none T, _ error) {
+	return admit(ctx, v, func(ctx context.Context) (none T, _ error) {
 		v.mu.Lock()
 		s := v.sandboxes[id]
 		isSeen := s != nil && s.State != creating && v.sees(s.Owner)
