@@ -162,7 +162,7 @@ func (c *Controller) Open() (err error) {
 		return err
 	}
 	if c.isRouted() {
-		if err := c.addDefaultRoute(); err != nil {
+		if err := addDefaultRoute(c.network); err != nil {
 			return fmt.Errorf("give the sandbox its route: %w", err)
 		}
 	}

@@ -5,39 +5,17 @@ import (
 	"fmt"
 	"hardened/hooks/internal/egress/gateapi"
 	"hardened/internal/layout"
-	"hardened/internal/linux"
 	"hardened/internal/node/serviceaddress"
 	"hardened/policy"
-	"net"
 	"net/netip"
 	"os"
 	"slices"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
 
 // isRouted reports whether the container is a lasting sandbox, whose gate gets its every socket from the monitor.
 func (c *Controller) isRouted() bool { return c.container.Egress.Route != nil }
-
-// addDefaultRoute leads every IPv4 address to the loopback. So programs do not take themselves to be offline, and
-// a datagram gets as far as the filter, which denies and records it.
-func (c *Controller) addDefaultRoute() error {
-	own, ownErr := c.network.Stat()
-	nodes, nodesErr := os.Stat(linux.ThreadNetwork)
-	if err := errors.Join(ownErr, nodesErr); err != nil || os.SameFile(own, nodes) {
-		return errors.Join(errors.New("a lasting sandbox needs a network namespace of its own"), err)
-	}
-	return linux.InNetwork(c.network, func() error {
-		loopback := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}
-		address := netlink.NewIPNet(gateapi.SandboxAddress.AsSlice())
-		if err := netlink.AddrReplace(loopback, &netlink.Addr{IPNet: address}); err != nil {
-			return err
-		}
-		all := &net.IPNet{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)}
-		return netlink.RouteReplace(&netlink.Route{LinkIndex: loopback.Index, Dst: all, Src: address.IP})
-	})
-}
 
 // connectToServer returns a socket of the node's that has begun to connect, or none if the rules refuse that.
 // The gate does the waiting, so a server that does not answer costs the monitor nothing.
