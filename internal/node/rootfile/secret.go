@@ -14,10 +14,16 @@ import (
 
 const maxSecretSize = 4 << 10
 
+// IsSecret reports whether a text is one line of printable ASCII, apart from any space around it.
+func IsSecret(text string) bool {
+	text = strings.TrimSpace(text)
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
 // ReadSecret reads a file anew for each use, so that replacing it rotates the secret. No error repeats its content.
 func ReadSecret(path string) (string, error) {
 	secret, err := readRootOnly(path)
-	if err == nil && (secret == "" || strings.ContainsFunc(secret, func(r rune) bool { return r < ' ' || r > '~' })) {
+	if err == nil && !IsSecret(secret) {
 		err = errors.New("must be one line of ASCII")
 	}
 	if err != nil {

@@ -2,12 +2,11 @@ package manager
 
 import (
 	"cmp"
+	"hardened/internal/node/rootfile"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
 	"regexp"
-	"strings"
 	"time"
-	"unicode"
 )
 
 const (
@@ -47,8 +46,8 @@ func checkKey(value string) error {
 	switch {
 	case len(value) > maxKeySize:
 		return errkind.TooLarge.Errorf("a key may have at most %d KiB", maxKeySize>>10)
-	case strings.TrimSpace(value) == "" || strings.ContainsFunc(strings.TrimSpace(value), unicode.IsControl):
-		return errkind.Invalid.Errorf("a key's value must be one line of text")
+	case !rootfile.IsSecret(value):
+		return errkind.Invalid.Errorf("a key's value must be one line of printable ASCII")
 	}
 	return nil
 }
