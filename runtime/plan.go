@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hardened/internal/codes"
 	"hardened/internal/kube"
+	"hardened/internal/layout"
 	"hardened/internal/node/enginenames"
 	"hardened/internal/node/monitorapi"
 	"hardened/internal/node/rootfile"
@@ -92,6 +93,9 @@ func (r *Runtime) chooseProfile(spec *specs.Spec, known facts) (*policy.Profile,
 func (r *Runtime) surveyHost(request *policy.Request, profile *policy.Profile, known facts) (*host.Survey, error) {
 	spec := request.Spec
 	request.OwnFiles = slices.Concat(known.config.OwnFiles, []string{r.root()})
+	if profile.Route != nil { // a lasting sandbox's root lies there, and its caller has no say in its mounts
+		request.OwnFiles = slices.DeleteFunc(request.OwnFiles, func(f string) bool { return f == layout.LastingStore })
+	}
 	request.Devices = host.Devices(profile.Permit.Devices)
 	if len(spec.Linux.Devices) > 0 {
 		request.Devices = append(request.Devices, host.AllDevices()...)

@@ -38,7 +38,15 @@ const (
 	MonitorLog = RecordsDir + "/monitor.log"
 	// HolderLog has the failures of all lasting sandboxes' holders.
 	HolderLog = RecordsDir + "/holders.log"
+
+	// LastingStore has the files of every caller's lasting sandboxes and snapshots, and the templates.
+	LastingStore = RecordsDir + "-sandbox/lasting"
 )
+
+// OwnFolders are those that no container may mount.
+func OwnFolders() []string {
+	return []string{ConfigDir, StateDir, RecordsDir, LastingDir, LastingStore}
+}
 
 // The file names of our programs, which are installed side by side.
 const (

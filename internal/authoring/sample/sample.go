@@ -64,7 +64,7 @@ func Request(spec *specs.Spec, config *policy.Config, profile *policy.Profile) p
 	request := policy.Request{
 		Spec:     spec,
 		Paths:    map[string]policy.HostPath{spec.Root.Path: hostPath(spec.Root.Path)},
-		OwnFiles: append([]string{layout.ConfigDir, layout.StateDir, layout.RecordsDir}, config.SecretFiles()...),
+		OwnFiles: append(layout.OwnFolders(), config.SecretFiles()...),
 		InImage:  map[string]string{},
 	}
 	for _, folder := range profile.PathsInImage() {

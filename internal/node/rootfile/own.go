@@ -28,7 +28,7 @@ func ParseConfig(files []policy.File, node policy.Node) (*Config, error) {
 // NewConfig is for a config that was parsed from those files, if from any.
 func NewConfig(config *policy.Config, files []policy.File) (*Config, error) {
 	program, _ := os.Executable()
-	own := []string{layout.ConfigDir, layout.StateDir, layout.RecordsDir, layout.LastingDir, program}
+	own := append(layout.OwnFolders(), program)
 	for _, name := range []string{
 		layout.RuntimeProgram, layout.MonitorProgram, layout.ShimProgram, layout.PolicyProgram, layout.SandboxProgram,
 		layout.HolderProgram, layout.InsideProgram,

@@ -24,7 +24,7 @@ import (
 
 // Only root may enter these folders, where a sandbox's root leaves setuid programs.
 const (
-	storeDir     = layout.RecordsDir + "-sandbox/lasting"
+	storeDir     = layout.LastingStore
 	sandboxesDir = storeDir + "/sandboxes"
 	snapshotsDir = storeDir + "/snapshots"
 	templatesDir = storeDir + "/templates"
