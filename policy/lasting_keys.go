@@ -22,13 +22,13 @@ type LastingKey struct {
 	Hosts  []string `json:"hosts"`
 }
 
-// reservedHeaders begin the names of those that say where a request goes, what it does, where it ends, or how its
-// response is coded. A key gets there after the gate's checks.
+// reservedHeaders begin the names of those that say where a request goes, what it does, where it ends, or how it or
+// its response is coded. A key gets there after the gate's checks.
 var reservedHeaders = []string{
 	"forwarded", "x-forwarded-", "x-host", "x-original-", "x-rewrite-", "x-http-method", "x-http-host", "x-method-",
 	"connection", "keep-alive", "proxy-", "upgrade", "http2-settings", "sec-websocket-", "expect", "trailer",
 	"content-length", "transfer-encoding", "accept-encoding", "grpc-accept-encoding", "connect-accept-encoding",
-	"range", "if-range",
+	"content-encoding", "range", "if-range",
 }
 
 // processVariables are those that each process of a sandbox gets, and needs as they are.

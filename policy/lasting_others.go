@@ -1,5 +1,7 @@
 package policy
 
+import "slices"
+
 // Others, in a [LastingRequest]'s Deny, stands for every destination that its Allow does not list.
 const Others = groupMark + "others"
 
@@ -8,7 +10,7 @@ func (n *Network) keepOnly(kept []Destination) {
 	var mocks []Mock
 	for _, mock := range n.Mocks {
 		for _, d := range kept {
-			if host, overlaps := mock.Host.Overlap(d); overlaps {
+			if host, overlaps := mock.Host.Overlap(d); overlaps && !n.hasNarrowerMock(mock, host) {
 				mocks = append(mocks, Mock{Host: host, Address: mock.Address})
 			}
 		}
@@ -16,4 +18,11 @@ func (n *Network) keepOnly(kept []Destination) {
 	n.Allow = kept
 	n.Mocks = mocks
 	n.Unlisted = UnlistedDeny
+}
+
+// hasNarrowerMock reports whether another mock takes a part of a mock's hosts. Cut down to that, the two would tie.
+func (n *Network) hasNarrowerMock(mock Mock, part Destination) bool {
+	return slices.ContainsFunc(n.Mocks, func(other Mock) bool {
+		return other.Host.Covers(part) && mock.Host.Covers(other.Host) && !other.Host.Covers(mock.Host)
+	})
 }

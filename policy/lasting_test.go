@@ -132,6 +132,7 @@ func TestALastingRequestCannotLoosen(t *testing.T) {
 	}
 	for _, header := range []string{
 		"x-forwarded-host", "x_http_method_override", "x-original-url", "content-length", "te", "accept-encoding",
+		"content-encoding",
 	} {
 		cases["relies on the header "+header] = keys(key("", header, api))
 	}
