@@ -31,7 +31,7 @@ func hasGone(err error) bool {
 }
 
 func copyOpened(to string, handle *os.File) error {
-	const othersMayRead = 0o004
+	const othersMayRead, othersMayEnter = 0o004, 0o001
 	info, err := handle.Stat()
 	switch {
 	case err != nil || info.Mode()&othersMayRead == 0:
@@ -49,7 +49,7 @@ func copyOpened(to string, handle *os.File) error {
 			return err
 		}
 		return errors.Join(writePublic(to, content), os.Chmod(to, 0o644|info.Mode()&0o111))
-	case info.IsDir():
+	case info.IsDir() && info.Mode()&othersMayEnter != 0:
 		return copyFolder(to, pathOf(handle), info.Mode().Perm())
 	}
 	return nil

@@ -39,7 +39,9 @@ func copyPackages(t, system *tree) (owners ids) {
 		name, sum := match[1], match[2]
 		info, err := os.Lstat(system.path(name))
 		isLeftOut := slices.ContainsFunc(leftOut, func(folder string) bool { return strings.HasPrefix(name, folder) })
-		if err != nil || !info.Mode().IsRegular() || isLeftOut {
+		// An operator's own package may bring a secret.
+		isPrivate := !system.isOpen(name) && name != "/etc/sudoers"
+		if err != nil || !info.Mode().IsRegular() || isLeftOut || isPrivate {
 			continue
 		}
 		if content := system.read(name); fmt.Sprintf("%x", md5.Sum([]byte(content))) == sum { //nolint:gosec // as above

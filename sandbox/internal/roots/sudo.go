@@ -2,6 +2,7 @@ package roots
 
 import (
 	_ "embed" // for the script
+	"errors"
 	"hardened/policy"
 	"io/fs"
 	"os"
@@ -39,9 +40,14 @@ func addSudoScript(t, programs *tree) {
 	if !strings.HasSuffix(programs.path(original), "/setpriv") || !programs.isOpen(original) {
 		return
 	}
+	group := readAccounts(t, "etc/group").named("sudo")
+	if group == nil {
+		t.note(errors.New("its /etc/group has lost the group sudo"))
+		return
+	}
 	t.write(helper, programs.read(original), 0o700)
 	if t.err == nil {
-		t.note(os.Lchown(t.path(helper), 0, number(readAccounts(t, "etc/group").named("sudo")[idField])))
+		t.note(os.Lchown(t.path(helper), 0, number(group[idField])))
 		t.note(os.Chmod(t.path(helper), fs.ModeSetuid|0o750))
 	}
 	t.write("usr/bin/sudo", "#!"+shellOf(programs)+" -p\n"+sudoScript, 0o755)

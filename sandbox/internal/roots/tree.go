@@ -126,9 +126,12 @@ func (t *tree) copyPublic(from *tree, name string) {
 
 // isOpen reports whether every user may read a file or folder, and reach it.
 func (t *tree) isOpen(name string) bool {
-	for ; name != "." && name != "/"; name = filepath.Dir(name) {
-		if info, err := os.Lstat(t.path(name)); err != nil || !isPublic(info.Mode()) {
-			return false
+	target, _ := filepath.Rel(t.dir, t.path(name)) // a link may lead into a closed folder
+	for _, name := range []string{name, target} {
+		for ; name != "." && name != "/"; name = filepath.Dir(name) {
+			if info, err := os.Lstat(t.path(name)); err != nil || !isPublic(info.Mode()) {
+				return false
+			}
 		}
 	}
 	return true
