@@ -40,6 +40,7 @@ func TestMain(m *testing.M) {
 	outside = fixture.Outside
 	rig.OrExit(outside.ServeWeb(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		lastHeader.Store(&r.Header)
+		_, _ = io.Copy(io.Discard, r.Body) // or curl would stop sending at the answer
 		_, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		_, _ = fmt.Fprint(w, "hello from ", r.Host, " key=", key, " org=", r.Header.Get("X-Org"))
 	})))
