@@ -2,7 +2,7 @@ package policy
 
 import "slices"
 
-// Others, in a [LastingRequest]'s Deny, stands for every destination that its Allow does not list.
+// Others stands, in a [LastingRequest]'s Deny, for every destination that its Allow does not list.
 const Others = groupMark + "others"
 
 // keepOnly leaves a profile no way to any other destination.
