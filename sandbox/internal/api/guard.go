@@ -3,6 +3,7 @@ package api
 import (
 	"hardened/sandbox/internal/access"
 	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/ports"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,10 +15,7 @@ import (
 // guard keeps other sites' pages from using a browser to reach the service, or to show what it returns.
 func guard(hosts []string, next http.Handler) handler {
 	return func(x *exchange) error {
-		x.set("Cache-Control", "no-store")
-		x.set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
-		x.set("Cross-Origin-Resource-Policy", "same-origin")
-		x.set("X-Content-Type-Options", "nosniff")
+		ports.MarkAsData(x.w.Header())
 		host, origin := x.r.Host, x.r.Header.Get("Origin")
 		if !isOurs(host, hosts) {
 			const format = "the service does not go by the name %.100q; its flag --host adds one"

@@ -81,10 +81,7 @@ func noRoute(x *exchange) error {
 // guard keeps pages from calling these routes, and a browser from showing a sandbox's file as a page.
 func guard(next handler) handler {
 	return func(x *exchange) error {
-		x.set("Cache-Control", "no-store")
-		x.set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
-		x.set("Cross-Origin-Resource-Policy", "same-origin")
-		x.set("X-Content-Type-Options", "nosniff")
+		ports.MarkAsData(x.w.Header())
 		if origin := x.r.Header.Get("Origin"); origin != "" {
 			return errkind.Forbidden.Errorf("a page from %.100q may not call the service", origin)
 		}

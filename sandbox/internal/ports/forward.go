@@ -107,10 +107,16 @@ func (v *visit) rewriteAnswer(answer *http.Response) error {
 	}
 	header.Set("Origin-Agent-Cluster", "?1") // no document.domain
 	if !v.hasOwnOrigin {
-		header.Set("Cache-Control", "no-store")
+		MarkAsData(header)
 		header.Set("Content-Disposition", "attachment")
-		header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
-		header.Set("X-Content-Type-Options", "nosniff")
 	}
 	return nil
+}
+
+// MarkAsData is for every answer on the API's origin. No browser then keeps it, runs it or lets another site embed it.
+func MarkAsData(header http.Header) {
+	header.Set("Cache-Control", "no-store")
+	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("X-Content-Type-Options", "nosniff")
 }
