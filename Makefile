@@ -71,10 +71,10 @@ build/golangci-lint:
 lint: GOFLAGS := $(filter-out -trimpath,$(GOFLAGS))
 lint: build/golangci-lint
 	@scripts/need build lint
-	$(GO) vet -tags $(TAGS),lane,guest ./...
+	$(GO) vet -tags $(TAGS),lane,guest,agent ./...
 	for system in darwin windows; do for package in $(PORTABLE); do \
 		GOOS=$$system $(GO) vet $$(ls $$package/*.go | grep -v '_test\.go$$') || exit; done; done
-	build/golangci-lint run --build-tags $(TAGS),lane,guest
+	build/golangci-lint run --build-tags $(TAGS),lane,guest,agent
 	shellcheck .ci/run scripts/* deploy/package/debian/p* deploy/completions/*.bash
 	flake8 --max-line-length 120 sandbox/internal/jupyter
 

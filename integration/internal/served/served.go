@@ -19,7 +19,7 @@ type Service struct {
 	URL string
 	// Tokens are by their holders' names.
 	Tokens map[string]string
-	args []string
+	args   []string
 }
 
 // Operator names the holder of the one operator's token.
