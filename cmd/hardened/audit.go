@@ -19,6 +19,7 @@ var auditEvents = []record.Event{
 	record.EventCreate, record.EventStart, record.EventExec, record.EventUpdate, record.EventPause, record.EventResume,
 	record.EventRefusal, record.EventDenial, record.EventIndicator, record.EventKill, record.EventEnd,
 	record.EventDelete, record.EventElevation, record.EventEgress, record.EventUnlisted, record.EventAsk,
+	record.EventCall,
 	record.EventMonitor,
 }
 

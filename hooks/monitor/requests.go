@@ -23,6 +23,7 @@ var nodeHandlers = map[monitorapi.Operation]handler[*container.Node]{
 	monitorapi.RefuseUpdate: acknowledged((*container.Node).RecordRefusal),
 	monitorapi.ChangeEgress: (*container.Node).ChangeEgress,
 	monitorapi.DenyEgress:   (*container.Node).ChangeEgress,
+	monitorapi.NoteCall:     acknowledged((*container.Node).NoteCall),
 	monitorapi.List:         list,
 }
 

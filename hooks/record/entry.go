@@ -35,6 +35,8 @@ const (
 	EventUnlisted Event = "unlisted" // with Traffic
 	// EventAsk is a connection that is held for the operator's answer.
 	EventAsk Event = "ask" // with a Request
+	// EventCall has a Note about what a caller of the sandbox service has done with a lasting sandbox.
+	EventCall Event = "call"
 	// EventMonitor has a Note about the monitor or the log, and no container.
 	EventMonitor Event = "monitor"
 )

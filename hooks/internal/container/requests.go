@@ -98,3 +98,9 @@ func (n *Node) RecordRefusal(request monitorapi.Request) error {
 	}
 	return nil
 }
+
+// NoteCall is also for a sandbox that has ended, whose files can still be saved.
+func (n *Node) NoteCall(request monitorapi.Request) error {
+	n.Record(record.Entry{Event: record.EventCall, Container: &request.Container, Note: request.Reason})
+	return nil
+}

@@ -56,6 +56,9 @@ const (
 	RefuseExec   Operation = "refuse-exec"
 	RefuseUpdate Operation = "refuse-update"
 
+	// NoteCall records its Reason, which says what a caller of the sandbox service has done with the container.
+	NoteCall Operation = "note-call"
+
 	// List asks for the reports of the running containers that match a query.
 	List Operation = "list"
 	// ChangeEgress is for the one running container that a query means.
