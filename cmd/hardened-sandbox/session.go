@@ -67,6 +67,8 @@ func (s *session) follow(hasInput bool) error {
 		return s.explain(err)
 	case exit.IsTimedOut:
 		remark("the process was killed at its time limit")
+	case exit.IsOutOfMemory:
+		remark("the process was killed for lack of memory; the sandbox's report says more")
 	case exit.Signal == int(syscall.SIGKILL):
 		if end := s.end(); end != nil {
 			remark("%v", end)

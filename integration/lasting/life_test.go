@@ -10,6 +10,7 @@ import (
 	"hardened/sandbox/client"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -147,6 +148,40 @@ func TestSandboxesOutliveTheService(t *testing.T) {
 	check.Equal(t, "the file", sh(t, paused, "cat file"), "kept")
 	check.Equal(t, "the copy's", sh(t, create(t, client.Spec{Template: snapshot.ID}), "cat file"), "kept")
 	checkEnd(t, expiring, record.Timeout, "expired", "expired")
+
+	service.Kill()
+	check.NoError(t, service.StartAgain())
+	checkEnd(t, expiring, record.Timeout, "expired", "expired")
+	check.Prints(t, rig.Run("ls", storeDir+"/sandboxes/"+expiring.ID), "sandbox.json")
+}
+
+func TestAStoppedMonitorEndsAPausedSandboxToo(t *testing.T) {
+	sandbox := create(t, client.Spec{})
+	check.Must(sandbox.Pause(t.Context()))(t)
+	check.NoError(t, syscall.Kill(rig.MonitorPID(), syscall.SIGTERM))
+	checkEnd(t, sandbox, record.MonitorLost, "", "the monitor was stopped")
+	_, err := sandbox.Resume(t.Context())
+	checkRefusal(t, err, http.StatusConflict, "a snapshot can still save its files")
+}
+
+func TestTheAuditLogNamesWhoUsedAnothersSandbox(t *testing.T) {
+	own := create(t, client.Spec{})
+	calls := func() string {
+		return check.OK(t, rig.Run(rig.Hardened, "audit", "--event", "call", "--container", own.ID))
+	}
+	sh(t, own, "true")
+	check.Must(own.SetTimeout(t.Context(), time.Hour))(t)
+	first := snapshotOf(t, own, "")
+	check.Equal(t, "the owner's entries", strings.Count(calls(), "the submitter alice"), 1)
+
+	others := clientOf(t, served.Operator).Lasting(own.ID)
+	sh(t, others, "true")
+	sh(t, others, "true")
+	check.Must(others.Pause(t.Context()))(t)
+	second := snapshotOf(t, others, "")
+	check.Contains(t, calls(), "alice took the snapshot "+first.ID, "the operator olga paused it",
+		"the operator olga took the snapshot "+second.ID)
+	check.Equal(t, "the entries of its use", strings.Count(calls(), "olga used its processes"), 1)
 }
 
 func TestBadRequestsMakeNothing(t *testing.T) {

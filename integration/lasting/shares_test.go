@@ -24,9 +24,12 @@ func TestSandboxesShareTheMemoryThatTheNodeGivesThem(t *testing.T) {
 
 	dropIn(t, "sandbox.memory = '300MiB'")
 	hog := create(t, client.Spec{})
-	if exit := hold(t, hog, 400); exit == nil || exit.Signal != 9 {
+	if exit := hold(t, hog, 400); exit == nil || !exit.IsOutOfMemory {
 		t.Errorf("400 MiB should have been killed: %+v", exit)
 	}
+	check.Eventually(t, "sandbox.memory", func() string { return check.Must(hog.Report(t.Context()))(t).Reason })
+	killed := check.Must(hog.Run(t.Context(), shell("kill -9 $$")))(t)
+	check.Equal(t, "another kill", killed.Exit, client.Exit{Code: 137, Signal: 9})
 	check.Equal(t, "the end of 250 MiB", hold(t, hog, 250), nil)
 	other := clientOf(t, bob)
 	_, err := other.CreateLasting(t.Context(), client.Spec{})

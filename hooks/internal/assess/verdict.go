@@ -62,10 +62,9 @@ func (s *State) Ending(now time.Duration) record.Report {
 
 func (s *State) outOfMemory(endedAt time.Duration) record.Report {
 	limit := size(s.Limits.Memory)
-	peak := s.most.MemoryPeak
-	if peak > 0 && peak < s.Limits.Memory/10*9 {
+	if s.isFarBelowMemoryLimit() {
 		reason := fmt.Sprintf("was killed when its pod or its node ran out of memory; it had used %s of its own %s",
-			size(peak), limit)
+			size(s.most.MemoryPeak), limit)
 		return s.report(record.MemoryExceeded, reason, endedAt)
 	}
 	report := s.report(record.MemoryExceeded, "ran out of memory; its limit is "+limit, endedAt)
@@ -105,7 +104,16 @@ func (s *State) oomRemark() string {
 	if s.seen.OOMKilledAt == 0 {
 		return ""
 	}
-	return "; earlier, one of its processes was killed for lack of memory"
+	const remark = "; earlier, one of its processes was killed for lack of memory"
+	if s.Profile.Route != nil && s.isFarBelowMemoryLimit() {
+		return remark + ", at the service's --memory-each or sandbox.memory, or because the node had none left"
+	}
+	return remark
+}
+
+// isFarBelowMemoryLimit means that a kill for memory was for a bound above the container.
+func (s *State) isFarBelowMemoryLimit() bool {
+	return s.most.MemoryPeak > 0 && s.most.MemoryPeak < s.Limits.Memory/10*9
 }
 
 var signalMeanings = map[syscall.Signal]string{

@@ -976,6 +976,7 @@ components:
         cause: { type: string, description: "idle, expired, killed if a caller did that, or else what the monitor killed it for" }
         reason: { type: string }
         hint: { type: string }
+        kept_files: { type: boolean, description: A snapshot can still save its files. }
 
     TimeoutRequest:
       type: object
@@ -1078,6 +1079,7 @@ components:
         code: { type: integer, description: "As a shell gives it: 128 more than the signal, if there was one" }
         signal: { type: integer }
         timed_out: { type: boolean }
+        out_of_memory: { type: boolean, description: "It, or a child whose code it passed on, was killed for lack of memory" }
 
     CommandResult:
       type: object

@@ -119,6 +119,9 @@ func endOf(exit lasting.Exit) *envd.ProcessEvent_Ended {
 	if exit.Signal != 0 {
 		end = &envd.ProcessEvent_Ended{ExitCode: -1, Status: "signal: " + syscall.Signal(exit.Signal).String()}
 	}
+	if exit.IsOutOfMemory {
+		end.Status += ", for lack of memory"
+	}
 	if end.ExitCode != 0 {
 		end.Error = &end.Status
 	}

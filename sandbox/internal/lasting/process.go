@@ -45,6 +45,8 @@ type Exit struct {
 	Signal int `json:"signal,omitempty"`
 	// IsTimedOut means that it was killed at its time limit.
 	IsTimedOut bool `json:"timed_out,omitempty"`
+	// IsOutOfMemory means that it, or a child whose code it passed on, was killed for lack of memory.
+	IsOutOfMemory bool `json:"out_of_memory,omitempty"`
 }
 
 // Stream names one of a process's outputs.

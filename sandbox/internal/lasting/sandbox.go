@@ -80,16 +80,8 @@ type End struct {
 	Cause  policy.Code `json:"cause,omitempty"`
 	Reason string      `json:"reason"`
 	Hint   string      `json:"hint,omitempty"`
-}
-
-// Sample is what a sandbox used at one moment.
-type Sample struct {
-	Time time.Time `json:"time"`
-	// CPUPercent is of its limit, since the sample before.
-	CPUPercent  float64 `json:"cpu_percent"`
-	MemoryBytes int64   `json:"memory_bytes"`
-	// DiskWrittenBytes is what counts against the budget disk_write.
-	DiskWrittenBytes int64 `json:"disk_written_bytes"`
+	// HasFiles means that a snapshot can still save them.
+	HasFiles bool `json:"kept_files,omitempty"`
 }
 
 // Snapshot is the files of a sandbox at one moment. It has no memory and no process.

@@ -29,7 +29,7 @@ func (m *Manager) adopt() {
 }
 
 func (m *Manager) adoptSandbox(id string) error {
-	s := m.newSandbox(sandboxRecord{hasFiles: true})
+	s := m.newSandbox(sandboxRecord{})
 	s.ID = id
 	err := load(filepath.Join(s.dir(), sandboxFile), &s.sandboxRecord)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +48,9 @@ func (m *Manager) adoptSandbox(id string) error {
 		m.sandboxes[id] = s
 		s.schedule()
 		m.mu.Unlock()
-		if hasEnded {
+		if !s.hasFiles() {
+			return s.removeFiles() // in case that was cut short
+		} else if hasEnded {
 			return s.end(nil)
 		}
 		m.background(s.watch)

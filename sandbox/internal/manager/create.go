@@ -63,6 +63,9 @@ func (v view) Create(ctx context.Context, spec lasting.Spec) (lasting.Sandbox, e
 				return none, errkind.Classify(err)
 			}
 		}
+		if c.from != nil {
+			v.note(c.sandbox, "started it from the snapshot "+c.from.ID)
+		}
 		return c.sandbox.describe(), nil
 	})
 }
@@ -70,7 +73,7 @@ func (v view) Create(ctx context.Context, spec lasting.Spec) (lasting.Sandbox, e
 // reserve chooses the template and the profile, and takes a place in the quotas.
 func (c *creation) reserve() error {
 	settings := c.config.Sandbox()
-	record := sandboxRecord{TimeoutMS: c.spec.TimeoutMS, IdleMS: settings.IdleTime.Milliseconds(), hasFiles: true}
+	record := sandboxRecord{TimeoutMS: c.spec.TimeoutMS, IdleMS: settings.IdleTime.Milliseconds()}
 	record.common = common{Version: recordVersion, Env: map[string]string{}}
 	record.Sandbox = lasting.Sandbox{
 		ID: newID(), Owner: c.owner, Metadata: c.spec.Metadata, Created: time.Now().UTC(),

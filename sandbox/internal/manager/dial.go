@@ -49,6 +49,7 @@ func (v view) Dial(ctx context.Context, id string, port uint16) (net.Conn, error
 		if err := s.step(ctx, s.beginUse); err != nil {
 			return nil, err
 		}
+		v.noteUse(s)
 		release := sync.OnceFunc(func() { s.use(-1) })
 		conn, err := s.dial(ctx, port)
 		if err != nil {

@@ -37,18 +37,23 @@ func (s *sandbox) end(dismissal *runtime.Dismissal) error {
 	err := s.deleteContainer()
 	end := endOf(s.ID)
 	isKilled := dismissal != nil && dismissal.Cause == codes.Killed
-	keepsFiles := err != nil || !isKilled && !s.isPlanned(end.Cause)
-	markEnded := func(r *sandboxRecord) {
+	end.HasFiles = err != nil || !isKilled && !s.isPlanned(end.Cause)
+	s.apply(func(r *sandboxRecord) { // even if that cannot be saved
 		r.State = lasting.Ended
 		r.End = end
-		r.hasFiles = keepsFiles
-	}
-	s.apply(markEnded) // even if that cannot be saved
+		if !end.HasFiles {
+			r.Env = nil // it may have secrets
+		}
+	})
 	close(s.ended)
-	if keepsFiles {
-		return errors.Join(err, s.update(markEnded))
+	if isKilled && !end.HasFiles { // its caller knows why, so nothing stays on the disk
+		return s.removeFolder()
 	}
-	return s.removeFiles()
+	err = errors.Join(err, s.update(func(*sandboxRecord) {}))
+	if end.HasFiles {
+		return err
+	}
+	return errors.Join(err, s.removeFiles())
 }
 
 // awaitEnding waits if an end has begun, so that nobody is told that the sandbox runs.
@@ -83,18 +88,33 @@ func (s *sandbox) deleteContainer() error {
 	return errors.Join(holderapi.RemoveFolder(s.ID), roots.Unmount(s.dir()))
 }
 
-// removeFiles takes the record first, so that the next service finishes what a dead one has begun.
+// removeFiles leaves the record, so that the next service can say why the sandbox has ended.
 func (s *sandbox) removeFiles() error {
+	entries, err := os.ReadDir(s.dir())
+	for _, entry := range entries {
+		if entry.IsDir() {
+			err = errors.Join(err, roots.Remove(filepath.Join(s.dir(), entry.Name())))
+		}
+	}
+	return err
+}
+
+// removeFolder takes the record first, so that the next service finishes what a dead one has begun.
+func (s *sandbox) removeFolder() error {
 	if err := os.Remove(filepath.Join(s.dir(), sandboxFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	s.apply(func(r *sandboxRecord) { r.hasFiles = false })
 	return roots.Remove(s.dir())
 }
 
 // discard leaves nothing of a sandbox that has ended or was never finished, but its entries in the audit log.
 func (s *sandbox) discard() error {
 	s.stop(nil)
+	if s.End != nil { // for a step that has found it before it is gone
+		end := *s.End
+		end.HasFiles = false
+		s.apply(func(r *sandboxRecord) { r.End = &end })
+	}
 	if s.init != nil {
 		_ = s.init.Close()
 	}
@@ -104,5 +124,5 @@ func (s *sandbox) discard() error {
 	if err := s.deleteContainer(); err != nil {
 		return err
 	}
-	return s.removeFiles()
+	return s.removeFolder()
 }

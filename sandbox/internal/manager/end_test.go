@@ -27,7 +27,7 @@ func TestAnOperatorKeepsAllFilesAfterAReboot(t *testing.T) {
 		m := newFake(1)
 		for range 3 {
 			s := m.fake(owner)
-			s.End, s.hasFiles = &lasting.End{Time: time.Now()}, true
+			s.End = &lasting.End{Time: time.Now(), HasFiles: true}
 			m.sandboxes[s.ID] = s
 		}
 		if got := len(m.outdated(time.Now())); got != want {

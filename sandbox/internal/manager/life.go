@@ -13,7 +13,7 @@ import (
 )
 
 // change takes a step on a sandbox that has not ended, and describes it afterwards.
-func (v view) change(ctx context.Context, id string, step func(*sandbox) error) (lasting.Sandbox, error) {
+func (v view) change(ctx context.Context, id, action string, step func(*sandbox) error) (lasting.Sandbox, error) {
 	return callOn(ctx, v, id, func(ctx context.Context, s *sandbox) (lasting.Sandbox, error) {
 		err := s.step(ctx, func() error {
 			if err := s.requireAlive(); err != nil {
@@ -21,23 +21,26 @@ func (v view) change(ctx context.Context, id string, step func(*sandbox) error) 
 			}
 			return step(s)
 		})
+		if err == nil && v.owner != s.Owner {
+			v.note(s, action)
+		}
 		return s.describe(), err
 	})
 }
 
 func (v view) Pause(ctx context.Context, id string) (lasting.Sandbox, error) {
-	return v.change(ctx, id, (*sandbox).pause)
+	return v.change(ctx, id, "paused it", (*sandbox).pause)
 }
 
 func (v view) Resume(ctx context.Context, id string) (lasting.Sandbox, error) {
-	return v.change(ctx, id, (*sandbox).resume)
+	return v.change(ctx, id, "resumed it", (*sandbox).resume)
 }
 
 func (v view) SetTimeout(ctx context.Context, id string, timeout time.Duration) (lasting.Sandbox, error) {
 	if timeout < 0 || timeout > maxTimeout {
 		return lasting.Sandbox{}, errTimeout
 	}
-	return v.change(ctx, id, func(s *sandbox) error {
+	return v.change(ctx, id, "set its timeout to "+timeout.String(), func(s *sandbox) error {
 		return s.update(func(r *sandboxRecord) {
 			r.TimeoutMS = max(timeout.Milliseconds(), 1)
 			r.Expires = time.Now().UTC().Add(timeout)

@@ -106,7 +106,7 @@ func TestEndedSandboxesAreKeptForAWhile(t *testing.T) {
 	var want []*sandbox
 	ended := func(owner lasting.Owner, hasFiles bool, ago time.Duration, isOutdated bool) {
 		s := m.fake(owner)
-		s.End, s.hasFiles = &lasting.End{Time: now.Add(-ago)}, hasFiles
+		s.End = &lasting.End{Time: now.Add(-ago), HasFiles: hasFiles}
 		m.sandboxes[s.ID] = s
 		if isOutdated {
 			want = append(want, s)

@@ -40,12 +40,14 @@ type sandbox struct {
 	lastUsed    time.Time
 	timer       *time.Timer
 	samples     []sample
+	notedUses   map[lasting.Owner]time.Time
 }
 
 func (m *Manager) newSandbox(record sandboxRecord) *sandbox {
 	s := &sandbox{m: m, steps: make(chan struct{}, 1), sandboxRecord: record, lastUsed: time.Now()}
 	s.dials = make(chan struct{}, maxDials)
 	s.ended = make(chan struct{})
+	s.notedUses = map[lasting.Owner]time.Time{}
 	s.life, s.stop = context.WithCancelCause(m.life)
 	return s
 }
@@ -94,10 +96,13 @@ func (s *sandbox) apply(change func(*sandboxRecord)) {
 
 // requireAlive is for a step.
 func (s *sandbox) requireAlive() error {
-	if s.End != nil {
-		return errkind.Ended.Errorf("the sandbox has ended: it %s", s.End.Reason)
+	switch {
+	case s.End == nil:
+		return nil
+	case s.End.HasFiles:
+		return errkind.Ended.Errorf("the sandbox has ended (%s); a snapshot can still save its files", s.End.Reason)
 	}
-	return nil
+	return errkind.Ended.Errorf("the sandbox has ended (%s)", s.End.Reason)
 }
 
 // open finds the sandbox's container. The error is [runtime.ErrNotRunning] if that has ended.

@@ -35,8 +35,11 @@ func (v view) Snapshot(ctx context.Context, id, name string) (lasting.Snapshot, 
 		if s.FiltersOutput { // a copy could start under another profile
 			return none, holderapi.RefuseUnfiltered("a snapshot", s.Profile, "have a command print what you need")
 		}
-		config, err := v.config.Load()
-		if err := cmp.Or(checkSnapshotName(name), err); err != nil {
+		config, err := v.config.Load() // after a mistake, the last good one is enough here
+		if config != nil {
+			err = checkSnapshotName(name)
+		}
+		if err != nil {
 			return none, err
 		}
 		if _, isTaken := config.Sandbox().Templates[name]; isTaken {
@@ -49,6 +52,7 @@ func (v view) Snapshot(ctx context.Context, id, name string) (lasting.Snapshot, 
 		if err := s.step(ctx, func() error { return s.copyTo(ctx, taken) }); err != nil {
 			return none, errors.Join(err, v.removeSnapshot(taken))
 		}
+		v.note(s, "took the snapshot "+taken.ID)
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		taken.isFinished = true
@@ -78,7 +82,7 @@ func (v view) addSnapshot(s *sandbox, name string) (*snapshot, error) {
 
 // copyTo is a step. It freezes the sandbox meanwhile, so that the files are those of one moment.
 func (s *sandbox) copyTo(ctx context.Context, taken *snapshot) (err error) {
-	if !s.hasFiles {
+	if !s.hasFiles() {
 		return s.requireAlive()
 	}
 	if s.End == nil {

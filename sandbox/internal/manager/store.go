@@ -35,9 +35,9 @@ type sandboxRecord struct {
 	IdleMS    int64 `json:"idle_ms"`
 	// FiltersOutput means that only its commands' output may leave it.
 	FiltersOutput bool `json:"filters_output,omitempty"`
-	// hasFiles is true until they have been removed, and its record with them.
-	hasFiles bool
 }
+
+func (r *sandboxRecord) hasFiles() bool { return r.End == nil || r.End.HasFiles }
 
 type snapshotRecord struct {
 	common

@@ -1,16 +1,20 @@
 package manager
 
 import (
+	"hardened/hooks"
+	"hardened/hooks/record"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/roots"
 	"slices"
 	"time"
 
+	"github.com/opencontainers/cgroups"
 	"github.com/sirupsen/logrus"
 )
 
 const (
 	tidyInterval  = 2 * time.Second
+	checkInterval = 5 * time.Second
 	pruneInterval = 5 * time.Minute
 	// An ended sandbox is described for so long, or longer if it has kept its files.
 	keptTime          = 10 * time.Minute
@@ -20,7 +24,7 @@ const (
 )
 
 func (m *Manager) tidyOften() {
-	tidying, pruning := time.Tick(tidyInterval), time.Tick(pruneInterval)
+	tidying, checking, pruning := time.Tick(tidyInterval), time.Tick(checkInterval), time.Tick(pruneInterval)
 	for {
 		select {
 		case <-m.life.Done():
@@ -30,8 +34,25 @@ func (m *Manager) tidyOften() {
 				s.logged(s.step(m.life, s.discard))
 			}
 			m.cgroups.removeUnused(m.owners)
+		case <-checking:
+			m.endKilledInPause()
 		case <-pruning:
 			m.prune()
+		}
+	}
+}
+
+// endKilledInPause is for cgroup v1, under which a frozen process does not die until it is thawed.
+func (m *Manager) endKilledInPause() {
+	if cgroups.IsCgroup2UnifiedMode() {
+		return
+	}
+	m.mu.Lock()
+	paused := slices.DeleteFunc(m.oldestFirst(), func(s *sandbox) bool { return s.State != lasting.Paused })
+	m.mu.Unlock()
+	for _, s := range paused {
+		if report, err := hooks.Why(s.ID); err == nil && report.Verdict != record.Running {
+			s.logged(s.step(m.life, func() error { return s.end(nil) }))
 		}
 	}
 }
@@ -49,12 +70,12 @@ func (m *Manager) outdated(now time.Time) (outdated []*sandbox) {
 	counts := map[group]int{}
 	for _, s := range ended {
 		most, longest := keptEach, keptTime
-		if s.hasFiles {
+		if s.hasFiles() {
 			most, longest = m.options.SandboxesEach, keptTimeWithFiles
 		}
-		own := group{s.Owner, s.hasFiles}
+		own := group{s.Owner, s.hasFiles()}
 		counts[own]++
-		hasQuota := !s.hasFiles || !s.Owner.IsOperator
+		hasQuota := !s.hasFiles() || !s.Owner.IsOperator
 		if hasQuota && counts[own] > most || now.Sub(s.End.Time) > longest {
 			outdated = append(outdated, s)
 		}
@@ -79,7 +100,7 @@ func (m *Manager) prune() {
 	var inUse []roots.Base
 	m.mu.Lock()
 	for _, s := range m.sandboxes {
-		if s.hasFiles {
+		if s.hasFiles() {
 			inUse = append(inUse, s.Base)
 		}
 	}

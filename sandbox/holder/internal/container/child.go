@@ -31,6 +31,8 @@ type Child struct {
 	control *os.File
 	// sent has a bit for each signal that went through control.
 	sent atomic.Uint64
+	// hasMetOOMKill reports whether the kernel has killed for memory in the sandbox since it started.
+	hasMetOOMKill func() bool
 }
 
 // makePipes fills in the process's ends.
@@ -100,13 +102,13 @@ func (c *Child) Signal(signal syscall.Signal) error {
 // Wait reaps it. A guest kernel gives only a code, which is taken for a signal if we have sent that.
 func (c *Child) Wait() lasting.Exit {
 	status := c.onHost.WaitStatus()
-	if status.Signaled() {
-		return lasting.Exit{Code: 128 + int(status.Signal()), Signal: int(status.Signal())}
-	}
 	exit := lasting.Exit{Code: status.ExitStatus()}
-	if signal := exit.Code - 128; signal > 0 && c.sent.Load()&(1<<(signal-1)) != 0 {
+	if status.Signaled() {
+		exit = lasting.Exit{Code: 128 + int(status.Signal()), Signal: int(status.Signal())}
+	} else if signal := exit.Code - 128; signal > 0 && c.sent.Load()&(1<<(signal-1)) != 0 {
 		exit.Signal = signal
 	}
+	exit.IsOutOfMemory = exit.Code == 128+int(unix.SIGKILL) && c.hasMetOOMKill()
 	return exit
 }
 

@@ -34,6 +34,11 @@ func (c *Container) Start(command lasting.Command) (*Child, error) {
 		return nil, err
 	}
 	child := &Child{Outputs: map[lasting.Stream]*os.File{}, HasRelay: c.terms.HasRelay()}
+	before, _ := c.watched.OOMKillCount() // it fails only once the sandbox is gone
+	child.hasMetOOMKill = func() bool {
+		now, _ := c.watched.OOMKillCount()
+		return now > before
+	}
 	if err := child.exec(handle, process, command.HasStdin); err != nil {
 		child.Close()
 		return nil, c.explain(err)
