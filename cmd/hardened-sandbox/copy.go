@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"hardened/internal/ops/sandboxcp"
+	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -14,13 +15,14 @@ func copyCommand() *cli.Command {
 		Name: "cp", Usage: "copy a file or a folder to or from a sandbox",
 		ArgsUsage: "SOURCE ID:DESTINATION | ID:SOURCE DESTINATION",
 		Description: "If DESTINATION is a folder, SOURCE is put in it. SOURCE/. stands for its content.\n" +
+			"A local - is a tar archive on stdin or stdout.\n" +
 			"Links and permissions are kept, and owners, times and the bits setuid, setgid and sticky are not.",
 		Flags: []cli.Flag{userFlag()},
 	})
 }
 
 func userFlag() cli.Flag {
-	return &cli.StringFlag{Name: "user", Aliases: []string{"u"}, Usage: "act as `USER`", DefaultText: "user"}
+	return &cli.StringFlag{Name: "user", Aliases: []string{"u"}, Usage: "act as `USER[:GROUP]`", DefaultText: "user"}
 }
 
 // place returns no id for a local path, as one is that has a slash before its colon.
@@ -46,8 +48,15 @@ func copyFiles(r remote) error {
 		Sandbox: box.As(r.String("user")),
 		Skipped: func(path string) { remark("left out %s, which is a device, a pipe or a socket", path) },
 	}
-	if toID != "" {
+	switch {
+	case toID != "" && from == "-" && isTerminal(os.Stdin), toID == "" && to == "-" && isTerminal(os.Stdout):
+		return errors.New("- stands for a tar archive, which needs a pipe or a file; for a file of that name, give ./-")
+	case toID != "" && from == "-":
+		return copier.Unpack(r.ctx, os.Stdin, to)
+	case toID != "":
 		return copier.Upload(r.ctx, from, to)
+	case to == "-":
+		return copier.Pack(r.ctx, from, os.Stdout)
 	}
 	return copier.Download(r.ctx, from, to)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hardened/policy"
 	"hardened/sandbox/client"
 	"os"
 	"strings"
@@ -97,7 +96,7 @@ func keyOf(text string) (key client.Key, err error) {
 		key.Value, err = readSecret(file)
 		return key, err
 	}
-	key.Value = os.Getenv(cmp.Or(variable, key.Env))
+	key.Value = plain(os.Getenv(cmp.Or(variable, key.Env)))
 	if key.Value == "" {
 		return key, errors.New("the secret must be in a file, or in the variable that from-env or env names")
 	}
@@ -129,7 +128,7 @@ func timeoutOf(c *cli.Context) (int64, error) {
 	if !c.IsSet("timeout") {
 		return 0, nil
 	}
-	timeout, err := policy.ParseDuration(c.String("timeout"))
+	timeout, err := parseTime(c.String("timeout"))
 	if err != nil {
 		return 0, fmt.Errorf("--timeout: %w", err)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"hardened/policy"
 	"hardened/sandbox/client"
 	"slices"
 	"strconv"
@@ -95,7 +94,7 @@ func resume(r remote, box *client.Lasting) error {
 }
 
 func expire(r remote, box *client.Lasting) error {
-	timeout, err := policy.ParseDuration(r.Args().Get(1))
+	timeout, err := parseTime(r.Args().Get(1))
 	if err == nil {
 		_, err = box.SetTimeout(r.ctx, timeout)
 	}

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"hardened/hooks/record"
+	"hardened/internal/ops/sandboxcp"
 	"hardened/internal/plaintext"
 	"hardened/sandbox/client"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -16,10 +18,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-const (
-	shortID      = 12
-	shownCommand = 80
-)
+const shownCommand = 80
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
 
@@ -28,7 +27,7 @@ func listCommands() []*cli.Command {
 		asClient(0, 0, listSandboxes, &cli.Command{
 			Name: "list", Aliases: []string{"ls"}, Usage: "list the sandboxes, and why any has ended",
 			Flags: []cli.Flag{jsonFlag(), &cli.BoolFlag{
-				Name: "quiet", Aliases: []string{"q"}, Usage: "print only the ids of those that have not ended",
+				Name: "quiet", Aliases: []string{"q"}, Usage: "print only the ids of those that rm has yet to remove",
 			}},
 		}),
 		asClient(1, 1, onSandbox(listProcesses), &cli.Command{
@@ -85,52 +84,61 @@ func showTable[Item any](r remote, items []Item, err error, heading string, rowO
 	})
 }
 
-func short(id string) string  { return id[:min(len(id), shortID)] }
-func ago(t time.Time) string  { return strings.ToLower(units.HumanDuration(time.Since(t))) + " ago" }
-func size(bytes int64) string { return units.BytesSize(float64(bytes)) }
+func span(d time.Duration) string { return strings.ToLower(units.HumanDuration(d)) }
+func ago(t time.Time) string      { return span(time.Since(t)) + " ago" }
+func size(bytes int64) string     { return units.BytesSize(float64(bytes)) }
 
 func listSandboxes(r remote) error {
 	all, err := r.client.ListLasting(r.ctx)
 	if r.Bool("quiet") {
 		for _, d := range all {
-			if d.State != client.Ended {
+			if d.End == nil || d.End.HasFiles {
 				err = cmp.Or(err, printLine(d.ID))
 			}
 		}
 		return err
 	}
 	return showTable(r, all, err, "ID OWNER TEMPLATE PROFILE CREATED STATE END", func(d client.Description) []string {
-		return []string{short(d.ID), d.Owner.Name, d.Template, d.Profile, ago(d.Created), string(d.State), endOf(d)}
+		return []string{d.ID, d.Owner.Name, d.Template, d.Profile, ago(d.Created), string(d.State), endOf(d)}
 	})
 }
 
 // endOf says why a sandbox has ended, or when it will.
 func endOf(d client.Description) string {
 	switch {
+	case d.End != nil && d.End.HasFiles:
+		return d.End.Reason + "; its files are kept for snapshot, until rm"
 	case d.End != nil:
-		return cmp.Or(string(d.End.Cause), string(d.End.Verdict)) + ": " + d.End.Reason
+		return d.End.Reason
 	case d.Expires.IsZero():
 		return "when idle"
 	}
-	return "expires in " + strings.ToLower(units.HumanDuration(time.Until(d.Expires)))
+	end := "expires in " + span(time.Until(d.Expires))
+	if wall := time.Duration(d.Limits.WallMS) * time.Millisecond; wall > 0 && wall < d.Expires.Sub(d.Created) {
+		end += ", or sooner at its wall_time of " + span(wall)
+	}
+	return end
 }
 
 func listProcesses(r remote, box *client.Lasting) error {
 	all, err := box.Processes(r.ctx)
+	if !r.Bool("json") {
+		all = slices.DeleteFunc(all, func(p client.Process) bool { return p.Tag == sandboxcp.Tag && p.Exit != nil })
+	}
 	return showTable(r, all, err, "PID USER STARTED STATE COMMAND", func(p client.Process) []string {
 		state := "running"
 		if p.Exit != nil {
 			state = fmt.Sprint("exited with ", p.Exit.Code)
 		}
-		command := plaintext.Clip(plaintext.ShellWords(p.Args...), shownCommand)
-		return []string{fmt.Sprint(p.PID), p.User, ago(p.Started), state, command}
+		command := plaintext.Clip(strings.TrimPrefix(plaintext.ShellWords(p.Args...), "-- "), shownCommand)
+		return []string{fmt.Sprint(p.PID), cmp.Or(p.User, "user"), ago(p.Started), state, command}
 	})
 }
 
 func listSnapshots(r remote) error {
 	all, err := r.client.Snapshots(r.ctx)
 	return showTable(r, all, err, "ID NAME OWNER SANDBOX CREATED SIZE", func(s client.Snapshot) []string {
-		return []string{short(s.ID), s.Name, s.Owner.Name, short(s.SandboxID), ago(s.Created), size(s.Bytes)}
+		return []string{s.ID, s.Name, s.Owner.Name, s.SandboxID, ago(s.Created), size(s.Bytes)}
 	})
 }
 
@@ -154,7 +162,7 @@ func showReport(r remote, box *client.Lasting) error {
 func linesOf(report record.Report) []string {
 	usage := report.Usage
 	lines := []string{
-		fmt.Sprintf("%s under %s: %s", short(report.ID), report.Profile, cmp.Or(report.Reason, string(report.Verdict))),
+		fmt.Sprintf("%s under %s: %s", report.ID, report.Profile, cmp.Or(report.Reason, string(report.Verdict))),
 		fmt.Sprintf("used: %d ms of CPU time, %s of memory at most, and %s written to disk",
 			usage.CPUMS, size(usage.MemoryPeakBytes), size(usage.DiskWrittenBytes)),
 	}
@@ -163,6 +171,11 @@ func linesOf(report record.Report) []string {
 	}
 	for _, denial := range report.Denials {
 		lines = append(lines, fmt.Sprintf("denied: %s (%d)", denial.What, denial.Count), "  fix: "+denial.Hint)
+	}
+	for _, held := range report.Waiting {
+		lines = append(lines,
+			fmt.Sprintf("held: %s, which is denied in %s", held.Destination, span(time.Until(held.Until))),
+			"  fix: an operator runs: sudo hardened allow "+plaintext.ShellWords(report.ID, held.Destination))
 	}
 	return lines
 }

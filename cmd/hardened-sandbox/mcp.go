@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"hardened/internal/version"
+	"io"
+	"os"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/urfave/cli/v2"
@@ -40,7 +42,10 @@ func relayMCP(r remote) error {
 			return result, nil
 		})
 	}
-	if err := server.Run(r.ctx, &mcp.StdioTransport{}); r.ctx.Err() == nil {
+	messages, sink := io.Pipe()
+	go func() { sink.CloseWithError(passMessages(os.Stdin, sink, os.Stdout)) }()
+	transport := &mcp.IOTransport{Reader: messages, Writer: os.Stdout, MaxLineLength: -1} // it is bounded already
+	if err := server.Run(r.ctx, transport); r.ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/internal/ops/cmdline"
+	"hardened/internal/plaintext"
 	"hardened/sandbox/client"
 	"io/fs"
 	"math"
@@ -72,7 +73,9 @@ func asClient(least, most int, action func(remote) error, command *cli.Command) 
 	return command
 }
 
-func addressOf(c *cli.Context) string { return cmp.Or(c.String("address"), client.DefaultAddress) }
+func addressOf(c *cli.Context) string {
+	return cmp.Or(plain(c.String("address")), client.DefaultAddress)
+}
 
 func connect(c *cli.Context) (_ *client.Client, err error) {
 	token := os.Getenv(tokenVariable)
@@ -82,10 +85,14 @@ func connect(c *cli.Context) (_ *client.Client, err error) {
 		}
 	}
 	var config *tls.Config
-	if path := c.String("ca-file"); path != "" {
-		certificates, err := os.ReadFile(path)
+	if path := plain(c.String("ca-file")); path != "" {
+		saved, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
+		}
+		var certificates []byte
+		for line := range strings.Lines(plain(string(saved))) { // PEM takes no indent, nor a joined file's mark
+			certificates = append(certificates, plain(line)+"\n"...)
 		}
 		config = &tls.Config{RootCAs: x509.NewCertPool()}
 		if !config.RootCAs.AppendCertsFromPEM(certificates) {
@@ -97,8 +104,11 @@ func connect(c *cli.Context) (_ *client.Client, err error) {
 
 func readSecret(path string) (string, error) {
 	secret, err := readFile(path, maxSecretSize)
-	return strings.TrimSpace(string(secret)), err
+	return plain(string(secret)), err
 }
+
+// plain takes away what an editor or a shell leaves around a value.
+func plain(text string) string { return strings.TrimSpace(string(plaintext.Decode([]byte(text)))) }
 
 // advise adds what to do to an error of reaching the service.
 func advise(err error, address string) error {

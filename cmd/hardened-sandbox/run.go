@@ -176,7 +176,7 @@ func confinementOf(c *cli.Context) (confinement sandbox.Confinement, err error) 
 		if !c.IsSet(name) {
 			continue
 		}
-		duration, err := policy.ParseDuration(c.String(name))
+		duration, err := parseTime(c.String(name))
 		if err != nil {
 			return confinement, fmt.Errorf("--%s: %w", name, err)
 		}

@@ -14,6 +14,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+// leastMemoryEach leaves room to create a sandbox, for which 64 MiB must be free.
+const leastMemoryEach = 128 << 20
+
 func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "serve the API, the MCP tools and the dashboard, from a warm pool",
@@ -63,8 +66,9 @@ func serve(c *cli.Context) error {
 	var memoryEach int64
 	if text := c.String("memory-each"); text != "" {
 		var err error
-		if memoryEach, err = units.RAMInBytes(text); err != nil || memoryEach < 1 {
-			return fmt.Errorf("--memory-each takes a size such as 8GiB, and not %.64q", text)
+		if memoryEach, err = units.RAMInBytes(text); err != nil || memoryEach < leastMemoryEach {
+			const format = "--memory-each takes a size of at least %s with its unit, such as 8GiB, and not %.64q"
+			return fmt.Errorf(format, size(leastMemoryEach), text)
 		}
 	}
 	front, err := server.Listen(server.Options{

@@ -82,7 +82,7 @@ func (s *session) follow(hasInput bool) error {
 
 func (s *session) howToAttach() string {
 	const format = "to follow the process again, run: hardened sandbox attach %s %d"
-	return fmt.Sprintf(format, short(s.box.ID), s.attachment.PID)
+	return fmt.Sprintf(format, s.box.ID, s.attachment.PID)
 }
 
 // end is nil unless the sandbox is known to have ended.

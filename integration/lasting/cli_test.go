@@ -74,7 +74,7 @@ func TestCommandsTakeASandboxThroughItsLife(t *testing.T) {
 	check.Prints(t, alices("exec", createByCommand(t, snapshot), "cat", "f"), "b, c e /tmp")
 	check.OK(t, alices("rm", "--snapshot", snapshot))
 	check.Fails(t, alices("rm", "none", id), `no sandbox "none"`)
-	check.Contains(t, alicesLine(t, "list"), "killed: ")
+	check.Contains(t, alicesLine(t, "list"), "was killed by the caller alice")
 	check.Equal(t, "it is among the ids", strings.Contains(alicesLine(t, "list", "-q"), id), false)
 }
 
@@ -264,7 +264,7 @@ func TestTheTerminalIsRestoredHoweverExecEnds(t *testing.T) {
 	s := sitAtShell(t, box.ID)
 	check.NoError(t, box.Kill(t.Context()))
 	_ = s.cmd.Wait()
-	check.Eventually(t, "the sandbox has ended (killed", s.screen)
+	check.Eventually(t, "the sandbox has ended (was killed by the caller alice)", s.screen)
 	check.Equal(t, "the terminal's settings", s.settings(), s.before)
 }
 

@@ -149,6 +149,7 @@ func TestTheOperatorAnswersAndChangesTheRules(t *testing.T) {
 			return waiting
 		})
 		check.Equal(t, "packets while it waits", outside.Packets(), 0)
+		check.Contains(t, check.OK(t, hardened("sandbox", "report", s.ID)), "held: "+answer[1])
 		check.OK(t, hardened(answer[0], s.ID, answer[1]))
 		check.Equal(t, answer[1], <-outcome, answer[2])
 	}

@@ -7,12 +7,15 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"hardened/internal/plaintext"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // DefaultAddress is where the service listens unless it is told otherwise.
@@ -29,6 +32,10 @@ func New(address, token string) (*Client, error) { return NewTLS(address, token,
 
 // NewTLS is New with settings for https, such as RootCAs for a private CA.
 func NewTLS(address, token string, config *tls.Config) (*Client, error) {
+	token = strings.TrimSpace(string(plaintext.Decode([]byte(token)))) // as the service reads its own file
+	if strings.ContainsFunc(token, unicode.IsControl) {
+		return nil, errors.New("the token must be one line, with no control character")
+	}
 	// We drop an idle connection before the service does, so that no request meets a closing one.
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second, TLSClientConfig: config}
 	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket {

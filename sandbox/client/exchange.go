@@ -138,7 +138,11 @@ func (c *Client) open(
 	defer response.Body.Close()
 	var failure event
 	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
-		return nil, &Error{Status: response.StatusCode, Message: response.Status} // a proxy's, perhaps
+		message := response.Status // a proxy's, perhaps
+		if response.StatusCode == http.StatusBadRequest && response.TLS == nil && !response.ProtoAtLeast(1, 1) {
+			message += "; if the service has TLS, its address begins with https://"
+		}
+		return nil, &Error{Status: response.StatusCode, Message: message}
 	}
 	return nil, failure.Error
 }

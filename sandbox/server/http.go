@@ -13,6 +13,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -35,6 +36,7 @@ type settings struct {
 	Hosts          []string
 	Quota          access.Quota
 	Ports          ports.Domain
+	TCP            []netip.AddrPort
 	HasE2B, HasTLS bool
 }
 
@@ -43,7 +45,7 @@ func (s settings) handler(root frontapi.Root) http.Handler {
 	quotas.Lasting = root.Lasting
 	quotas.Tokens = &access.Tokens{TokenSource: root.Tokens}
 	quotas.Node = root.Node
-	handler := api.New(quotas, quotas.Tokens, s.Hosts, s.Ports)
+	handler := api.New(quotas, quotas.Tokens, s.Hosts, ports.Door{Domain: s.Ports, Addresses: s.TCP, HasTLS: s.HasTLS})
 	if s.HasE2B {
 		handler = e2b.Wrap(handler, quotas, s.Ports)
 	}

@@ -4,18 +4,13 @@ import (
 	"hardened/sandbox"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/manager"
-	"net"
 )
 
 // openLasting takes over the node's lasting sandboxes. The caller closes the manager.
 func (s *Server) openLasting(service *sandbox.Service) (*manager.Manager, error) {
 	options := manager.Options{
 		ConfigFile: service.Options().ConfigFile, SandboxesEach: s.settings.Quota.Sandboxes, MemoryEach: s.memoryEach,
-	}
-	for _, listener := range s.listeners {
-		if address, isTCP := listener.Addr().(*net.TCPAddr); isTCP {
-			options.Addresses = append(options.Addresses, address.AddrPort())
-		}
+		Addresses: s.settings.TCP,
 	}
 	if s.settings.HasE2B {
 		options.Offered = []string{lasting.DefaultProfile}

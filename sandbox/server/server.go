@@ -14,7 +14,6 @@ import (
 	"hardened/sandbox/internal/node"
 	"hardened/sandbox/internal/ports"
 	"net"
-	"slices"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -136,12 +135,17 @@ func (s *Server) takeAddresses(addresses []string, hasTokens bool) error {
 			return fmt.Errorf("cannot listen on %s: %w", address, err)
 		}
 		s.listeners = append(s.listeners, listener)
-		if tcp, isTCP := listener.Addr().(*net.TCPAddr); isTCP && !tcp.IP.IsLoopback() && !s.settings.HasTLS {
+		tcp, isTCP := listener.Addr().(*net.TCPAddr)
+		if !isTCP {
+			continue
+		}
+		s.settings.TCP = append(s.settings.TCP, tcp.AddrPort())
+		if !tcp.IP.IsLoopback() && !s.settings.HasTLS {
 			logrus.Warnf("%s is beyond loopback and has no TLS, so tokens and code travel in plain text; "+
 				"give --tls-cert and --tls-key", address)
 		}
 	}
-	if s.settings.HasTLS && !slices.ContainsFunc(s.listeners, isTCP) {
+	if s.settings.HasTLS && len(s.settings.TCP) == 0 {
 		return errors.New("TLS is for TCP addresses, and there is none; give --listen HOST:PORT")
 	}
 	return nil
@@ -173,6 +177,7 @@ func (s *Server) Serve(ctx context.Context, service *sandbox.Service) error {
 	}
 	defer manager.Close()
 	root := frontapi.Root{Backend: service, Lasting: manager.For, Tokens: s.tokens, Node: new(node.Observer)}
+	root.Quota = s.settings.Quota
 	if s.certificate != nil {
 		root.Certificate = s.certificate.Pair
 	}

@@ -80,16 +80,22 @@ func replace(parent *os.Root, name string, create func(draft string) error) erro
 	if old, err := parent.Lstat(name); err == nil && old.Mode().Type()&^fs.ModeSymlink != 0 {
 		return fmt.Errorf("%s is in the way, and is no regular file", filepath.Join(parent.Name(), name))
 	}
-	draft := ".hardened-" + rand.Text()
+	draft := draftName()
 	err := create(draft)
 	if err == nil {
 		err = parent.Rename(draft, name)
 	}
 	if err != nil {
 		_ = parent.Remove(draft)
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failure.Err // its path is the draft's
+		}
+		return fmt.Errorf("write %s: %w", filepath.Join(parent.Name(), name), err)
 	}
-	return err
+	return nil
 }
+
+func draftName() string { return ".hardened-" + rand.Text() }
 
 func permissions(file client.File) fs.FileMode { return fs.FileMode(file.Mode) & fs.ModePerm }
 
@@ -109,38 +115,53 @@ func (c Copier) receiveFile(ctx context.Context, file client.File, parent *os.Ro
 	return errors.Join(err, to.Chmod(permissions(file)), to.Close())
 }
 
-// receiveFolder leaves a folder that exists its mode.
+// receiveFolder leaves a folder that exists its mode, once it is filled.
 func (c Copier) receiveFolder(ctx context.Context, folder client.File, parent *os.Root, name string) error {
 	listed, err := c.Sandbox.List(ctx, folder.Path, 1)
 	if err != nil {
 		return err
 	}
-	old, err := parent.Lstat(name)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	if isNew {
-		err = parent.Mkdir(name, 0o700)
-	} else if err == nil && !old.IsDir() {
-		err = fmt.Errorf("%s is in the way, and is no folder", filepath.Join(parent.Name(), name))
-	}
-	if err != nil {
+	mode := permissions(folder)
+	switch old, err := parent.Lstat(name); {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := parent.Mkdir(name, ownersBits); err != nil {
+			return fmt.Errorf("in %s: %w", parent.Name(), err)
+		}
+	case err != nil:
 		return err
+	case !old.IsDir():
+		return fmt.Errorf("%s is in the way, and is no folder", filepath.Join(parent.Name(), name))
+	case old.Mode()&ownersBits == ownersBits || parent.Chmod(name, old.Mode()|ownersBits) != nil:
+		return c.fill(ctx, folder, listed, parent, name) // if it is another's, the first write says so
+	default:
+		mode = old.Mode()
 	}
-	root, err := parent.OpenRoot(name)
+	return errors.Join(c.fill(ctx, folder, listed, parent, name), parent.Chmod(name, mode))
+}
+
+func (c Copier) fill(ctx context.Context, folder client.File, listed []client.File, in *os.Root, name string) error {
+	root, err := in.OpenRoot(name)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	for _, file := range listed {
-		child := path.Base(file.Path)
-		if file.Path != path.Join(folder.Path, child) || child == "." || !filepath.IsLocal(child) {
-			return fmt.Errorf("the sandbox lists %.200q in %.200q, where it cannot be", file.Path, folder.Path)
+		child, err := nameIn(folder, file)
+		if err != nil {
+			return err
 		}
 		if err := c.receive(ctx, file, root, child); err != nil {
 			return err
 		}
 	}
-	if isNew {
-		return root.Chmod(".", permissions(folder))
-	}
 	return nil
+}
+
+// nameIn returns a single element.
+func nameIn(folder, file client.File) (string, error) {
+	name := path.Base(file.Path)
+	if file.Path != path.Join(folder.Path, name) || name == "." || !filepath.IsLocal(name) {
+		return "", fmt.Errorf("the sandbox lists %.200q in %.200q, where it cannot be", file.Path, folder.Path)
+	}
+	return name, nil
 }

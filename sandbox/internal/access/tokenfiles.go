@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sirupsen/logrus"
 )
@@ -59,6 +60,8 @@ func (f tokenFile) read() (TokenHash, error) {
 type reading struct {
 	byHash   map[TokenHash]tokenFile
 	byHolder map[Caller]tokenFile
+	// stale is when they are to be read again, since another file may by then have a known token or name.
+	stale time.Time
 }
 
 // tokenFiles is the [TokenSource] of the process that is root.
@@ -135,7 +138,7 @@ func readAll(files []tokenFile) (_ *reading, problems []error) {
 		case isShared:
 			delete(r.byHash, hash)
 			delete(r.byHolder, other.holder)
-			err = fmt.Errorf("%s has the same token as %s", file.path, other.holder.Name)
+			err = fmt.Errorf("%s has the same token as %s, so neither is admitted", file.path, other.holder.Name)
 		default:
 			first[hash] = file
 			r.byHash[hash] = file
@@ -152,8 +155,24 @@ func readAll(files []tokenFile) (_ *reading, problems []error) {
 func (t *tokenFiles) Reload() {
 	t.reloading.Lock()
 	defer t.reloading.Unlock()
+	t.reload()
+}
+
+// recent has one caller read the files again, and keeps no other waiting.
+func (t *tokenFiles) recent() *reading {
+	if time.Now().After(t.last.Load().stale) && t.reloading.TryLock() {
+		defer t.reloading.Unlock()
+		t.reload()
+	}
+	return t.last.Load()
+}
+
+// reload needs the lock.
+func (t *tokenFiles) reload() {
+	began := time.Now()
 	listed, unlisted := t.list()
 	read, problems := readAll(slices.Concat(t.named, listed))
+	read.stale = began.Add(max(tokenCheckInterval, restFactor*time.Since(began)))
 	t.last.Store(read)
 	known := t.problems
 	t.problems = nil
@@ -166,7 +185,7 @@ func (t *tokenFiles) Reload() {
 }
 
 func (t *tokenFiles) Confirm(hash TokenHash) (caller Caller, isKnown bool) {
-	if file, wasKnown := t.last.Load().byHash[hash]; wasKnown {
+	if file, wasKnown := t.recent().byHash[hash]; wasKnown {
 		if current, err := file.read(); err == nil && current == hash {
 			return file.holder, true
 		}
@@ -176,7 +195,7 @@ func (t *tokenFiles) Confirm(hash TokenHash) (caller Caller, isKnown bool) {
 
 // current is the zero hash for root, unless an operator's file has that name.
 func (t *tokenFiles) current(caller Caller) (hash TokenHash, hasToken bool) {
-	if file, isListed := t.last.Load().byHolder[caller]; isListed {
+	if file, isListed := t.recent().byHolder[caller]; isListed {
 		if hash, err := file.read(); err == nil {
 			return hash, true
 		}

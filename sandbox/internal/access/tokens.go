@@ -2,7 +2,9 @@
 package access
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"hardened/internal/plaintext"
 	"sync"
 	"time"
 )
@@ -43,7 +45,7 @@ type TokenHash [sha256.Size]byte
 
 // TokenSource is the token files, or a way to the process that may read them.
 type TokenSource interface {
-	// Confirm reads only the file that had the token at the last reload.
+	// Confirm reads only the file that had the token at the last reload, unless that is a while ago.
 	Confirm(TokenHash) (caller Caller, isKnown bool)
 	// Reload reads every file.
 	Reload()
@@ -63,7 +65,8 @@ type Tokens struct {
 
 // Holder says whose token this is.
 func (t *Tokens) Holder(token string) (caller Caller, isKnown bool) {
-	hash := TokenHash(sha256.Sum256([]byte(token)))
+	// A client may have sent all of a file like the service's own.
+	hash := TokenHash(sha256.Sum256(bytes.TrimSpace(plaintext.Decode([]byte(token)))))
 	if caller, isKnown := t.Confirm(hash); isKnown {
 		return caller, true
 	}

@@ -39,7 +39,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type api struct {
 	tokens *access.Tokens
 	quotas *access.Quotas
-	ports  ports.Domain
+	ports  ports.Door
 }
 
 // routes has all that needs a caller.
@@ -99,8 +99,8 @@ func (a *api) routes() map[string]handler {
 }
 
 // New returns the API and the dashboard. Hosts are the names that requests may use, besides localhost and addresses.
-func New(quotas *access.Quotas, tokens *access.Tokens, hosts []string, domain ports.Domain) http.Handler {
-	a := &api{tokens: tokens, quotas: quotas, ports: domain}
+func New(quotas *access.Quotas, tokens *access.Tokens, hosts []string, door ports.Door) http.Handler {
+	a := &api{tokens: tokens, quotas: quotas, ports: door}
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for route, handle := range a.routes() {

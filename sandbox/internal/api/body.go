@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"hardened/internal/jsonfile"
+	"hardened/internal/plaintext"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/spool"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"os"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -68,6 +70,9 @@ func readObject[T any](r *http.Request, parse func([]byte) (T, error)) (parsed T
 	}
 	err = withBody(r, maxJSONSize, func(spooled *spool.Buffer) error {
 		body, err := spooled.Bytes()
+		if len(body) > 0 && body[0] >= utf8.RuneSelf { // only a byte order mark is worth a copy
+			body = plaintext.Decode(body)
+		}
 		switch {
 		case err != nil:
 			return err

@@ -126,11 +126,10 @@ func (a *api) portOf(x *exchange, id string, port uint16) (lasting.Port, error) 
 	if err != nil {
 		return lasting.Port{}, err
 	}
-	scheme := "http://"
-	if x.r.TLS != nil {
-		scheme = "https://"
+	address, err := a.ports.URL(x.r, sandbox.ID, port)
+	if err != nil {
+		return lasting.Port{}, err
 	}
 	token, err := x.call.SandboxToken(sandbox, access.Ports)
-	address := scheme + a.ports.Host(x.r, sandbox.ID, port)
 	return lasting.Port{URL: address, Token: token, Link: address + "/?" + ports.TokenParameter + "=" + token}, err
 }

@@ -329,6 +329,7 @@ paths:
       operationId: describePort
       tags: [lasting]
       summary: Say how to reach a server in it
+      description: On a Unix socket the URL has the service's TCP address, and without one the answer is 400.
       responses:
         "200":
           description: Whether or not anything listens there yet
@@ -1033,7 +1034,7 @@ components:
       properties:
         command: { type: array, items: { type: string }, description: "A program and its arguments, with no shell" }
         env: { type: object, additionalProperties: { type: string } }
-        user: { type: string, description: "A name or a number. By default user." }
+        user: { type: string, description: "USER or USER:GROUP, each a name or a number. By default user." }
         cwd: { type: string, description: "By default the user's home" }
         stdin: { type: boolean, description: "Keeps its stdin open for input. Otherwise that is empty." }
         terminal: { $ref: "#/components/schemas/Size" }

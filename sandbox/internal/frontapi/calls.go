@@ -29,6 +29,8 @@ type Root struct {
 	Node    access.Node
 	// Certificate is nil without TLS.
 	Certificate func() (certificate.Pair, error)
+	// Quota is what the front admits, from which follows how many calls it may have under way.
+	Quota access.Quota
 }
 
 // call is a row of the table, with the types of its arguments and its result.

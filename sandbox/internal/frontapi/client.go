@@ -64,6 +64,9 @@ func (k call[In, Out]) over(
 ) (out Out, _ error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })()
 	err := send(conn, toRoot, k.name, &in)
+	if errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
+		err = nil // root has refused the call unread, and its answer says why
+	}
 	for isOver := false; err == nil && !isOver; {
 		isOver, err = readAnswer(conn, progress, &out)
 	}

@@ -8,6 +8,7 @@ import (
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/node"
 	"hardened/sandbox/internal/registry"
+	"hardened/sandbox/internal/spool"
 	"io"
 	"os"
 	"strings"
@@ -28,13 +29,23 @@ func (c Client) Root() Root {
 }
 
 // SpoolFile is [hardened/sandbox/internal/spool.CreateUnnamed].
-func (c Client) SpoolFile() (*os.File, error) {
+func (c Client) SpoolFile() (spool.File, error) {
 	fd, loan, err := spoolFile.borrow(uncancelled, c, none{})
 	if err != nil {
 		return nil, err
 	}
-	_ = loan.Close()
-	return os.NewFile(uintptr(fd), "spool"), nil
+	return borrowedFile{os.NewFile(uintptr(fd), "spool"), loan}, nil
+}
+
+// borrowedFile counts as a call until it is closed.
+type borrowedFile struct {
+	*os.File
+	loan io.Closer
+}
+
+func (b borrowedFile) Close() error {
+	defer b.loan.Close()
+	return b.File.Close()
 }
 
 // backend takes a request's stdin as text, and never from its Input.

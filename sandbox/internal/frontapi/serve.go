@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened/internal/fdpass"
 	"hardened/sandbox"
+	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/wire"
 	"io"
 	"net"
@@ -13,9 +14,22 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/sirupsen/logrus"
 )
+
+const (
+	// callsEach has room for a request's connection to a sandbox, its two spool files and one more call.
+	callsEach = 4
+	// spareCalls are for operators, who have no quota of requests, and for tokens.
+	spareCalls = 1024
+)
+
+// mostCalls also bounds the spool files and connections that are lent, since each is a call until it is closed.
+func (r Root) mostCalls() int {
+	return callsEach*(r.Quota.AllRequests()+r.Quota.AllStreams()) + spareCalls
+}
 
 // Serve answers calls until the front's end of the control socket is closed, and then cancels and awaits the rest.
 func (r Root) Serve(control *net.UnixConn) {
@@ -23,6 +37,7 @@ func (r Root) Serve(control *net.UnixConn) {
 	defer calls.Wait()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	places := make(chan struct{}, r.mostCalls())
 	for {
 		_, fds, err := fdpass.Receive(control, make([]byte, 1))
 		if _, isOfSocket := errors.AsType[*net.OpError](err); isOfSocket {
@@ -32,12 +47,27 @@ func (r Root) Serve(control *net.UnixConn) {
 			fdpass.CloseAll(fds)
 			continue
 		}
-		calls.Go(func() {
-			if conn, err := fdpass.UnixConn(fds[0]); err == nil {
+		conn, err := fdpass.UnixConn(fds[0])
+		if err != nil {
+			continue
+		}
+		select {
+		case places <- struct{}{}:
+			calls.Go(func() {
+				defer func() { <-places }()
 				r.answer(ctx, conn)
-			}
-		})
+			})
+		default:
+			refuse(conn, errkind.Busy.Errorf("the service has %d calls under way, and takes no more", cap(places)))
+		}
 	}
+}
+
+// refuse waits only for a socket that the front has filled by itself.
+func refuse(conn *net.UnixConn, why error) {
+	defer conn.Close()
+	_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
+	_ = send(conn, toFront, failureKind, wire.FailureOf(why))
 }
 
 // exchange is one call, as root sees it.

@@ -44,7 +44,7 @@ A snapshot has the files and no processes, and lasting_create takes its id as te
 			Name: "lasting_exec",
 			Description: `Run a script or a command in a lasting sandbox. The result has the end of its output.
 If it outlasts wait_ms it goes on in the background, and lasting_process takes the result's pid and next_offset.
-For a server, give a short wait_ms. If it fails, denied says what the sandbox was denied meanwhile, and the fix.`,
+For a server, give a short wait_ms. In the result, denied says what the sandbox was denied meanwhile, and the fix.`,
 		}),
 		lastingTool(useProcess, &mcp.Tool{
 			Name: "lasting_process",
@@ -147,7 +147,7 @@ func describeLasting(x *exchange, in describeInput) (description, error) {
 		return description{}, err
 	}
 	out := description{brief: briefOf(sandbox), Limits: sandbox.Limits, Usage: report.Usage}
-	out.denials = deniedSince(nil, report.Denials)
+	out.denials = deniedSince("", report)
 	if sandbox.State == lasting.Running {
 		processes, err := holderapi.For(x.Lasting(), in.ID).List(x.ctx)
 		if err != nil {
@@ -187,10 +187,11 @@ func manage(x *exchange, in manageInput) (managed, error) {
 	case "resume":
 		return changed(backend.Resume(x.ctx, in.ID))
 	case "set_timeout":
-		if err := within("timeout_ms", in.TimeoutMS, 1, math.MaxInt64/int64(time.Millisecond)); err != nil {
-			return managed{}, err
+		if in.TimeoutMS < 1 {
+			return managed{}, errkind.Invalid.Errorf("set_timeout needs a timeout_ms of at least 1")
 		}
-		return changed(backend.SetTimeout(x.ctx, in.ID, time.Duration(in.TimeoutMS)*time.Millisecond))
+		ms := min(in.TimeoutMS, math.MaxInt64/int64(time.Millisecond)) // the backend has the real bound
+		return changed(backend.SetTimeout(x.ctx, in.ID, time.Duration(ms)*time.Millisecond))
 	case "snapshot":
 		snapshot, err := backend.Snapshot(x.ctx, in.ID, in.Snapshot)
 		return managed{Snapshot: &snapshot}, err

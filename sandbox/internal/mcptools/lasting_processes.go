@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"hardened/hooks/record"
 	"hardened/internal/plaintext"
-	"hardened/policy"
 	"hardened/sandbox/internal/collect"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/holderapi"
 	"hardened/sandbox/internal/lasting"
 	"math"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -100,10 +97,17 @@ func startProcess(x *exchange, in startInput) (progress, error) {
 	if err := cmp.Or(err, in.check()); err != nil {
 		return progress{}, err
 	}
-	before, _ := x.Lasting().Report(x.ctx, in.ID) // without it, earlier denials are shown too
+	command.Tag = x.tagNow(in.ID)
 	rest := processInput{turn: in.turn, ClosesStdin: in.Input != "" && !in.KeepsStdin && !in.HasTerminal}
-	return x.follow(rest, before.Denials, func(ctx context.Context) (*holderapi.Attachment, error) {
-		return holderapi.For(x.Lasting(), in.ID).Start(ctx, command)
+	return x.follow(rest, func(ctx context.Context) (*holderapi.Attachment, error) {
+		holder := holderapi.For(x.Lasting(), in.ID)
+		attachment, err := holder.Start(ctx, command)
+		if in.Script == "" || !errors.Is(err, errkind.Invalid) {
+			return attachment, err
+		}
+		// The image may have no bash. If something else is wrong, this fails as that did.
+		command.Args[0] = "sh"
+		return holder.Start(ctx, command)
 	})
 }
 
@@ -113,14 +117,14 @@ func useProcess(x *exchange, in processInput) (progress, error) {
 	if err != nil {
 		return progress{}, err
 	}
-	return x.follow(in, nil, func(ctx context.Context) (*holderapi.Attachment, error) {
+	return x.follow(in, func(ctx context.Context) (*holderapi.Attachment, error) {
 		return holderapi.For(x.Lasting(), in.ID).Attach(ctx, in.PID, in.Offset)
 	})
 }
 
 // follow reads while it types, since a process may take no input until its output has been read.
 func (x *exchange) follow(
-	in processInput, before []record.Denial, attach func(context.Context) (*holderapi.Attachment, error),
+	in processInput, attach func(context.Context) (*holderapi.Attachment, error),
 ) (progress, error) {
 	ctx, err := x.Stream(x.ctx)
 	if err == nil {
@@ -137,6 +141,10 @@ func (x *exchange) follow(
 	}
 	defer attachment.Close()
 	in.PID = attachment.Process.PID
+	before := attachment.Process.Tag
+	if !strings.HasPrefix(before, tagPrefix) { // no tool has started it
+		before = x.tagNow(in.ID)
+	}
 	sent := make(chan error, 1)
 	go func() {
 		waited := time.After(time.Duration(in.waitMS()) * time.Millisecond)
@@ -161,10 +169,8 @@ func (x *exchange) follow(
 			out.Note = end.Error()
 		}
 	}
-	if out.Exit != nil && out.Exit.Code != 0 {
-		after, _ := x.Lasting().Report(x.ctx, in.ID) // the output matters more
-		out.denials = deniedSince(before, after.Denials)
-	}
+	after, _ := x.Lasting().Report(x.ctx, in.ID) // the output matters more
+	out.denials = deniedSince(before, after)
 	return out, nil
 }
 
@@ -203,29 +209,6 @@ func (x *exchange) end(id string) error {
 	return errkind.Ended.Errorf("the sandbox has ended: %s", why)
 }
 
-type (
-	denials struct {
-		Denied        []denial `json:"denied,omitempty"`
-		DeniedOmitted int      `json:"denied_omitted,omitempty"`
-	}
-	denial struct {
-		Code policy.Code `json:"code"`
-		What string      `json:"what"`
-		Fix  string      `json:"fix"`
-	}
-)
-
-func deniedSince(before, after []record.Denial) (out denials) {
-	for _, d := range after {
-		isSame := func(o record.Denial) bool { return o.Kind == d.Kind && o.What == d.What && o.Count == d.Count }
-		if !slices.ContainsFunc(before, isSame) {
-			out.Denied = append(out.Denied, denial{d.Code, d.What, d.Hint})
-		}
-	}
-	out.Denied, out.DeniedOmitted = latest(out.Denied)
-	return out
-}
-
 type process struct {
 	PID     int           `json:"pid"`
 	Command string        `json:"command"`
@@ -236,7 +219,8 @@ type process struct {
 func summarise(all []lasting.Process) (kept []process, omitted int) {
 	var ended, running []process
 	for _, p := range all {
-		summary := process{p.PID, plaintext.Clip(plaintext.ShellWords(p.Args...), shownCommand), p.Exit}
+		command := strings.TrimPrefix(plaintext.ShellWords(p.Args...), "-- ")
+		summary := process{p.PID, plaintext.Clip(command, shownCommand), p.Exit}
 		if p.Exit == nil {
 			running = append(running, summary)
 		} else {

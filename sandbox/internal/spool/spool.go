@@ -30,7 +30,21 @@ var ErrFull = errkind.Kind(http.StatusInsufficientStorage).Errorf("there is no r
 var dir = cache.Dir
 
 // Create makes a buffer's file. A process that can open none replaces it, before its first buffer.
-var Create = CreateUnnamed
+var Create = func() (File, error) {
+	file, err := CreateUnnamed()
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// File is what a buffer needs of one.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	Fd() uintptr
+}
 
 // Buffer is a queue of bytes, of which all but the first few are in a file with no name.
 // The zero value is empty, and safe for concurrent use. Its user closes it.
@@ -38,7 +52,7 @@ type Buffer struct {
 	mu     sync.Mutex
 	memory bytes.Buffer
 	// file is a ring of MaxSize bytes. It holds those from start to end, which come after the ones in memory.
-	file       *os.File
+	file       File
 	start, end int64
 }
 

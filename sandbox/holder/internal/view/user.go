@@ -24,8 +24,41 @@ type User struct {
 	Groups            []uint32
 }
 
-// User finds one by name or number. A number needs no entry, and root needs no file.
-func (r Root) User(name string) (User, error) {
+// User takes USER or USER:GROUP, each by name or number. A number needs no entry, and root needs no file.
+// With a group it has no other, as in Docker.
+func (r Root) User(text string) (User, error) {
+	name, group, hasGroup := strings.Cut(text, ":")
+	user, err := r.user(name)
+	if err != nil || !hasGroup {
+		return user, err
+	}
+	if user.GID, err = r.group(group); err != nil {
+		return User{}, err
+	}
+	user.Groups = []uint32{user.GID}
+	return user, nil
+}
+
+func (r Root) group(name string) (uint32, error) {
+	if gid, isNumber := parseID(name); isNumber {
+		return gid, nil
+	}
+	if name == "root" {
+		return 0, nil
+	}
+	entries, err := r.entries("/etc/group", 4)
+	for _, fields := range entries {
+		if gid, isValid := parseID(fields[2]); isValid && fields[0] == name {
+			return gid, nil
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, errkind.Invalid.Errorf("the sandbox's /etc/group cannot be read: %w", err)
+	}
+	return 0, errkind.Invalid.Errorf("the sandbox's /etc/group has no group %.64q", name)
+}
+
+func (r Root) user(name string) (User, error) {
 	entries, err := r.entries("/etc/passwd", 7)
 	number, isNumber := parseID(name)
 	if name == "root" {

@@ -60,12 +60,15 @@ func TestUsers(t *testing.T) {
 	for name, want := range map[string]string{
 		"ann": "{ann /home/ann /bin/zsh 7 8 [8 10]}", "7": "{ann /home/ann /bin/zsh 7 8 [8 10]}",
 		"bare": "{bare / /bin/sh 9 9 [9]}", "77": "{77 / /bin/sh 77 77 []}", "root": "{root / /bin/sh 0 0 []}",
+		"ann:crew": "{ann /home/ann /bin/zsh 7 10 [10]}", "7:8": "{ann /home/ann /bin/zsh 7 8 [8]}",
+		"77:78": "{77 / /bin/sh 77 78 [78]}", "bare:root": "{bare / /bin/sh 9 0 [0]}",
 	} {
 		if got, err := root.User(name); fmt.Sprint(got) != want {
 			t.Errorf("%s is %v: %v", name, got, err)
 		}
 	}
-	for _, name := range strings.Fields("junk minus huge nul long -1 4294967295 ann:8") {
+	const badGroups = " ann: :8 ann:bad ann:absent ann:-1 ann:4294967295 ann:8:8"
+	for _, name := range strings.Fields("junk minus huge nul long -1 4294967295" + badGroups) {
 		if got, err := root.User(name); !errors.Is(err, errkind.Invalid) {
 			t.Errorf("%s is %v: %v", name, got, err)
 		}
