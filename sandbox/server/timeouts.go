@@ -196,6 +196,17 @@ func (w timedWriter) SetWriteDeadline(deadline time.Time) error {
 	return c.deadlines.SetWriteDeadline(deadline)
 }
 
+// SetReadDeadline gives no more time to a body that was cut, or was too slow.
+func (w timedWriter) SetReadDeadline(deadline time.Time) error {
+	c := w.clock
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.isOver || c.isBodyOver {
+		return nil
+	}
+	return c.deadlines.SetReadDeadline(deadline)
+}
+
 // Hijack hands over a connection that has no deadline, and gets none.
 func (w timedWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	c := w.clock
