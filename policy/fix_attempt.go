@@ -67,7 +67,7 @@ func (p *Profile) FixFor(a Attempt) *Fix {
 	case codes.Expired:
 		return advise("give the sandbox a longer timeout, or set that anew while it runs")
 	case codes.Killed:
-		return advise("to keep a sandbox's files, pause it or take a snapshot before it is killed")
+		return nil // its caller wanted that
 	case codes.Patterns:
 		return p.edit(set("detection.patterns", fmt.Sprint(p.Detection.Patterns+1)))
 	case codes.Escalation:

@@ -40,7 +40,9 @@ func allCodes(t *testing.T) (all []codes.Code) {
 func TestEveryCodeAndBudgetHasARowForEachCaller(t *testing.T) {
 	var wanted []row
 	for _, code := range allCodes(t) {
-		wanted = append(wanted, row{code: code})
+		if code != codes.Killed { // a caller has asked for that, so there is nothing to fix
+			wanted = append(wanted, row{code: code})
+		}
 	}
 	for _, b := range budget.All {
 		wanted = append(wanted, row{code: codes.Budget, budget: b.Key})

@@ -246,10 +246,6 @@ func limits() []row {
 			sandbox: says("longer timeout").inPolicy(isLasting, attempting(policy.Attempt{Code: codes.Expired})),
 		},
 		{
-			code: codes.Killed, docker: cannot("it is the sandbox service's rule"),
-			sandbox: says("snapshot").inPolicy(isLasting, attempting(policy.Attempt{Code: codes.Killed})),
-		},
-		{
 			code: codes.Budget, budget: "scratch", profile: "limits.scratch = '2MiB'",
 			command: "probe fill buffered /tmp/file 3",
 			docker:  works("limits.scratch =").inPolicy(unseen, scratch),

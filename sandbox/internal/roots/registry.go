@@ -3,6 +3,7 @@ package roots
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/rootfs"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"golang.org/x/sync/errgroup"
@@ -44,6 +46,9 @@ func (s *Store) registry(image string, bounds rootfs.Bounds) (source, error) {
 	from.make = func(ctx context.Context) (Base, error) {
 		p := pull{repository: reference.Context(), bounds: bounds}
 		if err := p.lookUp(ctx, reference); err != nil {
+			if answer, ok := errors.AsType[*transport.Error](err); ok && len(answer.Errors) == 0 {
+				err = fmt.Errorf("its registry has answered with the status %d", answer.StatusCode)
+			}
 			return Base{}, errkind.Unreachable.Errorf("look up the image %s: %w", image, err)
 		}
 		return s.image(image, p.target.Digest.String(), func(dir string) error {
