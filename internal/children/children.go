@@ -5,6 +5,7 @@ package children
 import (
 	"errors"
 	"fmt"
+	"hardened/internal/linux"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -130,12 +131,16 @@ func (c *Child) Signal(signal syscall.Signal) (err error) {
 	return err
 }
 
-// SignalGroup is for a child that leads a process group. It fails once the child has been reaped.
+// SignalGroup is for a child that leads a session. SIGKILL goes to all of that, and any other signal to the child's
+// process group. It fails once the child has been reaped.
 func (c *Child) SignalGroup(signal syscall.Signal) error {
 	c.reaping.Lock()
 	defer c.reaping.Unlock()
 	if err := c.Signal(0); err != nil {
 		return err
 	}
-	return unix.Kill(-c.PID, signal)
+	if err := unix.Kill(-c.PID, signal); err != nil || signal != unix.SIGKILL {
+		return err
+	}
+	return linux.KillSession(c.PID)
 }

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "reap.h"
@@ -54,6 +55,13 @@ static void start_session(int connection)
 	if (fork() != 0)
 		return;
 	handle_signals(SIG_DFL);
+	// All that the command starts can be found by its session. The server cannot lead that, since it changes groups.
+	if (setsid() < 0)
+		_exit(FAILED);
+	if (fork() != 0) {
+		close(connection);
+		_exit(wait(NULL) < 0 ? FAILED : 0);
+	}
 	// The sandbox's variables are not meant for this program.
 	if (dup2(connection, STDIN_FILENO) == STDIN_FILENO)
 		execve("/proc/self/exe", (char *[]){"hardened-inside", SUDO_SESSION, NULL}, (char *[]){NULL});

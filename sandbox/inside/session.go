@@ -3,12 +3,13 @@ package inside
 import (
 	"errors"
 	"hardened/internal/fdpass"
+	"hardened/internal/linux"
 	"hardened/sandbox/internal/wire"
 	"net"
 	"os"
 	"os/signal"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -33,15 +34,18 @@ func serveSudo(socket *os.File) error {
 	if err != nil {
 		return wire.Write(conn, sudoReply{Failure: err.Error()}, nil)
 	}
-	var hasEnded atomic.Bool
-	go deliverSignals(conn, pid, &hasEnded)
+	var ending sync.Once
+	go func() {
+		deliverSignals(conn, pid)
+		ending.Do(func() { killCommand(pid) })
+	}()
 	status, err := awaitSudo(conn, pid)
 	if err != nil {
-		_ = unix.Kill(-pid, unix.SIGKILL)
+		ending.Do(func() { killCommand(pid) })
 		return wire.Write(conn, sudoReply{Failure: err.Error()}, nil)
 	}
 	// The stand-in now leaves, and what the command has left in the background must stay.
-	hasEnded.Store(true)
+	ending.Do(func() {})
 	return wire.Write(conn, sudoReply{Status: status}, nil)
 }
 
@@ -94,11 +98,11 @@ func startSudo(conn *net.UnixConn) (pid int, _ error) {
 	return pid, nil
 }
 
-// deliverSignals signals the whole group, as a terminal would. It kills the group when the stand-in is gone.
-func deliverSignals(conn net.Conn, group int, hasEnded *atomic.Bool) {
+// deliverSignals signals the whole group, as a terminal would. It returns when the stand-in is gone.
+func deliverSignals(conn net.Conn, group int) {
 	for number := make([]byte, 1); ; {
 		if _, err := conn.Read(number); err != nil {
-			break
+			return
 		}
 		// sudo does not repeat to its command a signal that comes from within the group.
 		received, ownGroup := syscall.Signal(number[0]), group
@@ -108,7 +112,13 @@ func deliverSignals(conn net.Conn, group int, hasEnded *atomic.Bool) {
 		_ = unix.Setpgid(0, ownGroup)
 		_ = unix.Kill(-group, received)
 	}
-	if !hasEnded.Load() {
-		_ = unix.Kill(-group, unix.SIGKILL)
+}
+
+// killCommand kills all of our session but this process.
+func killCommand(group int) {
+	_ = unix.Setpgid(0, 0)
+	_ = unix.Kill(-group, unix.SIGKILL)
+	if session, err := unix.Getsid(0); err == nil && session > 1 {
+		_ = linux.KillSession(session)
 	}
 }

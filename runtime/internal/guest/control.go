@@ -21,7 +21,7 @@ type Leader interface {
 	Exec
 	// PID is its id in the guest, once it has started.
 	PID() int
-	// SignalGroup is called on the helper thread.
+	// SignalGroup is called on the helper thread. SIGKILL goes to the whole session.
 	SignalGroup(syscall.Signal)
 }
 

@@ -29,7 +29,7 @@ func (k *Kernel) throughEntry(p *specs.Process) *specs.Process {
 	}
 }
 
-// groupSignaller returns a process that signals a process group of any user.
+// groupSignaller returns a process that signals a process group of any user, or kills its leader's session.
 func groupSignaller(group int, signal syscall.Signal) *specs.Process {
 	kill := []string{"CAP_KILL"}
 	return &specs.Process{

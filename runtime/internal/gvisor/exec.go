@@ -16,6 +16,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// runscFailed is the exit code of a runsc that has failed by itself. A command may have it too.
+const runscFailed = 128
+
 // guestExec is a command that "runsc exec" has started.
 type guestExec struct {
 	runsc       *exec.Cmd
@@ -25,6 +28,8 @@ type guestExec struct {
 	pid     int
 	// awaitStart reads it once, for all who ask.
 	awaitStart func() error
+	// errorPipe gives runsc's own errors.
+	errorPipe *os.File
 }
 
 // Exec starts a further process.
@@ -39,13 +44,19 @@ func (k *Kernel) Exec(process *specs.Process, stdio [3]*os.File) (guest.Exec, er
 		return nil, err
 	}
 	defer pidSink.Close()
-	cmd := runscCommand("exec", "--process=/proc/self/fd/3", "--internal-pid-file=/proc/self/fd/4", guestID)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdio[0], stdio[1], stdio[2]
-	cmd.ExtraFiles = []*os.File{job, pidSink}
-	if err := cmd.Start(); err != nil {
+	errorPipe, errorSink, err := os.Pipe()
+	if err != nil {
 		return nil, errors.Join(err, pidPipe.Close())
 	}
-	e := &guestExec{runsc: cmd, hasTerminal: process.Terminal, pidPipe: pidPipe}
+	defer errorSink.Close()
+	cmd := runscCommand("--log=/proc/self/fd/5",
+		"exec", "--process=/proc/self/fd/3", "--internal-pid-file=/proc/self/fd/4", guestID)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdio[0], stdio[1], stdio[2]
+	cmd.ExtraFiles = []*os.File{job, pidSink, errorSink}
+	if err := cmd.Start(); err != nil {
+		return nil, errors.Join(err, pidPipe.Close(), errorPipe.Close())
+	}
+	e := &guestExec{runsc: cmd, hasTerminal: process.Terminal, pidPipe: pidPipe, errorPipe: errorPipe}
 	e.awaitStart = sync.OnceValue(e.readPID)
 	return e, nil
 }
@@ -84,9 +95,16 @@ func (e *guestExec) Signal(signal syscall.Signal) {
 }
 
 func (e *guestExec) Wait() int {
+	defer e.errorPipe.Close()
 	_ = e.runsc.Wait()
 	if e.runsc.ProcessState == nil {
 		return guest.Failed
+	}
+	// runsc fails to wait for a command when the kernel has died, and the command with it.
+	if e.runsc.ProcessState.ExitCode() == runscFailed && e.AwaitStart() == nil {
+		if size, _ := e.errorPipe.Read(make([]byte, 1)); size > 0 {
+			return guest.Killed
+		}
 	}
 	return utils.ExitStatus(unix.WaitStatus(e.runsc.ProcessState.Sys().(syscall.WaitStatus)))
 }

@@ -39,6 +39,8 @@ func (r *relay) advance() error {
 	switch {
 	case r.exit != nil && r.exit.Code == 0:
 		return io.EOF
+	case r.exit != nil && r.exit.IsOutOfMemory:
+		return Broken.Errorf("the sandbox ran out of memory")
 	case r.exit != nil && r.exit.Code == 128+int(syscall.SIGKILL): // as at the sandbox's end
 		return errkind.Ended.Errorf("the sandbox's python3 was killed")
 	case r.exit != nil:

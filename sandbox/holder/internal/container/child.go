@@ -58,7 +58,7 @@ func newPipe() (from, into *os.File, err error) {
 
 // readPID comes before the wait, so the id is still the child's.
 func (c *Child) readPID() (err error) {
-	if c.control != nil {
+	if c.IsInGuest() {
 		text := make([]byte, 16)
 		size, _ := c.control.Read(text)
 		if c.PID, err = strconv.Atoi(string(text[:size])); err != nil {
@@ -89,9 +89,12 @@ func (c *Child) abort() error {
 	return nil
 }
 
-// Signal is for its process group. It fails once the process has ended.
+// IsInGuest reports whether it runs on a guest kernel.
+func (c *Child) IsInGuest() bool { return c.control != nil }
+
+// Signal is for its process group, and SIGKILL for its whole session. It fails once the process has ended.
 func (c *Child) Signal(signal syscall.Signal) error {
-	if c.control == nil {
+	if !c.IsInGuest() {
 		return c.onHost.SignalGroup(signal)
 	}
 	c.sent.Or(1 << (signal - 1))

@@ -50,16 +50,26 @@ func newProcess(command lasting.Command, child *container.Child, log *backlog.Lo
 func (p *Process) run() {
 	defer p.child.Close()
 	var own, all sync.WaitGroup
+	var code int // it is set before ended is done
+	wasKilled := func() bool { return code == 128+int(unix.SIGKILL) }
 	for stream, file := range p.child.Outputs {
 		own.Add(1)
 		all.Go(func() {
 			source := newOutput(p.ended, file, p.child.HasRelay)
-			source.copyOwn(func(data []byte) { p.log.Append(stream, data) })
+			source.copyOwn(func(data []byte) {
+				if p.child.IsInGuest() && stream != lasting.Stdout {
+					data = p.withoutComplaint(data, wasKilled)
+				}
+				if len(data) > 0 {
+					p.log.Append(stream, data)
+				}
+			})
 			own.Done()
 			source.discardRest()
 		})
 	}
 	exit := p.child.Wait()
+	code = exit.Code
 	exit.IsTimedOut = p.isTimedOut.Load() && exit.Signal == int(unix.SIGKILL)
 	for _, file := range p.child.Outputs {
 		_ = file.SetReadDeadline(time.Now()) // wakes its reader
@@ -105,7 +115,7 @@ func (p *Process) endedError() error {
 	return errkind.NotFound.Errorf("the process %d has ended", p.child.PID)
 }
 
-// Signal is for its process group.
+// Signal is for its process group, and SIGKILL for its whole session.
 func (p *Process) Signal(signal int) error {
 	if signal < 1 || signal > maxSignal {
 		return errkind.Invalid.Errorf("%d is no signal; those go from 1 to %d", signal, maxSignal)
