@@ -34,7 +34,7 @@ const Broken errkind.Kind = http.StatusFailedDependency
 var (
 	//go:embed relay.py
 	relaySource string
-	//go:embed bridge.py kernel.py formats.py charts.py
+	//go:embed bridge.py kernel.py formats.py charts.py packages.py
 	bridgeFiles embed.FS
 )
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
 import os
 import queue
 import re
 import shlex
+import site
 import time
 import uuid
 from subprocess import DEVNULL
@@ -87,6 +89,9 @@ class Kernel:
 
     async def start(self, cwd: str) -> None:
         arguments = ["--HistoryManager.hist_file=:memory:"] if self.is_python else []
+        # If pip's folder is there at the start, what is installed later comes before the system's older version.
+        with contextlib.suppress(OSError):
+            os.makedirs(site.getusersitepackages(), exist_ok=True)
         try:
             async with self.in_use:
                 os.makedirs(cwd, exist_ok=True)
@@ -98,7 +103,8 @@ class Kernel:
         except Exception as error:
             raise KernelError("KernelStartError", f"the kernel {self.spec} did not start in {cwd}: {error}")
         if self.is_python:
-            await self.run(f"__import__('runpy').run_path({os.path.join(FOLDER, 'formats.py')!r})")
+            for script in ("formats.py", "packages.py"):
+                await self.run(f"__import__('runpy').run_path({os.path.join(FOLDER, script)!r})")
 
     async def stop(self) -> None:
         self.is_stopped = True

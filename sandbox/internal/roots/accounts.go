@@ -2,8 +2,6 @@ package roots
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,7 +118,7 @@ func shellOf(programs *tree) string {
 
 // addUser adds the default user to the group sudo, and gives it a home. A user of that name keeps its ids.
 func addUser(t, programs *tree) {
-	const home, sudoID = "/home/" + userName, 27
+	const sudoID = 27
 	users, groups := readAccounts(t, "etc/passwd"), readAccounts(t, "etc/group")
 	users.ensure("root", 0, "0", "", "/root", shellOf(programs))
 	groups.ensure("root", 0, "")
@@ -139,17 +137,7 @@ func addUser(t, programs *tree) {
 	if t.has("etc/gshadow") {
 		addShadows(t, "etc/gshadow", groups, "*::")
 	}
-
-	uid, gid := number(user[idField]), number(user[groupField])
-	if !t.has(home) {
-		for _, name := range []string{".bashrc", ".profile"} {
-			if content := t.read("etc/skel/" + name); content != "" {
-				t.write(filepath.Join(home, name), content, 0o644)
-				t.note(os.Lchown(t.path(filepath.Join(home, name)), uid, gid))
-			}
-		}
-	}
-	t.own(home, uid, gid, 0o755)
+	addFolders(t, number(user[idField]), number(user[groupField]))
 }
 
 // addShadows gives each account that lacks one a line with no password. PAM refuses an account without.

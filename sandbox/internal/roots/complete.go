@@ -4,6 +4,7 @@ import (
 	"hardened/internal/environ"
 	"hardened/sandbox/internal/rootfs"
 	"io/fs"
+	"path/filepath"
 )
 
 // bundles are where distributions keep their CA store in one file.
@@ -33,4 +34,25 @@ func complete(t, programs, machine *tree, env []string) {
 	}
 	addUser(t, programs)
 	allowSudo(t, programs, environ.Get(env, "PATH"))
+	for _, name := range missingShortNames(programs) {
+		t.link(name, filepath.Base(name)+"3")
+	}
+}
+
+// missingShortNames returns where python and pip belong, if a tree has only python3 and pip3.
+func missingShortNames(programs *tree) (names []string) {
+	for _, program := range []string{"python", "pip"} {
+		places := []string{"usr/local/bin/" + program, "usr/bin/" + program}
+		if programs.first(places...) != "" {
+			continue
+		}
+		for _, name := range places {
+			// A folder in an upper layer would cover a link.
+			isBehindLink := programs.path(name) != filepath.Join(programs.dir, name)
+			if programs.isOpen(name+"3") && !isBehindLink {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }

@@ -44,6 +44,13 @@ echo 'deb [trusted=yes] copy:/tmp/repo ./' | sudo tee /etc/apt/sources.list >/de
 { sudo apt-get update && sudo apt-get install -y greeting; } >log 2>&1 || cat log
 greeting`
 
+const installWithNpm = `cd /code
+echo '{"name": "tiny", "version": "1.0.0", "bin": "tiny.sh"}' >package.json
+printf '#!/bin/sh\necho tiny runs\n' >tiny.sh
+npm install -g --offline --silent --install-links .
+rm tiny.sh
+tiny`
+
 func TestTheMachinesOwnBaseIsASystemToWorkIn(t *testing.T) {
 	must(t, unix.Sethostname([]byte("sandbox")))
 	base := prepare(t, newStore(t), configOf(t, ""), "base")
@@ -53,6 +60,7 @@ func TestTheMachinesOwnBaseIsASystemToWorkIn(t *testing.T) {
 		{"/bin/bash", "id -un; echo $PATH | grep -o /usr/local/go/bin", "user\n/usr/local/go/bin"},
 		{"/usr/bin/setpriv", askSudo, sudoSays},
 		{"/usr/bin/apt-get", installFromFolder, "greeter"},
+		{"/usr/bin/npm", installWithNpm, "tiny runs"},
 		{"/usr/bin/git", "git init -q -b main r && git -C r status -sb", "## No commits yet on main"},
 		{"/usr/bin/python3", "python3 -c 'import ssl; print(len(ssl.create_default_context(" +
 			`cafile="/etc/ssl/cert.pem").get_ca_certs()) > 0)'`, "True"},

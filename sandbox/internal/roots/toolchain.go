@@ -39,7 +39,7 @@ func (s *Store) toolchain(dir string, private []string) (source, error) {
 	hidden := slices.Concat(rootfs.DataFolders, rootfs.ShownOf(resolved, private))
 	// A skeleton is not synced, so one from before a crash is not trusted.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	packages := hash(resolved, boot, hidden, changeTimes(system, packageFiles...))
+	packages := hash(resolved, boot, hidden, missingShortNames(system), changeTimes(system, packageFiles...))
 	from.stamp = hash(packages, changeTimes(system, "usr", "usr/*", "usr/local/*"))
 	from.make = func(context.Context) (Base, error) {
 		env := []string{standardPath, "LANG=C.UTF-8"}

@@ -53,7 +53,7 @@ func TestBaseShowsWhatIsPublicInUsrAndNothingElse(t *testing.T) {
 	config.OwnFiles = append(config.OwnFiles, system+"/usr/share/key", system+"/lib/key")
 	root := mounted(t, prepare(t, newStore(t), config, "base"))
 	wantFiles(t, root, want)
-	if got := namesIn(t, root); got != "bin dev etc home lib media mnt opt proc root run srv sys tmp usr var" {
+	if got := namesIn(t, root); got != "bin code dev etc home lib media mnt opt proc root run srv sys tmp usr var" {
 		t.Errorf("the top has: %s", got)
 	}
 	must(t, os.Rename(root+"/usr", root+"/renamed"))

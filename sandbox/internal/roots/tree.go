@@ -115,11 +115,14 @@ func (t *tree) own(name string, uid, gid int, mode fs.FileMode) {
 }
 
 // copyPublic copies what every user may read of a file or folder in another tree.
-func (t *tree) copyPublic(from *tree, name string) {
+func (t *tree) copyPublic(from *tree, name string) { t.copyAs(name, from, name) }
+
+// copyAs is copyPublic with another name for the copy.
+func (t *tree) copyAs(copied string, from *tree, name string) {
 	if !from.isOpen(filepath.Dir(name)) {
 		return
 	}
-	if path := t.place(name); t.err == nil {
+	if path := t.place(copied); t.err == nil {
 		t.note(rootfs.CopyPublic(path, filepath.Join(from.path(filepath.Dir(name)), filepath.Base(name))))
 	}
 }

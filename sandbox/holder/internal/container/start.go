@@ -12,7 +12,9 @@ import (
 	"hardened/sandbox/internal/lasting"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -78,11 +80,22 @@ func (c *Container) describe(command lasting.Command) (*specs.Process, error) {
 		env = append(env, "TERM=xterm-256color")
 	}
 	env = append(env, c.env...)
+	env = append(env, "PATH="+withOwnPrograms(environ.Get(c.env, "PATH"), user.Home))
 	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
 		env = append(env, name+"="+command.Env[name])
 	}
 	process.Env = environ.Compact(env)
 	return process, c.root.CheckProgram(process.Args[0], process.Cwd, environ.Get(env, "PATH"))
+}
+
+// withOwnPrograms adds to a PATH the folder where pip and npm put a user's programs.
+func withOwnPrograms(path, home string) string {
+	own := filepath.Join(home, ".local/bin")
+	folders := filepath.SplitList(path)
+	if slices.Contains(folders, own) {
+		return path
+	}
+	return strings.Join(slices.Insert(folders, 0, own), ":")
 }
 
 func (c *Child) exec(handle *runtime.Container, process *specs.Process, hasStdin bool) (err error) {
