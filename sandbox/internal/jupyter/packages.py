@@ -13,7 +13,7 @@ def list_installed() -> set:
 
 
 class LateFinder:
-    """Is asked when an import is about to fail. Python itself looks for new folders and .pth files only at its start."""
+    """Is asked when an import is about to fail. Python looks for new folders and .pth files only at its start."""
 
     def __init__(self) -> None:
         self.known = list_installed()
