@@ -47,7 +47,7 @@ demo: build build/probe
 	$(GO) run ./integration/demo
 
 test:
-	@scripts/need build test
+	@scripts/need build test base
 	$(GO) test -tags $(TAGS) -count=1 -timeout 15m -race $(TESTFLAGS) $$($(GO) list ./... | grep -v /integration)
 	$(GO) test -tags $(TAGS) -count=1 -timeout 15m $(TESTFLAGS) ./integration/...
 

@@ -3,7 +3,7 @@
 .PHONY: test-lasting test-agent
 
 test-lasting:
-	@scripts/need test
+	@scripts/need test base
 	$(LANE) -tags lane ./integration/lasting...
 
 # The toolchain has no compiler. The mirror has one, with all of its dependencies that the toolchain lacks.

@@ -18,7 +18,7 @@ lint-e2b: e2b-clients
 	$(E2B_NPM) run -s lint
 
 test-e2b:
-	@scripts/need test
+	@scripts/need test base
 	$(LANE) -v -tags lane ./$(E2B)
 
 # The messages of envd are generated too.

@@ -26,7 +26,7 @@ lint-web: $(WEB_PACKAGES)
 
 # SCREENSHOT=docs/dashboard.png takes that picture anew, in place of the tests.
 test-browser: web
-	@scripts/need test deb:g++ deb:python3
+	@scripts/need test base
 	@command -v chromium >/dev/null || scripts/need deb:chromium
 	HARDENED_TEST_SCREENSHOT=$(abspath $(SCREENSHOT)) $(LANE) -v -tags lane ./integration/browser
 

@@ -90,7 +90,7 @@ func (l *Lasting) CloseInput(ctx context.Context, pid int) error {
 	return discard(l.client.open(ctx, http.MethodDelete, l.process(pid, "input"), nil, nil))
 }
 
-// Signal is for a process and its process group. The number is Linux's.
+// Signal is for a process and its process group, or with SIGKILL its session. The number is Linux's.
 func (l *Lasting) Signal(ctx context.Context, pid, signal int) error {
 	return discard(l.client.post(ctx, l.process(pid, "signal"), map[string]int{"signal": signal}, jsonType))
 }

@@ -441,7 +441,7 @@ paths:
     post:
       operationId: sendSignal
       tags: [lasting]
-      summary: Signal a process and its process group
+      summary: Signal a process and its process group, or with SIGKILL its session
       requestBody:
         required: true
         content:
@@ -1038,7 +1038,7 @@ components:
         cwd: { type: string, description: "By default the user's home" }
         stdin: { type: boolean, description: "Keeps its stdin open for input. Otherwise that is empty." }
         terminal: { $ref: "#/components/schemas/Size" }
-        timeout_ms: { type: integer, format: int64, description: "How soon it is killed, with its process group" }
+        timeout_ms: { type: integer, format: int64, description: "How soon it is killed, with its session" }
         tag: { type: string, description: "The caller's own name for it" }
 
     WaitedCommand:

@@ -138,7 +138,7 @@ func (c Client) CloseInput(ctx context.Context, pid int) error {
 	return c.call(ctx, Request{Operation: CloseInput, PID: pid}, nil)
 }
 
-// Signal is for a process and its process group.
+// Signal is for a process and its process group, or with SIGKILL its session.
 func (c Client) Signal(ctx context.Context, pid, signal int) error {
 	return c.call(ctx, Request{Operation: Signal, PID: pid, Signal: signal}, nil)
 }

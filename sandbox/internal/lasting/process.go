@@ -16,7 +16,7 @@ type Command struct {
 	HasStdin bool `json:"stdin,omitempty"`
 	// Terminal gives it one of that size, in place of three pipes.
 	Terminal *Size `json:"terminal,omitempty"`
-	// TimeoutMS is how soon it is killed, with its process group. The time of a pause does not count.
+	// TimeoutMS is how soon it is killed, with its session. The time of a pause does not count.
 	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	// Tag is the caller's own name for it.
 	Tag string `json:"tag,omitempty"`
