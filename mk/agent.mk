@@ -1,4 +1,4 @@
-# Lasting sandboxes at their limits, and an agent's whole job through E2B's client, in Debian 13.
+# Lasting sandboxes at their limits, and all tests of E2B's clients, with an agent's whole job in Debian 13.
 
 .PHONY: test-lasting test-agent
 
@@ -17,4 +17,4 @@ build/agent/root:
 
 test-agent: build/agent/root build/runsc13
 	@scripts/need test
-	HARDENED_TEST_RUNSC=$(CURDIR)/build/runsc13/usr/bin/runsc $(LANE) -v -tags lane,agent -run Agent ./$(E2B)
+	HARDENED_TEST_RUNSC=$(CURDIR)/build/runsc13/usr/bin/runsc $(LANE) -v -tags lane,agent ./$(E2B)

@@ -1,13 +1,11 @@
 // A coding agent's whole job, under the profile in PROFILE. The service is killed twice on the way.
 import assert from "node:assert/strict";
-import { get } from "node:http";
 import { release } from "node:os";
-import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { Sandbox } from "e2b";
-import { eventually, output } from "./helpers.js";
+import { eventually, fetchPort, output } from "./helpers.js";
 
-const { PROFILE, MODEL_KEY, KILL_URL, E2B_API_URL } = process.env;
+const { PROFILE, MODEL_KEY, KILL_URL } = process.env;
 const project = { cwd: "/home/user/project" };
 const options = {
   metadata: { "hardened.profile": PROFILE },
@@ -22,11 +20,7 @@ async function killService() {
   assert.equal(response.status, 200, await response.text());
 }
 
-/** Asks under the port's own name, which no resolver here knows. */
-async function fetchPage(sandbox) {
-  const headers = { Host: sandbox.getHost(5173), "E2B-Traffic-Access-Token": sandbox.trafficAccessToken };
-  return text(await new Promise((resolve, reject) => get(E2B_API_URL, { headers }, resolve).on("error", reject)));
-}
+const fetchPage = (sandbox) => fetchPort(sandbox, 5173);
 
 async function serveAndFetch(sandbox, page) {
   await sandbox.files.write("project/page", page);

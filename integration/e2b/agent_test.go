@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"hardened/integration/internal/check"
 	"hardened/integration/internal/rig"
-	"hardened/integration/internal/served"
 	"net/http"
 	"net/http/cgi"
-	"net/http/httptest"
 	"testing"
 )
 
@@ -50,22 +48,7 @@ func serveMocks(t *testing.T) {
 		}),
 	}
 	// A ServeMux would redirect the paths that apt asks for.
-	check.NoError(t, fixture.Outside.ServeWeb(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		hosts[r.Host].ServeHTTP(w, r)
-	})))
-}
-
-// killOnRequest lets a script have the service killed and started again. It returns the URL to ask at.
-func killOnRequest(t *testing.T, service *served.Service) string {
-	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		service.Kill()
-		if err := service.StartAgain(); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL
+	serveWeb(t, func(w http.ResponseWriter, r *http.Request) { hosts[r.Host].ServeHTTP(w, r) })
 }
 
 func TestAgentsJob(t *testing.T) {
@@ -79,7 +62,7 @@ func TestAgentsJob(t *testing.T) {
 		allow = ["git.example", "apt.example", "npm.example"]
 		may_request = ["model.example"]
 		roots = [%q]`, rig.Built("agent/root"), rig.WebRoot))
-	kill := killOnRequest(t, service)
+	kill := restartOnRequest(t, service, service.Kill)
 	for _, profile := range []string{"workspace", "agent-gvisor"} {
 		t.Run(profile, func(t *testing.T) {
 			runScript(t, service, "agent.test.js", "PROFILE="+profile, "MODEL_KEY="+modelKey, "KILL_URL="+kill)

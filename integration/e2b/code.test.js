@@ -170,7 +170,9 @@ test("executions take turns, and one that is given up is interrupted or never ru
 test("other languages", async () => {
   const bash = await run("echo $OWN in $PWD", { language: "bash", envs: { OWN: "a" } });
   assert.equal(bash.logs.stdout.join(""), "a in /home/user\n");
-  await assert.rejects(sandbox.runCode("1", { language: "r" }), /no Jupyter kernel for 'r'; install/);
+  await assert.rejects(sandbox.runCode("1", { language: "r" }), {
+    message: /^this sandbox has no Jupyter kernel for 'r'; install/,
+  });
 
   async function install(language, argv) {
     const spec = JSON.stringify({ argv, language, display_name: language, env: { SPEC: language } });

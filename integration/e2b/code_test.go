@@ -1,4 +1,4 @@
-//go:build lane
+//go:build lane && agent
 
 package e2b
 
@@ -13,17 +13,30 @@ const codeConfig = `
 extends = "workspace"
 limits = { memory = "512MiB" }
 
+[profiles.small-gvisor]
+extends = "agent-gvisor"
+limits = { memory = "512MiB" }
+
+# As in docs/lasting.md.
+[[exceptions.agent-gvisor.sandbox]]
+limits = { memory = "4GiB", wall_time = "24h", disk_write = "100GiB" }
+
 [sandbox]
-profiles = ["agent-gvisor", "small"]
+profiles = ["agent-gvisor", "small", "small-gvisor"]
 warm = 0
 `
 
 func TestCode(t *testing.T) {
+	check.NoError(t, rig.UseRunsc())
 	service := serve(t, codeConfig)
-	for _, profile := range []string{"workspace", "agent-gvisor"} {
-		for _, name := range []string{"code", "code_life"} {
+	stop := restartOnRequest(t, service, func() { service.Stop() })
+	for profile, names := range map[string][]string{
+		"workspace":    {"code", "code_life", "code_ends"},
+		"agent-gvisor": {"code", "code_life", "code_ends", "gvisor_memory"},
+	} {
+		for _, name := range names {
 			t.Run(name+" under "+profile, func(t *testing.T) {
-				runScript(t, service, name+".test.js", "PROFILE="+profile)
+				runScript(t, service, name+".test.js", "PROFILE="+profile, "STOP_URL="+stop)
 			})
 		}
 	}

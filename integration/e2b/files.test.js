@@ -27,7 +27,9 @@ for (const options of [{}, { useOctetStream: true }, { gzip: true }]) {
 
 test("files are used as a user", async () => {
   await assert.rejects(files.write("/etc/mine", new Blob([new Uint8Array(8 << 20)])), /permission denied/);
-  await assert.rejects(files.makeDir("/etc/mine"), /permission denied/);
+  await assert.rejects(files.makeDir("/etc/mine"), /permission denied; .* pass user: "root"/);
+  await assert.rejects(files.write("/etc/mine", ""), /permission denied; .* pass user: "root"/);
+  await assert.rejects(files.write("/sys/mine", "", { user: "root" }), ({ message }) => !/pass user/.test(message));
   await files.write("/etc/mine", "root's", { user: "root" });
   await sandbox.commands.run("sudo chmod 600 /etc/mine");
   await assert.rejects(files.read("/etc/mine"), /permission denied/);

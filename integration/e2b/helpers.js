@@ -1,3 +1,6 @@
+import { get } from "node:http";
+import { text } from "node:stream/consumers";
+
 // The clients default to public hosts, so nothing here runs unless a Go test has pointed them at its service.
 if (!process.env.E2B_API_URL || !process.env.E2B_SANDBOX_URL || !process.env.E2B_DOMAIN?.endsWith(".invalid")) {
   throw new Error("run these tests with `make test-e2b`");
@@ -26,4 +29,11 @@ export async function eventually(check) {
       await new Promise((resolve) => setTimeout(resolve, 50));
     }
   }
+}
+
+/** Asks under the port's own name, which no resolver here knows. */
+export async function fetchPort(sandbox, port) {
+  const headers = { Host: sandbox.getHost(port), "E2B-Traffic-Access-Token": sandbox.trafficAccessToken };
+  const url = process.env.E2B_API_URL;
+  return text(await new Promise((resolve, reject) => get(url, { headers }, resolve).on("error", reject)));
 }

@@ -46,11 +46,6 @@ test("a time-out is set, is only lengthened by connect, and says that it ended t
   await assert.rejects(sleeper.wait(), { name: "SandboxNotRunningError", message: /\(expired\)/ });
 });
 
-test("a sandbox that its profile has ended says which limit it reached", async (t) => {
-  const sandbox = await create(t, Sandbox, { metadata: { "hardened.profile": "brief" } });
-  await assert.rejects(sandbox.commands.run("sleep 100"), { name: "SandboxNotRunningError", message: /wall_time/ });
-});
-
 test("a list is filtered, and comes in pages", async (t) => {
   const metadata = { "a key&=": `${randomUUID()} 100% é+/&=` };
   const made = [];

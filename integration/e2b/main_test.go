@@ -9,6 +9,7 @@ import (
 	"hardened/integration/internal/rig"
 	"hardened/integration/internal/served"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"sync"
@@ -60,6 +61,19 @@ func runScript(t *testing.T, service *served.Service, script string, env ...stri
 	if result.Code != 0 {
 		t.Errorf("%s has failed: %s\nthe service's log:\n%s", script, result.Stderr, service.LogTail())
 	}
+}
+
+// restartOnRequest lets a script have the service ended and started again. It returns the URL to ask at.
+func restartOnRequest(t *testing.T, service *served.Service, end func()) string {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		end()
+		if err := service.StartAgain(); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 var (

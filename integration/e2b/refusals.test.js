@@ -38,7 +38,10 @@ for (const [what, call] of Object.entries(notOffered)) {
 test("metadata chooses among the profiles that the service lists", async (t) => {
   const small = await create(t, Sandbox, { metadata: { "hardened.profile": "small" } });
   assert.equal((await small.getInfo()).memoryMB, 256);
-  await assert.rejects(Sandbox.create({ metadata: { "hardened.profile": "default" } }), /403: .*default/);
+  await assert.rejects(
+    Sandbox.create({ metadata: { "hardened.profile": "default" } }),
+    /403: .*default.*one of: brief, small, workspace/,
+  );
 });
 
 test("another caller reaches nothing of a sandbox", async (t) => {

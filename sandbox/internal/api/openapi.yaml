@@ -963,7 +963,8 @@ components:
         metadata: { type: object, additionalProperties: { type: string } }
         state: { type: string, enum: [running, paused, ended] }
         created: { type: string, format: date-time }
-        expires: { type: string, format: date-time, description: "Left out for one that ends when it is idle" }
+        expires: { type: string, format: date-time, description: "Only while it runs and has a timeout" }
+        deadline: { type: string, format: date-time, description: "The end of its wall_time, if it runs from now on" }
         pause_on_expiry: { type: boolean }
         resume_on_use: { type: boolean }
         end: { $ref: "#/components/schemas/End" }

@@ -34,7 +34,7 @@ func (d *door) inSandbox(handle handler) handler {
 func (d *door) enter(x *exchange, id string, scope access.Scope, proves access.Proof, handle handler) (err error) {
 	x.call, x.sandbox, err = d.quotas.AdmitToSandbox(x.r.Context(), id, scope, proves)
 	if errors.Is(err, errkind.NotFound) {
-		return notRunning.Errorf("%s: %v", notFoundWords, err)
+		return notRunningError(err.Error())
 	} else if err != nil {
 		return err
 	}
@@ -50,9 +50,9 @@ func (d *door) enter(x *exchange, id string, scope access.Scope, proves access.P
 func checkRunning(sandbox lasting.Sandbox) error {
 	switch {
 	case sandbox.State == lasting.Ended:
-		return notRunning.Errorf("%s: %s", notFoundWords, whyEnded(sandbox))
+		return notRunningError(whyEnded(sandbox))
 	case sandbox.State == lasting.Paused && !sandbox.ResumesOnUse:
-		return notRunning.Errorf("%s: %s is paused, and connect resumes it", notFoundWords, sandbox.ID)
+		return notRunningError("the sandbox " + sandbox.ID + " is paused, and connect resumes it")
 	}
 	return nil
 }

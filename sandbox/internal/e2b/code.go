@@ -2,6 +2,7 @@ package e2b
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"hardened/sandbox/internal/access"
@@ -10,6 +11,7 @@ import (
 	"hardened/sandbox/internal/jupyter"
 	"hardened/sandbox/internal/ports"
 	"io"
+	"net"
 	"net/http"
 )
 
@@ -23,6 +25,10 @@ func (d *door) codeRoutes() routes {
 		"POST /contexts/{id}/restart": onContexts(jupyter.Restart),
 		"DELETE /contexts/{id}":       onContexts(jupyter.Remove),
 	}
+}
+
+func (x *exchange) isForCode() bool {
+	return x.r.Header.Get(portHeader) == codePort && x.r.Header.Get(apiKeyHeader) == ""
 }
 
 // forCode admits a request about code. For the routes of contexts, the JavaScript client sends only the ports' token.
@@ -43,7 +49,7 @@ func onContexts(operation jupyter.Operation) handler {
 			return err
 		}
 		request := jupyter.Request{ContextID: x.r.PathValue("id"), Language: body.Language, Dir: body.CWD}
-		answer, err := jupyter.Ask(x.r.Context(), holderapi.For(x.backend, x.sandbox.ID), operation, request)
+		answer, err := jupyter.Ask(x.r.Context(), x.holder(), operation, request)
 		if err != nil {
 			return err
 		}
@@ -64,7 +70,7 @@ func execute(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	answer, err := jupyter.Ask(ctx, holderapi.For(x.backend, x.sandbox.ID), jupyter.Execute, request)
+	answer, err := jupyter.Ask(ctx, x.holderUntilStop(), jupyter.Execute, request)
 	if err != nil {
 		return err
 	}
@@ -75,14 +81,41 @@ func execute(x *exchange) error {
 	if _, err = io.Copy(events, answer); err == nil {
 		return nil
 	}
-	// A client that loses its connection asks whether the sandbox still runs, and says so.
-	if events.isWithinLine || !errors.Is(err, jupyter.Broken) {
+	name, err := x.explainExecution(err)
+	if name == "" || events.isWithinLine {
 		panic(http.ErrAbortHandler)
 	}
 	_ = json.NewEncoder(events).Encode(map[string]string{
-		"type": "error", "name": "UnexpectedEndOfExecution", "value": err.Error(), "traceback": "",
+		"type": "error", "name": name, "value": err.Error(), "traceback": "",
 	})
 	return nil
+}
+
+// explainExecution names the error in which an execution ends. Without a name the connection is to be cut,
+// upon which a client asks whether the sandbox still runs, and throws that it was killed or has timed out.
+func (x *exchange) explainExecution(err error) (name string, _ error) {
+	if x.mayHaveStopped(err) {
+		sandbox := x.awaitStop()
+		isPlanned := sandbox.End != nil && !sandbox.End.HasFiles
+		if why := checkRunning(sandbox); why != nil && !isPlanned {
+			return "SandboxNotRunningError", why
+		}
+	} else if errors.Is(err, jupyter.Broken) {
+		return "UnexpectedEndOfExecution", err
+	}
+	return "", err
+}
+
+// holderUntilStop passes on nothing once the service is stopping, so that this interrupts no execution.
+func (x *exchange) holderUntilStop() holderapi.Client {
+	return holderapi.Client{Dial: func(ctx context.Context) (net.Conn, error) {
+		// The request's own context ends in the same way when its client leaves.
+		server, _ := x.r.Context().Value(http.ServerContextKey).(*http.Server)
+		if server != nil && server.BaseContext != nil && server.BaseContext(nil).Err() != nil {
+			return nil, context.Canceled
+		}
+		return x.holder().Dial(ctx)
+	}}
 }
 
 // eventWriter sends each piece at once.

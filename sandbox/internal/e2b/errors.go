@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"hardened/internal/plaintext"
 	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/jupyter"
 	"hardened/sandbox/internal/lasting"
+	"io/fs"
 	"net/http"
-	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -23,9 +24,6 @@ const (
 	unsupported errkind.Kind = http.StatusNotImplemented
 )
 
-// notFoundWords end in those by which a client tells a sandbox that does not run from a network that is down.
-const notFoundWords = "a running sandbox was not found"
-
 // endDelay is how long after its last process a sandbox's end may be recorded.
 const endDelay = 2 * time.Second
 
@@ -33,18 +31,35 @@ func notOffered(format string, args ...any) error {
 	return unsupported.Errorf("this service does not offer %s; see docs/e2b.md", fmt.Sprintf(format, args...))
 }
 
+// notRunningError ends in the words by which a client tells a sandbox that does not run from a network that is down.
+func notRunningError(why string) error {
+	return notRunning.Errorf("%s (a running sandbox was not found)", why)
+}
+
 func whyEnded(sandbox lasting.Sandbox) string {
 	end := sandbox.End
 	cause := cmp.Or(string(end.Cause), string(end.Verdict))
-	return strings.TrimSpace(fmt.Sprintf("%s has ended (%s): %s %s", sandbox.ID, cause, end.Reason, end.Hint))
+	why := fmt.Sprintf("the sandbox %s has ended (%s): %s", sandbox.ID, cause, end.Reason)
+	if end.HasFiles {
+		why += "; createSnapshot can still save its files, until it is killed"
+	}
+	if end.Hint != "" {
+		why += "; " + end.Hint
+	}
+	return why
 }
 
 // explain says why a sandbox has stopped answering in the middle of a request.
 func (x *exchange) explain(err error) error {
-	if !errors.Is(err, errkind.Ended) {
+	if !x.mayHaveStopped(err) {
 		return err
 	}
 	return cmp.Or(checkRunning(x.awaitStop()), err)
+}
+
+// mayHaveStopped knows that under gVisor a sandbox's end can look like a failure of its python3.
+func (x *exchange) mayHaveStopped(err error) bool {
+	return errors.Is(err, errkind.Ended) || errors.Is(err, jupyter.Broken) && x.isEnding(x.r.Context())
 }
 
 // awaitStop describes the sandbox as soon as it no longer runs, or else after a while.
@@ -76,6 +91,9 @@ func (x *exchange) failureOf(err error) failure {
 	f := failure{http.StatusInternalServerError, err.Error()}
 	switch {
 	case errors.As(err, &f.Code):
+		if errors.Is(err, fs.ErrPermission) && cmp.Or(x.user(), x.r.URL.Query().Get("username")) != "root" {
+			f.Message += `; if a file's mode is the cause, pass user: "root"`
+		}
 	case x.r.Context().Err() != nil: // a caller that has left reads nothing
 		return failure{http.StatusServiceUnavailable, "the service is stopping"}
 	default:
@@ -90,5 +108,9 @@ func (x *exchange) fail(err error) {
 		return
 	}
 	f := x.failureOf(err)
+	if x.isForCode() { // those clients show the body as it is
+		http.Error(x.w, f.Message, int(f.Code))
+		return
+	}
 	_ = x.reply(int(f.Code), f)
 }

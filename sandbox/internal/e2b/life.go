@@ -108,7 +108,7 @@ func kill(x *exchange) error {
 		err = x.backend.Kill(x.r.Context(), sandbox.ID)
 	}
 	if err == nil && sandbox.State == lasting.Ended {
-		err = errkind.NotFound.Errorf("the sandbox %s", whyEnded(sandbox))
+		err = errkind.NotFound.Errorf("the sandbox %s had ended already, and is now removed", sandbox.ID)
 	}
 	return x.acknowledge(err)
 }

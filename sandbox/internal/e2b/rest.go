@@ -33,7 +33,7 @@ func (d *door) restRoutes() routes {
 		"POST /sandboxes/{id}/timeout":    alive(setTimeout),
 		"POST /sandboxes/{id}/refreshes":  alive(refresh),
 		"GET /sandboxes/{id}/metrics":     alive(listMetrics),
-		"POST /sandboxes/{id}/snapshots":  alive(takeSnapshot),
+		"POST /sandboxes/{id}/snapshots":  takeSnapshot,
 		"GET /snapshots":                  listSnapshots,
 		"DELETE /templates/{id}":          removeSnapshot,
 		"GET /templates/aliases/{name}":   findTemplate,
@@ -66,7 +66,7 @@ func alive(handle handler) handler {
 			return err
 		}
 		if x.sandbox.State == lasting.Ended {
-			return errkind.NotFound.Errorf("the sandbox %s", whyEnded(x.sandbox))
+			return errkind.NotFound.Errorf("%s", whyEnded(x.sandbox))
 		}
 		return handle(x)
 	}
@@ -110,12 +110,11 @@ type description struct {
 func descriptionOf(s lasting.Sandbox) description {
 	d := description{
 		ID: s.ID, Template: s.Template, Alias: s.Template, ClientID: clientID, EnvdVersion: envdVersion,
-		State: s.State, Started: s.Created, Ends: s.Expires, Metadata: callersMetadata(s),
+		State: s.State, Started: s.Created, Metadata: callersMetadata(s),
 		CPUs: cpusOf(s), MemoryMiB: s.Limits.Memory >> 20, DiskMiB: s.Limits.DiskWrite >> 20,
 	}
-	if s.Expires.IsZero() { // it came through another door, and ends when it is idle
-		d.Ends = s.Created.Add(cmp.Or(time.Duration(s.Limits.WallMS)*time.Millisecond, 365*24*time.Hour))
-	}
+	// Clients need a time also for one that is paused, or that ends when it is idle.
+	d.Ends = cmp.Or(s.Expires, s.Deadline, time.Now().UTC().AddDate(1, 0, 0))
 	d.Lifecycle.AutoResume = s.ResumesOnUse
 	d.Lifecycle.OnTimeout = "kill"
 	if s.PausesOnExpiry {

@@ -2,6 +2,7 @@ package e2b
 
 import (
 	"cmp"
+	"errors"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/lasting"
 	"net/http"
@@ -22,6 +23,7 @@ func snapshotOf(s lasting.Snapshot) snapshot {
 	return described
 }
 
+// takeSnapshot is also for a sandbox that has ended and kept its files.
 func takeSnapshot(x *exchange) error {
 	var request struct {
 		Name        string `json:"name"`
@@ -33,8 +35,10 @@ func takeSnapshot(x *exchange) error {
 	if request.SavesMemory {
 		return notOffered("saved memory (a snapshot has only the files)")
 	}
-	taken, err := x.backend.Snapshot(x.r.Context(), x.sandbox.ID, request.Name)
-	if err != nil {
+	taken, err := x.backend.Snapshot(x.r.Context(), x.r.PathValue("id"), request.Name)
+	if errors.Is(err, errkind.Ended) {
+		return errkind.NotFound.Errorf("%v", err)
+	} else if err != nil {
 		return err
 	}
 	return x.reply(http.StatusCreated, snapshotOf(taken))

@@ -64,8 +64,10 @@ type Sandbox struct {
 	Metadata map[string]string `json:"metadata,omitempty"`
 	State    State             `json:"state"`
 	Created  time.Time         `json:"created"`
-	// Expires is zero for one that ends when it is idle.
-	Expires        time.Time `json:"expires,omitzero"`
+	// Expires is zero unless it runs and has a timeout. It is never after the Deadline.
+	Expires time.Time `json:"expires,omitzero"`
+	// Deadline is when it will have spent its wall_time, if it runs from now on. It is zero without that budget.
+	Deadline       time.Time `json:"deadline,omitzero"`
 	PausesOnExpiry bool      `json:"pause_on_expiry,omitempty"`
 	ResumesOnUse   bool      `json:"resume_on_use,omitempty"`
 	// End is nil until it has ended.

@@ -38,6 +38,8 @@ type creation struct {
 	from    *snapshot
 	sandbox *sandbox
 	job     holderapi.Job
+	// started is just before the monitor begins to count the wall_time.
+	started time.Time
 }
 
 func (v view) Create(ctx context.Context, spec lasting.Spec) (lasting.Sandbox, error) {
@@ -95,10 +97,8 @@ func (c *creation) reserve() error {
 		return err
 	}
 	record.Profile = strings.ToLower(cmp.Or(c.spec.Profile, template.Profile, lasting.DefaultProfile))
-	if !slices.Contains(c.options.Offered, record.Profile) {
-		if _, err := c.config.ChooseForSandbox(record.Profile); err != nil {
-			return errkind.Classify(err)
-		}
+	if err := c.checkProfile(record.Profile); err != nil {
+		return err
 	}
 	c.sandbox = c.newSandbox(record)
 	err := c.add(c.sandbox, settings.Sandboxes)
@@ -106,6 +106,19 @@ func (c *creation) reserve() error {
 		c.sandbox.stop(err) // or the manager's context would keep it
 	}
 	return err
+}
+
+func (c *creation) checkProfile(name string) error {
+	if slices.Contains(c.options.Offered, name) {
+		return nil
+	}
+	_, err := c.config.ChooseForSandbox(name)
+	listed := c.config.Sandbox().Choices()
+	if refusal, ok := errors.AsType[*policy.Refusal](err); ok && !slices.Contains(listed, name) {
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.options.Offered, listed))))
+		refusal.Why = "a lasting sandbox may have one of: " + strings.Join(all, ", ")
+	}
+	return errkind.Classify(err)
 }
 
 // add counts paused sandboxes too, since they hold their memory.
@@ -196,6 +209,7 @@ func (c *creation) start() error {
 	request.Allow = c.spec.Allow
 	request.Deny = c.spec.Deny
 	request.Service = c.options.Addresses
+	c.started = time.Now().UTC()
 	// A create that is cut short would go on without us.
 	if err := holderapi.Create(context.WithoutCancel(c.ctx), *job); err != nil {
 		return err
@@ -211,11 +225,15 @@ func (c *creation) publish() error {
 	if err != nil {
 		return err
 	}
+	var deadline time.Time
+	if terms.Limits.WallMS > 0 {
+		deadline = c.started.Add(time.Duration(terms.Limits.WallMS) * time.Millisecond)
+	}
 	err = s.step(c.ctx, func() error {
 		return s.update(func(r *sandboxRecord) {
 			r.Limits = terms.Limits
 			r.FiltersOutput = terms.Task.Output.Filter
-			r.run()
+			r.run(deadline)
 		})
 	})
 	if err == nil {

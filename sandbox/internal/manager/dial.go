@@ -25,6 +25,7 @@ const (
 
 type duplex interface {
 	net.Conn
+	CloseRead() error
 	CloseWrite() error
 	// The service hands the socket itself to its front.
 	syscall.Conn
@@ -34,9 +35,11 @@ type duplex interface {
 type connection struct {
 	duplex
 	release func()
+	forget  func() bool
 }
 
 func (c connection) Close() error {
+	c.forget()
 	c.release()
 	return c.duplex.Close()
 }
@@ -46,7 +49,12 @@ func (v view) Dial(ctx context.Context, id string, port uint16) (net.Conn, error
 		if s.FiltersOutput && port != lasting.HolderPort {
 			return nil, holderapi.RefuseUnfiltered("access to a port", s.Profile, "have a command fetch from it")
 		}
-		if err := s.step(ctx, s.beginUse); err != nil {
+		var calls context.Context
+		err := s.step(ctx, func() error {
+			calls = s.calls
+			return s.beginUse()
+		})
+		if err != nil {
 			return nil, err
 		}
 		v.noteUse(s)
@@ -56,7 +64,9 @@ func (v view) Dial(ctx context.Context, id string, port uint16) (net.Conn, error
 			release()
 			return nil, err
 		}
-		return connection{conn, release}, nil
+		// A shutdown also reaches the front's copy of the socket.
+		forget := context.AfterFunc(calls, func() { _ = errors.Join(conn.CloseRead(), conn.CloseWrite()) })
+		return connection{conn, release, forget}, nil
 	})
 }
 

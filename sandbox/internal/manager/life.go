@@ -12,6 +12,9 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
+// leastRenewal keeps a very short timeout from having the record saved all the time.
+const leastRenewal = time.Second
+
 // change takes a step on a sandbox that has not ended, and describes it afterwards.
 func (v view) change(ctx context.Context, id, action string, step func(*sandbox) error) (lasting.Sandbox, error) {
 	return callOn(ctx, v, id, func(ctx context.Context, s *sandbox) (lasting.Sandbox, error) {
@@ -55,7 +58,12 @@ func (s *sandbox) pause() error {
 	if err := s.container.Pause(); err != nil {
 		return err
 	}
-	if err := s.update(func(r *sandboxRecord) { r.State = lasting.Paused }); err != nil {
+	now := time.Now().UTC()
+	err := s.update(func(r *sandboxRecord) {
+		r.State = lasting.Paused
+		r.Paused = now
+	})
+	if err != nil {
 		return errors.Join(err, s.container.Resume())
 	}
 	return nil
@@ -65,19 +73,22 @@ func (s *sandbox) resume() error {
 	if s.State == lasting.Running {
 		return nil
 	}
+	deadline := s.deadline(time.Now())
 	if err := s.container.Resume(); err != nil {
 		return err
 	}
 	s.use(0)
-	if err := s.update((*sandboxRecord).run); err != nil {
+	if err := s.update(func(r *sandboxRecord) { r.run(deadline) }); err != nil {
 		return errors.Join(err, s.container.Pause())
 	}
 	return nil
 }
 
 // run starts the timeout anew.
-func (r *sandboxRecord) run() {
+func (r *sandboxRecord) run(deadline time.Time) {
 	r.State = lasting.Running
+	r.Deadline = deadline
+	r.Paused = time.Time{}
 	if r.TimeoutMS > 0 {
 		r.Expires = time.Now().UTC().Add(time.Duration(r.TimeoutMS) * time.Millisecond)
 	}
@@ -121,6 +132,7 @@ func (s *sandbox) expire() error {
 	s.m.mu.Lock()
 	at, dismissal := s.due()
 	isDue := dismissal != nil && !time.Now().Before(at)
+	isInUse := s.connections > 0
 	if !isDue { // it was used meanwhile, or the clock was set back
 		s.schedule()
 	}
@@ -129,13 +141,27 @@ func (s *sandbox) expire() error {
 		return nil
 	}
 	if s.PausesOnExpiry {
-		err := s.pause()
+		err := s.pauseAtExpiry(isInUse)
 		if err == nil {
 			return nil
 		}
 		s.logged(err)
 	}
 	return s.end(dismissal)
+}
+
+// pauseAtExpiry leaves no call waiting for a resume that nobody knows to ask for.
+func (s *sandbox) pauseAtExpiry(isInUse bool) error {
+	if isInUse && s.ResumesOnUse { // as if that use had resumed it
+		expires := time.Now().UTC().Add(max(time.Duration(s.TimeoutMS)*time.Millisecond, leastRenewal))
+		return s.update(func(r *sandboxRecord) { r.Expires = expires })
+	}
+	if err := s.pause(); err != nil {
+		return err
+	}
+	s.endCalls()
+	s.calls, s.endCalls = context.WithCancel(context.Background())
+	return nil
 }
 
 func (v view) Kill(ctx context.Context, id string) error {

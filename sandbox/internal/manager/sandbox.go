@@ -33,6 +33,9 @@ type sandbox struct {
 	stop context.CancelCauseFunc
 	// ended is closed once it has got its End.
 	ended chan struct{}
+	// calls ends when it is paused at its expiry, and is then replaced. Only a step uses these two.
+	calls    context.Context
+	endCalls context.CancelFunc
 
 	sandboxRecord
 	// connections counts the open ones, and lastUsed is when the last was closed.
@@ -49,6 +52,7 @@ func (m *Manager) newSandbox(record sandboxRecord) *sandbox {
 	s.ended = make(chan struct{})
 	s.notedUses = map[lasting.Owner]time.Time{}
 	s.life, s.stop = context.WithCancelCause(m.life)
+	s.calls, s.endCalls = context.WithCancel(context.Background())
 	return s
 }
 
@@ -57,7 +61,7 @@ func (s *sandbox) dir() string { return filepath.Join(sandboxesDir, s.ID) }
 func (s *sandbox) describe() lasting.Sandbox {
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
-	return s.Sandbox
+	return s.description(time.Now())
 }
 
 // step runs a function when no other step is under way.

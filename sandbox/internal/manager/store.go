@@ -7,6 +7,7 @@ import (
 	"hardened/internal/jsonfile"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/roots"
+	"time"
 )
 
 const (
@@ -33,11 +34,36 @@ type sandboxRecord struct {
 	// TimeoutMS starts anew at a resume. IdleMS applies to a sandbox that has none.
 	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	IdleMS    int64 `json:"idle_ms"`
+	// Paused is when its pause began, by the length of which a resume puts off the Deadline.
+	Paused time.Time `json:"paused,omitzero"`
 	// FiltersOutput means that only its commands' output may leave it.
 	FiltersOutput bool `json:"filters_output,omitempty"`
 }
 
 func (r *sandboxRecord) hasFiles() bool { return r.End == nil || r.End.HasFiles }
+
+// description has the times that a caller can count on.
+func (r *sandboxRecord) description(now time.Time) lasting.Sandbox {
+	described := r.Sandbox
+	described.Deadline = r.deadline(now)
+	switch {
+	case r.State != lasting.Running:
+		described.Expires = time.Time{}
+	case !r.Deadline.IsZero() && r.Expires.After(r.Deadline):
+		described.Expires = r.Deadline
+	}
+	return described
+}
+
+func (r *sandboxRecord) deadline(now time.Time) time.Time {
+	switch {
+	case r.End != nil || r.Deadline.IsZero():
+		return time.Time{}
+	case r.State == lasting.Paused:
+		return r.Deadline.Add(now.Sub(r.Paused))
+	}
+	return r.Deadline
+}
 
 type snapshotRecord struct {
 	common

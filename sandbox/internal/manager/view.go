@@ -9,6 +9,7 @@ import (
 	"hardened/sandbox/internal/lasting"
 	"maps"
 	"slices"
+	"time"
 )
 
 // view is a [lasting.Backend]. Each of its methods finds a sandbox or a snapshot only through sees.
@@ -78,7 +79,7 @@ func (v view) List(ctx context.Context) ([]lasting.Sandbox, error) {
 		seen := []lasting.Sandbox{}
 		for _, s := range v.oldestFirst() {
 			if s.State != creating && v.sees(s.Owner) {
-				seen = append(seen, s.Sandbox)
+				seen = append(seen, s.description(time.Now()))
 			}
 		}
 		return seen, nil
