@@ -110,6 +110,8 @@ func endOf(d client.Description) string {
 		return d.End.Reason + "; its files are kept for snapshot, until rm"
 	case d.End != nil:
 		return d.End.Reason
+	case d.State == client.Paused:
+		return "not while it is paused"
 	case d.Expires.IsZero():
 		return "when idle"
 	}
