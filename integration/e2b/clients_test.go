@@ -16,7 +16,8 @@ sandbox.profiles = ["small", "brief"]
 profiles.small = { extends = "workspace", limits = { memory = "256MiB" } }
 profiles.brief = { extends = "workspace", limits = { wall_time = "3s" } }
 `)
-	for _, name := range []string{"keys", "life", "ends", "commands", "files", "ports", "refusals", "wire", "code_basic"} {
+	names := []string{"keys", "life", "ends", "commands", "files", "ports", "refusals", "wire", "code_basic"}
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) { runScript(t, service, name+".test.js") })
 	}
 }
