@@ -1,4 +1,4 @@
-//go:build lane
+//go:build lane && agent
 
 package e2b
 
