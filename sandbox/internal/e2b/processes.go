@@ -17,9 +17,6 @@ import (
 	"connectrpc.com/connect"
 )
 
-// runscFailure is the exit code of a process whose gVisor has died, and of many that merely fail.
-const runscFailure = 128
-
 type processStream = connect.ServerStream[envd.ProcessReply]
 
 func (x *exchange) holder() holderapi.Client { return holderapi.For(x.backend, x.sandbox.ID) }
@@ -92,7 +89,7 @@ func follow(ctx context.Context, x *exchange, attachment *holderapi.Attachment, 
 		return errors.New("the holder has sent neither output nor an exit")
 	case exit.IsTimedOut:
 		return context.DeadlineExceeded
-	case (exit.Code == 128+int(syscall.SIGKILL) || exit.Code == runscFailure) && x.isEnding(ctx):
+	case exit.Code == 128+int(syscall.SIGKILL) && x.isEnding(ctx):
 		return errkind.Ended
 	}
 	return out.Send(reply(&envd.ProcessEvent{End: endOf(*exit)}))
