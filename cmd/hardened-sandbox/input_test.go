@@ -46,18 +46,6 @@ func TestALineThatIsNoMessageIsAnsweredAndTheNextIsPassedOn(t *testing.T) {
 	}
 }
 
-func TestTheListSaysWhatEndsASandboxFirst(t *testing.T) {
-	d := client.Description{Created: time.Now(), Expires: time.Now().Add(49 * time.Hour)}
-	for hours, want := range map[int64]string{
-		24: "expires in 2 days, or sooner at its wall_time of 24 hours", 50: "expires in 2 days",
-	} {
-		d.Limits.WallMS = hours * time.Hour.Milliseconds()
-		if got := endOf(d); got != want {
-			t.Errorf("with %d hours: %s", hours, got)
-		}
-	}
-}
-
 func TestAReportHasTheHeldConnections(t *testing.T) {
 	var report record.Report
 	report.ID, report.Waiting = "abc", []record.Request{{Destination: "a.test:443", Until: time.Now().Add(time.Minute)}}

@@ -115,11 +115,7 @@ func endOf(d client.Description) string {
 	case d.Expires.IsZero():
 		return "when idle"
 	}
-	end := "expires in " + span(time.Until(d.Expires))
-	if wall := time.Duration(d.Limits.WallMS) * time.Millisecond; wall > 0 && wall < d.Expires.Sub(d.Created) {
-		end += ", or sooner at its wall_time of " + span(wall)
-	}
-	return end
+	return "expires in " + span(time.Until(d.Expires))
 }
 
 func listProcesses(r remote, box *client.Lasting) error {

@@ -102,6 +102,15 @@ func TestItCanPauseOnExpiryAndResumeOnUse(t *testing.T) {
 	awaitState(t, sandbox, client.Paused)
 }
 
+func TestAPauseOnExpiryTellsWhoeverIsAttached(t *testing.T) {
+	sandbox := create(t, client.Spec{TimeoutMS: 60_000, PausesOnExpiry: true})
+	attached := check.Must(sandbox.Start(t.Context(), shell("sleep 100")))(t)
+	defer attached.Close()
+	check.Must(sandbox.SetTimeout(t.Context(), time.Millisecond))(t)
+	_, err := attached.Next()
+	checkRefusal(t, err, http.StatusConflict, "has been paused")
+}
+
 func snapshotOf(t *testing.T, sandbox *client.Lasting, name string) client.Snapshot {
 	t.Helper()
 	snapshot := check.Must(sandbox.Snapshot(t.Context(), name))(t)

@@ -14,19 +14,28 @@ import (
 // Client calls one sandbox's holder. An unknown process is [errkind.NotFound].
 type Client struct {
 	Dial func(context.Context) (net.Conn, error)
+	// isPaused, if set, tells why a connection was lost. A pause on expiry closes them all.
+	isPaused func(context.Context) bool
 }
 
 // For returns the client of one of a backend's sandboxes.
 func For(backend lasting.Backend, id string) Client {
-	return Client{func(ctx context.Context) (net.Conn, error) { return backend.Dial(ctx, id, lasting.HolderPort) }}
+	return Client{
+		Dial: func(ctx context.Context) (net.Conn, error) { return backend.Dial(ctx, id, lasting.HolderPort) },
+		isPaused: func(ctx context.Context) bool {
+			sandbox, _ := backend.Get(ctx, id)
+			return sandbox.State == lasting.Paused
+		},
+	}
 }
 
 // exchange is a connection whose request has been granted. It is closed when its context ends.
 type exchange struct {
 	net.Conn
-	ctx   context.Context
-	stop  func() bool
-	reply Reply
+	client Client
+	ctx    context.Context
+	stop   func() bool
+	reply  Reply
 }
 
 func (c Client) open(ctx context.Context, request Request, data []byte) (*exchange, error) {
@@ -34,7 +43,8 @@ func (c Client) open(ctx context.Context, request Request, data []byte) (*exchan
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{Conn: conn, ctx: ctx, stop: context.AfterFunc(ctx, func() { _ = conn.Close() })}
+	x := &exchange{Conn: conn, client: c, ctx: ctx}
+	x.stop = context.AfterFunc(ctx, func() { _ = conn.Close() })
 	err = wire.Write(conn, request, data)
 	if _, isOfSocket := errors.AsType[*net.OpError](err); err == nil || isOfSocket { // a refusal may have come first
 		_, err = x.read(&x.reply)
@@ -48,10 +58,15 @@ func (c Client) open(ctx context.Context, request Request, data []byte) (*exchan
 
 func (x *exchange) read(value any) ([]byte, error) {
 	data, err := wire.Read(x.Conn, value)
-	if err != nil {
-		return nil, cmp.Or(context.Cause(x.ctx), errkind.Ended.Errorf("the connection to the sandbox was lost"))
+	switch {
+	case err == nil:
+		return data, nil
+	case x.ctx.Err() != nil:
+		return nil, context.Cause(x.ctx)
+	case x.client.isPaused != nil && x.client.isPaused(x.ctx):
+		return nil, errkind.Ended.Errorf("the sandbox has been paused; resume it, and attach again")
 	}
-	return data, nil
+	return nil, errkind.Ended.Errorf("the connection to the sandbox was lost")
 }
 
 func (x *exchange) Close() error {
