@@ -2,7 +2,6 @@ package main
 
 import (
 	"hardened/hooks/record"
-	"hardened/sandbox/client"
 	"strings"
 	"testing"
 	"time"
