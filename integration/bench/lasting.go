@@ -192,7 +192,6 @@ func benchLargeFile(sandbox *client.Lasting, service int) error {
 
 // nodeMemory is all that the machine cannot give away, the kernel's own included. It needs an idle machine.
 func nodeMemory() (mebibytes float64, _ error) {
-	time.Sleep(settleTime)
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return 0, err
@@ -205,6 +204,7 @@ func nodeMemory() (mebibytes float64, _ error) {
 }
 
 func benchIdle(api *client.Client) error {
+	time.Sleep(settleTime)
 	before, err := nodeMemory()
 	if err != nil {
 		return err
@@ -219,9 +219,12 @@ func benchIdle(api *client.Client) error {
 			return err
 		}
 	}
+	atOnce, atOnceErr := nodeMemory()
+	time.Sleep(settleTime)
 	after, err := nodeMemory()
 	each := (after - before) / idleSandboxes
-	fmt.Printf("\n%d idle sandboxes that have each run a command\n  %.2f MiB each; the target of 5 MiB is %s\n",
-		idleSandboxes, each, verdict(each < 5))
-	return err
+	fmt.Printf("\n%d sandboxes that have each run a command\n", idleSandboxes)
+	fmt.Printf("  %.2f MiB each at once, with their holders\n", (atOnce-before)/idleSandboxes)
+	fmt.Printf("  %.2f MiB each when idle; the target of 5 MiB is %s\n", each, verdict(each < 5))
+	return errors.Join(atOnceErr, err)
 }
