@@ -3,6 +3,8 @@ package instance
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"hardened/hooks/record"
 	"hardened/policy"
 	"hardened/runtime"
@@ -29,6 +31,13 @@ type Instance interface {
 	Remove()
 	// RemoveIdle is Remove for one that went unused for so long, which its verdict then says.
 	RemoveIdle(time.Duration)
+}
+
+// NewID returns an id that cannot be guessed, and that fits into a host name.
+func NewID() string {
+	random := make([]byte, 16)
+	_, _ = rand.Read(random) // it never fails
+	return hex.EncodeToString(random)
 }
 
 // HasEnded does not wait.

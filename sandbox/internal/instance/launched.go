@@ -2,8 +2,6 @@ package instance
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"hardened/hooks"
 	"hardened/hooks/record"
@@ -39,9 +37,7 @@ type launched struct {
 
 // Make returns a sandbox that is yet to be started. The caller removes it.
 func (m Maker) Make(profile *policy.Profile) (Instance, error) {
-	random := make([]byte, 16)
-	_, _ = rand.Read(random) // it never fails
-	id := hex.EncodeToString(random)
+	id := NewID()
 	hostUser := newHostUser()
 	bundle := filepath.Join(m.State.Bundles(), id)
 	if err := os.Mkdir(bundle, 0o700); err != nil {

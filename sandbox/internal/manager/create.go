@@ -3,14 +3,13 @@ package manager
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hardened/internal/node/rootfile"
 	"hardened/policy"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/holderapi"
+	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/roots"
 	"maps"
@@ -21,12 +20,6 @@ import (
 	"strings"
 	"time"
 )
-
-func newID() string {
-	random := make([]byte, 16)
-	_, _ = rand.Read(random) // it never fails
-	return hex.EncodeToString(random)
-}
 
 // creation is a create that is under way.
 type creation struct {
@@ -78,7 +71,7 @@ func (c *creation) reserve() error {
 	record := sandboxRecord{TimeoutMS: c.spec.TimeoutMS, IdleMS: settings.IdleTime.Milliseconds()}
 	record.common = common{Version: recordVersion, Env: map[string]string{}}
 	record.Sandbox = lasting.Sandbox{
-		ID: newID(), Owner: c.owner, Metadata: c.spec.Metadata, Created: time.Now().UTC(),
+		ID: instance.NewID(), Owner: c.owner, Metadata: c.spec.Metadata, Created: time.Now().UTC(),
 		Template:       cmp.Or(c.spec.Template, lasting.DefaultTemplate),
 		PausesOnExpiry: c.spec.PausesOnExpiry, ResumesOnUse: c.spec.ResumesOnUse,
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hardened/sandbox/internal/errkind"
+	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/lasting"
 	"os"
 	"path/filepath"
@@ -26,7 +27,7 @@ func newFake(sandboxesEach int) *Manager {
 }
 
 func (m *Manager) fake(owner lasting.Owner) *sandbox {
-	return m.newSandbox(sandboxRecord{Sandbox: lasting.Sandbox{ID: newID(), Owner: owner}})
+	return m.newSandbox(sandboxRecord{Sandbox: lasting.Sandbox{ID: instance.NewID(), Owner: owner}})
 }
 
 func TestRecordsOfVersion1OpenWhole(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hardened/sandbox/internal/errkind"
 	"hardened/sandbox/internal/holderapi"
+	"hardened/sandbox/internal/instance"
 	"hardened/sandbox/internal/lasting"
 	"hardened/sandbox/internal/roots"
 	"maps"
@@ -74,7 +75,7 @@ func (v view) addSnapshot(s *sandbox, name string) (*snapshot, error) {
 		return nil, errkind.Busy.Errorf("you have %d snapshots, which is the most; remove one", own)
 	}
 	taken := &snapshot{snapshotRecord: snapshotRecord{s.common, lasting.Snapshot{
-		ID: newID(), Name: name, Owner: v.owner, SandboxID: s.ID, Template: s.Template, Profile: s.Profile,
+		ID: instance.NewID(), Name: name, Owner: v.owner, SandboxID: s.ID, Template: s.Template, Profile: s.Profile,
 	}}}
 	v.snapshots[taken.ID] = taken
 	return taken, nil
