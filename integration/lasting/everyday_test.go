@@ -128,8 +128,9 @@ func TestAnEndedSandboxIsAmongTheIDsUntilItsFilesAreRemoved(t *testing.T) {
 }
 
 func TestToolsOverStdioAnswerALineThatIsNotJSON(t *testing.T) {
+	// Without the last command, the shell would become head, and so close the server's stdin too soon.
 	const script = `mkfifo out; exec 3<>out
-		{ echo hello; echo '{"jsonrpc":"2.0","id":7,"method":"ping"}'; timeout 20 head -n2 <&3 >seen; } | hs mcp >out
+		{ echo hello; echo '{"jsonrpc":"2.0","id":7,"method":"ping"}'; timeout 20 head -n2 <&3 >seen; :; } | hs mcp >out
 		cat seen`
 	check.Contains(t, check.OK(t, nobodysShell(t, "")(script)), `"code":-32700`, `"id":7`)
 }
