@@ -32,7 +32,6 @@ func (v *visit) forward(ctx context.Context, conn net.Conn) {
 			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: maxAnswerHeader,
 		}},
 	}
-	_ = http.NewResponseController(v.w).EnableFullDuplex() // a server may answer while it still reads
 	proxy.ServeHTTP(v.w, v.r.WithContext(ctx))
 }
 
