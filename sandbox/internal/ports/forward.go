@@ -3,6 +3,7 @@ package ports
 import (
 	"context"
 	"fmt"
+	"hardened/internal/earlyanswer"
 	"io"
 	"log"
 	"net"
@@ -28,11 +29,13 @@ func (v *visit) forward(ctx context.Context, conn net.Conn) {
 			v.fail(badGateway.Errorf("the sandbox's port %d gave no answer in HTTP: %.200s", v.port, err))
 		},
 		Transport: finalOnly{&http.Transport{
-			DialContext:       func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+			DialContext: func(context.Context, string, string) (net.Conn, error) {
+				return &earlyanswer.Conn{Conn: conn}, nil
+			},
 			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: maxAnswerHeader,
 		}},
 	}
-	proxy.ServeHTTP(v.w, v.r.WithContext(ctx))
+	earlyanswer.Serve(&proxy, v.w, v.r.WithContext(ctx))
 }
 
 // finalOnly drops informational answers, which the proxy would pass on with their headers unchecked.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hardened/hooks/internal/egress/broker"
 	"hardened/hooks/internal/egress/gateapi"
+	"hardened/internal/earlyanswer"
 	"io"
 	"net/http"
 	"net/http/httputil"
@@ -18,7 +19,6 @@ import (
 
 // forward passes on a request and its answer. Most of this file undoes what a reverse proxy would change in them.
 func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).EnableFullDuplex()
 	upstream := e.upstream
 	if r.ProtoMajor > 1 {
 		window, release := takeWindow(e.gate.largeDownloads)
@@ -46,7 +46,7 @@ func (e *exchange) forward(w http.ResponseWriter, r *http.Request) {
 			e.resetClient()
 		}
 	}()
-	proxy.ServeHTTP(w, r)
+	earlyanswer.Serve(&proxy, w, r)
 	isWhole = true
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hardened/hooks/internal/egress/broker"
 	"hardened/hooks/internal/egress/tcprelay"
+	"hardened/internal/earlyanswer"
 	"net"
 	"net/http"
 	"net/url"
@@ -48,19 +49,21 @@ func (f *flow) newTransport(lifetime context.Context, kind protocol, window int)
 		if err != nil {
 			return nil, err
 		}
-		return &serverConn{server, f, context.AfterFunc(lifetime, func() { f.closeServer(server) })}, nil
+		unbind := context.AfterFunc(lifetime, func() { f.closeServer(server) })
+		return &serverConn{&earlyanswer.Conn{Conn: server}, server, f, unbind}, nil
 	}
 	return transport
 }
 
 type serverConn struct {
-	*net.TCPConn
+	*earlyanswer.Conn
+	socket *net.TCPConn
 	flow   *flow
 	unbind func() bool
 }
 
 func (c *serverConn) Read(buffer []byte) (int, error) {
-	size, err := c.TCPConn.Read(buffer)
+	size, err := c.Conn.Read(buffer)
 	if errors.Is(err, syscall.ECONNRESET) {
 		c.flow.isServerReset.Store(true)
 	}
@@ -69,7 +72,7 @@ func (c *serverConn) Read(buffer []byte) (int, error) {
 
 func (c *serverConn) Close() error {
 	c.unbind()
-	c.flow.closeServer(c.TCPConn)
+	c.flow.closeServer(c.socket)
 	return nil
 }
 
