@@ -175,7 +175,11 @@ func TestDockerStoriesAreToldAfterRemoval(t *testing.T) {
 			name := dockerStart(t, "hardened", options, "probe", "wait")
 			check.Fails(t, docker(t, "exec", name, "probe", "call", "init_module"))
 			check.Prints(t, docker(t, "wait", name), "137")
-			check.Eventually(t, lastWord, func() string { return transcript(docker(t, "logs", name)) })
+			// Under gVisor the first process ends before the line is written, and runc's shim then leaves a terminal.
+			mayBeLost := options == "--tty" && check.IsUnderGvisor() && os.Getenv("HARDENED_TEST_SHIM") != "true"
+			if !mayBeLost {
+				check.Eventually(t, lastWord, func() string { return transcript(docker(t, "logs", name)) })
+			}
 			check.OK(t, docker(t, "rm", name))
 			check.Contains(t, check.Verdict(t, name, record.PolicyViolation).Reason, "init_module")
 		}
