@@ -53,14 +53,17 @@ func (w writer) WriteHeader(status int) {
 
 func (w writer) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-// Conn leads to a server that may answer and hang up without reading. Only a read tells that it has ended.
+// Conn leads to a server that may answer and hang up without reading.
 type Conn struct {
 	net.Conn
-	isReset atomic.Bool
+	isReset, isDrained atomic.Bool
 }
 
-// Write reports no error, at which the transport would close the connection with the answer still in it.
+// Write reports no error until all has been read. The transport would close the connection with the answer still in it.
 func (c *Conn) Write(buffer []byte) (int, error) {
+	if c.isDrained.Load() {
+		return c.Conn.Write(buffer)
+	}
 	if _, err := c.Conn.Write(buffer); errors.Is(err, syscall.ECONNRESET) {
 		c.isReset.Store(true)
 	}
@@ -70,7 +73,10 @@ func (c *Conn) Write(buffer []byte) (int, error) {
 // Read reports a reset that a write has met. The kernel reports each only once.
 func (c *Conn) Read(buffer []byte) (int, error) {
 	size, err := c.Conn.Read(buffer)
-	if err == io.EOF && c.isReset.Load() {
+	if err != nil {
+		c.isDrained.Store(true)
+	}
+	if errors.Is(err, io.EOF) && c.isReset.Load() {
 		err = syscall.ECONNRESET
 	}
 	return size, err

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -148,5 +149,24 @@ func TestAResetThatAWriteMeetsIsNoEndOfTheAnswer(t *testing.T) {
 	fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: a\r\n\r\n", strings.Repeat("a", 16<<20))
 	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAClientThatOnlyWritesLearnsThatAnUpgradedServerHasGone(t *testing.T) {
+	c := dial(t, unchanged, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprint(conn, "HTTP/1.1 101 \r\nConnection: Upgrade\r\nUpgrade: other\r\n\r\n")
+		conn.Close()
+	})
+	fmt.Fprint(c, "GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: other\r\n\r\n")
+	if answer, err := io.ReadAll(c); !strings.Contains(string(answer), "101") || err != nil {
+		t.Fatalf("got %q, %v", answer, err)
+	}
+	var err error
+	for err == nil {
+		_, err = fmt.Fprint(c, "more")
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("every write succeeded")
 	}
 }
