@@ -39,15 +39,21 @@ func TestSandboxesShareTheMemoryThatTheNodeGivesThem(t *testing.T) {
 }
 
 // With a share for each sandbox, Bob would get a fifth of what Alice gets.
+// spin keeps the first CPU busy. Across several, the kernel evens out shares only over a longer time than a test has.
+const spin = `import os, signal
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+if os.fork() == 0:
+    signal.alarm(120)
+    while True: pass`
+
 func TestCallersShareTheCPUsEqually(t *testing.T) {
-	const spin = "for i in $(seq $(nproc)); do timeout 60 sh -c 'while :; do :; done' & done >/dev/null 2>&1"
 	sandboxes := map[string][]*client.Lasting{}
 	for _, owner := range []string{alice, alice, alice, alice, alice, bob} {
 		sandboxes[owner] = append(sandboxes[owner], createAs(t, clientOf(t, owner), client.Spec{}))
 	}
 	for _, own := range sandboxes {
 		for _, sandbox := range own {
-			sh(t, sandbox, spin)
+			sh(t, sandbox, "python3 -c '"+spin+"' >/dev/null 2>&1")
 		}
 	}
 	used := func(owner string) (cpuMS int64) {
