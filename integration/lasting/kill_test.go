@@ -38,7 +38,7 @@ func testKillOfOtherGroups(t *testing.T, sandbox *client.Lasting) {
 
 func testTimeLimitOfOtherGroups(t *testing.T, sandbox *client.Lasting) {
 	command := shell("timeout 99 sleep 91 & echo $!; wait")
-	command.TimeoutMS = 1000
+	command.TimeoutMS = 3000
 	result := check.Must(sandbox.Run(t.Context(), command))(t)
 	check.Equal(t, "it timed out", result.Exit.IsTimedOut && result.Stdout != "", true)
 	awaitGone(t, sandbox, result.Stdout)

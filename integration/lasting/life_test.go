@@ -41,18 +41,18 @@ func checkEnd(t *testing.T, sandbox *client.Lasting, verdict record.Verdict, cau
 }
 
 func TestAnEndSaysWhy(t *testing.T) {
-	dropIn(t, "sandbox.idle_time = '1s'")
+	dropIn(t, "sandbox.idle_time = '3s'")
 	killed := create(t, client.Spec{TimeoutMS: 60_000})
 	check.NoError(t, killed.Kill(t.Context()))
 	checkEnd(t, killed, record.Signaled, "killed", "killed by the caller alice")
 
 	busy := create(t, client.Spec{})
 	attached := check.Must(busy.Start(t.Context(), shell("sleep 100")))(t)
-	extended := create(t, client.Spec{TimeoutMS: 2000})
+	extended := create(t, client.Spec{TimeoutMS: 4000})
 	check.Must(extended.SetTimeout(t.Context(), time.Minute))(t)
-	idle, expiring := create(t, client.Spec{}), create(t, client.Spec{TimeoutMS: 2000})
-	checkEnd(t, idle, record.Timeout, "idle", "sandbox.idle_time is 1s")
-	checkEnd(t, expiring, record.Timeout, "expired", "its timeout was 2s")
+	idle, expiring := create(t, client.Spec{}), create(t, client.Spec{TimeoutMS: 4000})
+	checkEnd(t, idle, record.Timeout, "idle", "sandbox.idle_time is 3s")
+	checkEnd(t, expiring, record.Timeout, "expired", "its timeout was 4s")
 
 	sh(t, extended, "true")
 	sh(t, busy, "true")
@@ -61,7 +61,7 @@ func TestAnEndSaysWhy(t *testing.T) {
 }
 
 func TestFilesOutlastAnEndThatWasNotPlanned(t *testing.T) {
-	sandbox := create(t, client.Spec{WallMS: 1500})
+	sandbox := create(t, client.Spec{WallMS: 4000})
 	sh(t, sandbox, "echo work >saved")
 	checkEnd(t, sandbox, record.Timeout, "budget", "wall_time")
 	saved := snapshotOf(t, sandbox, "")

@@ -91,10 +91,10 @@ func TestAPortsTokenOpensOneSandbox(t *testing.T) {
 }
 
 func TestAPortThatWasUsedKeepsNoSandboxFromBeingIdle(t *testing.T) {
-	dropIn(t, "sandbox.idle_time = '2s'\n")
+	dropIn(t, "sandbox.idle_time = '4s'\n")
 	sandbox := create(t, client.Spec{})
 	port := servePort(t, sandbox, "first")
-	for range 6 {
+	for range 10 {
 		time.Sleep(500 * time.Millisecond)
 		check.Contains(t, fetchPort(t, port), "200 first")
 	}

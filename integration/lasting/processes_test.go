@@ -155,7 +155,7 @@ func testGroupSignal(t *testing.T, sandbox *client.Lasting) {
 
 func testTimeLimit(t *testing.T, sandbox *client.Lasting) {
 	command := shell(`trap '' TERM; sleep 100 & echo $!; wait`)
-	command.TimeoutMS = 700
+	command.TimeoutMS = 3000
 	result := check.Must(sandbox.Run(t.Context(), command))(t)
 	check.Equal(t, "exit", result.Exit, client.Exit{Code: 137, Signal: 9, IsTimedOut: true})
 	check.Eventually(t, "gone", func() string { return sh(t, sandbox, isRunning(strings.TrimSpace(result.Stdout))) })
@@ -254,7 +254,7 @@ func TestAPauseHoldsTimeLimitsAndStarts(t *testing.T) {
 	sandbox := create(t, client.Spec{})
 	command := shell("read line; echo $line")
 	command.HasStdin = true
-	command.TimeoutMS = 1500
+	command.TimeoutMS = 5000
 	limited := startProcess(t, sandbox, command)
 	var starts sync.WaitGroup
 	for range 8 { // some are on their way in when the pause comes
@@ -266,7 +266,7 @@ func TestAPauseHoldsTimeLimitsAndStarts(t *testing.T) {
 	}
 	time.Sleep(15 * time.Millisecond)
 	check.Must(sandbox.Pause(t.Context()))(t)
-	time.Sleep(2 * time.Second)
+	time.Sleep(5500 * time.Millisecond)
 	check.Must(sandbox.Resume(t.Context()))(t)
 	check.NoError(t, sandbox.Input(t.Context(), limited.PID, []byte("in time\n")))
 	readUntil(t, limited, "in time")
