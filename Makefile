@@ -46,10 +46,14 @@ rig: build build/probe build/runc
 demo: build build/probe
 	$(GO) run ./integration/demo
 
+# These start no goroutine, and their tests are many times slower with the race detector.
+SEQUENTIAL := hardened/policy hardened/internal/isolation hardened/internal/node/budget
+
 test:
 	@scripts/need build test base
-	$(GO) test -tags $(TAGS) -count=1 -timeout 15m -race $(TESTFLAGS) $$($(GO) list ./... | grep -v /integration)
-	$(GO) test -tags $(TAGS) -count=1 -timeout 15m $(TESTFLAGS) ./integration/...
+	$(GO) test -tags $(TAGS) -count=1 -timeout 15m -race $(TESTFLAGS) \
+		$$($(GO) list ./... | grep -v /integration | grep -vx $(addprefix -e ,$(SEQUENTIAL)))
+	$(GO) test -tags $(TAGS) -count=1 -timeout 15m $(TESTFLAGS) $(SEQUENTIAL) ./integration/...
 
 build/crun/bin/crun:
 	micromamba create -qy -p $(CURDIR)/build/crun -c conda-forge crun=1.27
