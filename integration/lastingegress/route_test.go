@@ -29,6 +29,15 @@ func TestASandboxReachesWhatIsAllowedAndNoMore(t *testing.T) {
 		network.allow = ["excepted.example:7"]`)
 	s := create(t, client.Spec{Allow: []string{"asked.example.net:7"}, Deny: []string{rig.Other4}})
 	check.Equal(t, "gates before any traffic", s.gates(), "0")
+	// These come first, since the end of an allowed connection would count as a packet.
+	outside.Packets()
+	s.probes(map[string]string{
+		"lookup other.example.net": "NXDOMAIN", "connect tcp " + rig.Server4 + ":7": "EPERM",
+		"connect udp " + rig.Server4 + ":77": "EPERM", "connect udp [" + rig.Server6 + "]:77": "ENETUNREACH",
+		"connect tcp " + rig.Other4 + ":77": "ECONNREFUSED",
+	})
+	check.Equal(t, "packets", outside.Packets(), 0)
+
 	s.probes(map[string]string{
 		"connect tcp echo.example:7": "ok", "connect tcp six.example:7": "ok", "connect tcp excepted.example:7": "ok",
 		"connect tcp asked.example.net:7": "ok", "connect tcp " + rig.Server4 + ":77": "ok",
@@ -37,14 +46,6 @@ func TestASandboxReachesWhatIsAllowedAndNoMore(t *testing.T) {
 	check.Contains(t, s.sh("curl -sS4 --cacert root.pem https://web.example"), "hello from web.example")
 	check.Contains(t, s.sh("getent ahostsv4 web.example"), "198.18.") // it asks only if it has an IPv4 address
 
-	outside.Asked()
-	outside.Packets()
-	s.probes(map[string]string{
-		"lookup other.example.net": "NXDOMAIN", "connect tcp " + rig.Server4 + ":7": "EPERM",
-		"connect udp " + rig.Server4 + ":77": "EPERM", "connect udp [" + rig.Server6 + "]:77": "ENETUNREACH",
-		"connect tcp " + rig.Other4 + ":77": "ECONNREFUSED",
-	})
-	check.Equal(t, "packets", outside.Packets(), 0)
 	s.probes(map[string]string{"lookup moved.example": "NXDOMAIN", "connect udp echo.example:7": "EPERM"})
 	check.Contains(t, s.sh("curl -sS -H 'Host: b.example' web.example"), "the request names another host")
 	s.denied("other.example.net", `[[exceptions.test.sandbox]] with network.allow = ["other.example.net"]`)
@@ -133,14 +134,18 @@ func TestNamesGoThroughTheProxy(t *testing.T) {
 func TestTheOperatorAnswersAndChangesTheRules(t *testing.T) {
 	configure(t, `network.unlisted = "ask"`)
 	s := create(t, client.Spec{})
-	for _, answer := range [][3]string{
+	answers := [][3]string{
 		{"allow", "yes.example:7", "ok"},
 		{"deny", "no.example:7", "ECONNREFUSED"},
 		{"allow", rig.Server4 + ":7", "ok"},
 		{"deny", rig.Other4 + ":7", "ECONNREFUSED"},
-	} {
-		outside.Packets()
+	}
+	// All wait before any is answered, since the end of an allowed connection would count as a packet.
+	outside.Packets()
+	var outcomes []chan string
+	for _, answer := range answers {
 		outcome := make(chan string, 1)
+		outcomes = append(outcomes, outcome)
 		go func() { outcome <- s.sh("./probe connect tcp " + answer[1]) }()
 		check.Eventually(t, answer[1], func() (waiting string) {
 			for _, request := range check.Must(s.Report(t.Context()))(t).Waiting {
@@ -148,10 +153,12 @@ func TestTheOperatorAnswersAndChangesTheRules(t *testing.T) {
 			}
 			return waiting
 		})
-		check.Equal(t, "packets while it waits", outside.Packets(), 0)
+	}
+	check.Equal(t, "packets while they wait", outside.Packets(), 0)
+	for i, answer := range answers {
 		check.Contains(t, check.OK(t, hardened("sandbox", "report", s.ID)), "held: "+answer[1])
 		check.OK(t, hardened(answer[0], s.ID, answer[1]))
-		check.Equal(t, answer[1], <-outcome, answer[2])
+		check.Equal(t, answer[1], <-outcomes[i], answer[2])
 	}
 }
 

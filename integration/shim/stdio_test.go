@@ -62,12 +62,16 @@ func TestLoggingURIs(t *testing.T) {
 		dir := t.TempDir()
 		const logger = "#!/bin/sh\ntrap '' TERM; exec 5>&- >\"$2\"; echo $CONTAINER_NAMESPACE; /bin/cat <&3; /bin/cat <&4\n"
 		check.NoError(t, os.WriteFile(dir+"/logger", []byte(logger), 0o755))
+		script := "echo out; echo err >&2"
+		if runtime == "runc" { // whose shim may lose what is written just before the exit
+			script += "; sleep 1"
+		}
 		for uri, want := range map[string]string{"file://" + dir + "/made/log": "", "binary://" + dir + "/logger?to=" + dir + "/made/log": "k8s.io\n"} {
 			check.NoError(t, os.RemoveAll(dir+"/made"))
 			if want != "" {
 				check.NoError(t, os.Mkdir(dir+"/made", 0o755))
 			}
-			check.OK(t, newTask(t, runtime).run("--rm --log-uri "+uri, "sh", "-c", "echo out; echo err >&2"))
+			check.OK(t, newTask(t, runtime).run("--rm --log-uri "+uri, "sh", "-c", script))
 			check.Contains(t, string(check.Must(os.ReadFile(filepath.Join(dir, "made/log")))(t)), want, "out\n", "err\n")
 		}
 		check.Fails(t, newTask(t, runtime).run("--rm --log-uri binary:///missing", "true"), "/missing")
