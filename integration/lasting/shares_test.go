@@ -38,7 +38,6 @@ func TestSandboxesShareTheMemoryThatTheNodeGivesThem(t *testing.T) {
 	createAs(t, other, client.Spec{})
 }
 
-// With a share for each sandbox, Bob would get a fifth of what Alice gets.
 // spin keeps the first CPU busy. Across several, the kernel evens out shares only over a longer time than a test has.
 const spin = `import os, signal
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -46,6 +45,7 @@ if os.fork() == 0:
     signal.alarm(120)
     while True: pass`
 
+// With a share for each sandbox, Bob would get a fifth of what Alice gets.
 func TestCallersShareTheCPUsEqually(t *testing.T) {
 	sandboxes := map[string][]*client.Lasting{}
 	for _, owner := range []string{alice, alice, alice, alice, alice, bob} {
